@@ -1,0 +1,264 @@
+import { rmSync, statSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { formatDuration } from '../../core/duration.ts';
+import type { LedgerEntry } from '../../core/events.ts';
+import type { CallEnd, CallOrder, Role } from '../../core/outcomes.ts';
+import { costCap } from '../../core/policy.ts';
+import { dollars, line } from '../../core/text.ts';
+import { trimOutput } from '../checks/run.ts';
+import { scriptsIn } from '../checks/shell.ts';
+import { FORMAT_VERSION, readTail, readText, writeAtomically } from '../disk/files.ts';
+import { confine } from '../process/confine.ts';
+import { type Cause, type Finished, type Launch, runDurably, wasLaunched } from '../process/durable.ts';
+import { makeIgnoredFolder } from '../run/journal.ts';
+import type { Stage } from '../run/stage.ts';
+import type { Access, Reading } from './adapter.ts';
+import { type Agent, agentFor } from './index.ts';
+import { readMcp } from './mcp.ts';
+import { Monitor } from './monitor.ts';
+import { estimate, type Price, priceOf } from './prices.ts';
+
+const MAX_LIVES = 4;
+const DEFAULT_WINDOW = 200_000;
+const SMALL_WINDOW = 100_000;
+/** How long an agent past its token budget is given to finish by itself. */
+const LAST_WORDS_MS = 1000;
+const PRIORITIES = { high: 1, normal: 0, low: -1 };
+
+export interface Call {
+  role: Role;
+  order: CallOrder;
+  access: Access;
+  /** Beginnings of the commands that the agent may run. */
+  commands: string[];
+  prompt(): string | Promise<string>;
+  /** It concerns a holdout scenario, so nothing of it goes into the workspace's logs. */
+  secret?: boolean;
+  /** Says what is wrong with a final message that is no answer. */
+  objection?(message: string): string | null;
+}
+
+export interface Answer {
+  end: CallEnd;
+  message: string;
+  denied: string[];
+}
+
+export function callName({ order, role }: Pick<Call, 'order' | 'role'>): string {
+  return `${order.number}-${role}`;
+}
+
+export function manifestFile({ run }: Stage): string {
+  return join(run.files.scratch, 'manifest');
+}
+
+/** Makes one agent call, or finds the one that an earlier worker made. Only a call lost in a crash is made again. */
+export async function callAgent(stage: Stage, call: Call): Promise<Answer> {
+  const { run } = stage;
+  const agent = agentFor(run.options, call.role, call.order);
+  for (let life = 1; ; life++) {
+    const name = `${callName(call)}.${life}`;
+    const halted = (): boolean => !wasLaunched(stage.path(name)) && stage.isInterrupted();
+    const answer = await stage.slots(PRIORITIES[run.options.priority], halted, async (): Promise<Answer | 'lost'> => {
+      const capped = wasLaunched(stage.path(name)) ? null : costCap(run.spending.sharedCostUsd, run.options);
+      if (capped) return { end: { kind: 'capped', why: capped.reason }, message: '', denied: [] };
+      return live(stage, call, agent, name, life === MAX_LIVES);
+    });
+    if (answer !== 'lost')
+      return answer ?? { end: { kind: 'interrupted', why: 'interrupted' }, message: '', denied: [] };
+  }
+}
+
+async function live(stage: Stage, call: Call, agent: Agent, name: string, isLast: boolean): Promise<Answer | 'lost'> {
+  const { run, facts } = stage;
+  const directory = stage.path(name);
+  const prompt = wasLaunched(directory) ? '' : await call.prompt();
+  const log = (suffix: string, text: string): unknown =>
+    call.secret || stage.log(`${name.replace(/\.1$/, '')}.${suffix}`, text);
+  const monitor = new Monitor(agent.adapter, directory, (key, text) => {
+    if (!call.secret)
+      stage.emit(`${name}/${key}`, { type: 'activity', text: text.replaceAll(`${run.record.workdir}/`, '') });
+  });
+  const { reading } = monitor;
+  const price = pricing(stage, agent, reading);
+  stage.emit(`${name}/start`, { type: 'calling', role: call.role, agent: agent.adapter.name, model: agent.model });
+  if (prompt) log('prompt.md', prompt);
+  let fullSince: number | null = null;
+  const finished = await runDurably(directory, () => launchOf(stage, call, agent, prompt), {
+    timeoutMs: run.options.agentTimeout,
+    async look(awakeMs): Promise<Cause | null> {
+      await monitor.catchUp(8);
+      if (stage.isInterrupted()) return 'halt';
+      if (reading.finished) return null;
+      if (stage.isInterrupted(call.order.number)) return 'rotate';
+      if ((reading.costUsd ?? 0) > (budgetOf(stage) ?? Number.POSITIVE_INFINITY)) return 'budget';
+      const edits = call.role === 'implement' || call.role === 'reflect';
+      if (edits && reading.context > 0 && reading.context >= tokenBudget(stage, reading, price()))
+        fullSince ??= awakeMs;
+      return fullSince !== null && awakeMs - fullSince >= LAST_WORDS_MS ? 'context' : null;
+    },
+  });
+  const { answer, entry } = await stage.once(`${name}.result`, async () => {
+    await monitor.conclude(finished.exitCode);
+    const rates = reading.costUsd === null && reading.tokens ? price() : null;
+    const costUsd = rates && reading.tokens ? estimate(reading.tokens, rates) : reading.costUsd;
+    const end = endOf(stage, call, finished, reading, costUsd, line(readTail(join(directory, 'stderr'), 400), 400));
+    const entry: LedgerEntry = {
+      version: FORMAT_VERSION,
+      id: `${run.record.key}/${stage.step.serial}/${name}`,
+      time: new Date(statSync(join(directory, 'pid')).mtimeMs).toISOString(),
+      run: run.record.key,
+      component: run.record.child?.component ?? null,
+      iteration: stage.step.iteration,
+      task: facts.attempt?.task.id ?? null,
+      role: call.role,
+      agent: agent.adapter.name,
+      model: reading.model ?? agent.model,
+      outcome: end.kind,
+      exitCode: finished.exitCode,
+      durationMs: finished.durationMs,
+      tokens: reading.tokens,
+      costUsd,
+      estimated: rates !== null,
+    };
+    return {
+      entry,
+      answer: { end, message: reading.message, denied: reading.denied.slice(0, 10), window: reading.contextWindow },
+    };
+  });
+  const why = 'why' in answer.end && !call.secret ? answer.end.why : '';
+  stage.emit(name, { type: 'called', call: entry, why });
+  log('log', `${trimOutput(join(directory, 'stdout'))}${trimOutput(join(directory, 'stderr'))}`);
+  if (call.access === 'edit') facts.contextWindow = answer.window ?? facts.contextWindow;
+  return finished.end === 'lost' && !isLast ? 'lost' : answer;
+}
+
+function launchOf(stage: Stage, call: Call, agent: Agent, prompt: string): Launch {
+  const { home, record, options, files } = stage.run;
+  const mcp = agent.adapter.mcp ? readMcp(record) : null;
+  const {
+    args,
+    env,
+    files: needed = {},
+  } = agent.adapter.invoke({
+    access: call.access,
+    model: agent.model,
+    commands: call.access === 'read' ? [] : call.commands,
+    dangerous: Boolean(options.allowDangerous),
+    budgetUsd: budgetOf(stage),
+    mcp,
+    hidden: files.scenarios,
+    scratch: files.scratch,
+  });
+  makeIgnoredFolder(files.scratch);
+  rmSync(manifestFile(stage), { force: true });
+  for (const [path, content] of Object.entries(needed)) writeAtomically(path, content);
+  // Codex takes its prompt from a final `-`. For a custom agent, extra arguments are the shell's "$@".
+  const own =
+    args.at(-1) === '-' && !agent.command
+      ? [...args.slice(0, -1), ...agent.extraArguments, '-']
+      : [...args, ...(agent.command ? ['agent'] : []), ...agent.extraArguments];
+  const inWorkspace = (path: string): string => (options.devcontainer ? relative(record.workdir, path) : path);
+  return confine(home, record, {
+    argv: [agent.program, ...own],
+    stdin: prompt,
+    reads: [
+      ...agent.adapter.reads,
+      ...(mcp ? [mcp.file] : []),
+      ...scriptsIn(agent.command ?? '').map(({ path }) => resolve(record.workdir, path)),
+    ],
+    env: {
+      ...env,
+      RALPH_ROLE: call.role,
+      RALPH_ITERATION: String(Math.max(1, stage.step.iteration)),
+      RALPH_TASK_ID: stage.facts.attempt?.task.id,
+      RALPH_COMPONENT: record.child?.component,
+      RALPH_MODEL: agent.model ?? undefined,
+      RALPH_MANIFEST: inWorkspace(manifestFile(stage)),
+      RALPH_PLAN: files.plan ? inWorkspace(files.plan) : undefined,
+    },
+  });
+}
+
+/** What this call may cost: its own cap, or what is left of the run's. */
+function budgetOf({ run }: Stage): number | null {
+  const { maxBudgetUsd = Number.POSITIVE_INFINITY, maxTotalCostUsd = Number.POSITIVE_INFINITY } = run.options;
+  const budget = Math.min(maxBudgetUsd, maxTotalCostUsd - (run.spending.sharedCostUsd ?? 0));
+  return Number.isFinite(budget) ? Math.max(0.0001, Number(budget.toFixed(4))) : null;
+}
+
+function pricing({ run }: Stage, agent: Agent, reading: Reading): () => Price | null {
+  const known = new Map<string | null, Price | null>();
+  return () => {
+    const model = reading.model ?? agent.model;
+    if (!known.has(model)) known.set(model, priceOf(run.home, model) ?? priceOf(run.home, agent.model));
+    return known.get(model) ?? null;
+  };
+}
+
+function tokenBudget({ run, facts }: Stage, reading: Reading, price: Price | null): number {
+  const window =
+    run.options.contextWindow ?? reading.contextWindow ?? facts.contextWindow ?? price?.contextWindow ?? DEFAULT_WINDOW;
+  return window * (run.options.rotateAt ?? (window < SMALL_WINDOW ? 0.35 : 0.5));
+}
+
+function endOf(
+  stage: Stage,
+  call: Call,
+  finished: Finished,
+  reading: Reading,
+  costUsd: number | null,
+  stderr: string,
+): CallEnd {
+  const { agentTimeout, rotateAfter = 0, maxBudgetUsd, maxTotalCostUsd } = stage.run.options;
+  switch (finished.end) {
+    case 'halt':
+      return { kind: 'interrupted', why: 'the agent was interrupted' };
+    case 'lost':
+      return { kind: 'failed', why: 'the agent was killed, and its partial work is kept' };
+    case 'flood':
+      return { kind: 'failed', why: 'the agent printed more than 2 GiB' };
+    case 'rotate':
+      return { kind: 'rotated', why: `${formatDuration(rotateAfter)} have passed (--rotate-after)`, changed: false };
+    case 'context':
+      return { kind: 'rotated', why: `the context holds ${reading.context} tokens (--rotate-at)`, changed: false };
+    case 'budget':
+      return { kind: 'capped', why: `a call passed its cap on cost, at ${dollars(costUsd)}` };
+    case 'timeout':
+      // An agent that has said its last word and then hangs has still answered.
+      if (!reading.finished && reading.fault?.kind !== 'limited') {
+        return { kind: 'timeout', why: `the agent timed out after ${formatDuration(agentTimeout)} (--agent-timeout)` };
+      }
+  }
+  if (reading.fault) return reading.fault;
+  if (finished.end === 'exited' && finished.exitCode !== 0) {
+    return {
+      kind: 'failed',
+      why: `exit ${finished.exitCode}${call.secret ? '' : `: ${stderr || line(reading.message.slice(-400), 400) || 'no output'}`}`,
+    };
+  }
+  if (maxBudgetUsd && (costUsd ?? 0) > maxBudgetUsd) {
+    return {
+      kind: 'capped',
+      why: `a call cost ${dollars(costUsd)}, above the cap of ${dollars(maxBudgetUsd)} (--max-budget-usd)`,
+    };
+  }
+  if (costUsd === null && (maxBudgetUsd || maxTotalCostUsd)) {
+    return {
+      kind: 'fatal',
+      why: 'the agent reported no cost, so the cost cap cannot be enforced. Have it print {"result": "…", "total_cost_usd": 0.1}, price its model in prices.yml, or start a run without the cap.',
+    };
+  }
+  const objection = call.objection?.(reading.message);
+  return objection ? { kind: 'failed', why: objection } : { kind: 'answered' };
+}
+
+/** The paths that the agent declared, or null if it wrote no manifest. */
+export function readManifest(stage: Stage): string[] | null {
+  const lines = readText(manifestFile(stage))
+    .replace(/^\ufeff/, '')
+    .split(/[\r\n]+/)
+    .map((text) => text.trim());
+  const paths = lines.filter((text) => text && !text.startsWith('#'));
+  return paths.length > 0 ? paths : null;
+}

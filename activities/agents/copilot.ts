@@ -1,0 +1,51 @@
+import { type Adapter, amountOf, describeTool, flag } from './adapter.ts';
+import { faultOf } from './faults.ts';
+
+const LOGIN = 'Run `copilot login`';
+
+export const copilot: Adapter = {
+  name: 'copilot',
+  install: 'npm install -g @github/copilot',
+  login: LOGIN,
+  reads: ['.copilot/config.json', '.copilot/settings.json', '.copilot/mcp-config.json'],
+  cost: 'none',
+  capsCalls: false,
+  mcp: true,
+
+  invoke({ access, model, commands, dangerous, mcp }) {
+    // Copilot matches a command by its program, and by a subcommand only for git and gh.
+    const shells = commands.map((prefix) => `shell(${/^(git|gh) /.test(prefix) ? prefix : prefix.split(' ')[0]}:*)`);
+    const tools = [...(access === 'edit' ? ['write'] : []), ...new Set(shells), ...Object.keys(mcp?.servers ?? {})];
+    return {
+      args: [
+        ...['--output-format', 'json', '--no-ask-user'],
+        ...flag('--model', model),
+        ...flag('--additional-mcp-config', mcp && `@${mcp.file}`),
+        ...(dangerous && access !== 'read' ? ['--allow-all'] : tools.map((tool) => `--allow-tool=${tool}`)),
+        ...(access === 'edit' ? [] : ['--deny-tool=write']),
+      ],
+    };
+  },
+
+  reader(reading) {
+    const commands = new Map<string, string>();
+    return ({ type, data, exitCode }) => {
+      if (type === 'session.error') reading.fault = faultOf(data?.statusCode, data?.message, LOGIN);
+      if (type === 'result') reading.finished = true;
+      if (type === 'result' && exitCode === 0) reading.fault = null;
+      if (type === 'assistant.message' && !data?.parentToolCallId) {
+        reading.message = String(data?.content ?? '');
+        reading.model = data?.model ?? reading.model;
+      }
+      if (type === 'tool.execution_start') {
+        reading.doings.push(describeTool(data?.toolName, data?.arguments));
+        commands.set(data?.toolCallId, data?.arguments?.command ?? data?.toolName);
+      }
+      if (type !== 'tool.execution_complete') return;
+      if (data?.error?.code === 'denied') reading.denied.push(commands.get(data.toolCallId) ?? 'a tool');
+      const metrics = data?.toolTelemetry?.metrics;
+      reading.context = amountOf(metrics?.context_current_tokens) ?? reading.context;
+      reading.contextWindow = amountOf(metrics?.context_token_limit) ?? reading.contextWindow;
+    };
+  },
+};

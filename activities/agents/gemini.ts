@@ -1,0 +1,61 @@
+import { join } from 'node:path';
+import { type Adapter, addTokens, describeTool, flag } from './adapter.ts';
+import { faultOf } from './faults.ts';
+
+const LOGIN = 'Run `gemini` and sign in, or set GEMINI_API_KEY';
+const EXIT_NOT_AUTHENTICATED = 41;
+
+export const gemini: Adapter = {
+  name: 'gemini',
+  install: 'npm install -g @google/gemini-cli',
+  login: LOGIN,
+  reads: ['.gemini/settings.json', '.gemini/oauth_creds.json', '.gemini/google_accounts.json', '.gemini/.env'],
+  cost: 'tokens',
+  capsCalls: false,
+  mcp: true,
+
+  invoke({ access, model, commands, dangerous, mcp, scratch }) {
+    const mode = dangerous && access !== 'read' ? 'yolo' : access === 'edit' ? 'auto_edit' : 'default';
+    const settings = join(scratch, 'gemini-settings.json');
+    const mcpServers = Object.fromEntries(
+      Object.entries(mcp?.servers ?? {}).map(([name, server]) => [name, { ...server, trust: true }]),
+    );
+    return {
+      args: [
+        ...['--output-format', 'stream-json', '--skip-trust', '--approval-mode', mode],
+        ...flag('--model', model),
+        ...commands.flatMap((prefix) => ['--allowed-tools', `run_shell_command(${prefix})`]),
+      ],
+      ...(mcp && {
+        env: { GEMINI_CLI_SYSTEM_DEFAULTS_PATH: settings },
+        files: { [settings]: JSON.stringify({ mcpServers }) },
+      }),
+    };
+  },
+
+  reader(reading) {
+    const commands = new Map<string, string>();
+    return (event) => {
+      if (event.type === 'init') reading.model = event.model ?? null;
+      if (event.type === 'message' && event.role === 'assistant') reading.message += event.content;
+      if (event.type === 'tool_use') {
+        reading.message = '';
+        reading.doings.push(describeTool(event.tool_name, event.parameters));
+        commands.set(event.tool_id, event.parameters?.command ?? event.tool_name);
+      }
+      if (event.error?.type === 'policy_violation') reading.denied.push(commands.get(event.tool_id) ?? 'a tool');
+      if (event.type !== 'result') return;
+      const { input_tokens: input, cached = 0, output_tokens: output, models = {} } = event.stats ?? {};
+      reading.tokens = addTokens(null, { input: input - cached, cacheRead: cached, output });
+      reading.model = Object.keys(models).at(-1) ?? reading.model;
+      reading.finished = true;
+      if (event.status === 'error') reading.fault = faultOf(null, event.error?.message, LOGIN);
+    };
+  },
+
+  // The HTTP status is in no event. It is the exit status, modulo 256.
+  conclude(reading, { exitCode }) {
+    if (exitCode === EXIT_NOT_AUTHENTICATED) reading.fault = faultOf(401, 'no way to sign in is set up', LOGIN);
+    if (reading.fault?.kind === 'failed') reading.fault = faultOf((exitCode ?? 0) + 256, reading.fault.why, LOGIN);
+  },
+};

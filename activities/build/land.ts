@@ -1,0 +1,129 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { INTEGRATION, type Landing, type Prepared } from '../../core/build.ts';
+import { messageOf } from '../../core/errors.ts';
+import { distinct } from '../checks/commands.ts';
+import { runCheck } from '../checks/run.ts';
+import { isDirectory, listDirectory, readText } from '../disk/files.ts';
+import { GitError, orNull } from '../git/git.ts';
+import { Repo } from '../git/repo.ts';
+import { PlanFile, withStatus } from '../plan/index.ts';
+import { addLessons } from '../records/memory.ts';
+import { copyProgress } from '../records/progress.ts';
+import { loadFacts } from '../run/facts.ts';
+import { runDirectory } from '../run/home.ts';
+import { branchOf, findRecord, type RunRecord } from '../run/record.ts';
+import type { Run } from '../run/run.ts';
+import type { Stage } from '../run/stage.ts';
+import { buildOf, mergedRef, mergedWorkspace, resetTo, showComponent, writeLoop } from './loops.ts';
+import { checksOf } from './merge.ts';
+
+// The end of a build: the integration pass, moving the user's branch, and gathering the records.
+
+/** The pass is a loop with no tasks. Its final checks are the pass, and each red one becomes a task. */
+export async function prepareIntegration(stage: Stage): Promise<Prepared> {
+  const { run } = stage;
+  const workspace = await mergedWorkspace(stage);
+  if (!('key' in workspace)) return workspace;
+  showComponent(stage, INTEGRATION, 'running', 'started');
+  const key = `${run.record.key}/${INTEGRATION}`;
+  const stale = await stage.once(
+    'stale',
+    async () => !(await new Repo(workspace.repo).contains('HEAD', mergedRef(run))),
+  );
+  if (stale || !findRecord(run.home, key)) await resetTo(workspace, mergedRef(run));
+  if (stale && run.options.setup)
+    await runCheck(stage, 'integration-setup', run.options.setup, { within: workspace, mayBeEmpty: true });
+  if (findRecord(run.home, key)) return { run: key };
+  const build = buildOf(run);
+  const finished = run.plan?.read().tasks.map(({ validation }) => validation) ?? [];
+  const context = `Every component is merged: ${build.components
+    .map(({ name }) => name)
+    .slice(0, 100)
+    .join(', ')}. Make them work together.`;
+  const job = { checks: distinct([build.validation, ...build.components.flatMap(checksOf), ...finished]), context };
+  return { run: writeLoop(run, workspace, { id: INTEGRATION, component: INTEGRATION, judges: true, plan: null, job }) };
+}
+
+/** Moves the user's branch to the integrated commit, and only ever forwards. */
+export async function land(stage: Stage): Promise<Landing> {
+  const { run } = stage;
+  const { repo, record } = run;
+  const branch = branchOf(record, INTEGRATION);
+  const green = (await repo.resolve(`refs/heads/${branch}`)) ?? '';
+  await repo.git(['update-ref', mergedRef(run), green]);
+  const head = await repo.head();
+  const refused = (why: string): Landing => ({
+    kind: 'refused',
+    why: `the build is green on the branch ${branch}, but ${why}`,
+  });
+  if (head.ref !== record.start.ref)
+    return refused(
+      `you have left ${record.start.ref?.replace('refs/heads/', '') ?? 'the commit that it began on'}. Switch back, then resume`,
+    );
+  if (!(await repo.contains(green, head.sha))) return { kind: 'moved' };
+  try {
+    await repo.git(['merge', '--ff-only', '--no-autostash', '--no-overwrite-ignore', '-q', green]);
+  } catch (error) {
+    if (error instanceof GitError)
+      return refused(`your branch cannot move to it (${messageOf(error)}). Clear the way, then resume`);
+    throw error;
+  }
+  const { components } = buildOf(run);
+  const built = new Set(components.map(({ name }) => name));
+  run.plan?.edit((plan) =>
+    withStatus(
+      plan,
+      plan.tasks.filter(({ id, followUpOf }) => built.has(followUpOf ?? id)).map(({ key }) => key),
+      true,
+    ),
+  );
+  for (const { plan: path, name } of components) {
+    const own = path && findRecord(run.home, `${record.key}/${name}`)?.files.plan;
+    if (!path || !own) continue;
+    const done = new PlanFile(own)
+      .read()
+      .tasks.filter(({ status }) => status === 'done')
+      .map(({ key }) => key);
+    new PlanFile(path).edit((plan) => withStatus(plan, done, true));
+  }
+  showComponent(stage, INTEGRATION, 'done', 'green');
+  return { kind: 'landed' };
+}
+
+export function loopsOf(home: string, key: string): RunRecord[] {
+  return listDirectory(join(runDirectory(home, key), 'loops')).flatMap((id) => findRecord(home, `${key}/${id}`) ?? []);
+}
+
+/** Brings every loop's progress entries and lessons into the user's files. */
+export function gatherRecords(run: Run): void {
+  const loops = loopsOf(run.home, run.record.key);
+  copyProgress(
+    loops.map(({ files }) => readText(files.progress)),
+    run.files.progress,
+  );
+  addLessons(
+    run,
+    loops.flatMap((loop) => loadFacts(run.home, loop).lessons),
+  );
+}
+
+/** The branches of the build that exist, each with its worktree. */
+export function keptBranches(run: Run): string[] {
+  const directory = join(run.directory, 'worktrees');
+  return listDirectory(directory)
+    .filter((name) => isDirectory(join(directory, name)))
+    .map((name) => `${branchOf(run.record, name)} (worktree ${join(directory, name)})`);
+}
+
+export async function removeWorkspaces(home: string, record: RunRecord): Promise<void> {
+  const repo = new Repo(record.originRepo);
+  const directory = join(runDirectory(home, record.key), 'worktrees');
+  const names = listDirectory(directory);
+  for (const name of names) await orNull(repo.git(['worktree', 'remove', '--force', '--force', join(directory, name)]));
+  rmSync(directory, { recursive: true, force: true });
+  const known = [INTEGRATION, ...(record.job.build?.components ?? []).map(({ name }) => name)];
+  await repo.git(['update-ref', '--stdin'], {
+    input: known.map((name) => `delete refs/heads/${branchOf(record, name)}\n`).join(''),
+  });
+}

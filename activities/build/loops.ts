@@ -1,0 +1,207 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { INTEGRATION, type Prepared } from '../../core/build.ts';
+import type { GraphNode } from '../../core/graph.ts';
+import type { Options } from '../../core/options.ts';
+import { STOPPED } from '../../core/policy.ts';
+import type { ComponentSummary } from '../../core/status.ts';
+import { line } from '../../core/text.ts';
+import { gatesTask, surveyStart } from '../baseline.ts';
+import { distinct } from '../checks/commands.ts';
+import { runCheck } from '../checks/run.ts';
+import { isInside, load, readBytes, store, writeAtomically } from '../disk/files.ts';
+import { Repo } from '../git/repo.ts';
+import { loadFacts } from '../run/facts.ts';
+import { runDirectory } from '../run/home.ts';
+import {
+  type Build,
+  branchOf,
+  type Component,
+  findRecord,
+  type Job,
+  NO_JOB,
+  type RunRecord,
+  refsOf,
+  writeRecord,
+} from '../run/record.ts';
+import { type Run, recordFiles } from '../run/run.ts';
+import type { Stage } from '../run/stage.ts';
+import { moveToWorktree } from '../setup/create.ts';
+import { checkConfinement } from '../setup/preflight.ts';
+
+// Sets up the child loops of a build: one per component, and those that work on the merged tree.
+
+const GATES_COMPONENT = 'red-gates';
+
+export function buildOf({ record }: Run): Build {
+  return record.job.build as Build;
+}
+
+export function componentOf(run: Run, name: string): Component {
+  return buildOf(run).components.find((one) => one.name === name) as Component;
+}
+
+/** The last commit on which every merge so far was green. */
+export function mergedRef({ record }: Run): string {
+  return `${refsOf(record)}/+merged`;
+}
+
+export function showComponent(stage: Stage, name: string, state: ComponentSummary['state'], label: string): void {
+  const { home, record } = stage.run;
+  const child = findRecord(home, `${record.key}/${name}`);
+  const saved = child && loadFacts(home, child).state;
+  const iterations = saved && 'iterations' in saved ? saved.iterations : 0;
+  stage.emit(`${name}/${label}`, { type: 'component', summary: { name, state, iterations }, stage: label });
+}
+
+/** Looks at the starting tree. Gates that are red already become a component on which every other depends. */
+export async function openBuild(stage: Stage): Promise<GraphNode[]> {
+  const { run } = stage;
+  const { red, suite } = await stage.once('survey', () => surveyStart(stage));
+  store(join(run.directory, 'start.json'), { suiteGreen: suite?.green ?? false });
+  const build = buildOf(run);
+  if (red.length > 0 && !build.components.some(({ name }) => name === GATES_COMPONENT)) {
+    for (const component of build.components) component.dependsOn = [GATES_COMPONENT, ...component.dependsOn];
+    const chore = { dependsOn: [], weight: 1, plan: null, validation: null, interface: '', files: [], taskKey: null };
+    build.components.unshift({ ...chore, name: GATES_COMPONENT, tasks: [gatesTask(red)] });
+    writeRecord(run.home, run.record);
+  }
+  await run.repo.git(['update-ref', mergedRef(run), (await run.repo.head()).sha]);
+  for (const { name } of build.components) showComponent(stage, name, 'pending', 'pending');
+  return build.components.map(({ name, dependsOn, weight }) => ({ name, dependsOn, weight }));
+}
+
+/** The build keeps the clock, notifies and ships. Its loops do none of that. */
+export function childOptions({
+  maxDuration: _,
+  notify: _notify,
+  pr: _pr,
+  deployWorkflow: _deploy,
+  ...options
+}: Options): Options {
+  return options;
+}
+
+/** A worktree of the build, ready to use: with its ignored files, and after the `setup` command. */
+export async function makeWorkspace(
+  stage: Stage,
+  name: string,
+  extra: readonly string[],
+): Promise<RunRecord | Prepared> {
+  const { run } = stage;
+  const { record, options } = run;
+  const directory = join(run.directory, 'worktrees', name);
+  const workspace = await stage.once(`${name}.worktree`, () =>
+    moveToWorktree(
+      { ...record, options: { ...options, copy: [...(options.copy ?? []), ...extra] } },
+      directory,
+      branchOf(record, name),
+      mergedRef(run),
+    ),
+  );
+  if (options.devcontainer) await checkConfinement(run.home, workspace);
+  const setup =
+    options.setup && (await runCheck(stage, `${name}-setup`, options.setup, { within: workspace, mayBeEmpty: true }));
+  if (!setup || setup.green) return workspace;
+  return {
+    ending: setup.interrupted
+      ? STOPPED
+      : {
+          state: 'escalated',
+          reason: `its setup command failed (${setup.summary}): ${line(setup.output.slice(-400), 400)}`,
+        },
+  };
+}
+
+/** A loop in a worktree. Its records lie outside the tree, so that no two loops' files can ever conflict. */
+export function writeLoop(
+  run: Run,
+  workspace: RunRecord,
+  loop: { id: string; component: string; judges: boolean; plan: string | null; job: Partial<Job> },
+): string {
+  const key = `${run.record.key}/${loop.id}`;
+  const directory = runDirectory(run.home, key);
+  const own = (name: string): string => join(directory, name);
+  mkdirSync(directory, { recursive: true });
+  writeAtomically(own('MEMORIES.md'), readBytes(run.files.memories) ?? '');
+  const { files } = workspace;
+  const suiteGreen =
+    loop.component === INTEGRATION ||
+    Boolean(load<{ suiteGreen: boolean }>(join(run.directory, 'start.json'))?.suiteGreen);
+  writeRecord(run.home, {
+    ...workspace,
+    key,
+    workflowId: `${run.record.workflowId}/${loop.id}`,
+    options: childOptions(run.options),
+    job: { ...NO_JOB, ...loop.job },
+    foreign: [...workspace.foreign, ...recordFiles(files)],
+    files: {
+      ...files,
+      plan: loop.plan,
+      progress: own('PROGRESS.md'),
+      ledger: own('COSTS.jsonl'),
+      costs: own('COSTS.md'),
+      memories: own('MEMORIES.md'),
+      reviews: own('REVIEWS.md'),
+      logs: join(run.files.logs, loop.id),
+    },
+    child: { build: run.record.key, component: loop.component, judges: loop.judges, suiteGreen },
+  });
+  return key;
+}
+
+export async function prepareComponent(stage: Stage, name: string): Promise<Prepared> {
+  const { run } = stage;
+  const component = componentOf(run, name);
+  showComponent(stage, name, 'running', 'started');
+  // A resumed component goes on in the worktree that it has.
+  if (findRecord(run.home, `${run.record.key}/${name}`)) return { run: `${run.record.key}/${name}` };
+  const workspace = await makeWorkspace(stage, name, component.plan ? [component.plan] : []);
+  if (!('key' in workspace)) return workspace;
+  const { root } = run.repo.info;
+  const plan =
+    component.plan &&
+    (isInside(root, component.plan) ? join(workspace.repo.root, run.repo.path(component.plan)) : component.plan);
+  const others = buildOf(run).components.filter((one) => one !== component);
+  const job = {
+    tasks: component.tasks,
+    checks: distinct([component.plan && component.validation]),
+    sharedChecks: distinct([...others.map(({ validation }) => validation), buildOf(run).validation]).filter(
+      (one) => one === component.validation || component.plan,
+    ),
+    context: describeSurroundings(component, others),
+  };
+  return { run: writeLoop(run, workspace, { id: name, component: name, judges: true, plan, job }) };
+}
+
+function describeSurroundings(
+  { name, dependsOn, files, interface: own, taskKey }: Component,
+  others: readonly Component[],
+): string {
+  const used = others.filter((one) => dependsOn.includes(one.name) && one.interface);
+  return [
+    `You are building "${name}". Other parts are being built at the same time, each in its own copy of the repository, so change only what belongs to yours${files.length > 0 ? `: ${files.join(', ')}` : ''}.`,
+    ...(own && !taskKey ? [`Others rely on its interface:\n\n${own}`] : []),
+    ...(used.length > 0
+      ? [
+          'It builds on these, whose code is already in the tree:',
+          ...used.map((one) => `### ${one.name}\n\n${one.interface}`),
+        ]
+      : []),
+  ].join('\n\n');
+}
+
+/** The worktree in which merges are made and the integration pass runs. It is made when first needed. */
+export async function mergedWorkspace(stage: Stage): Promise<RunRecord | Prepared> {
+  const file = join(stage.run.directory, 'merged.json');
+  const workspace = load<RunRecord>(file) ?? (await makeWorkspace(stage, INTEGRATION, []));
+  if ('key' in workspace) store(file, workspace);
+  return workspace;
+}
+
+export async function resetTo(workspace: RunRecord, commit: string): Promise<void> {
+  const repo = new Repo(workspace.repo);
+  await repo.git(['reset', '-q', '--hard', commit]);
+  const kept = [...workspace.foreign, ...recordFiles(workspace.files)].filter((path) => isInside(repo.info.root, path));
+  await repo.git(['clean', '-fdq', ...kept.flatMap((path) => ['-e', `/${repo.path(path)}`])]);
+}

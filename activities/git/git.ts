@@ -1,0 +1,85 @@
+import { rmSync, statSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa } from 'execa';
+import { line } from '../../core/text.ts';
+
+export interface GitCall {
+  cwd: string;
+  env?: NodeJS.ProcessEnv;
+  input?: string;
+  /** Whether a lock file that git runs into may be removed once nobody seems to hold it. */
+  mayUnlock?: (path: string) => boolean;
+}
+
+export class GitError extends Error {
+  override name = 'GitError';
+}
+
+/** Settings of the user's that would change what the engine reads, or leave a process behind. */
+const NEUTRAL = [
+  'core.quotePath=false',
+  'core.fsmonitor=false',
+  'core.ignoreStat=false',
+  'core.safecrlf=false',
+  'color.ui=false',
+  'gc.auto=0',
+  'maintenance.auto=false',
+  'log.showSignature=false',
+].flatMap((setting) => ['-c', setting]);
+const LOCK_PATIENCE_MS = 5000;
+const ABANDONED_MS = 1500;
+const MAX_OUTPUT = 256 * 1024 * 1024;
+
+/** The environment without what points git at another repository, as inside a hook. */
+export function withoutGitState(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  const { GIT_DIR: _dir, GIT_WORK_TREE: _tree, GIT_INDEX_FILE: _index, GIT_PREFIX: _prefix, ...rest } = env;
+  return rest;
+}
+
+export async function git(args: readonly string[], call: GitCall): Promise<string> {
+  const env = {
+    ...withoutGitState(process.env),
+    GIT_LITERAL_PATHSPECS: '1',
+    GIT_TERMINAL_PROMPT: '0',
+    LC_ALL: 'C',
+    ...call.env,
+  };
+  for (const started = performance.now(); ; await sleep(100)) {
+    const result = await execa('git', [...NEUTRAL, ...args], {
+      cwd: call.cwd,
+      env,
+      extendEnv: false,
+      reject: false,
+      maxBuffer: MAX_OUTPUT,
+      cleanup: false,
+      ...(call.input === undefined ? { stdin: 'ignore' } : { input: call.input }),
+    });
+    if (!result.failed) return result.stdout;
+    const lock = /Unable to create '(.+\.lock)': File exists/.exec(result.stderr)?.[1];
+    if (!lock)
+      throw new GitError(
+        `git ${args[0]} failed: ${line(result.stderr || result.stdout || result.shortMessage || '', 1000)}`,
+      );
+    const age = Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
+    if (age > ABANDONED_MS && call.mayUnlock?.(lock)) rmSync(lock, { force: true });
+    else if (performance.now() - started > LOCK_PATIENCE_MS) throw new GitError(lockAdvice(lock));
+  }
+}
+
+export function lockAdvice(lock: string): string {
+  return `git is locked by ${lock}. If no git command is running, delete that file.`;
+}
+
+/** For a question that git answers with its exit status. */
+export async function orNull<T>(answer: Promise<T>): Promise<T | null> {
+  try {
+    return await answer;
+  } catch (error) {
+    if (error instanceof GitError) return null;
+    throw error;
+  }
+}
+
+export function splitZero(output: string): string[] {
+  return output.split('\0').filter(Boolean);
+}

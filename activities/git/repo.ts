@@ -1,0 +1,184 @@
+import { existsSync } from 'node:fs';
+import { join, relative, resolve } from 'node:path';
+import { digest } from '../disk/digest.ts';
+import { listDirectory, readText } from '../disk/files.ts';
+import { type GitCall, git, orNull } from './git.ts';
+
+export interface RepoInfo {
+  root: string;
+  gitDir: string;
+  commonDir: string;
+  hooksDir: string;
+  /** `worktree` is one that the engine made. `shadow` stands in, out of sight, for a folder that has no git. */
+  kind: 'user' | 'worktree' | 'shadow';
+}
+
+export interface Head {
+  sha: string;
+  /** Null when detached. */
+  ref: string | null;
+}
+
+/** A file's mode and object id, as `update-index --index-info` takes them. Null for a file that is not there. */
+export type Entry = string | null;
+
+export interface Change {
+  path: string;
+  before: Entry;
+  after: Entry;
+}
+
+export async function findRepo(directory: string): Promise<RepoInfo | null> {
+  const asked = ['--show-toplevel', '--absolute-git-dir', '--git-common-dir', '--git-path', 'hooks'];
+  const [root, gitDir, commonDir = '', hooksDir = ''] =
+    (await orNull(git(['rev-parse', ...asked], { cwd: directory })))?.split('\n') ?? [];
+  if (!root || !gitDir) return null;
+  return {
+    root,
+    gitDir,
+    commonDir: resolve(directory, commonDir),
+    hooksDir: resolve(directory, hooksDir),
+    kind: 'user',
+  };
+}
+
+const SHADOW_IDENTITY = Object.fromEntries(
+  ['AUTHOR', 'COMMITTER'].flatMap((who) => [
+    [`GIT_${who}_NAME`, 'durable-ralph'],
+    [`GIT_${who}_EMAIL`, 'ralph@localhost'],
+  ]),
+);
+
+/** A git repository with one working tree. Paths are relative to its root. */
+export class Repo {
+  constructor(readonly info: RepoInfo) {}
+
+  get env(): NodeJS.ProcessEnv {
+    const { kind, gitDir, root } = this.info;
+    return kind === 'shadow' ? { GIT_DIR: gitDir, GIT_WORK_TREE: root, ...SHADOW_IDENTITY } : {};
+  }
+
+  get indexLock(): string {
+    return join(this.info.gitDir, 'index.lock');
+  }
+
+  /** The lock files that a commit takes. */
+  async commitLocks(): Promise<string[]> {
+    const { ref } = await this.head();
+    return [
+      this.indexLock,
+      join(this.info.gitDir, 'HEAD.lock'),
+      ...(ref ? [join(this.info.commonDir, `${ref}.lock`)] : []),
+    ];
+  }
+
+  git(args: readonly string[], call: Partial<GitCall> = {}): Promise<string> {
+    return git(args, {
+      cwd: this.info.root,
+      // A person can hold the index for as long as their editor is open. Every other lock is held for an instant.
+      mayUnlock: (lock) => this.info.kind !== 'user' || lock !== this.indexLock,
+      ...call,
+      env: { ...this.env, ...call.env },
+    });
+  }
+
+  path(absolute: string): string {
+    return relative(this.info.root, absolute);
+  }
+
+  get hasHooks(): boolean {
+    if (this.info.kind === 'shadow') return false;
+    // An agent's `npm install` may have pointed git at new hooks since the run began.
+    return this.hooks.length > 0 || /hookspath/i.test(readText(join(this.info.commonDir, 'config')));
+  }
+
+  get hooks(): string[] {
+    const names = listDirectory(this.info.hooksDir).filter((name) => !name.endsWith('.sample'));
+    return names.map((name) => join(this.info.hooksDir, name));
+  }
+
+  /** The sha is empty on a branch with no commits. */
+  async head(): Promise<Head> {
+    // An iteration asks this several times, and a loose ref answers it without starting a process.
+    const pointer = readText(join(this.info.gitDir, 'HEAD')).trim();
+    const ref = pointer.startsWith('ref: ') ? pointer.slice(5) : null;
+    const sha = ref ? readText(join(this.info.commonDir, ref)).trim() : pointer;
+    if (/^[0-9a-f]{40,64}$/.test(sha)) return { sha, ref };
+    return { sha: (await this.resolve('HEAD')) ?? '', ref: await orNull(this.git(['symbolic-ref', '-q', 'HEAD'])) };
+  }
+
+  resolve(revision: string): Promise<string | null> {
+    return orNull(this.git(['rev-parse', '-q', '--verify', `${revision}^{commit}`]));
+  }
+
+  async contains(descendant: string, ancestor: string): Promise<boolean> {
+    return (
+      descendant === ancestor ||
+      (await orNull(this.git(['merge-base', '--is-ancestor', ancestor, descendant]))) !== null
+    );
+  }
+
+  /** The merge, rebase or the like that is under way, if any. */
+  get operation(): string | null {
+    const marks = {
+      MERGE_HEAD: 'merge',
+      CHERRY_PICK_HEAD: 'cherry-pick',
+      REVERT_HEAD: 'revert',
+      'rebase-merge': 'rebase',
+      'rebase-apply': 'rebase',
+    };
+    return Object.entries(marks).find(([mark]) => existsSync(join(this.info.gitDir, mark)))?.[1] ?? null;
+  }
+
+  async changes(from: string, to: string): Promise<Change[]> {
+    if (from === to) return [];
+    const raw = await this.git(['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', from, to]);
+    return [...raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]+)\0/g)].map(
+      ([, oldMode, newMode, oldId, newId, path = '']) => ({
+        path,
+        before: Number(oldMode) ? `${oldMode} ${oldId}` : null,
+        after: Number(newMode) ? `${newMode} ${newId}` : null,
+      }),
+    );
+  }
+
+  async content(entry: Entry): Promise<string> {
+    return entry && !isSubmodule(entry) ? this.git(['cat-file', 'blob', entry.slice(7)]) : '';
+  }
+
+  /** A patch of at most `limit` characters, of some paths or all but some. */
+  async patch(from: string, to: string, pathspecs: readonly string[], limit: number): Promise<string> {
+    const args = [
+      '-c',
+      'core.bigFileThreshold=1m',
+      'diff-tree',
+      '-r',
+      '-p',
+      '-M',
+      '--stat=120',
+      '--no-ext-diff',
+      from,
+      to,
+      '--',
+      ...pathspecs,
+    ];
+    const patch = await this.git(args, { env: { GIT_LITERAL_PATHSPECS: '0' } });
+    return patch.length > limit ? `${patch.slice(0, limit)}\n… (cut at ${limit} characters)` : patch;
+  }
+
+  /** Keeps a tree reachable under a ref, as a commit that is on no branch. */
+  async keep(ref: string, tree: string, parent: string, message: string): Promise<string> {
+    const commit = await this.git(['commit-tree', '--no-gpg-sign', '-p', parent, tree], { input: message });
+    await this.git(['update-ref', ref, commit]);
+    return commit;
+  }
+}
+
+export function isSubmodule(entry: Entry): boolean {
+  return entry?.startsWith('160000') ?? false;
+}
+
+/** The same for the same work, whatever the loop's own files hold. */
+export function fingerprint(changes: readonly Change[]): string {
+  return digest(changes.map(({ path, after }) => `${path}\0${after}`).join('\0'));
+}

@@ -1,0 +1,30 @@
+import { lstatSync } from 'node:fs';
+import { readRange } from '../disk/files.ts';
+
+export const MAX_COMMITTED_BYTES = 10 * 1024 * 1024;
+
+const SECRET_NAME =
+  /(^|\/)(\.env(\.[^/]+)?|[^/]+\.env|\.netrc|\.pypirc|\.pgpass|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|credentials(\.json)?|[^/]+\.(p12|pfx|jks|keystore))$/i;
+const SAMPLE_NAME = /\.(example|sample|template|dist|defaults|schema)(\.|$)/i;
+const SECRET_TEXT =
+  /-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----|\bsk-ant-[\w-]{40}|\bgh[pousr]_\w{36}\b|_authToken=(?!\$)\S{20}/;
+const CACHE = /(?:^|\/)(node_modules|__pycache__|\.pytest_cache|\.mypy_cache|\.ruff_cache|\.venv)\//;
+
+export function holdsSecret(text: string): boolean {
+  return SECRET_TEXT.test(text);
+}
+
+/** The name of the dependency or cache folder that a path is in. */
+export function cacheFolderOf(path: string): string | undefined {
+  return CACHE.exec(path)?.[1];
+}
+
+/** Why a new file is not to be committed unasked, or null. */
+export function reasonToWithhold(absolute: string): string | null {
+  const stat = lstatSync(absolute, { throwIfNoEntry: false });
+  if (stat?.isDirectory()) return 'it is another git repository';
+  if (!stat?.isFile()) return null;
+  if (stat.size > MAX_COMMITTED_BYTES) return 'it is larger than 10 MiB';
+  const secretName = SECRET_NAME.test(absolute) && !SAMPLE_NAME.test(absolute.slice(absolute.lastIndexOf('/')));
+  return secretName || holdsSecret(readRange(absolute, 0, 1024 * 1024).toString()) ? 'it looks like a secret' : null;
+}

@@ -1,0 +1,185 @@
+import { basename, dirname, join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { isPlaceholder } from '../checks/detect.ts';
+import { invocationsIn, scriptsIn } from '../checks/shell.ts';
+import { parseJsonObject, readText } from '../disk/files.ts';
+import { splitZero } from '../git/git.ts';
+import type { Change, Repo } from '../git/repo.ts';
+import { weakening } from './test-source.ts';
+import { isTestFile } from './tests.ts';
+
+/** Files that are nothing but a runner's configuration. */
+const RUNNER_CONFIG =
+  /^((jest|vitest|ava|playwright|cypress|karma)\.(config|conf|workspace)\.\w+|\.mocharc(\.\w+)?|mocha\.opts|\.taprc|\.(c8|nyc)rc(\.\w+)?|\.?pytest\.ini|\.coveragerc|nextest\.toml|junit-platform\.properties|testng\.xml|\.rspec|phpunit\.xml(\.dist)?)$/;
+const LINTER_CONFIG = /^(\.?(eslint|biome|ruff|flake8|mypy|golangci|clippy|prettier|stylelint))/;
+
+/** In files that hold other things too, the part that decides which tests run. */
+const RUNNER_PARTS: [RegExp, RegExp][] = [
+  [/^(pyproject\.toml|setup\.cfg|tox\.ini)$/, /^\[(?:tool[.:])?(?:pytest|coverage|testenv)[^\n]*(?:\n(?!\[)[^\n]*)*/gm],
+  [
+    /^conftest\.py$/,
+    /^.*(?:collect_ignore|pytest_(?:collect|ignore|runtest|sessionfinish|pyfunc|deselected)|skip|xfail|exit\().*/gm,
+  ],
+  [/^Cargo\.toml$/, /^\s*(?:(?:test|doctest|autotests|harness)\s*=\s*false|default-members\s*=.*)/gm],
+  [/^config(\.toml)?$/, /^\s*(?:runner|test)\s*=.*/gm],
+  [
+    /^(pom\.xml|maven\.config)$/,
+    /<(skip\w*|maven\.test\.\w[\w.]*|testFailureIgnore|excludes|includes|testSourceDirectory|excludedGroups)>[\s\S]*?<\/\1>|-D(?:skip|maven\.test)\S*/g,
+  ],
+  [
+    /^build\.gradle(\.kts)?$/,
+    /^.*(?:enabled\s*=?\s*false|ignoreFailures|onlyIf|excludeTestsMatching|excludeTags|\bexclude[ (]+['"]\*).*/gm,
+  ],
+  [/^\.npmrc$/, /^\s*(?:script-shell|node-options)\s*=.*/gm],
+  [/^vite\.config\.\w+$/, /\btest\s*:\s*\{(?:[^{}]|\{[^{}]*\})*\}/g],
+];
+const PACKAGE_KEYS = ['jest', 'mocha', 'ava', 'vitest', 'tap', 'c8', 'nyc'];
+const CHECK_NAME = /check|verif|valid|lint|gate|smoke|assert|accept|test|(^|[/_.-])(ci|e2e)([/_.-]|$)/i;
+
+export interface DefinitionChange {
+  change: Change;
+  what: string;
+}
+
+interface Reach {
+  /** Scripts of the root, and whether their exit status is the check's. */
+  scripts: Map<string, boolean>;
+  /** Names of package scripts and make targets. */
+  targets: Set<string>;
+  programs: Set<string>;
+}
+
+/** The changes that alter what the commands run, as opposed to the code that they test. `workdir` is within the root. */
+export async function findDefinitionChanges(
+  repo: Repo,
+  head: string,
+  workdir: string,
+  commands: readonly string[],
+  changes: readonly Change[],
+): Promise<DefinitionChange[]> {
+  const reach = await reachOf(repo, workdir, commands, changes);
+  let hadTests: Promise<boolean> | undefined;
+  const testsExisted = (): Promise<boolean> => {
+    hadTests ??= repo
+      .git(['ls-tree', '-r', '-z', '--name-only', head])
+      .then((paths) => splitZero(paths).some(isTestFile));
+    return hadTests;
+  };
+  const found: DefinitionChange[] = [];
+  for (const change of changes) {
+    const what = await definitionChange(repo, change, reach, testsExisted);
+    if (what) found.push({ change, what });
+  }
+  return found;
+}
+
+async function definitionChange(
+  repo: Repo,
+  change: Change,
+  reach: Reach,
+  testsExisted: () => Promise<boolean>,
+): Promise<string | null> {
+  const { path } = change;
+  const name = basename(path);
+  const texts = async (): Promise<[string, string]> => [
+    await repo.content(change.before),
+    await repo.content(change.after),
+  ];
+  const differ = ([before, after]: string[]): boolean =>
+    before?.replace(/[\s"';,]/g, '') !== after?.replace(/[\s"';,]/g, '');
+  if (name === 'package.json') return change.before && packageChange(...(await texts()), reach, await testsExisted());
+  if (/^(GNU)?[Mm]akefile$/.test(name) && change.before && reach.programs.has('make')) {
+    const [before, after] = await texts();
+    const target = [...reach.targets].find(
+      (one) => recipeOf(before, one) && differ([recipeOf(before, one), recipeOf(after, one)]),
+    );
+    return target ? `the target "${target}" of ${path}` : null;
+  }
+  const decides = reach.scripts.get(path);
+  const isCheck =
+    decides !== undefined && (CHECK_NAME.test(path) || (decides && !/(^|\/)(src|lib|bin|app|cmd)\//.test(path)));
+  // A test that the command names is guarded as a test, to which more may be added.
+  if (isCheck && change.before && !isTestFile(path)) {
+    const [before, after] = await texts();
+    return differ([before, after]) && (/\.(sh|bash)$|^[^.]+$/.test(name) || weakening(before, after, path))
+      ? `${path}, which a check runs`
+      : null;
+  }
+  const linter = LINTER_CONFIG.exec(name)?.[2];
+  const whole =
+    RUNNER_CONFIG.test(name) ||
+    (linter !== undefined && [...reach.programs].some((program) => program.includes(linter)));
+  const part = RUNNER_PARTS.find(([file]) => file.test(name))?.[1];
+  if (!whole && !part) return null;
+  const compared = (await texts()).map((text) => (part ? (text.match(part) ?? []).join('') : text));
+  // Setting a runner up is honest work as long as there are no tests for it to leave out.
+  return differ(compared) && (compared[0] || (!linter && (await testsExisted())))
+    ? `the runner's configuration in ${path}`
+    : null;
+}
+
+type Package = Record<string, unknown> & { scripts?: Record<string, unknown> };
+
+function packageChange(beforeText: string, afterText: string, reach: Reach, testsExisted: boolean): string | null {
+  const [before, after] = [beforeText, afterText].map(
+    (text) => parseJsonObject<Package>(text.replace(/^\ufeff/, '')) ?? {},
+  ) as [Package, Package];
+  for (const name of reach.targets) {
+    const [old, now] = [before.scripts?.[name], after.scripts?.[name]];
+    if (typeof old !== 'string' || isPlaceholder(old)) continue;
+    // Appending `&& more` adds to a check, and can take nothing from it.
+    const extended =
+      typeof now === 'string' && now.startsWith(`${old} && `) && !/[;|\n]|[^&]&(?!&)/.test(now.slice(old.length));
+    const hook = [`pre${name}`, `post${name}`].find((one) => before.scripts?.[one] !== after.scripts?.[one]);
+    if (old !== now && !extended) return `scripts.${name} in package.json`;
+    if (hook) return `scripts.${hook} in package.json`;
+  }
+  const key = PACKAGE_KEYS.find((one) => !isDeepStrictEqual(before[one], after[one]) && (before[one] || testsExisted));
+  return key ? `"${key}" in package.json` : null;
+}
+
+function recipeOf(makefile: string, target: string): string {
+  const rules = makefile.replace(/\r/g, '').split(/\n(?![\t\n])/);
+  return rules.filter((rule) => /^([^:=\n]*):(?!=)/.exec(rule)?.[1]?.split(/\s+/).includes(target)).join('\n');
+}
+
+/** Follows commands through package scripts and make targets, as those were before the changes. */
+async function reachOf(
+  repo: Repo,
+  workdir: string,
+  commands: readonly string[],
+  changes: readonly Change[],
+): Promise<Reach> {
+  const reach: Reach = { scripts: new Map(), targets: new Set(['test']), programs: new Set() };
+  const original = async (path: string): Promise<string> => {
+    const change = changes.find((one) => one.path === path);
+    return change ? repo.content(change.before) : readText(join(repo.info.root, path));
+  };
+  const seen = new Set<string>();
+  const follow = async (command: string, base: string): Promise<void> => {
+    if (seen.has(`${base} ${command}`)) return;
+    seen.add(`${base} ${command}`);
+    for (const { path, feeds } of scriptsIn(command))
+      reach.scripts.set(join(base, path), !feeds || Boolean(reach.scripts.get(join(base, path))));
+    for (const { words, directory } of invocationsIn(command)) {
+      const [program = '', ...rest] = words;
+      for (const word of words.slice(0, 3)) reach.programs.add(basename(word));
+      const isMake = program === 'make';
+      if (!isMake && !/^(npm|pnpm|yarn|bun)$/.test(program)) continue;
+      const file = join(base, directory, isMake ? 'Makefile' : 'package.json');
+      const text = await original(file);
+      for (const target of rest.map((word) => (word === 't' ? 'test' : word))) {
+        const body = isMake
+          ? recipeOf(text, target)
+              .replace(/^.*?:/, 'make ')
+              .replace(/^\t[@-]*/gm, '')
+          : parseJsonObject<Package>(text)?.scripts?.[target];
+        if (typeof body !== 'string' || !body) continue;
+        reach.targets.add(target);
+        await follow(body, dirname(file));
+      }
+    }
+  };
+  for (const command of commands) await follow(command, workdir);
+  return reach;
+}

@@ -1,0 +1,157 @@
+// Tells whether a test file still holds everything that it held. It reads tokens, not grammar, so one reading serves
+// JavaScript, Python, Go, Rust and Java, and a formatter's changes make no difference to it.
+
+interface Token {
+  text: string;
+  line: number;
+}
+
+const STRINGS = String.raw`"""[\s\S]*?"""|'''[\s\S]*?'''|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\x60(?:[^\x60\\]|\\[\s\S])*\x60`;
+const WORDS = String.raw`\d[\w.]*|[\p{L}_$][\p{L}\p{N}_$]*|\S`;
+const SLASH_COMMENTS = new RegExp(
+  String.raw`(\/\/(?! ?(?:go:build|\+build))[^\n]*|\/\*[\s\S]*?\*\/)|(${STRINGS})|${WORDS}`,
+  'gu',
+);
+const HASH_COMMENTS = new RegExp(String.raw`(#[^\n]*)|(${STRINGS})|${WORDS}`, 'gu');
+/** Formatters add and remove these. */
+const PUNCTUATION = new Set([';', ',', '(', ')', '\\']);
+
+function tokenize(source: string, path: string): Token[] {
+  const tokens: Token[] = [];
+  let line = 0;
+  let position = 0;
+  for (const match of source.matchAll(
+    /\.(py|rb|sh|bash|bats|ya?ml|toml)$/.test(path) ? HASH_COMMENTS : SLASH_COMMENTS,
+  )) {
+    for (; position < match.index; position++) if (source[position] === '\n') line++;
+    const [text, comment, quoted] = match;
+    if (comment || PUNCTUATION.has(text)) continue;
+    tokens.push({
+      text: quoted
+        ? unquote(quoted)
+        : /^\d/.test(text)
+          ? String(Number(text.replaceAll('_', '')) || text.toLowerCase())
+          : text,
+      line,
+    });
+  }
+  return tokens;
+}
+
+function unquote(quoted: string): string {
+  const marks = /^("""|''')/.test(quoted) && quoted.length >= 6 ? 3 : 1;
+  const inner = quoted.slice(marks, -marks).replace(/\\(["'])/g, '$1');
+  // A relative import changes its leading dots when the file moves.
+  return `"${marks === 3 ? inner.replace(/\s+/g, ' ').trim() : inner.replace(/^(\.\.?\/)+/, './')}`;
+}
+
+const IMPORTS =
+  /^[ \t]*(?:import\s*\([^)]*\)|import\s[^;'"\n]*\{[^}]*\}\s*from\s*\S+|from\s+\S+\s+import\s+(?:\([^)]*\)|.*)|import\s.*|use\s[^;]*;|(?:const|let|var)\s+(?:\{[^}]*\}|\w+)\s*=\s*require\([^)]*\)[;\s]*$)/gm;
+
+/** Ways to switch tests off, or to disarm their assertions, by adding code. */
+const DISARMING = new RegExp(
+  [
+    /\.\s*(?:skip|only|todo|skipIf|runIf|failing|fails)\b|\b(?:xit|xtest|xdescribe|fit|fdescribe)\s*\(|\b(?:skip|todo|only)["']?\s*:\s*(?!false)\S/,
+    /mark\.(?:skip|xfail)|\bskip(?:Test|Unless|If)\b|\bSkipTest\b|importorskip|pytest\.xfail|expectedFailure|__test__\s*=/,
+    /\.Skip(?:Now|f)?\(|\/\/ ?(?:go:build|\+build)|func TestMain\(/,
+    /#!?\[(?:ignore|should_panic|cfg\((?!test\))|cfg_attr)/,
+    /@(?:\w+\.)*(?:Disabled\w*|Ignore)\b|\bassum(?:e[A-Z]\w*|ingThat)\(|enabled\s*=\s*false/,
+    /\b(?:process|sys|os|System)\.(?:_?[eE]xit|reallyExit)\b|process::exit|process\.exitCode|uncaughtException|^\s*exit\b/,
+    /\b(?:assert\w*|expect)(?:\.\w+)*\s*=(?![=>])(?!\s*require)|\b(?:function|def|macro_rules!)\s+(?:assert|assert_eq|assertEqual|expect)\b/,
+  ]
+    .map((pattern) => pattern.source)
+    .join('|'),
+  'gm',
+);
+const DOUBLES = /\b(?:jest|vi)\.(?:do)?[mM]ock\(|\bmock\.module\(|require\.cache|sys\.modules/g;
+
+function duplicateTests(source: string): number {
+  const names = [...source.matchAll(/^(?:class (\w+)|[ \t]*def (test\w*))/gm)];
+  let owner = '';
+  const full = names.map(([text, group, test]) => {
+    owner = group ?? (text.startsWith('def') ? '' : owner);
+    return `${owner}.${test ?? ''}`;
+  });
+  return full.length - new Set(full).size;
+}
+
+/** `code` without its strings and comments, which may mention anything. */
+function bareCode(source: string, path: string): string {
+  return source.replace(path.endsWith('.py') ? HASH_COMMENTS : SLASH_COMMENTS, (text, comment, quoted) =>
+    comment ? '' : quoted && text.length > 8 ? '""' : text,
+  );
+}
+
+/** How the new text weakens or changes the old tests, or null if it only adds to them or reformats them. */
+export function weakening(before: string, after: string, path: string): string | null {
+  const [oldTokens = [], newTokens = []] = [before, after].map((source) => tokenize(source.replace(IMPORTS, ''), path));
+  if (oldTokens.length > 0 && newTokens.length === 0) return 'emptied';
+  const more = (pattern: RegExp): boolean =>
+    (bareCode(after, path).match(pattern)?.length ?? 0) > (bareCode(before, path).match(pattern)?.length ?? 0);
+  if (more(DISARMING) || duplicateTests(after) > duplicateTests(before)) return 'skipped or disarmed';
+  const imported = (source: string): string[] =>
+    tokenize((source.match(IMPORTS) ?? []).join('\n'), path).map(({ text }) => text);
+  const stillImported = new Set(imported(after));
+  const used = new Set(oldTokens.map(({ text }) => text));
+  const lostImport = imported(before).some(
+    (text) =>
+      !stillImported.has(text) && (used.has(text) || /^"\.\//.test(text) || (path.endsWith('.py') && /\w/.test(text))),
+  );
+  return more(DOUBLES) || lostImport || !survives(oldTokens, newTokens) ? 'changed' : null;
+}
+
+/** Whether every old line is still there, in order and at its own depth, with only whole statements put between. */
+function survives(oldTokens: readonly Token[], newTokens: readonly Token[]): boolean {
+  const lines = new Map<number, Token[]>();
+  for (const token of oldTokens) lines.get(token.line)?.push(token) ?? lines.set(token.line, [token]);
+  const same = (a: Token, b: Token | undefined): boolean =>
+    a.text.replace(/^"(?=\w+$)/, '') === b?.text.replace(/^"(?=\w+$)/, '');
+  let position = 0;
+  for (const wanted of lines.values()) {
+    let at = position;
+    for (let depth = 0; depth !== 0 || !wanted.every((token, index) => same(token, newTokens[at + index])); at++) {
+      depth += depthChange(newTokens[at]);
+      if (depth < 0 || at >= newTokens.length) return false;
+    }
+    if (!isAddition(newTokens, position, at)) return false;
+    position = at + wanted.length;
+  }
+  return isAddition(newTokens, position, newTokens.length);
+}
+
+function depthChange(token: Token | undefined): number {
+  return token?.text === '{' || token?.text === '[' ? 1 : token?.text === '}' || token?.text === ']' ? -1 : 0;
+}
+
+const CONTINUES = /^([|&?:.+*/%=<>-]|or|and|else|catch|except|finally)$/;
+const DANGLES = /^([|&?:.+*/%=<>!-]|or|and|not|else)$/;
+
+/** Whether inserted tokens stand by themselves, and neither join onto an old statement nor cut one off. */
+function isAddition(tokens: readonly Token[], from: number, to: number): boolean {
+  const added = tokens.slice(from, to);
+  const [first, last] = [added[0], added.at(-1)];
+  if (!first || !last) return true;
+  const atEnd = to === tokens.length;
+  if (CONTINUES.test(first.text) || (!atEnd && DANGLES.test(last.text))) return false;
+  let depth = 0;
+  let inOwnFunction = false;
+  let inLoneCondition = false;
+  for (const token of added) {
+    if (/^(def|function|func|fn|void|test|it|describe|class|=)$/.test(token.text)) inOwnFunction = true;
+    if (token.text === 'return' && !inOwnFunction) return false;
+    if (depth === 0 && /^(if|while)$/.test(token.text) && token.line === last.line) inLoneCondition = true;
+    depth += depthChange(token);
+  }
+  return atEnd || !inLoneCondition || last.text === '}' || (inOwnFunction && tokens[to]?.line !== last.line);
+}
+
+/** The test modules of a Rust source file, or nothing if it has none. */
+export function rustTests(source: string): string {
+  return [
+    ...source.matchAll(
+      /(?:^[ \t]*#!?\[.*\]\s*)*^([ \t]*)#\[(?:cfg\(test\)|(?:\w+::)?test)\][\s\S]*?(?:^\1\}|\}\s*(?![\s\S]))/gm,
+    ),
+  ]
+    .map(([text]) => text)
+    .join('\n');
+}

@@ -1,0 +1,132 @@
+import { existsSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { some } from '../../core/text.ts';
+import { distinct } from '../checks/commands.ts';
+import { sizeOf } from '../disk/files.ts';
+import { type Change, isSubmodule } from '../git/repo.ts';
+import { holdsSecret, MAX_COMMITTED_BYTES, reasonToWithhold } from '../git/withheld.ts';
+import { currentTasks } from '../run/backlog.ts';
+import type { Attempt, Findings } from '../run/facts.ts';
+import type { Stage } from '../run/stage.ts';
+import { agentsWork } from './call.ts';
+import { findDefinitionChanges } from './check-definition.ts';
+import { namesFile } from './naming.ts';
+import { findDrift, findUndeclared } from './scope.ts';
+import { findTestChanges } from './tests.ts';
+
+export interface Inspection extends Pick<Findings, 'head' | 'tree' | 'changes' | 'worked' | 'testChanges' | 'drift'> {
+  refusals: string[];
+  /** Changes that are refused, and must be undone. */
+  undo: Change[];
+  /** Changes that stay in the tree but are no part of the commit. */
+  strays: Change[];
+  /** The task itself asks for an existing test to change. */
+  editsTests: boolean;
+}
+
+/** Runs the guards over the uncommitted work. It changes nothing. */
+export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt): Promise<Inspection> {
+  const { run, facts } = stage;
+  const { repo, options } = run;
+  const head = (await repo.head()).sha;
+  run.tree.follow(head);
+  const tree = await run.tree.snapshot();
+  const all = await run.tree.changes(head, tree);
+  const everything = agentsWork(stage, all);
+  const strayPaths = new Set([
+    ...facts.strays,
+    ...(facts.manifest ? findUndeclared(run, facts.manifest, everything) : []),
+  ]);
+  const work = everything.filter(({ path }) => !strayPaths.has(path));
+  const refusals: string[] = [];
+  const undo: Change[] = [];
+  const refuse = (change: Change, why: string): void => {
+    undo.push(change);
+    refusals.push(why);
+  };
+  const tasks = currentTasks(stage);
+  const root = tasks.find(({ id }) => id === task.followUpOf) ?? task;
+  const named = ({ path }: Change): boolean =>
+    namesFile(root, relative(run.record.workdir, join(repo.info.root, path)));
+
+  const commands =
+    everything.length > 0
+      ? distinct([
+          task.validation,
+          suite,
+          ...gates,
+          ...run.record.job.checks,
+          ...tasks.map((one) => (one.status === 'done' ? one.validation : null)).slice(-200),
+        ])
+      : [];
+  for (const { change, what } of await findDefinitionChanges(
+    repo,
+    head,
+    repo.path(run.record.workdir),
+    commands,
+    everything,
+  )) {
+    if (!named(change)) refuse(change, `it changed what a check runs: ${what}`);
+  }
+  const tests = (await findTestChanges(repo, everything)).filter(({ change }) => !undo.includes(change));
+  const testChanges: Findings['testChanges'] = [];
+  for (const { change, what } of tests.filter((one) => !named(one.change))) {
+    const description = `${what} the existing test ${change.path}`;
+    const reviewable = options.review === 'agent' && what !== 'emptied' && !strayPaths.has(change.path);
+    if (reviewable) testChanges.push({ change, what: description });
+    else refuse(change, `it ${description}, which the task does not name as a file to change`);
+  }
+  for (const change of work.filter(({ before, after }) => before && after)) {
+    if (await becameUnsafe(stage, change)) refuse(change, `it put a secret or more than 10 MiB into ${change.path}`);
+  }
+
+  if (options.requireManifest && !facts.manifest && work.length > 0) {
+    refusals.push(
+      'it wrote no manifest. List each path that you changed, one a line, in the file that $RALPH_MANIFEST names',
+    );
+  }
+  const drift = findDrift(run, task.files, work);
+  if (drift.length > 0 && drift.length === work.length && !task.validation) {
+    refusals.push(`it changed only ${some(drift)}, outside the task's files/areas (${some(task.files)})`);
+  }
+  const submodules = await editedSubmodules(stage);
+  if (submodules.length > 0)
+    refusals.push(
+      `it left uncommitted changes in the submodule ${some(submodules)}, which no commit here can hold. Undo them`,
+    );
+
+  return {
+    head,
+    tree,
+    changes: all.filter(({ path }) => !strayPaths.has(path)),
+    worked: work.length > 0,
+    testChanges,
+    drift,
+    refusals,
+    undo,
+    strays: all.filter(({ path }) => strayPaths.has(path) && !undo.some((one) => one.path === path)),
+    editsTests: tests.some(({ change }) => named(change)),
+  };
+}
+
+/** A new file of this kind never enters a snapshot. This is for a tracked file that has become one. */
+async function becameUnsafe({ run }: Stage, { path, before, after }: Change): Promise<boolean> {
+  const absolute = join(run.repo.info.root, path);
+  if (!before || isSubmodule(before) || run.allowsFile(path) || !reasonToWithhold(absolute)) return false;
+  if (sizeOf(absolute) > MAX_COMMITTED_BYTES)
+    return Number(await run.repo.git(['cat-file', '-s', before.slice(7)])) <= MAX_COMMITTED_BYTES / 2;
+  return holdsSecret(await run.repo.content(after)) && !holdsSecret(await run.repo.content(before));
+}
+
+async function editedSubmodules({ run: { repo } }: Stage): Promise<string[]> {
+  if (!existsSync(join(repo.info.root, '.gitmodules'))) return [];
+  const status = await repo.git([
+    '--no-optional-locks',
+    'status',
+    '--porcelain=v2',
+    '-z',
+    '--ignore-submodules=none',
+    '--untracked-files=normal',
+  ]);
+  return [...status.matchAll(/(?:^|\0)1 .. S.(?:M.|.U)(?: \S+){5} ([^\0]+)/g)].map(([, path = '']) => path);
+}

@@ -1,0 +1,16 @@
+import type { ParsedOptions } from '../core/options.ts';
+import type { Slots } from './run/stage.ts';
+
+/** What activities need from the worker that runs them. */
+export interface Host {
+  home: string;
+  /** This worker's own task queue. */
+  queue: string;
+  /** The only directories in which it works. */
+  directories: string[];
+  /** The options that a long-lived worker gives every run. */
+  given: ParsedOptions;
+  slots: Slots;
+  /** Whether the cluster knows the run's search attributes. */
+  searchAttributes(): Promise<boolean>;
+}

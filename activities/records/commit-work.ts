@@ -1,0 +1,70 @@
+import { fenced } from '../../core/text.ts';
+import { onCommittableTree } from '../checks/aside.ts';
+import { explainRed } from '../checks/run.ts';
+import { type Committed, commit } from '../git/commit.ts';
+import type { Change } from '../git/repo.ts';
+import { noteTouched } from '../guards/call.ts';
+import type { Attempt, Findings } from '../run/facts.ts';
+import { recordFiles } from '../run/run.ts';
+import type { Stage } from '../run/stage.ts';
+import { decisiveRed, runChecks } from '../validate.ts';
+
+/** `problem` is for the agent to fix. `obstacle` is for a person, or null after a stop. */
+export type Outcome = { sha: string } | { problem: string } | { obstacle: string | null };
+
+/** Commits verified work through the user's hooks. What a hook reformats is checked again before it stands. */
+export async function commitWork(
+  stage: Stage,
+  attempt: Attempt,
+  findings: Findings,
+  message: string,
+): Promise<Outcome> {
+  const { run } = stage;
+  const { repo, tree } = run;
+  const records = run.record.child ? [] : recordFiles(run.files);
+  const paths = findings.changes.map(({ path }) => path);
+  if (records.length + paths.length === 0) return { sha: (await repo.head()).sha };
+  const order = { message, paths, records };
+  let result = await commit(stage, { ...order, name: 'commit' });
+  if (!repo.hasHooks) return 'sha' in result ? result : { obstacle: result.interrupted ? null : result.failure };
+
+  const hooked = await stage.once('hooked', () => tree.snapshot());
+  const touchedByHook = await tree.changes(findings.tree, hooked);
+  const isStray = ({ path }: Change): boolean => stage.facts.strays.includes(path);
+  const reformatted = touchedByHook.filter((change) => !isStray(change));
+  if (reformatted.length > 0) {
+    findings.steady = false;
+    noteTouched(stage, reformatted);
+    const setting = { head: findings.head, tree: hooked, aside: touchedByHook.filter(isStray), absorbs: null };
+    const { result: checks } = await onCommittableTree(stage, 'recheck', setting, () =>
+      runChecks(stage, attempt, 'recheck'),
+    );
+    const red = decisiveRed(stage, attempt, checks);
+    if (red) {
+      await withdraw(stage, result);
+      return red.interrupted
+        ? { obstacle: null }
+        : { problem: `A commit hook changed files, and then: ${explainRed(red)}` };
+    }
+    // Some hooks fail because they reformatted, and others pass but leave their changes unstaged.
+    const first = result;
+    result = await commit(stage, {
+      ...order,
+      name: 'commit-again',
+      paths: [...paths, ...reformatted.map(({ path }) => path)],
+      amend: 'sha' in first,
+    });
+    if ('failure' in result) await withdraw(stage, first);
+  }
+  if ('sha' in result) return result;
+  await withdraw(stage, result);
+  if (result.interrupted) return { obstacle: null };
+  if (/Unable to create '.*\.lock'|gpg failed|failed to sign|No space left|unable to auto-detect/i.test(result.failure))
+    return { obstacle: result.failure };
+  return { problem: `The checks were green, but a commit hook refused the commit:\n\n${fenced(result.failure)}` };
+}
+
+/** Takes a commit back, or unstages what a failed one staged. The files stay as they are. */
+async function withdraw({ run }: Stage, result: Committed): Promise<void> {
+  await run.repo.git(['reset', '-q', '--mixed', 'sha' in result ? result.parent : 'HEAD']).catch(() => undefined);
+}

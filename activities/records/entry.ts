@@ -1,0 +1,99 @@
+import { addCost } from '../../core/events.ts';
+import type { Recorded } from '../../core/outcomes.ts';
+import { readyTasks } from '../../core/task.ts';
+import { dollars, line, some } from '../../core/text.ts';
+import { distinct } from '../checks/commands.ts';
+import { isTestFile } from '../guards/tests.ts';
+import { inert } from '../plan/edit.ts';
+import { currentTasks } from '../run/backlog.ts';
+import type { Attempt } from '../run/facts.ts';
+import type { Stage } from '../run/stage.ts';
+import { addLessons, ROUTINE } from './memory.ts';
+import { writeProgress } from './progress.ts';
+
+const RECENT_KEPT = 4;
+const LESSONS_KEPT = 30;
+
+export interface Conclusion {
+  result: Recorded['result'];
+  why: string;
+  /** What the next prompt for the task says. */
+  feedback?: string;
+  /** What only a person can clear. */
+  obstacle?: string;
+  commit?: string;
+}
+
+/** Writes an iteration into PROGRESS.md, the ledger and the memories. Writing it again replaces it. */
+export function writeEntry(stage: Stage, attempt: Attempt, conclusion: Conclusion, blocker: string | null): void {
+  const { run, facts, step } = stage;
+  const { task, findings, review, judgement, said } = attempt;
+  const verified = conclusion.result === 'verified';
+  const calls = run.journal.calls.slice(-2000).filter(({ id }) => id.startsWith(`${run.record.key}/${step.serial}/`));
+  const paths = findings?.changes.map(({ path }) => path) ?? Object.keys(facts.touched);
+  const next = readyTasks(currentTasks(stage))[0];
+  const result = verified ? `done (${conclusion.why})` : `not done: ${conclusion.why}`;
+  const fallback =
+    run.options.review === 'inline' ? ' (inline, a fallback: the implementing agent reviewed its own work)' : '';
+  writeProgress(run.files.progress, {
+    run: run.record.key,
+    time: new Date(attempt.startedAt).toISOString(),
+    iteration: step.iteration,
+    component: run.record.child?.component ?? null,
+    task: `${task.id} — ${line(task.title)}`,
+    result,
+    durationMs: Date.now() - attempt.startedAt,
+    details: [
+      ['Files', some(paths, 20) || 'none'],
+      ['Tests', some(paths.filter(isTestFile), 20) || 'none added or changed'],
+      [
+        'Checks',
+        findings?.checks
+          .map(({ command, green, summary }) => `\`${line(command, 200)}\` ${green ? 'green' : 'red'} (${summary})`)
+          .join('; ') || 'none run',
+      ],
+      ['Drift', some(findings?.drift ?? [])],
+      ['Undeclared, so not staged', some(facts.strays)],
+      [
+        'Judge',
+        judgement
+          ? `${judgement.score >= run.options.threshold ? 'pass' : 'fail'}, ${judgement.why} (asked: ${task.judge})`
+          : '',
+      ],
+      [
+        'Review',
+        review
+          ? `${review.verdict}${fallback}, ${line(review.why, 300)}`
+          : run.options.review === 'off'
+            ? 'off'
+            : 'no verdict',
+      ],
+      ['Model', some(distinct(calls.map(({ model, agent }) => model ?? `${agent}'s default`))) || 'no call'],
+      [
+        'Cost',
+        `${dollars(calls.reduce<number | null>((sum, { costUsd }) => addCost(sum, costUsd), null))}${calls.some(({ estimated }) => estimated) ? ' (estimate)' : ''}`,
+      ],
+      ['Next task', next ? `${next.id} — ${line(next.title, 100)}` : 'none'],
+      [
+        'Blockers',
+        some(
+          distinct([blocker, conclusion.obstacle, ...Object.values(facts.blocked).map((why) => line(why, 200))]),
+          3,
+        ) || 'none',
+      ],
+    ],
+  });
+  if (!run.record.child) run.ledger.sync(run.journal.calls);
+  if (conclusion.result === 'cut') return;
+
+  const label = `${run.record.child ? `${run.record.child.component} ` : ''}${task.id}, iteration ${step.iteration}`;
+  const cured = verified && facts.feedback[attempt.rootKey] && facts.diagnosis && `a stall's cause: ${facts.diagnosis}`;
+  const taught = said?.lesson || cured || (conclusion.result === 'failed' && conclusion.why);
+  const lesson = `${label}: ${taught ? inert(taught, 300) : `${verified ? 'done' : 'went on'}, in ${inert(some(paths, 3), 100) || 'no file'} ${ROUTINE}`}`;
+  addLessons(run, [lesson]);
+  facts.lessons = distinct([...facts.lessons, said?.lesson || cured ? lesson : null]).slice(-LESSONS_KEPT);
+  const summary = `Iteration ${step.iteration}, ${task.id}: ${line(result, 160)}. Files: ${line(some(paths, 5), 160) || 'none'}.${said?.text ? ` The agent said: ${line(said.text.replace(/<\/?promise>/g, ''), 300)}` : ''}`;
+  facts.recent = [...facts.recent.filter((one) => !one.startsWith(`Iteration ${step.iteration},`)), summary].slice(
+    -RECENT_KEPT,
+  );
+}

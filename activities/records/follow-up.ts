@@ -1,0 +1,49 @@
+import type { Review } from '../../core/answers.ts';
+import { newTask, rootOf } from '../../core/task.ts';
+import { inert } from '../plan/edit.ts';
+import { withTask } from '../plan/index.ts';
+import { currentTasks, setDone } from '../run/backlog.ts';
+import type { Attempt } from '../run/facts.ts';
+import type { Stage } from '../run/stage.ts';
+
+/** After this many, a verdict other than RUGGED is a failure like any other, and the stall ladder takes over. */
+const MAX_FOLLOW_UPS = 2;
+
+/** Adds the task that a FRAGILE or UNKNOWN verdict calls for. Gives its id, or null if the task has had its share. */
+export async function addFollowUp(
+  stage: Stage,
+  { task }: Attempt,
+  { verdict, why, followUp }: Review,
+): Promise<string | null> {
+  const { run, facts } = stage;
+  const tasks = currentTasks(stage);
+  const root = rootOf(task, tasks);
+  const earlier = tasks.filter(({ followUpOf }) => followUpOf === root.id);
+  const number = await stage.once('follow-up', () => earlier.length + 1);
+  if (number > MAX_FOLLOW_UPS) return null;
+  const id = `${root.id}-F${number}`;
+  const title =
+    inert(followUp, 160) ||
+    `${verdict === 'FRAGILE' ? 'Remedy what the review found in' : 'Create the missing evidence for'} ${root.id}`;
+  const added = newTask({ id, title, origin: root.origin, followUpOf: root.id, description: `${verdict}: ${why}` });
+  const plan = run.plan?.read();
+  const last =
+    plan?.form === 'prd'
+      ? undefined
+      : plan?.tasks.findLast((one) => one.key === root.key || one.followUpOf === root.id);
+  if (!tasks.some((one) => one.id === id)) {
+    if (last) run.plan?.edit((current) => withTask(current, last, added));
+    else facts.added.push(added);
+  }
+  stage.decide('follow-up', `${verdict}: added task ${id}: ${title}`);
+  return id;
+}
+
+/** A task, the task that it follows up and that task's other follow-ups are one piece of work, with one commit. */
+export function tickTogether(stage: Stage, { rootKey }: Attempt, done: boolean): string[] {
+  const tasks = currentTasks(stage);
+  const root = tasks.find(({ key }) => key === rootKey);
+  const keys = tasks.filter((task) => task === root || (root && task.followUpOf === root.id)).map(({ key }) => key);
+  setDone(stage, keys, done);
+  return keys;
+}

@@ -1,0 +1,148 @@
+import { join } from 'node:path';
+import type { RunStatus } from '../../core/status.ts';
+import { isOpen, type Task } from '../../core/task.ts';
+import { count, line, some } from '../../core/text.ts';
+import { keptBranches } from '../build/land.ts';
+import { readTail, shown, sizeOf } from '../disk/files.ts';
+import { orNull } from '../git/git.ts';
+import type { Plan } from '../plan/index.ts';
+import type { Facts } from '../run/facts.ts';
+import { branchOf } from '../run/record.ts';
+import type { Run } from '../run/run.ts';
+import { ROUTINE } from './memory.ts';
+
+const LISTED = 12;
+const BLOATED_BYTES = 8000;
+const BRANCHES_SEARCHED = 50;
+
+/** The closing summary: what is left and why, what a person should look at, and how to go on. */
+export async function handoffFor(
+  run: Run,
+  facts: Facts,
+  status: RunStatus,
+  tasks: readonly Task[],
+  plan: Plan | null,
+): Promise<string[]> {
+  const { record, files } = run;
+  const isDone = status.state === 'done';
+  const feedback = facts.feedback[facts.current ?? Object.keys(facts.blocked).at(-1) ?? ''];
+  const unfinished = status.components.filter(({ state }) => state !== 'done');
+  const notesSize = sizeOf(join(record.workdir, 'AGENTS.md'));
+  const warnings = [
+    ...run.journal.warnings,
+    ...(notesSize > BLOATED_BYTES
+      ? [
+          `AGENTS.md is bloated at about ${Math.round(notesSize / 4)} tokens, and goes into every prompt. Keep it to how to build, run and check.`,
+        ]
+      : []),
+    ...(await workflowsElsewhere(run)),
+  ];
+  return [
+    ...section(
+      'Left',
+      record.job.planOnly
+        ? []
+        : record.job.build
+          ? unfinished.map(({ name, state, reason }) => `${name}: ${state}${reason ? `, ${reason}` : ''}`)
+          : tasks.filter(isOpen).map((task) => whyOpen(task, tasks, facts)),
+    ),
+    ...section(
+      'The last failure',
+      isDone || !feedback
+        ? []
+        : feedback
+            .split('\n')
+            .filter((text) => text.trim() && !text.startsWith('```'))
+            .slice(-LISTED),
+      '',
+    ),
+    ...section(
+      'Not worked on',
+      (plan?.leftOut ?? []).map(({ text, why, line: number }) => `${text} (line ${number}, ${why})`),
+    ),
+    ...section('Kept branches', record.job.build && !isDone ? keptBranches(run) : []),
+    ...section(
+      'Earlier commitments',
+      facts.commitments.map((commitment) => checkCommitment(commitment, run, facts)),
+    ),
+    ...section('Lessons worth keeping', facts.lessons.filter((lesson) => !lesson.endsWith(ROUTINE)).slice(-6)),
+    ...section('Warnings', warnings),
+    ...(record.repo.kind === 'worktree'
+      ? [
+          `The work is on the branch ${branchOf(record)}${isDone ? `. Take it with: git merge ${branchOf(record)}` : `, in ${record.workdir}`}`,
+        ]
+      : []),
+    ...(isDone ? [] : [`Continue with: ralph resume ${record.name}${continuation(status)}`]),
+    `Logs: ${shown(record.origin, files.logs)}`,
+  ];
+}
+
+function section(title: string, items: readonly string[], bullet = '- '): string[] {
+  if (items.length === 0) return [];
+  const more = items.length > LISTED ? [`  and ${items.length - LISTED} more`] : [];
+  return [`${title}:`, ...items.slice(0, LISTED).map((item) => `  ${bullet}${line(item, 500)}`), ...more];
+}
+
+function whyOpen(task: Task, tasks: readonly Task[], facts: Facts): string {
+  const waitsFor = task.dependsOn.filter((id) => tasks.some((one) => one.id === id && isOpen(one)));
+  const parked = facts.parked[task.key] ? `; its work is parked at ${facts.parked[task.key]?.ref}` : '';
+  const reasons = {
+    blocked: `blocked (${line(facts.blocked[task.key] ?? (task.followUpOf ? `with ${task.followUpOf}` : 'the plan says so'), 240)})${parked}`,
+    in_progress: 'not verified yet; its work is in the tree, uncommitted',
+    pending: waitsFor.length > 0 ? `waits for ${some(waitsFor)}` : 'not reached',
+    done: '',
+  };
+  return `${task.id} ${line(task.title, 80)}: ${reasons[task.status]}`;
+}
+
+function continuation({ state, reason }: RunStatus): string {
+  if (state === 'escalated') return ' --note "what it should know"';
+  const cap = state === 'exhausted' && /\((--[a-z-]+)/.exec(reason)?.[1];
+  return cap ? ` ${cap} <a higher cap>` : '';
+}
+
+/** Looks for a commitment's own words in what this run did. That is evidence, not proof, and is labelled so. */
+function checkCommitment(commitment: string, run: Run, facts: Facts): string {
+  const promise = commitment.replace(/^.*?(next time|resolve to)\W*/i, '') || commitment;
+  const quoted = [...promise.matchAll(/`([^`]+)`/g)].map(([, text = '']) => text);
+  const terms = (quoted.length > 0 ? quoted : (promise.match(/[\w./-]{4,}/g) ?? [])).map((term) =>
+    term.toLowerCase().replace(/\.$/, ''),
+  );
+  const done = `${readTail(join(run.files.logs, 'run.log'), 1_000_000)}\n${facts.recent.join('\n')}`.toLowerCase();
+  const kept = terms.length > 0 && terms.filter((term) => done.includes(term)).length / terms.length >= 0.6;
+  return `${kept ? '✅' : '❌'} ${line(commitment, 300)} (${kept ? 'seen' : 'no sign of it'} in this run)`;
+}
+
+/** CI that is defined only on another branch will judge this work later, and has not been run on it. */
+async function workflowsElsewhere({ repo }: Run): Promise<string[]> {
+  if (repo.info.kind === 'shadow') return [];
+  const listed = await repo.git([
+    'for-each-ref',
+    '--sort=-committerdate',
+    '--format=%(refname:short)',
+    '--no-merged',
+    'HEAD',
+    'refs/heads',
+    'refs/remotes',
+  ]);
+  const branches = listed
+    .split('\n')
+    .filter((name) => name && !/(^|\/)ralph\//.test(name))
+    .slice(0, BRANCHES_SEARCHED);
+  if (branches.length === 0) return [];
+  const workflowsOn = async (ref: string): Promise<string[]> =>
+    (await orNull(repo.git(['ls-tree', '--name-only', ref, '.github/workflows/'])))
+      ?.split('\n')
+      .filter((path) => /\.ya?ml$/.test(path)) ?? [];
+  const here = await workflowsOn('HEAD');
+  const elsewhere = new Map<string, string>();
+  for (const branch of branches)
+    for (const path of await workflowsOn(branch))
+      if (!here.includes(path) && !elsewhere.has(path)) elsewhere.set(path, branch);
+  const named = [...elsewhere].map(([path, branch]) => `${path} on ${branch}`);
+  return named.length > 0
+    ? [
+        `${count(named.length, 'CI workflow')} only on other branches, which may later fail on this one: ${some(named, 5)}`,
+      ]
+    : [];
+}

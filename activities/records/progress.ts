@@ -1,0 +1,57 @@
+import { formatDuration } from '../../core/duration.ts';
+import { line } from '../../core/text.ts';
+import { readBytes, writeAtomically } from '../disk/files.ts';
+
+const HEADER = '# Progress\n\nOne entry for each iteration, appended by durable-ralph.\n';
+const MARK = /<!-- ralph v1 \S+ -->/;
+
+export interface ProgressEntry {
+  run: string;
+  time: string;
+  iteration: number;
+  component: string | null;
+  task: string;
+  result: string;
+  durationMs: number;
+  /** Labelled lines, in order. An empty value is left out. */
+  details: [label: string, value: string][];
+}
+
+/** Text that stays on its line, and opens no comment or tag where the file is rendered. */
+function safe(text: string): string {
+  return line(text, 1500).replace(/(`[^`]*`)|</g, (_, code?: string) => code?.replace('<!--', '<! --') ?? '&lt;');
+}
+
+/** Appends an entry, or replaces it if this iteration has written one. What is in the file keeps its bytes. */
+export function writeProgress(file: string, entry: ProgressEntry): void {
+  const mark = `<!-- ralph v1 ${entry.run}#${entry.iteration} -->`;
+  const details: ProgressEntry['details'] = [
+    ['Time', entry.time],
+    ['Result', entry.result],
+    ...entry.details,
+    ['Duration', formatDuration(entry.durationMs)],
+  ];
+  const heading = `## Iteration ${entry.iteration}${entry.component ? ` of ${entry.component}` : ''}: ${safe(entry.task)}`;
+  const text = [
+    '',
+    mark,
+    heading,
+    '',
+    ...details.filter(([, value]) => value).map(([label, value]) => `- ${label}: ${safe(value)}`),
+    '',
+  ].join('\n');
+  const existing = readBytes(file) ?? Buffer.from(HEADER);
+  const at = existing.lastIndexOf(`\n${mark}`);
+  writeAtomically(file, Buffer.concat([at < 0 ? existing : existing.subarray(0, at), Buffer.from(text)]));
+}
+
+/** Appends the entries of other progress files that this one lacks, oldest first. */
+export function copyProgress(sources: readonly string[], file: string): void {
+  const existing = readBytes(file) ?? Buffer.from(HEADER);
+  const timeOf = (entry: string): string => /^- Time: (.*)$/m.exec(entry)?.[1] ?? '';
+  const entries = sources
+    .flatMap((source) => source.split(/(?=\n<!-- ralph v1 )/).slice(1))
+    .filter((entry) => !existing.includes(MARK.exec(entry)?.[0] ?? ''))
+    .sort((a, b) => timeOf(a).localeCompare(timeOf(b)));
+  if (entries.length > 0) writeAtomically(file, Buffer.concat([existing, Buffer.from(entries.join(''))]));
+}

@@ -1,0 +1,43 @@
+import { rmSync } from 'node:fs';
+import type { Ending } from '../../core/status.ts';
+import { line } from '../../core/text.ts';
+import { isFile, readRange, writeAtomically } from '../disk/files.ts';
+import { decode } from '../disk/user-text.ts';
+import type { Run } from '../run/run.ts';
+import type { Stage } from '../run/stage.ts';
+
+export type StopRequest = { claim: string } | { ending: Ending };
+
+function read(file: string): StopRequest {
+  const text = line(decode(readRange(file, 0, 4096)).text, 600);
+  const [, word = '', rest = ''] = /^\W*(done|complete|escalate)\b\W*(.*)$/i.exec(text) ?? [];
+  if (/escalate/i.test(word))
+    return { ending: { state: 'escalated', reason: rest || 'the STOP file asks for a person' } };
+  return word
+    ? { claim: rest }
+    : { ending: { state: 'stopped', reason: `stopped by the STOP file${text && `: ${text}`}` } };
+}
+
+/** Reads the STOP file. A claim is removed at once, and a request when the run has acted on it. */
+export async function takeStopFile(stage: Stage, moment: string): Promise<StopRequest | null> {
+  const present = stage.run.files.stop.filter(isFile);
+  if (present.length === 0 && !isFile(stage.path(`stop-${moment}.json`))) return null;
+  const requests = await stage.once(`stop-${moment}`, () => present.map(read));
+  for (const file of present.filter((one) => 'claim' in read(one))) rmSync(file, { force: true });
+  return requests.find((request) => 'ending' in request) ?? requests[0] ?? null;
+}
+
+/** After an escalation the file says why. After any other ending it is gone, so that it stops no later run. */
+export function settleStopFile({ files, record }: Run, { state, reason }: Ending): void {
+  // The user's own STOP file is for the whole build, and is the build's to remove.
+  for (const file of record.child ? files.stop.slice(0, 1) : files.stop) rmSync(file, { force: true });
+  if (state === 'escalated' && !record.child) writeAtomically(files.stop[0], `ESCALATE: ${line(reason, 2000)}\n`);
+}
+
+/** A plain STOP that is there when a run first starts is meant for it. One that an earlier ending left is not. */
+export function clearStopFile({ files, record }: Run, resumed: boolean): void {
+  for (const file of record.child ? [] : files.stop.filter(isFile)) {
+    const request = read(file);
+    if (resumed || !('ending' in request) || request.ending.state === 'escalated') rmSync(file, { force: true });
+  }
+}

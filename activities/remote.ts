@@ -1,0 +1,60 @@
+import { resolve } from 'node:path';
+import { UsageError } from '../core/errors.ts';
+import type { RemoteInput } from '../core/input.ts';
+import { parseGiven, parseRemote } from '../core/option-sources.ts';
+import { mergeOptions } from '../core/options.ts';
+import { line } from '../core/text.ts';
+import { isInside, realPath } from './disk/files.ts';
+import type { Host } from './host.ts';
+import { findRecord } from './run/record.ts';
+import { createRun } from './setup/create.ts';
+import { draftRun } from './setup/draft.ts';
+
+/** The real path of a directory, if this worker was given it or one above it. */
+export function served(host: Host, directory: string): string {
+  const real = realPath(resolve(directory));
+  if (host.directories.some((root) => isInside(root, real))) return real;
+  throw new UsageError(`This worker does not serve ${line(directory)}.`);
+}
+
+/** Sets up a run that was started elsewhere. Its input chooses among what the worker and the repository allow. */
+export async function prepare(
+  host: Host,
+  input: RemoteInput,
+  execution: { workflowId: string; runId: string; isBuild: boolean },
+): Promise<string> {
+  const { workflowId, runId, isBuild } = execution;
+  const label =
+    workflowId
+      .replace(/[^\w-]+/g, '-')
+      .replace(/^-+/, '')
+      .slice(0, 56) || 'ralph';
+  const key = `${label}-${runId.slice(-6)}`;
+  if (findRecord(host.home, key)) return key;
+  const { workdir: _, name = label, task = '', file, options = {}, ...unknown } = input;
+  const workdir = served(host, input.workdir);
+  const [extra] = Object.keys(unknown);
+  if (extra)
+    throw new UsageError(
+      `The input has "${line(extra, 60)}". It may have only workdir, name, task, file and options, and never a command.`,
+    );
+  if (typeof task !== 'string' || (file !== undefined && typeof file !== 'string'))
+    throw new UsageError('"task" and "file" must be text.');
+  const path = file && realPath(resolve(workdir, file));
+  if (path && !isInside(workdir, path)) throw new UsageError(`${line(file)} is outside ${workdir}.`);
+  if (isBuild && !path) throw new UsageError('The input needs "file", the compose file within "workdir".');
+  const given = mergeOptions(
+    host.given,
+    parseRemote(Object(options)),
+    parseGiven({ workdir, name, plan: isBuild ? undefined : path }, (option) => option),
+  );
+  // The workflow's type is already chosen, so a plan cannot be split into a build here.
+  if (!isBuild) given.parallel = 1;
+  const order = {
+    kind: isBuild ? 'compose' : 'run',
+    argument: isBuild ? (path ?? '') : task,
+    given,
+    remote: { key, workflowId, queue: host.queue },
+  } as const;
+  return (await createRun(host.home, await draftRun(host.home, order))).key;
+}

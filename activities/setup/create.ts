@@ -1,0 +1,127 @@
+import { mkdirSync, rmSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { UsageError } from '../../core/errors.ts';
+import { isLive } from '../../core/status.ts';
+import { isInside } from '../disk/files.ts';
+import { git, splitZero } from '../git/git.ts';
+import { Repo } from '../git/repo.ts';
+import { addWorktree } from '../git/worktree.ts';
+import { blankFacts } from '../run/facts.ts';
+import { makeHome, runDirectory } from '../run/home.ts';
+import { Journal } from '../run/journal.ts';
+import { lastOwner, type Owner, withWorkspace } from '../run/ownership.ts';
+import { branchOf, type RunRecord, writeRecord } from '../run/record.ts';
+import { Run, recordFiles } from '../run/run.ts';
+import { sortDirt } from './dirt.ts';
+import type { Draft } from './draft.ts';
+import { inputFiles, relocate } from './locate.ts';
+import { checkAgents, checkCommands, checkConfinement, checkGit, checkWritable } from './preflight.ts';
+
+const MAX_FILES_WITHOUT_GIT = 20_000;
+
+/** Checks that the run can work, takes the workspace, and puts the run on disk. It calls no agent. */
+export async function createRun(home: string, draft: Draft): Promise<RunRecord> {
+  const { record } = draft;
+  for (const directory of [record.workdir, record.files.logs, home]) checkWritable(directory);
+  checkAgents(home, record);
+  checkCommands(record, draft.tasks);
+  makeHome(home);
+  const directory = runDirectory(home, record.key);
+  try {
+    if (record.options.worktree && !record.job.planOnly) {
+      await checkGit(record);
+      const moved = await moveToWorktree(record, join(directory, 'worktree'), branchOf(record), record.start.sha);
+      await checkConfinement(home, moved);
+      return await establish(home, { ...draft, record: moved }, {});
+    }
+    return await withWorkspace(home, record.repo, async (take) => {
+      const last = lastOwner(home, record.repo);
+      if (last && isLive(last.view.status.state)) throw ownedBy(last);
+      await Promise.all([checkGit(record), checkConfinement(home, record)]);
+      const dirt = record.repo.kind === 'user' && !record.job.planOnly ? await sortDirt(record, last) : null;
+      record.foreign = dirt?.foreign ?? [];
+      // The note comes first: it counts only once the record exists, so a crash between the two leaves no owner.
+      take(record.key);
+      return establish(home, draft, dirt?.adopted ?? {});
+    });
+  } catch (error) {
+    rmSync(directory, { recursive: true, force: true });
+    throw error;
+  }
+}
+
+export function ownedBy({ record: { name, workdir }, view }: Owner): UsageError {
+  const doing = view.status.state === 'escalated' ? 'is waiting for a person' : 'has not ended';
+  return new UsageError(
+    `The run ${name} owns ${workdir}, and ${doing}.\nFollow or continue it with \`ralph resume ${name}\`, end it with \`ralph stop ${name}\`, replace it with --force, or work beside it with --worktree.`,
+  );
+}
+
+async function establish(home: string, { record, notes }: Draft, adopted: object): Promise<RunRecord> {
+  const directory = runDirectory(home, record.key);
+  mkdirSync(directory, { recursive: true });
+  if (isInside(record.repo.root, home)) record.foreign.push(home);
+  const run = new Run(home, record, new Journal(directory, record.files.logs));
+  if (record.repo.kind === 'shadow') await makeShadow(run);
+  record.start = await run.repo.head();
+  run.storeFacts({ ...blankFacts(record.job.tasks), ...adopted });
+  writeRecord(home, record);
+  for (const note of notes) run.warn(note);
+  return record;
+}
+
+/** A folder without git gets a repository out of sight, so that guards, snapshots and parking work the same. */
+async function makeShadow({ repo, tree, record }: Run): Promise<void> {
+  await git(['init', '-q', '--bare', '--template=', repo.info.gitDir], { cwd: record.workdir });
+  for (const setting of [
+    ['core.bare', 'false'],
+    ['commit.gpgSign', 'false'],
+    ['core.hooksPath', '/dev/null'],
+  ]) {
+    await git(['config', '--file', join(repo.info.gitDir, 'config'), ...setting], { cwd: record.workdir });
+  }
+  const files = splitZero(
+    await repo.git(['ls-files', '-z', '--others', '--exclude-standard', '-x', 'node_modules', '-x', '.venv']),
+  );
+  if (files.length > MAX_FILES_WITHOUT_GIT) {
+    throw new UsageError(
+      `${record.workdir} has no git and more than ${MAX_FILES_WITHOUT_GIT} files. Work in the project's own folder, or list what to leave out in .gitignore.`,
+    );
+  }
+  const snapshot = await tree.snapshot();
+  await repo.git([
+    'update-ref',
+    'HEAD',
+    await repo.git(['commit-tree', '-m', 'The folder as the run found it', snapshot]),
+  ]);
+  await repo.git(['read-tree', '--reset', snapshot]);
+}
+
+/** The same run in a new worktree, which gets the plan and the other inputs as they are now, committed or not. */
+export async function moveToWorktree(
+  record: RunRecord,
+  directory: string,
+  branch: string,
+  start: string,
+): Promise<RunRecord> {
+  const { files, repo: from, originRepo } = record;
+  const inputs = inputFiles(files);
+  const ignored = (record.options.copy ?? []).map((path) => resolve(record.workdir, path));
+  const hide =
+    files.scenarios && isInside(originRepo.root, files.scenarios) ? new Repo(originRepo).path(files.scenarios) : null;
+  const repo = await addWorktree(new Repo(from), {
+    directory,
+    branch,
+    start,
+    copy: [...inputs, ...recordFiles(files), ...ignored],
+    hide,
+  });
+  const move = (path: string): string => join(repo.root, path.slice(from.root.length));
+  const moved = relocate(files, from.root, repo.root);
+  const foreign = [
+    ...[...inputs, ...ignored].filter((path) => isInside(from.root, path)).map(move),
+    ...(hide ? [join(repo.root, hide)] : []),
+  ];
+  mkdirSync(move(record.workdir), { recursive: true });
+  return { ...record, repo, workdir: move(record.workdir), files: moved, foreign };
+}

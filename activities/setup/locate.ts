@@ -1,0 +1,108 @@
+import { basename, dirname, join, resolve } from 'node:path';
+import { UsageError } from '../../core/errors.ts';
+import type { Options } from '../../core/options.ts';
+import { filesUnder, isDirectory, isFile, isInside, listDirectory, realPath } from '../disk/files.ts';
+import { TASK_EXAMPLE } from '../plan/index.ts';
+import type { Files } from '../run/record.ts';
+import { configFiles } from './config.ts';
+
+export const PLAN_PLACES = [
+  'ralph/PLAN.md',
+  '.wgm/IMPLEMENTATION_PLAN.md',
+  'IMPLEMENTATION_PLAN.md',
+  '.ralph/fix_plan.md',
+  'fix_plan.md',
+  'PLAN.md',
+  'prd.json',
+  'scripts/ralph/prd.json',
+];
+const MAX_SPECS = 100;
+
+/** The file, or the one whose name differs from it in case alone. */
+function anyCase(path: string): string {
+  if (isFile(path)) return path;
+  const twin = listDirectory(dirname(path)).find((name) => name.toLowerCase() === basename(path).toLowerCase());
+  return twin ? join(dirname(path), twin) : path;
+}
+
+export function findPlan(directory: string, named: string | undefined): string | null {
+  if (named) return realPath(resolve(directory, named));
+  const places = PLAN_PLACES.map((place) => join(directory, place));
+  const found = places.find(isFile) ?? places.map(anyCase).find(isFile);
+  return found ? realPath(found) : null;
+}
+
+export function requirePlan(directory: string, named: string | undefined): string {
+  const plan = findPlan(directory, named);
+  if (plan) return plan;
+  throw new UsageError(
+    `There is no plan in ${directory}. Looked for ${PLAN_PLACES.join(', ')}.\nWrite PLAN.md with tasks like this:\n\n${TASK_EXAMPLE}`,
+  );
+}
+
+/** Where a run's files are: beside the plan, or without one in `ralph/`. */
+export function locateFiles(directory: string, plan: string | null, key: string, options: Options): Files {
+  const folder = plan ? dirname(plan) : join(directory, 'ralph');
+  const named = (path: string | undefined): string | undefined => path && realPath(resolve(directory, path));
+  const first = (...paths: [string, ...string[]]): string => paths.map(anyCase).find(isFile) ?? paths[0];
+  const prompt = named(options.promptFile);
+  if (prompt && !isFile(prompt)) throw new UsageError(`There is no prompt file at ${prompt}. Correct --prompt-file.`);
+  const scenarios = named(options.scenarios) ?? join(directory, 'scenarios');
+  if (options.scenarios && !isDirectory(scenarios))
+    throw new UsageError(`There is no folder at ${scenarios}. Correct --scenarios.`);
+  const hasScenarios = filesUnder(scenarios).some((file) => /\.ya?ml$/i.test(file));
+  const logs = join(named(options.logDir) ?? join(folder, 'iterations'), key);
+  const specFolders = [...new Set([join(folder, 'specs'), join(directory, 'specs')])];
+  const memories = join(directory, '.wgm', 'memories.md');
+  return {
+    plan,
+    progress: join(folder, 'PROGRESS.md'),
+    ledger: join(folder, 'COSTS.jsonl'),
+    costs: join(folder, 'COSTS.md'),
+    memories: isFile(memories) || basename(folder) === '.wgm' ? memories : join(folder, 'MEMORIES.md'),
+    reviews: first(join(folder, 'REVIEWS.md'), join(directory, 'REVIEWS.md')),
+    stop: options.stopFile
+      ? [named(options.stopFile) ?? '']
+      : [join(folder, 'STOP'), ...(folder === directory ? [] : [join(directory, 'STOP')])],
+    logs,
+    scratch: isInside(directory, logs) ? logs : join(directory, '.ralph-scratch', key),
+    prompt: prompt ?? first(join(folder, 'PROMPT.md'), join(directory, 'PROMPT.md')),
+    specs: [
+      first(join(folder, 'SPEC.md'), join(directory, 'SPEC.md'), join(directory, 'ralph', 'SPEC.md')),
+      ...specFolders
+        .flatMap(filesUnder)
+        .filter(
+          (file) =>
+            /\.md$/i.test(file) && file !== plan && !/\/(PROGRESS|COSTS|MEMORIES)\.md$|\/iterations\//.test(file),
+        ),
+    ].slice(0, MAX_SPECS),
+    configs: configFiles(directory, options),
+    templates: join(directory, 'ralph', 'prompts'),
+    scenarios: hasScenarios ? scenarios : null,
+  };
+}
+
+/** The files that say what is wanted. They may be uncommitted when a run starts. */
+export function inputFiles({ prompt, specs, configs, templates }: Files): string[] {
+  return [prompt, ...specs, ...configs, templates];
+}
+
+/** The same files as they lie in another worktree. Logs and holdouts stay where they are. */
+export function relocate(files: Files, fromRoot: string, toRoot: string): Files {
+  const move = (path: string): string => (isInside(fromRoot, path) ? join(toRoot, path.slice(fromRoot.length)) : path);
+  return {
+    ...files,
+    plan: files.plan && move(files.plan),
+    progress: move(files.progress),
+    ledger: move(files.ledger),
+    costs: move(files.costs),
+    memories: move(files.memories),
+    reviews: move(files.reviews),
+    stop: [move(files.stop[0]), ...files.stop],
+    scratch: move(files.scratch),
+    prompt: move(files.prompt),
+    specs: files.specs.map(move),
+    configs: files.configs.map(move),
+    templates: move(files.templates),
+  };
+}

@@ -1,0 +1,116 @@
+// What the benchmarks share: a scratch installation, repositories with plans, and the real command line.
+import { execFileSync, spawn } from 'node:child_process';
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { cpus, tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+
+const CLI = fileURLToPath(new URL('../dist/ralph.js', import.meta.url));
+
+export const machine = `${cpus().length} cores, ${cpus()[0].model}, Node ${process.version}`;
+
+export class Bed {
+  root = realpathSync(mkdtempSync(join(tmpdir(), 'ralph-bench-')));
+  home = join(this.root, 'home');
+  env = { ...process.env, RALPH_HOME: this.home, GIT_CONFIG_GLOBAL: '/dev/null', TEMPORAL_ADDRESS: '' };
+
+  /** A committed repository. `$OUT` in its commands is a folder beside it, for what they record. */
+  repo(files) {
+    const out = mkdtempSync(join(this.root, 'case-'));
+    const dir = join(out, 'repo');
+    for (const [path, text] of Object.entries(files)) {
+      mkdirSync(dirname(join(dir, path)), { recursive: true });
+      writeFileSync(join(dir, path), text);
+    }
+    const env = { ...this.env, OUT: out };
+    const git = (...args) => execFileSync('git', args, { cwd: dir, env, encoding: 'utf8' }).trim();
+    git('init', '-q', '-b', 'main');
+    git('config', 'user.name', 'Bench');
+    git('config', 'user.email', 'bench@localhost');
+    git('add', '-A');
+    git('commit', '-qm', 'chore: start');
+    const lines = (path) => (existsSync(path) ? readFileSync(path, 'utf8').split('\n').filter(Boolean) : []);
+    return { dir, out, env, git, noted: (name) => lines(join(out, name)), lines: (name) => lines(join(dir, name)), ralph: (...args) => ralph(args, dir, env) };
+  }
+
+  ralph(...args) {
+    return ralph(args, this.root, this.env);
+  }
+
+  workerPids() {
+    const folder = join(this.home, 'workers');
+    const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : [];
+    return names.flatMap((name) => this.pidIn(join(folder, name)));
+  }
+
+  serverPids() {
+    return this.pidIn(join(this.home, 'server', 'server.json'));
+  }
+
+  pidIn(file) {
+    try {
+      return [JSON.parse(readFileSync(file, 'utf8')).process.pid];
+    } catch {
+      return [];
+    }
+  }
+
+  async close() {
+    await this.ralph('server', 'stop');
+    rmSync(this.root, { recursive: true, force: true });
+  }
+}
+
+/** A promise of `{ code, stdout, stderr, ms }`, with the process's `pid` on it. */
+function ralph(args, cwd, env) {
+  const started = performance.now();
+  const child = spawn(process.execPath, [CLI, ...args], { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+  const output = { stdout: '', stderr: '' };
+  for (const name of ['stdout', 'stderr']) {
+    child[name].on('data', (chunk) => {
+      output[name] += chunk;
+    });
+  }
+  const ended = new Promise((resolve) => child.on('close', (code) => resolve({ code, ...output, ms: performance.now() - started })));
+  return Object.assign(ended, { pid: child.pid });
+}
+
+/** Task `Tn` is done when the file `work/Tn` exists. */
+export function plan(tasks) {
+  return Array.from({ length: tasks }, (_, index) => `### T${index + 1} — Make part ${index + 1}\n- **validation:** \`test -f work/T${index + 1}\`\n- **status:** pending\n`).join('\n');
+}
+
+export async function until(happened, ms = 60_000) {
+  for (const started = Date.now(); !happened(); await sleep(5)) {
+    if (Date.now() - started > ms) throw new Error(`Gave up waiting for: ${happened}`);
+  }
+}
+
+export function kill(pids) {
+  for (const pid of pids) if (isAlive(Math.abs(pid))) process.kill(pid, 'SIGKILL');
+}
+
+const proc = (pid, file) => {
+  try {
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
+  } catch {
+    return '';
+  }
+};
+
+export const isAlive = (pid) => proc(pid, 'cmdline') !== '';
+export const residentMiB = (pid) => Number(/VmRSS:\s+(\d+)/.exec(proc(pid, 'status'))?.[1] ?? 0) / 1024;
+
+/** The agents, checks and commits that runs of this installation have started. */
+export function runProcesses(home) {
+  return readdirSync('/proc').filter((pid) => /^\d/.test(pid) && proc(pid, 'environ').includes(`RALPH_PROCESS=${home}/`)).map(Number);
+}
+
+export const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
+export const median = (values) => quantile(values, 0.5);
+
+export function printTable(rows) {
+  const [head, ...body] = rows;
+  for (const row of [head, head.map(() => '---'), ...body]) console.log(`| ${row.join(' | ')} |`);
+}

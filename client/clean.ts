@@ -1,0 +1,28 @@
+import { existsSync, rmdirSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { removeWorkspaces } from '../activities/build/land.ts';
+import { listDirectory } from '../activities/disk/files.ts';
+import { Repo } from '../activities/git/repo.ts';
+import { deleteRefs, removeWorktree } from '../activities/git/worktree.ts';
+import { runDirectory } from '../activities/run/home.ts';
+import { refsOf } from '../activities/run/record.ts';
+import type { LocalRun } from './runs.ts';
+
+/**
+ * Removes a run's logs, refs, worktrees and state. Commits, the plan, PROGRESS.md and the ledger stay, and so does the
+ * branch of a `--worktree` run, which is its result.
+ */
+export async function removeRun({ home, record }: LocalRun): Promise<void> {
+  const { originRepo, files } = record;
+  if (originRepo.kind !== 'shadow' && existsSync(originRepo.gitDir) && existsSync(originRepo.root)) {
+    const repo = new Repo(originRepo);
+    if (record.job.build) await removeWorkspaces(home, record);
+    if (record.repo.kind === 'worktree') await removeWorktree(repo, record.repo.root);
+    await deleteRefs(repo, refsOf(record));
+  }
+  for (const folder of [files.logs, files.scratch]) {
+    rmSync(folder, { recursive: true, force: true });
+    if (existsSync(dirname(folder)) && listDirectory(dirname(folder)).length === 0) rmdirSync(dirname(folder));
+  }
+  rmSync(runDirectory(home, record.key), { recursive: true, force: true });
+}

@@ -1,0 +1,44 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
+import { isInside, realPath } from '../../activities/disk/files.ts';
+import { runDirectory } from '../../activities/run/home.ts';
+import { parseDuration } from '../../core/duration.ts';
+import { UsageError } from '../../core/errors.ts';
+import { isLive } from '../../core/status.ts';
+import { count } from '../../core/text.ts';
+import { removeRun } from '../clean.ts';
+import { type LocalRun, localRuns, requireLocal, stateOf } from '../runs.ts';
+import { print } from './output.ts';
+
+export async function clean(
+  name: string | undefined,
+  flags: { olderThan?: string; all?: boolean; dryRun?: boolean },
+): Promise<number> {
+  const age = parseDuration(flags.olderThan ?? '0');
+  if (age === null)
+    throw new UsageError(`--older-than is "${flags.olderThan}": expected a duration, such as 12h or 7d.`);
+  const here = realPath(process.cwd());
+  const isOld = ({ home, record }: LocalRun): boolean =>
+    age === 0 ||
+    Date.now() -
+      (statSync(join(runDirectory(home, record.key), 'events.jsonl'), { throwIfNoEntry: false })?.mtimeMs ?? 0) >=
+      age;
+  const runs = name
+    ? [requireLocal(name)]
+    : localRuns().filter((run) => (flags.all || isInside(run.record.origin, here)) && isOld(run));
+  let removed = 0;
+  for (const run of runs) {
+    const state = stateOf(run);
+    if (isLive(state) && name) throw new UsageError(`The run ${name} has not ended. Stop it first: ralph stop ${name}`);
+    if (isLive(state)) print(`Kept ${run.record.name}, which has not ended.`);
+    else if (state !== 'done' && !name && !flags.all)
+      print(`Kept ${run.record.name} (${state}), which can be resumed. Name it, or add --all.`);
+    else {
+      if (!flags.dryRun) await removeRun(run);
+      print(`${flags.dryRun ? 'Would remove' : 'Removed'} ${run.record.name} (${state}).`);
+      removed++;
+    }
+  }
+  print(`${count(removed, 'run')} ${flags.dryRun ? 'to remove' : 'removed'}.`, 'quiet');
+  return 0;
+}

@@ -1,0 +1,26 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { writeAtomically } from '../../activities/disk/files.ts';
+import { UsageError } from '../../core/errors.ts';
+import { toMermaid } from '../../core/graph.ts';
+import type { GivenOptions } from '../../core/options.ts';
+import { draft } from '../start.ts';
+import { draftComposeFile } from '../workspaces.ts';
+import { print } from './output.ts';
+import { startAndFollow } from './run.ts';
+
+type Flags = GivenOptions & { mermaid?: boolean; fromWorkspaces?: boolean };
+
+export async function compose(file: string | undefined, { mermaid, fromWorkspaces, ...flags }: Flags): Promise<number> {
+  if (fromWorkspaces) {
+    const text = draftComposeFile(resolve(String(flags.workdir ?? '.')));
+    if (file && existsSync(file)) throw new UsageError(`${file} exists. Name a new file, or none to print the draft.`);
+    if (file) writeAtomically(resolve(file), text);
+    print(file ? `Wrote ${file}. Fill in each task, then run \`ralph compose ${file}\`.` : text.trimEnd());
+    return 0;
+  }
+  if (!file) throw new UsageError('Name the compose file: ralph compose FILE. To draft one, add --from-workspaces.');
+  if (!mermaid) return startAndFollow({ ...flags, compose: file });
+  print(toMermaid((await draft({ ...flags, compose: file })).record.job.build?.components ?? []));
+  return 0;
+}

@@ -1,0 +1,139 @@
+import { execa } from 'execa';
+import { agentFor } from '../../activities/agents/index.ts';
+import { commandsOf } from '../../activities/checks/commands.ts';
+import { ralphHome } from '../../activities/run/home.ts';
+import { lastOwner } from '../../activities/run/ownership.ts';
+import { ownedBy } from '../../activities/setup/create.ts';
+import { sortDirt } from '../../activities/setup/dirt.ts';
+import type { Draft } from '../../activities/setup/draft.ts';
+import {
+  checkAgents,
+  checkCommands,
+  checkConfinement,
+  checkGit,
+  checkWritable,
+} from '../../activities/setup/preflight.ts';
+import { messageOf } from '../../core/errors.ts';
+import { countDone } from '../../core/events.ts';
+import type { GivenOptions } from '../../core/options.ts';
+import { EXIT_CODES, isLive } from '../../core/status.ts';
+import { line } from '../../core/text.ts';
+import { externalCluster, installedTemporal, serverStatus } from '../../worker/index.ts';
+import { draft } from '../start.ts';
+import { print, printJson } from './output.ts';
+
+interface Finding {
+  part: string;
+  ok: boolean;
+  /** What was found, or what is wrong and how to fix it. */
+  detail: string;
+}
+
+/** Runs every check that comes before a run, each by itself, so that one fault does not hide the next. */
+export async function doctor({ json, ...flags }: GivenOptions): Promise<number> {
+  const home = ralphHome();
+  const findings: Finding[] = [];
+  const check = async <T>(
+    part: string,
+    look: () => T | Promise<T>,
+    describe: (found: T) => string = String,
+  ): Promise<T | null> => {
+    try {
+      const found = await look();
+      findings.push({ part, ok: true, detail: describe(found) });
+      return found;
+    } catch (error) {
+      findings.push({ part, ok: false, detail: messageOf(error) });
+      return null;
+    }
+  };
+  await check('node', () => process.version);
+  await check(
+    'home',
+    () => checkWritable(home),
+    () => home,
+  );
+  await check('temporal', () => describeTemporal(home));
+  // A task stands in for the plan, so that the rest can be checked where there is none yet.
+  const probe = await check(
+    'config',
+    () => draft({ ...flags, task: 'probe', completionPromise: 'probe' }),
+    ({ record }) => `read in ${record.origin}`,
+  );
+  if (probe) {
+    const planned = await check('plan', () => draft(flags), describePlan);
+    const { record, tasks } = planned ?? probe;
+    const inGit = await check(
+      'git',
+      () => checkGit(record).then(() => record.repo.kind === 'user'),
+      (found) => (found ? `can commit in ${record.repo.root}` : 'no repository here, so nothing is committed'),
+    );
+    await check('workspace', () => describeWorkspace(home, planned ?? probe, Boolean(inGit)));
+    await check('agent', () => describeAgent(home, probe));
+    await check(
+      'checks',
+      () => checkCommands(record, tasks),
+      () =>
+        `test command: ${commandsOf(record).suite ?? 'none'}; gates: ${commandsOf(record).gates.join(', ') || 'none'}`,
+    );
+    if (record.options.sandbox || record.options.devcontainer)
+      await check(
+        'sandbox',
+        () => checkConfinement(home, record),
+        () => 'works',
+      );
+  }
+  const ok = findings.every((finding) => finding.ok);
+  if (json) printJson({ ok, checks: findings });
+  for (const { part, ok: fine, detail } of json ? [] : findings)
+    print(
+      `${fine ? 'ok  ' : 'FAIL'}  ${part.padEnd(9)}  ${detail.replace(/\n(?=.)/g, `\n${' '.repeat(17)}`)}`,
+      fine ? 'plain' : 'bad',
+    );
+  return ok ? 0 : EXIT_CODES.failed;
+}
+
+async function describeTemporal(home: string): Promise<string> {
+  const cluster = externalCluster();
+  if (cluster) {
+    const { withClient } = await import('../temporal.ts');
+    await withClient(cluster.connection.address, (client) =>
+      client.workflowService.describeNamespace({ namespace: cluster.namespace }),
+    );
+    return `the namespace ${cluster.namespace} at ${cluster.connection.address} answers`;
+  }
+  const program = installedTemporal();
+  if (!program) return 'not installed yet: the first run fetches it. To use your own, set RALPH_TEMPORAL_BIN';
+  return `${program}; the embedded server ${serverStatus(home).running ? 'is running' : 'starts when it is needed'}`;
+}
+
+function describePlan({ record, tasks, notes }: Draft): string {
+  const { done, total } = countDone(tasks);
+  return [`${record.files.plan}: ${done} of ${total} tasks done`, ...notes].join('\n');
+}
+
+async function describeWorkspace(home: string, { record }: Draft, inGit: boolean): Promise<string> {
+  checkWritable(record.workdir);
+  const owner = lastOwner(home, record.repo);
+  if (owner && isLive(owner.view.status.state)) throw ownedBy(owner);
+  if (inGit) await sortDirt(record, owner);
+  return 'writable, and free for a run';
+}
+
+/** Only a call could show that the agent is logged in, and a call costs money. */
+async function describeAgent(home: string, { record }: Draft): Promise<string> {
+  checkAgents(home, record);
+  const { adapter, program, command } = agentFor(record.options, 'implement', {
+    strong: false,
+    model: null,
+    fallback: false,
+  });
+  if (command) return command;
+  const { stdout, stderr, failed } = await execa(program, ['--version'], {
+    reject: false,
+    stdin: 'ignore',
+    timeout: 30_000,
+  });
+  if (failed) throw new Error(`${program} --version failed: ${line(stderr)}\nInstall it again: ${adapter.install}`);
+  return `${adapter.name} ${line(stdout, 60)}. Its login is not checked. If a run says that it has none: ${adapter.login}`;
+}

@@ -1,0 +1,81 @@
+import { agentFor, installedAgents } from '../../activities/agents/index.ts';
+import { pinAttempt } from '../../activities/analyze.ts';
+import { commandsOf } from '../../activities/checks/commands.ts';
+import { shown } from '../../activities/disk/files.ts';
+import { render } from '../../activities/prompts/render.ts';
+import { implementPrompt, projectView } from '../../activities/prompts/views.ts';
+import { shownTasks } from '../../activities/run/backlog.ts';
+import { blankFacts } from '../../activities/run/facts.ts';
+import type { Draft } from '../../activities/setup/draft.ts';
+import { criticalPath, type GraphNode, toMermaid, waves } from '../../core/graph.ts';
+import { readyTasks, summarize } from '../../core/task.ts';
+import { print, printJson } from './output.ts';
+import { printTasks } from './tasks.ts';
+
+/** Shows what a run would do. It needs no agent and no server, and writes nothing. */
+export function dryRun(drafted: Draft): number {
+  const { record, notes } = drafted;
+  const { options, job } = record;
+  const facts = blankFacts(job.tasks);
+  const tasks = shownTasks(drafted, facts) ?? [];
+  const commands = commandsOf(record);
+  const [first] = job.build ? [] : readyTasks(tasks);
+  const planning = job.request !== null && {
+    ...projectView(drafted, commands.gates, commands.suite),
+    request: job.request,
+  };
+  const prompt = planning
+    ? render(record.files.templates, 'plan', planning)
+    : first && implementPrompt(drafted, facts, pinAttempt(first, tasks, commands, job), false);
+  const hasAgent = options.agent || options.agentCmd || installedAgents().length > 0;
+  const agent = hasAgent ? agentFor(options, 'implement', { strong: false, model: null, fallback: false }) : null;
+  const agentName = agent && (agent.command ?? agent.adapter.name);
+  const graph = job.build && describeGraph(job.build.components);
+  if (options.json) {
+    const { workdir: _workdir, ...effective } = options;
+    printJson({
+      plan: record.files.plan,
+      tasks: tasks.map(summarize),
+      agent: agentName,
+      testCmd: commands.suite,
+      gates: commands.gates,
+      options: effective,
+      notes,
+      ...graph,
+      prompt: prompt ?? null,
+    });
+    return 0;
+  }
+  print('A dry run: nothing is started or changed.', 'quiet');
+  if (record.files.plan)
+    print(`Plan: ${shown(record.origin, record.files.plan)}${planning ? ', which the agent writes first' : ''}`);
+  print(
+    `Agent: ${agentName ?? 'none is on PATH'}${agent?.model ? `, model ${agent.model}` : ''}. Review: ${options.review}. Iterations: ${options.maxIterations || 'no cap'}.`,
+  );
+  print(`Test command: ${commands.suite ?? 'none'}`);
+  print(`Gates:${commands.gates.map((gate) => `\n  ${gate}`).join('') || ' none'}`);
+  if (job.build?.validation) print(`Integration: ${job.build.validation}`);
+  for (const note of notes) print(`Warning: ${note}`, 'notice');
+  print('');
+  printTasks(tasks, drafted.plan?.read().leftOut ?? []);
+  if (graph) {
+    print(`\nOrder (a line's components can run together, up to ${options.parallel ?? 3} at once):`, 'heading');
+    for (const [index, wave] of graph.waves.entries()) print(`  ${index + 1}. ${wave.join(', ')}`);
+    print(`Critical path: ${graph.criticalPath.join(' → ')}\n\n\`\`\`mermaid\n${graph.mermaid}\n\`\`\``);
+  }
+  if (prompt) print('\nThe first prompt:\n', 'heading');
+  if (prompt) print(prompt);
+  return 0;
+}
+
+function describeGraph(components: readonly GraphNode[]): {
+  waves: string[][];
+  criticalPath: string[];
+  mermaid: string;
+} {
+  return {
+    waves: waves(components).map((wave) => wave.map(({ name }) => name)),
+    criticalPath: criticalPath(components),
+    mermaid: toMermaid(components),
+  };
+}

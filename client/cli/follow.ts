@@ -1,0 +1,79 @@
+import { formatDuration } from '../../core/duration.ts';
+import { describeEvent } from '../../core/event-text.ts';
+import { countDone } from '../../core/events.ts';
+import { EXIT_CODES, EXIT_INTERRUPTED, isActive } from '../../core/status.ts';
+import { count, dollars } from '../../core/text.ts';
+import type { RunRef } from '../runs.ts';
+import { signal } from '../signal.ts';
+import { type DetailedStatus, status } from '../status.ts';
+import { settled, watch } from '../watch.ts';
+import { Display } from './display.ts';
+import { printJson } from './output.ts';
+
+export interface Following {
+  json?: boolean;
+  detach?: boolean;
+}
+
+/**
+ * Starts or resumes a run with `begin`, shows it until it ends, and gives the exit code. The terminal only watches:
+ * Ctrl-C stops the run, and closing the terminal does not.
+ */
+export async function follow(
+  begin: (say: (text: string) => void) => Promise<RunRef>,
+  { json, detach }: Following,
+): Promise<number> {
+  const since = Date.now();
+  const display = new Display(json ? process.stderr : process.stdout);
+  const beginning = begin((text) => display.say(text, 'quiet'));
+  let interrupted = false;
+  process.on('SIGINT', () => {
+    display.say(
+      interrupted ? 'Left. The run is still stopping: see `ralph status`.' : 'Stopping. The work so far is kept.',
+      'notice',
+    );
+    if (interrupted) process.exit(EXIT_INTERRUPTED);
+    interrupted = true;
+    beginning.then((run) => signal(run, 'stop', { now: true })).catch(() => undefined);
+  });
+  try {
+    const run = await beginning;
+    const first = await status(run);
+    display.say(`Run ${first.name}${first.workdir ? ` in ${first.workdir}` : ''}`, 'heading');
+    if (first.ui) display.say(`Temporal UI: ${first.ui}`, 'quiet');
+    let started = false;
+    for await (const { event, view } of watch(run)) {
+      display.view = view;
+      if (view.total === 0) Object.assign(view, countDone(first.tasks));
+      const isNew = event.at >= since || (event.type === 'warning' && !started);
+      started ||= event.type === 'started';
+      const described = isNew && event.type !== 'ended' ? describeEvent(event) : null;
+      if (described) display.say(described.text, described.tone);
+      if (detach && started) break;
+    }
+    const final = detach ? await status(run) : await settled(run, display.view ?? undefined);
+    display.close();
+    summarize(display, final, Date.now() - since);
+    if (json) printJson(final);
+    if (detach) return 0;
+    return interrupted && final.state === 'stopped' ? EXIT_INTERRUPTED : EXIT_CODES[final.state];
+  } finally {
+    display.close();
+  }
+}
+
+function summarize(display: Display, final: DetailedStatus, elapsedMs: number): void {
+  if (isActive(final.state)) {
+    display.say(
+      `It goes on in the background. Follow it with \`ralph logs ${final.name} --follow\`, or end it with \`ralph stop ${final.name}\`.`,
+    );
+    return;
+  }
+  const { done, total } = countDone(final.tasks);
+  display.say('');
+  display.say(`${final.state}: ${final.reason}`, final.state === 'done' ? 'good' : 'bad');
+  display.say(
+    `${done}/${total} tasks · ${count(final.iterations, 'iteration')} · ${formatDuration(elapsedMs)} · cost ${dollars(final.costUsd)}`,
+  );
+  for (const text of final.handoff) display.say(text);
+}

@@ -1,0 +1,24 @@
+import { resolve } from 'node:path';
+import { isDirectory, shown } from '../../activities/disk/files.ts';
+import { ralphHome } from '../../activities/run/home.ts';
+import { taskFromTemplate } from '../../activities/setup/templates.ts';
+import { UsageError } from '../../core/errors.ts';
+import { initialise } from '../init.ts';
+import { print } from './output.ts';
+
+export function init(
+  typed: string | undefined,
+  { workdir = '.', template }: { workdir?: string; template?: string },
+): number {
+  const directory = resolve(workdir);
+  if (!isDirectory(directory)) throw new UsageError(`There is no folder at ${directory}. Correct --workdir.`);
+  const { testCmd, gates, files } = initialise(
+    directory,
+    template ? taskFromTemplate(ralphHome(), directory, template, typed ?? '') : (typed ?? null),
+  );
+  for (const { path, kept } of files)
+    print(kept ? `Kept ${shown(directory, kept)}` : `Wrote ${path}`, kept ? 'quiet' : 'good');
+  print(`Test command: ${testCmd ?? 'none found'}. Gates: ${gates.join(', ') || 'none found'}.`);
+  print('Next, say what you want in the spec. Then `ralph plan` writes the tasks, and `ralph run` does them.');
+  return 0;
+}

@@ -1,0 +1,40 @@
+import { join } from 'node:path';
+import { listDirectory, readText } from '../../activities/disk/files.ts';
+import { runDirectory } from '../../activities/run/home.ts';
+import { eventReader, iterationLogs } from '../../activities/run/journal.ts';
+import { UsageError } from '../../core/errors.ts';
+import { logLine } from '../../core/event-text.ts';
+import type { RunEvent } from '../../core/events.ts';
+import { requireLocal, runHere } from '../runs.ts';
+import { watch } from '../watch.ts';
+import { print } from './output.ts';
+
+export async function logs(
+  name: string | undefined,
+  flags: { follow?: boolean; iteration?: string; component?: string },
+): Promise<number> {
+  const { home, record } = requireLocal(name ?? runHere('latest'));
+  const iteration = flags.iteration === undefined ? null : Number(flags.iteration);
+  if (iteration !== null && !(Number.isInteger(iteration) && iteration > 0))
+    throw new UsageError(`--iteration is "${flags.iteration}": expected a whole number of at least 1.`);
+  const folders = new Set<string>();
+  const show = (event: RunEvent): void => {
+    if ((iteration && event.iteration !== iteration) || (flags.component && event.component !== flags.component))
+      return;
+    if (iteration)
+      folders.add(
+        iterationLogs(join(record.files.logs, event.component ? (event.key.split('/')[0] ?? '') : ''), iteration),
+      );
+    const text = logLine(event);
+    if (text) print(text);
+    if (event.type === 'ended' && !iteration) print(event.handoff.join('\n'));
+  };
+  if (flags.follow) for await (const { event } of watch(record, { revive: false })) show(event);
+  else for (const event of eventReader(runDirectory(home, record.key))()) show(event);
+  if (iteration && folders.size === 0) throw new UsageError(`The run ${record.name} has no iteration ${iteration}.`);
+  for (const file of [...folders].flatMap((folder) => listDirectory(folder).map((one) => join(folder, one)))) {
+    print(`\n==> ${file} <==`, 'heading');
+    print(readText(file).trimEnd());
+  }
+  return 0;
+}

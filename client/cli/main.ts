@@ -1,0 +1,170 @@
+import { Command, CommanderError, Option } from 'commander';
+import { codeOf, messageOf, UsageError } from '../../core/errors.ts';
+import { flagOf, type OptionName, optionSpecs } from '../../core/options.ts';
+import { EXIT_CODES, EXIT_USAGE } from '../../core/status.ts';
+import { plain } from '../../core/text.ts';
+import manifest from '../../package.json' with { type: 'json' };
+
+// Declares the commands. Each one's code is loaded only when it runs, which keeps `--help` quick.
+
+// biome-ignore lint/suspicious/noExplicitAny: commander passes each command its own arguments and flags
+type Action = (...args: any[]) => number | Promise<number>;
+
+const program = new Command('ralph')
+  .description('Runs a coding agent in a loop until the checks say that the plan is done.')
+  .version(manifest.version)
+  .exitOverride()
+  .showHelpAfterError('(add --help for usage)');
+
+function command(usage: string, description: string, load: () => Promise<Action>): Command {
+  return program
+    .command(usage)
+    .description(description)
+    .action(async (...args: unknown[]) => {
+      process.exitCode = await (await load())(...args.slice(0, -1));
+    });
+}
+
+/** Adds the options of a run. Their defaults are only shown, since a flag that is not given must not hide ralph.yml. */
+function withRunOptions(target: Command, include: (option: OptionName) => boolean = () => true): Command {
+  for (const [name, { value, bare, help, default: fallback, env, repeats }] of optionSpecs.filter(([option]) =>
+    include(option),
+  )) {
+    const placeholder = value ? (bare ? ` [${value}]` : ` <${value}>`) : '';
+    const notes = [fallback && `default: ${fallback}`, env && `env: ${env}`, repeats && 'repeatable']
+      .filter(Boolean)
+      .join(', ');
+    const option = new Option(`${flagOf(name)}${placeholder}`, notes ? `${help} (${notes})` : help);
+    if (bare) option.preset(bare);
+    if (repeats) option.argParser((one: string, earlier: string[] = []) => [...earlier, one]);
+    target.addOption(option);
+  }
+  return target;
+}
+
+const only =
+  (...names: OptionName[]) =>
+  (option: OptionName): boolean =>
+    names.includes(option);
+const except =
+  (...names: OptionName[]) =>
+  (option: OptionName): boolean =>
+    !names.includes(option);
+const COMPONENT = ['--component <NAME>', 'in a composed build, this component only'] as const;
+const NOTE = ['--note <TEXT>', 'text for the next prompt'] as const;
+const JSON_FLAG = ['--json', 'print JSON'] as const;
+
+withRunOptions(
+  command('run [TASK]', 'work through the plan, or on one TASK', async () => (await import('./run.ts')).run),
+);
+withRunOptions(
+  command(
+    'compose [FILE]',
+    'build components in parallel, in dependency order',
+    async () => (await import('./compose.ts')).compose,
+  ),
+)
+  .option('--mermaid', 'print the graph as Mermaid, and run nothing')
+  .option('--from-workspaces', 'draft the file from npm, pnpm or Cargo workspaces');
+withRunOptions(
+  command(
+    'plan [SPEC]',
+    'write a plan from a sentence, a spec file, or SPEC.md',
+    async () => (await import('./run.ts')).plan,
+  ),
+  except('worktree', 'parallel', 'pr', 'maxOpenPrs', 'deployWorkflow', 'scenarios', 'threshold', 'pick', 'review'),
+);
+withRunOptions(
+  command('tasks', 'print the plan as the engine reads it', async () => (await import('./tasks.ts')).tasks),
+  only('workdir', 'plan'),
+).option(...JSON_FLAG);
+command('status [NAME]', 'show one run, or a table of all', async () => (await import('./status.ts')).status).option(
+  ...JSON_FLAG,
+);
+command('logs [NAME]', 'print the run log', async () => (await import('./logs.ts')).logs)
+  .option('-f, --follow', 'keep printing until the run ends')
+  .option('--iteration <N>', "one iteration's prompts and output")
+  .option(...COMPONENT);
+command('stop [NAME]', 'stop after the iteration in hand', async () => (await import('./signals.ts')).stop)
+  .option('--now', 'end the agent at once')
+  .option(...COMPONENT);
+command('cancel [NAME]', 'the same as stop --now', async () => (await import('./signals.ts')).cancel).option(
+  ...COMPONENT,
+);
+withRunOptions(
+  command(
+    'resume [NAME]',
+    'continue after a crash, stop, escalation or cap',
+    async () => (await import('./resume.ts')).resume,
+  ).option(...NOTE),
+  except(
+    'workdir',
+    'name',
+    'plan',
+    'template',
+    'worktree',
+    'scenarios',
+    'promptFile',
+    'stopFile',
+    'logDir',
+    'dryRun',
+    'force',
+  ),
+);
+command('escalate [NAME]', 'diagnose, then use the stronger model', async () => (await import('./signals.ts')).escalate)
+  .option('--model <MODEL>', 'the stronger model')
+  .option(...NOTE)
+  .option(...COMPONENT);
+command(
+  'steer [NAME] [TEXT]',
+  'put text into the next prompt',
+  async () => (await import('./signals.ts')).steer,
+).option(...COMPONENT);
+command('report [NAME]', "write a run's HTML report", async () => (await import('./report.ts')).report).option(
+  '-o, --out <FILE>',
+  'where to write it (default: with the logs)',
+);
+command('ui [NAME]', 'open the Temporal UI', async () => (await import('./ui.ts')).ui);
+withRunOptions(
+  command('init [GOAL]', 'set this repository up', async () => (await import('./init.ts')).init),
+  only('workdir', 'template'),
+);
+withRunOptions(
+  command('doctor', 'check the set-up', async () => (await import('./doctor.ts')).doctor),
+  only('workdir', 'plan', 'agent', 'agentCmd', 'sandbox', 'devcontainer', 'pr'),
+).option(...JSON_FLAG);
+withRunOptions(
+  command('demo', 'run the example, with a scripted agent', async () => (await import('./demo.ts')).demo),
+  only('json'),
+).option('--compose', 'the example of four components');
+command('clean [NAME]', "remove old runs' logs, refs and worktrees", async () => (await import('./clean.ts')).clean)
+  .option('--older-than <D>', 'only runs that ended this long ago')
+  .option('--all', 'also runs that could be resumed, and those of other folders')
+  .option('--dry-run', 'list them, and remove nothing');
+withRunOptions(
+  command('worker', 'serve runs that are started elsewhere', async () => (await import('./worker.ts')).worker)
+    .requiredOption('--workdir <DIR...>', 'the directories to serve, with everything under them')
+    .option('--max-agents <N>', 'agents at once', '4'),
+  except('workdir', 'name', 'template', 'dryRun', 'detach', 'force', 'json'),
+);
+command(
+  'server <start|status|stop>',
+  'the embedded Temporal server',
+  async () => (await import('./server.ts')).server,
+).option(...JSON_FLAG);
+
+// A reader that has gone away, as with `| head`, or a terminal that has closed, is no fault, and stops no run.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? 0 : EXIT_CODES.failed));
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT_USAGE;
+  else {
+    const hint = codeOf(error) === 'ENOSPC' ? '\nThe disk is full. Free some space first.' : '';
+    console.error(process.env.RALPH_DEBUG ? error : `ralph: ${plain(messageOf(error))}${hint}`);
+    process.exitCode = error instanceof UsageError ? EXIT_USAGE : EXIT_CODES.failed;
+  }
+}

@@ -1,0 +1,27 @@
+import { isFile } from '../../activities/disk/files.ts';
+import { UsageError } from '../../core/errors.ts';
+import type { GivenOptions } from '../../core/options.ts';
+import { draft, launch, type StartOptions } from '../start.ts';
+import { follow } from './follow.ts';
+
+export async function startAndFollow(options: StartOptions): Promise<number> {
+  const drafted = await draft(options);
+  const { job, files } = drafted.record;
+  if (job.request === '' && !files.specs.some(isFile)) {
+    throw new UsageError(
+      'There is nothing to plan from. Say what you want, as in `ralph plan "a todo CLI"`, or write SPEC.md.',
+    );
+  }
+  if (drafted.record.options.dryRun) return (await import('./dry-run.ts')).dryRun(drafted);
+  return follow((say) => launch(drafted, say), drafted.record.options);
+}
+
+export function run(task: string | undefined, flags: GivenOptions): Promise<number> {
+  if (task?.trim() === '')
+    throw new UsageError('The TASK is empty. Say what to do, or leave it out to work through the plan.');
+  return startAndFollow({ ...flags, task });
+}
+
+export function plan(spec: string | undefined, flags: GivenOptions): Promise<number> {
+  return startAndFollow({ ...flags, task: spec, planOnly: true });
+}

@@ -1,0 +1,56 @@
+import { UsageError } from '../../core/errors.ts';
+import { isLive } from '../../core/status.ts';
+import { findLocal, type RunRef, runHere, stateOf } from '../runs.ts';
+import { signal, stopAndWait } from '../signal.ts';
+import { print } from './output.ts';
+
+interface Flags {
+  now?: boolean;
+  component?: string;
+  model?: string;
+  note?: string;
+}
+
+function labelOf(run: RunRef | string, { component }: Flags): string {
+  return `${component ? `${component} of ` : ''}${typeof run === 'string' ? run : run.name}`;
+}
+
+export async function stop(name: string | undefined, flags: Flags): Promise<number> {
+  const run = name ?? runHere('live');
+  const local = findLocal(run);
+  const state = local && stateOf(local);
+  if (state && !isLive(state)) print(`${labelOf(run, {})} has already ended (${state}).`);
+  else if (local?.record.ownWorker && !flags.component && (flags.now || state === 'escalated')) {
+    await stopAndWait(local);
+    print(`Stopped ${labelOf(run, flags)}. Continue it with \`ralph resume ${local.record.name}\`.`);
+  } else {
+    await signal(run, 'stop', flags);
+    print(
+      `${labelOf(run, flags)} stops ${flags.now ? 'now' : 'after the iteration in hand. To end the agent at once, add --now'}.`,
+    );
+  }
+  return 0;
+}
+
+export function cancel(name: string | undefined, flags: Flags): Promise<number> {
+  return stop(name, { ...flags, now: true });
+}
+
+export async function escalate(name: string | undefined, flags: Flags): Promise<number> {
+  const run = name ?? runHere('live');
+  await signal(run, 'escalate', flags);
+  print(
+    `From its next iteration, ${labelOf(run, flags)} diagnoses and then uses ${flags.model ?? 'the stronger model, if it has one'}.`,
+  );
+  return 0;
+}
+
+export async function steer(first: string | undefined, second: string | undefined, flags: Flags): Promise<number> {
+  const note = second ?? first;
+  if (!note?.trim() || (second === undefined && findLocal(note)))
+    throw new UsageError('Give the text for the next prompt: ralph steer [NAME] "TEXT".');
+  const run = second === undefined ? runHere('live') : (first ?? '');
+  await signal(run, 'steer', { ...flags, note });
+  print(`The next prompt of ${labelOf(run, flags)} will have it.`);
+  return 0;
+}

@@ -1,0 +1,65 @@
+import { countDone } from '../../core/events.ts';
+import { isActive, isLive } from '../../core/status.ts';
+import { dollars, line } from '../../core/text.ts';
+import { type DetailedStatus, list, status as statusOf } from '../status.ts';
+import { columns, print, printJson } from './output.ts';
+
+const ROWS_SHOWN = 40;
+
+export async function status(name: string | undefined, { json }: { json?: boolean }): Promise<number> {
+  const found = name ? await statusOf(name) : list();
+  if (json) printJson(found);
+  else if (Array.isArray(found)) printTable(found);
+  else printRun(found);
+  return 0;
+}
+
+function progressOf({ tasks }: DetailedStatus): string {
+  const { done, total } = countDone(tasks);
+  return `${done}/${total}`;
+}
+
+function printTable(runs: readonly DetailedStatus[]): void {
+  if (runs.length === 0) {
+    print('There are no runs yet. Start one with `ralph run`.');
+    return;
+  }
+  const stateOf = ({ state, workerAlive }: DetailedStatus): string =>
+    isActive(state) && !workerAlive ? `${state} (no worker)` : state;
+  const rows = runs.map((run) => [
+    run.name,
+    stateOf(run),
+    progressOf(run),
+    String(run.iterations),
+    run.costUsd === null ? '-' : dollars(run.costUsd),
+    run.workdir ?? '',
+  ]);
+  for (const [index, row] of columns([['NAME', 'STATE', 'TASKS', 'ITERATIONS', 'COST', 'FOLDER'], ...rows]).entries())
+    print(row, index === 0 ? 'heading' : 'plain');
+}
+
+function printRun(run: DetailedStatus): void {
+  print(`${run.name}: ${run.state}${run.phase ? ` (${run.phase})` : ''}`, 'heading');
+  if (run.reason) print(run.reason);
+  if (isLive(run.state) && !run.workerAlive)
+    print(`No worker is alive for this run. Continue it with \`ralph resume ${run.name}\`.`, 'notice');
+  const facts = [
+    ['Tasks', progressOf(run)],
+    ['Iterations', String(run.iterations)],
+    ['Cost', dollars(run.costUsd)],
+    ['Verified', run.state === 'done' ? (run.verified ? 'yes' : 'no') : ''],
+    ['Now', run.workerAlive ? line(run.doing) : ''],
+    ['Folder', run.workdir ?? ''],
+    ['Temporal UI', run.ui ?? ''],
+  ];
+  for (const row of columns(facts.filter(([, value]) => value))) print(`  ${row}`);
+  const rows =
+    run.components.length > 0
+      ? run.components.map(({ name, state, iterations }) => [state, name, `${iterations} iterations`])
+      : run.tasks.map(({ status: state, id, title }) => [state, id, line(title, 100)]);
+  const first = Math.max(0, Math.min(rows.findIndex(([state]) => state !== 'done') - 5, rows.length - ROWS_SHOWN));
+  print('');
+  for (const row of columns(rows.slice(first, first + ROWS_SHOWN))) print(`  ${row}`);
+  if (rows.length > ROWS_SHOWN) print(`  and ${rows.length - ROWS_SHOWN} more: add --json for all`, 'quiet');
+  if (run.handoff.length > 0) print(`\n${run.handoff.join('\n')}`);
+}

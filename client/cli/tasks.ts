@@ -1,0 +1,39 @@
+import type { Tone } from '../../core/event-text.ts';
+import { countDone } from '../../core/events.ts';
+import type { TaskStatus, TaskSummary } from '../../core/task.ts';
+import { line } from '../../core/text.ts';
+import { type PlanReading, tasks as readTasks } from '../tasks.ts';
+import { print, printJson } from './output.ts';
+
+const MARKS: Record<TaskStatus, [string, Tone]> = {
+  done: ['[x]', 'quiet'],
+  pending: ['[ ]', 'plain'],
+  in_progress: ['[~]', 'notice'],
+  blocked: ['[!]', 'bad'],
+};
+
+export function tasks(flags: { workdir?: string; plan?: string; json?: boolean }): number {
+  const reading = readTasks(flags);
+  if (flags.json) {
+    printJson(reading);
+    return 0;
+  }
+  const { done, total } = countDone(reading.tasks);
+  print(`${reading.plan}: ${done} of ${total} done`, 'heading');
+  printTasks(reading.tasks, reading.leftOut);
+  for (const warning of reading.warnings) print(`Warning: ${warning}`, 'notice');
+  return 0;
+}
+
+export function printTasks(
+  all: readonly (TaskSummary & { dependsOn?: string[] })[],
+  leftOut: PlanReading['leftOut'],
+): void {
+  for (const { id, title, status, validation, dependsOn = [] } of all) {
+    const [mark, tone] = MARKS[status];
+    print(`${mark} ${id}  ${line(title, 160)}${dependsOn.length > 0 ? `  (after ${dependsOn.join(', ')})` : ''}`, tone);
+    if (validation) print(`      $ ${line(validation, 2000)}`, 'quiet');
+  }
+  if (leftOut.length > 0) print('Left out:', 'heading');
+  for (const { line: number, text, why } of leftOut) print(`  line ${number}: ${text} (${why})`);
+}

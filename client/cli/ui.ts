@@ -1,0 +1,27 @@
+import { spawn } from 'node:child_process';
+import { ralphHome } from '../../activities/run/home.ts';
+import { UsageError } from '../../core/errors.ts';
+import { ensureServer, holdServer, uiLink } from '../../worker/index.ts';
+import { requireLocal } from '../runs.ts';
+import { isTerminal, print } from './output.ts';
+
+const HOLD_MS = 3_600_000;
+
+export async function ui(name: string | undefined): Promise<number> {
+  const home = ralphHome();
+  const record = name ? requireLocal(name).record : null;
+  const external = Boolean(record ? record.cluster : process.env.TEMPORAL_ADDRESS);
+  if (!external) {
+    await ensureServer(home, (text) => print(text, 'quiet', process.stderr));
+    holdServer(home, HOLD_MS);
+  }
+  const link = uiLink(home, external, record?.workflowId);
+  if (!link) throw new UsageError("Set TEMPORAL_UI_URL to the address of your cluster's UI.");
+  print(link);
+  // Without a browser, the printed link is the answer.
+  if (isTerminal(process.stdout))
+    spawn(process.platform === 'darwin' ? 'open' : 'xdg-open', [link], { detached: true, stdio: 'ignore' })
+      .on('error', () => undefined)
+      .unref();
+  return 0;
+}

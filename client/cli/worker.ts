@@ -1,0 +1,37 @@
+import { ralphHome } from '../../activities/run/home.ts';
+import { UsageError } from '../../core/errors.ts';
+import { parseEnvironment, parseGiven } from '../../core/option-sources.ts';
+import { whole } from '../../core/option-types.ts';
+import { mergeOptions } from '../../core/options.ts';
+import { SHARED_QUEUE } from '../../core/status.ts';
+import { serve } from '../../worker/serve.ts';
+import { print } from './output.ts';
+
+export async function worker({
+  workdir,
+  maxAgents,
+  ...flags
+}: {
+  workdir: string[];
+  maxAgents: string;
+}): Promise<number> {
+  const limit = whole(1).safeParse(maxAgents);
+  if (!limit.success) throw new UsageError(`--max-agents is "${maxAgents}": ${limit.error.issues[0]?.message}.`);
+  const given = mergeOptions(parseEnvironment(process.env), parseGiven(flags));
+  const serving = await serve({ home: ralphHome(), directories: workdir, maxAgents: limit.data, given });
+  let draining = false;
+  for (const name of ['SIGTERM', 'SIGINT']) {
+    process.on(name, () => {
+      // The agents outlive this process, and the next worker attaches to them.
+      if (draining) process.exit(1);
+      draining = true;
+      print('Draining: the calls and checks in hand finish first. A second signal exits at once.');
+      serving.drain();
+    });
+  }
+  print(
+    `Serving ${serving.directories.join(', ')} on the task queue "${SHARED_QUEUE}" at ${serving.address}, with up to ${limit.data} agents.`,
+  );
+  await serving.ended;
+  return 0;
+}

@@ -1,0 +1,14 @@
+// The library. The command line is a thin skin over these functions.
+export { UsageError } from '../core/errors.ts';
+export type { LedgerEntry, RunEvent, RunView } from '../core/events.ts';
+export type { Message, SignalName } from '../core/inbox.ts';
+export type { RemoteInput } from '../core/input.ts';
+export { type ComponentSummary, EXIT_CODES, type RunState, type RunStatus } from '../core/status.ts';
+export type { TaskStatus, TaskSummary } from '../core/task.ts';
+export { type ResumeOptions, resume } from './resume.ts';
+export type { RunRef } from './runs.ts';
+export { signal } from './signal.ts';
+export { type StartOptions, start, submit } from './start.ts';
+export { type DetailedStatus, list, status } from './status.ts';
+export { type PlanReading, tasks } from './tasks.ts';
+export { result, type Update, type WatchOptions, watch } from './watch.ts';

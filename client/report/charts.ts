@@ -1,0 +1,94 @@
+import { formatDuration } from '../../core/duration.ts';
+import { waves } from '../../core/graph.ts';
+import { clip, dollars } from '../../core/text.ts';
+import { type Html, html } from './html.ts';
+import type { Iteration, Story } from './story.ts';
+
+const WIDTH = 960;
+const LEFT = 190;
+const RIGHT = 20;
+const TICKS = [0, 0.25, 0.5, 0.75, 1];
+
+const round = (value: number): number => Math.round(value * 10) / 10;
+
+export function labelOf({ component, number }: Iteration): string {
+  return `${component ? `${component} ` : ''}#${number}`;
+}
+
+function timeScale({ from, to }: Story): (at: number) => number {
+  return (at) => round(LEFT + ((at - from) / Math.max(1, to - from)) * (WIDTH - LEFT - RIGHT));
+}
+
+function timeAxis(story: Story, bottom: number): Html[] {
+  return TICKS.map((share) => {
+    const elapsed = share * (story.to - story.from);
+    const x = timeScale(story)(story.from + elapsed);
+    return html`<line class="grid" x1="${x}" x2="${x}" y1="0" y2="${bottom}"/><text class="axis" x="${x}" y="${bottom + 16}" text-anchor="${share === 1 ? 'end' : 'middle'}">${share ? formatDuration(elapsed) : '0'}</text>`;
+  });
+}
+
+/** A row for each iteration, with its phases along the run's time. */
+export function timeline(story: Story): Html {
+  const x = timeScale(story);
+  const row = Math.max(2, Math.min(22, 1200 / story.iterations.length));
+  const bottom = round(row * story.iterations.length);
+  const rows = story.iterations.map((iteration, index) => {
+    const bars = iteration.spans.map(
+      ({ phase, from, to }) =>
+        html`<rect class="${phase}" x="${x(from)}" y="${round((index + 0.15) * row)}" width="${Math.max(1, round(x(to) - x(from)))}" height="${round(row * 0.7)}"><title>${labelOf(iteration)} ${phase}: ${formatDuration(to - from)}</title></rect>`,
+    );
+    const label =
+      row >= 12 &&
+      html`<text class="${iteration.recorded?.result === 'verified' ? '' : 'bad'}" x="0" y="${round((index + 0.7) * row)}">${clip(`${labelOf(iteration)} ${iteration.task}`, 27)}</text>`;
+    return html`<a href="#iteration-${index}">${label}${bars}</a>`;
+  });
+  const legend = ['analyze', 'implement', 'validate', 'review', 'record', 'waiting'].map(
+    (phase) => html`<span><i class="${phase}"></i>${phase}</span>`,
+  );
+  return html`<p class="legend">${legend}</p><svg role="img" aria-label="The phases of each iteration over time" viewBox="0 0 ${WIDTH} ${bottom + 22}">${timeAxis(story, bottom)}${rows}</svg>`;
+}
+
+/** The cost so far, on the same time axis. */
+export function costPlot(story: Story): Html {
+  const total = story.costs.at(-1)?.total;
+  if (!total) return html`<p class="quiet">The agent reported no cost.</p>`;
+  const x = timeScale(story);
+  const bottom = 130;
+  const y = (amount: number): number => round(bottom - (amount / total) * (bottom - 10));
+  const steps = `M${LEFT} ${bottom}${story.costs.map(({ at, total: sum }) => `H${x(at)}V${y(sum)}`).join('')}H${WIDTH - RIGHT}`;
+  const amounts = [0, 0.5, 1].map(
+    (share) =>
+      html`<text class="axis" x="${LEFT - 8}" y="${y(share * total) + 4}" text-anchor="end">${dollars(share * total)}</text>`,
+  );
+  return html`<svg role="img" aria-label="The cost over time" viewBox="0 0 ${WIDTH} ${bottom + 22}">${timeAxis(story, bottom)}${amounts}<path class="area" d="${steps}V${bottom}Z"/><path class="cost" d="${steps}"/></svg>`;
+}
+
+/** Components from left to right in dependency order. */
+export function componentGraph({ graph, status }: Story): Html {
+  const [boxWidth, boxHeight, stepX, stepY] = [160, 42, 220, 56];
+  const levels = waves(graph);
+  const places = new Map(
+    levels.flatMap((level, column) =>
+      level.map(({ name }, row) => [name, { x: column * stepX + 2, y: row * stepY + 2 }] as const),
+    ),
+  );
+  const at = (name: string): { x: number; y: number } => places.get(name) ?? { x: 0, y: 0 };
+  const edges = graph.flatMap(({ name, dependsOn }) =>
+    dependsOn.map((dependency) => {
+      const [x1, y1, x2, y2] = [
+        at(dependency).x + boxWidth,
+        at(dependency).y + boxHeight / 2,
+        at(name).x,
+        at(name).y + boxHeight / 2,
+      ];
+      return html`<path class="edge" d="M${x1} ${y1}C${x1 + 30} ${y1} ${x2 - 30} ${y2} ${x2} ${y2}"/>`;
+    }),
+  );
+  const boxes = graph.map(({ name }) => {
+    const state = status.components.find((component) => component.name === name)?.state ?? 'pending';
+    const { x, y } = at(name);
+    return html`<g class="node ${state}"><rect x="${x}" y="${y}" width="${boxWidth}" height="${boxHeight}" rx="6"/><text x="${x + 10}" y="${y + 18}">${clip(name, 22)}</text><text class="axis" x="${x + 10}" y="${y + 34}">${state}</text></g>`;
+  });
+  const height = Math.max(...levels.map((level) => level.length)) * stepY;
+  return html`<div class="scroll"><svg role="img" aria-label="The components and their dependencies" width="${levels.length * stepX}" height="${height}">${edges}${boxes}</svg></div>`;
+}

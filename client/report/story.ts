@@ -1,0 +1,131 @@
+import { join } from 'node:path';
+import { listDirectory, readTail, readText } from '../../activities/disk/files.ts';
+import { orNull } from '../../activities/git/git.ts';
+import { Repo } from '../../activities/git/repo.ts';
+import { runDirectory } from '../../activities/run/home.ts';
+import { eventReader, iterationLogs } from '../../activities/run/journal.ts';
+import { findRecord, type RunRecord, refsOf } from '../../activities/run/record.ts';
+import { unworkedPaths } from '../../activities/run/run.ts';
+import { describeEvent } from '../../core/event-text.ts';
+import { addCost, type RunEvent } from '../../core/events.ts';
+import type { GraphNode } from '../../core/graph.ts';
+import type { Phase } from '../../core/status.ts';
+import { clip, plain, tail } from '../../core/text.ts';
+import type { LocalRun } from '../runs.ts';
+import { type DetailedStatus, localStatus } from '../status.ts';
+
+/** Diffs and output share this many characters, so that a long run still makes a page that opens. */
+const TEXT_BUDGET = 12_000_000;
+const MOST_PER_TEXT = 60_000;
+
+type EventOf<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
+
+export interface Iteration {
+  number: number;
+  component: string | null;
+  task: string;
+  spans: { phase: Phase | 'waiting'; from: number; to: number }[];
+  costUsd: number | null;
+  recorded: EventOf<'recorded'> | null;
+  verdict: EventOf<'verdict'> | null;
+  checks: (EventOf<'checked'> & { output: string })[];
+  lines: string[];
+  diff: string;
+}
+
+export interface Story {
+  status: DetailedStatus;
+  from: number;
+  to: number;
+  iterations: Iteration[];
+  /** Checks between iterations: of the starting tree, of merges, and the final ones. */
+  otherChecks: Iteration['checks'];
+  /** The cost so far, after each call that had one. */
+  costs: { at: number; total: number }[];
+  estimated: boolean;
+  graph: GraphNode[];
+}
+
+/** Puts a run's events, logs and snapshots together, by iteration. */
+export async function gatherStory(run: LocalRun): Promise<Story> {
+  const { home, record } = run;
+  const events = [...eventReader(runDirectory(home, record.key))()];
+  const room = Math.min(
+    MOST_PER_TEXT,
+    Math.floor(TEXT_BUDGET / (1 + events.filter(({ type }) => type === 'iteration' || type === 'checked').length)),
+  );
+  const story: Story = {
+    status: localStatus(run),
+    from: events[0]?.at ?? record.createdAt,
+    to: events.at(-1)?.at ?? record.createdAt,
+    iterations: [],
+    otherChecks: [],
+    costs: [],
+    estimated: false,
+    graph: record.job.build?.components ?? [],
+  };
+  const inHand = new Map<string, Iteration>();
+  for (const event of events) {
+    const loopId = event.component ? (event.key.split('/')[0] ?? '') : '';
+    const logs = iterationLogs(join(record.files.logs, loopId), event.iteration);
+    if (event.type === 'iteration') {
+      const loop = (loopId && findRecord(home, `${record.key}/${loopId}`)) || record;
+      const diff = clip(
+        plain(readText(join(logs, 'attempt.diff')) || (await committedPatch(record, loop, event.iteration, room))),
+        room,
+      );
+      const spans: Iteration['spans'] = [{ phase: 'analyze', from: event.at, to: event.at }];
+      const iteration = {
+        number: event.iteration,
+        component: event.component ?? null,
+        task: `${event.task} ${event.title}`,
+        spans,
+        costUsd: null,
+        recorded: null,
+        verdict: null,
+        checks: [],
+        lines: [],
+        diff,
+      };
+      story.iterations.push(iteration);
+      inHand.set(loopId, iteration);
+    }
+    const iteration = inHand.get(loopId);
+    if (event.type === 'checked') {
+      const log = listDirectory(logs).find((name) => event.key.endsWith(`/${name.replace(/\.log$/, '')}`));
+      (iteration?.checks ?? story.otherChecks).push({
+        ...event,
+        output: log ? tail(readTail(join(logs, log), room), room) : '',
+      });
+    }
+    if (event.type === 'called' && event.call.costUsd !== null) {
+      story.costs.push({ at: event.at, total: addCost(story.costs.at(-1)?.total ?? 0, event.call.costUsd) ?? 0 });
+      story.estimated ||= event.call.estimated;
+    }
+    if (iteration) extend(iteration, event);
+    if (event.type === 'recorded') inHand.delete(loopId);
+  }
+  return story;
+}
+
+function extend(iteration: Iteration, event: RunEvent): void {
+  const { spans } = iteration;
+  const last = spans.at(-1);
+  if (last) last.to = event.at;
+  const resumed = last?.phase === 'waiting' ? spans.findLast(({ phase }) => phase !== 'waiting')?.phase : undefined;
+  const phase = event.type === 'phase' ? event.phase : event.type === 'waiting' ? 'waiting' : resumed;
+  if (phase) spans.push({ phase, from: event.at, to: event.at });
+  if (event.type === 'called') iteration.costUsd = addCost(iteration.costUsd, event.call.costUsd);
+  if (event.type === 'verdict') iteration.verdict = event;
+  if (event.type === 'recorded') iteration.recorded = event;
+  const text = describeEvent({ ...event, component: undefined })?.text;
+  if (text && event.type !== 'iteration' && iteration.lines.length < 300) iteration.lines.push(text.trim());
+}
+
+async function committedPatch(record: RunRecord, loop: RunRecord, iteration: number, limit: number): Promise<string> {
+  const ref = `${refsOf(loop)}/attempt-${iteration}`;
+  const left = unworkedPaths(loop)
+    .slice(0, 500)
+    .map((path) => `:(exclude,literal)${new Repo(loop.repo).path(path)}`);
+  return (await orNull(new Repo(record.originRepo).patch(`${ref}^`, ref, left, limit))) ?? '';
+}

@@ -1,0 +1,78 @@
+import { join } from 'node:path';
+import { isInside, listDirectory, realPath } from '../activities/disk/files.ts';
+import { ralphHome } from '../activities/run/home.ts';
+import { viewOf } from '../activities/run/ownership.ts';
+import { findRecord, type RunRecord } from '../activities/run/record.ts';
+import { UsageError } from '../core/errors.ts';
+import { isLive, type RunState } from '../core/status.ts';
+import { line, some } from '../core/text.ts';
+
+/** A run, as `start` gives it. Any function that takes one also takes its name or workflow id. */
+export interface RunRef {
+  name: string;
+  workflowId: string;
+}
+
+export interface LocalRun {
+  home: string;
+  record: RunRecord;
+}
+
+export function refOf({ name, workflowId }: RunRecord): RunRef {
+  return { name, workflowId };
+}
+
+/** The runs of this installation, newest first. */
+export function localRuns(home = ralphHome()): LocalRun[] {
+  const records = listDirectory(join(home, 'runs')).flatMap((key) =>
+    /^\w[\w.-]*$/.test(key) ? (findRecord(home, key) ?? []) : [],
+  );
+  return records.sort((a, b) => b.createdAt - a.createdAt).map((record) => ({ home, record }));
+}
+
+/** Null for a run whose workspace is on another machine, or that does not exist. Of several with one name, the newest. */
+export function findLocal(run: RunRef | string): LocalRun | null {
+  const runs = localRuns();
+  if (typeof run !== 'string') return runs.find(({ record }) => record.workflowId === run.workflowId) ?? null;
+  return (
+    runs.find(({ record }) => record.name === run) ??
+    runs.find(({ record }) => record.workflowId === run || record.key === run) ??
+    null
+  );
+}
+
+export function stateOf({ home, record }: LocalRun): RunState {
+  return viewOf(home, record).status.state;
+}
+
+export function noSuchRun(run: RunRef | string): UsageError {
+  const names = [...new Set(localRuns().map(({ record }) => record.name))];
+  const known = names.length > 0 ? `The runs are: ${some(names)}.` : 'Start one with `ralph run`.';
+  return new UsageError(`There is no run named "${line(typeof run === 'string' ? run : run.name, 80)}". ${known}`);
+}
+
+export function requireLocal(run: RunRef | string): LocalRun {
+  const found = findLocal(run);
+  if (found) return found;
+  throw noSuchRun(run);
+}
+
+/**
+ * The run that a command without a NAME means: the one in this directory that fits. `live` fits a run that has not
+ * ended, `resumable` then one that is not done, and `latest` simply the newest.
+ */
+export function runHere(fit: 'live' | 'resumable' | 'latest', directory = process.cwd()): RunRef {
+  const here = realPath(directory);
+  const runs = localRuns().filter(({ record }) => isInside(record.origin, here) || isInside(record.workdir, here));
+  const states = runs.map(stateOf);
+  const live = runs.filter((_, index) => isLive(states[index] ?? 'done'));
+  const unfinished = runs.filter((_, index) => states[index] !== 'done');
+  const choices = { live: [live], resumable: [live, unfinished, runs.slice(0, 1)], latest: [runs.slice(0, 1)] }[fit];
+  const [first, second] = choices.find((candidates) => candidates.length > 0) ?? [];
+  if (first && !second) return refOf(first.record);
+  const names = (live.length > 0 ? live : unfinished).map(({ record }) => record.name);
+  if (first) throw new UsageError(`Several runs fit in ${here}: ${some(names)}. Name one.`);
+  throw new UsageError(
+    `There is no ${runs.length > 0 ? 'unfinished ' : ''}run in ${here}. \`ralph status\` lists the runs, and \`ralph run\` starts one.`,
+  );
+}

@@ -1,0 +1,98 @@
+import { randomBytes } from 'node:crypto';
+import { rmSync } from 'node:fs';
+import { ralphHome, runDirectory } from '../activities/run/home.ts';
+import { lastOwner } from '../activities/run/ownership.ts';
+import { createRun } from '../activities/setup/create.ts';
+import { type Draft, draftRun, type Order } from '../activities/setup/draft.ts';
+import { UsageError } from '../core/errors.ts';
+import type { RemoteInput } from '../core/input.ts';
+import { parseEnvironment, parseGiven, parseRemote } from '../core/option-sources.ts';
+import { type GivenOptions, mergeOptions } from '../core/options.ts';
+import { isLive, SHARED_QUEUE } from '../core/status.ts';
+import {
+  ensureWorker,
+  externalCluster,
+  launchServer,
+  obtainTemporal,
+  WORKFLOW_TASK_TIMEOUT_MS,
+} from '../worker/index.ts';
+import { findLocal, type RunRef, refOf, stateOf } from './runs.ts';
+import { stopAndWait } from './signal.ts';
+
+/** The options of `ralph run`, in camelCase, and what to work on. With none of the three, the plan that is found. */
+export interface StartOptions extends GivenOptions {
+  /** As in `ralph run "TASK"`. */
+  task?: string;
+  /** The compose file, as in `ralph compose FILE`. */
+  compose?: string;
+  /** Only write a plan, from `task` or the spec, as `ralph plan` does. */
+  planOnly?: boolean;
+}
+
+/** Works out what a run would be. It starts nothing and writes nothing. */
+export function draft({ task = '', compose, planOnly, ...flags }: StartOptions = {}): Promise<Draft> {
+  const given = mergeOptions(parseEnvironment(process.env), parseGiven(flags));
+  const kind: Order['kind'] = compose ? 'compose' : planOnly ? 'plan' : 'run';
+  return draftRun(ralphHome(), { kind, argument: compose ?? task, given });
+}
+
+/** Starts a run on this machine, with a background worker of its own that has this process's environment. */
+export async function start(options: StartOptions = {}): Promise<RunRef> {
+  const drafted = await draft(options);
+  if (drafted.record.options.dryRun) throw new UsageError('dryRun is set, so nothing may start.');
+  return launch(drafted, () => undefined);
+}
+
+export async function launch(drafted: Draft, say: (text: string) => void): Promise<RunRef> {
+  const home = ralphHome();
+  const { name, options, repo, cluster, job } = drafted.record;
+  const owner = options.force && !options.worktree && !job.planOnly ? lastOwner(home, repo) : null;
+  if (owner && isLive(owner.view.status.state)) {
+    if (owner.home !== home)
+      throw new UsageError(
+        `The run ${owner.record.name} of another installation owns this workspace. Stop it with RALPH_HOME=${owner.home} ralph stop ${owner.record.name}.`,
+      );
+    say(`Stopping ${owner.record.name}, which owns this workspace.`);
+    await stopAndWait(owner);
+  }
+  const namesake = options.name ? findLocal(name) : null;
+  if (namesake && isLive(stateOf(namesake))) {
+    throw new UsageError(
+      `A run named ${name} has not ended. Continue it with \`ralph resume ${name}\`, stop it, or choose another --name.`,
+    );
+  }
+  externalCluster();
+  const record = await createRun(home, drafted);
+  try {
+    if (cluster === null) await obtainTemporal(say);
+    else await (await import('./temporal.ts')).withClient(cluster, async () => undefined);
+    // The worker loads while the server starts.
+    if (cluster === null) await launchServer(home);
+    await ensureWorker(home, record);
+  } catch (error) {
+    for (const folder of [runDirectory(home, record.key), record.files.logs])
+      rmSync(folder, { recursive: true, force: true });
+    throw error;
+  }
+  return refOf(record);
+}
+
+/** Hands a run to whichever `ralph worker` serves its directory. The input can name no command. */
+export async function submit(input: RemoteInput & { compose?: boolean }): Promise<RunRef> {
+  const { compose, ...rest } = input;
+  parseRemote(input.options ?? {});
+  const workflowId = `${input.name ?? 'ralph'}-${randomBytes(3).toString('hex')}`;
+  const name = input.name ?? workflowId;
+  const options = {
+    workflowId,
+    taskQueue: SHARED_QUEUE,
+    args: [{ ...rest, name }],
+    workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT_MS,
+    staticSummary: `${name} in ${input.workdir}`.slice(0, 180),
+  };
+  const { withClient } = await import('./temporal.ts');
+  await withClient(process.env.TEMPORAL_ADDRESS || null, (client) =>
+    client.workflow.start(compose ? 'composedBuild' : 'ralphLoop', options),
+  );
+  return { name, workflowId };
+}

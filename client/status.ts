@@ -1,0 +1,71 @@
+import { PlanFile } from '../activities/plan/index.ts';
+import { isRunning } from '../activities/process/identity.ts';
+import { shownTasks } from '../activities/run/backlog.ts';
+import { loadFacts } from '../activities/run/facts.ts';
+import { ralphHome } from '../activities/run/home.ts';
+import { viewOf } from '../activities/run/ownership.ts';
+import type { RunView } from '../core/events.ts';
+import { isActive, type RunStatus } from '../core/status.ts';
+import { summarize } from '../core/task.ts';
+import { readWorker, serverStatus, uiLink } from '../worker/index.ts';
+import { findLocal, type LocalRun, localRuns, noSuchRun, type RunRef } from './runs.ts';
+
+export interface DetailedStatus extends RunStatus {
+  workerAlive: boolean;
+  /** Null for a run whose workspace is on another machine. */
+  workdir: string | null;
+  /** The run's page in the Temporal UI, while the server is up. */
+  ui: string | null;
+  /** What the agent or a check is doing now. */
+  doing: string;
+  /** The closing summary, a line each. */
+  handoff: string[];
+}
+
+/** A run on this machine is read from its events, so this needs neither a worker nor the server. */
+export function localStatus({ home, record }: LocalRun, view: RunView = viewOf(home, record)): DetailedStatus {
+  const plan = record.files.plan ? new PlanFile(record.files.plan) : null;
+  const stale = isActive(view.status.state) || view.status.tasks.length === 0;
+  const current = stale ? shownTasks({ record, plan }, loadFacts(home, record), view.status.components) : null;
+  return {
+    ...view.status,
+    tasks: current?.map(summarize) ?? view.status.tasks,
+    workerAlive: isRunning(readWorker(home, record.queue)?.process),
+    workdir: record.workdir,
+    ui: uiLink(home, record.cluster !== null, record.workflowId),
+    doing: view.doing,
+    handoff: view.handoff,
+  };
+}
+
+/** The address for a run that is not on this machine. It throws where there is no server that could know the run. */
+export function remoteAddress(run: RunRef | string): string | null {
+  const address = process.env.TEMPORAL_ADDRESS || null;
+  if (address || typeof run !== 'string' || serverStatus(ralphHome()).running) return address;
+  throw noSuchRun(run);
+}
+
+export function workflowIdOf(run: RunRef | string): string {
+  return typeof run === 'string' ? run : run.workflowId;
+}
+
+export async function status(run: RunRef | string): Promise<DetailedStatus> {
+  const local = findLocal(run);
+  if (local) return localStatus(local);
+  const address = remoteAddress(run);
+  const { remoteStatus, withClient } = await import('./temporal.ts');
+  const found = await withClient(address, (client) => remoteStatus(client, workflowIdOf(run)));
+  if (!found) throw noSuchRun(run);
+  return {
+    ...found,
+    workdir: null,
+    ui: uiLink(ralphHome(), address !== null, found.workflowId),
+    doing: '',
+    handoff: [],
+  };
+}
+
+/** Every run of this installation, newest first. */
+export function list(): DetailedStatus[] {
+  return localRuns().map((run) => localStatus(run));
+}

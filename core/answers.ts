@@ -1,0 +1,114 @@
+import type { Verdict } from './outcomes.ts';
+import { escapeRegExp, line } from './text.ts';
+
+// Reads what an agent claims in its final message.
+
+const SEARCHED = 64_000;
+const MAX_OBJECTS_TRIED = 200;
+
+/** The last JSON object in the message, bare or fenced, that has one of the keys. */
+export function lastObject(message: string, ...keys: string[]): Record<string, unknown> | null {
+  const text = message.slice(-SEARCHED);
+  const starts = [...text.matchAll(/\{\s*"/g)].map((match) => match.index).slice(-MAX_OBJECTS_TRIED);
+  let found: Record<string, unknown> | null = null;
+  let consumed = 0;
+  for (const start of starts) {
+    if (start < consumed) continue;
+    const source = text.slice(start, objectEnd(text, start));
+    try {
+      const value = JSON.parse(source) as Record<string, unknown>;
+      consumed = start + source.length;
+      if (keys.some((key) => key in value)) found = value;
+    } catch {
+      // A later answer that cannot be read must not let an earlier example stand in for it.
+      if (keys.some((key) => source.includes(`"${key}"`))) found = null;
+    }
+  }
+  return found;
+}
+
+function objectEnd(text: string, start: number): number {
+  let depth = 0;
+  for (const token of text.slice(start).matchAll(/"(?:[^"\\]|\\.)*"|[{}]/g)) {
+    if (token[0] === '{') depth++;
+    else if (token[0] === '}' && --depth === 0) return start + token.index + 1;
+  }
+  return text.length;
+}
+
+function textOf(value: unknown, limit: number): string {
+  return typeof value === 'string' ? line(value, limit) : '';
+}
+
+export interface Review {
+  verdict: Verdict;
+  why: string;
+  followUp: string;
+}
+
+export function readReview(message: string): Review | null {
+  const answer = lastObject(message, 'verdict');
+  const verdict = textOf(answer?.verdict, 20).toUpperCase();
+  if (verdict !== 'RUGGED' && verdict !== 'FRAGILE' && verdict !== 'UNKNOWN') return null;
+  return { verdict, why: textOf(answer?.why, 2000), followUp: textOf(answer?.followUp, 160) };
+}
+
+export interface Judgement {
+  score: number;
+  why: string;
+  hint: string;
+}
+
+export function readJudgement(message: string): Judgement | null {
+  const answer = lastObject(message, 'score');
+  const score = typeof answer?.score === 'string' && answer.score.trim() ? Number(answer.score) : answer?.score;
+  if (typeof score !== 'number' || !(score >= 0 && score <= 100)) return null;
+  return { score, why: textOf(answer?.why, 2000), hint: textOf(answer?.hint, 600) };
+}
+
+/** The id of the chosen task: from a JSON answer, or else the last of the ids that the message mentions. */
+export function readPick(message: string, ids: readonly string[]): string | null {
+  const answer = lastObject(message, 'task', 'id', 'taskId');
+  const words = answer ? [String(answer.task ?? answer.id ?? answer.taskId)] : (message.match(/\w([\w.-]*\w)?/g) ?? []);
+  return words.findLast((word) => ids.includes(word)) ?? null;
+}
+
+export function readLesson(message: string): string | null {
+  const lesson = [...message.matchAll(/^[ \t>*_-]*lesson[*_]*:[*_ \t]*(\S.*)$/gim)].at(-1)?.[1];
+  return lesson ? line(lesson, 300) : null;
+}
+
+export function readInvalidations(text: string): string[] {
+  return [...text.matchAll(/\[INVALIDATES:[^\]\n]{1,400}\][^\n[]{0,200}/gi)].map(([note]) => line(note, 400));
+}
+
+const HEDGE =
+  /\b(not|never|cannot|unable|will|would|shall|should|must|once|when|whenever|if|unless|until|before|only|later|yet|instead|without|going to|asked to|told to|supposed to)\b|n['’]t\b|['’]ll\b/i;
+const DENIAL = /\b(not|never|cannot|unable|yet|later|once|when|if|unless|until|would)\b|n['’]t\b/i;
+
+/**
+ * Whether the message makes the promise: in its tag, or alone on a line. Quoting it, denying it or announcing it for
+ * later is not making it.
+ */
+export function makesPromise(message: string, promise: string): boolean {
+  const words = escapeRegExp(promise.trim()).replace(/\s+/g, '\\s+');
+  const spoken = message
+    .slice(-SEARCHED)
+    .replace(/\r/g, '')
+    .replace(/^[ \t]*(```|~~~)[\s\S]*?(?:^[ \t]*\1|(?![\s\S]))/gm, '')
+    .replace(/^[ \t]*>.*$/gm, '');
+  const pattern = new RegExp(`<promise>\\s*${words}\\s*</promise>|^[ \\t]*${words}[ \\t]*$`, 'gm');
+  return [...spoken.matchAll(pattern)].some((match) => {
+    const before = spoken.slice(Math.max(0, match.index - 400), match.index);
+    const after = spoken.slice(match.index + match[0].length, match.index + match[0].length + 400);
+    if (/[`"'“‘]$/.test(before)) return false;
+    // A line that ends with a colon leads into the next one.
+    const lead =
+      before
+        .replace(/:\s*\n\s*$/, ': ')
+        .split(/[.!?]\s|\n/)
+        .at(-1) ?? '';
+    const rest = after.split(/[.!?](?:\s|$)|\n/)[0] ?? '';
+    return !HEDGE.test(lead) && !DENIAL.test(rest);
+  });
+}

@@ -1,0 +1,14 @@
+/** Bad usage, configuration or plan. The message names the fault and its fix, and is shown without a stack trace. */
+export class UsageError extends Error {
+  override name = 'UsageError';
+}
+
+/** The innermost message of an error: Temporal wraps an activity's failure in layers that say nothing. */
+export function messageOf(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  return error.cause instanceof Error && !(error instanceof UsageError) ? messageOf(error.cause) : error.message;
+}
+
+export function codeOf(error: unknown): unknown {
+  return (error as { code?: unknown } | null)?.code;
+}

@@ -1,0 +1,60 @@
+import { clip } from './text.ts';
+
+export const NOTE_LIMIT = 8000;
+const NOTES_HELD = 20;
+
+export const SIGNALS = ['stop', 'escalate', 'resume', 'steer'] as const;
+export type SignalName = (typeof SIGNALS)[number];
+
+/** The payload of any signal. Each signal reads the fields that concern it, and a bare string is the note. */
+export interface Message {
+  now?: boolean;
+  note?: string;
+  model?: string;
+  component?: string;
+  /** New caps, with `resume`. */
+  options?: object;
+}
+
+/** What people have asked for and the workflow has not yet acted on. It is carried over when a run continues as new. */
+export interface Inbox {
+  stop: 'soon' | 'now' | null;
+  notes: string[];
+  escalation: { model: string | null } | null;
+  resume: { options: object } | null;
+}
+
+export const EMPTY_INBOX: Inbox = { stop: null, notes: [], escalation: null, resume: null };
+
+/** Anyone can send anything from the Temporal UI, so a field of the wrong type is left out and nothing is thrown. */
+export function readMessage(payload: unknown): Message {
+  if (typeof payload === 'string') return readMessage({ note: payload });
+  if (!isRecord(payload)) return {};
+  const text = (value: unknown, limit: number): string | undefined =>
+    typeof value === 'string' && value.trim() ? clip(value.trim(), limit) : undefined;
+  return {
+    now: payload.now === true,
+    note: text(payload.note ?? payload.text, NOTE_LIMIT),
+    model: /^\w[\w.:/@[\]-]*$/.exec(text(payload.model, 200) ?? '')?.[0],
+    component: text(payload.component, 200),
+    options: isRecord(payload.options) ? payload.options : undefined,
+  };
+}
+
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function receive(inbox: Inbox, signal: SignalName, message: Message): Inbox {
+  const notes = message.note ? [...inbox.notes, message.note].slice(-NOTES_HELD) : inbox.notes;
+  switch (signal) {
+    case 'stop':
+      return { ...inbox, stop: message.now || inbox.stop === 'now' ? 'now' : 'soon' };
+    case 'steer':
+      return { ...inbox, notes };
+    case 'escalate':
+      return { ...inbox, notes, escalation: { model: message.model ?? null } };
+    case 'resume':
+      return { ...inbox, notes, resume: { options: { ...inbox.resume?.options, ...message.options } } };
+  }
+}

@@ -1,0 +1,46 @@
+import type { BuildState } from './build.ts';
+import type { Inbox } from './inbox.ts';
+import type { Backlog } from './outcomes.ts';
+import type { Limits, LoopState } from './state.ts';
+import type { RunStatus } from './status.ts';
+
+/** A run that a client or a parent build has already set up on the worker's machine. */
+export interface PreparedInput {
+  run: string;
+  /** The task queue of the worker that has the workspace. The default is the workflow's own. */
+  queue?: string;
+  inbox?: Inbox;
+}
+
+/** A run for a long-lived worker to set up. It can name no command. */
+export interface RemoteInput {
+  /** An absolute path on the worker's machine. */
+  workdir: string;
+  name?: string;
+  task?: string;
+  /** A plan, or for `composedBuild` a compose file, inside `workdir`. */
+  file?: string;
+  options?: object;
+}
+
+/** What a run hands to its next execution when it continues as new. */
+export interface Carried<State> {
+  state: State;
+  status: RunStatus;
+  shape: string;
+}
+
+export type RunInput<State> = (PreparedInput & { carried?: Carried<State> }) | RemoteInput;
+
+/** What a workflow learns when it opens its run. */
+export interface Opened extends Backlog {
+  name: string;
+  limits: Limits;
+  parallel: number;
+  /** A component reports an escalation to its build, which does the waiting. */
+  isComponent: boolean;
+  searchAttributes: boolean;
+  needsPlan: boolean;
+  /** The state in which an earlier execution ended. */
+  saved: LoopState | BuildState | null;
+}

@@ -1,0 +1,209 @@
+import * as z from 'zod';
+import * as is from './option-types.ts';
+
+export const AGENTS = ['claude', 'codex', 'opencode', 'gemini', 'copilot', 'aider'] as const;
+export type AgentName = (typeof AGENTS)[number];
+
+export interface OptionSpec<T extends z.ZodType = z.ZodType> {
+  type: T;
+  help: string;
+  /** The flag's placeholder. An option without one is a switch. */
+  value?: string;
+  default?: string;
+  env?: string;
+  /** The flag may be given more than once. */
+  repeats?: true;
+  /** What the flag means when it is given without a value. */
+  bare?: string;
+  /** Concerns one invocation, so `ralph.yml` may not set it. */
+  flagOnly?: true;
+  /** Names no command and no path, so workflow input and signals may set it. */
+  remote?: true;
+}
+
+const agent = is.choice(AGENTS);
+
+/** Every option of a run. Flags, `ralph.yml`, its JSON Schema and the help all come from here. */
+export const OPTIONS = {
+  workdir: { type: is.text, value: 'DIR', flagOnly: true, help: 'the folder to work in (default: this one)' },
+  name: { type: is.name, value: 'NAME', flagOnly: true, help: 'the name of the run (default: ralph-<id>)' },
+  plan: { type: is.text, value: 'FILE', help: 'the plan (default: the first one found)' },
+  template: { type: is.text, value: 'NAME', flagOnly: true, help: 'take the task from a template' },
+  agent: { type: agent, value: 'NAME', help: `${AGENTS.join(', ')} (default: the first on PATH)` },
+  agentCmd: { type: is.text, value: 'CMD', env: 'WGM_AGENT', help: 'a custom agent: a shell command that reads stdin' },
+  reviewAgent: { type: agent, value: 'NAME', help: 'another agent for reviews and judging' },
+  fallbackAgent: { type: is.text, value: 'NAME', help: 'an agent, or a command, that works during a usage limit' },
+  agentArg: { type: is.texts, value: 'ARG', repeats: true, help: 'an extra argument for the agent' },
+  allowCmd: { type: is.texts, value: 'CMD', repeats: true, help: 'a command the agent may run besides the checks' },
+  mcpConfig: { type: is.text, value: 'FILE', help: 'MCP servers for the agent, as {"mcpServers": {…}}' },
+  model: { type: is.text, value: 'MODEL', env: 'RALPH_MODEL', remote: true, help: "the model (default: the agent's)" },
+  strongModel: { type: is.text, value: 'MODEL', remote: true, help: 'the model for stalls and planning' },
+  reviewModel: { type: is.text, value: 'MODEL', remote: true, help: 'the model for reviews and judging' },
+  testCmd: { type: is.text, value: 'CMD', help: 'must pass before the run is done (default: detected)' },
+  gates: { type: is.gates, value: 'FILE', help: 'commands that must pass in every iteration' },
+  completionPromise: {
+    type: is.text,
+    value: 'TEXT',
+    env: 'RALPH_COMPLETION_PHRASE',
+    remote: true,
+    help: 'what the agent must say to finish a TASK',
+  },
+  review: {
+    type: is.choice(['agent', 'inline', 'off']),
+    value: 'MODE',
+    default: 'agent',
+    remote: true,
+    help: 'agent, inline or off',
+  },
+  pick: {
+    type: is.choice(['order', 'agent']),
+    value: 'MODE',
+    default: 'order',
+    remote: true,
+    help: 'who chooses the next task: order or agent',
+  },
+  maxIterations: {
+    type: is.whole(0),
+    value: 'N',
+    default: '20',
+    env: 'RALPH_MAX_ITER',
+    remote: true,
+    help: 'cap on iterations, 0 for none',
+  },
+  maxFailures: {
+    type: is.whole(1),
+    value: 'N',
+    default: '3',
+    env: 'RALPH_MAX_CONSECUTIVE_FAILURES',
+    remote: true,
+    help: 'failed attempts in a row before a task is given up',
+  },
+  maxNoProgress: {
+    type: is.whole(1),
+    value: 'N',
+    default: '3',
+    env: 'RALPH_MAX_CONSECUTIVE_NO_PROGRESS',
+    remote: true,
+    help: 'attempts in a row that change nothing before a task is given up',
+  },
+  maxBudgetUsd: {
+    type: is.amount,
+    value: 'X',
+    env: 'RALPH_CLAUDE_MAX_BUDGET_USD',
+    remote: true,
+    help: 'cap on the cost of one agent call',
+  },
+  maxTotalCostUsd: {
+    type: is.amount,
+    value: 'X',
+    env: 'RALPH_MAX_TOTAL_COST_USD',
+    remote: true,
+    help: 'cap on the cost of the run',
+  },
+  maxDuration: { type: is.duration(1), value: 'D', remote: true, help: 'cap on the duration of the run' },
+  agentTimeout: { type: is.duration(1), value: 'D', default: '60m', remote: true, help: 'limit on one agent call' },
+  checkTimeout: { type: is.duration(1), value: 'D', default: '20m', remote: true, help: 'limit on one check' },
+  rotateAfter: { type: is.duration(1), value: 'D', remote: true, help: 'hand over to a fresh agent after this long' },
+  rotateAt: {
+    type: is.fraction,
+    value: 'FRACTION',
+    remote: true,
+    help: 'or at this share of the context window (default: 0.5, and 0.35 under 100k tokens)',
+  },
+  contextWindow: { type: is.whole(1000), value: 'TOKENS', remote: true, help: "the model's context window" },
+  sleep: {
+    type: is.duration(0),
+    value: 'D',
+    default: '0',
+    env: 'RALPH_SLEEP',
+    remote: true,
+    help: 'pause between iterations',
+  },
+  retryDelay: {
+    type: is.duration(0),
+    value: 'D',
+    default: '5s',
+    remote: true,
+    help: 'first pause after a failed call',
+  },
+  scenarios: { type: is.text, value: 'DIR', help: 'holdout scenarios (default: scenarios/ if present)' },
+  threshold: { type: is.score, value: 'N', default: '95', remote: true, help: 'the score each scenario must reach' },
+  promptFile: {
+    type: is.text,
+    value: 'FILE',
+    env: 'RALPH_PROMPT_FILE',
+    help: 'your instructions (default: PROMPT.md)',
+  },
+  stopFile: { type: is.text, value: 'FILE', env: 'RALPH_STOP_FILE', help: 'the STOP file (default: beside the plan)' },
+  logDir: { type: is.text, value: 'DIR', env: 'RALPH_LOG_DIR', help: 'logs (default: iterations/ beside the plan)' },
+  requireManifest: { type: is.toggle, help: 'refuse work whose paths the agent did not declare' },
+  allowFile: { type: is.texts, value: 'GLOB', repeats: true, help: 'commit this although it looks secret or is huge' },
+  allowDangerous: { type: is.toggle, env: 'RALPH_ALLOW_DANGEROUS', help: "bypass the agent's permission checks" },
+  sandbox: { type: is.toggle, help: 'run agents and checks under bubblewrap' },
+  devcontainer: { type: is.toggle, help: 'run agents and checks through the devcontainer CLI' },
+  worktree: { type: is.toggle, help: 'work on a new branch in a separate worktree' },
+  setup: { type: is.text, value: 'CMD', help: 'makes a new worktree usable, such as npm ci' },
+  copy: { type: is.texts, value: 'PATH', repeats: true, help: 'an ignored file or folder to copy into each worktree' },
+  parallel: { type: is.whole(1, 64), value: 'N', help: 'components or tasks built at once (compose: 3)' },
+  priority: {
+    type: is.choice(['high', 'normal', 'low']),
+    value: 'LEVEL',
+    default: 'normal',
+    remote: true,
+    help: "who gets a worker's free slot: high, normal or low",
+  },
+  pr: { type: is.choice(['run', 'task']), value: 'EACH', bare: 'run', help: 'open a pull request per run or per task' },
+  maxOpenPrs: { type: is.whole(1), value: 'N', default: '3', help: 'open pull requests at which landing comes first' },
+  deployWorkflow: { type: is.text, value: 'FILE', help: 'a GitHub workflow whose red run blocks the loop' },
+  notify: { type: is.text, value: 'CMD', help: 'run on every ending and escalation, with JSON on stdin' },
+  dryRun: { type: is.toggle, env: 'RALPH_DRY_RUN', help: 'show the tasks, commands and first prompt; run nothing' },
+  detach: { type: is.toggle, help: 'return as soon as the run has started' },
+  force: { type: is.toggle, flagOnly: true, help: 'stop the run that owns this workspace first' },
+  json: { type: is.toggle, help: 'print the result as JSON on stdout, and progress on stderr' },
+} as const satisfies Record<string, OptionSpec>;
+
+type Table = typeof OPTIONS;
+export type OptionName = keyof Table;
+type Defaulted = { [K in OptionName]: Table[K] extends { default: string } ? K : never }[OptionName];
+
+/** Options as a person or a program gives them: `"10m"` or a number of seconds for a duration. */
+export type GivenOptions = { [K in OptionName]?: z.input<Table[K]['type']> };
+/** Options after parsing, with durations in milliseconds. */
+export type ParsedOptions = { [K in OptionName]?: z.output<Table[K]['type']> };
+export type Options = ParsedOptions & Required<Pick<ParsedOptions, Defaulted>>;
+
+export const optionSpecs = Object.entries(OPTIONS) as [OptionName, OptionSpec][];
+
+export function flagOf(option: string): string {
+  return `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
+}
+
+/** Later layers win. A layer that names an agent in either way overrides both ways in the layers below. */
+export function mergeOptions(...layers: ParsedOptions[]): ParsedOptions {
+  const merged: ParsedOptions = {};
+  for (const layer of layers) {
+    if (layer.agent) delete merged.agentCmd;
+    if (layer.agentCmd) delete merged.agent;
+    Object.assign(merged, layer);
+  }
+  return merged;
+}
+
+export function withDefaults(options: ParsedOptions): Options {
+  const defaults = optionSpecs.flatMap(([option, spec]) =>
+    spec.default === undefined ? [] : [[option, spec.type.parse(spec.default)]],
+  );
+  return { ...Object.fromEntries(defaults), ...options } as Options;
+}
+
+export const configSchema = z.strictObject(
+  Object.fromEntries(
+    optionSpecs
+      .filter(([, spec]) => !spec.flagOnly)
+      .map(([option, spec]) => [option, spec.type.optional().describe(spec.help)]),
+  ),
+);
+
+export function configJsonSchema(): object {
+  return { title: 'ralph.yml', ...z.toJSONSchema(configSchema, { io: 'input' }) };
+}

@@ -1,0 +1,100 @@
+import type { Ending } from './status.ts';
+import type { TaskTable } from './task.ts';
+
+// What activities tell the workflow. These go into histories, so they hold small facts and only ever gain fields.
+
+export type Role = 'implement' | 'review' | 'judge' | 'wonder' | 'reflect' | 'summarize' | 'plan' | 'pick';
+export type Verdict = 'RUGGED' | 'FRAGILE' | 'UNKNOWN';
+
+/** One step of a run. Everything that the step's activities leave on disk is keyed by it. */
+export interface Step {
+  run: string;
+  serial: number;
+  iteration: number;
+  /** The shape of the task list that the workflow holds. */
+  shape: string;
+}
+
+/** One agent call within a step. */
+export interface CallOrder {
+  number: number;
+  strong: boolean;
+  /** A model named by an `escalate` signal. */
+  model: string | null;
+  fallback: boolean;
+}
+
+export type CallEnd =
+  | { kind: 'answered' }
+  | { kind: 'rotated'; why: string; changed: boolean }
+  | { kind: 'limited'; why: string; resetAt: number | null }
+  | { kind: 'failed' | 'timeout' | 'fatal' | 'capped' | 'interrupted'; why: string };
+
+export type CallOutcome = CallEnd & Spending;
+
+/** Totals, not increments, so that a repeated activity cannot count anything twice. */
+export interface Spending {
+  costUsd: number | null;
+  /** With the other components of the same build. */
+  sharedCostUsd: number | null;
+}
+
+export interface TaskRef {
+  /** The key of the task, or of the task that it follows up. */
+  key: string;
+  id: string;
+  title: string;
+}
+
+export interface Backlog {
+  tasks: TaskTable;
+  /** How many tasks are not done. */
+  remaining: number;
+}
+
+export type Analysis =
+  | ({ kind: 'task'; task: TaskRef } & Backlog)
+  | ({ kind: 'choose' | 'finished' } & Backlog)
+  | { kind: 'halt'; ending: Ending; tasks?: TaskTable };
+
+/** `judged` and `reviewed` say whether a judge and a reviewing agent are to be called. */
+export type Validation =
+  { kind: 'green'; judged: boolean; reviewed: boolean } | { kind: 'red' | 'unfinished' | 'interrupted' };
+
+/** Why an iteration ended before its work could be judged. */
+export interface Cut {
+  why: string;
+  /** Whether it counts as a failed attempt, as a timeout does and a stop does not. */
+  counts: boolean;
+  /** The agent had finished, so the next iteration need not call it again. */
+  workDone: boolean;
+}
+
+export interface Recorded extends Backlog, Spending {
+  /** `unfinished` is an open-ended task that is not there yet. */
+  result: 'verified' | 'unfinished' | 'follow-up' | 'failed' | 'cut';
+  why: string;
+  /** Identifies the error, where there was output to identify it by. */
+  signature: string | null;
+  /** Identifies the uncommitted work. */
+  work: string;
+  changed: boolean;
+  /** Whether a command checked the work. */
+  checked: boolean;
+  /** Only a later score can tell whether this task did its job. */
+  provisional: boolean;
+  phaseEnded: boolean;
+  invalidations: number;
+  /** A STOP file or a standing blocker. */
+  ending: Ending | null;
+}
+
+export type Checkpoint = Backlog &
+  (
+    | { kind: 'green'; checked: boolean; tiers: number[] }
+    | { kind: 'reopened'; keys: string[] }
+    | { kind: 'halt'; ending: Ending }
+    | { kind: 'interrupted' }
+  );
+
+export type Scored = Backlog & ({ kind: 'met' } | { kind: 'short'; tier: number; score: number; task: TaskRef });

@@ -1,0 +1,199 @@
+import { formatDuration } from './duration.ts';
+import type { Inbox } from './inbox.ts';
+import { type Approach, afterSetback, failed, reasonToGiveUp, tried, troubleWith } from './ladder.ts';
+import type { Checkpoint, Cut, Recorded, Scored, TaskRef } from './outcomes.ts';
+import type { Due, Limits, LoopState, Trouble } from './state.ts';
+import type { Ending } from './status.ts';
+import { dollars } from './text.ts';
+
+// Every decision of the loop, as pure functions of its state and what just happened.
+
+const STEADY_SUCCESSES = 2;
+const MAX_GIVEN_UP_IN_A_ROW = 3;
+const MAX_REOPENINGS = 3;
+const MAX_REPLANS = 2;
+const REPLAN_AT_INVALIDATIONS = 3;
+const REPLAN_AT_STALLED_TASKS = 2;
+const NOTES_KEPT = 10;
+
+export type Move = Due | { kind: 'iterate' } | { kind: 'end'; ending: Ending };
+
+export function nextMove(state: LoopState, limits: Limits, stop: Inbox['stop']): Move {
+  const [due] = state.due;
+  if (due?.kind === 'block') return due;
+  if (state.ending) return { kind: 'end', ending: state.ending };
+  // A run that has done all its work is not called stopped or exhausted for want of its final checks.
+  const closing = due?.kind === 'checkpoint' && due.final && stop !== 'now' && !timeCap(state.elapsedMs, limits);
+  if (closing) return due;
+  const ending = stopOrCap(state, limits, stop);
+  if (ending) return { kind: 'end', ending };
+  if (due?.kind === 'baseline' || due?.kind === 'checkpoint') return due;
+  if (limits.maxIterations > 0 && state.iterations >= limits.maxIterations) {
+    return { kind: 'end', ending: exhausted(`${limits.maxIterations} iterations (--max-iterations)`) };
+  }
+  return due ?? { kind: 'iterate' };
+}
+
+export function stopOrCap(state: LoopState, limits: Limits, stop: Inbox['stop']): Ending | null {
+  return (stop && STOPPED) ?? timeCap(state.elapsedMs, limits) ?? costCap(state.sharedCostUsd, limits);
+}
+
+/** The judging was cut short. The final checks stay due, so that `resume` judges what is left. */
+export function afterUnjudged(state: LoopState, why: string, limits: Limits, stop: Inbox['stop']): LoopState {
+  const escalation: Ending = { state: 'escalated', reason: `a scenario could not be judged: ${why}` };
+  return { ...state, ending: state.ending ?? stopOrCap(state, limits, stop) ?? escalation };
+}
+
+export const STOPPED: Ending = { state: 'stopped', reason: 'stopped on request' };
+
+function exhausted(cap: string): Ending {
+  return { state: 'exhausted', reason: `reached the cap of ${cap} with work left` };
+}
+
+export function timeCap(elapsedMs: number, { maxDuration }: Pick<Limits, 'maxDuration'>): Ending | null {
+  return maxDuration && elapsedMs >= maxDuration ? exhausted(`${formatDuration(maxDuration)} (--max-duration)`) : null;
+}
+
+export function costCap(costUsd: number | null, { maxTotalCostUsd }: Pick<Limits, 'maxTotalCostUsd'>): Ending | null {
+  if (!maxTotalCostUsd || (costUsd ?? 0) < maxTotalCostUsd) return null;
+  return exhausted(`${dollars(maxTotalCostUsd)} in cost (--max-total-cost-usd)`);
+}
+
+/** Takes in what people have asked for since the last step. */
+export function afterMessages(state: LoopState, inbox: Pick<Inbox, 'notes' | 'escalation'>): LoopState {
+  const noted = { ...state, notes: [...state.notes, ...inbox.notes].slice(-NOTES_KEPT) };
+  // A note is for the agent, so the agent is called even where finished work was waiting.
+  if (!inbox.escalation) return inbox.notes.length > 0 ? { ...noted, workDone: false } : noted;
+  return { ...noted, diagnose: true, trouble: null, strong: { successes: 0, model: inbox.escalation.model } };
+}
+
+/** A person has looked at the run, so every task gets a fresh set of attempts. */
+export function afterResume(state: LoopState): LoopState {
+  const trouble = state.workDone ? state.trouble : null;
+  return { ...state, ending: null, trouble, givenUp: 0, reopened: {}, bestScore: null, limitedUntil: {} };
+}
+
+export interface Attempt {
+  task: TaskRef;
+  approach: Approach;
+  cut: Cut | null;
+  recorded: Recorded;
+}
+
+export function afterIteration(before: LoopState, attempt: Attempt, limits: Limits): LoopState {
+  const { recorded, cut, approach, task } = attempt;
+  const state: LoopState = {
+    ...before,
+    iterations: before.iterations + 1,
+    ending: recorded.ending ?? before.ending,
+    due: limits.sleep > 0 ? [{ kind: 'sleep' }] : [],
+  };
+  if (recorded.result === 'cut') {
+    return { ...state, trouble: troubleWith(task, before), workDone: cut?.workDone ?? true };
+  }
+  const trouble = tried(troubleWith(task, before), approach);
+  const judged = { ...state, diagnose: false, workDone: false };
+  if (recorded.result === 'follow-up') return { ...judged, trouble };
+  if (recorded.result !== 'verified') return climb(judged, afterSetback(trouble, recorded), limits);
+  return afterSuccess({ ...judged, trouble: recorded.provisional ? trouble : null }, recorded, limits);
+}
+
+function afterSuccess(state: LoopState, recorded: Recorded, limits: Limits): LoopState {
+  const successes = (state.strong?.successes ?? 0) + (recorded.provisional ? 0 : 1);
+  const next: LoopState = {
+    ...state,
+    notes: [],
+    givenUp: 0,
+    checked: state.checked && recorded.checked,
+    strong: state.strong && successes < STEADY_SUCCESSES ? { ...state.strong, successes } : null,
+  };
+  if (recorded.remaining === 0) {
+    // A STOP file written along with the last task stops nothing.
+    const ending = next.ending?.state === 'stopped' ? null : next.ending;
+    return { ...next, ending, due: [{ kind: 'checkpoint', final: true }] };
+  }
+  const piledUp = recorded.invalidations >= REPLAN_AT_INVALIDATIONS;
+  const due: Due[] = [
+    ...(recorded.phaseEnded ? [{ kind: 'checkpoint', final: false } as const] : []),
+    ...(piledUp ? replan(next, limits, `${recorded.invalidations} notes say that it no longer holds`) : []),
+    ...next.due,
+  ];
+  return { ...next, due };
+}
+
+/** Moves up the ladder after a setback. */
+function climb(state: LoopState, trouble: Trouble, limits: Limits): LoopState {
+  const why = reasonToGiveUp(trouble, limits);
+  if (why) return { ...state, trouble: null, due: [{ kind: 'block', task: trouble.task, why }] };
+  const needsStrong = trouble.reflected !== 'no' || state.strong !== null;
+  return { ...state, trouble, strong: needsStrong ? { successes: 0, model: state.strong?.model ?? null } : null };
+}
+
+/** The step that was due is over. */
+export function afterDue(state: LoopState): LoopState {
+  return { ...state, due: state.due.slice(1) };
+}
+
+/** `stuck` is the escalation that applies when no other task can be worked on. */
+export function afterBlock(before: LoopState, stuck: Ending | null, why: string, limits: Limits): LoopState {
+  const state = {
+    ...afterDue(before),
+    notes: [],
+    strong: null,
+    givenUp: before.givenUp + 1,
+    stalledTasks: before.stalledTasks + 1,
+  };
+  if (state.ending) return state;
+  if (state.givenUp >= MAX_GIVEN_UP_IN_A_ROW) {
+    const reason = `${state.givenUp} tasks in a row were given up, the last after ${why}`;
+    return { ...state, ending: { state: 'escalated', reason } };
+  }
+  const several = state.stalledTasks >= REPLAN_AT_STALLED_TASKS;
+  const due = several ? replan(state, limits, `${state.stalledTasks} tasks have stalled`) : [];
+  return { ...state, due, ending: due.length > 0 ? null : stuck };
+}
+
+function replan(state: LoopState, limits: Limits, why: string): Due[] {
+  return limits.canReplan && state.replans < MAX_REPLANS ? [{ kind: 'plan', why }] : [];
+}
+
+export function afterPlan(state: LoopState, regenerated: boolean): LoopState {
+  return { ...afterDue(state), stalledTasks: 0, replans: state.replans + (regenerated ? 1 : 0) };
+}
+
+export function afterCheckpoint(state: LoopState, checkpoint: Checkpoint): LoopState {
+  switch (checkpoint.kind) {
+    case 'interrupted':
+      return state;
+    case 'halt':
+      return { ...state, ending: checkpoint.ending };
+    case 'green':
+      return afterDue(state);
+    case 'reopened': {
+      const reopened = { ...state.reopened };
+      for (const key of checkpoint.keys) reopened[key] = (reopened[key] ?? 0) + 1;
+      const circling = checkpoint.keys.find((key) => (reopened[key] ?? 0) > MAX_REOPENINGS);
+      const reason = `the check of "${circling}" keeps breaking after it is fixed: it may be flaky, or at odds with another`;
+      return { ...afterDue(state), reopened, ending: circling ? { state: 'escalated', reason } : state.ending };
+    }
+  }
+}
+
+export function afterShortfall(before: LoopState, short: Scored & { kind: 'short' }, limits: Limits): LoopState {
+  const state = afterDue(before);
+  // Reaching a later tier is progress whatever the score there.
+  const reached = short.tier * 1000 + short.score;
+  if (state.bestScore === null || reached > state.bestScore) return { ...state, bestScore: reached, trouble: null };
+  const why = `the score of tier ${short.tier} stays at ${short.score}`;
+  return climb(state, failed({ ...troubleWith(short.task, state), why }, 'the score is flat', true), limits);
+}
+
+/** The only way to `done`: the final checks were green, and no task is left. */
+export function afterFinalGreen(state: LoopState, green: Checkpoint & { kind: 'green' }): LoopState {
+  if (green.remaining > 0) return afterDue(state);
+  const checked = state.checked && green.checked;
+  const reason = checked
+    ? 'every task is done, and the final checks passed'
+    : 'every task is done, but no command could check all of the work';
+  return { ...afterDue(state), checked, ending: { state: 'done', reason } };
+}

@@ -1,0 +1,99 @@
+import type { Options } from './options.ts';
+import type { TaskRef } from './outcomes.ts';
+import type { Ending } from './status.ts';
+
+/** The part of the options that the policy decides by. */
+export interface Limits
+  extends Pick<
+    Options,
+    | 'maxIterations'
+    | 'maxFailures'
+    | 'maxNoProgress'
+    | 'maxTotalCostUsd'
+    | 'maxDuration'
+    | 'rotateAfter'
+    | 'sleep'
+    | 'retryDelay'
+  > {
+  hasStrongModel: boolean;
+  hasFallback: boolean;
+  hasReviewAgent: boolean;
+  canReplan: boolean;
+}
+
+/** How the task in hand has gone so far. */
+export interface Trouble {
+  task: TaskRef;
+  failures: number;
+  idle: number;
+  /** Why the task counts as stalled. */
+  stall: string | null;
+  reflected: 'no' | 'just' | 'earlier';
+  why: string;
+  signature: string | null;
+  /** The latest distinct states of the work, to notice one that returns. */
+  works: string[];
+}
+
+/** What must happen before the next iteration. */
+export type Due =
+  | { kind: 'plan'; why: string | null }
+  | { kind: 'baseline' }
+  | { kind: 'checkpoint'; final: boolean }
+  | { kind: 'block'; task: TaskRef; why: string }
+  | { kind: 'sleep' };
+
+export interface LoopState {
+  serial: number;
+  iterations: number;
+  costUsd: number | null;
+  sharedCostUsd: number | null;
+  /** Time spent running or waiting on timers, up to the last step. Time spent waiting for a person is not in it. */
+  elapsedMs: number;
+  due: Due[];
+  trouble: Trouble | null;
+  /** Set while the stronger model is in use. */
+  strong: { successes: number; model: string | null } | null;
+  /** A person asked for a diagnosis. */
+  diagnose: boolean;
+  /** The agent has finished work that is still to be judged. */
+  workDone: boolean;
+  notes: string[];
+  /** Tasks given up since the last one that was verified. */
+  givenUp: number;
+  stalledTasks: number;
+  replans: number;
+  reopened: Record<string, number>;
+  bestScore: number | null;
+  /** When each limited agent may be called again. */
+  limitedUntil: Partial<Record<Seat, number>>;
+  /** False once a task was finished that no command checked. */
+  checked: boolean;
+  ending: Ending | null;
+}
+
+export type Seat = 'main' | 'review' | 'fallback';
+
+export function initialState(needsPlan: boolean): LoopState {
+  return {
+    serial: 1,
+    iterations: 0,
+    costUsd: null,
+    sharedCostUsd: null,
+    elapsedMs: 0,
+    due: needsPlan ? [{ kind: 'plan', why: null }, { kind: 'baseline' }] : [{ kind: 'baseline' }],
+    trouble: null,
+    strong: null,
+    diagnose: false,
+    workDone: false,
+    notes: [],
+    givenUp: 0,
+    stalledTasks: 0,
+    replans: 0,
+    reopened: {},
+    bestScore: null,
+    limitedUntil: {},
+    checked: true,
+    ending: null,
+  };
+}

@@ -1,0 +1,92 @@
+export type TaskStatus = 'pending' | 'in_progress' | 'done' | 'blocked';
+
+/** Where a task came from: the plan, the command line, or one of the engine's own reasons to add work. */
+export type TaskOrigin = 'plan' | 'request' | 'gates' | 'check' | 'repair' | 'scenarios' | 'finding' | 'land';
+
+/** A task as `status` and `tasks --json` show it. */
+export interface TaskSummary {
+  id: string;
+  title: string;
+  status: TaskStatus;
+  validation: string | null;
+}
+
+export interface Task extends TaskSummary {
+  /** Stays the same when a person inserts a task above this one, which a positional id does not. */
+  key: string;
+  origin: TaskOrigin;
+  description: string;
+  files: string[];
+  /** Ids of the tasks that must be done first. */
+  dependsOn: string[];
+  phase: string | null;
+  /** What a pass/fail judge is asked, for a task that no command can check. */
+  judge: string | null;
+  /** The id of the task whose review added this one. */
+  followUpOf: string | null;
+}
+
+export function newTask(fields: Pick<Task, 'id' | 'title'> & Partial<Task>): Task {
+  return {
+    key: fields.id,
+    status: 'pending',
+    validation: null,
+    origin: 'plan',
+    description: '',
+    files: [],
+    dependsOn: [],
+    phase: null,
+    judge: null,
+    followUpOf: null,
+    ...fields,
+  };
+}
+
+export function summarize({ id, title, status, validation }: TaskSummary): TaskSummary {
+  return { id, title, status, validation };
+}
+
+export function isOpen(task: TaskSummary): boolean {
+  return task.status !== 'done';
+}
+
+/** The tasks that can be worked on now, in order. A task waits for its dependencies, and yields to its latest follow-up. */
+export function readyTasks(tasks: readonly Task[]): Task[] {
+  const open = tasks.filter(isOpen);
+  const openIds = new Set(open.map((task) => task.id));
+  const blockedIds = new Set(open.filter((task) => task.status === 'blocked').map((task) => task.id));
+  const latestFollowUp = new Map(open.map((task) => [task.followUpOf, task]));
+  return open.filter(
+    (task) =>
+      !blockedIds.has(task.id) &&
+      !blockedIds.has(task.followUpOf ?? '') &&
+      !latestFollowUp.has(task.id) &&
+      (task.followUpOf === null || latestFollowUp.get(task.followUpOf) === task) &&
+      !task.dependsOn.some((id) => openIds.has(id)),
+  );
+}
+
+/** The task that a follow-up serves, or the task itself. */
+export function rootOf(task: Task, tasks: readonly Task[]): Task {
+  return (task.followUpOf && tasks.find(({ id }) => id === task.followUpOf)) || task;
+}
+
+/**
+ * The task list on its way to the workflow. Rows travel only when their shape has changed, so a long plan costs the
+ * history one letter per task per iteration.
+ */
+export interface TaskTable {
+  shape: string;
+  /** The first letter of each task's status. */
+  statuses: string;
+  rows?: TaskSummary[];
+}
+
+const BY_LETTER: Record<string, TaskStatus> = { p: 'pending', i: 'in_progress', d: 'done', b: 'blocked' };
+
+export function applyTable(known: readonly TaskSummary[], table: TaskTable): TaskSummary[] {
+  return (table.rows ?? known).map((row, index) => ({
+    ...row,
+    status: BY_LETTER[table.statuses[index] ?? 'p'] ?? 'pending',
+  }));
+}

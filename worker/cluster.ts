@@ -1,0 +1,77 @@
+import { readBytes } from '../activities/disk/files.ts';
+import { UsageError } from '../core/errors.ts';
+import { ensureServer, serverStatus } from './server.ts';
+
+export interface Cluster {
+  embedded: boolean;
+  namespace: string;
+  /** What both kinds of Temporal connection take. */
+  connection: {
+    address: string;
+    apiKey?: string;
+    tls?:
+      | boolean
+      | {
+          serverNameOverride?: string;
+          serverRootCACertificate?: Buffer;
+          clientCertPair?: { crt: Buffer; key: Buffer };
+        };
+  };
+}
+
+/** The external cluster that the environment names, read as the Temporal CLI reads it. Null if it names none. */
+export function externalCluster(env: NodeJS.ProcessEnv = process.env): Cluster | null {
+  if (!env.TEMPORAL_ADDRESS) return null;
+  const pem = (...names: string[]): Buffer | undefined => {
+    for (const name of names) {
+      const data = env[`TEMPORAL_TLS_${name}_DATA`];
+      const variable = [`TEMPORAL_TLS_${name}_PATH`, `TEMPORAL_TLS_${name}`].find((one) => env[one]);
+      if (data) return Buffer.from(data);
+      if (!variable) continue;
+      const bytes = readBytes(env[variable] ?? '');
+      if (bytes) return bytes;
+      throw new UsageError(`${variable} names ${env[variable]}, which is not a file. Correct it.`);
+    }
+    return undefined;
+  };
+  const [crt, key, authority] = [pem('CLIENT_CERT', 'CERT'), pem('CLIENT_KEY', 'KEY'), pem('SERVER_CA_CERT', 'CA')];
+  if (Boolean(crt) !== Boolean(key))
+    throw new UsageError(
+      'A client certificate needs both TEMPORAL_TLS_CLIENT_CERT_PATH and TEMPORAL_TLS_CLIENT_KEY_PATH.',
+    );
+  const apiKey = env.TEMPORAL_API_KEY || undefined;
+  const serverNameOverride = env.TEMPORAL_TLS_SERVER_NAME || undefined;
+  const secure = env.TEMPORAL_TLS
+    ? !/^(false|0|no|off)$/i.test(env.TEMPORAL_TLS)
+    : Boolean(apiKey || crt || authority || serverNameOverride);
+  const tls = secure && {
+    serverNameOverride,
+    serverRootCACertificate: authority,
+    clientCertPair: crt && key && { crt, key },
+  };
+  return {
+    embedded: false,
+    namespace: env.TEMPORAL_NAMESPACE || 'default',
+    connection: { address: env.TEMPORAL_ADDRESS, apiKey, tls },
+  };
+}
+
+/** The cluster that a run is on. `address` is null for the embedded server, which is started if need be. */
+export async function clusterAt(home: string, address: string | null): Promise<Cluster> {
+  if (address === null)
+    return { embedded: true, namespace: 'default', connection: { address: await ensureServer(home) } };
+  const external = externalCluster();
+  if (external) return external;
+  throw new UsageError(
+    `This run is on the cluster at ${address}. Set TEMPORAL_ADDRESS and its credentials as they were.`,
+  );
+}
+
+/** The page of the Temporal UI for a workflow, or for all. `TEMPORAL_UI_URL` says where a cluster's UI is. */
+export function uiLink(home: string, external: boolean, workflowId?: string): string | null {
+  const base = external ? process.env.TEMPORAL_UI_URL?.replace(/\/$/, '') : serverStatus(home).ui;
+  const namespace = (external && process.env.TEMPORAL_NAMESPACE) || 'default';
+  return base
+    ? `${base}/namespaces/${namespace}/workflows${workflowId ? `/${encodeURIComponent(workflowId)}` : ''}`
+    : null;
+}

@@ -1,0 +1,93 @@
+import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { WorkflowExecutionAlreadyStartedError, WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
+import { createActivities } from '../activities/index.ts';
+import { isRunning } from '../activities/process/identity.ts';
+import { runDirectory } from '../activities/run/home.ts';
+import { Journal } from '../activities/run/journal.ts';
+import { viewOf } from '../activities/run/ownership.ts';
+import { readRecord } from '../activities/run/record.ts';
+import { messageOf } from '../core/errors.ts';
+import { isLive, type RunStatus } from '../core/status.ts';
+import { clusterAt } from './cluster.ts';
+import { endRunProcesses, readWorker, unregisterWorker } from './registry.ts';
+import { ensureServer, readServer } from './server.ts';
+import { agentSlots } from './slots.ts';
+import { workflowStart } from './start.ts';
+import { createWorker, installRuntime, type Link, link, prepareNamespace } from './temporal.ts';
+
+// The worker of one run. It starts the run's workflow if nobody has, serves it, and exits when it closes.
+// Its arguments are RALPH_HOME and the run's key.
+
+const WATCH_MS = 500;
+const [home = '', key = ''] = process.argv.slice(2);
+const record = readRecord(home, key);
+
+installRuntime();
+const temporal = await link(await clusterAt(home, record.cluster));
+const searchAttributes = prepareNamespace(temporal);
+const host = {
+  home,
+  queue: record.queue,
+  directories: [record.origin],
+  given: {},
+  slots: agentSlots(Number.POSITIVE_INFINITY),
+  searchAttributes: () => searchAttributes,
+};
+const [worker] = await Promise.all([
+  createWorker(temporal, record.queue, { activities: createActivities(host), workflows: true }),
+  startWorkflow(temporal),
+]);
+void watchSurroundings(temporal);
+await Promise.race([worker.run(), closing(temporal).then(tellEnding)]);
+unregisterWorker(home, record.queue);
+process.exit(0);
+
+async function startWorkflow({ client }: Link): Promise<void> {
+  if (!isLive(viewOf(home, record).status.state)) return;
+  const { type, options } = workflowStart(record);
+  try {
+    await client.workflow.start(type, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' });
+  } catch (error) {
+    if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
+  }
+}
+
+/** The workflow's result, or why it has none. */
+async function closing({ client }: Link): Promise<RunStatus | string> {
+  for (; ; await sleep(WATCH_MS)) {
+    try {
+      return await client.workflow.getHandle(record.workflowId).result();
+    } catch (error) {
+      if (error instanceof WorkflowFailedError || error instanceof WorkflowNotFoundError)
+        return `the workflow was ended from outside: ${messageOf(error)}`;
+    }
+  }
+}
+
+/** A workflow that was terminated, or whose last activity failed, has not told its ending or ended its processes. */
+async function tellEnding(result: RunStatus | string): Promise<void> {
+  const seen = viewOf(home, record).status;
+  if (!isLive(seen.state)) return;
+  await endRunProcesses(home, key);
+  const status: RunStatus =
+    typeof result === 'string' ? { ...seen, state: 'failed', reason: result, phase: null } : result;
+  const handoff = [`Continue with: ralph resume ${record.name}`];
+  new Journal(runDirectory(home, key), record.files.logs).add(`closed/${Date.now()}`, 0, {
+    type: 'ended',
+    status,
+    handoff,
+  });
+}
+
+/** Brings back an embedded server that has died, and gives way if this worker is no longer the run's. */
+async function watchSurroundings({ cluster }: Link): Promise<void> {
+  for (;;) {
+    await sleep(WATCH_MS);
+    if (!existsSync(runDirectory(home, key)) || readWorker(home, record.queue)?.process.pid !== process.pid)
+      process.exit(0);
+    if (!cluster.embedded || isRunning(readServer(home)?.process)) continue;
+    const address = await ensureServer(home).catch(() => cluster.connection.address);
+    if (address !== cluster.connection.address) process.exit(1);
+  }
+}

@@ -1,0 +1,83 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { listDirectory, load, store } from '../activities/disk/files.ts';
+import { withLock } from '../activities/disk/lock.ts';
+import { shipped } from '../activities/disk/shipped.ts';
+import { endAllUnder } from '../activities/process/durable.ts';
+import { isRunning, type ProcessId } from '../activities/process/identity.ts';
+import { runDirectory } from '../activities/run/home.ts';
+import type { RunRecord } from '../activities/run/record.ts';
+import { endProcess, startInBackground } from './background.ts';
+import { endServer, withServerLock } from './server.ts';
+
+// The workers of an installation, a file each, named after the worker's task queue. A worker that was killed leaves
+// its file behind, and one that was ended on purpose does not.
+
+export interface WorkerRecord {
+  process: ProcessId;
+  queue: string;
+  /** The key of its run. Null for a long-lived worker. */
+  run: string | null;
+  embedded: boolean;
+}
+
+const fileOf = (home: string, queue: string): string => join(home, 'workers', `${queue}.json`);
+
+export function readWorker(home: string, queue: string): WorkerRecord | null {
+  return load<WorkerRecord>(fileOf(home, queue));
+}
+
+export function registerWorker(home: string, worker: WorkerRecord): void {
+  store(fileOf(home, worker.queue), worker);
+}
+
+export function unregisterWorker(home: string, queue: string): void {
+  rmSync(fileOf(home, queue), { force: true });
+}
+
+export function allWorkers(home: string): WorkerRecord[] {
+  const files = listDirectory(join(home, 'workers')).filter((name) => name.endsWith('.json'));
+  return files.flatMap((name) => load<WorkerRecord>(join(home, 'workers', name)) ?? []);
+}
+
+export function workerLog(home: string, { key }: RunRecord): string {
+  return join(runDirectory(home, key), 'worker.log');
+}
+
+/** Starts a run's own worker, with this process's environment, unless it has a live one. */
+export async function ensureWorker(home: string, record: RunRecord): Promise<void> {
+  if (!record.ownWorker) return;
+  await withLock(`${fileOf(home, record.queue)}.lock`, () => {
+    if (isRunning(readWorker(home, record.queue)?.process)) return;
+    const started = startInBackground(
+      [process.execPath, shipped('dist', 'worker.js'), home, record.key],
+      workerLog(home, record),
+    );
+    registerWorker(home, { process: started, queue: record.queue, run: record.key, embedded: record.cluster === null });
+  });
+}
+
+export async function endWorker(home: string, queue: string): Promise<void> {
+  const worker = readWorker(home, queue);
+  unregisterWorker(home, queue);
+  await endProcess(worker?.process, 2000);
+}
+
+/** Ends the embedded server, its workers, and the agents and checks that they started. Their runs can be resumed. */
+export async function stopServer(home: string): Promise<void> {
+  await Promise.all(
+    allWorkers(home)
+      .filter(({ embedded }) => embedded)
+      .map(async ({ queue, run }) => {
+        await endWorker(home, queue);
+        if (run) await endRunProcesses(home, run);
+      }),
+  );
+  await withServerLock(home, () => endServer(home));
+}
+
+export async function endRunProcesses(home: string, key: string): Promise<void> {
+  const directory = runDirectory(home, key);
+  const loops = listDirectory(join(directory, 'loops')).map((id) => join(directory, 'loops', id));
+  for (const folder of [directory, ...loops]) await endAllUnder(join(folder, 'steps'));
+}

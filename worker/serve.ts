@@ -1,0 +1,88 @@
+import { randomBytes } from 'node:crypto';
+import { join, resolve } from 'node:path';
+import { digest } from '../activities/disk/digest.ts';
+import { isDirectory, load, realPath, store } from '../activities/disk/files.ts';
+import { createActivities } from '../activities/index.ts';
+import { identify, isRunning } from '../activities/process/identity.ts';
+import { makeHome } from '../activities/run/home.ts';
+import { UsageError } from '../core/errors.ts';
+import type { ParsedOptions } from '../core/options.ts';
+import { directoryQueue, SHARED_QUEUE } from '../core/status.ts';
+import { clusterAt } from './cluster.ts';
+import { readWorker, registerWorker, unregisterWorker } from './registry.ts';
+import { agentSlots } from './slots.ts';
+import { createWorker, installRuntime, link, prepareNamespace } from './temporal.ts';
+
+export interface Service {
+  home: string;
+  directories: string[];
+  maxAgents: number;
+  /** Options for every run that it serves. */
+  given: ParsedOptions;
+}
+
+export interface Serving {
+  address: string;
+  directories: string[];
+  /** Settles when the worker has ended. */
+  ended: Promise<void>;
+  /** Takes no more work, and lets the calls and checks in hand finish. */
+  drain(): void;
+}
+
+/** A long-lived worker for runs that are started elsewhere. */
+export async function serve({ home, directories: named, maxAgents, given }: Service): Promise<Serving> {
+  const directories = [...new Set(named.map((directory) => realPath(resolve(directory))))].sort();
+  const missing = directories.find((directory) => !isDirectory(directory));
+  if (missing) throw new UsageError(`There is no folder at ${missing}. Correct --workdir.`);
+  makeHome(home);
+  // The same after a restart, so that the runs whose workspaces are here come back to it.
+  const queue = `ralph-host-${digest([installationId(home), ...directories].join('\0'))}`;
+  if (isRunning(readWorker(home, queue)?.process))
+    throw new UsageError(`A worker already serves ${directories.join(', ')}.`);
+  installRuntime();
+  const temporal = await link(await clusterAt(home, process.env.TEMPORAL_ADDRESS || null));
+  registerWorker(home, { process: identify(process.pid), queue, run: null, embedded: temporal.cluster.embedded });
+  let known = await prepareNamespace(temporal);
+  const startedAt = Date.now();
+  const searchAttributes = async (): Promise<boolean> => {
+    if (!known && Date.now() - startedAt > 60_000) known = await prepareNamespace(temporal);
+    return known;
+  };
+  const activities = createActivities({
+    home,
+    queue,
+    directories,
+    given,
+    slots: agentSlots(maxAgents),
+    searchAttributes,
+  });
+  const aliases = [...new Set([...directories, ...named.map((directory) => resolve(directory))])];
+  const workers = await Promise.all([
+    createWorker(temporal, SHARED_QUEUE, { workflows: true }),
+    createWorker(temporal, queue, { activities }, { maxConcurrentActivityTaskPolls: 8 }),
+    ...aliases.map((directory) =>
+      createWorker(
+        temporal,
+        directoryQueue(directory),
+        { activities: { claim: activities.claim } },
+        { maxConcurrentActivityTaskPolls: 1 },
+      ),
+    ),
+  ]);
+  const ended = Promise.all(workers.map((worker) => worker.run())).then(async () => {
+    await temporal.connection.close();
+    unregisterWorker(home, queue);
+  });
+  const drain = (): void => {
+    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
+  };
+  return { address: temporal.cluster.connection.address, directories, ended, drain };
+}
+
+function installationId(home: string): string {
+  const file = join(home, 'installation.json');
+  const installation = load<{ id: string }>(file) ?? { id: randomBytes(8).toString('hex') };
+  store(file, installation);
+  return installation.id;
+}

@@ -1,0 +1,181 @@
+import { createHash } from 'node:crypto';
+import { connect, createServer } from 'node:net';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { load, readTail, store } from '../activities/disk/files.ts';
+import { withLock } from '../activities/disk/lock.ts';
+import { shipped } from '../activities/disk/shipped.ts';
+import { isRunning, type ProcessId } from '../activities/process/identity.ts';
+import { makeHome } from '../activities/run/home.ts';
+import { parseDuration } from '../core/duration.ts';
+import { line } from '../core/text.ts';
+import { endProcess, startInBackground } from './background.ts';
+import { obtainTemporal } from './program.ts';
+
+const HOST = '127.0.0.1';
+/** Below the range from which systems hand out ports, so a port is still free after a crash. */
+const PORTS = { first: 20_000, count: 10_000 };
+const START_TIMEOUT_MS = 60_000;
+const START_ATTEMPTS = 3;
+const DEFAULT_IDLE_MS = 10 * 60_000;
+
+/** Together these take an empty activity from about 100 ms to under 20. */
+const TUNING = [
+  'history.transferProcessorMaxPollRPS=1000',
+  'history.timerProcessorMaxPollRPS=1000',
+  'system.enableActivityEagerExecution=true',
+  'matching.numTaskqueueReadPartitions=1',
+  'matching.numTaskqueueWritePartitions=1',
+];
+
+export interface ServerRecord {
+  process: ProcessId;
+  keeper: ProcessId;
+  port: number;
+  uiPort: number;
+}
+
+export interface ServerStatus {
+  running: boolean;
+  address: string | null;
+  namespace: string;
+  ui: string | null;
+}
+
+export const serverFile = (home: string, name: string): string => join(home, 'server', name);
+
+export function readServer(home: string): ServerRecord | null {
+  return load<ServerRecord>(serverFile(home, 'server.json'));
+}
+
+export function serverStatus(home: string): ServerStatus {
+  const server = readServer(home);
+  const running = server !== null && isRunning(server.process);
+  return {
+    running,
+    address: running ? `${HOST}:${server.port}` : null,
+    namespace: 'default',
+    ui: running ? `http://${HOST}:${server.uiPort}` : null,
+  };
+}
+
+export function idleMs(): number {
+  return parseDuration(process.env.RALPH_SERVER_IDLE ?? '') ?? DEFAULT_IDLE_MS;
+}
+
+/** Keeps the server up for at least this long, whether or not a worker needs it. */
+export function holdServer(home: string, ms: number): void {
+  const until = Math.min(Date.now() + ms, Number.MAX_SAFE_INTEGER);
+  if (until > heldUntil(home)) store(serverFile(home, 'held.json'), { until });
+}
+
+export function heldUntil(home: string): number {
+  return load<{ until: number }>(serverFile(home, 'held.json'))?.until ?? 0;
+}
+
+export function withServerLock<T>(home: string, work: () => Promise<T>): Promise<T> {
+  return withLock(serverFile(home, 'lock'), work);
+}
+
+/** Starts the embedded server unless it is running. It does not wait for the server to listen. */
+export async function launchServer(
+  home: string,
+  say: (text: string) => void = () => undefined,
+  newPorts = false,
+): Promise<ServerRecord> {
+  makeHome(home);
+  return withServerLock(home, async () => {
+    holdServer(home, idleMs());
+    const old = readServer(home);
+    if (old && isRunning(old.process)) return old;
+    const program = await obtainTemporal(say);
+    // A worker that outlived the server finds it again on the same port.
+    const wanted = newPorts
+      ? Math.floor(Math.random() * PORTS.count)
+      : createHash('sha1').update(home).digest().readUInt16BE();
+    const port = await freePort(old && !newPorts ? old.port - PORTS.first : wanted);
+    const uiPort = await freePort(port + 1 - PORTS.first);
+    const argv = [
+      ...[
+        program,
+        'server',
+        'start-dev',
+        '--ip',
+        HOST,
+        '--port',
+        String(port),
+        '--ui-port',
+        String(uiPort),
+        '--log-level',
+        'error',
+      ],
+      ...[
+        '--db-filename',
+        serverFile(home, 'temporal.db'),
+        '--sqlite-pragma',
+        'journal_mode=WAL',
+        '--sqlite-pragma',
+        'synchronous=NORMAL',
+      ],
+      ...TUNING.flatMap((setting) => ['--dynamic-config-value', setting]),
+    ];
+    const started = startInBackground(argv, serverFile(home, 'server.log'));
+    const record = { process: started, keeper: old?.keeper ?? { pid: 0, started: null }, port, uiPort };
+    store(serverFile(home, 'server.json'), record);
+    if (!isRunning(record.keeper))
+      record.keeper = startInBackground(
+        [process.execPath, shipped('dist', 'keeper.js'), home],
+        serverFile(home, 'keeper.log'),
+      );
+    store(serverFile(home, 'server.json'), record);
+    return record;
+  });
+}
+
+/** Starts the embedded server if need be, and gives its address once it listens. */
+export async function ensureServer(home: string, say?: (text: string) => void): Promise<string> {
+  for (let attempt = 0; attempt < START_ATTEMPTS; attempt++) {
+    // A server that dies as it starts has most likely lost its port to another program.
+    const server = await launchServer(home, say, attempt > 1);
+    for (
+      const started = performance.now();
+      isRunning(server.process) && performance.now() - started < START_TIMEOUT_MS;
+      await sleep(20)
+    ) {
+      if (await listens(server.port)) return `${HOST}:${server.port}`;
+    }
+    await endProcess(server.process, 1000);
+  }
+  const log = serverFile(home, 'server.log');
+  throw new Error(`The Temporal server did not start: ${line(readTail(log, 400), 400)}\nIts log is ${log}.`);
+}
+
+export async function endServer(home: string): Promise<void> {
+  const server = readServer(home);
+  if (!server) return;
+  store(serverFile(home, 'held.json'), { until: 0 });
+  await endProcess(server.process, 1500);
+  if (server.keeper.pid !== process.pid) await endProcess(server.keeper, 500);
+}
+
+async function freePort(offset: number): Promise<number> {
+  for (let step = 0; step < PORTS.count; step++) {
+    const port = PORTS.first + ((offset + step) % PORTS.count);
+    const free = await new Promise<boolean>((resolve) => {
+      const probe = createServer().once('error', () => resolve(false));
+      probe.listen(port, HOST, () => probe.close(() => resolve(true)));
+    });
+    if (free) return port;
+  }
+  throw new Error(`No port is free on ${HOST}.`);
+}
+
+function listens(port: number): Promise<boolean> {
+  return new Promise((resolve) => {
+    const socket = connect(port, HOST).once('error', () => resolve(false));
+    socket.once('connect', () => {
+      socket.destroy();
+      resolve(true);
+    });
+  });
+}

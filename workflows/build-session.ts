@@ -1,0 +1,168 @@
+import { type ChildWorkflowHandle, condition, startChild, workflowInfo } from '@temporalio/workflow';
+import {
+  type BuildState,
+  type ComponentState,
+  INTEGRATION,
+  initialBuild,
+  reopenBuild,
+  summarizeComponents,
+  withComponentStates,
+} from '../core/build.ts';
+import { addCost } from '../core/events.ts';
+import { EMPTY_INBOX, type Inbox, type Message, receive, type SignalName } from '../core/inbox.ts';
+import type { Opened } from '../core/input.ts';
+import type { Step } from '../core/outcomes.ts';
+import { costCap, STOPPED, timeCap } from '../core/policy.ts';
+import type { Ending } from '../core/status.ts';
+import type { ralphLoop } from './loop.ts';
+import { Session } from './session.ts';
+
+/** A build's session: it runs child loops, passes messages on to them, and keeps one budget for all. */
+export class BuildSession extends Session<BuildState> {
+  private readonly children = new Map<string, ChildWorkflowHandle<typeof ralphLoop>>();
+  private merging = false;
+
+  protected async begin({ saved }: Opened): Promise<BuildState> {
+    const state = saved
+      ? reopenBuild(saved as BuildState)
+      : initialBuild(
+          await this.do('Check the starting tree').openBuild({ run: this.run, serial: 0, iteration: 0, shape: '' }),
+        );
+    this.state = state;
+    this.refreshStatus();
+    return state;
+  }
+
+  protected override receive(signal: SignalName, message: Message): void {
+    if (!message.component || signal === 'resume') super.receive(signal, message);
+    const { component, ...passed } = message;
+    // Handlers are set in the base constructor, where buffered signals arrive before this class has its fields.
+    void Promise.resolve().then(async () => {
+      const targets = [...this.children].filter(([name]) => !component || name === component);
+      // A child that has just ended cannot be signalled, and no longer needs to be.
+      for (const [, child] of targets) child.signal(signal, passed).catch(() => undefined);
+      if (!component || targets.length > 0 || signal === 'resume') return;
+      await condition(() => this.state !== undefined);
+      const inbox = this.component(component)?.inbox ?? EMPTY_INBOX;
+      this.update(component, { inbox: receive(inbox, signal, passed) });
+    });
+  }
+
+  /** Why nothing more may start. */
+  get halt(): Ending | null {
+    const unfinished = this.state.components.some(({ stage }) => stage !== 'merged');
+    const outOfMoney = unfinished ? costCap(this.state.costUsd, this.limits) : null;
+    return (this.inbox.stop && STOPPED) ?? timeCap(this.elapsedMs, this.limits) ?? outOfMoney;
+  }
+
+  override async end(ending: Ending): Promise<boolean> {
+    this.inbox = { ...this.inbox, notes: [], escalation: null };
+    return super.end(ending);
+  }
+
+  nextStep(): Step {
+    this.state = { ...this.state, serial: this.state.serial + 1 };
+    return this.step;
+  }
+
+  private component(name: string): ComponentState | undefined {
+    return this.state.components.find((component) => component.name === name);
+  }
+
+  update(name: string, change: Partial<ComponentState>): void {
+    const components = this.state.components.map((one) => (one.name === name ? { ...one, ...change } : one));
+    this.state = { ...this.state, components };
+    this.refreshStatus();
+  }
+
+  private refreshStatus(): void {
+    const components = summarizeComponents(this.state.components);
+    const tasks = withComponentStates(this.status.tasks, components);
+    const iterations = components.reduce((sum, one) => sum + one.iterations, this.state.integrationIterations);
+    this.see({ components, tasks, iterations, costUsd: this.state.costUsd });
+  }
+
+  async announce(name: string): Promise<void> {
+    const summary = this.status.components.find((component) => component.name === name);
+    if (summary)
+      await this.do(`${name}: ${summary.state}`).announce(this.step, {
+        type: 'component',
+        summary,
+        stage: summary.state,
+      });
+  }
+
+  async oneAtATime<T>(work: () => Promise<T>): Promise<T> {
+    while (this.merging) await condition(() => !this.merging);
+    this.merging = true;
+    try {
+      return await work();
+    } finally {
+      this.merging = false;
+    }
+  }
+
+  /** Runs one loop as a child workflow, on behalf of a component or of the integration pass. */
+  async child(name: string, run: string): Promise<Ending> {
+    if (this.inbox.stop) return STOPPED;
+    const own = this.component(name)?.inbox ?? EMPTY_INBOX;
+    const inbox: Inbox = {
+      ...own,
+      notes: [...this.inbox.notes, ...own.notes],
+      escalation: own.escalation ?? this.inbox.escalation,
+    };
+    this.update(name, { inbox: null });
+    const before = this.inbox;
+    const child = await startChild<typeof ralphLoop>('ralphLoop', {
+      workflowId: `${workflowInfo().workflowId}/${run.split('/').at(-1)}`,
+      args: [{ run, queue: this.queue, inbox }],
+      staticSummary: name === INTEGRATION ? 'The integration pass' : `Component ${name}`,
+      workflowTaskTimeout: workflowInfo().taskTimeoutMs,
+    });
+    this.children.set(name, child);
+    this.catchUp(name, before);
+    let over = false;
+    const result = child.result().finally(() => {
+      over = true;
+      this.children.delete(name);
+    });
+    if (Number.isFinite(this.timeLeftMs)) {
+      void condition(() => over, Math.max(1, this.timeLeftMs), { summary: 'The duration cap' }).then((ended) =>
+        ended ? undefined : child.signal('stop', { now: true }).catch(() => undefined),
+      );
+    }
+    const { state, reason, iterations, costUsd, verified } = await result;
+    this.book(name, run, { iterations, costUsd });
+    if (run.endsWith(`/${name}`)) this.update(name, { verified });
+    this.show({});
+    return (state === 'stopped' && this.halt) || ({ state, reason } as Ending);
+  }
+
+  /** Passes on what arrived while a child was starting. */
+  private catchUp(name: string, before: Inbox): void {
+    const own = this.component(name)?.inbox ?? EMPTY_INBOX;
+    this.update(name, { inbox: null });
+    const stop = this.inbox.stop ?? own.stop;
+    const escalation = own.escalation ?? (this.inbox.escalation === before.escalation ? null : this.inbox.escalation);
+    const send = (signal: SignalName, message: Message): void => this.receive(signal, { ...message, component: name });
+    for (const note of [...this.inbox.notes.filter((one) => !before.notes.includes(one)), ...own.notes]) {
+      send('steer', { note });
+    }
+    if (escalation) send('escalate', { model: escalation.model ?? undefined });
+    if (stop) send('stop', { now: stop === 'now' });
+  }
+
+  /** A child reports its totals, and a resumed child reports them again, so only the difference is new. */
+  private book(name: string, run: string, totals: { iterations: number; costUsd: number | null }): void {
+    const key = run.split('/').at(-1) ?? run;
+    const earlier = this.state.booked[key] ?? { iterations: 0, costUsd: null };
+    const iterations = totals.iterations - earlier.iterations;
+    const costUsd = addCost(
+      this.state.costUsd,
+      totals.costUsd === null ? null : totals.costUsd - (earlier.costUsd ?? 0),
+    );
+    const integrationIterations = this.state.integrationIterations + (name === INTEGRATION ? iterations : 0);
+    this.state = { ...this.state, costUsd, integrationIterations, booked: { ...this.state.booked, [key]: totals } };
+    this.update(name, { iterations: (this.component(name)?.iterations ?? 0) + iterations });
+  }
+}

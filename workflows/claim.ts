@@ -1,0 +1,36 @@
+import { ActivityCancellationType, CancellationScope, proxyActivities } from '@temporalio/workflow';
+import type { Activities } from '../activities/index.ts';
+import { UsageError } from '../core/errors.ts';
+import { directoryQueue } from '../core/status.ts';
+import { line } from '../core/text.ts';
+
+const MAX_DEPTH = 40;
+
+/**
+ * Finds the worker that has a workspace, and returns that worker's own task queue. A worker listens on a queue named
+ * after each directory that it serves, so the question goes to the workspace and to every directory above it.
+ */
+export async function claimWorkspace(workdir: unknown): Promise<string> {
+  const parts = typeof workdir === 'string' && workdir.startsWith('/') ? workdir.split('/').filter(Boolean) : null;
+  if (!parts || parts.length > MAX_DEPTH || parts.join('/').length > 900) {
+    throw new UsageError('The input needs "workdir", an absolute path on the machine of a `ralph worker`.');
+  }
+  const directories = ['/', ...parts.map((_, index) => `/${parts.slice(0, index + 1).join('/')}`)];
+  const scope = new CancellationScope();
+  try {
+    return await scope.run(() => Promise.any(directories.map((directory) => ask(directory, workdir as string))));
+  } catch {
+    throw new UsageError(`No worker serves ${line(String(workdir))}. Start one with \`ralph worker --workdir DIR\`.`);
+  } finally {
+    scope.cancel();
+  }
+}
+
+function ask(directory: string, workdir: string): Promise<string> {
+  return proxyActivities<Activities>({
+    taskQueue: directoryQueue(directory),
+    summary: `Who serves ${line(directory, 100)}?`,
+    scheduleToCloseTimeout: '10 seconds',
+    cancellationType: ActivityCancellationType.TRY_CANCEL,
+  }).claim(workdir);
+}

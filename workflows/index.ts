@@ -1,0 +1,2 @@
+export { composedBuild } from './build.ts';
+export { ralphLoop } from './loop.ts';

@@ -1,0 +1,236 @@
+import { defineSearchAttributeKey } from '@temporalio/common';
+import {
+  CancellationScope,
+  condition,
+  defineQuery,
+  defineSignal,
+  setCurrentDetails,
+  setHandler,
+  upsertMemo,
+  upsertSearchAttributes,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Activities } from '../activities/index.ts';
+import type { BuildState } from '../core/build.ts';
+import { messageOf } from '../core/errors.ts';
+import {
+  EMPTY_INBOX,
+  type Inbox,
+  type Message,
+  readMessage,
+  receive,
+  SIGNALS,
+  type SignalName,
+} from '../core/inbox.ts';
+import type { Opened, PreparedInput, RunInput } from '../core/input.ts';
+import type { Step } from '../core/outcomes.ts';
+import type { Limits, LoopState } from '../core/state.ts';
+import { blankStatus, type Ending, type RunStatus } from '../core/status.ts';
+import { applyTable, type TaskTable } from '../core/task.ts';
+import { line } from '../core/text.ts';
+import { activitiesOn } from './activities.ts';
+import { claimWorkspace } from './claim.ts';
+import { describeRun } from './details.ts';
+
+const statusQuery = defineQuery<RunStatus>('status');
+const STATE = defineSearchAttributeKey('RalphState', 'KEYWORD');
+const TASK = defineSearchAttributeKey('RalphTask', 'KEYWORD');
+const COST = defineSearchAttributeKey('RalphCostUsd', 'DOUBLE');
+
+/** A short history replays quickly after a crash. */
+const HISTORY_EVENTS = 1500;
+
+/** What a loop and a build have in common: a run on some worker, its status, its messages, and its ending. */
+export abstract class Session<State extends LoopState | BuildState> {
+  inbox: Inbox = EMPTY_INBOX;
+  status: RunStatus = blankStatus(workflowInfo().workflowId, workflowInfo().workflowId);
+  state!: State;
+  opened!: Opened;
+  run = '';
+  queue: string | undefined;
+  /** The task in hand, for the search attribute. */
+  taskLabel = '';
+  private shape = '';
+  private clockedAt = Date.now();
+
+  constructor(private readonly input: RunInput<State>) {
+    if (isPrepared(input)) {
+      this.inbox = input.inbox ?? EMPTY_INBOX;
+      this.status = input.carried?.status ?? this.status;
+      this.shape = input.carried?.shape ?? '';
+    }
+    setHandler(statusQuery, () => this.status);
+    for (const signal of SIGNALS) {
+      setHandler(defineSignal<[unknown?]>(signal), (payload) => this.receive(signal, readMessage(payload)));
+    }
+    // Cancelling the workflow is `stop --now`: the agent is ended and the work is recorded.
+    CancellationScope.current().cancelRequested.catch(() => this.receive('stop', { now: true }));
+  }
+
+  /** The state to begin with: a new one, or the saved one made ready to go on. */
+  protected abstract begin(opened: Opened): Promise<State>;
+
+  protected receive(signal: SignalName, message: Message): void {
+    this.inbox = receive(this.inbox, signal, message);
+  }
+
+  get limits(): Limits {
+    return this.opened.limits;
+  }
+
+  get step(): Step {
+    return { run: this.run, serial: this.state.serial, iteration: this.status.iterations, shape: this.shape };
+  }
+
+  get elapsedMs(): number {
+    return this.state.elapsedMs + Date.now() - this.clockedAt;
+  }
+
+  /** Milliseconds until the duration cap, if there is one. */
+  get timeLeftMs(): number {
+    return this.limits.maxDuration ? this.limits.maxDuration - this.elapsedMs : Number.POSITIVE_INFINITY;
+  }
+
+  get historyIsLong(): boolean {
+    return workflowInfo().historyLength > HISTORY_EVENTS || workflowInfo().continueAsNewSuggested;
+  }
+
+  do(summary: string): Activities {
+    return activitiesOn(this.queue, line(summary, 120));
+  }
+
+  /** Opens the run, and drives it until it ends or continues as new. A fault ends it as `failed`, fit to be resumed. */
+  async conduct(drive: () => Promise<RunStatus | 'continue'>): Promise<RunStatus | 'continue'> {
+    return CancellationScope.nonCancellable(async () => {
+      try {
+        await this.open();
+        return await drive();
+      } catch (error) {
+        const ending: Ending = { state: 'failed', reason: line(messageOf(error), 2000) };
+        if (this.state) await this.finish(ending).catch(() => undefined);
+        else this.show(ending);
+        return this.status;
+      }
+    });
+  }
+
+  private async open(): Promise<void> {
+    const { input } = this;
+    if (isPrepared(input)) {
+      this.run = input.run;
+      this.queue = input.queue;
+    } else {
+      this.queue = await claimWorkspace(input?.workdir);
+      this.run = await this.do('Set the run up').prepare(input);
+    }
+    const carried = isPrepared(input) ? input.carried : undefined;
+    await this.refresh(carried ? 'continued' : 'started');
+    this.state = carried?.state ?? (await this.begin(this.opened));
+  }
+
+  /** Reads the limits again, with any new caps that came with `resume`. */
+  async refresh(occasion: 'started' | 'continued'): Promise<void> {
+    const options = this.inbox.resume?.options ?? {};
+    this.inbox = { ...this.inbox, resume: null };
+    this.opened = await this.do('Read the plan and the caps').open(this.run, this.shape, occasion, options);
+    this.status = { ...this.status, name: this.opened.name };
+    this.seeTasks(this.opened.tasks);
+  }
+
+  seeTasks(table: TaskTable | undefined): void {
+    if (!table) return;
+    this.shape = table.shape;
+    this.status = { ...this.status, tasks: applyTable(this.status.tasks, table) };
+  }
+
+  /** Updates the status for the query and the UI. This adds nothing to the history. */
+  see(change: Partial<RunStatus>): void {
+    this.status = { ...this.status, ...change };
+    setCurrentDetails(describeRun(this.status));
+  }
+
+  /** Updates the status, and also where it can be read with no worker. */
+  show(change: Partial<RunStatus>): void {
+    this.see(change);
+    const { tasks: _tasks, components: _components, ...brief } = this.status;
+    upsertMemo({ status: brief });
+    if (!this.opened?.searchAttributes) return;
+    upsertSearchAttributes([
+      { key: STATE, value: brief.state },
+      { key: TASK, value: line(this.taskLabel, 100) || null },
+      { key: COST, value: brief.costUsd },
+    ]);
+  }
+
+  /** Waits for an activity, and has its processes ended on `stop --now`, at the duration cap, or to rotate a call. */
+  async supervise<T>(step: Step, work: Promise<T>, rotatableCall?: number): Promise<T> {
+    let over = false;
+    const settle = (): void => {
+      over = true;
+    };
+    work.then(settle, settle);
+    const woken = (): boolean => over || this.inbox.stop === 'now';
+    const { rotateAfter } = this.limits;
+    if (rotatableCall && rotateAfter && rotateAfter < this.timeLeftMs) {
+      const inTime = await this.until(woken, rotateAfter, 'Rotate the context');
+      if (!inTime) await this.do('Rotate the context').interrupt(step, rotatableCall);
+    }
+    await this.until(woken, this.timeLeftMs, 'The duration cap');
+    if (!over) await this.do('End the running process').interrupt(step, null);
+    return work;
+  }
+
+  protected async until(happened: () => boolean, ms: number, summary: string): Promise<boolean> {
+    if (ms <= 0 || happened()) return happened();
+    if (Number.isFinite(ms)) return condition(happened, Math.ceil(ms), { summary: line(summary, 120) });
+    await condition(happened);
+    return true;
+  }
+
+  /** Books the time since the last call to the state. */
+  clock(): void {
+    this.state = { ...this.state, elapsedMs: this.elapsedMs };
+    this.clockedAt = Date.now();
+  }
+
+  /** Records an ending. After an escalation it waits for a person, and returns true if the run is to go on. */
+  async end(ending: Ending): Promise<boolean> {
+    await this.finish(ending);
+    if (ending.state !== 'escalated' || this.opened.isComponent) return false;
+    await condition(() => Boolean(this.inbox.resume || this.inbox.escalation || this.inbox.stop));
+    this.clockedAt = Date.now();
+    if (this.inbox.stop) return this.end({ state: 'stopped', reason: `stopped while escalated: ${ending.reason}` });
+    await this.refresh('started');
+    this.show({ state: 'running', reason: '' });
+    return true;
+  }
+
+  private async finish(ending: Ending): Promise<void> {
+    this.clock();
+    const status = {
+      ...this.status,
+      ...ending,
+      phase: null,
+      verified: ending.state === 'done' && this.status.verified,
+    };
+    try {
+      const { tasks: _tasks, ...rest } = status;
+      const closed = await this.do(`Hand off: ${ending.state}`).finish(this.step, rest, this.state);
+      this.seeTasks(closed.tasks);
+      status.costUsd = closed.costUsd;
+    } finally {
+      this.show({ ...status, tasks: this.status.tasks });
+    }
+  }
+
+  /** The input of the next execution. Taken in the same instant as continuing, so that it misses no signal. */
+  carry(): RunInput<State> {
+    this.clock();
+    const carried = { state: this.state, status: this.status, shape: this.shape };
+    return { run: this.run, queue: this.queue, inbox: this.inbox, carried };
+  }
+}
+
+function isPrepared<State>(input: RunInput<State>): input is Extract<RunInput<State>, PreparedInput> {
+  return typeof (input as Partial<PreparedInput> | undefined)?.run === 'string';
+}
