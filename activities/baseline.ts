@@ -24,10 +24,10 @@ export async function surveyStart(stage: Stage): Promise<Survey> {
   const setup = run.repo.info.kind === 'worktree' ? run.options.setup : undefined;
   const commands = distinct([...gates, suite]);
   if (setup || commands.length > 0) stage.emit('section', { type: 'section', text: 'Checking the starting tree' });
-  const made = setup && (await runCheck(stage, 'setup', setup, { mayBeEmpty: true }));
+  const made = setup ? await runCheck(stage, 'setup', setup, { mayBeEmpty: true }) : null;
   if (made && !made.green && !made.interrupted)
     throw new Error(`The setup command failed (${made.summary}): ${line(made.output.slice(-400), 400)}`);
-  if (commands.length === 0) return { red: [], suite: null, interrupted: Boolean(made && made.interrupted) };
+  if (commands.length === 0) return { red: [], suite: null, interrupted: made?.interrupted ?? false };
   const setting = await stage.once('start', async () => {
     const head = (await run.repo.head()).sha;
     run.tree.follow(head);

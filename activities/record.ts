@@ -40,7 +40,7 @@ export async function record(stage: Stage, cut: Cut | null): Promise<Recorded> {
   const verified = conclusion.result === 'verified';
   const tasks = obstacle ? [attempt.task] : currentTasks(stage);
   const work = verified ? '' : await keepAttempt(stage, attempt, conclusion);
-  if (!verified && !obstacle) writeEntry(stage, attempt, conclusion, blocker);
+  if (!verified && !obstacle) await writeEntry(stage, attempt, conclusion, blocker);
 
   const remaining = tasks.filter(isOpen).length;
   const claimed = (stop && 'claim' in stop) || (attempt.said?.promised && attempt.task.origin !== 'request');
@@ -141,14 +141,14 @@ async function close(stage: Stage, attempt: Attempt, blocker: string | null): Pr
   const why = findings.worked ? 'verified' : 'already satisfied';
   const tick = (done: boolean): void => tickFindings(stage, tickTogether(stage, attempt, done), done);
   tick(true);
-  writeEntry(stage, attempt, { result: 'verified', why }, blocker);
+  await writeEntry(stage, attempt, { result: 'verified', why }, blocker);
   const message = commitMessage(subject, describeProof(root, attempt, findings), {
     Task: root.id,
     Component: run.record.child?.component ?? null,
     Run: run.record.key,
     Iteration: step.iteration,
   });
-  const outcome = await commitWork(stage, attempt, findings, message);
+  const outcome = await commitWork(stage, attempt, findings, { message, ref: attemptRef(stage) });
   if (!('sha' in outcome)) {
     tick(false);
     if ('problem' in outcome) return { result: 'failed', why: line(outcome.problem, 300), feedback: outcome.problem };
@@ -158,8 +158,7 @@ async function close(stage: Stage, attempt: Attempt, blocker: string | null): Pr
       obstacle: outcome.obstacle ? `git could not commit: ${outcome.obstacle}` : undefined,
     };
   }
-  await run.repo.git(['update-ref', attemptRef(stage), outcome.sha]);
-  run.tree.committed(outcome.sha);
+  run.tree.committed(outcome.sha, findings.steady && facts.strays.length === 0 && !run.repo.hasHooks);
   const suite = findings.checks.find(({ command }) => command === attempt.suite);
   if (suite?.green) facts.suite = { green: true, passed: suite.passed, empty: false };
   // A check or a hook that changed files has made a tree on which not every command has run.

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import Mustache from 'mustache';
 import { stringify } from 'yaml';
 import { detectTestCommand } from '../activities/checks/detect.ts';
@@ -44,7 +44,7 @@ export function initialise(directory: string, task: string | null): Initialised 
       writeAtomically(
         join(directory, path),
         Mustache.render(
-          readText(shipped('templates', 'init', path.replace('ralph/', ''))),
+          readText(shipped('templates', 'init', `${basename(path)}.mustache`)),
           view,
           {},
           { escape: String },

@@ -1,19 +1,19 @@
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { ralphHome, runDirectory } from '../activities/run/home.ts';
+import { makeHome, ralphHome, runDirectory } from '../activities/run/home.ts';
 import { lastOwner } from '../activities/run/ownership.ts';
 import { createRun } from '../activities/setup/create.ts';
 import { type Draft, draftRun, type Order } from '../activities/setup/draft.ts';
+import { checkWritable } from '../activities/setup/preflight.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RemoteInput } from '../core/input.ts';
 import { parseEnvironment, parseGiven, parseRemote } from '../core/option-sources.ts';
 import { type GivenOptions, mergeOptions } from '../core/options.ts';
 import { isLive, SHARED_QUEUE } from '../core/status.ts';
 import {
-  ensureWorker,
+  endWorker, ensureWorker,
   externalCluster,
   launchServer,
-  obtainTemporal,
   WORKFLOW_TASK_TIMEOUT_MS,
 } from '../worker/index.ts';
 import { findLocal, type RunRef, refOf, stateOf } from './runs.ts';
@@ -62,19 +62,22 @@ export async function launch(drafted: Draft, say: (text: string) => void): Promi
     );
   }
   externalCluster();
-  const record = await createRun(home, drafted);
+  if (cluster !== null) await (await import('./temporal.ts')).withClient(cluster, async () => undefined);
+  checkWritable(home);
+  makeHome(home);
+  // The worker loads the SDK while the run is checked and the server starts. It does nothing until the run is on disk.
+  await ensureWorker(home, drafted.record);
   try {
-    if (cluster === null) await obtainTemporal(say);
-    else await (await import('./temporal.ts')).withClient(cluster, async () => undefined);
-    // The worker loads while the server starts.
-    if (cluster === null) await launchServer(home);
+    const record = await createRun(home, drafted, async () => {
+      if (cluster === null) await launchServer(home, say);
+    });
     await ensureWorker(home, record);
+    return refOf(record);
   } catch (error) {
-    for (const folder of [runDirectory(home, record.key), record.files.logs])
-      rmSync(folder, { recursive: true, force: true });
+    await endWorker(home, drafted.record.queue);
+    rmSync(runDirectory(home, drafted.record.key), { recursive: true, force: true });
     throw error;
   }
-  return refOf(record);
 }
 
 /** Hands a run to whichever `ralph worker` serves its directory. The input can name no command. */

@@ -66,6 +66,12 @@ export function blankStatus(name: string, workflowId: string): RunStatus {
   };
 }
 
+/** The stretch of a long list in which the work is now. */
+export function aroundFirstOpen<T>(rows: readonly T[], stateOf: (row: T) => string, limit: number): T[] {
+  const first = Math.max(0, Math.min(rows.findIndex((row) => stateOf(row) !== 'done') - 5, rows.length - limit));
+  return rows.slice(first, first + limit);
+}
+
 export const SEARCH_ATTRIBUTES = { RalphState: 'Keyword', RalphTask: 'Keyword', RalphCostUsd: 'Double' } as const;
 
 /** The task queue on which long-lived workers take runs that were started elsewhere. */

@@ -85,8 +85,8 @@ export interface TaskTable {
 const BY_LETTER: Record<string, TaskStatus> = { p: 'pending', i: 'in_progress', d: 'done', b: 'blocked' };
 
 export function applyTable(known: readonly TaskSummary[], table: TaskTable): TaskSummary[] {
-  return (table.rows ?? known).map((row, index) => ({
-    ...row,
-    status: BY_LETTER[table.statuses[index] ?? 'p'] ?? 'pending',
-  }));
+  return (table.rows ?? known).map((row, index) => {
+    const status = BY_LETTER[table.statuses[index] ?? 'p'] ?? 'pending';
+    return status === row.status ? row : { ...row, status };
+  });
 }

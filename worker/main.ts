@@ -6,7 +6,7 @@ import { isRunning } from '../activities/process/identity.ts';
 import { runDirectory } from '../activities/run/home.ts';
 import { Journal } from '../activities/run/journal.ts';
 import { viewOf } from '../activities/run/ownership.ts';
-import { readRecord } from '../activities/run/record.ts';
+import { findRecord, readRecord } from '../activities/run/record.ts';
 import { messageOf } from '../core/errors.ts';
 import { isLive, type RunStatus } from '../core/status.ts';
 import { clusterAt } from './cluster.ts';
@@ -20,7 +20,13 @@ import { createWorker, installRuntime, type Link, link, prepareNamespace } from 
 // Its arguments are RALPH_HOME and the run's key.
 
 const WATCH_MS = 500;
+const RECORD_PATIENCE_MS = 20_000;
 const [home = '', key = ''] = process.argv.slice(2);
+// It is started ahead of its run, so that it is loaded by the time that the run has been checked.
+while (!findRecord(home, key)) {
+  if (performance.now() > RECORD_PATIENCE_MS) process.exit(0);
+  await sleep(10);
+}
 const record = readRecord(home, key);
 
 installRuntime();
@@ -35,7 +41,8 @@ const host = {
   searchAttributes: () => searchAttributes,
 };
 const [worker] = await Promise.all([
-  createWorker(temporal, record.queue, { activities: createActivities(host), workflows: true }),
+  // `debugMode` keeps workflows on this thread. A second thread would load the SDK again, and delay the first call.
+createWorker(temporal, record.queue, { activities: createActivities(host), workflows: true }, { debugMode: true }),
   startWorkflow(temporal),
 ]);
 void watchSurroundings(temporal);

@@ -21,6 +21,9 @@ export interface WorkerRecord {
   embedded: boolean;
 }
 
+/** Starting a process costs time in proportion to its parent's memory, so a worker collects its garbage early. */
+const SMALL_HEAP = ['--max-semi-space-size=2', '--heap-growing-percent=20'];
+
 const fileOf = (home: string, queue: string): string => join(home, 'workers', `${queue}.json`);
 
 export function readWorker(home: string, queue: string): WorkerRecord | null {
@@ -50,7 +53,7 @@ export async function ensureWorker(home: string, record: RunRecord): Promise<voi
   await withLock(`${fileOf(home, record.queue)}.lock`, () => {
     if (isRunning(readWorker(home, record.queue)?.process)) return;
     const started = startInBackground(
-      [process.execPath, shipped('dist', 'worker.js'), home, record.key],
+      [process.execPath, ...SMALL_HEAP, shipped('dist', 'worker.js'), home, record.key],
       workerLog(home, record),
     );
     registerWorker(home, { process: started, queue: record.queue, run: record.key, embedded: record.cluster === null });

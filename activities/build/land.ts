@@ -85,7 +85,7 @@ export async function land(stage: Stage): Promise<Landing> {
       .read()
       .tasks.filter(({ status }) => status === 'done')
       .map(({ key }) => key);
-    new PlanFile(path).edit((plan) => withStatus(plan, done, true));
+    new PlanFile(path).setDone(done, true);
   }
   showComponent(stage, INTEGRATION, 'done', 'green');
   return { kind: 'landed' };

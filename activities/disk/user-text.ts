@@ -12,14 +12,18 @@ export interface UserText {
 
 /** Reads a file in whichever encoding an editor saved it. Null if there is none. */
 export function readUserFile(path: string): UserText | null {
+  const bytes = readUserBytes(path);
+  return bytes && decode(bytes);
+}
+
+export function readUserBytes(path: string): Buffer | null {
   const size = sizeOf(path);
   if (size > MAX_FILE_BYTES) {
     throw new UsageError(
       `${path} has ${(size / 2 ** 20).toFixed(1)} MiB, and the limit is 2 MiB. Split or shorten it.`,
     );
   }
-  const bytes = readBytes(path);
-  return bytes && decode(bytes);
+  return readBytes(path);
 }
 
 /** The text of such a file with plain newlines, or nothing. */

@@ -12,12 +12,13 @@ const STOP_PATIENCE_MS = 3000;
 
 /**
  * One process stages and commits, so a worker that dies leaves it to finish. The user's hooks and signing apply.
- * `git add` passes over a record that the user has git ignore. `$1` is the root, `$2` the message, `$3` a flag.
+ * `git add` passes over a record that the user has git ignore. The arguments are the root, the message, a flag, a ref and the records.
  */
-const SCRIPT = `cd "$1" || exit; message=$2 flag=$3; shift 3
+const SCRIPT = `cd "$1" || exit; message=$2 flag=$3 ref=$4; shift 4
 git update-index --add --remove --replace -z --stdin || exit
 if [ $# -gt 0 ]; then git --literal-pathspecs add -- "$@" 2>/dev/null; fi
-exec git -c gc.auto=0 -c maintenance.auto=false -c core.fsmonitor=false commit -q --allow-empty --cleanup=whitespace $flag -m "$message" </dev/null`;
+git -c gc.auto=0 -c maintenance.auto=false -c core.fsmonitor=false commit -q --allow-empty --cleanup=whitespace $flag -m "$message" </dev/null || exit
+if [ -n "$ref" ]; then exec git update-ref "$ref" HEAD; fi`;
 
 export interface CommitOrder {
   name: string;
@@ -26,6 +27,8 @@ export interface CommitOrder {
   paths: readonly string[];
   /** Absolute paths of the loop's own files. */
   records: readonly string[];
+  /** Is pointed at the commit too. */
+  ref?: string;
   amend?: boolean;
 }
 
@@ -51,7 +54,7 @@ export function commit(stage: Stage, order: CommitOrder): Promise<Committed> {
         'ralph-commit',
         repo.info.root,
         order.message,
-        order.amend ? '--amend' : '',
+        order.amend ? '--amend' : '', order.ref ?? '',
         ...records,
       ],
       stdin: order.paths

@@ -1,6 +1,6 @@
+import { execFile } from 'node:child_process';
 import { rmSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { execa } from 'execa';
 import { line } from '../../core/text.ts';
 
 export interface GitCall {
@@ -45,25 +45,23 @@ export async function git(args: readonly string[], call: GitCall): Promise<strin
     ...call.env,
   };
   for (const started = performance.now(); ; await sleep(100)) {
-    const result = await execa('git', [...NEUTRAL, ...args], {
-      cwd: call.cwd,
-      env,
-      extendEnv: false,
-      reject: false,
-      maxBuffer: MAX_OUTPUT,
-      cleanup: false,
-      ...(call.input === undefined ? { stdin: 'ignore' } : { input: call.input }),
-    });
-    if (!result.failed) return result.stdout;
-    const lock = /Unable to create '(.+\.lock)': File exists/.exec(result.stderr)?.[1];
-    if (!lock)
-      throw new GitError(
-        `git ${args[0]} failed: ${line(result.stderr || result.stdout || result.shortMessage || '', 1000)}`,
-      );
+    const { error, stdout, stderr } = await execute([...NEUTRAL, ...args], call, env);
+    if (!error) return stdout.replace(/\n$/, '');
+    const lock = /Unable to create '(.+\.lock)': File exists/.exec(stderr)?.[1];
+    if (!lock) throw new GitError(`git ${args[0]} failed: ${line(stderr || stdout || error.message, 1000)}`);
     const age = Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
     if (age > ABANDONED_MS && call.mayUnlock?.(lock)) rmSync(lock, { force: true });
     else if (performance.now() - started > LOCK_PATIENCE_MS) throw new GitError(lockAdvice(lock));
   }
+}
+
+/** Not execa, whose loading and per-process set-up are on the path of every command and every iteration. */
+function execute(args: string[], { cwd, input }: GitCall, env: NodeJS.ProcessEnv): Promise<{ error: Error | null; stdout: string; stderr: string }> {
+  return new Promise((resolve) => {
+    const child = execFile('git', args, { cwd, env, maxBuffer: MAX_OUTPUT }, (error, stdout, stderr) => resolve({ error, stdout, stderr }));
+    // A git that fails early closes its input, and its exit status tells why.
+    child.stdin?.on('error', () => undefined).end(input);
+  });
 }
 
 export function lockAdvice(lock: string): string {

@@ -31,6 +31,8 @@ export class WorkingTree {
   private readonly index: string;
   /** The tree that the index holds, where known. */
   private known: string | null = null;
+  /** A commit that holds the same work as a snapshot, so that a comparison with one serves for the other. */
+  private committedAs: { head: string; tree: string } | null = null;
   private lastChanges: { between: string; changes: Change[] } | null = null;
 
   constructor(
@@ -53,8 +55,9 @@ export class WorkingTree {
     this.committed(head);
   }
 
-  /** The engine has committed what the index holds, so the index is good for the new HEAD as it is. */
-  committed(head: string): void {
+  /** The engine has made this commit, so the index is good for it as it is. `whole` means that nothing was left out. */
+  committed(head: string, whole = false): void {
+    this.committedAs = whole && this.known ? { head, tree: this.known } : null;
     writeAtomically(`${this.index}.head`, head);
   }
 
@@ -94,7 +97,7 @@ export class WorkingTree {
 
   /** What differs between two snapshots or commits, apart from what is no part of the work. */
   async changes(from: string, to: string): Promise<Change[]> {
-    const between = `${from} ${to}`;
+    const between = `${from === this.committedAs?.head ? this.committedAs.tree : from} ${to}`;
     if (this.lastChanges?.between !== between) {
       const changes = await this.repo.changes(from, to);
       this.lastChanges = { between, changes: changes.filter(({ path }) => !this.rules.skips(path)) };

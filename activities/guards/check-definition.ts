@@ -57,7 +57,8 @@ export async function findDefinitionChanges(
   commands: readonly string[],
   changes: readonly Change[],
 ): Promise<DefinitionChange[]> {
-  const reach = await reachOf(repo, workdir, commands, changes);
+  // A new file can change a check only by being a runner's configuration, which its name tells.
+  const reach = await reachOf(repo, workdir, changes.some(({ before }) => before) ? commands : [], changes);
   let hadTests: Promise<boolean> | undefined;
   const testsExisted = (): Promise<boolean> => {
     hadTests ??= repo

@@ -39,8 +39,8 @@ export function findDrift(run: Run, areas: readonly string[], changes: readonly 
 }
 
 /** The changed paths that a manifest leaves out. A lockfile follows the file that it locks, declared or not. */
-export function findUndeclared(run: Run, manifest: readonly string[], changes: readonly Change[]): string[] {
+export function findUndeclared(run: Run, manifest: readonly string[], paths: readonly string[]): string[] {
   const declared = matcher(run, manifest);
   const declaresProject = manifest.some((path) => PROJECT_FILE.test(path));
-  return changes.map(({ path }) => path).filter((path) => !declared(path) && !(declaresProject && LOCKFILE.test(path)));
+  return paths.filter((path) => !declared(path) && !(declaresProject && LOCKFILE.test(path)));
 }

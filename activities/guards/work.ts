@@ -33,10 +33,8 @@ export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt)
   const tree = await run.tree.snapshot();
   const all = await run.tree.changes(head, tree);
   const everything = agentsWork(stage, all);
-  const strayPaths = new Set([
-    ...facts.strays,
-    ...(facts.manifest ? findUndeclared(run, facts.manifest, everything) : []),
-  ]);
+  const candidates = [...facts.strays, ...everything.map(({ path }) => path)];
+  const strayPaths = new Set(facts.manifest ? findUndeclared(run, facts.manifest, candidates) : facts.strays);
   const work = everything.filter(({ path }) => !strayPaths.has(path));
   const refusals: string[] = [];
   const undo: Change[] = [];

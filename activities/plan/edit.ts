@@ -17,6 +17,25 @@ export function withStatus(plan: Plan, keys: readonly string[], done: boolean): 
     );
 }
 
+/**
+ * The plan with one task ticked, without parsing it again, which for a long plan would be much of an iteration's time.
+ * Null unless the tick replaces one mark, and so only moves what follows it.
+ */
+export function ticked(plan: Plan, key: string): Plan | null {
+  const task = plan.tasks.find((one) => one.key === key);
+  const [site, second] = task?.sites ?? [];
+  if (!task || task.status === 'done' || !site || second || site.start === site.end || !site.open) return null;
+  const growth = site.done.length - (site.end - site.start);
+  const move = (offset: number): number => (offset >= site.end ? offset + growth : offset);
+  const tasks = plan.tasks.map((one): PlanTask => {
+    if (one !== task && (growth === 0 || (one.end < site.start && one.sites.every(({ end }) => end < site.start)))) return one;
+    const sites = one.sites.map((each) => ({ ...each, start: move(each.start), end: move(each.end) }));
+    return { ...one, sites, end: move(one.end), status: one === task ? 'done' : one.status };
+  });
+  const memory = plan.memory && { start: move(plan.memory.start), end: move(plan.memory.end) };
+  return { ...plan, text: withStatus(plan, [key], true), tasks, memory };
+}
+
 /** Adds a task to a Markdown plan in the plan's own form, after another task. */
 export function withTask(plan: Plan, after: PlanTask, task: Task): string {
   const done = task.status === 'done';

@@ -1,6 +1,7 @@
 import { UsageError } from '../../core/errors.ts';
 import { writeAtomically } from '../disk/files.ts';
-import { readUserFile } from '../disk/user-text.ts';
+import { decode, readUserBytes, type UserText } from '../disk/user-text.ts';
+import { ticked, withStatus } from './edit.ts';
 import { linkTasks } from './link.ts';
 import { readMarkdown } from './markdown.ts';
 import { MAX_TASKS, type Plan } from './model.ts';
@@ -37,6 +38,7 @@ export function parsePlan(text: string, file: string): Plan {
 /** A plan on disk. It is read afresh each time, and parsed again only when its text has changed. */
 export class PlanFile {
   private last: Plan | null = null;
+  private opened: { bytes: Buffer; file: UserText } | null = null;
 
   constructor(readonly path: string) {}
 
@@ -53,12 +55,24 @@ export class PlanFile {
   edit(change: (plan: Plan) => string): void {
     const file = this.open();
     const text = change(this.parse(file.text));
-    if (text !== file.text) writeAtomically(this.path, file.encode(text));
+    if (text === file.text) return;
+    const bytes = file.encode(text);
+    writeAtomically(this.path, bytes);
+    this.opened = { bytes, file: { ...file, text } };
   }
 
-  private open(): NonNullable<ReturnType<typeof readUserFile>> {
-    const file = readUserFile(this.path);
-    if (file) return file;
-    throw new UsageError(`There is no plan at ${this.path}. Write one with tasks like this:\n\n${TASK_EXAMPLE}`);
+  setDone(keys: readonly string[], done: boolean): void {
+    this.edit((plan) => {
+      const quick = done && keys.length === 1 ? ticked(plan, keys[0] ?? '') : null;
+      this.last = quick ?? plan;
+      return quick?.text ?? withStatus(plan, keys, done);
+    });
+  }
+
+  private open(): UserText {
+    const bytes = readUserBytes(this.path);
+    if (!bytes) throw new UsageError(`There is no plan at ${this.path}. Write one with tasks like this:\n\n${TASK_EXAMPLE}`);
+    if (!this.opened?.bytes.equals(bytes)) this.opened = { bytes, file: decode(bytes) };
+    return this.opened.file;
   }
 }

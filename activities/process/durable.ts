@@ -93,7 +93,7 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
 
   // The pid of a process that ended unseen may be another's by now, so only a live holder's group is signalled.
   const group = own ? Number(readText(file('pid'))) : holderOf(directory);
-  await endProcesses(directory, group, cause ? GRACE_MS[cause] : 200);
+  await endProcesses(directory, group, cause ? GRACE_MS[cause] : 200, awakeMs < 2000);
   const code = exitCode();
   const modified = (name: string): number => statSync(file(name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const endedAt = Math.max(...['pid', 'exit', 'cause', 'stdout'].map(modified));

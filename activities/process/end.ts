@@ -9,9 +9,9 @@ export const MARKER = 'RALPH_PROCESS';
  * Ends a process group, and on Linux also the descendants that left it, such as a daemonised server. They get
  * SIGTERM, and SIGKILL after the grace period.
  */
-export async function endProcesses(directory: string, group: number | null, graceMs: number): Promise<void> {
+export async function endProcesses(directory: string, group: number | null, graceMs: number, isYoung = false): Promise<void> {
   const targets = (): number[] => {
-    if (HAS_PROC) return descendants(directory, group);
+    if (HAS_PROC) return descendants(directory, group, isYoung);
     return group && signal(-group, 0) ? [-group] : [];
   };
   let left = targets();
@@ -26,7 +26,9 @@ export async function endProcesses(directory: string, group: number | null, grac
   }
 }
 
-function descendants(directory: string, group: number | null): number[] {
+function descendants(directory: string, group: number | null, isYoung: boolean): number[] {
+  // Pids count upwards, so unless they have wrapped around, a young process's descendants have higher ones.
+  const least = isYoung && group && Number(readProc('.', 'loadavg').split(' ')[4]) >= group ? group : 0;
   const mark = `${MARKER}=${directory}\0`;
   const groupLives = group !== null && signal(-group, 0);
   const inGroup = (pid: string): boolean => {
@@ -35,6 +37,6 @@ function descendants(directory: string, group: number | null): number[] {
     return state !== 'Z' && Number(own) === group;
   };
   return readdirSync('/proc')
-    .filter((pid) => /^\d/.test(pid) && (readProc(pid, 'environ').includes(mark) || (groupLives && inGroup(pid))))
+    .filter((pid) => Number(pid) >= least && (readProc(pid, 'environ').includes(mark) || (groupLives && inGroup(pid))))
     .map(Number);
 }

@@ -1,7 +1,7 @@
 import { fenced } from '../../core/text.ts';
 import { onCommittableTree } from '../checks/aside.ts';
 import { explainRed } from '../checks/run.ts';
-import { type Committed, commit } from '../git/commit.ts';
+import { type CommitOrder, type Committed, commit } from '../git/commit.ts';
 import type { Change } from '../git/repo.ts';
 import { noteTouched } from '../guards/call.ts';
 import type { Attempt, Findings } from '../run/facts.ts';
@@ -16,15 +16,14 @@ export type Outcome = { sha: string } | { problem: string } | { obstacle: string
 export async function commitWork(
   stage: Stage,
   attempt: Attempt,
-  findings: Findings,
-  message: string,
+  findings: Findings, labels: Pick<CommitOrder, 'message' | 'ref'>,
 ): Promise<Outcome> {
   const { run } = stage;
   const { repo, tree } = run;
   const records = run.record.child ? [] : recordFiles(run.files);
   const paths = findings.changes.map(({ path }) => path);
   if (records.length + paths.length === 0) return { sha: (await repo.head()).sha };
-  const order = { message, paths, records };
+  const order = { ...labels, paths, records };
   let result = await commit(stage, { ...order, name: 'commit' });
   if (!repo.hasHooks) return 'sha' in result ? result : { obstacle: result.interrupted ? null : result.failure };
 

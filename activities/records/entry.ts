@@ -25,7 +25,7 @@ export interface Conclusion {
 }
 
 /** Writes an iteration into PROGRESS.md, the ledger and the memories. Writing it again replaces it. */
-export function writeEntry(stage: Stage, attempt: Attempt, conclusion: Conclusion, blocker: string | null): void {
+export async function writeEntry(stage: Stage, attempt: Attempt, conclusion: Conclusion, blocker: string | null): Promise<void> {
   const { run, facts, step } = stage;
   const { task, findings, review, judgement, said } = attempt;
   const verified = conclusion.result === 'verified';
@@ -42,7 +42,8 @@ export function writeEntry(stage: Stage, attempt: Attempt, conclusion: Conclusio
     component: run.record.child?.component ?? null,
     task: `${task.id} — ${line(task.title)}`,
     result,
-    durationMs: Date.now() - attempt.startedAt,
+    // A repeat after the commit must write the very same bytes.
+    durationMs: await stage.once('duration', () => Date.now() - attempt.startedAt),
     details: [
       ['Files', some(paths, 20) || 'none'],
       ['Tests', some(paths.filter(isTestFile), 20) || 'none added or changed'],

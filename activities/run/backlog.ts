@@ -2,10 +2,10 @@ import { withComponentStates } from '../../core/build.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { Backlog } from '../../core/outcomes.ts';
 import type { ComponentSummary } from '../../core/status.ts';
-import { isOpen, newTask, summarize, type Task, type TaskOrigin } from '../../core/task.ts';
+import { isOpen, newTask, rootOf, summarize, type Task, type TaskOrigin } from '../../core/task.ts';
 import { clip } from '../../core/text.ts';
 import { digest } from '../disk/digest.ts';
-import { type PlanFile, withStatus } from '../plan/index.ts';
+import type { PlanFile } from '../plan/index.ts';
 import type { Prompted } from '../prompts/views.ts';
 import type { Facts } from './facts.ts';
 import type { RunRecord } from './record.ts';
@@ -28,12 +28,12 @@ export function tasksOf(plan: PlanFile | null, facts: Facts): Task[] {
   const first = facts.added.filter(({ origin, followUpOf }) => FIRST.includes(origin) && !followUpOf);
   const holding = first.filter(isOpen).map(({ id }) => id);
   const all: Task[] = [...first, ...(plan?.read().tasks ?? []), ...facts.added.filter((task) => !first.includes(task))];
-  const byId = new Map(all.map((task) => [task.id, task]));
   return all.map((task) => {
     if (!isOpen(task)) return task;
-    const root = byId.get(task.followUpOf ?? '') ?? task;
+    const root = rootOf(task, all);
     const inHand = facts.current === root.key && task.status !== 'blocked';
     const status = facts.blocked[root.key] ? 'blocked' : inHand ? 'in_progress' : task.status;
+    if (root === task && status === task.status && holding.length === 0) return task;
     const dependsOn = first.includes(root) ? [] : [...holding, ...root.dependsOn];
     // A follow-up finishes its task's work, so it answers to that task's check, whatever it says itself.
     return {
@@ -98,9 +98,7 @@ export function backlog(stage: Stage): Backlog {
 
 export function setDone({ run, facts }: Stage, keys: readonly string[], done: boolean): void {
   for (const task of facts.added) if (keys.includes(task.key)) task.status = done ? 'done' : 'pending';
-  if (run.plan?.read().tasks.some(({ key }) => keys.includes(key))) {
-    run.plan.edit((plan) => withStatus(plan, keys, done));
-  }
+  run.plan?.setDone(keys, done);
 }
 
 /** Adds one of the engine's own tasks, or reopens it if the same one was added before. */

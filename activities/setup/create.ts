@@ -19,8 +19,8 @@ import { checkAgents, checkCommands, checkConfinement, checkGit, checkWritable }
 
 const MAX_FILES_WITHOUT_GIT = 20_000;
 
-/** Checks that the run can work, takes the workspace, and puts the run on disk. It calls no agent. */
-export async function createRun(home: string, draft: Draft): Promise<RunRecord> {
+/** Checks that the run can work, takes the workspace, and puts the run on disk. It calls no agent. `whenChecked` may still refuse it. */
+export async function createRun(home: string, draft: Draft, whenChecked?: () => Promise<void>): Promise<RunRecord> {
   const { record } = draft;
   for (const directory of [record.workdir, record.files.logs, home]) checkWritable(directory);
   checkAgents(home, record);
@@ -30,8 +30,10 @@ export async function createRun(home: string, draft: Draft): Promise<RunRecord> 
   try {
     if (record.options.worktree && !record.job.planOnly) {
       await checkGit(record);
+      await checkConfinement(home, { ...record, options: { ...record.options, devcontainer: false } });
+      await whenChecked?.();
       const moved = await moveToWorktree(record, join(directory, 'worktree'), branchOf(record), record.start.sha);
-      await checkConfinement(home, moved);
+      if (record.options.devcontainer) await checkConfinement(home, moved);
       return await establish(home, { ...draft, record: moved }, {});
     }
     return await withWorkspace(home, record.repo, async (take) => {
@@ -40,6 +42,7 @@ export async function createRun(home: string, draft: Draft): Promise<RunRecord> 
       await Promise.all([checkGit(record), checkConfinement(home, record)]);
       const dirt = record.repo.kind === 'user' && !record.job.planOnly ? await sortDirt(record, last) : null;
       record.foreign = dirt?.foreign ?? [];
+      await whenChecked?.();
       // The note comes first: it counts only once the record exists, so a crash between the two leaves no owner.
       take(record.key);
       return establish(home, draft, dirt?.adopted ?? {});

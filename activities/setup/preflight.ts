@@ -1,6 +1,5 @@
 import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { execa } from 'execa';
 import { UsageError } from '../../core/errors.ts';
 import { AGENTS } from '../../core/options.ts';
 import type { Role } from '../../core/outcomes.ts';
@@ -21,8 +20,9 @@ import type { RunRecord } from '../run/record.ts';
 
 const LEAST_FREE_BYTES = 20 * 1024 * 1024;
 
-export function checkWritable(directory: string): void {
-  if (!existsSync(directory)) return checkWritable(dirname(directory));
+export function checkWritable(wanted: string): void {
+  let directory = wanted;
+  while (!existsSync(directory)) directory = dirname(directory);
   try {
     accessSync(directory, constants.W_OK);
   } catch {
@@ -170,6 +170,7 @@ export async function checkConfinement(home: string, record: RunRecord): Promise
 }
 
 async function attempt([program = '', ...args]: string[], problem: string, fix: string): Promise<void> {
+  const { execa } = await import('execa');
   const result = await execa(program, args, { reject: false, all: true, stdin: 'ignore' });
   if (result.failed) throw new UsageError(`${problem}: ${line((result.all ?? '').slice(-400), 400)}\n${fix}`);
 }

@@ -1,5 +1,4 @@
 import { basename } from 'node:path';
-import { execa } from 'execa';
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { line } from '../../core/text.ts';
@@ -23,6 +22,7 @@ const pullRequests = z.array(
 const workflowRuns = z.array(z.object({ conclusion: z.string().nullish(), url: z.string().default('') }));
 
 async function gh({ record }: Run, args: string[]): Promise<string> {
+  const { execa } = await import('execa');
   const result = await execa('gh', args, {
     cwd: record.workdir,
     env: { GH_PROMPT_DISABLED: '1', NO_COLOR: '1' },

@@ -1,5 +1,5 @@
 import { countDone } from '../../core/events.ts';
-import { isActive, isLive } from '../../core/status.ts';
+import { aroundFirstOpen, isActive, isLive } from '../../core/status.ts';
 import { dollars, line } from '../../core/text.ts';
 import { type DetailedStatus, list, status as statusOf } from '../status.ts';
 import { columns, print, printJson } from './output.ts';
@@ -57,9 +57,8 @@ function printRun(run: DetailedStatus): void {
     run.components.length > 0
       ? run.components.map(({ name, state, iterations }) => [state, name, `${iterations} iterations`])
       : run.tasks.map(({ status: state, id, title }) => [state, id, line(title, 100)]);
-  const first = Math.max(0, Math.min(rows.findIndex(([state]) => state !== 'done') - 5, rows.length - ROWS_SHOWN));
   print('');
-  for (const row of columns(rows.slice(first, first + ROWS_SHOWN))) print(`  ${row}`);
+  for (const row of columns(aroundFirstOpen(rows, ([state = '']) => state, ROWS_SHOWN))) print(`  ${row}`);
   if (rows.length > ROWS_SHOWN) print(`  and ${rows.length - ROWS_SHOWN} more: add --json for all`, 'quiet');
   if (run.handoff.length > 0) print(`\n${run.handoff.join('\n')}`);
 }

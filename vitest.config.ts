@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    include: ['test/**/*.test.ts'],
+    globalSetup: 'test/support/setup.ts',
+    // These only end a test that hangs. No test asserts a speed.
+    testTimeout: 180_000,
+    hookTimeout: 600_000,
+    maxWorkers: 2,
+    maxConcurrency: 2,
+  },
+});
