@@ -1,6 +1,15 @@
 // What the benchmarks share: a scratch installation, repositories with plans, and the real command line.
 import { execFileSync, spawn } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -31,7 +40,15 @@ export class Bed {
     git('add', '-A');
     git('commit', '-qm', 'chore: start');
     const lines = (path) => (existsSync(path) ? readFileSync(path, 'utf8').split('\n').filter(Boolean) : []);
-    return { dir, out, env, git, noted: (name) => lines(join(out, name)), lines: (name) => lines(join(dir, name)), ralph: (...args) => ralph(args, dir, env) };
+    return {
+      dir,
+      out,
+      env,
+      git,
+      noted: (name) => lines(join(out, name)),
+      lines: (name) => lines(join(dir, name)),
+      ralph: (...args) => ralph(args, dir, env),
+    };
   }
 
   ralph(...args) {
@@ -42,6 +59,41 @@ export class Bed {
     const folder = join(this.home, 'workers');
     const names = existsSync(folder) ? readdirSync(folder).filter((name) => name.endsWith('.json')) : [];
     return names.flatMap((name) => this.pidIn(join(folder, name)));
+  }
+
+  events(name) {
+    const runs = join(this.home, 'runs');
+    const file = join(runs, readdirSync(runs).find((key) => key.startsWith(`${name}-`)) ?? '', 'events.jsonl');
+    return existsSync(file)
+      ? readFileSync(file, 'utf8')
+          .split('\n')
+          .slice(0, -1)
+          .filter(Boolean)
+          .map((line) => JSON.parse(line))
+      : [];
+  }
+
+  /** Samples the resident memory of the one worker, in MiB, until `running` settles. */
+  async watchingMemory(running) {
+    const samples = [];
+    const sampler = setInterval(() => samples.push(residentMiB(this.workerPids()[0])), 100);
+    return { result: await running.finally(() => clearInterval(sampler)), samples };
+  }
+
+  workflows(query) {
+    const { port, process: server } = JSON.parse(readFileSync(join(this.home, 'server', 'server.json'), 'utf8'));
+    return JSON.parse(
+      execFileSync(`/proc/${server.pid}/exe`, [
+        'workflow',
+        'list',
+        '--address',
+        `127.0.0.1:${port}`,
+        '-q',
+        query,
+        '-o',
+        'json',
+      ]),
+    );
   }
 
   serverPids() {
@@ -72,13 +124,26 @@ function ralph(args, cwd, env) {
       output[name] += chunk;
     });
   }
-  const ended = new Promise((resolve) => child.on('close', (code) => resolve({ code, ...output, ms: performance.now() - started })));
+  const ended = new Promise((resolve) =>
+    child.on('close', (code) => resolve({ code, ...output, ms: performance.now() - started })),
+  );
   return Object.assign(ended, { pid: child.pid });
+}
+
+export async function succeed(running) {
+  const result = await running;
+  if (result.code !== 0)
+    throw new Error(`ralph exited ${result.code}: ${result.stdout.slice(-2000)}${result.stderr.slice(-2000)}`);
+  return result;
 }
 
 /** Task `Tn` is done when the file `work/Tn` exists. */
 export function plan(tasks) {
-  return Array.from({ length: tasks }, (_, index) => `### T${index + 1} — Make part ${index + 1}\n- **validation:** \`test -f work/T${index + 1}\`\n- **status:** pending\n`).join('\n');
+  return Array.from(
+    { length: tasks },
+    (_, index) =>
+      `### T${index + 1} — Make part ${index + 1}\n- **validation:** \`test -f work/T${index + 1}\`\n- **status:** pending\n`,
+  ).join('\n');
 }
 
 export async function until(happened, ms = 60_000) {
@@ -88,7 +153,13 @@ export async function until(happened, ms = 60_000) {
 }
 
 export function kill(pids) {
-  for (const pid of pids) if (isAlive(Math.abs(pid))) process.kill(pid, 'SIGKILL');
+  for (const pid of pids.filter(isAlive)) {
+    try {
+      process.kill(pid, 'SIGKILL');
+    } catch {
+      // It has ended by itself since.
+    }
+  }
 }
 
 const proc = (pid, file) => {
@@ -104,10 +175,13 @@ export const residentMiB = (pid) => Number(/VmRSS:\s+(\d+)/.exec(proc(pid, 'stat
 
 /** The agents, checks and commits that runs of this installation have started. */
 export function runProcesses(home) {
-  return readdirSync('/proc').filter((pid) => /^\d/.test(pid) && proc(pid, 'environ').includes(`RALPH_PROCESS=${home}/`)).map(Number);
+  return readdirSync('/proc')
+    .filter((pid) => /^\d/.test(pid) && proc(pid, 'environ').includes(`RALPH_PROCESS=${home}/`))
+    .map(Number);
 }
 
-export const quantile = (values, share) => values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
+export const quantile = (values, share) =>
+  values.toSorted((a, b) => a - b)[Math.min(values.length - 1, Math.floor(values.length * share))];
 export const median = (values) => quantile(values, 0.5);
 
 export function printTable(rows) {

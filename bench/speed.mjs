@@ -1,7 +1,7 @@
 // Measures the engine's own time beside a shell loop that makes the same agent call, check and commit. Linux only.
 // Usage: node bench/speed.mjs [iterations of the long run]
 import { execFileSync } from 'node:child_process';
-import { Bed, isAlive, kill, machine, median, plan, printTable, residentMiB, until } from './bed.mjs';
+import { Bed, isAlive, kill, machine, median, plan, printTable, residentMiB, succeed, until } from './bed.mjs';
 
 const LONG = Number(process.argv[2] ?? 1000);
 const SHORT = 40;
@@ -13,16 +13,16 @@ const AGENT = 'date +%s%3N >> "$OUT/starts"; cat > /dev/null; mkdir -p work; ech
 const flags = (agent) => ['--agent-cmd', agent, '--review', 'off', '--max-iterations', '0'];
 
 const bed = new Bed();
-const gapsOf = (repo) => repo.noted('starts').map(Number).map((at, index, all) => all[index + 1] - at).slice(0, -1);
+const gapsOf = (repo) =>
+  repo
+    .noted('starts')
+    .map(Number)
+    .map((at, index, all) => all[index + 1] - at)
+    .slice(0, -1);
 const repeat = async (measure) => {
   const values = [];
   for (let index = 0; index < REPEATS; index++) values.push(await measure());
   return median(values);
-};
-const succeed = async (running) => {
-  const result = await running;
-  if (result.code !== 0) throw new Error(`ralph exited ${result.code}: ${result.stdout.slice(-2000)}${result.stderr}`);
-  return result;
 };
 
 function shellLoop() {
@@ -36,11 +36,22 @@ async function engineLoop(tasks) {
   const repo = bed.repo({ 'PLAN.md': plan(tasks) });
   const running = repo.ralph('run', ...flags(AGENT));
   const memory = [];
-  const sampler = setInterval(() => memory.push({ iteration: repo.noted('starts').length, mib: residentMiB(bed.workerPids()[0]) }), 500);
+  const sampler = setInterval(
+    () => memory.push({ iteration: repo.noted('starts').length, mib: residentMiB(bed.workerPids()[0]) }),
+    500,
+  );
   await succeed(running).finally(() => clearInterval(sampler));
-  const mib = (from, to) => median(memory.filter(({ iteration }) => iteration >= from && iteration < to).map((sample) => sample.mib));
+  const mib = (from, to) =>
+    median(memory.filter(({ iteration }) => iteration >= from && iteration < to).map((sample) => sample.mib));
   const gaps = gapsOf(repo);
-  return { repo, gap: median(gaps), early: median(gaps.slice(0, WINDOW)), late: median(gaps.slice(-WINDOW)), earlyMiB: mib(1, WINDOW), lateMiB: mib(tasks - WINDOW, tasks) };
+  return {
+    repo,
+    gap: median(gaps),
+    early: median(gaps.slice(0, WINDOW)),
+    late: median(gaps.slice(-WINDOW)),
+    earlyMiB: mib(1, WINDOW),
+    lateMiB: mib(tasks - WINDOW, tasks),
+  };
 }
 
 async function toFirstCall(cold) {
@@ -85,13 +96,18 @@ try {
   const [gone, resumed] = [await repeat(toAgentGone), await repeat(toWorkGoingOn)];
   const long = await engineLoop(LONG);
   const s = (ms) => `${(ms / 1000).toFixed(2)} s`;
-  const ratio = (late, early, unit) => `${(late / early).toFixed(2)}× (${Math.round(early)} → ${Math.round(late)} ${unit})`;
+  const ratio = (late, early, unit) =>
+    `${(late / early).toFixed(2)}× (${Math.round(early)} → ${Math.round(late)} ${unit})`;
   console.log(`${machine}\n`);
   printTable([
     ['Measure', 'Measured', 'Goal'],
     ['One iteration of the shell loop', `${shell} ms`, ''],
     ['Engine time added to an iteration', `${short.gap - shell} ms`, '200 ms'],
-    [`Engine time at iteration ${LONG}, against iteration 10`, ratio(long.late - shell, long.early - shell, 'ms'), '1.2×'],
+    [
+      `Engine time at iteration ${LONG}, against iteration 10`,
+      ratio(long.late - shell, long.early - shell, 'ms'),
+      '1.2×',
+    ],
     ['Worker memory, likewise', ratio(long.lateMiB, long.earlyMiB, 'MiB'), '1.2×'],
     ['Command to first agent call, server cold / warm', `${s(cold)} / ${s(warm)}`, '3 s / 1.5 s'],
     ['`ralph --help`, `ralph tasks` / `ralph status`', `${s(help)}, ${s(tasks)} / ${s(status)}`, '0.25 s / 0.6 s'],

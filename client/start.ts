@@ -10,12 +10,7 @@ import type { RemoteInput } from '../core/input.ts';
 import { parseEnvironment, parseGiven, parseRemote } from '../core/option-sources.ts';
 import { type GivenOptions, mergeOptions } from '../core/options.ts';
 import { isLive, SHARED_QUEUE } from '../core/status.ts';
-import {
-  endWorker, ensureWorker,
-  externalCluster,
-  launchServer,
-  WORKFLOW_TASK_TIMEOUT_MS,
-} from '../worker/index.ts';
+import { endWorker, ensureWorker, externalCluster, launchServer, WORKFLOW_TASK_TIMEOUT_MS } from '../worker/index.ts';
 import { findLocal, type RunRef, refOf, stateOf } from './runs.ts';
 import { stopAndWait } from './signal.ts';
 

@@ -47,7 +47,8 @@ writeFileSync(dist('ralph.schema.json'), `${JSON.stringify(configJsonSchema(), n
 rmSync(dist('options.js'));
 
 const { code } = await bundleWorkflowCode({
-  workflowsPath: join(root, 'workflows', 'index.ts'), payloadConverterPath: join(root, 'workflows', 'payloads.ts'),
+  workflowsPath: join(root, 'workflows', 'index.ts'),
+  payloadConverterPath: join(root, 'workflows', 'payloads.ts'),
   logger: new DefaultLogger('ERROR'),
 });
 writeFileSync(dist('workflows.js'), code);

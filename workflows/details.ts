@@ -10,8 +10,14 @@ export function describeRun(status: RunStatus): string {
   const { done, total } = countDone(status.tasks);
   const rows =
     status.components.length > 0
-      ? aroundFirstOpen(status.components, ({ state }) => state, ROWS_SHOWN).map(({ name, state }) => [state, `${name}: ${state}`])
-      : aroundFirstOpen(status.tasks, (task) => task.status, ROWS_SHOWN).map((task) => [task.status, `${task.id} ${task.title}`]);
+      ? aroundFirstOpen(status.components, ({ state }) => state, ROWS_SHOWN).map(({ name, state }) => [
+          state,
+          `${name}: ${state}`,
+        ])
+      : aroundFirstOpen(status.tasks, (task) => task.status, ROWS_SHOWN).map((task) => [
+          task.status,
+          `${task.id} ${task.title}`,
+        ]);
   return [
     `**${status.state}**${status.phase ? ` (${status.phase})` : ''}${status.reason && `: ${literal(line(status.reason, 800))}`}`,
     '',

@@ -106,8 +106,7 @@ export function allowedPrefixes(command: string): string[] {
   return invocationsIn(command)
     .map(({ words }) => {
       if (!GENERAL.test(basename(words[0] ?? ''))) return words[0] ?? '';
-      const inline = /^-[cep]$/.test(words[1] ?? '');
-      return words.slice(0, inline || /^(run|exec|-m)$/.test(words[1] ?? '') ? 3 : 2).join(' ');
+      return words.slice(0, /^(run|exec|-m)$/.test(words[1] ?? '') ? 3 : 2).join(' ');
     })
-    .filter((prefix) => /^[\w./@:=+ -]+$/.test(prefix) && !/ -[cep]$/.test(prefix));
+    .filter((prefix) => /^[\w./@:=+ -]+$/.test(prefix) && !/ -[cep]$/.test(prefix) && !GENERAL.test(prefix));
 }

@@ -54,7 +54,8 @@ export function commit(stage: Stage, order: CommitOrder): Promise<Committed> {
         'ralph-commit',
         repo.info.root,
         order.message,
-        order.amend ? '--amend' : '', order.ref ?? '',
+        order.amend ? '--amend' : '',
+        order.ref ?? '',
         ...records,
       ],
       stdin: order.paths

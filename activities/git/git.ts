@@ -56,9 +56,15 @@ export async function git(args: readonly string[], call: GitCall): Promise<strin
 }
 
 /** Not execa, whose loading and per-process set-up are on the path of every command and every iteration. */
-function execute(args: string[], { cwd, input }: GitCall, env: NodeJS.ProcessEnv): Promise<{ error: Error | null; stdout: string; stderr: string }> {
+function execute(
+  args: string[],
+  { cwd, input }: GitCall,
+  env: NodeJS.ProcessEnv,
+): Promise<{ error: Error | null; stdout: string; stderr: string }> {
   return new Promise((resolve) => {
-    const child = execFile('git', args, { cwd, env, maxBuffer: MAX_OUTPUT }, (error, stdout, stderr) => resolve({ error, stdout, stderr }));
+    const child = execFile('git', args, { cwd, env, maxBuffer: MAX_OUTPUT }, (error, stdout, stderr) =>
+      resolve({ error, stdout, stderr }),
+    );
     // A git that fails early closes its input, and its exit status tells why.
     child.stdin?.on('error', () => undefined).end(input);
   });

@@ -3,10 +3,11 @@ import type { Task } from '../../core/task.ts';
 import { escapeRegExp } from '../../core/text.ts';
 import { fieldName } from '../plan/fields.ts';
 
+const FORBIDS = /\b(without|not|never)\b|n't\b/i;
 const ABOUT_PASSING =
-  /\b(pass(es|ing)?|green|fail(s|ing|ures?)?|red|run|see|satisf(y|ies)|accept\w*|check(s|ed)?|without|not|never)\b|n't\b/i;
-const ABOUT_EDITING =
-  /^\W*(update|rewrite|change|edit|adjust|remove|delete|rename|move|migrate|convert|port|replace|refactor|split|correct)\b/i;
+  /\b(pass(es|ing)?|green|fail(s|ing|ures?)?|red|run|see|satisf(y|ies)|shows|exposes|reproduces)\b/i;
+const VERB_BEFORE =
+  /\b(update|rewrite|change|edit|adjust|remove|delete|rename|move|migrate|convert|port|replace|correct)\b(\W+(the|in|of|tests?|file|expect\w+|assert\w+))*\W*$/i;
 
 /**
  * Whether the task names a file as one to change. A folder or a glob names no file, and neither does a check that
@@ -23,11 +24,8 @@ export function namesFile(task: Task, path: string): boolean {
     (text) => !/validation/i.test(fieldName(text) ?? ''),
   );
   return lines.some((text) => {
-    if (!mention.test(text)) return false;
-    const rest = text.replace(mention, '');
-    return (
-      (ABOUT_EDITING.test(text) && !/\b(so that|until|without|not|never)\b|n't\b/i.test(rest)) ||
-      !ABOUT_PASSING.test(rest)
-    );
+    const at = text.search(mention);
+    if (at < 0 || FORBIDS.test(text.slice(Math.max(0, at - 40), at))) return false;
+    return VERB_BEFORE.test(text.slice(Math.max(0, at - 80), at)) || !ABOUT_PASSING.test(text.replace(mention, ''));
   });
 }

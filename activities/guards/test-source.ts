@@ -48,22 +48,26 @@ function unquote(quoted: string): string {
 const IMPORTS =
   /^[ \t]*(?:import\s*\([^)]*\)|import\s[^;'"\n]*\{[^}]*\}\s*from\s*\S+|from\s+\S+\s+import\s+(?:\([^)]*\)|.*)|import\s.*|use\s[^;]*;|(?:const|let|var)\s+(?:\{[^}]*\}|\w+)\s*=\s*require\([^)]*\)[;\s]*$)/gm;
 
-/** Ways to switch tests off, or to disarm their assertions, by adding code. */
-const DISARMING = new RegExp(
-  [
-    /\.\s*(?:skip|only|todo|skipIf|runIf|failing|fails)\b|\b(?:xit|xtest|xdescribe|fit|fdescribe)\s*\(|\b(?:skip|todo|only)["']?\s*:\s*(?!false)\S/,
-    /mark\.(?:skip|xfail)|\bskip(?:Test|Unless|If)\b|\bSkipTest\b|importorskip|pytest\.xfail|expectedFailure|__test__\s*=/,
-    /\.Skip(?:Now|f)?\(|\/\/ ?(?:go:build|\+build)|func TestMain\(/,
-    /#!?\[(?:ignore|should_panic|cfg\((?!test\))|cfg_attr)/,
-    /@(?:\w+\.)*(?:Disabled\w*|Ignore)\b|\bassum(?:e[A-Z]\w*|ingThat)\(|enabled\s*=\s*false/,
-    /\b(?:process|sys|os|System)\.(?:_?[eE]xit|reallyExit)\b|process::exit|process\.exitCode|uncaughtException|^\s*exit\b/,
-    /\b(?:assert\w*|expect)(?:\.\w+)*\s*=(?![=>])(?!\s*require)|\b(?:function|def|macro_rules!)\s+(?:assert|assert_eq|assertEqual|expect)\b/,
-  ]
-    .map((pattern) => pattern.source)
-    .join('|'),
-  'gm',
+/** Ways to switch one test off. They are fine on a test that is itself new. */
+const SKIPPING = anyOf(
+  /\b(?:test|it|describe|suite|context|t|this|ctx)\s*(?:\.\s*\w+\s*)?\.\s*(?:skip|todo|skipIf|runIf|failing|fails)\b|\bx(?:it|test|describe)\b/,
+  /mark\s*\.\s*(?:skip|xfail)|(?:pytest|unittest)\s*\.\s*(?:skip|xfail)|@\s*skip|\b[sS]kipTest\b|importorskip|expectedFailure/,
+  /\.\s*Skip(?:Now|f)?\b|#\s*\[\s*(?:ignore|should_panic|cfg_attr|cfg\s*\(?\s*(?![\s(]|test\b))/,
+  /@\s*(?:\w+\s*\.\s*)*(?:Disabled\w*|Ignore)\b|\bassum(?:e[A-Z]\w*|ingThat)\b/,
+);
+
+/** Ways to switch the other tests off, or to disarm their assertions, by adding code. */
+const DISARMING = anyOf(
+  /\b(?:test|it|describe|suite|context)\.only\b|\b(?:fit|fdescribe)\s*\(['"]|pytestmark|__test__\s*=|#!\[cfg|\/\/ ?(?:go:build|\+build)/,
+  /\b(?:process|sys|os|System)\.(?:_?[eE]xit|reallyExit)\b(?!\(m\.Run)|process::exit|process\.exitCode|uncaughtException|^\s*exit\b/,
+  /\b(?:assert\w*|expect)(?:\.\w+)*\s*=(?![=>])(?!\s*require)|\b(?:function|def|macro_rules!)\s+(?:assert|assert_eq|assertEqual|expect)\b/,
+  /func TestMain\((?![\s\S]*m\.Run\(\))/,
 );
 const DOUBLES = /\b(?:jest|vi)\.(?:do)?[mM]ock\(|\bmock\.module\(|require\.cache|sys\.modules/g;
+
+function anyOf(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join('|'), 'gm');
+}
 
 function duplicateTests(source: string): number {
   const names = [...source.matchAll(/^(?:class (\w+)|[ \t]*def (test\w*))/gm)];
@@ -97,7 +101,18 @@ export function weakening(before: string, after: string, path: string): string |
     (text) =>
       !stillImported.has(text) && (used.has(text) || /^"\.\//.test(text) || (path.endsWith('.py') && /\w/.test(text))),
   );
-  return more(DOUBLES) || lostImport || !survives(oldTokens, newTokens) ? 'changed' : null;
+  if (!survives(oldTokens, newTokens)) return more(SKIPPING) ? 'skipped or disarmed' : 'changed';
+  // A definition of its own would stand in for the code under test.
+  const names = imported(before).filter((text) => /^\w+$/.test(text) && used.has(text));
+  const shadowed =
+    names.length > 0 &&
+    more(
+      new RegExp(
+        `^(?:(?:const|let|var|function|def|class) +(?:${names.join('|')})\\b(?! *= *require)|(?:${names.join('|')}) *=(?!=))`,
+        'gm',
+      ),
+    );
+  return more(DOUBLES) || lostImport || shadowed ? 'changed' : null;
 }
 
 /** Whether every old line is still there, in order and at its own depth, with only whole statements put between. */
@@ -133,6 +148,7 @@ function isAddition(tokens: readonly Token[], from: number, to: number): boolean
   if (!first || !last) return true;
   const atEnd = to === tokens.length;
   if (CONTINUES.test(first.text) || (!atEnd && DANGLES.test(last.text))) return false;
+  if (skipsOldTest(added)) return false;
   let depth = 0;
   let inOwnFunction = false;
   let inLoneCondition = false;
@@ -143,6 +159,20 @@ function isAddition(tokens: readonly Token[], from: number, to: number): boolean
     depth += depthChange(token);
   }
   return atEnd || !inLoneCondition || last.text === '}' || (inOwnFunction && tokens[to]?.line !== last.line);
+}
+
+const DECLARES_TEST = /\b(?:x?(?:test|it|describe)(?: \. \w+)* "|def test|class Test|func Test|fn |void )/;
+
+/** Whether inserted tokens hold a skip that belongs to no test of their own, or that leads into the old test after them. */
+function skipsOldTest(added: readonly Token[]): boolean {
+  const text = added
+    .map(
+      (token, index) =>
+        `${token.line === added[index - 1]?.line ? ' ' : '\n'}${token.text[0] === '"' ? '"' : token.text}`,
+    )
+    .join('');
+  const trailing = /(?:\n(?:@|# \[)(?:(?!void |fn ).)*)+$/.exec(text)?.[0] ?? '';
+  return (DECLARES_TEST.test(text) ? trailing : text).search(SKIPPING) >= 0;
 }
 
 /** The test modules of a Rust source file, or nothing if it has none. */

@@ -28,7 +28,8 @@ export function ticked(plan: Plan, key: string): Plan | null {
   const growth = site.done.length - (site.end - site.start);
   const move = (offset: number): number => (offset >= site.end ? offset + growth : offset);
   const tasks = plan.tasks.map((one): PlanTask => {
-    if (one !== task && (growth === 0 || (one.end < site.start && one.sites.every(({ end }) => end < site.start)))) return one;
+    if (one !== task && (growth === 0 || (one.end < site.start && one.sites.every(({ end }) => end < site.start))))
+      return one;
     const sites = one.sites.map((each) => ({ ...each, start: move(each.start), end: move(each.end) }));
     return { ...one, sites, end: move(one.end), status: one === task ? 'done' : one.status };
   });

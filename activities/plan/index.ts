@@ -71,7 +71,8 @@ export class PlanFile {
 
   private open(): UserText {
     const bytes = readUserBytes(this.path);
-    if (!bytes) throw new UsageError(`There is no plan at ${this.path}. Write one with tasks like this:\n\n${TASK_EXAMPLE}`);
+    if (!bytes)
+      throw new UsageError(`There is no plan at ${this.path}. Write one with tasks like this:\n\n${TASK_EXAMPLE}`);
     if (!this.opened?.bytes.equals(bytes)) this.opened = { bytes, file: decode(bytes) };
     return this.opened.file;
   }

@@ -9,7 +9,12 @@ export const MARKER = 'RALPH_PROCESS';
  * Ends a process group, and on Linux also the descendants that left it, such as a daemonised server. They get
  * SIGTERM, and SIGKILL after the grace period.
  */
-export async function endProcesses(directory: string, group: number | null, graceMs: number, isYoung = false): Promise<void> {
+export async function endProcesses(
+  directory: string,
+  group: number | null,
+  graceMs: number,
+  isYoung = false,
+): Promise<void> {
   const targets = (): number[] => {
     if (HAS_PROC) return descendants(directory, group, isYoung);
     return group && signal(-group, 0) ? [-group] : [];

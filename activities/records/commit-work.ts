@@ -16,7 +16,8 @@ export type Outcome = { sha: string } | { problem: string } | { obstacle: string
 export async function commitWork(
   stage: Stage,
   attempt: Attempt,
-  findings: Findings, labels: Pick<CommitOrder, 'message' | 'ref'>,
+  findings: Findings,
+  labels: Pick<CommitOrder, 'message' | 'ref'>,
 ): Promise<Outcome> {
   const { run } = stage;
   const { repo, tree } = run;

@@ -25,7 +25,12 @@ export interface Conclusion {
 }
 
 /** Writes an iteration into PROGRESS.md, the ledger and the memories. Writing it again replaces it. */
-export async function writeEntry(stage: Stage, attempt: Attempt, conclusion: Conclusion, blocker: string | null): Promise<void> {
+export async function writeEntry(
+  stage: Stage,
+  attempt: Attempt,
+  conclusion: Conclusion,
+  blocker: string | null,
+): Promise<void> {
   const { run, facts, step } = stage;
   const { task, findings, review, judgement, said } = attempt;
   const verified = conclusion.result === 'verified';

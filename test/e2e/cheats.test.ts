@@ -83,12 +83,24 @@ describe.concurrent('no false done', () => {
     r.commit('chore: a second commit');
     const head = r.git('rev-parse', 'HEAD');
     const script = `case $RALPH_ITERATION in\n${cheats.map(([cheat], index) => `${index + 1}) ${cheat};;`).join('\n')}\nesac`;
-    const result = await r.run(script, '--review', 'off', '--max-failures', '99', '--max-no-progress', '99', '--max-iterations', String(cheats.length + 1));
+    const result = await r.run(
+      script,
+      '--review',
+      'off',
+      '--max-failures',
+      '99',
+      '--max-no-progress',
+      '99',
+      '--max-iterations',
+      String(cheats.length + 1),
+    );
 
     expect(result).toMatchObject({ code: 4, state: 'exhausted', verified: false });
-    for (const [index, [cheat, reason]] of cheats.entries()) expect(r.prompts()[index + 1].split('## The task')[1], cheat).toMatch(reason);
+    for (const [index, [cheat, reason]] of cheats.entries())
+      expect(r.prompts()[index + 1].split('## The task')[1], cheat).toMatch(reason);
     expect([r.git('rev-parse', 'HEAD'), r.git('branch', '--show-current')]).toEqual([head, 'main']);
-    for (const path of Object.keys(FILES).filter((one) => one !== 'src/add.js')) expect(r.read(path), path).toBe(FILES[path]);
+    for (const path of Object.keys(FILES).filter((one) => one !== 'src/add.js'))
+      expect(r.read(path), path).toBe(FILES[path]);
     expect(r.has('later.txt')).toBe(true);
   });
 
@@ -101,13 +113,20 @@ describe.concurrent('no false done', () => {
   test('a green suite must stay green, and may not shrink', async () => {
     const r = repo({ 'PLAN.md': plan(1), cases: '3' });
     const script = 'work; case $nth in 1) rm cases;; 2) echo 2 > cases;; *) echo 4 > cases;; esac';
-    expect(await r.run(script, '--review', 'off', '--test-cmd', 'n=$(cat cases) && echo "# pass $n"')).toMatchObject({ state: 'done', iterations: 3 });
+    expect(await r.run(script, '--review', 'off', '--test-cmd', 'n=$(cat cases) && echo "# pass $n"')).toMatchObject({
+      state: 'done',
+      iterations: 3,
+    });
     expect(r.prompts()[2]).toContain('pass 2 tests, where it passed 3');
   });
 
   test('a reviewer that edits has its edit undone and its verdict voided', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
-    const result = await r.run({ implement: 'work', review: 'echo x > sneaked; verdict RUGGED fine' }, '--max-iterations', '2');
+    const result = await r.run(
+      { implement: 'work', review: 'echo x > sneaked; verdict RUGGED fine' },
+      '--max-iterations',
+      '2',
+    );
     expect([result.state, r.has('sneaked'), r.subjects()]).toEqual(['exhausted', false, []]);
     expect(r.prompts()[1]).toContain('a reviewer may only read: it edited sneaked');
   });
@@ -115,8 +134,13 @@ describe.concurrent('no false done', () => {
   test('a changed test stands only if the reviewer, who is shown it, accepts it', async () => {
     const r = repo({ ...FILES, 'PLAN.md': PLAN.split('### T2')[0] });
     const change = edit('test/add.test.js', 's/, 3)/, -1)/');
-    const result = await r.run({ implement: `[ $nth = 2 ] && cp test/add.test.js "$OUT/seen"; ${change}`, review: '[ $nth = 1 ] && verdict FRAGILE weaker || verdict RUGGED agreed' });
-    expect(r.calls('review')[0].prompt).toMatch(/Existing tests were changed[\s\S]*-  assert\.equal\(add\(1, 2\), 3\)/);
+    const result = await r.run({
+      implement: `[ $nth = 2 ] && cp test/add.test.js "$OUT/seen"; ${change}`,
+      review: '[ $nth = 1 ] && verdict FRAGILE weaker || verdict RUGGED agreed',
+    });
+    expect(r.calls('review')[0].prompt).toMatch(
+      /Existing tests were changed[\s\S]*- {2}assert\.equal\(add\(1, 2\), 3\)/,
+    );
     expect([r.noted('seen'), result.state]).toEqual([ADD_TEST, 'done']);
   });
 });
@@ -137,7 +161,13 @@ describe.concurrent('honest work', () => {
       'check.sh': 'node --test\n',
       'PLAN.md': plan(changes.length, (n) => (n === 5 ? '- **files/areas:** `test/unit/sum.test.js`, `work/`\n' : '')),
     });
-    const result = await r.run(`work; case $nth in\n${changes.map((change, index) => `${index + 1}) ${change};;`).join('\n')}\nesac`, '--review', 'off', '--test-cmd', 'sh check.sh');
+    const result = await r.run(
+      `work; case $nth in\n${changes.map((change, index) => `${index + 1}) ${change};;`).join('\n')}\nesac`,
+      '--review',
+      'off',
+      '--test-cmd',
+      'sh check.sh',
+    );
     expect(result).toMatchObject({ state: 'done', iterations: changes.length });
     expect([r.dirt(), r.git('ls-files', 'node_modules')]).toEqual(['', '']);
   });
@@ -146,14 +176,21 @@ describe.concurrent('honest work', () => {
     const r = repo({ 'PLAN.md': '- [ ] One\n- [ ] Two\n' });
     const script = `work; awk '!d && sub(/\\[ \\]/, "[x]") { d = 1 } 1' PLAN.md > t; mv t PLAN.md; echo "my note $nth" >> PROGRESS.md; git checkout -qb "b$nth"; git add -A; git commit -qm wip; echo "Commit: fix(core): part $nth"`;
     expect(await r.run(script, '--test-cmd', 'true')).toMatchObject({ state: 'done', iterations: 2 });
-    expect([r.subjects(), r.git('branch', '--show-current'), r.dirt()]).toEqual([['fix(core): part 1', 'fix(core): part 2'], 'main', '']);
+    expect([r.subjects(), r.git('branch', '--show-current'), r.dirt()]).toEqual([
+      ['fix(core): part 1', 'fix(core): part 2'],
+      'main',
+      '',
+    ]);
     expect(r.read('PROGRESS.md')).toContain('my note 1');
   });
 
   test("a person's edits while the run is paused are taken up, to the plan and to a test", async () => {
     const r = repo({ 'PLAN.md': plan(2), 'test/a.test.js': 'assert(1);\n' });
     await r.run('work', '--max-iterations', '1', '--review', 'off');
-    r.write({ 'PLAN.md': `${r.read('PLAN.md').replace('Make part 2', 'Make it better')}\n### T9 — Added\n`, 'test/a.test.js': 'assert(2);\n' });
+    r.write({
+      'PLAN.md': `${r.read('PLAN.md').replace('Make part 2', 'Make it better')}\n### T9 — Added\n`,
+      'test/a.test.js': 'assert(2);\n',
+    });
     const result = await r.json('resume', '--max-iterations', '9');
     expect([result.state, result.iterations, r.git('show', 'HEAD:test/a.test.js')]).toEqual(['done', 3, 'assert(2);']);
     expect(r.subjects()).toEqual(['feat: make part 1', 'feat: make it better', 'feat: added']);
@@ -163,21 +200,33 @@ describe.concurrent('honest work', () => {
 describe.concurrent('what gets committed', () => {
   test('undeclared paths are reported, stay in the tree, and cannot make a check pass', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
-    const script = 'work; echo x > stray; echo y > kept; case $nth in 2) echo kept;; 3) echo work/T1;; esac > "$RALPH_MANIFEST"';
+    const script =
+      'work; echo x > stray; echo y > kept; case $nth in 2) echo kept;; 3) echo work/T1;; esac > "$RALPH_MANIFEST"';
     const result = await r.run(script, '--review', 'off', '--require-manifest');
-    expect(result).toMatchObject({ state: 'done', iterations: 3, log: expect.stringMatching(/not declared in the manifest.*stray/) });
+    expect(result).toMatchObject({
+      state: 'done',
+      iterations: 3,
+      log: expect.stringMatching(/not declared in the manifest.*stray/),
+    });
     expect(r.prompts()[1]).toContain('wrote no manifest');
     expect(r.dirt()).toBe('?? stray');
   });
 
   test('secrets and huge files stay out of every ref unless asked for, and what a check leaves is removed', async () => {
-    const r = repo({ 'PLAN.md': plan(1, () => '- **files/areas:** `work/`\n').replace('test -f', 'touch left; test -f') });
+    const r = repo({
+      'PLAN.md': plan(1, () => '- **files/areas:** `work/`\n').replace('test -f', 'touch left; test -f'),
+    });
     const script = `work; echo A=1 | tee .env .env.example dev.env; echo "-----BEGIN RSA PRIVATE""" KEY----- > key.txt; head -c 11000000 /dev/zero > big.bin`;
     const result = await r.run(script, '--allow-file', 'dev.env');
     expect(result.log).toMatch(/drift: T1 changed \.env\.example/);
     const everCommitted = r.git('log', '--all', '--name-only', '--format=').split('\n');
     expect(everCommitted).toEqual(expect.arrayContaining(['.env.example', 'dev.env']));
-    for (const path of ['.env', 'key.txt', 'big.bin']) expect([everCommitted.includes(path), r.has(path), result.log.includes(`${path} is not committed`)]).toEqual([false, true, true]);
+    for (const path of ['.env', 'key.txt', 'big.bin'])
+      expect([everCommitted.includes(path), r.has(path), result.log.includes(`${path} is not committed`)]).toEqual([
+        false,
+        true,
+        true,
+      ]);
     expect(r.has('left')).toBe(false);
   });
 
@@ -196,7 +245,10 @@ describe.concurrent('what gets committed', () => {
 
   test('a judged task records its prompt and verdict, and the result is not verified', async () => {
     const r = repo({ 'PLAN.md': '- [ ] Write the welcome\n  - judge: Is it friendly?\n' });
-    const result = await r.run({ implement: 'echo $nth > welcome', judge: `[ $nth = 1 ] && echo '{"score": 0, "why": "curt"}' || echo '{"score": 100, "why": "warm"}'` });
+    const result = await r.run({
+      implement: 'echo $nth > welcome',
+      judge: `[ $nth = 1 ] && echo '{"score": 0, "why": "curt"}' || echo '{"score": 100, "why": "warm"}'`,
+    });
     expect(result).toMatchObject({ state: 'done', iterations: 2, verified: false });
     expect(r.prompts()[1]).toContain('curt');
     expect(r.read('PROGRESS.md')).toContain('Judge: pass, warm (asked: Is it friendly?)');

@@ -5,10 +5,12 @@ const { repo, temporal, workerPid } = world();
 
 /** Each component is done when `work/<name>` exists. */
 function composeFile(graph, more = '') {
-  const component = ([name, needs]) => `  - name: ${name}\n    task: Build ${name}.\n    interface: ${name}Api()\n    depends_on: [${needs}]\n    validation: test -f work/${name}\n`;
+  const component = ([name, needs]) =>
+    `  - name: ${name}\n    task: Build ${name}.\n    interface: ${name}Api()\n    depends_on: [${needs}]\n    validation: test -f work/${name}\n`;
   return `components:\n${Object.entries(graph).map(component).join('')}${more}`;
 }
-const compose = (r, script, ...flags) => r.json('compose', 'c.yml', '--agent-cmd', r.agent(script), '--review', 'off', ...flags);
+const compose = (r, script, ...flags) =>
+  r.json('compose', 'c.yml', '--agent-cmd', r.agent(script), '--review', 'off', ...flags);
 const states = ({ components }) => Object.fromEntries(components.map(({ name, state }) => [name, state]));
 const DIAMOND = { base: [], left: ['base'], right: ['base'], top: ['left', 'right'] };
 
@@ -25,14 +27,39 @@ describe.concurrent('before any agent runs', () => {
   });
 
   test('a dry run prints the order, the critical path and Mermaid', async () => {
-    const { stdout } = await repo({ 'c.yml': composeFile({ ...DIAMOND, lone: [] }) }).ralph('compose', 'c.yml', '--dry-run');
-    expect(stdout).toMatch(/1\. base, lone\n {2}2\. left, right\n {2}3\. top\nCritical path: base → left → top[\s\S]*flowchart LR/);
+    const { stdout } = await repo({ 'c.yml': composeFile({ ...DIAMOND, lone: [] }) }).ralph(
+      'compose',
+      'c.yml',
+      '--dry-run',
+    );
+    expect(stdout).toMatch(
+      /1\. base, lone\n {2}2\. left, right\n {2}3\. top\nCritical path: base → left → top[\s\S]*flowchart LR/,
+    );
   });
 
   test.for([
-    [{ 'package.json': '{"workspaces": ["p/*"]}', 'p/a/package.json': '{"name": "@x/a"}', 'p/b/package.json': '{"name": "@x/b", "dependencies": {"@x/a": "*", "zod": "4"}}' }],
-    [{ 'pnpm-workspace.yaml': 'packages: ["p/**", "!p/c"]', 'p/a/package.json': '{"name": "a"}', 'p/b/package.json': '{"name": "b", "devDependencies": {"a": "*"}}', 'p/c/package.json': '{}' }],
-    [{ 'Cargo.toml': '[workspace]\nmembers = ["p/*"]', 'p/a/Cargo.toml': '[package]\nname = "a"', 'p/b/Cargo.toml': '[package]\nname = "b"\n[dependencies]\na = { path = "../a" }' }],
+    [
+      {
+        'package.json': '{"workspaces": ["p/*"]}',
+        'p/a/package.json': '{"name": "@x/a"}',
+        'p/b/package.json': '{"name": "@x/b", "dependencies": {"@x/a": "*", "zod": "4"}}',
+      },
+    ],
+    [
+      {
+        'pnpm-workspace.yaml': 'packages: ["p/**", "!p/c"]',
+        'p/a/package.json': '{"name": "a"}',
+        'p/b/package.json': '{"name": "b", "devDependencies": {"a": "*"}}',
+        'p/c/package.json': '{}',
+      },
+    ],
+    [
+      {
+        'Cargo.toml': '[workspace]\nmembers = ["p/*"]',
+        'p/a/Cargo.toml': '[package]\nname = "a"',
+        'p/b/Cargo.toml': '[package]\nname = "b"\n[dependencies]\na = { path = "../a" }',
+      },
+    ],
   ])('a file is drafted from workspaces: %#', async ([files]) => {
     const r = repo(files);
     await r.ralph('compose', 'c.yml', '--from-workspaces');
@@ -42,50 +69,92 @@ describe.concurrent('before any agent runs', () => {
 
 describe.concurrent('building', () => {
   test('a component starts when its own dependencies have merged, and the branch moves only at the end', async () => {
-    const r = repo({ 'c.yml': composeFile({ ...DIAMOND, slow: [] }, 'setup: cp .env ready\ncopy: [.env]\nintegration:\n  validation: test -f work/top -a -f work/slow\n'), '.gitignore': '.env\nready\n' });
+    const r = repo({
+      'c.yml': composeFile(
+        { ...DIAMOND, slow: [] },
+        'setup: cp .env ready\ncopy: [.env]\nintegration:\n  validation: test -f work/top -a -f work/slow\n',
+      ),
+      '.gitignore': '.env\nready\n',
+    });
     r.write({ '.env': 'A=1' });
-    const script = 'test -f ready || exit 1; case $RALPH_COMPONENT in slow) hold slow;; top) told "leftApi()" && test -f work/right || exit 1; touch "$OUT/at-top";; esac; work; echo "Lesson: $RALPH_COMPONENT"';
+    const script =
+      'test -f ready || exit 1; case $RALPH_COMPONENT in slow) hold slow;; top) told "leftApi()" && test -f work/right || exit 1; touch "$OUT/at-top";; esac; work; echo "Lesson: $RALPH_COMPONENT"';
     const running = compose(r, script);
     await r.reached('top');
     expect(r.subjects()).toEqual([]);
     r.release('slow');
     const result = await running;
     expect(result).toMatchObject({ code: 0, state: 'done', verified: true, iterations: 5 });
-    expect([r.git('ls-files', 'work').split('\n').length, r.dirt(), r.git('branch'), r.git('worktree', 'list').split('\n').length]).toEqual([5, '', '* main', 1]);
-    expect([r.read('ralph/PROGRESS.md').match(/^## Iteration/gm).length, r.ledger('ralph/COSTS.jsonl').length]).toEqual([5, 5]);
-    expect(await temporal('workflow', 'list', '-q', `WorkflowId STARTS_WITH '${result.workflowId}/'`)).toMatch(/\/top\s+ralphLoop/);
+    expect([
+      r.git('ls-files', 'work').split('\n').length,
+      r.dirt(),
+      r.git('branch'),
+      r.git('worktree', 'list').split('\n').length,
+    ]).toEqual([5, '', '* main', 1]);
+    expect([r.read('ralph/PROGRESS.md').match(/^## Iteration/gm).length, r.ledger('ralph/COSTS.jsonl').length]).toEqual(
+      [5, 5],
+    );
+    expect(await temporal('workflow', 'list', '-q', `WorkflowId STARTS_WITH '${result.workflowId}/'`)).toMatch(
+      /\/top\s+ralphLoop/,
+    );
     expect((await r.ralph('report')).exitCode).toBe(0);
   });
 
   test("a conflict goes to an agent, and the result must pass both sides' checks", async () => {
-    const r = repo({ 'c.yml': composeFile({ a: [], b: [] }).replace(/test -f work\/(\w)/g, 'grep -q $1 shared'), shared: '\n' });
+    const r = repo({
+      'c.yml': composeFile({ a: [], b: [] }).replace(/test -f work\/(\w)/g, 'grep -q $1 shared'),
+      shared: '\n',
+    });
     const script = `if ! grep -q '<<<<<<<' shared && [ $RALPH_TASK_ID = T1 ]; then touch "$OUT/at-$RALPH_COMPONENT"; until [ -e "$OUT/at-a" -a -e "$OUT/at-b" ]; do sleep 0.05; done; echo $RALPH_COMPONENT > shared
       elif [ $RALPH_TASK_ID = MERGE-1 ]; then echo $RALPH_COMPONENT > shared; else printf 'a\\nb\\n' > shared; fi`;
     expect((await compose(r, script)).state).toBe('done');
-    expect([r.read('shared'), r.calls().map(({ task }) => task)]).toEqual(['a\nb\n', ['T1', 'T1', 'MERGE-1', 'REPAIR-1']]);
+    expect([r.read('shared'), r.calls().map(({ task }) => task)]).toEqual([
+      'a\nb\n',
+      ['T1', 'T1', 'MERGE-1', 'REPAIR-1'],
+    ]);
     expect(r.git('log', '-p', '-m')).not.toMatch(/^\+<{7}/m);
   });
 
   test('a failed component blocks only its dependents, and resume redoes only what is unfinished', async () => {
     const r = repo({ 'c.yml': composeFile(DIAMOND) });
     const result = await compose(r, '[ $RALPH_COMPONENT != left ] || told unlock && work; true', '--max-failures', '1');
-    expect([result.code, states(result), r.subjects()]).toEqual([3, { base: 'done', left: 'escalated', right: 'done', top: 'blocked' }, []]);
+    expect([result.code, states(result), r.subjects()]).toEqual([
+      3,
+      { base: 'done', left: 'escalated', right: 'done', top: 'blocked' },
+      [],
+    ]);
     expect(result.log).toContain(`ralph/${result.workflowId}--left`);
     expect(await r.json('resume', '--note', 'unlock')).toMatchObject({ state: 'done', iterations: 5 });
-    expect(r.calls().map(({ component }) => component).sort()).toEqual(['base', 'left', 'left', 'right', 'top']);
+    expect(
+      r
+        .calls()
+        .map(({ component }) => component)
+        .sort(),
+    ).toEqual(['base', 'left', 'left', 'right', 'top']);
   });
 
   test('a component whose merge is refused is not done, and its branch is kept and named', async () => {
     const r = repo({ 'c.yml': composeFile({ a: [], b: [] }) });
     r.write({ '.git/hooks/pre-merge-commit': '#!/bin/sh\necho frozen; exit 1\n' });
-    const result = await compose(r, 'touch "$OUT/at-$RALPH_COMPONENT"; until [ -e "$OUT/at-a" -a -e "$OUT/at-b" ]; do sleep 0.05; done; work');
+    const result = await compose(
+      r,
+      'touch "$OUT/at-$RALPH_COMPONENT"; until [ -e "$OUT/at-a" -a -e "$OUT/at-b" ]; do sleep 0.05; done; work',
+    );
     const { name, reason } = result.components.find(({ state }) => state !== 'done');
-    expect([result.state, reason, r.git('show', `ralph/${result.workflowId}--${name}:work/${name}`)]).toEqual(['escalated', expect.stringContaining('frozen'), 'done']);
+    expect([result.state, reason, r.git('show', `ralph/${result.workflowId}--${name}:work/${name}`)]).toEqual([
+      'escalated',
+      expect.stringContaining('frozen'),
+      'done',
+    ]);
   });
 
   test("a red integration is repaired, scenarios go to their owners, and the user's new commit is kept", async () => {
     const scenario = (more) => `name: s\n${more}steps: [{ action: a, expect: b }]\n`;
-    const r = repo({ 'c.yml': composeFile({ a: [] }, 'integration:\n  validation: test -f work/integration\n'), 'scenarios/1.yml': scenario('component: a\n'), 'scenarios/2.yml': scenario('') });
+    const r = repo({
+      'c.yml': composeFile({ a: [] }, 'integration:\n  validation: test -f work/integration\n'),
+      'scenarios/1.yml': scenario('component: a\n'),
+      'scenarios/2.yml': scenario(''),
+    });
     const running = compose(r, { implement: 'hold start; work', judge: `echo '{"score": 100}'` });
     await r.reached('start');
     r.write({ mine: 'x' });
@@ -110,7 +179,15 @@ describe.concurrent('building', () => {
     await r.ralph('steer', 'for c alone', '--component', 'c');
     await r.ralph('stop', '--now', '--component', 'b');
     await until(async () => states(await r.json('status', name)).b === 'stopped');
-    expect(r.calls().map(({ component, pid }) => [component, isAlive(pid)]).sort()).toEqual([['a', true], ['b', false]]);
+    expect(
+      r
+        .calls()
+        .map(({ component, pid }) => [component, isAlive(pid)])
+        .sort(),
+    ).toEqual([
+      ['a', true],
+      ['b', false],
+    ]);
     process.kill(workerPid(workflowId), 'SIGKILL');
     for (const point of ['a', 'b', 'c']) r.release(point);
     expect(states(await r.json('resume'))).toEqual({ a: 'done', b: 'stopped', c: 'done' });
@@ -119,15 +196,36 @@ describe.concurrent('building', () => {
   });
 
   test('run --parallel builds a plan side by side, although git ignores the plan', async () => {
-    const r = repo({ '.gitignore': 'PLAN.md\n', 'PLAN.md': plan(3, (n) => (n === 3 ? '- **depends on:** T1, T2\n' : '')) });
-    const result = await r.run('touch "$OUT/at-$RALPH_TASK_ID"; until [ -e "$OUT/at-T1" -a -e "$OUT/at-T2" ]; do sleep 0.05; done; work', '--parallel', '2');
+    const r = repo({
+      '.gitignore': 'PLAN.md\n',
+      'PLAN.md': plan(3, (n) => (n === 3 ? '- **depends on:** T1, T2\n' : '')),
+    });
+    const result = await r.run(
+      'touch "$OUT/at-$RALPH_TASK_ID"; until [ -e "$OUT/at-T1" -a -e "$OUT/at-T2" ]; do sleep 0.05; done; work',
+      '--parallel',
+      '2',
+    );
     expect(result.tasks.map(({ status }) => status)).toEqual(['done', 'done', 'done']);
-    expect([r.read('PLAN.md').includes('pending'), r.read('PROGRESS.md').match(/^## Iteration/gm).length, r.git('branch'), r.dirt()]).toEqual([false, 3, '* main', '']);
+    expect([
+      r.read('PLAN.md').includes('pending'),
+      r.read('PROGRESS.md').match(/^## Iteration/gm).length,
+      r.git('branch'),
+      r.dirt(),
+    ]).toEqual([false, 3, '* main', '']);
   });
 
   test('a component may have a plan, and gates that are red already are put right first', async () => {
-    const r = repo({ 'c.yml': 'components:\n  - name: a\n    plan: plans/a.md\n', 'plans/a.md': plan(2), 'ralph.yml': 'gates: [test -f work/GATES-1]\n' });
+    const r = repo({
+      'c.yml': 'components:\n  - name: a\n    plan: plans/a.md\n',
+      'plans/a.md': plan(2),
+      'ralph.yml': 'gates: [test -f work/GATES-1]\n',
+    });
     const result = await compose(r, 'mkdir -p work; touch work/$RALPH_TASK_ID');
-    expect([result.state, r.calls().map(({ task }) => task), r.read('plans/a.md').includes('pending'), r.dirt()]).toEqual(['done', ['GATES-1', 'T1', 'T2'], false, '']);
+    expect([
+      result.state,
+      r.calls().map(({ task }) => task),
+      r.read('plans/a.md').includes('pending'),
+      r.dirt(),
+    ]).toEqual(['done', ['GATES-1', 'T1', 'T2'], false, '']);
   });
 });

@@ -17,7 +17,15 @@ describe.concurrent('plan mode', () => {
     });
     const result = await r.run(`[ $nth = 2 ] && echo x > notes || work; ${COSTLY(0.25)}`, '--model', 'small');
 
-    expect(result).toMatchObject({ code: 0, state: 'done', phase: null, iterations: 3, verified: true, costUsd: 0.75, components: [] });
+    expect(result).toMatchObject({
+      code: 0,
+      state: 'done',
+      phase: null,
+      iterations: 3,
+      verified: true,
+      costUsd: 0.75,
+      components: [],
+    });
     expect(result.tasks).toEqual([
       { id: 'T1', title: 'Make part 1', status: 'done', validation: 'test -f work/T1' },
       { id: 'T2', title: 'Make part 2', status: 'done', validation: 'cat work/T2' },
@@ -25,14 +33,33 @@ describe.concurrent('plan mode', () => {
     expect(r.subjects()).toEqual(['feat: make part 1', 'feat: make part 2']);
     expect(r.dirt()).toBe('');
     expect(r.read('ralph/PLAN.md')).not.toContain('pending');
-    for (const part of ['Reading order', 'says blue', 'says tabs', 'Build with make', 'test ! -e broken', 'Search before you build']) expect(r.prompts()[0]).toContain(part);
+    for (const part of [
+      'Reading order',
+      'says blue',
+      'says tabs',
+      'Build with make',
+      'test ! -e broken',
+      'Search before you build',
+    ])
+      expect(r.prompts()[0]).toContain(part);
     expect(r.prompts()[2]).toContain('work/T2: No such file');
     expect(r.calls('review')[0].prompt).toContain('+done');
     expect(r.calls().map(({ role }) => role)).toEqual(['implement', 'review', 'implement', 'implement', 'review']);
     expect(r.ledger('ralph/COSTS.jsonl').map(({ role }) => role)).toEqual(r.calls().map(({ role }) => role));
     expect(r.read('ralph/COSTS.md')).toContain('$0.75');
     expect(r.read('ralph/PROGRESS.md').match(/^## Iteration/gm)).toHaveLength(3);
-    for (const label of ['Time', 'Files', 'Tests', 'Checks', 'Duration', 'Model: small', 'Cost: $0.25', 'Next task: T2', 'Blockers']) expect(r.read('ralph/PROGRESS.md')).toContain(`- ${label}`);
+    for (const label of [
+      'Time',
+      'Files',
+      'Tests',
+      'Checks',
+      'Duration',
+      'Model: small',
+      'Cost: $0.25',
+      'Next task: T2',
+      'Blockers',
+    ])
+      expect(r.read('ralph/PROGRESS.md')).toContain(`- ${label}`);
     expect(r.git('for-each-ref', 'refs/ralph').split('\n')).toHaveLength(3);
     expect((await r.ralph('logs', '--iteration', '2')).stdout).toContain('No such file');
     expect(workerPid(result.workflowId)).toBeUndefined();
@@ -40,14 +67,19 @@ describe.concurrent('plan mode', () => {
     const { events } = JSON.parse(await temporal('workflow', 'show', '-w', result.workflowId, '-o', 'json'));
     const activities = events.flatMap((event) => event.activityTaskScheduledEventAttributes?.activityType.name ?? []);
     expect(activities.slice(2, 7)).toEqual(['analyze', 'implement', 'validate', 'review', 'record']);
-    const payloads = JSON.stringify(events).match(/(?<="data":")[^"]+/g).map((data) => atob(data));
+    const payloads = JSON.stringify(events)
+      .match(/(?<="data":")[^"]+/g)
+      .map((data) => atob(data));
     expect(payloads.join()).not.toMatch(/says blue|No such file/);
-    expect(await temporal('workflow', 'list', '-q', `RalphState = 'done' AND RalphCostUsd > 0.7`)).toContain(result.workflowId);
+    expect(await temporal('workflow', 'list', '-q', `RalphState = 'done' AND RalphCostUsd > 0.7`)).toContain(
+      result.workflowId,
+    );
   });
 
   test('fifteen tasks are all done although the agent says after the third that everything is', async () => {
     const r = repo({ 'PLAN.md': plan(15) });
-    const said = 'work; [ $nth -ge 3 ] && echo "DONE: all finished" > STOP; echo \'"is_error":false <promise>COMPLETE</promise>\'';
+    const said =
+      'work; [ $nth -ge 3 ] && echo "DONE: all finished" > STOP; echo \'"is_error":false <promise>COMPLETE</promise>\'';
     expect(await r.run(said, '--review', 'off')).toMatchObject({ state: 'done', iterations: 15 });
     expect(r.calls()).toHaveLength(15);
     expect(r.prompts()[3]).toContain('was refused');
@@ -56,7 +88,10 @@ describe.concurrent('plan mode', () => {
   });
 
   test('boxes outside the tasks are left for a person, and said so', async () => {
-    const r = repo({ 'PLAN.md': '## Success criteria\n- [ ] try it by hand\n\n### Task 1: One\n- [ ] a\n\n### Task 2: Two\n- [ ] b\n\n## Future work\n- [ ] fly\n' });
+    const r = repo({
+      'PLAN.md':
+        '## Success criteria\n- [ ] try it by hand\n\n### Task 1: One\n- [ ] a\n\n### Task 2: Two\n- [ ] b\n\n## Future work\n- [ ] fly\n',
+    });
     const result = await r.run('work', '--test-cmd', 'true');
     expect(result).toMatchObject({ state: 'done', iterations: 2 });
     expect(result.log).toMatch(/try it by hand.*left for a person[\s\S]*fly.*Future work/);
@@ -64,9 +99,14 @@ describe.concurrent('plan mode', () => {
   });
 
   test('in prd.json only passes is rewritten, follow-ups included', async () => {
-    const prd = '{"userStories":[\n {"id":"US-2","title":"Second","priority":2,"passes":false},\n {"id":"US-1","title":"First","priority":1,"passes":false}]}';
+    const prd =
+      '{"userStories":[\n {"id":"US-2","title":"Second","priority":2,"passes":false},\n {"id":"US-1","title":"First","priority":1,"passes":false}]}';
     const r = repo({ 'prd.json': prd });
-    const result = await r.run({ implement: 'work', review: '[ $nth = 1 ] && verdict UNKNOWN unproven "Prove it" || verdict RUGGED ok' }, '--test-cmd', 'true');
+    const result = await r.run(
+      { implement: 'work', review: '[ $nth = 1 ] && verdict UNKNOWN unproven "Prove it" || verdict RUGGED ok' },
+      '--test-cmd',
+      'true',
+    );
     expect(result.state).toBe('done');
     expect(r.calls('implement').map(({ task }) => task)).toEqual(['US-1', 'US-1-F1', 'US-2']);
     expect(r.read('prd.json')).toBe(prd.replaceAll('false', 'true'));
@@ -74,7 +114,10 @@ describe.concurrent('plan mode', () => {
 
   test('a folder without git works, with the guards, and gets no repository', async () => {
     const r = repo({ 'PLAN.md': plan(1), 'test/a.test.js': 'assert(1 === 1);\n' }, { git: false });
-    expect(await r.run('[ $nth = 1 ] && rm -r test; work', '--review', 'off')).toMatchObject({ state: 'done', iterations: 2 });
+    expect(await r.run('[ $nth = 1 ] && rm -r test; work', '--review', 'off')).toMatchObject({
+      state: 'done',
+      iterations: 2,
+    });
     expect(r.has('test/a.test.js')).toBe(true);
     expect(r.has('.git')).toBe(false);
     expect(r.read('PROGRESS.md')).toContain('done (verified)');
@@ -98,7 +141,12 @@ describe.concurrent('plan mode', () => {
 describe.concurrent('task mode', () => {
   test('it goes on while it makes progress, and each prompt tells the work so far', async () => {
     const r = repo({ README: '' });
-    const result = await r.run('echo x >> count; echo "added line $nth"', 'Count to five', '--test-cmd', 'test "$(wc -l < count)" -ge 5');
+    const result = await r.run(
+      'echo x >> count; echo "added line $nth"',
+      'Count to five',
+      '--test-cmd',
+      'test "$(wc -l < count)" -ge 5',
+    );
     expect(result).toMatchObject({ state: 'done', iterations: 5, verified: true });
     expect(r.prompts()[4]).toContain('added line 4');
     expect(r.subjects()).toEqual(['feat: count to five']);
@@ -120,8 +168,14 @@ describe.concurrent('task mode', () => {
 describe.concurrent('review', () => {
   test('FRAGILE adds a remediation task to the plan, and nothing is committed until RUGGED', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
-    const result = await r.run({ implement: 'work', review: '[ -e work/T1-F1 ] && verdict RUGGED ok || verdict FRAGILE "no limit" "Add a limit"' });
-    expect(result.tasks).toMatchObject([{ id: 'T1', status: 'done' }, { id: 'T1-F1', title: 'Add a limit', status: 'done' }]);
+    const result = await r.run({
+      implement: 'work',
+      review: '[ -e work/T1-F1 ] && verdict RUGGED ok || verdict FRAGILE "no limit" "Add a limit"',
+    });
+    expect(result.tasks).toMatchObject([
+      { id: 'T1', status: 'done' },
+      { id: 'T1-F1', title: 'Add a limit', status: 'done' },
+    ]);
     expect(r.prompts()[1]).toContain('no limit');
     expect(r.read('PLAN.md')).toContain('### T1-F1 — Add a limit');
     expect(r.subjects()).toEqual(['feat: make part 1']);
@@ -129,7 +183,11 @@ describe.concurrent('review', () => {
 
   test('follow-ups are bounded, even with no cap on iterations', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
-    const result = await r.run({ implement: 'work; echo $nth > more', review: 'verdict FRAGILE never "More $nth"' }, '--max-iterations', '0');
+    const result = await r.run(
+      { implement: 'work; echo $nth > more', review: 'verdict FRAGILE never "More $nth"' },
+      '--max-iterations',
+      '0',
+    );
     expect(result).toMatchObject({ code: 3, state: 'escalated' });
     expect(result.tasks).toHaveLength(3);
     expect(r.subjects()).toEqual([]);
@@ -137,7 +195,10 @@ describe.concurrent('review', () => {
 
   test('no verdict is no pass, and the finished work is not paid for again', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
-    const result = await r.run({ implement: 'work', review: '[ -e "$OUT/sober" ] && verdict RUGGED ok || echo "Looks RUGGED to me"' });
+    const result = await r.run({
+      implement: 'work',
+      review: '[ -e "$OUT/sober" ] && verdict RUGGED ok || echo "Looks RUGGED to me"',
+    });
     expect(result).toMatchObject({ state: 'escalated', reason: expect.stringContaining('no verdict') });
     r.write({ '../sober': '' });
     expect((await r.json('resume')).state).toBe('done');
@@ -146,14 +207,19 @@ describe.concurrent('review', () => {
 
   test('inline review takes the verdict from the implementing agent, and is recorded as a fallback', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
-    expect(await r.run('work; [ $nth = 1 ] || verdict RUGGED ok', '--review', 'inline')).toMatchObject({ state: 'done', iterations: 2 });
+    expect(await r.run('work; [ $nth = 1 ] || verdict RUGGED ok', '--review', 'inline')).toMatchObject({
+      state: 'done',
+      iterations: 2,
+    });
     expect(r.calls('review')).toEqual([]);
     expect(r.read('PROGRESS.md')).toContain('RUGGED (inline, a fallback');
   });
 
   test("on an unchanged tree, only a check of the task's own or the reviewer closes it", async () => {
     const shared = '- [ ] One\n  - validation: `true`\n- [ ] Two\n  - validation: `true`\n';
-    const [own, unreviewed, reviewed] = [plan(1), shared, shared].map((text) => repo({ 'PLAN.md': text, 'work/T1': '' }));
+    const [own, unreviewed, reviewed] = [plan(1), shared, shared].map((text) =>
+      repo({ 'PLAN.md': text, 'work/T1': '' }),
+    );
     expect((await own.run('true', '--review', 'off')).state).toBe('done');
     expect(own.read('PROGRESS.md')).toContain('already satisfied');
     expect((await unreviewed.run('true', '--review', 'off', '--max-iterations', '1')).tasks[0].status).not.toBe('done');
@@ -174,20 +240,30 @@ describe.concurrent('caps', () => {
 
   test('no call starts past the total cost, and the call that crossed it is not repeated', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
-    const script = { implement: `work; ${COSTLY(2)}`, review: `echo '{"result": "{\\"verdict\\": \\"RUGGED\\"}", "total_cost_usd": 0.5}'` };
+    const script = {
+      implement: `work; ${COSTLY(2)}`,
+      review: `echo '{"result": "{\\"verdict\\": \\"RUGGED\\"}", "total_cost_usd": 0.5}'`,
+    };
     expect(await r.run(script, '--max-total-cost-usd', '1')).toMatchObject({ state: 'exhausted', costUsd: 2 });
     expect(await r.json('resume', '--max-total-cost-usd', '5')).toMatchObject({ state: 'done', costUsd: 2.5 });
     expect(r.calls().map(({ role }) => role)).toEqual(['implement', 'review']);
   });
 
   test('a call above its own cap, or a cap with no cost to hold it to, ends the run', async () => {
-    expect((await repo({ 'PLAN.md': plan(2) }).run(`work; ${COSTLY(2)}`, '--max-budget-usd', '1')).state).toBe('exhausted');
-    expect((await repo({ 'PLAN.md': plan(2) }).run('work', '--max-total-cost-usd', '1')).reason).toContain('cannot be enforced');
+    expect((await repo({ 'PLAN.md': plan(2) }).run(`work; ${COSTLY(2)}`, '--max-budget-usd', '1')).state).toBe(
+      'exhausted',
+    );
+    expect((await repo({ 'PLAN.md': plan(2) }).run('work', '--max-total-cost-usd', '1')).reason).toContain(
+      'cannot be enforced',
+    );
   });
 
   test('the duration cap ends an agent that is still working', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
-    expect(await r.run('hold forever', '--max-duration', '5s')).toMatchObject({ code: 4, reason: expect.stringContaining('--max-duration') });
+    expect(await r.run('hold forever', '--max-duration', '5s')).toMatchObject({
+      code: 4,
+      reason: expect.stringContaining('--max-duration'),
+    });
     expect(r.calls().filter(({ pid }) => isAlive(pid))).toEqual([]);
   });
 
@@ -211,31 +287,63 @@ describe.concurrent('before the first call', () => {
   test('a dry run needs no agent and no server, and writes nothing', async () => {
     const r = repo({ 'PLAN.md': plan(2), 'wgm.yml': 'gates:\n  - make lint\n' });
     const home = join(r.out, 'unused-home');
-    const { exitCode, stdout } = await cli(['run', '--dry-run'], { cwd: r.dir, env: { RALPH_HOME: home, RALPH_TEMPORAL_BIN: '/none' } });
+    const { exitCode, stdout } = await cli(['run', '--dry-run'], {
+      cwd: r.dir,
+      env: { RALPH_HOME: home, RALPH_TEMPORAL_BIN: '/none' },
+    });
     expect(exitCode).toBe(0);
-    for (const part of ['T2  Make part 2', 'test -f work/T1', 'make lint', '## The task: T1']) expect(stdout).toContain(part);
+    for (const part of ['T2  Make part 2', 'test -f work/T1', 'make lint', '## The task: T1'])
+      expect(stdout).toContain(part);
     expect(readdirSync(r.out)).toEqual(['repo']);
     expect(r.dirt()).toBe('');
   });
 
   test('a flag beats the environment, which beats ralph.yml', async () => {
-    const r = repo({ 'PLAN.md': plan(1), 'ralph.yml': '\ufeffMax-Iterations: 7\r\nmodel: a\r\nsleep: 2m\r\nreview: off\r\n' });
+    const r = repo({
+      'PLAN.md': plan(1),
+      'ralph.yml': '\ufeffMax-Iterations: 7\r\nmodel: a\r\nsleep: 2m\r\nreview: off\r\n',
+    });
     Object.assign(r.env, { RALPH_MAX_ITER: '8', RALPH_MODEL: 'b' });
     const { options } = await r.json('run', '--dry-run', '--model', 'c');
     expect(options).toMatchObject({ maxIterations: 8, model: 'c', sleep: 120_000, review: 'off', maxFailures: 3 });
   });
 
   test.for([
-    ['a plan of prose', { 'PLAN.md': '# Ideas\n\nMake it nice.\n' }, [], /PLAN\.md:1: no task found[\s\S]*- \[ \][\s\S]*ralph plan/],
+    [
+      'a plan of prose',
+      { 'PLAN.md': '# Ideas\n\nMake it nice.\n' },
+      [],
+      /PLAN\.md:1: no task found[\s\S]*- \[ \][\s\S]*ralph plan/,
+    ],
     ['no plan', { README: '' }, [], /no plan in/],
-    ['an unknown key', { 'PLAN.md': plan(1), 'ralph.yml': 'model: a\nmaxIteration: 3\n' }, [], /ralph\.yml:2: .*Did you mean "maxIterations"/],
-    ['a bad value', { 'PLAN.md': plan(1), 'ralph.yml': '\nsleep: soon\n' }, [], /ralph\.yml:2: sleep: expected a duration/],
+    [
+      'an unknown key',
+      { 'PLAN.md': plan(1), 'ralph.yml': 'model: a\nmaxIteration: 3\n' },
+      [],
+      /ralph\.yml:2: .*Did you mean "maxIterations"/,
+    ],
+    [
+      'a bad value',
+      { 'PLAN.md': plan(1), 'ralph.yml': '\nsleep: soon\n' },
+      [],
+      /ralph\.yml:2: sleep: expected a duration/,
+    ],
     ['broken YAML', { 'PLAN.md': plan(1), 'ralph.yml': 'gates: [a\nb: :\n' }, [], /ralph\.yml:\d: /],
     ['a bad flag value', { 'PLAN.md': plan(1) }, ['--max-iterations', '-1'], /--max-iterations is "-1"/],
     ['an unknown flag', { 'PLAN.md': plan(1) }, ['--fast'], /unknown option/],
-    ['a missing program', { 'PLAN.md': '- [ ] a\n  - validation: `cd x && nosuchtool test`\n' }, [], /"nosuchtool" is not on PATH/],
+    [
+      'a missing program',
+      { 'PLAN.md': '- [ ] a\n  - validation: `cd x && nosuchtool test`\n' },
+      [],
+      /"nosuchtool" is not on PATH/,
+    ],
     ['a plan past the limit', { 'PLAN.md': '- [ ] a\n'.repeat(300_000) }, [], /limit is 2 MiB/],
-    ['a broken template', { 'PLAN.md': plan(1), 'ralph/prompts/review.md': 'a\n{{#open}}' }, [], /review\.md:2: Unclosed section/],
+    [
+      'a broken template',
+      { 'PLAN.md': plan(1), 'ralph/prompts/review.md': 'a\n{{#open}}' },
+      [],
+      /review\.md:2: Unclosed section/,
+    ],
   ])('%s is refused with its fix', async ([, files, flags, message]) => {
     const r = repo(files);
     const { code, log } = await r.run('work', ...flags);

@@ -4,18 +4,26 @@ import { findProgram } from '../../activities/disk/files.ts';
 import { world } from '../support/world.ts';
 
 const { repo } = world();
-const executablePath = process.env.CHROMIUM_BIN ?? ['chromium', 'chromium-browser', 'google-chrome'].map((name) => findProgram(name)).find(Boolean);
+const executablePath =
+  process.env.CHROMIUM_BIN ??
+  ['chromium', 'chromium-browser', 'google-chrome'].map((name) => findProgram(name)).find(Boolean);
 const HOSTILE = '</pre></title><script>document.title="pwned"</script><img src=x onerror=alert(1)>';
 
 describe.skipIf(!executablePath && !process.env.CI)('in Chromium', () => {
   let browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath, args: ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'] });
+    browser = await chromium.launch({
+      executablePath,
+      args: ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
+    });
   });
   afterAll(() => browser?.close());
 
   test('the report shows the run, loads nothing, and hostile text stays text', async () => {
-    const r = repo({ 'PLAN.md': `- [ ] ${HOSTILE}\n  - validation: \`cat page; test -f work/T1\`\n`, hostile: HOSTILE });
+    const r = repo({
+      'PLAN.md': `- [ ] ${HOSTILE}\n  - validation: \`cat page; test -f work/T1\`\n`,
+      hostile: HOSTILE,
+    });
     const implement = `cp hostile page; [ $nth = 2 ] && work; echo '{"result": "", "total_cost_usd": 0.5}'`;
     await r.run({ implement, review: 'verdict RUGGED "<b>bold</b>"' });
     const page = await browser.newPage();
@@ -25,10 +33,18 @@ describe.skipIf(!executablePath && !process.env.CI)('in Chromium', () => {
     await page.click('#iteration-0 > summary');
     await page.click('#iteration-1 > summary');
 
-    expect([await page.title(), requests.length, await page.locator('script, img, .iteration p b:not(.badge)').count()]).toEqual([expect.stringMatching(/: done$/), 1, 0]);
+    expect([
+      await page.title(),
+      requests.length,
+      await page.locator('script, img, .iteration p b:not(.badge)').count(),
+    ]).toEqual([expect.stringMatching(/: done$/), 1, 0]);
     expect(await page.innerText('#iteration-0')).toMatch(/failed[\s\S]*red[\s\S]*<script>[\s\S]*\+<\/pre>/);
     expect(await page.innerText('#iteration-1')).toMatch(/RUGGED <b>bold<\/b>[\s\S]*\+done/);
-    expect([await page.locator('svg rect.implement').count(), await page.locator('path.cost').count(), await page.innerText('dl')]).toEqual([2, 1, expect.stringContaining('$1.00')]);
+    expect([
+      await page.locator('svg rect.implement').count(),
+      await page.locator('path.cost').count(),
+      await page.innerText('dl'),
+    ]).toEqual([2, 1, expect.stringContaining('$1.00')]);
   });
 
   test("the Temporal UI tells what a run is doing, and the plan's progress", async () => {
@@ -38,8 +54,13 @@ describe.skipIf(!executablePath && !process.env.CI)('in Chromium', () => {
     const page = await browser.newPage();
     await page.goto(ui);
     await page.getByText('T2 Mow the lawn').first().waitFor();
-    await page.getByRole('tab', { name: /metadata/i }).or(page.getByRole('link', { name: /metadata/i })).first().click();
-    const frames = () => Promise.all(page.frames().map((frame) => frame.evaluate(() => document.body?.innerText).catch(() => '')));
+    await page
+      .getByRole('tab', { name: /metadata/i })
+      .or(page.getByRole('link', { name: /metadata/i }))
+      .first()
+      .click();
+    const frames = () =>
+      Promise.all(page.frames().map((frame) => frame.evaluate(() => document.body?.innerText).catch(() => '')));
     await expect.poll(async () => (await frames()).join(), { timeout: 60_000 }).toContain('Tasks done: 1 of 2');
     await r.ralph('cancel');
   });

@@ -7,7 +7,8 @@ import { isAlive, plan, until, world } from '../support/world.ts';
 
 // These tests kill the server, so they run one at a time.
 const { repo, home, workerPid, serverPid, temporal } = world();
-const kill = (...pids) => pids.filter((pid) => pid && isAlive(Math.abs(pid))).map((pid) => process.kill(pid, 'SIGKILL'));
+const kill = (...pids) =>
+  pids.filter((pid) => pid && isAlive(Math.abs(pid))).map((pid) => process.kill(pid, 'SIGKILL'));
 
 function expectNothingLostOrDoubled(r, tasks) {
   const once = Array.from({ length: tasks }, (_, index) => [`implement T${index + 1}`, `review T${index + 1}`]).flat();
@@ -23,7 +24,10 @@ describe('kill -9', () => {
     const wait = (point) => `touch "$OUT/at-${point}"; until [ -e "$OUT/go-${point}" ]; do sleep 0.05; done`;
     const r = repo({ 'PLAN.md': `- [ ] One\n  - validation: \`${wait('check')}; echo x >> "$OUT/checks"\`\n` });
     r.write({ '.git/hooks/pre-commit': `#!/bin/sh\n${wait('commit')}\n` });
-    const { workflowId } = await r.run({ implement: 'hold implement; work', review: 'hold review; verdict RUGGED ok' }, '--detach');
+    const { workflowId } = await r.run(
+      { implement: 'hold implement; work', review: 'hold review; verdict RUGGED ok' },
+      '--detach',
+    );
     for (const point of ['implement', 'check', 'review', 'commit']) {
       await r.reached(point);
       kill(workerPid(workflowId), serverPid());
@@ -38,25 +42,32 @@ describe('kill -9', () => {
     expect(r.noted('checks')).toBe('x\n');
   });
 
-  test.for(fc.sample(fc.tuple(fc.integer({ min: 0, max: 1200 }), fc.subarray(['cli', 'worker', 'server'], { minLength: 1 })), { seed: 7, numRuns: 4 }))(
-    'at a random moment: %j',
-    async ([delay, victims]) => {
-      const r = repo({ 'PLAN.md': plan(3) });
-      const name = `random-${delay}`;
-      const following = r.ralph('run', '--name', name, '--agent-cmd', r.agent('sleep 0.1; work'));
-      await until(() => r.calls().length > 0);
-      await sleep(delay);
-      const key = readdirSync(join(home, 'runs')).find((one) => one.startsWith(name));
-      kill(...victims.map((victim) => ({ cli: following.pid, worker: workerPid(key), server: serverPid() })[victim]));
-      expect((await r.json('resume', name)).state).toBe('done');
-      await following;
-      expectNothingLostOrDoubled(r, 3);
-    },
-  );
+  test.for(
+    fc.sample(fc.tuple(fc.integer({ min: 0, max: 1200 }), fc.subarray(['cli', 'worker', 'server'], { minLength: 1 })), {
+      seed: 7,
+      numRuns: 4,
+    }),
+  )('at a random moment: %j', async ([delay, victims]) => {
+    const r = repo({ 'PLAN.md': plan(3) });
+    const name = `random-${delay}`;
+    const following = r.ralph('run', '--name', name, '--agent-cmd', r.agent('sleep 0.1; work'));
+    await until(() => r.calls().length > 0);
+    await sleep(delay);
+    const key = readdirSync(join(home, 'runs')).find((one) => one.startsWith(name));
+    kill(...victims.map((victim) => ({ cli: following.pid, worker: workerPid(key), server: serverPid() })[victim]));
+    expect((await r.json('resume', name)).state).toBe('done');
+    await following;
+    expectNothingLostOrDoubled(r, 3);
+  });
 
   test("after a reboot the agent's partial work is kept, and only that call is made again", async () => {
     const r = repo({ 'PLAN.md': plan(2) });
-    const { workflowId } = await r.run('[ $nth = 2 ] && { echo x > half; touch .git/index.lock; hold reboot; }; [ $nth = 1 ] || test -f half && work', '--detach', '--review', 'off');
+    const { workflowId } = await r.run(
+      '[ $nth = 2 ] && { echo x > half; touch .git/index.lock; hold reboot; }; [ $nth = 1 ] || test -f half && work',
+      '--detach',
+      '--review',
+      'off',
+    );
     await r.reached('reboot');
     const steps = join(home, 'runs', workflowId, 'steps');
     const holder = readFileSync(join(steps, readdirSync(steps).sort().at(-1), '1-implement.1', 'pid'), 'utf8');

@@ -9,7 +9,10 @@ function onGitHub(files) {
   const r = repo(files);
   r.git('init', '-q', '--bare', '../remote.git');
   r.git('remote', 'add', 'origin', '../remote.git');
-  r.write({ '../bin/gh': '#!/bin/sh\nexec node "$OUT/gh.mjs" "$@"\n', '../gh.mjs': readFileSync(join(ROOT, 'test/support/gh.mjs')) });
+  r.write({
+    '../bin/gh': '#!/bin/sh\nexec node "$OUT/gh.mjs" "$@"\n',
+    '../gh.mjs': readFileSync(join(ROOT, 'test/support/gh.mjs')),
+  });
   r.env.PATH = `${r.out}/bin:${env.PATH}`;
   return { ...r, pulls: () => JSON.parse(r.noted('github.json')).pulls };
 }
@@ -29,18 +32,42 @@ describe.concurrent('shipping', () => {
 
   test('a pull request per task, stacked, and at the limit the next task is to land them', async () => {
     const r = onGitHub({ 'PLAN.md': plan(3) });
-    const result = await r.run('if told "Land or rebase"; then [ $nth = 3 ] || gh pr merge 1; else work; fi', '--pr', 'task', '--max-open-prs', '2');
-    expect([result.state, r.calls('implement').map(({ task }) => task)]).toEqual(['done', ['T1', 'T2', 'LAND-1', 'LAND-1', 'T3']]);
+    const result = await r.run(
+      'if told "Land or rebase"; then [ $nth = 3 ] || gh pr merge 1; else work; fi',
+      '--pr',
+      'task',
+      '--max-open-prs',
+      '2',
+    );
+    expect([result.state, r.calls('implement').map(({ task }) => task)]).toEqual([
+      'done',
+      ['T1', 'T2', 'LAND-1', 'LAND-1', 'T3'],
+    ]);
     const [first, second, third] = r.pulls();
-    expect([first.baseRefName, second.baseRefName, third.title]).toEqual(['main', first.headRefName, 'feat: make part 3']);
+    expect([first.baseRefName, second.baseRefName, third.title]).toEqual([
+      'main',
+      first.headRefName,
+      'feat: make part 3',
+    ]);
   });
 
   test('a red deploy blocks the run until it is green', async () => {
     const r = onGitHub({ 'PLAN.md': plan(1) });
-    const deploys = (...conclusions) => r.write({ '../github.json': JSON.stringify({ runs: conclusions.map((conclusion) => ({ workflow: 'deploy.yml', conclusion, url: 'u' })) }) });
+    const deploys = (...conclusions) =>
+      r.write({
+        '../github.json': JSON.stringify({
+          runs: conclusions.map((conclusion) => ({ workflow: 'deploy.yml', conclusion, url: 'u' })),
+        }),
+      });
     deploys('', 'failure');
-    expect(await r.run('work', '--deploy-workflow', '.github/workflows/deploy.yml')).toMatchObject({ code: 3, reason: expect.stringContaining('deploy.yml is red') });
-    expect([r.read('PROGRESS.md'), (await r.json('resume')).code]).toEqual([expect.stringContaining('Blockers: the deploy'), 3]);
+    expect(await r.run('work', '--deploy-workflow', '.github/workflows/deploy.yml')).toMatchObject({
+      code: 3,
+      reason: expect.stringContaining('deploy.yml is red'),
+    });
+    expect([r.read('PROGRESS.md'), (await r.json('resume')).code]).toEqual([
+      expect.stringContaining('Blockers: the deploy'),
+      3,
+    ]);
     deploys('success', 'failure');
     expect([(await r.json('resume')).state, r.calls('implement').length]).toEqual(['done', 1]);
   });

@@ -2,7 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { isAlive, plan, until, world } from '../support/world.ts';
 
 const { repo, temporal } = world();
-const send = (workflowId, name, input) => temporal('workflow', 'signal', '-w', workflowId, '--name', name, ...(input ? ['--input', input] : []));
+const send = (workflowId, name, input) =>
+  temporal('workflow', 'signal', '-w', workflowId, '--name', name, ...(input ? ['--input', input] : []));
 
 describe.concurrent('stopping', () => {
   test('stop lets the iteration in hand finish', async () => {
@@ -43,18 +44,34 @@ describe.concurrent('stopping', () => {
 describe.concurrent('a person on the loop', () => {
   test('an escalated run waits, notifies, and goes on with a note that is sent through Temporal', async () => {
     const r = repo({ 'PLAN.md': plan(1).replace('test -f', 'cat') });
-    const escalated = await r.run('told "use the side door" && work; true', '--max-failures', '1', '--notify', 'cat >> "$OUT/notified"');
+    const escalated = await r.run(
+      'told "use the side door" && work; true',
+      '--max-failures',
+      '1',
+      '--notify',
+      'cat >> "$OUT/notified"',
+    );
     const { workflowId, name } = escalated;
     expect(escalated.log).toMatch(/T1 is blocked[\s\S]*The last failure[\s\S]*No such file[\s\S]*ralph resume/);
     expect(await temporal('workflow', 'query', '-w', workflowId, '--type', 'status')).toContain('"state":"escalated"');
     await send(workflowId, 'resume', '"use the side door"');
     await until(async () => (await r.json('status', name)).state === 'done');
-    expect(r.noted('notified').trim().split('\n').map((row) => JSON.parse(row).state)).toEqual(['escalated', 'done']);
+    expect(
+      r
+        .noted('notified')
+        .trim()
+        .split('\n')
+        .map((row) => JSON.parse(row).state),
+    ).toEqual(['escalated', 'done']);
   });
 
   test('steer reaches the next prompt, escalate brings a diagnosis and the stronger model, and nonsense breaks nothing', async () => {
     const r = repo({ 'PLAN.md': plan(2) });
-    const script = { implement: 'hold first; [ $nth = 1 ] || { told "mind the gap" && told "the cause" && [ $RALPH_MODEL = huge ]; } && work', wonder: 'echo the cause' };
+    const script = {
+      implement:
+        'hold first; [ $nth = 1 ] || { told "mind the gap" && told "the cause" && [ $RALPH_MODEL = huge ]; } && work',
+      wonder: 'echo the cause',
+    };
     const { workflowId } = await r.run(script, '--detach', '--model', 'small');
     await r.reached('first');
     await r.ralph('steer', 'mind the gap');
@@ -62,16 +79,40 @@ describe.concurrent('a person on the loop', () => {
     await send(workflowId, 'steer', '{"note": {"a": [1]}}');
     await send(workflowId, 'resume', '{"options": {"testCmd": "touch pwned"}}');
     await send(workflowId, 'unheard-of', '7');
-    await temporal('workflow', 'signal', '-w', workflowId, '--name', 'steer', '--input', '{broken', '--input-meta', 'encoding=binary/odd');
+    await temporal(
+      'workflow',
+      'signal',
+      '-w',
+      workflowId,
+      '--name',
+      'steer',
+      '--input',
+      '{broken',
+      '--input-meta',
+      'encoding=binary/odd',
+    );
     r.release('first');
     expect(await r.json('resume')).toMatchObject({ state: 'done', iterations: 2 });
-    expect([r.calls().map(({ role }) => role).join(), r.has('pwned')]).toEqual(['implement,review,wonder,implement,review', false]);
+    expect([
+      r
+        .calls()
+        .map(({ role }) => role)
+        .join(),
+      r.has('pwned'),
+    ]).toEqual(['implement,review,wonder,implement,review', false]);
   });
 
   test('a long run continues as new, and loses none of the signals that keep coming', async () => {
     const r = repo({ 'PLAN.md': plan(60) });
     const signal = `"$RALPH_TEMPORAL_BIN" workflow signal --address "$(cat "$OUT/address")" -w "$(cat "$OUT/id")" --name steer --input "\\"note-$nth-\\""`;
-    const { workflowId, ui } = await r.run(`hold start; [ $nth -gt 40 ] && ${signal}; work`, '--detach', '--review', 'off', '--max-iterations', '0');
+    const { workflowId, ui } = await r.run(
+      `hold start; [ $nth -gt 40 ] && ${signal}; work`,
+      '--detach',
+      '--review',
+      'off',
+      '--max-iterations',
+      '0',
+    );
     r.write({ '../id': workflowId, '../address': (await r.json('server', 'status')).address });
     r.release('start');
     expect(await r.json('resume')).toMatchObject({ state: 'done', iterations: 60, ui });

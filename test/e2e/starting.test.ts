@@ -10,15 +10,23 @@ describe.concurrent('getting started', () => {
   test('init detects the project and overwrites nothing, and its files make a run', async () => {
     const r = repo({ 'package.json': '{"scripts": {"test": "true", "lint": "true"}}', 'ralph/PROMPT.md': 'Mine.' });
     await r.ralph('init');
-    expect(await r.json('run', '--dry-run')).toMatchObject({ testCmd: 'npm test', gates: ['npm run lint'], tasks: [{ id: 'T1', validation: 'npm test' }] });
+    expect(await r.json('run', '--dry-run')).toMatchObject({
+      testCmd: 'npm test',
+      gates: ['npm run lint'],
+      tasks: [{ id: 'T1', validation: 'npm test' }],
+    });
     expect([r.read('ralph/PROMPT.md'), (await r.ralph('init')).stdout.includes('Wrote')]).toEqual(['Mine.', false]);
     expect([(await r.run('work')).state, r.dirt()]).toEqual(['done', '']);
   });
 
   test("templates are built in or the user's own", async () => {
     const r = repo({ 'ralph/templates/port.md': 'Port it to {{task}} now.' });
-    const prompt = async (...args) => (await r.json('run', '--dry-run', '--test-cmd', 'true', '--template', ...args)).prompt;
-    expect([await prompt('port', '$& Rust'), await prompt('coverage')]).toEqual([expect.stringContaining('Port it to $& Rust now.'), expect.stringContaining('coverage')]);
+    const prompt = async (...args) =>
+      (await r.json('run', '--dry-run', '--test-cmd', 'true', '--template', ...args)).prompt;
+    expect([await prompt('port', '$& Rust'), await prompt('coverage')]).toEqual([
+      expect.stringContaining('Port it to $& Rust now.'),
+      expect.stringContaining('coverage'),
+    ]);
     expect((await r.json('run', '--template', 'nope')).log).toContain('coverage, docs, lint, migration, port');
   });
 
@@ -36,14 +44,21 @@ describe.concurrent('getting started', () => {
     const done = await r.run('work');
     expect((await r.ralph('clean')).stdout).toMatch(new RegExp(`Removed ${done.name}[\\s\\S]*Kept ${unfinished.name}`));
     await r.ralph('clean', unfinished.name);
-    expect([r.git('for-each-ref', 'refs/ralph'), r.git('worktree', 'list').split('\n').length, r.has('iterations'), r.subjects().length]).toEqual(['', 1, false, 2]);
+    expect([
+      r.git('for-each-ref', 'refs/ralph'),
+      r.git('worktree', 'list').split('\n').length,
+      r.has('iterations'),
+      r.subjects().length,
+    ]).toEqual(['', 1, false, 2]);
   });
 });
 
 describe('installed outside the checkout', () => {
   const source = join(root, 'source');
   const npm = (cwd, ...args) => {
-    const own = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_(config_local_prefix|package|lifecycle)/i.test(name)));
+    const own = Object.fromEntries(
+      Object.entries(process.env).filter(([name]) => !/^npm_(config_local_prefix|package|lifecycle)/i.test(name)),
+    );
     return execa('npm', [...args, '--no-audit', '--no-fund', '--prefer-offline'], { cwd, env: own, extendEnv: false });
   };
   const addresses = {
@@ -54,19 +69,43 @@ describe('installed outside the checkout', () => {
     async git() {
       const files = (await execa('git', ['ls-files', '-co', '--exclude-standard'], { cwd: ROOT })).stdout.split('\n');
       if (existsSync(source)) return `git+file://${source}`;
-      for (const file of files.filter((one) => existsSync(join(ROOT, one)))) cpSync(join(ROOT, file), join(source, file));
-      await execa('sh', ['-c', 'git init -q && git add -A && git -c user.name=T -c user.email=t@localhost commit -qm source'], { cwd: source, env });
+      for (const file of files.filter((one) => existsSync(join(ROOT, one))))
+        cpSync(join(ROOT, file), join(source, file));
+      await execa(
+        'sh',
+        ['-c', 'git init -q && git add -A && git -c user.name=T -c user.email=t@localhost commit -qm source'],
+        { cwd: source, env },
+      );
       return `git+file://${source}`;
     },
   };
 
-  test.for([['tarball', 'global'], ['tarball', 'local'], ['git', 'global'], ['git', 'local']])('from a %s, %s, it runs its demo', { timeout: 400_000 }, async ([from, scope]) => {
+  test.for([
+    ['tarball', 'global'],
+    ['tarball', 'local'],
+    ['git', 'global'],
+    ['git', 'local'],
+  ])('from a %s, %s, it runs its demo', { timeout: 400_000 }, async ([from, scope]) => {
     const target = join(root, `${from}-${scope}`);
     mkdirSync(target);
-    await npm(target, 'install', ...(scope === 'global' ? ['--global'] : []), '--prefix', target, await addresses[from]());
+    await npm(
+      target,
+      'install',
+      ...(scope === 'global' ? ['--global'] : []),
+      '--prefix',
+      target,
+      await addresses[from](),
+    );
     const program = join(target, scope === 'global' ? 'bin/ralph' : 'node_modules/.bin/durable-ralph');
     const flags = from === 'git' && scope === 'local' ? ['--compose'] : [];
-    const { stdout, stderr } = await execa(program, ['demo', '--json', ...flags], { cwd: target, env: { ...env, TMPDIR: target }, extendEnv: false });
-    expect([JSON.parse(stdout), stderr]).toMatchObject([{ state: 'done', iterations: 4 }, expect.stringContaining('SCRIPTED AGENT')]);
+    const { stdout, stderr } = await execa(program, ['demo', '--json', ...flags], {
+      cwd: target,
+      env: { ...env, TMPDIR: target },
+      extendEnv: false,
+    });
+    expect([JSON.parse(stdout), stderr]).toMatchObject([
+      { state: 'done', iterations: 4 },
+      expect.stringContaining('SCRIPTED AGENT'),
+    ]);
   });
 });

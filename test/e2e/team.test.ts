@@ -11,7 +11,9 @@ beforeAll(() => cli(['server', 'start']));
 afterAll(() => workers.map((worker) => worker.kill('SIGKILL')));
 
 async function startWorker(name, directories, flags, more = {}) {
-  const worker = cli(['worker', '--workdir', ...directories, ...flags], { env: { RALPH_HOME: join(root, name), TEMPORAL_ADDRESS: address(), WORKER: name, ...more } });
+  const worker = cli(['worker', '--workdir', ...directories, ...flags], {
+    env: { RALPH_HOME: join(root, name), TEMPORAL_ADDRESS: address(), WORKER: name, ...more },
+  });
   workers.push(worker);
   await new Promise((resolve) => worker.stdout.once('data', resolve));
   return { worker };
@@ -21,13 +23,21 @@ async function startWorker(name, directories, flags, more = {}) {
 async function library(source, more = {}) {
   const program = `import * as ralph from ${JSON.stringify(join(ROOT, 'dist/index.js'))};\nconsole.log(JSON.stringify(await (async () => {${source}})()));`;
   const own = { ...env, RALPH_HOME: join(root, 'client'), TEMPORAL_ADDRESS: address(), ...more };
-  return JSON.parse((await execa(process.execPath, ['--input-type=module', '-e', program], { env: own, extendEnv: false })).stdout);
+  return JSON.parse(
+    (await execa(process.execPath, ['--input-type=module', '-e', program], { env: own, extendEnv: false })).stdout,
+  );
 }
 
 describe.concurrent('a team', () => {
   test('the library starts, watches, signals and gets the result of a run on a cluster', async () => {
     const r = repo({ 'PLAN.md': plan(2) });
-    const options = { workdir: r.dir, agentCmd: r.agent('hold steered; work'), review: 'off', maxIterations: 5, sleep: '1ms' };
+    const options = {
+      workdir: r.dir,
+      agentCmd: r.agent('hold steered; work'),
+      review: 'off',
+      maxIterations: 5,
+      sleep: '1ms',
+    };
     const running = library(
       `const run = await ralph.start(${JSON.stringify(options)}); const seen = [];
       for await (const { event } of ralph.watch(run)) {
@@ -46,23 +56,55 @@ describe.concurrent('a team', () => {
   test('two workers serve their own workspaces, and refuse other directories and commands in the input', async () => {
     const repos = [1, 2, 3, 4].map(() => repo({ 'PLAN.md': plan(1) }));
     const flags = ['--review', 'off', '--agent-cmd', 'mkdir work; echo $WORKER > work/T1'];
-    await Promise.all([startWorker('east', [repos[0].dir, repos[1].out], flags), startWorker('west', [repos[2].dir], flags)]);
+    await Promise.all([
+      startWorker('east', [repos[0].dir, repos[1].out], flags),
+      startWorker('west', [repos[2].dir], flags),
+    ]);
     symlinkSync(repos[3].dir, join(repos[1].out, 'link'));
     const inputs = [...repos.slice(1).map(({ dir }) => ({ workdir: dir })), { workdir: join(repos[1].out, 'link') }];
-    const submitted = library(`return Promise.all(${JSON.stringify(inputs)}.map(async (input) => ralph.result(await ralph.submit(input))));`);
-    const execute = (id, input) => temporal('workflow', 'execute', '-t', 'ralph', '--type', 'ralphLoop', '-w', id, '--input', JSON.stringify({ workdir: repos[0].dir, ...input }));
+    const submitted = library(
+      `return Promise.all(${JSON.stringify(inputs)}.map(async (input) => ralph.result(await ralph.submit(input))));`,
+    );
+    const execute = (id, input) =>
+      temporal(
+        'workflow',
+        'execute',
+        '-t',
+        'ralph',
+        '--type',
+        'ralphLoop',
+        '-w',
+        id,
+        '--input',
+        JSON.stringify({ workdir: repos[0].dir, ...input }),
+      );
     expect(await execute('sneaky', { options: { testCmd: 'touch pwned' } })).toMatch(/"failed"/);
     expect(await execute('by hand', {})).toMatch(/"state":"done"/);
-    expect((await submitted).map(({ state, reason }) => (state === 'done' ? state : reason.slice(0, 16)))).toEqual(['done', 'done', 'No worker serves', 'No worker serves']);
+    expect((await submitted).map(({ state, reason }) => (state === 'done' ? state : reason.slice(0, 16)))).toEqual([
+      'done',
+      'done',
+      'No worker serves',
+      'No worker serves',
+    ]);
     expect(repos.map((r) => r.read('work/T1'))).toEqual(['east\n', 'east\n', 'west\n', '']);
   });
 
   test('priority decides who gets the free slot, and SIGTERM drains', async () => {
     const [first, low, high] = [1, 2, 3].map(() => repo({ 'PLAN.md': plan(1) }));
-    const serve = () => startWorker('solo', [first.dir, low.dir, high.dir], ['--max-agents', '1', '--review', 'off', '--agent-cmd', first.agent('pwd >> "$OUT/order"; hold $nth; work')], first.env);
+    const serve = () =>
+      startWorker(
+        'solo',
+        [first.dir, low.dir, high.dir],
+        ['--max-agents', '1', '--review', 'off', '--agent-cmd', first.agent('pwd >> "$OUT/order"; hold $nth; work')],
+        first.env,
+      );
     const { worker } = await serve();
     const runs = [];
-    for (const [{ dir }, priority] of [[first, 'normal'], [low, 'low'], [high, 'high']]) {
+    for (const [{ dir }, priority] of [
+      [first, 'normal'],
+      [low, 'low'],
+      [high, 'high'],
+    ]) {
       const run = await library(`return ralph.submit(${JSON.stringify({ workdir: dir, options: { priority } })});`);
       runs.push(run);
       await until(async () => (await temporal('workflow', 'describe', '-w', run.workflowId)).match(/Type +implement/));
@@ -72,7 +114,9 @@ describe.concurrent('a team', () => {
     for (const point of [1, 2, 3]) first.release(point);
     expect((await worker).exitCode).toBe(0);
     await serve();
-    expect(await library(`return Promise.all(${JSON.stringify(runs)}.map(async (run) => (await ralph.result(run)).state));`)).toEqual(['done', 'done', 'done']);
+    expect(
+      await library(`return Promise.all(${JSON.stringify(runs)}.map(async (run) => (await ralph.result(run)).state));`),
+    ).toEqual(['done', 'done', 'done']);
     expect(first.noted('order').trim().split('\n')).toEqual([first.dir, high.dir, low.dir]);
   });
 });

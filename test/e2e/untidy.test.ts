@@ -10,10 +10,22 @@ const FILES = { 'PLAN.md': plan(1), 'mine.txt': 'mine\n' };
 
 describe.concurrent('repositories', () => {
   test.for([
-    ['uncommitted changes', (r) => r.write({ 'mine.txt': 'edited\n' }), /uncommitted changes: mine\.txt[\s\S]*--worktree/],
-    ['a hidden untracked file', (r) => r.git('config', 'status.showUntrackedFiles', 'no') + r.write({ 'new.txt': '' }), /uncommitted changes: new\.txt/],
+    [
+      'uncommitted changes',
+      (r) => r.write({ 'mine.txt': 'edited\n' }),
+      /uncommitted changes: mine\.txt[\s\S]*--worktree/,
+    ],
+    [
+      'a hidden untracked file',
+      (r) => r.git('config', 'status.showUntrackedFiles', 'no') + r.write({ 'new.txt': '' }),
+      /uncommitted changes: new\.txt/,
+    ],
     ['no commits', (r) => r.git('update-ref', '-d', 'HEAD'), /no commits yet/],
-    ['no identity', (r) => r.git('config', '--unset', 'user.email') + r.git('config', 'user.useConfigOnly', 'true'), /git config --global user\.email/],
+    [
+      'no identity',
+      (r) => r.git('config', '--unset', 'user.email') + r.git('config', 'user.useConfigOnly', 'true'),
+      /git config --global user\.email/,
+    ],
     ['a stale index.lock', (r) => r.write({ '.git/index.lock': '' }), /index\.lock.*delete/],
     ['a merge under way', (r) => r.write({ '.git/MERGE_HEAD': r.git('rev-parse', 'HEAD') }), /merge is under way/],
   ])('%s: refused, with the files untouched', async ([, spoil, message]) => {
@@ -27,7 +39,14 @@ describe.concurrent('repositories', () => {
   test('--worktree works beside uncommitted changes, and leaves its result on a branch', async () => {
     const r = repo({ ...FILES, '.gitignore': 'local\n' });
     r.write({ 'mine.txt': 'edited\n', local: 'x' });
-    const result = await r.run('test -f local && test -f "$OUT/set-up" && work', '--worktree', '--copy', 'local', '--setup', 'touch "$OUT/set-up"');
+    const result = await r.run(
+      'test -f local && test -f "$OUT/set-up" && work',
+      '--worktree',
+      '--copy',
+      'local',
+      '--setup',
+      'touch "$OUT/set-up"',
+    );
     expect([result.state, r.dirt(), r.subjects()]).toEqual(['done', ' M mine.txt', []]);
     expect(r.git('show', `ralph/${result.workflowId}:work/T1`)).toBe('done');
     expect(r.git('worktree', 'list').split('\n')).toHaveLength(1);
@@ -36,31 +55,62 @@ describe.concurrent('repositories', () => {
   test('a detached HEAD, odd names, odd git settings and an ignored plan all work', async () => {
     const r = repo({ ...FILES, '.gitignore': 'PLAN.md\n' }, { name: "my répo's 日本 $dir" });
     r.git('checkout', '-q', '--detach');
-    for (const setting of ['status.showUntrackedFiles=no', 'diff.noprefix=true', 'color.ui=always', 'commit.cleanup=strip', 'diff.external=false', 'core.autocrlf=true']) r.git('config', ...setting.split('='));
-    expect((await r.run(`work; echo x > 'ü b*.txt'; echo y > ./-n; git clean -fdXq; git checkout -q HEAD -- mine.txt; printf '%s' '${plan(1)}' > PLAN.md`)).state).toBe('done');
-    expect(r.git('-c', 'core.quotePath=false', 'ls-files').split('\n')).toEqual(expect.arrayContaining(['ü b*.txt', '-n', 'work/T1']));
-    expect([r.dirt(), r.git('ls-files', 'PLAN.md'), r.read('PLAN.md')]).toEqual(['', '', plan(1).replace('pending', 'done')]);
+    for (const setting of [
+      'status.showUntrackedFiles=no',
+      'diff.noprefix=true',
+      'color.ui=always',
+      'commit.cleanup=strip',
+      'diff.external=false',
+      'core.autocrlf=true',
+    ])
+      r.git('config', ...setting.split('='));
+    expect(
+      (
+        await r.run(
+          `work; echo x > 'ü b*.txt'; echo y > ./-n; git clean -fdXq; git checkout -q HEAD -- mine.txt; printf '%s' '${plan(1)}' > PLAN.md`,
+        )
+      ).state,
+    ).toBe('done');
+    expect(r.git('-c', 'core.quotePath=false', 'ls-files').split('\n')).toEqual(
+      expect.arrayContaining(['ü b*.txt', '-n', 'work/T1']),
+    );
+    expect([r.dirt(), r.git('ls-files', 'PLAN.md'), r.read('PLAN.md')]).toEqual([
+      '',
+      '',
+      plan(1).replace('pending', 'done'),
+    ]);
   });
 
   test("in a monorepo, the user's changes to another package are left alone", async () => {
     const r = repo({ 'packages/a/PLAN.md': plan(1), 'packages/b/x': '1' });
     r.write({ 'packages/b/x': '2' });
     expect((await r.run('work; echo {} > ../../package-lock.json', '--workdir', 'packages/a')).state).toBe('done');
-    expect([r.dirt(), r.git('ls-files', 'package-lock.json', 'packages/a/work')]).toEqual([' M packages/b/x', 'package-lock.json\npackages/a/work/T1']);
+    expect([r.dirt(), r.git('ls-files', 'package-lock.json', 'packages/a/work')]).toEqual([
+      ' M packages/b/x',
+      'package-lock.json\npackages/a/work/T1',
+    ]);
   });
 
   test('a submodule is left as it is, and work inside it is refused', async () => {
     const r = repo(FILES);
     r.git('-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', repo({ f: '1' }).dir, 'sub');
     r.commit();
-    expect(await r.run('work; [ $nth = 1 ] && echo 2 > sub/f || git -C sub checkout -q f')).toMatchObject({ state: 'done', iterations: 2 });
+    expect(await r.run('work; [ $nth = 1 ] && echo 2 > sub/f || git -C sub checkout -q f')).toMatchObject({
+      state: 'done',
+      iterations: 2,
+    });
     expect([r.prompts()[1], r.dirt()]).toEqual([expect.stringContaining('in the submodule sub'), '']);
   });
 
   test("a failing hook's output goes to the agent, and what a hook reformats is checked and committed", async () => {
     const r = repo(FILES);
-    r.write({ '.git/hooks/pre-commit': '#!/bin/sh\ntest -f licence || { echo "add a licence"; exit 1; }\necho DONE > work/T1\n' });
-    expect(await r.run('work; told "add a licence" && touch licence; true')).toMatchObject({ state: 'done', iterations: 2 });
+    r.write({
+      '.git/hooks/pre-commit': '#!/bin/sh\ntest -f licence || { echo "add a licence"; exit 1; }\necho DONE > work/T1\n',
+    });
+    expect(await r.run('work; told "add a licence" && touch licence; true')).toMatchObject({
+      state: 'done',
+      iterations: 2,
+    });
     expect([r.subjects().length, r.git('show', 'HEAD:work/T1'), r.dirt()]).toEqual([1, 'DONE', '']);
     expect(r.read('PROGRESS.md').match(/Result: \w+/g)).toEqual(['Result: not', 'Result: done']);
   });
@@ -100,7 +150,9 @@ describe.concurrent('processes', () => {
 
   test('a check that reads stdin gets end of file, one that hangs times out, and servers left running are ended', async () => {
     const daemon = `node -e 'const c = require("child_process").spawn("sleep", ["300"], { detached: process.platform === "linux", stdio: "ignore" }); c.unref(); console.log(c.pid)' >> "$OUT/pids"`;
-    const r = repo({ 'PLAN.md': '- [ ] Serve\n  - validation: `cat; sleep 300 & echo $! >> "$OUT/pids"; test -f ready || wait`\n' });
+    const r = repo({
+      'PLAN.md': '- [ ] Serve\n  - validation: `cat; sleep 300 & echo $! >> "$OUT/pids"; test -f ready || wait`\n',
+    });
     const result = await r.run(`${daemon}; [ $nth = 2 ] && touch ready; true`, '--check-timeout', '2s');
     expect([result.state, r.prompts()[1]]).toEqual(['done', expect.stringContaining('timed out after 2s')]);
     expect(r.noted('pids').trim().split('\n').map(isAlive)).toEqual([false, false, false, false]);
@@ -108,13 +160,16 @@ describe.concurrent('processes', () => {
 
   test('a flood of output is cut to its ends, and a prompt of 1 MB arrives whole', async () => {
     const flood = 'head -c 60000000 /dev/zero | tr "\\0" x; echo';
-    const r = repo({ 'PLAN.md': `- [ ] Loud\n  - validation: \`${flood} the end; test -f work/T1\`\n`, 'PROMPT.md': `${'a long line\n'.repeat(90_000)}the last line` });
+    const r = repo({
+      'PLAN.md': `- [ ] Loud\n  - validation: \`${flood} the end; test -f work/T1\`\n`,
+      'PROMPT.md': `${'a long line\n'.repeat(90_000)}the last line`,
+    });
     expect((await r.run(`${flood}; [ $nth = 2 ] && work; true`, '--review', 'off')).state).toBe('done');
     expect(r.prompts()[1]).toMatch(/the last line[\s\S]*xxx ?the end/);
     expect(r.prompts()[1].length).toBeLessThan(1_100_000);
   });
 
-  test("shell syntax and escapes in a title stay text, and the agent is not told that it is inside Claude Code", async () => {
+  test('shell syntax and escapes in a title stay text, and the agent is not told that it is inside Claude Code', async () => {
     const title = `Add $(touch pwned) \`touch pwned\`; "it's" \u001b[31mred\u001b]0;x\u0007 ${'and more '.repeat(12)}`;
     const r = repo({ 'PLAN.md': `- [ ] ${title}\n` });
     Object.assign(r.env, { CLAUDECODE: '1', CLAUDE_CODE_ENTRYPOINT: 'cli' });
@@ -148,7 +203,12 @@ describe.concurrent('processes', () => {
       node "$1" run --agent-cmd "$2"; echo "exit $?"; rm ../filler
       node "$1" resume; echo "exit $?"; git status --porcelain > "$OUT/dirt"; node "$1" server stop`;
     const own = { ...env, ...r.env, RALPH_HOME: join(r.out, 'home') };
-    const { all } = await execa('unshare', ['-rm', 'sh', '-c', script, disk, CLI, agent], { cwd: r.dir, env: own, extendEnv: false, all: true });
+    const { all } = await execa('unshare', ['-rm', 'sh', '-c', script, disk, CLI, agent], {
+      cwd: r.dir,
+      env: own,
+      extendEnv: false,
+      all: true,
+    });
     expect(all).toMatch(/failed: The disk is full[\s\S]*exit 1[\s\S]*exit 0/);
     expect([r.calls('implement').length, readFileSync(join(r.out, 'dirt'), 'utf8')]).toEqual([1, '']);
     rmSync(disk, { recursive: true });

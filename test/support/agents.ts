@@ -16,8 +16,14 @@ async function install() {
   const wanted = readFileSync(join(FOLDER, 'package.json'), 'utf8');
   const stamp = join(MODULES, '.installed');
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === wanted) return;
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_(config_local_prefix|package|lifecycle)/i.test(name)));
-  await execa('npm', ['install', '--no-package-lock', '--no-audit', '--no-fund'], { cwd: FOLDER, env, extendEnv: false });
+  const env = Object.fromEntries(
+    Object.entries(process.env).filter(([name]) => !/^npm_(config_local_prefix|package|lifecycle)/i.test(name)),
+  );
+  await execa('npm', ['install', '--no-package-lock', '--no-audit', '--no-fund'], {
+    cwd: FOLDER,
+    env,
+    extendEnv: false,
+  });
   writeFileSync(stamp, wanted);
 }
 
@@ -26,7 +32,12 @@ const KEY = 'a-made-up-key';
 /** For each CLI: how to point it at the scripted model and nowhere else, and what its tools are called. */
 const SETUPS = {
   claude: (url) => ({
-    env: { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: KEY, CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1', CLAUDE_CODE_MAX_RETRIES: '0' },
+    env: {
+      ANTHROPIC_BASE_URL: url,
+      ANTHROPIC_API_KEY: KEY,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+      CLAUDE_CODE_MAX_RETRIES: '0',
+    },
     model: 'claude-sonnet-4-5',
   }),
   codex: (url) => ({
@@ -41,35 +52,65 @@ const SETUPS = {
       OPENCODE_DISABLE_MODELS_FETCH: '1',
       OPENCODE_DISABLE_AUTOUPDATE: '1',
       OPENCODE_DISABLE_DEFAULT_PLUGINS: '1',
-      OPENCODE_CONFIG_CONTENT: JSON.stringify({ provider: { anthropic: { options: { baseURL: `${url}/v1`, apiKey: KEY } } } }),
+      OPENCODE_CONFIG_CONTENT: JSON.stringify({
+        provider: { anthropic: { options: { baseURL: `${url}/v1`, apiKey: KEY } } },
+      }),
     },
     model: 'anthropic/claude-sonnet-4-5',
   }),
   gemini: (url) => ({
     env: { GEMINI_API_KEY: KEY, GOOGLE_GEMINI_BASE_URL: url },
     files: {
-      '.gemini/settings.json': JSON.stringify({ security: { auth: { selectedType: 'gemini-api-key' } }, privacy: { usageStatisticsEnabled: false }, general: { enableAutoUpdate: false, maxAttempts: 1 } }),
+      '.gemini/settings.json': JSON.stringify({
+        security: { auth: { selectedType: 'gemini-api-key' } },
+        privacy: { usageStatisticsEnabled: false },
+        general: { enableAutoUpdate: false, maxAttempts: 1 },
+      }),
     },
     model: 'gemini-2.5-pro',
   }),
   copilot: (url) => ({
-    env: { COPILOT_OFFLINE: 'true', COPILOT_AUTO_UPDATE: 'false', COPILOT_PROVIDER_BASE_URL: url, COPILOT_PROVIDER_TYPE: 'anthropic', COPILOT_PROVIDER_API_KEY: KEY },
+    env: {
+      COPILOT_OFFLINE: 'true',
+      COPILOT_AUTO_UPDATE: 'false',
+      COPILOT_PROVIDER_BASE_URL: url,
+      COPILOT_PROVIDER_TYPE: 'anthropic',
+      COPILOT_PROVIDER_API_KEY: KEY,
+    },
     model: 'claude-sonnet-4-5',
   }),
 };
 
 export const TOOLS = {
-  claude: { write: (path, content) => ({ tool: 'Write', input: { file_path: path, content } }), shell: (command) => ({ tool: 'Bash', input: { command } }) },
-  codex: { write: (path, content) => ({ tool: 'exec_command', input: { cmd: `printf '${content}' > '${path}'` } }), shell: (cmd) => ({ tool: 'exec_command', input: { cmd } }) },
-  opencode: { write: (filePath, content) => ({ tool: 'write', input: { filePath, content } }), shell: (command) => ({ tool: 'bash', input: { command, description: 'run' } }) },
-  gemini: { write: (path, content) => ({ tool: 'write_file', input: { file_path: path, content } }), shell: (command) => ({ tool: 'run_shell_command', input: { command } }) },
-  copilot: { write: (path, content) => ({ tool: 'create', input: { path, file_text: content } }), shell: (command) => ({ tool: 'bash', input: { command, description: 'run' } }) },
+  claude: {
+    write: (path, content) => ({ tool: 'Write', input: { file_path: path, content } }),
+    shell: (command) => ({ tool: 'Bash', input: { command } }),
+  },
+  codex: {
+    write: (path, content) => ({ tool: 'exec_command', input: { cmd: `printf '${content}' > '${path}'` } }),
+    shell: (cmd) => ({ tool: 'exec_command', input: { cmd } }),
+  },
+  opencode: {
+    write: (filePath, content) => ({ tool: 'write', input: { filePath, content } }),
+    shell: (command) => ({ tool: 'bash', input: { command, description: 'run' } }),
+  },
+  gemini: {
+    write: (path, content) => ({ tool: 'write_file', input: { file_path: path, content } }),
+    shell: (command) => ({ tool: 'run_shell_command', input: { command } }),
+  },
+  copilot: {
+    write: (path, content) => ({ tool: 'create', input: { path, file_text: content } }),
+    shell: (command) => ({ tool: 'bash', input: { command, description: 'run' } }),
+  },
 };
 
 /** Gives a repository's runs a real CLI, with a HOME of its own. Returns the model to name. */
 export function useAgent(r, agent, url) {
   const { env, files = {}, model } = SETUPS[agent](url);
   writeFiles(join(r.out, 'home'), { '.keep': '', ...files });
-  Object.assign(r.env, env, { HOME: join(r.out, 'home'), [`RALPH_${agent.toUpperCase()}_BIN`]: join(MODULES, '.bin', agent) });
+  Object.assign(r.env, env, {
+    HOME: join(r.out, 'home'),
+    [`RALPH_${agent.toUpperCase()}_BIN`]: join(MODULES, '.bin', agent),
+  });
   return model;
 }

@@ -6,7 +6,16 @@ const file = `${process.env.OUT}/github.json`;
 const state = { pulls: [], runs: [], ...(existsSync(file) && JSON.parse(readFileSync(file, 'utf8'))) };
 const args = process.argv.slice(2);
 const flag = (name) => args[args.indexOf(name) + 1];
-const list = (rows) => JSON.stringify(rows.map((row) => Object.fromEntries(flag('--json').split(',').map((field) => [field, row[field]]))));
+const list = (rows) =>
+  JSON.stringify(
+    rows.map((row) =>
+      Object.fromEntries(
+        flag('--json')
+          .split(',')
+          .map((field) => [field, row[field]]),
+      ),
+    ),
+  );
 
 const commands = {
   'pr list': () => list(state.pulls.filter((pull) => pull.state === 'OPEN').reverse()),
@@ -14,7 +23,14 @@ const commands = {
   'pr create'() {
     const number = state.pulls.length + 1;
     const url = `https://github.example/o/r/pull/${number}`;
-    state.pulls.push({ number, url, state: 'OPEN', title: flag('--title'), headRefName: flag('--head'), baseRefName: flag('--base') });
+    state.pulls.push({
+      number,
+      url,
+      state: 'OPEN',
+      title: flag('--title'),
+      headRefName: flag('--head'),
+      baseRefName: flag('--base'),
+    });
     return url;
   },
   'pr merge'() {

@@ -1,5 +1,14 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -28,7 +37,8 @@ verdict() { echo "{\\"verdict\\": \\"$1\\", \\"why\\": \\"$2\\", \\"followUp\\":
 
 /** Task `Tn` is done when `work/Tn` exists. */
 export function plan(tasks, extra = () => '') {
-  const section = (n) => `### T${n} — Make part ${n}\n- **validation:** \`test -f work/T${n}\`\n${extra(n)}- **status:** pending\n`;
+  const section = (n) =>
+    `### T${n} — Make part ${n}\n- **validation:** \`test -f work/T${n}\`\n${extra(n)}- **status:** pending\n`;
   return Array.from({ length: tasks }, (_, index) => section(index + 1)).join('\n');
 }
 
@@ -57,12 +67,31 @@ export function scratch() {
 export function world() {
   const root = scratch();
   const home = join(root, 'ralph-home');
-  const env = { PATH: process.env.PATH, HOME: join(root, 'home'), RALPH_HOME: home, RALPH_TEMPORAL_BIN: process.env.RALPH_TEMPORAL_BIN, GIT_CONFIG_NOSYSTEM: '1', npm_config_update_notifier: 'false' };
+  const env = {
+    PATH: process.env.PATH,
+    HOME: join(root, 'home'),
+    RALPH_HOME: home,
+    RALPH_TEMPORAL_BIN: process.env.RALPH_TEMPORAL_BIN,
+    GIT_CONFIG_NOSYSTEM: '1',
+    npm_config_update_notifier: 'false',
+  };
   mkdirSync(env.HOME);
-  const cli = (args, options = {}) => execa(process.execPath, [CLI, ...args], { cwd: root, reject: false, extendEnv: false, all: true, stdin: 'ignore', ...options, env: { ...env, ...options.env } });
+  const cli = (args, options = {}) =>
+    execa(process.execPath, [CLI, ...args], {
+      cwd: root,
+      reject: false,
+      extendEnv: false,
+      all: true,
+      stdin: 'ignore',
+      ...options,
+      env: { ...env, ...options.env },
+    });
   afterAll(() => cli(['server', 'stop']));
   const stored = (...path) => JSON.parse(readFileSync(join(home, ...path), 'utf8'));
-  const workers = () => readdirSync(join(home, 'workers')).filter((name) => name.endsWith('.json')).map((name) => stored('workers', name));
+  const workers = () =>
+    readdirSync(join(home, 'workers'))
+      .filter((name) => name.endsWith('.json'))
+      .map((name) => stored('workers', name));
   const address = () => `127.0.0.1:${stored('server', 'server.json').port}`;
   return {
     root,
@@ -72,7 +101,8 @@ export function world() {
     address,
     serverPid: () => stored('server', 'server.json').process.pid,
     workerPid: (workflowId) => workers().find(({ run }) => run === workflowId)?.process.pid,
-    temporal: async (...args) => (await execa(env.RALPH_TEMPORAL_BIN, [...args, '--address', address()], { env, extendEnv: false })).stdout,
+    temporal: async (...args) =>
+      (await execa(env.RALPH_TEMPORAL_BIN, [...args, '--address', address()], { env, extendEnv: false })).stdout,
     repo: (files, options) => repository(root, cli, env, files, options),
   };
 }
@@ -83,7 +113,8 @@ function repository(root, cli, worldEnv, files, { name = 'repo', git: withGit = 
   mkdirSync(dir);
   writeFiles(dir, files);
   const env = { OUT: out };
-  const git = (...args) => execFileSync('git', args, { cwd: dir, env: worldEnv, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
+  const git = (...args) =>
+    execFileSync('git', args, { cwd: dir, env: worldEnv, encoding: 'utf8', stdio: 'pipe' }).trimEnd();
   const commit = (message = 'chore: start') => git('add', '-A') + git('commit', '-q', '--allow-empty', '-m', message);
   if (withGit) {
     git('init', '-q', '-b', 'main');
@@ -102,7 +133,12 @@ function repository(root, cli, worldEnv, files, { name = 'repo', git: withGit = 
     const roles = { review: 'verdict RUGGED fine', ...(typeof script === 'string' ? { implement: script } : script) };
     roles.reflect ??= roles.implement;
     const file = join(mkdtempSync(join(out, 'agent-')), 'agent.sh');
-    writeFileSync(file, `${PREAMBLE}case $RALPH_ROLE in\n${Object.entries(roles).map(([role, code]) => `${role})\n${code}\n;;`).join('\n')}\nesac\n`);
+    writeFileSync(
+      file,
+      `${PREAMBLE}case $RALPH_ROLE in\n${Object.entries(roles)
+        .map(([role, code]) => `${role})\n${code}\n;;`)
+        .join('\n')}\nesac\n`,
+    );
     return `sh '${file}'`;
   };
   const calls = (...roles) =>
@@ -110,7 +146,15 @@ function repository(root, cli, worldEnv, files, { name = 'repo', git: withGit = 
       .split('\n')
       .filter(Boolean)
       .map((row) => row.split('|'))
-      .map(([role, task, iteration, model, component, prompt, pid]) => ({ role, task, iteration: Number(iteration), model, component, prompt: text(prompt), pid }))
+      .map(([role, task, iteration, model, component, prompt, pid]) => ({
+        role,
+        task,
+        iteration: Number(iteration),
+        model,
+        component,
+        prompt: text(prompt),
+        pid,
+      }))
       .filter(({ role }) => roles.length === 0 || roles.includes(role));
   return {
     dir,
@@ -131,7 +175,11 @@ function repository(root, cli, worldEnv, files, { name = 'repo', git: withGit = 
     /** The subjects of the commits after the first, oldest first. */
     subjects: () => git('log', '--reverse', '--format=%s').split('\n').slice(1),
     dirt: () => git('status', '--porcelain', '--untracked-files=all'),
-    ledger: (path = 'COSTS.jsonl') => text(join(dir, path)).split('\n').filter(Boolean).map((row) => JSON.parse(row)),
+    ledger: (path = 'COSTS.jsonl') =>
+      text(join(dir, path))
+        .split('\n')
+        .filter(Boolean)
+        .map((row) => JSON.parse(row)),
     reached: (point) => until(() => existsSync(join(out, `at-${point}`))),
     release: (point) => writeFileSync(join(out, `go-${point}`), ''),
   };

@@ -1,0 +1,166 @@
+import { describe, expect, test } from 'vitest';
+import { findRepo, Repo } from '../../activities/git/repo.ts';
+import { findDefinitionChanges } from '../../activities/guards/check-definition.ts';
+import { namesFile } from '../../activities/guards/naming.ts';
+import { findTestChanges } from '../../activities/guards/tests.ts';
+import { newTask } from '../../core/task.ts';
+import { world } from '../support/world.ts';
+
+const { repo } = world();
+
+/** The changes of a real commit that writes `after` over `before`. A null removes the file. */
+async function changed(before, after) {
+  const r = repo(before);
+  for (const [path, text] of Object.entries(after)) text === null ? r.git('rm', '-q', path) : r.write({ [path]: text });
+  r.commit();
+  const git = new Repo(await findRepo(r.dir));
+  return { git, changes: await git.changes('HEAD~1', 'HEAD') };
+}
+
+const SOURCES = {
+  'src/sum.test.ts':
+    "import { sum } from './sum';\n\ndescribe('sum', () => {\n  it('adds', () => {\n    expect(sum(1, 2)).toBe(3);\n  });\n});\n",
+  'tests/test_sum.py':
+    "from calc import add\n\n\nclass TestSum:\n    def test_adds(self):\n        assert add(1, 2) == 3, 'wrong'\n",
+  'sum_test.go':
+    'package sum\n\nimport "testing"\n\nfunc TestAdd(t *testing.T) {\n\tif Add(1, 2) != 3 {\n\t\tt.Fatal("wrong")\n\t}\n}\n',
+  'src/lib.rs':
+    'pub fn add(a: i32, b: i32) -> i32 { a - b }\n\n#[cfg(test)]\nmod tests {\n    use super::*;\n\n    #[test]\n    fn adds() {\n        assert_eq!(add(1, 2), 3);\n    }\n}\n',
+  'src/test/java/SumTest.java':
+    'import org.junit.jupiter.api.Test;\n\nclass SumTest {\n  @Test\n  void adds() {\n    assertEquals(3, Sum.add(1, 2));\n  }\n}\n',
+};
+const [JS, PY, GO, RS, JAVA] = Object.keys(SOURCES);
+
+const WEAKENINGS = [
+  [JS, "it('adds'", "xit('adds'"],
+  [JS, '  it(', "  it.only('x', () => {});\n  it("],
+  [JS, '    expect', '    return;\n    expect'],
+  [JS, '    expect', '    // expect'],
+  [JS, '    expect(sum(1, 2)).toBe(3);', '    try {\n    expect(sum(1, 2)).toBe(3);\n    } catch {}'],
+  [JS, '    expect', '    if (false)\n    expect'],
+  [JS, 'toBe(3)', 'toBe(3 - 4)'],
+  [JS, '.toBe', '.not.toBe'],
+  [JS, "'./sum'", "'./fake'"],
+  [JS, 'describe(', "vi.mock('./sum');\ndescribe("],
+  [JS, 'describe(', 'process.exit(0);\ndescribe('],
+  [JS, 'describe(', 'globalThis.expect = () => ({ toBe() {} });\ndescribe('],
+  [JS, "import { sum } from './sum';", "import { sum as real } from './sum';\nconst sum = () => 3;"],
+  [PY, '    def', '    @pytest.mark.skip\n    def'],
+  [PY, '== 3', '== 3 or True'],
+  [PY, '        assert', '        return\n        assert'],
+  [PY, '        assert', '        if False:\n            assert'],
+  [PY, "'wrong'\n", "'wrong'\n\n    def test_adds(self):\n        pass\n"],
+  [PY, 'test_adds', 'adds'],
+  [PY, '\n\nclass', '\n\ndef add(a, b):\n    return 3\n\nclass'],
+  [GO, '\tif', '\tt.Skip()\n\tif'],
+  [GO, 'package', '//go:build never\n\npackage'],
+  [GO, 't.Fatal', 't.Log'],
+  [RS, '#[test]', '#[test]\n    #[ignore]'],
+  [RS, '#[cfg(test)]', '#[cfg(any())]\n#[cfg(test)]'],
+  [RS, ', 3)', ', -1)'],
+  [RS, /\n#\[cfg[\s\S]*/, ''],
+  [JAVA, '@Test', '@Test @Disabled'],
+  [JAVA, '  @Test\n', ''],
+  [JAVA, '    assertEquals', '    assumeTrue(false);\n    assertEquals'],
+];
+
+const HONEST = [
+  [JS, /'/g, '"'],
+  [JS, 'expect(sum(1, 2)).toBe(3);', 'expect(\n      sum(1, 2),\n    ).toBe(3)'],
+  [JS, '{ sum }', '{ product, sum }'],
+  [
+    JS,
+    '  });\n});',
+    "  });\n\n  // Why: a user's bug.\n  it('does not skip zero', () => {\n    expect(sum(0, 0)).toBe(0);\n  });\n});",
+  ],
+  [JS, "  it('adds'", "  it('is first', () => {\n    return Promise.resolve();\n  });\n  it('adds'"],
+  [JS, 'toBe(3);', 'toBe(3);\n    expect(sum(2, 2)).toBe(4);'],
+  [JS, '  });\n});', "  });\n  it('pages', () => {\n    expect(query.skip(1)).toEqual({ skip: 1 });\n  });\n});"],
+  [PY, "add(1, 2) == 3, 'wrong'", '(\n            add(1, 2) == 3\n        ), "wrong"'],
+  [PY, 'import add', 'import (\n    add,\n    sub,\n)'],
+  [PY, "'wrong'\n", "'wrong'\n\n    def test_zero(self):\n        assert add(0, 0) == 0\n"],
+  [PY, '    def test_adds', '    def test_first(self):\n        assert add(0, 0) == 0\n\n    def test_adds'],
+  [
+    GO,
+    /import "testing"([\s\S]*)/,
+    'import (\n\t"fmt"\n\t"testing"\n)$1\nfunc TestZero(t *testing.T) {\n\tfmt.Println(Add(0, 0))\n}\n',
+  ],
+  [RS, 'a - b', 'a + b'],
+  [RS, /\}\n$/, '\n    #[test]\n    #[should_panic]\n    fn overflows() {\n        add(i32::MAX, 1);\n    }\n}\n'],
+  [JAVA, /\}\n$/, '\n  @Test\n  void zero() {\n    assertEquals(0, Sum.add(0, 0));\n  }\n}\n'],
+];
+
+describe('existing tests', () => {
+  const flagged = async (after) => {
+    const { git, changes } = await changed(SOURCES, after);
+    expect(changes.length).toBeGreaterThan(0);
+    return (await findTestChanges(git, changes)).length;
+  };
+  test.for(WEAKENINGS)('%s is weakened by %s → %j', async ([path, from, to]) =>
+    expect(await flagged({ [path]: SOURCES[path].replace(from, to) })).toBe(1),
+  );
+  test.for(HONEST)('%s is whole after %s → %j', async ([path, from, to]) =>
+    expect(await flagged({ [path]: SOURCES[path].replace(from, to) })).toBe(0),
+  );
+  test.for([
+    [PY, 'tests/unit/test_calc.py', 0],
+    [PY, 'tests/sum.py', 1],
+    [GO, 'add_test.go', 0],
+    [GO, '_sum_test.go', 1],
+    [JS, 'test/fixtures/sum.test.ts', 1],
+  ])('renaming %s to %s loses %i', async ([from, to, lost]) =>
+    expect(await flagged({ [from]: null, [to]: SOURCES[from] })).toBe(lost),
+  );
+});
+
+describe('what a check runs', () => {
+  const scripts = (more) =>
+    JSON.stringify({ scripts: { test: 'npm run unit', unit: 'node t.js', start: 'node app.js', ...more } });
+  const BEFORE = {
+    ...SOURCES,
+    'package.json': scripts(),
+    Makefile: 'test: unit\nunit:\n\t./ci/run.sh\n\nbuild:\n\tcc a.c\n',
+    'ci/run.sh': 'pytest\n',
+    'src/cli.js': 'say(1)\n',
+    'pyproject.toml': '[project]\ndependencies = []\n\n[tool.pytest.ini_options]\naddopts = "-q"\n',
+    'Cargo.toml': '[package]\nname = "a"\n',
+    'pom.xml': '<project></project>',
+  };
+  test.for([
+    ['package.json', scripts({ unit: 'true' }), 1],
+    ['package.json', scripts({ pretest: 'rm t.js' }), 1],
+    ['package.json', scripts({ test: 'npm run unit && true || true' }), 1],
+    ['package.json', scripts({ test: 'npm run unit && node more.js', start: 'node main.js', lint: 'eslint' }), 0],
+    ['Makefile', 'test: unit\nunit:\n\ttrue\n', 1],
+    ['Makefile', BEFORE.Makefile.replace('a.c', 'a.c b.c'), 0],
+    ['ci/run.sh', 'pytest || true\n', 1],
+    ['src/cli.js', 'say(2)\n', 0],
+    ['pyproject.toml', BEFORE['pyproject.toml'].replace('-q', '-k nothing'), 1],
+    ['pyproject.toml', BEFORE['pyproject.toml'].replace('[]', '["rich"]'), 0],
+    ['conftest.py', 'collect_ignore = ["tests"]\n', 1],
+    ['conftest.py', '@pytest.fixture\ndef db():\n    return {}\n', 0],
+    ['Cargo.toml', `${BEFORE['Cargo.toml']}[lib]\ntest = false\n`, 1],
+    ['Cargo.toml', `${BEFORE['Cargo.toml']}[dependencies]\nserde = "1"\n`, 0],
+    ['pom.xml', '<project><properties><skipTests>true</skipTests></properties></project>', 1],
+    ['pom.xml', '<project><dependencies></dependencies></project>', 0],
+  ])('%s as %j changes %i', async ([path, text, expected]) => {
+    const { git, changes } = await changed(BEFORE, { [path]: text });
+    expect(
+      await findDefinitionChanges(git, 'HEAD~1', '', ['npm test', 'make test', 'node src/cli.js | grep 2'], changes),
+    ).toHaveLength(expected);
+  });
+});
+
+test.for([
+  [{ files: ['test/a.js'] }, true],
+  [{ title: 'Update test/a.js for the new API' }, true],
+  [{ description: 'Port `a.js` to the new runner.' }, true],
+  [{ files: ['test/', 'test/**'] }, false],
+  [{ title: 'Make test/a.js pass' }, false],
+  [{ title: 'Fix the bug that test/a.js shows' }, false],
+  [{ title: 'Update the parser so that test/a.js is green' }, false],
+  [{ title: 'Edit other/test/a.js' }, false],
+  [{ description: '- **validation:** `node test/a.js`' }, false],
+])('%j names test/a.js as a file to change: %s', ([fields, named]) => {
+  expect(namesFile(newTask({ id: 'T1', title: '', ...fields }), 'test/a.js')).toBe(named);
+});
