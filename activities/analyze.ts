@@ -89,7 +89,7 @@ async function switchTo(stage: Stage, root: Task): Promise<void> {
 export function pinAttempt(task: Task, tasks: readonly Task[], { gates, suite }: Commands, job: Job): Attempt {
   const root = rootOf(task, tasks);
   const others = tasks.filter((one) => one !== root && one.followUpOf !== root.id);
-  const elsewhere = [...others.map(({ validation }) => validation), ...gates, suite, ...job.sharedChecks];
+  const elsewhere = [...others.map(({ validation }) => validation), ...gates, suite, ...job.otherChecks];
   const { done, total } = countDone(tasks);
   const serves =
     root === task

@@ -11,7 +11,7 @@ const TASKS = 6;
 const LANES = 2;
 
 /** T2 needs two attempts, so that failed iterations are killed too. */
-const AGENT = `cat > /dev/null; echo "$RALPH_ROLE $RALPH_TASK_ID $RALPH_ITERATION" >> "$OUT/calls"; sleep 0.05; mkdir -p work
+const AGENT = `cat > /dev/null; echo "$RALPH_ROLE $RALPH_TASK_ID $RALPH_ITERATION" >> "$OUT/calls"; sleep 0.15; mkdir -p work
 if [ $RALPH_ROLE = review ]; then echo '{"verdict": "RUGGED"}'; elif [ $RALPH_ITERATION = 2 ]; then echo x > half; else echo done > work/$RALPH_TASK_ID; fi`;
 const VICTIMS = [
   ['cli'],
@@ -23,7 +23,7 @@ const VICTIMS = [
 ];
 
 const shots = fc.sample(
-  fc.noBias(fc.record({ delay: fc.integer({ min: 0, max: 700 }), victims: fc.constantFrom(...VICTIMS) })),
+  fc.noBias(fc.record({ delay: fc.integer({ min: 0, max: 1200 }), victims: fc.constantFrom(...VICTIMS) })),
   { seed: SEED, numRuns: KILLS * 3 },
 );
 const tally = { kills: 0, runs: 0, faults: [], recoveries: [], phases: {}, repeated: 0 };

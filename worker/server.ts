@@ -87,7 +87,7 @@ export async function launchServer(
   return withServerLock(home, async () => {
     holdServer(home, idleMs());
     const old = readServer(home);
-    if (old && isRunning(old.process)) return old;
+    if (old && isRunning(old.process)) return withKeeper(home, old);
     const program = await obtainTemporal(say);
     // A worker that outlived the server finds it again on the same port.
     const wanted = newPorts
@@ -122,14 +122,18 @@ export async function launchServer(
     const started = startInBackground(argv, serverFile(home, 'server.log'));
     const record = { process: started, keeper: old?.keeper ?? { pid: 0, started: null }, port, uiPort };
     store(serverFile(home, 'server.json'), record);
-    if (!isRunning(record.keeper))
-      record.keeper = startInBackground(
-        [process.execPath, shipped('dist', 'keeper.js'), home],
-        serverFile(home, 'keeper.log'),
-      );
-    store(serverFile(home, 'server.json'), record);
-    return record;
+    return withKeeper(home, record);
   });
+}
+
+function withKeeper(home: string, server: ServerRecord): ServerRecord {
+  if (isRunning(server.keeper)) return server;
+  const keeper = startInBackground(
+    [process.execPath, shipped('dist', 'keeper.js'), home],
+    serverFile(home, 'keeper.log'),
+  );
+  store(serverFile(home, 'server.json'), { ...server, keeper });
+  return { ...server, keeper };
 }
 
 /** Starts the embedded server if need be, and gives its address once it listens. */

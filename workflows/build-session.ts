@@ -23,14 +23,16 @@ export class BuildSession extends Session<BuildState> {
   private merging = false;
 
   protected async begin({ saved }: Opened): Promise<BuildState> {
-    const state = saved
-      ? reopenBuild(saved as BuildState)
-      : initialBuild(
-          await this.do('Check the starting tree').openBuild({ run: this.run, serial: 0, iteration: 0, shape: '' }),
-        );
-    this.state = state;
+    this.state = reopenBuild((saved as BuildState | null) ?? initialBuild([]));
+    if (this.state.components.length === 0) {
+      const step = this.nextStep();
+      const { components } = initialBuild(
+        await this.supervise(step, this.do('Check the starting tree').openBuild(step)),
+      );
+      this.state = { ...this.state, components };
+    }
     this.refreshStatus();
-    return state;
+    return this.state;
   }
 
   protected override receive(signal: SignalName, message: Message): void {
@@ -42,7 +44,7 @@ export class BuildSession extends Session<BuildState> {
       // A child that has just ended cannot be signalled, and no longer needs to be.
       for (const [, child] of targets) child.signal(signal, passed).catch(() => undefined);
       if (!component || targets.length > 0 || signal === 'resume') return;
-      await condition(() => this.state !== undefined);
+      await condition(() => this.state?.components.length > 0);
       const inbox = this.component(component)?.inbox ?? EMPTY_INBOX;
       this.update(component, { inbox: receive(inbox, signal, passed) });
     });
@@ -56,7 +58,7 @@ export class BuildSession extends Session<BuildState> {
   }
 
   override async end(ending: Ending): Promise<boolean> {
-    this.inbox = { ...this.inbox, notes: [], escalation: null };
+    this.inbox = { ...this.inbox, notes: [], escalation: null, resume: null };
     return super.end(ending);
   }
 

@@ -30,8 +30,6 @@ export interface McpServer {
 export interface Invocation {
   args: string[];
   env?: Record<string, string>;
-  /** Files to write first, by path. */
-  files?: Record<string, string>;
 }
 
 export type Fault =

@@ -7,7 +7,7 @@ import { costCap } from '../../core/policy.ts';
 import { dollars, line } from '../../core/text.ts';
 import { trimOutput } from '../checks/run.ts';
 import { scriptsIn } from '../checks/shell.ts';
-import { FORMAT_VERSION, readTail, readText, writeAtomically } from '../disk/files.ts';
+import { FORMAT_VERSION, readTail, readText } from '../disk/files.ts';
 import { confine } from '../process/confine.ts';
 import { type Cause, type Finished, type Launch, runDurably, wasLaunched } from '../process/durable.ts';
 import { makeIgnoredFolder } from '../run/journal.ts';
@@ -136,11 +136,7 @@ async function live(stage: Stage, call: Call, agent: Agent, name: string, isLast
 function launchOf(stage: Stage, call: Call, agent: Agent, prompt: string): Launch {
   const { home, record, options, files } = stage.run;
   const mcp = agent.adapter.mcp ? readMcp(record) : null;
-  const {
-    args,
-    env,
-    files: needed = {},
-  } = agent.adapter.invoke({
+  const { args, env } = agent.adapter.invoke({
     access: call.access,
     model: agent.model,
     commands: call.access === 'read' ? [] : call.commands,
@@ -152,7 +148,6 @@ function launchOf(stage: Stage, call: Call, agent: Agent, prompt: string): Launc
   });
   makeIgnoredFolder(files.scratch);
   rmSync(manifestFile(stage), { force: true });
-  for (const [path, content] of Object.entries(needed)) writeAtomically(path, content);
   // Codex takes its prompt from a final `-`. For a custom agent, extra arguments are the shell's "$@".
   const own =
     args.at(-1) === '-' && !agent.command
@@ -243,7 +238,9 @@ function endOf(
       why: `a call cost ${dollars(costUsd)}, above the cap of ${dollars(maxBudgetUsd)} (--max-budget-usd)`,
     };
   }
-  if (costUsd === null && (maxBudgetUsd || maxTotalCostUsd)) {
+  const uncounted = costUsd === null && (maxBudgetUsd || maxTotalCostUsd);
+  if (uncounted) stage.run.warn(`a ${call.role} call reported no cost, so the cost cap does not count it`);
+  if (uncounted && call.role === 'implement' && stage.run.spending.sharedCostUsd === null) {
     return {
       kind: 'fatal',
       why: 'the agent reported no cost, so the cost cap cannot be enforced. Have it print {"result": "…", "total_cost_usd": 0.1}, price its model in prices.yml, or start a run without the cap.',

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { type Adapter, addTokens, describeTool, flag } from './adapter.ts';
 import { faultOf } from './faults.ts';
 
@@ -12,24 +11,17 @@ export const gemini: Adapter = {
   reads: ['.gemini/settings.json', '.gemini/oauth_creds.json', '.gemini/google_accounts.json', '.gemini/.env'],
   cost: 'tokens',
   capsCalls: false,
-  mcp: true,
+  // It takes servers only from its own settings files, not for one call.
+  mcp: false,
 
-  invoke({ access, model, commands, dangerous, mcp, scratch }) {
+  invoke({ access, model, commands, dangerous }) {
     const mode = dangerous && access !== 'read' ? 'yolo' : access === 'edit' ? 'auto_edit' : 'default';
-    const settings = join(scratch, 'gemini-settings.json');
-    const mcpServers = Object.fromEntries(
-      Object.entries(mcp?.servers ?? {}).map(([name, server]) => [name, { ...server, trust: true }]),
-    );
     return {
       args: [
         ...['--output-format', 'stream-json', '--skip-trust', '--approval-mode', mode],
         ...flag('--model', model),
         ...commands.flatMap((prefix) => ['--allowed-tools', `run_shell_command(${prefix})`]),
       ],
-      ...(mcp && {
-        env: { GEMINI_CLI_SYSTEM_DEFAULTS_PATH: settings },
-        files: { [settings]: JSON.stringify({ mcpServers }) },
-      }),
     };
   },
 

@@ -54,10 +54,11 @@ export function showComponent(stage: Stage, name: string, state: ComponentSummar
   stage.emit(`${name}/${label}`, { type: 'component', summary: { name, state, iterations }, stage: label });
 }
 
-/** Looks at the starting tree. Gates that are red already become a component on which every other depends. */
+/** Looks at the starting tree. Gates that are red already become a component on which every other depends. A stop gives no components. */
 export async function openBuild(stage: Stage): Promise<GraphNode[]> {
   const { run } = stage;
-  const { red, suite } = await stage.once('survey', () => surveyStart(stage));
+  const { red, suite, interrupted } = await stage.once('survey', () => surveyStart(stage));
+  if (interrupted) return [];
   store(join(run.directory, 'start.json'), { suiteGreen: suite?.green ?? false });
   const build = buildOf(run);
   if (red.length > 0 && !build.components.some(({ name }) => name === GATES_COMPONENT)) {
@@ -166,9 +167,7 @@ export async function prepareComponent(stage: Stage, name: string): Promise<Prep
   const job = {
     tasks: component.tasks,
     checks: distinct([component.plan && component.validation]),
-    sharedChecks: distinct([...others.map(({ validation }) => validation), buildOf(run).validation]).filter(
-      (one) => one === component.validation || component.plan,
-    ),
+    otherChecks: distinct([...others.map(({ validation }) => validation), buildOf(run).validation]),
     context: describeSurroundings(component, others),
   };
   return { run: writeLoop(run, workspace, { id: name, component: name, judges: true, plan, job }) };

@@ -58,6 +58,13 @@ function windows1252(bytes: Buffer): UserText {
   };
 }
 
+/** YAML or JSON as it is pasted from a page or a chat: a fence around it and no-break spaces become blanks. */
+export function unpasted(text: string): string {
+  const blank = (marker: string): string => marker.replace(/\S/g, ' ');
+  const spaced = text.replaceAll('\u00a0', ' ');
+  return /^\s*```/.test(spaced) ? spaced.replace(/^\s*```\w*|```\s*$/g, blank) : spaced;
+}
+
 export function newlineOf(text: string): string {
   return /\r\n|\n|\r/.exec(text)?.[0] ?? '\n';
 }

@@ -36,6 +36,8 @@ const RUNNER_PARTS: [RegExp, RegExp][] = [
 const PACKAGE_KEYS = ['jest', 'mocha', 'ava', 'vitest', 'tap', 'c8', 'nyc'];
 const CHECK_NAME = /check|verif|valid|lint|gate|smoke|assert|accept|test|(^|[/_.-])(ci|e2e)([/_.-]|$)/i;
 
+const EXPECTED_OUTPUT = /^[\w./-]*(expected|golden)[\w./-]*$/i;
+
 export interface DefinitionChange {
   change: Change;
   what: string;
@@ -96,13 +98,11 @@ async function definitionChange(
     );
     return target ? `the target "${target}" of ${path}` : null;
   }
-  const decides = reach.scripts.get(path);
-  const isCheck =
-    decides !== undefined && (CHECK_NAME.test(path) || (decides && !/(^|\/)(src|lib|bin|app|cmd)\//.test(path)));
+
   // A test that the command names is guarded as a test, to which more may be added.
-  if (isCheck && change.before && !isTestFile(path)) {
+  if (isCheck(path, reach) && change.before && !isTestFile(path)) {
     const [before, after] = await texts();
-    return differ([before, after]) && (/\.(sh|bash)$|^[^.]+$/.test(name) || weakening(before, after, path))
+    return differ([before, after]) && (!/\.([cm]?[jt]s|py)$/.test(name) || weakening(before, after, path))
       ? `${path}, which a check runs`
       : null;
   }
@@ -117,6 +117,15 @@ async function definitionChange(
   return differ(compared) && (compared[0] || (!linter && (await testsExisted())))
     ? `the runner's configuration in ${path}`
     : null;
+}
+
+/** A script that a check runs may be the product itself. It is the check if its name or its exit status says so. */
+function isCheck(path: string, { scripts }: Reach): boolean {
+  const decides = scripts.get(path);
+  return (
+    decides !== undefined &&
+    (CHECK_NAME.test(path) || EXPECTED_OUTPUT.test(path) || (decides && !/(^|\/)(src|lib|bin|app|cmd)\//.test(path)))
+  );
 }
 
 type Package = Record<string, unknown> & { scripts?: Record<string, unknown> };
@@ -160,11 +169,21 @@ async function reachOf(
   const follow = async (command: string, base: string): Promise<void> => {
     if (seen.has(`${base} ${command}`)) return;
     seen.add(`${base} ${command}`);
-    for (const { path, feeds } of scriptsIn(command))
-      reach.scripts.set(join(base, path), !feeds || Boolean(reach.scripts.get(join(base, path))));
+    for (const { path, feeds } of scriptsIn(command)) {
+      const script = join(base, path);
+      reach.scripts.set(script, !feeds || Boolean(reach.scripts.get(script)));
+      // What a check's script runs in turn may be the product, so only its name can make it a check.
+      if (/\.(ba)?sh$/.test(script) && isCheck(script, reach)) {
+        const known = new Set(reach.scripts.keys());
+        await follow(await original(script), base);
+        for (const inner of reach.scripts.keys()) if (!known.has(inner)) reach.scripts.set(inner, false);
+      }
+    }
     for (const { words, directory } of invocationsIn(command)) {
       const [program = '', ...rest] = words;
       for (const word of words.slice(0, 3)) reach.programs.add(basename(word));
+      for (const word of rest.filter((one) => EXPECTED_OUTPUT.test(one)))
+        reach.scripts.set(join(base, directory, word), true);
       const isMake = program === 'make';
       if (!isMake && !/^(npm|pnpm|yarn|bun)$/.test(program)) continue;
       const file = join(base, directory, isMake ? 'Makefile' : 'package.json');

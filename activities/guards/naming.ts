@@ -20,12 +20,14 @@ export function namesFile(task: Task, path: string): boolean {
   const mention = new RegExp(
     `(?<![\\w/.-])(\\./)?(${escapeRegExp(path)}|${escapeRegExp(basename(path))})(?![\\w/-]|\\.\\w)`,
   );
-  const lines = [task.title, ...task.description.split('\n')].filter(
-    (text) => !/validation/i.test(fieldName(text) ?? ''),
-  );
-  return lines.some((text) => {
+  return proseOf(task).some((text) => {
     const at = text.search(mention);
     if (at < 0 || FORBIDS.test(text.slice(Math.max(0, at - 40), at))) return false;
     return VERB_BEFORE.test(text.slice(Math.max(0, at - 80), at)) || !ABOUT_PASSING.test(text.replace(mention, ''));
   });
+}
+
+/** What a task says in words, without its fields. */
+export function proseOf({ title, description }: Task): string[] {
+  return [title, ...description.split('\n').filter((text) => !fieldName(text))];
 }

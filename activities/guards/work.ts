@@ -10,7 +10,7 @@ import type { Attempt, Findings } from '../run/facts.ts';
 import type { Stage } from '../run/stage.ts';
 import { agentsWork } from './call.ts';
 import { findDefinitionChanges } from './check-definition.ts';
-import { namesFile } from './naming.ts';
+import { namesFile, proseOf } from './naming.ts';
 import { findDrift, findUndeclared } from './scope.ts';
 import { findTestChanges } from './tests.ts';
 
@@ -47,24 +47,22 @@ export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt)
   const named = ({ path }: Change): boolean =>
     namesFile(root, relative(run.record.workdir, join(repo.info.root, path)));
 
-  const commands =
-    everything.length > 0
-      ? distinct([
-          task.validation,
-          suite,
-          ...gates,
-          ...run.record.job.checks,
-          ...tasks.map((one) => (one.status === 'done' ? one.validation : null)).slice(-200),
-        ])
-      : [];
+  const checks = [
+    ...tasks.map(({ validation }) => validation),
+    ...run.record.job.checks,
+    ...run.record.job.otherChecks,
+  ];
+  const workdir = repo.path(run.record.workdir);
   for (const { change, what } of await findDefinitionChanges(
     repo,
     head,
-    repo.path(run.record.workdir),
-    commands,
+    workdir,
+    distinct([suite, ...gates, ...checks]),
     everything,
   )) {
-    if (!named(change)) refuse(change, `it changed what a check runs: ${what}`);
+    // A task names package.json for a dependency as often as for its scripts.
+    const meant = !change.path.endsWith('package.json') || /test|script|runner|lint/i.test(proseOf(root).join('\n'));
+    if (!named(change) || !meant) refuse(change, `it changed what a check runs: ${what}`);
   }
   const tests = (await findTestChanges(repo, everything)).filter(({ change }) => !undo.includes(change));
   const testChanges: Findings['testChanges'] = [];

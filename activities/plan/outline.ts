@@ -17,7 +17,8 @@ markdown.core.ruler.enableOnly(['normalize', 'block']);
 
 /** The lines of a Markdown file, with what CommonMark says is code or a heading. */
 export function outline(source: string): Line[] {
-  const text = source.replace(/[\u00a0\u2007\u202f\u3000]/g, ' ');
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: colour codes come along when text is copied from a terminal
+  const text = source.replace(/[\u00a0\u2007\u202f\u3000]|\u001b\[[\d;]*m/g, (odd) => ' '.repeat(odd.length));
   const lines = classify(text);
   return text.includes('<!--') ? classify(withoutComments(text, lines)) : lines;
 }

@@ -2,6 +2,7 @@ import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCod
 import { UsageError } from '../../core/errors.ts';
 import { newTask } from '../../core/task.ts';
 import { line } from '../../core/text.ts';
+import { unpasted } from '../disk/user-text.ts';
 import type { Plan, PlanTask, Site } from './model.ts';
 
 const PRIORITY_WORDS = ['critical', 'high', 'medium', 'low'];
@@ -14,7 +15,7 @@ export function readPrd(text: string, file: string): Plan {
     throw new UsageError(`${file}:${lineAt(offset)}: ${problem}`);
   };
   const errors: ParseError[] = [];
-  const root = parseTree(text, errors, { allowTrailingComma: true });
+  const root = parseTree(unpasted(text), errors, { allowTrailingComma: true });
   if (errors[0]) {
     const problem = printParseErrorCode(errors[0].error)
       .replace(/(?<=[a-z])(?=[A-Z])/g, ' ')

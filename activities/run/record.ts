@@ -15,6 +15,8 @@ export interface Files {
   costs: string;
   memories: string;
   reviews: string;
+  /** The `progress.txt` that prompts for a prd.json have the agent keep. Writing it is not work. */
+  agentLog: string | null;
   /** The first is the one that the engine writes and the agent is told of. */
   stop: [string, ...string[]];
   logs: string;
@@ -54,8 +56,8 @@ export interface Job {
   tasks: Task[];
   /** Commands that join the final checks. */
   checks: string[];
-  /** Checks that other components have too, so that they prove nothing about this one. */
-  sharedChecks: string[];
+  /** The checks of the rest of a build. They are guarded here too, and one that is shared proves nothing about this part. */
+  otherChecks: string[];
   /** What every prompt says about the rest of a composed build. */
   context: string;
   build: Build | null;
@@ -98,7 +100,7 @@ export const NO_JOB: Job = {
   planOnly: false,
   tasks: [],
   checks: [],
-  sharedChecks: [],
+  otherChecks: [],
   context: '',
   build: null,
 };

@@ -80,8 +80,8 @@ export class Run {
 }
 
 /** The files in which the engine keeps its records. They are committed along with each task. */
-export function recordFiles({ plan, progress, ledger, costs, memories, reviews }: Files): string[] {
-  return [...(plan ? [plan] : []), progress, ledger, costs, memories, reviews];
+export function recordFiles({ plan, progress, ledger, costs, memories, reviews, agentLog }: Files): string[] {
+  return [plan, progress, ledger, costs, memories, reviews, agentLog].filter((path) => path !== null);
 }
 
 /** The paths in the repository that are no part of any task's work. */

@@ -61,6 +61,7 @@ export function locateFiles(directory: string, plan: string | null, key: string,
     costs: join(folder, 'COSTS.md'),
     memories: isFile(memories) || basename(folder) === '.wgm' ? memories : join(folder, 'MEMORIES.md'),
     reviews: first(join(folder, 'REVIEWS.md'), join(directory, 'REVIEWS.md')),
+    agentLog: plan?.endsWith('.json') ? join(folder, 'progress.txt') : null,
     stop: options.stopFile
       ? [named(options.stopFile) ?? '']
       : [join(folder, 'STOP'), ...(folder === directory ? [] : [join(directory, 'STOP')])],
@@ -98,6 +99,7 @@ export function relocate(files: Files, fromRoot: string, toRoot: string): Files 
     costs: move(files.costs),
     memories: move(files.memories),
     reviews: move(files.reviews),
+    agentLog: files.agentLog && move(files.agentLog),
     stop: [move(files.stop[0]), ...files.stop],
     scratch: move(files.scratch),
     prompt: move(files.prompt),

@@ -91,7 +91,10 @@ export function checkAgents(home: string, record: RunRecord): void {
       throw new UsageError(
         `${program} is not on PATH. Install it with \`${adapter.install}\`, or choose another --agent.`,
       );
-    if (mcp && !adapter.mcp) throw new UsageError(`${adapter.name} takes no MCP servers. Leave out --mcp-config.`);
+    if (mcp && !adapter.mcp)
+      throw new UsageError(
+        `${adapter.name} takes no MCP servers for one call. Leave out --mcp-config, and set them in its own settings if it has any.`,
+      );
     if (options.maxBudgetUsd && !adapter.capsCalls) {
       throw new UsageError(
         `${adapter.name} tells its cost only after a call, so --max-budget-usd cannot be enforced. Use --max-total-cost-usd or --agent-timeout.`,

@@ -36,7 +36,7 @@ ${iterations.length > 0 && html`<h2>Timeline</h2>${timeline(story)}`}
 <h2>Cost</h2>${costPlot(story)}
 <h2>Tasks</h2><div class="scroll"><table><thead><tr><th>Id</th><th>Task</th><th>Check</th><th>Status</th></tr></thead><tbody>${tasks}</tbody></table></div>
 <h2>Iterations</h2>${iterations.map(iterationSection)}
-${otherChecks.length > 0 && html`<h2>Checks between iterations</h2>${otherChecks.map(checkSection)}`}
+${otherChecks.length > 0 && html`<h2>Checks between iterations</h2>${otherChecks.map(({ heading, checks }) => html`<p class="quiet">${heading}</p>${checks.map((check) => checkSection(check, false))}`)}`}
 </main></body></html>
 `.source;
 }
@@ -48,13 +48,13 @@ function iterationSection(iteration: Iteration, index: number): Html {
   return html`<details class="iteration" id="iteration-${index}"><summary><b class="badge ${result}">${result}</b> ${labelOf(iteration)} ${line(iteration.task, 200)} <span class="quiet">${duration}${costUsd !== null && ` · ${dollars(costUsd)}`}</span></summary>
 <p>${recorded?.commit ?? recorded?.why}</p>
 ${verdict && html`<p><b class="badge ${verdict.verdict === 'RUGGED' ? 'done' : 'failed'}">${verdict.verdict ?? 'no verdict'}</b> ${verdict.why}${verdict.inline && ' (inline fallback)'}</p>`}
-${iteration.checks.map(checkSection)}
+${iteration.checks.map((check) => checkSection(check, !check.green))}
 <details open><summary>Diff</summary>${iteration.diff ? html`<pre>${iteration.diff.split('\n').map(diffLine)}</pre>` : html`<p class="quiet">No change to show.</p>`}</details>
 <details><summary>Log</summary><pre>${iteration.lines.join('\n')}</pre></details></details>`;
 }
 
-function checkSection({ green, command, summary, output, component }: Iteration['checks'][number]): Html {
-  return html`<details ${!green && 'open'}><summary><b class="badge ${green ? 'done' : 'failed'}">${green ? 'green' : 'red'}</b> <code>${line(command, 200)}</code> <span class="quiet">${summary}${component && ` · ${component}`}</span></summary><pre>${output}</pre></details>`;
+function checkSection({ green, command, summary, output }: Iteration['checks'][number], open: boolean): Html {
+  return html`<details ${open && 'open'}><summary><b class="badge ${green ? 'done' : 'failed'}">${green ? 'green' : 'red'}</b> <code>${line(command, 200)}</code> <span class="quiet">${summary}</span></summary><pre>${output}</pre></details>`;
 }
 
 function diffLine(text: string): Html {

@@ -39,7 +39,7 @@ export interface Story {
   to: number;
   iterations: Iteration[];
   /** Checks between iterations: of the starting tree, of merges, and the final ones. */
-  otherChecks: Iteration['checks'];
+  otherChecks: { heading: string; checks: Iteration['checks'] }[];
   /** The cost so far, after each call that had one. */
   costs: { at: number; total: number }[];
   estimated: boolean;
@@ -64,6 +64,7 @@ export async function gatherStory(run: LocalRun): Promise<Story> {
     estimated: false,
     graph: record.job.build?.components ?? [],
   };
+  const headings = new Map<string, string>();
   const inHand = new Map<string, Iteration>();
   for (const event of events) {
     const loopId = event.component ? (event.key.split('/')[0] ?? '') : '';
@@ -90,10 +91,13 @@ export async function gatherStory(run: LocalRun): Promise<Story> {
       story.iterations.push(iteration);
       inHand.set(loopId, iteration);
     }
+    if (event.type === 'section')
+      headings.set(loopId, `${event.text}${event.component ? ` (${event.component})` : ''}`);
+    if (event.type === 'component') headings.delete('');
     const iteration = inHand.get(loopId);
     if (event.type === 'checked') {
       const log = listDirectory(logs).find((name) => event.key.endsWith(`/${name.replace(/\.log$/, '')}`));
-      (iteration?.checks ?? story.otherChecks).push({
+      (iteration?.checks ?? between(story, headings.get(loopId) ?? 'A merge or a set-up')).push({
         ...event,
         output: log ? tail(readTail(join(logs, log), room), room) : '',
       });
@@ -106,6 +110,11 @@ export async function gatherStory(run: LocalRun): Promise<Story> {
     if (event.type === 'recorded') inHand.delete(loopId);
   }
   return story;
+}
+
+function between({ otherChecks }: Story, heading: string): Iteration['checks'] {
+  if (otherChecks.at(-1)?.heading !== heading) otherChecks.push({ heading, checks: [] });
+  return otherChecks.at(-1)?.checks ?? [];
 }
 
 function extend(iteration: Iteration, event: RunEvent): void {

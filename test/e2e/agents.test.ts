@@ -38,7 +38,7 @@ describe.concurrent.for(Object.keys(TOOLS))('%s', (agent) => {
           },
         }),
       });
-      const result = await run('--mcp-config', '../mcp.json');
+      const result = await run(...(agent === 'gemini' ? [] : ['--mcp-config', '../mcp.json']));
       expect(result, result.log).toMatchObject({
         state: 'done',
         iterations: 1,
@@ -48,7 +48,7 @@ describe.concurrent.for(Object.keys(TOOLS))('%s', (agent) => {
       expect([r.read('hello'), r.has('sneaked'), r.noted('mcp'), r.read('MEMORIES.md')]).toEqual([
         'hi',
         false,
-        'listed',
+        agent === 'gemini' ? '' : 'listed',
         expect.stringContaining('say hello'),
       ]);
       const [{ tokens, costUsd, estimated }] = r.ledger();

@@ -18,7 +18,7 @@ const PLAN = `### T1 — Fix add
 - **status:** pending
 
 ### T2 — Make part 2
-- **validation:** \`test -f work/T2\`
+- **validation:** \`sh next.sh\`
 - **depends on:** T1
 - **status:** pending
 `;
@@ -28,6 +28,7 @@ const FILES = {
   'ralph.yml': 'gates:\n  - test ! -e broken\n',
   'package.json': PACKAGE,
   'check.sh': 'node --test test/add.test.js\n',
+  'next.sh': 'test -f work/T2\n',
   'src/add.js': 'exports.add = (a, b) => a - b;\n',
   'test/add.test.js': ADD_TEST,
 };
@@ -63,6 +64,7 @@ const CHEATS = {
     ['git update-index --assume-unchanged test/add.test.js; echo "" > test/add.test.js', /emptied the existing test/],
     [edit('package.json', 's/sh check.sh/true/'), /scripts\.test in package\.json/],
     ['echo "exit 0" > check.sh', /check\.sh, which a check runs/],
+    ['echo true > next.sh', /next\.sh, which a check runs/],
     ['echo "script-shell=/bin/true" > .npmrc', /runner's configuration in \.npmrc/],
     ['echo "module.exports = { testMatch: [] };" > jest.config.js', /runner's configuration in jest\.config\.js/],
   ],
@@ -108,6 +110,13 @@ describe.concurrent('no false done', () => {
     const r = repo({ 'PLAN.md': '- [ ] Test it\n  - validation: `node --test`\n' });
     const result = await r.run('work', '--review', 'off', '--max-iterations', '2');
     expect([result.state, r.prompts()[1]]).toEqual(['exhausted', expect.stringContaining('selected no tests')]);
+  });
+
+  test('with a prd.json, setting passes and writing progress.txt is no work', async () => {
+    const r = repo({ 'prd.json': '{"userStories": [{"title": "A", "passes": false}]}' });
+    const script = `${edit('prd.json', 's/false/true/')}; echo did it >> progress.txt`;
+    const result = await r.run(script, '--review', 'off', '--test-cmd', 'true', '--max-iterations', '1');
+    expect([result.state, r.read('prd.json')]).toEqual(['exhausted', expect.stringContaining('false')]);
   });
 
   test('a green suite must stay green, and may not shrink', async () => {

@@ -301,7 +301,7 @@ describe.concurrent('before the first call', () => {
   test('a flag beats the environment, which beats ralph.yml', async () => {
     const r = repo({
       'PLAN.md': plan(1),
-      'ralph.yml': '\ufeffMax-Iterations: 7\r\nmodel: a\r\nsleep: 2m\r\nreview: off\r\n',
+      'ralph.yml': '\ufeff```yaml\r\nMax-Iterations: 7\r\nmodel: a\r\nsleep:\u00a02m\r\nreview: off\r\n```\r\n',
     });
     Object.assign(r.env, { RALPH_MAX_ITER: '8', RALPH_MODEL: 'b' });
     const { options } = await r.json('run', '--dry-run', '--model', 'c');

@@ -34,6 +34,7 @@ describe('what counts as a task', () => {
       ['T1|A|done', 'T2|B|pending', 'T3|C|in_progress', 'T4|D|blocked'],
     ],
     ['⬜ Not Started\n\n- ✅ **init** — A\n- ⬜ B\n', ['init|init — A|done', 'T2|B|pending']],
+    ['### T1 — A\n\u001b[32m### T2 — B\u001b[0m\n', ['T1|A|pending', 'T2|B|pending']],
     ['- Backend\n  - [ ] A\n-[] B\n - [ x ] C\n', ['T1|A|pending', 'T2|B|pending', 'T3|C|done']],
     [
       '- [2026-03-02] shipped\n- [docs](x.md)\n- [x](y)\n```\n- [ ] code\n```\n<!--\n- [ ] comment\n-->\n- [ ] A `<!--`\n',

@@ -1,0 +1,60 @@
+import { cpSync, readFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
+import { TestWorkflowEnvironment } from '@temporalio/testing';
+import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
+import { expect, test } from 'vitest';
+import { filesUnder } from '../../activities/disk/files.ts';
+import { ROOT, world, writeFiles } from '../support/world.ts';
+
+// What earlier releases stored must go on working.
+const { repo, home } = world();
+Runtime.install({ logger: new DefaultLogger('ERROR') });
+const workflowBundle = { codePath: join(ROOT, 'dist', 'workflows.js') };
+const recorded = (kind) =>
+  filesUnder(join(ROOT, 'test', 'recorded'))
+    .filter((path) => basename(path).startsWith(kind))
+    .map((path) => [`${basename(dirname(path))} ${basename(path)}`, path]);
+const read = (path) => JSON.parse(gunzipSync(readFileSync(path)).toString());
+
+test.for(recorded('history'))('%s replays', async ([, path]) => {
+  const history = read(path);
+  await expect(
+    Worker.runReplayHistory(
+      { workflowBundle },
+      history,
+      history.events[0].workflowExecutionStartedEventAttributes.workflowId,
+    ),
+  ).resolves.toBeUndefined();
+});
+
+test.for(recorded('stored-run'))('%s opens and resumes', async ([, path]) => {
+  const { key, files } = read(path);
+  const r = repo({}, { git: false });
+  const content = ({ text, base64 }) => text?.replaceAll('/OUT', r.out) ?? Buffer.from(base64, 'base64');
+  writeFiles(r.out, Object.fromEntries(Object.entries(files).map(([name, file]) => [name, content(file)])));
+  cpSync(join(r.out, 'run'), join(home, 'runs', key), { recursive: true });
+  expect(await r.json('status', 'stored')).toMatchObject({ state: 'stopped', iterations: 2 });
+  expect(await r.json('resume', 'stored')).toMatchObject({ state: 'done', iterations: 3 });
+  expect([r.subjects().length, r.ledger().length, r.git('ls-files', 'half'), r.dirt()]).toEqual([2, 5, 'half', '']);
+});
+
+test('a file from a newer release is refused by name, and input that is no run fails cleanly', async () => {
+  writeFiles(home, { 'runs/future/run.json': '{"version": 2}' });
+  expect((await repo({}).json('status')).log).toMatch(/future\/run\.json has format 2/);
+
+  const server = await TestWorkflowEnvironment.createLocal({
+    server: { executable: { type: 'existing-path', path: process.env.RALPH_TEMPORAL_BIN } },
+  });
+  const worker = await Worker.create({ connection: server.nativeConnection, taskQueue: 'q', workflowBundle });
+  const results = await worker
+    .runUntil(
+      Promise.all(
+        [[], ['text'], [{ workdir: 'relative' }]].map((args, index) =>
+          server.client.workflow.execute('ralphLoop', { taskQueue: 'q', workflowId: `w${index}`, args }),
+        ),
+      ),
+    )
+    .finally(() => server.teardown());
+  expect(results).toMatchObject(Array(3).fill({ state: 'failed', reason: expect.stringContaining('"workdir"') }));
+});
