@@ -1,6 +1,6 @@
 // Builds dist/: the command line, the library, the worker, the workflow bundle, the types and the schema of ralph.yml.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
@@ -10,6 +10,17 @@ import { build } from 'esbuild';
 const root = join(dirname(fileURLToPath(import.meta.url)), '..');
 const dist = (name) => join(root, 'dist', name);
 rmSync(dist(''), { recursive: true, force: true });
+
+/** The SDK's native code stays in its package, which has a build for each platform. */
+const nativeBridge = {
+  name: 'native-bridge',
+  setup(builder) {
+    builder.onResolve({ filter: /\.node$/ }, ({ path }) => ({
+      path: join('@temporalio/core-bridge', path),
+      external: true,
+    }));
+  },
+};
 
 // Libraries are bundled because loading their hundreds of files would be most of a command's time.
 const shared = {
@@ -22,14 +33,20 @@ const shared = {
   mainFields: ['module', 'main'],
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
-  external: ['@temporalio/*'],
+  plugins: [nativeBridge],
+  // The SDK resolves paths only for its bundler and its workflow threads, and the workers here use neither.
+  // `source-map` reads a file beside itself.
+  external: ['webpack', 'memfs', 'unionfs', '@swc/*', 'source-map'],
+  metafile: true,
+  define: { 'require.resolve': 'String' },
+  minifyWhitespace: true,
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
   legalComments: 'linked',
   logLevel: 'warning',
 };
-await build({
+const { metafile } = await build({
   ...shared,
   entryPoints: {
     ralph: 'client/cli/main.ts',
@@ -41,6 +58,16 @@ await build({
 });
 writeFileSync(dist('ralph.js'), `#!/usr/bin/env node\n${readFileSync(dist('ralph.js'))}`);
 chmodSync(dist('ralph.js'), 0o755);
+
+const bundled = new Set(
+  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+);
+const licences = [...bundled].sort().map((folder) => {
+  const file = readdirSync(join(root, folder)).find((name) => /^licen[cs]e/i.test(name));
+  const { name, version, license } = JSON.parse(readFileSync(join(root, folder, 'package.json'), 'utf8'));
+  return `${name} ${version} (${license})\n\n${file ? readFileSync(join(root, folder, file), 'utf8') : ''}`;
+});
+writeFileSync(dist('THIRD-PARTY-LICENSES.txt'), licences.join(`\n${'-'.repeat(80)}\n`));
 
 const { configJsonSchema } = await import(pathToFileURL(dist('options.js')));
 writeFileSync(dist('ralph.schema.json'), `${JSON.stringify(configJsonSchema(), null, 2)}\n`);

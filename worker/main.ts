@@ -41,8 +41,7 @@ const host = {
   searchAttributes: () => searchAttributes,
 };
 const [worker] = await Promise.all([
-  // `debugMode` keeps workflows on this thread. A second thread would load the SDK again, and delay the first call.
-  createWorker(temporal, record.queue, { activities: createActivities(host), workflows: true }, { debugMode: true }),
+  createWorker(temporal, record.queue, { activities: createActivities(host), workflows: true }),
   startWorkflow(temporal),
 ]);
 void watchSurroundings(temporal);

@@ -1,4 +1,4 @@
-import { chromium } from 'playwright-core';
+import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { findProgram } from '../../activities/disk/files.ts';
 import { world } from '../support/world.ts';
@@ -10,7 +10,7 @@ const executablePath =
 const HOSTILE = '</pre></title><script>document.title="pwned"</script><img src=x onerror=alert(1)>';
 
 describe.skipIf(!executablePath && !process.env.CI)('in Chromium', () => {
-  let browser;
+  let browser: Browser;
   beforeAll(async () => {
     browser = await chromium.launch({
       executablePath,
@@ -60,7 +60,7 @@ describe.skipIf(!executablePath && !process.env.CI)('in Chromium', () => {
       .first()
       .click();
     const frames = () =>
-      Promise.all(page.frames().map((frame) => frame.evaluate(() => document.body?.innerText).catch(() => '')));
+      Promise.all(page.frames().map((frame) => frame.evaluate(() => document.body?.textContent).catch(() => '')));
     await expect.poll(async () => (await frames()).join(), { timeout: 60_000 }).toContain('Tasks done: 1 of 2');
     await r.ralph('cancel');
   });
