@@ -43,7 +43,7 @@ export async function plan(stage: Stage, order: CallOrder, why: string | null): 
   const block = /^(`{3,})(?:markdown|md)?\n([\s\S]*)\n\1[ \t]*$/m.exec(call.message);
   const spoken =
     block && !/^#{2,3} \w+ ?\d|^[-*] \[/m.test(call.message.slice(0, block.index)) ? (block[2] ?? '') : call.message;
-  facts.draft = { text: call.planWritten || spoken, problem: '' };
+  facts.draft = { text: call.end.kind === 'answered' ? call.planWritten || spoken : '', problem: '' };
   return call.outcome;
 }
 
@@ -113,6 +113,13 @@ function verified(draft: string, path: string, old: Plan | null): string {
     ({ validation, judge, title }) =>
       !validation && !judge && !old?.tasks.some((one) => one.title === title && !one.validation),
   );
+  const eased = open.find((task) =>
+    old?.tasks.some((one) => one.title === task.title && one.validation && !same(one, task)),
+  );
+  if (eased)
+    throw new UsageError(
+      `${path}:${eased.line}: it gives "${line(eased.title, 60)}" another check than the one that is pinned.`,
+    );
   if (open.length === 0) throw new UsageError('it has no open task.');
   if (unchecked[0])
     throw new UsageError(

@@ -4,6 +4,7 @@ import { makeHome, ralphHome, runDirectory } from '../activities/run/home.ts';
 import { lastOwner } from '../activities/run/ownership.ts';
 import { createRun } from '../activities/setup/create.ts';
 import { type Draft, draftRun, type Order } from '../activities/setup/draft.ts';
+import { anchored } from '../activities/setup/locate.ts';
 import { checkWritable } from '../activities/setup/preflight.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RemoteInput } from '../core/input.ts';
@@ -26,7 +27,7 @@ export interface StartOptions extends GivenOptions {
 
 /** Works out what a run would be. It starts nothing and writes nothing. */
 export function draft({ task = '', compose, planOnly, ...flags }: StartOptions = {}): Promise<Draft> {
-  const given = mergeOptions(parseEnvironment(process.env), parseGiven(flags));
+  const given = anchored(mergeOptions(parseEnvironment(process.env), parseGiven(flags)));
   const kind: Order['kind'] = compose ? 'compose' : planOnly ? 'plan' : 'run';
   return draftRun(ralphHome(), { kind, argument: compose ?? task, given });
 }

@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { isDirectory, realPath } from '../activities/disk/files.ts';
 import { type Plan, PlanFile } from '../activities/plan/index.ts';
 import { readConfig } from '../activities/setup/config.ts';
-import { requirePlan } from '../activities/setup/locate.ts';
+import { anchored, requirePlan } from '../activities/setup/locate.ts';
 import { UsageError } from '../core/errors.ts';
 import { summarize, type Task, type TaskSummary } from '../core/task.ts';
 
@@ -17,7 +17,7 @@ export interface PlanReading {
 export function tasks(options: { workdir?: string; plan?: string } = {}): PlanReading {
   const directory = realPath(resolve(options.workdir ?? '.'));
   if (!isDirectory(directory)) throw new UsageError(`There is no folder at ${directory}. Correct --workdir.`);
-  const file = new PlanFile(requirePlan(directory, options.plan ?? readConfig(directory).plan));
+  const file = new PlanFile(requirePlan(directory, anchored(options).plan ?? readConfig(directory).plan));
   const { tasks: read, leftOut, warnings } = file.read();
   const rows = read.map((task) => ({
     ...summarize(task),

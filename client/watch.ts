@@ -6,7 +6,7 @@ import { eventReader } from '../activities/run/journal.ts';
 import { applyEvent, blankView, type RunEvent, type RunView } from '../core/events.ts';
 import { blankStatus, isActive, isLive, type RunStatus } from '../core/status.ts';
 import { line } from '../core/text.ts';
-import { ensureWorker, hasEnded, readWorker, workerLog } from '../worker/index.ts';
+import { ensureWorker, readWorker, workerGone, workerLog } from '../worker/index.ts';
 import { findLocal, type LocalRun, type RunRef } from './runs.ts';
 import { type DetailedStatus, localStatus, status } from './status.ts';
 
@@ -15,7 +15,6 @@ const LOOK_AT_WORKER_MS = 500;
 const REMOTE_POLL_MS = 500;
 /** How often in a row a worker may die without a new event before it is left dead. */
 const MAX_REVIVALS = 3;
-const WORKER_EXIT_MS = 5000;
 
 export interface WatchOptions {
   signal?: AbortSignal;
@@ -47,8 +46,7 @@ export async function settled(run: RunRef | string, view: RunView | undefined): 
   const local = findLocal(run);
   if (!local) return status(run);
   const { home, record } = local;
-  if (record.ownWorker && view && !isLive(view.status.state))
-    await hasEnded(readWorker(home, record.queue)?.process, WORKER_EXIT_MS);
+  if (view && !isLive(view.status.state)) await workerGone(home, record);
   return localStatus(local, view);
 }
 

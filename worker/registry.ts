@@ -7,7 +7,7 @@ import { endAllUnder } from '../activities/process/durable.ts';
 import { isRunning, type ProcessId } from '../activities/process/identity.ts';
 import { runDirectory } from '../activities/run/home.ts';
 import type { RunRecord } from '../activities/run/record.ts';
-import { endProcess, startInBackground } from './background.ts';
+import { endProcess, hasEnded, startInBackground } from './background.ts';
 import { endServer, withServerLock } from './server.ts';
 
 // The workers of an installation, a file each, named after the worker's task queue. A worker that was killed leaves
@@ -23,6 +23,8 @@ export interface WorkerRecord {
 
 /** Starting a process costs time in proportion to its parent's memory, so a worker collects its garbage early. */
 const SMALL_HEAP = ['--max-semi-space-size=2', '--heap-growing-percent=20'];
+
+const WORKER_EXIT_MS = 5000;
 
 const fileOf = (home: string, queue: string): string => join(home, 'workers', `${queue}.json`);
 
@@ -56,8 +58,16 @@ export async function ensureWorker(home: string, record: RunRecord): Promise<voi
       [process.execPath, ...SMALL_HEAP, shipped('dist', 'worker.js'), home, record.key],
       workerLog(home, record),
     );
+    store(lastWorkerFile(home, record), started);
     registerWorker(home, { process: started, queue: record.queue, run: record.key, embedded: record.cluster === null });
   });
+}
+
+const lastWorkerFile = (home: string, { key }: RunRecord): string => join(runDirectory(home, key), 'worker.json');
+
+/** Waits for the process of a run's own worker to be gone, which is a moment after it has unregistered. */
+export async function workerGone(home: string, record: RunRecord): Promise<void> {
+  await hasEnded(load<ProcessId>(lastWorkerFile(home, record)), WORKER_EXIT_MS);
 }
 
 export async function endWorker(home: string, queue: string): Promise<void> {

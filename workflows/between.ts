@@ -1,4 +1,4 @@
-import type { Checkpoint } from '../core/outcomes.ts';
+import type { CallOrder, CallOutcome, Checkpoint } from '../core/outcomes.ts';
 import {
   afterBlock,
   afterCheckpoint,
@@ -20,7 +20,8 @@ export async function plan(loop: LoopSession, why: string | null): Promise<void>
   if (why) await loop.decide(`regenerating the plan: ${why}`);
   let problem = '';
   for (let attempt = 0; attempt < (why ? 1 : PLAN_ATTEMPTS); attempt++) {
-    const halt = await loop.ask('plan', (order) => loop.do('Write the plan').plan(loop.step, order, why), true);
+    const write = (order: CallOrder): Promise<CallOutcome> => loop.do('Write the plan').plan(loop.step, order, why);
+    const halt = await (why ? loop.consult('plan', write, true) : loop.ask('plan', write, true));
     if (halt && !halt.counts) return;
     const adopted = await loop.do('Verify that the plan parses').adoptPlan(loop.step, attempt, why !== null);
     loop.seeTasks(adopted.tasks);

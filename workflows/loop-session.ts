@@ -103,11 +103,13 @@ export class LoopSession extends Session<LoopState> {
     }
   }
 
-  /** Asks for something that the loop can do without, so an agent that keeps failing at it ends nothing. */
-  async consult(role: Role, call: (order: CallOrder) => Promise<CallOutcome>, strong = false): Promise<void> {
-    const { ending } = this.state;
-    await this.ask(role, call, strong);
-    if (this.state.ending?.state === 'escalated') this.state = { ...this.state, ending };
+  /** Asks for something that the loop can do without, so a call that fails is not retried and ends nothing. */
+  async consult(role: Role, call: (order: CallOrder) => Promise<CallOutcome>, strong = false): Promise<Halt | null> {
+    const once = async (order: CallOrder): Promise<CallOutcome> => {
+      const outcome = await call(order);
+      return outcome.kind === 'failed' || outcome.kind === 'fatal' ? { ...outcome, kind: 'answered' } : outcome;
+    };
+    return this.ask(role, once, strong);
   }
 
   private haltBeforeCall(waited: boolean): Halt | null {

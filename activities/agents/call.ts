@@ -1,20 +1,17 @@
-import { rmSync, statSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
-import { formatDuration } from '../../core/duration.ts';
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import type { LedgerEntry } from '../../core/events.ts';
 import type { CallEnd, CallOrder, Role } from '../../core/outcomes.ts';
 import { costCap } from '../../core/policy.ts';
-import { dollars, line } from '../../core/text.ts';
+import { line } from '../../core/text.ts';
 import { trimOutput } from '../checks/run.ts';
-import { scriptsIn } from '../checks/shell.ts';
-import { FORMAT_VERSION, readTail, readText } from '../disk/files.ts';
-import { confine } from '../process/confine.ts';
-import { type Cause, type Finished, type Launch, runDurably, wasLaunched } from '../process/durable.ts';
-import { makeIgnoredFolder } from '../run/journal.ts';
+import { FORMAT_VERSION, readTail } from '../disk/files.ts';
+import { type Cause, runDurably, wasLaunched } from '../process/durable.ts';
 import type { Stage } from '../run/stage.ts';
 import type { Access, Reading } from './adapter.ts';
+import { endOf } from './ending.ts';
 import { type Agent, agentFor } from './index.ts';
-import { readMcp } from './mcp.ts';
+import { budgetOf, launchOf } from './launch.ts';
 import { Monitor } from './monitor.ts';
 import { estimate, type Price, priceOf } from './prices.ts';
 
@@ -46,10 +43,6 @@ export interface Answer {
 
 export function callName({ order, role }: Pick<Call, 'order' | 'role'>): string {
   return `${order.number}-${role}`;
-}
-
-export function manifestFile({ run }: Stage): string {
-  return join(run.files.scratch, 'manifest');
 }
 
 /** Makes one agent call, or finds the one that an earlier worker made. Only a call lost in a crash is made again. */
@@ -133,55 +126,6 @@ async function live(stage: Stage, call: Call, agent: Agent, name: string, isLast
   return finished.end === 'lost' && !isLast ? 'lost' : answer;
 }
 
-function launchOf(stage: Stage, call: Call, agent: Agent, prompt: string): Launch {
-  const { home, record, options, files } = stage.run;
-  const mcp = agent.adapter.mcp ? readMcp(record) : null;
-  const { args, env } = agent.adapter.invoke({
-    access: call.access,
-    model: agent.model,
-    commands: call.access === 'read' ? [] : call.commands,
-    dangerous: Boolean(options.allowDangerous),
-    budgetUsd: budgetOf(stage),
-    mcp,
-    hidden: files.scenarios,
-    scratch: files.scratch,
-  });
-  makeIgnoredFolder(files.scratch);
-  rmSync(manifestFile(stage), { force: true });
-  // Codex takes its prompt from a final `-`. For a custom agent, extra arguments are the shell's "$@".
-  const own =
-    args.at(-1) === '-' && !agent.command
-      ? [...args.slice(0, -1), ...agent.extraArguments, '-']
-      : [...args, ...(agent.command ? ['agent'] : []), ...agent.extraArguments];
-  const inWorkspace = (path: string): string => (options.devcontainer ? relative(record.workdir, path) : path);
-  return confine(home, record, {
-    argv: [agent.program, ...own],
-    stdin: prompt,
-    reads: [
-      ...agent.adapter.reads,
-      ...(mcp ? [mcp.file] : []),
-      ...scriptsIn(agent.command ?? '').map(({ path }) => resolve(record.workdir, path)),
-    ],
-    env: {
-      ...env,
-      RALPH_ROLE: call.role,
-      RALPH_ITERATION: String(Math.max(1, stage.step.iteration)),
-      RALPH_TASK_ID: stage.facts.attempt?.task.id,
-      RALPH_COMPONENT: record.child?.component,
-      RALPH_MODEL: agent.model ?? undefined,
-      RALPH_MANIFEST: inWorkspace(manifestFile(stage)),
-      RALPH_PLAN: files.plan ? inWorkspace(files.plan) : undefined,
-    },
-  });
-}
-
-/** What this call may cost: its own cap, or what is left of the run's. */
-function budgetOf({ run }: Stage): number | null {
-  const { maxBudgetUsd = Number.POSITIVE_INFINITY, maxTotalCostUsd = Number.POSITIVE_INFINITY } = run.options;
-  const budget = Math.min(maxBudgetUsd, maxTotalCostUsd - (run.spending.sharedCostUsd ?? 0));
-  return Number.isFinite(budget) ? Math.max(0.0001, Number(budget.toFixed(4))) : null;
-}
-
 function pricing({ run }: Stage, agent: Agent, reading: Reading): () => Price | null {
   const known = new Map<string | null, Price | null>();
   return () => {
@@ -195,67 +139,4 @@ function tokenBudget({ run, facts }: Stage, reading: Reading, price: Price | nul
   const window =
     run.options.contextWindow ?? reading.contextWindow ?? facts.contextWindow ?? price?.contextWindow ?? DEFAULT_WINDOW;
   return window * (run.options.rotateAt ?? (window < SMALL_WINDOW ? 0.35 : 0.5));
-}
-
-function endOf(
-  stage: Stage,
-  call: Call,
-  finished: Finished,
-  reading: Reading,
-  costUsd: number | null,
-  stderr: string,
-): CallEnd {
-  const { agentTimeout, rotateAfter = 0, maxBudgetUsd, maxTotalCostUsd } = stage.run.options;
-  switch (finished.end) {
-    case 'halt':
-      return { kind: 'interrupted', why: 'the agent was interrupted' };
-    case 'lost':
-      return { kind: 'failed', why: 'the agent was killed, and its partial work is kept' };
-    case 'flood':
-      return { kind: 'failed', why: 'the agent printed more than 2 GiB' };
-    case 'rotate':
-      return { kind: 'rotated', why: `${formatDuration(rotateAfter)} have passed (--rotate-after)`, changed: false };
-    case 'context':
-      return { kind: 'rotated', why: `the context holds ${reading.context} tokens (--rotate-at)`, changed: false };
-    case 'budget':
-      return { kind: 'capped', why: `a call passed its cap on cost, at ${dollars(costUsd)}` };
-    case 'timeout':
-      // An agent that has said its last word and then hangs has still answered.
-      if (!reading.finished && reading.fault?.kind !== 'limited') {
-        return { kind: 'timeout', why: `the agent timed out after ${formatDuration(agentTimeout)} (--agent-timeout)` };
-      }
-  }
-  if (reading.fault) return reading.fault;
-  if (finished.end === 'exited' && finished.exitCode !== 0) {
-    return {
-      kind: 'failed',
-      why: `exit ${finished.exitCode}${call.secret ? '' : `: ${stderr || line(reading.message.slice(-400), 400) || 'no output'}`}`,
-    };
-  }
-  if (maxBudgetUsd && (costUsd ?? 0) > maxBudgetUsd) {
-    return {
-      kind: 'capped',
-      why: `a call cost ${dollars(costUsd)}, above the cap of ${dollars(maxBudgetUsd)} (--max-budget-usd)`,
-    };
-  }
-  const uncounted = costUsd === null && (maxBudgetUsd || maxTotalCostUsd);
-  if (uncounted) stage.run.warn(`a ${call.role} call reported no cost, so the cost cap does not count it`);
-  if (uncounted && call.role === 'implement' && stage.run.spending.sharedCostUsd === null) {
-    return {
-      kind: 'fatal',
-      why: 'the agent reported no cost, so the cost cap cannot be enforced. Have it print {"result": "…", "total_cost_usd": 0.1}, price its model in prices.yml, or start a run without the cap.',
-    };
-  }
-  const objection = call.objection?.(reading.message);
-  return objection ? { kind: 'failed', why: objection } : { kind: 'answered' };
-}
-
-/** The paths that the agent declared, or null if it wrote no manifest. */
-export function readManifest(stage: Stage): string[] | null {
-  const lines = readText(manifestFile(stage))
-    .replace(/^\ufeff/, '')
-    .split(/[\r\n]+/)
-    .map((text) => text.trim());
-  const paths = lines.filter((text) => text && !text.startsWith('#'));
-  return paths.length > 0 ? paths : null;
 }

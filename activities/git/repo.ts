@@ -33,6 +33,9 @@ export async function findRepo(directory: string): Promise<RepoInfo | null> {
   const [root, gitDir, commonDir = '', hooksDir = ''] =
     (await orNull(git(['rev-parse', ...asked], { cwd: directory })))?.split('\n') ?? [];
   if (!root || !gitDir) return null;
+  // A folder that the repository above it ignores is no part of that repository.
+  const probe = { cwd: root, env: { GIT_LITERAL_PATHSPECS: '0' } };
+  if (root !== directory && (await orNull(git(['check-ignore', '-q', `${directory}/`], probe))) !== null) return null;
   return {
     root,
     gitDir,

@@ -1,6 +1,7 @@
 import type { CallOutcome } from '../../core/outcomes.ts';
 import { some } from '../../core/text.ts';
-import { type Answer, type Call, callAgent, callName, readManifest } from '../agents/call.ts';
+import { type Answer, type Call, callAgent, callName } from '../agents/call.ts';
+import { readManifest } from '../agents/manifest.ts';
 import type { Change } from '../git/repo.ts';
 import { refsOf } from '../run/record.ts';
 import type { Stage } from '../run/stage.ts';

@@ -1,6 +1,7 @@
+import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
-import type { Options } from '../../core/options.ts';
+import type { Options, ParsedOptions } from '../../core/options.ts';
 import { filesUnder, isDirectory, isFile, isInside, listDirectory, realPath } from '../disk/files.ts';
 import { TASK_EXAMPLE } from '../plan/index.ts';
 import type { Files } from '../run/record.ts';
@@ -23,6 +24,17 @@ function anyCase(path: string): string {
   if (isFile(path)) return path;
   const twin = listDirectory(dirname(path)).find((name) => name.toLowerCase() === basename(path).toLowerCase());
   return twin ? join(dirname(path), twin) : path;
+}
+
+/** A path that is given is relative to the workdir. One that exists only relative to this folder means that file. */
+export function anchored<T extends ParsedOptions>(given: T): T {
+  const paths = (['plan', 'gates', 'promptFile', 'scenarios', 'mcpConfig'] as const).flatMap((option) => {
+    const path = given[option];
+    return typeof path === 'string' && !existsSync(resolve(given.workdir ?? '.', path)) && existsSync(path)
+      ? [[option, resolve(path)]]
+      : [];
+  });
+  return { ...given, ...Object.fromEntries(paths) };
 }
 
 export function findPlan(directory: string, named: string | undefined): string | null {

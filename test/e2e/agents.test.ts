@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { filesUnder } from '../../activities/disk/files.ts';
 import { installAgents, TOOLS, useAgent } from '../support/agents.ts';
 import { scriptedModel } from '../support/model.ts';
-import { plan, ROOT, until, world } from '../support/world.ts';
+import { hasSandbox, plan, ROOT, until, world } from '../support/world.ts';
 
 // The real CLIs from npm, against a scripted model on loopback.
 const { repo } = world();
@@ -95,6 +96,35 @@ describe.concurrent('claude', () => {
         log: expect.stringMatching(/denied `python3 -c.*--allow-cmd "python3 -c"/),
       });
     });
+  });
+
+  test("the user's own session in the same folder is neither resumed nor written to", async () => {
+    await withModel(
+      'claude',
+      { 'PLAN.md': plan(1) },
+      ({ turn }, r) => [work(r), { text: 'Done.' }][turn],
+      async (r, run, model) => {
+        const session = `../home/.claude/projects/${r.dir.replace(/\W/g, '-')}/0b5c4a52-0000-4000-8000-000000000000.jsonl`;
+        const said = `${JSON.stringify({ type: 'user', cwd: r.dir, message: { role: 'user', content: 'my private chat' } })}\n`;
+        r.write({ [session]: said });
+        expect((await run('--review', 'off')).state).toBe('done');
+        expect([r.read(session), JSON.stringify(model.requests).includes('private chat')]).toEqual([said, false]);
+        expect(filesUnder(join(r.out, 'home/.claude/projects')).filter((path) => path.endsWith('.jsonl'))).toHaveLength(
+          1,
+        );
+      },
+    );
+  });
+
+  test.skipIf(!hasSandbox)('it works inside the sandbox', async () => {
+    await withModel(
+      'claude',
+      { 'PLAN.md': plan(1) },
+      ({ turn }, r) => [work(r), { text: 'Done.' }][turn],
+      async (_, run) => {
+        expect((await run('--review', 'off', '--sandbox')).state).toBe('done');
+      },
+    );
   });
 
   test('context in use, not tokens summed, rotates the agent, and the ended call is priced from its tokens', async () => {

@@ -1,12 +1,10 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { execaSync } from 'execa';
 import { describe, expect, test } from 'vitest';
 import { findProgram } from '../../activities/disk/files.ts';
-import { plan, world, writeFiles } from '../support/world.ts';
+import { hasSandbox, plan, world, writeFiles } from '../support/world.ts';
 
 const { repo, env } = world();
-const hasSandbox = !execaSync('bwrap', ['--ro-bind', '/', '/', '--unshare-pid', 'true'], { reject: false }).failed;
 
 describe.concurrent('confinement', () => {
   test.skipIf(!hasSandbox)(

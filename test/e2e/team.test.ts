@@ -1,5 +1,8 @@
-import { symlinkSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
+import { createServer } from 'node:tls';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { plan, ROOT, until, world } from '../support/world.ts';
@@ -51,6 +54,52 @@ describe.concurrent('a team', () => {
       r.env,
     );
     expect([await running, r.prompts()[1]]).toEqual([[2, 'done'], expect.stringContaining('from the library')]);
+  });
+
+  test('a run reaches a cluster that demands a client certificate, and is refused without one', async () => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    const pem = (name) => join(r.out, `${name}.pem`);
+    const issue = (name, ...more) =>
+      execa('openssl', [
+        'req',
+        '-x509',
+        '-newkey',
+        'rsa:2048',
+        '-nodes',
+        '-subj',
+        `/CN=${name}`,
+        '-keyout',
+        pem(`${name}-key`),
+        '-out',
+        pem(name),
+        ...more,
+      ]);
+    await issue('authority');
+    await issue(
+      'leaf',
+      '-CA',
+      pem('authority'),
+      '-CAkey',
+      pem('authority-key'),
+      '-addext',
+      'subjectAltName=DNS:cluster.test',
+      '-addext',
+      'basicConstraints=CA:FALSE',
+    );
+    const [ca, cert, key] = ['authority', 'leaf', 'leaf-key'].map((name) => readFileSync(pem(name)));
+    const proxy = createServer({ ca, cert, key, requestCert: true, ALPNProtocols: ['h2'] }, (socket) => {
+      pipeline(socket, connect(Number(address().split(':')[1]), '127.0.0.1'), socket, () => undefined);
+    });
+    await new Promise((resolve) => proxy.listen(0, '127.0.0.1', resolve));
+    Object.assign(r.env, {
+      RALPH_HOME: join(r.out, 'home'),
+      TEMPORAL_ADDRESS: `127.0.0.1:${proxy.address().port}`,
+      TEMPORAL_TLS_SERVER_NAME: 'cluster.test',
+      TEMPORAL_TLS_SERVER_CA_CERT_PATH: pem('authority'),
+    });
+    expect(await r.run('work')).toMatchObject({ code: 1, log: expect.stringContaining('cannot be reached') });
+    Object.assign(r.env, { TEMPORAL_TLS_CLIENT_CERT_PATH: pem('leaf'), TEMPORAL_TLS_CLIENT_KEY_PATH: pem('leaf-key') });
+    expect((await r.run('work').finally(() => proxy.close())).state).toBe('done');
   });
 
   test('two workers serve their own workspaces, and refuse other directories and commands in the input', async () => {

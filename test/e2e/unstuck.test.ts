@@ -207,6 +207,22 @@ describe.concurrent('planning', () => {
     expect([result.state, roles(r)]).toEqual(['done', 'implement implement plan implement implement']);
   });
 
+  test('a new plan that eases a pinned check is refused, and the old one stays', async () => {
+    const r = repo({ 'PLAN.md': plan(2) });
+    const result = await r.run(
+      { implement: 'true', plan: say(plan(2).replace('test -f work/T1', 'true')) },
+      '--review',
+      'off',
+      '--max-failures',
+      '1',
+    );
+    expect([result.state, r.read('PLAN.md'), result.log]).toEqual([
+      'escalated',
+      plan(2),
+      expect.stringContaining('another check'),
+    ]);
+  });
+
   test('--pick agent lets the agent choose among the tasks that can start', async () => {
     const r = repo({ 'PLAN.md': plan(3) });
     await r.run(

@@ -91,6 +91,14 @@ describe.concurrent('repositories', () => {
     ]);
   });
 
+  test('a folder that the repository above it ignores is a folder without git', async () => {
+    const r = repo({ '.gitignore': 'scratch/\n', 'scratch/a/todo.md': plan(1) });
+    expect([
+      (await r.run('work', '--workdir', 'scratch/a', '--plan', 'scratch/a/todo.md')).state,
+      r.subjects(),
+    ]).toEqual(['done', []]);
+  });
+
   test('a submodule is left as it is, and work inside it is refused', async () => {
     const r = repo(FILES);
     r.git('-c', 'protocol.file.allow=always', 'submodule', 'add', '-q', repo({ f: '1' }).dir, 'sub');

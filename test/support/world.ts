@@ -13,7 +13,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { execa } from 'execa';
+import { execa, execaSync } from 'execa';
 import { afterAll } from 'vitest';
 import { commandLineOf } from '../../activities/process/identity.ts';
 
@@ -57,7 +57,10 @@ export async function until(happened) {
 
 export const isAlive = (pid) => commandLineOf(Number(pid)) !== '';
 
-export function scratch() {
+export const hasSandbox = !execaSync('bwrap', ['--ro-bind', '/', '/', '--unshare-pid', 'true'], { reject: false })
+  .failed;
+
+function scratch() {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'ralph-test-')));
   afterAll(() => rmSync(root, { recursive: true, force: true, maxRetries: 5 }));
   return root;

@@ -1,0 +1,25 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import { filesUnder } from '../../activities/disk/files.ts';
+import { flagOf, optionSpecs } from '../../core/options.ts';
+
+const pages = ['README.md', ...filesUnder('docs').filter((path) => path.endsWith('.md'))];
+
+test('the reference has every option, with its default and variable', () => {
+  const rows = readFileSync('docs/reference.md', 'utf8').split('\n');
+  for (const [option, spec] of optionSpecs) {
+    const row = rows.find((text) => new RegExp(`^\\| \`${flagOf(option)}[ \`]`).test(text));
+    for (const fact of [flagOf(option), spec.default, spec.env].filter(Boolean)) expect(row, option).toContain(fact);
+  }
+});
+
+test.for(pages)('the links of %s lead somewhere', (page) => {
+  const anchorsOf = (file) => readFileSync(file, 'utf8').match(/(?<=^#+ ).*/gm).map((title) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+  const links = [...readFileSync(page, 'utf8').matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)];
+  const broken = links.filter(([, path, anchor]) => {
+    const file = path ? join(dirname(page), path) : page;
+    return !existsSync(file) || (anchor && !anchorsOf(file).includes(anchor));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
+});
