@@ -9,27 +9,12 @@ import { ownedBy } from '../activities/setup/create.ts';
 import { checkAgents, checkConfinement, checkWritable } from '../activities/setup/preflight.ts';
 import { UsageError } from '../core/errors.ts';
 import { parseGiven, parseRemote } from '../core/option-sources.ts';
-import { flagOf, type GivenOptions, mergeOptions, type OptionName, type ParsedOptions } from '../core/options.ts';
+import { FIXED_OPTIONS, flagOf, type GivenOptions, mergeOptions, type ParsedOptions } from '../core/options.ts';
 import { isActive, isLive } from '../core/status.ts';
 import { endWorker, ensureWorker, launchServer, readWorker, workflowStart } from '../worker/index.ts';
 import { findLocal, type LocalRun, type RunRef, refOf, stateOf } from './runs.ts';
 import { checkMessage, signal } from './signal.ts';
 import { status } from './status.ts';
-
-/** What a run is, as opposed to how it goes about it. These cannot change once it has started. */
-export const FIXED_OPTIONS: readonly OptionName[] = [
-  'workdir',
-  'name',
-  'plan',
-  'template',
-  'worktree',
-  'scenarios',
-  'promptFile',
-  'stopFile',
-  'logDir',
-  'dryRun',
-  'force',
-];
 
 const START_PATIENCE_MS = 60_000;
 

@@ -53,8 +53,11 @@ export function startable(components: readonly ComponentState[], parallel: numbe
   const ready = components.filter(
     ({ stage, dependsOn }) => stage === 'pending' && dependsOn.every((name) => merged.has(name)),
   );
-  // A component keeps its slot until it has merged, so that the slot can go to a dependent on the critical path.
-  const busy = components.filter(({ stage }) => stage === 'running' || stage === 'built').length;
+  // A component that others wait for keeps its slot until it has merged, so that the slot can go to one of those.
+  const awaited = new Set(components.flatMap(({ dependsOn }) => dependsOn));
+  const busy = components.filter(
+    ({ name, stage }) => stage === 'running' || (stage === 'built' && awaited.has(name)),
+  ).length;
   return heaviestFirst(ready, remainingPaths(components)).slice(0, Math.max(0, parallel - busy));
 }
 

@@ -174,6 +174,21 @@ export type Options = ParsedOptions & Required<Pick<ParsedOptions, Defaulted>>;
 
 export const optionSpecs = Object.entries(OPTIONS) as [OptionName, OptionSpec][];
 
+/** What a run is, as opposed to how it goes about it. These cannot change once it has started. */
+export const FIXED_OPTIONS: readonly OptionName[] = [
+  'workdir',
+  'name',
+  'plan',
+  'template',
+  'worktree',
+  'scenarios',
+  'promptFile',
+  'stopFile',
+  'logDir',
+  'dryRun',
+  'force',
+];
+
 export function flagOf(option: string): string {
   return `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }

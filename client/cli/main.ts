@@ -1,6 +1,6 @@
 import { Command, CommanderError, Option } from 'commander';
 import { codeOf, messageOf, UsageError } from '../../core/errors.ts';
-import { flagOf, type OptionName, optionSpecs } from '../../core/options.ts';
+import { FIXED_OPTIONS, flagOf, type OptionName, optionSpecs } from '../../core/options.ts';
 import { EXIT_CODES, EXIT_USAGE } from '../../core/status.ts';
 import { plain } from '../../core/text.ts';
 import manifest from '../../package.json' with { type: 'json' };
@@ -97,19 +97,7 @@ withRunOptions(
     'continue after a crash, stop, escalation or cap',
     async () => (await import('./resume.ts')).resume,
   ).option(...NOTE),
-  except(
-    'workdir',
-    'name',
-    'plan',
-    'template',
-    'worktree',
-    'scenarios',
-    'promptFile',
-    'stopFile',
-    'logDir',
-    'dryRun',
-    'force',
-  ),
+  except(...FIXED_OPTIONS),
 );
 command('escalate [NAME]', 'diagnose, then use the stronger model', async () => (await import('./signals.ts')).escalate)
   .option('--model <MODEL>', 'the stronger model')

@@ -15,7 +15,15 @@ test('the reference has every option, with its default and variable', () => {
 });
 
 test.for(pages)('the links of %s lead somewhere', (page) => {
-  const anchorsOf = (file) => readFileSync(file, 'utf8').match(/(?<=^#+ ).*/gm).map((title) => title.toLowerCase().replace(/[^\w -]/g, '').replaceAll(' ', '-'));
+  const anchorsOf = (file) =>
+    readFileSync(file, 'utf8')
+      .match(/(?<=^#+ ).*/gm)
+      .map((title) =>
+        title
+          .toLowerCase()
+          .replace(/[^\w -]/g, '')
+          .replaceAll(' ', '-'),
+      );
   const links = [...readFileSync(page, 'utf8').matchAll(/\]\((?!https:)([^)#]*)#?([^)]*)\)/g)];
   const broken = links.filter(([, path, anchor]) => {
     const file = path ? join(dirname(page), path) : page;
