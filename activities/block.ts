@@ -16,6 +16,12 @@ export async function block(stage: Stage, task: TaskRef, why: string): Promise<B
   facts.current = null;
   const parked = facts.parked[task.key];
   stage.decide('blocked', `blocked ${task.id} after ${why}${parked ? `. Its work is parked at ${parked.ref}` : ''}`);
+  if (facts.added.some(({ key, origin }) => key === task.key && origin === 'check')) {
+    // The plan's own tasks never needed this one. They go on, and the result says that nothing verified them.
+    facts.added = facts.added.filter(({ origin }) => origin !== 'check');
+    delete facts.blocked[task.key];
+    stage.run.warn('no check could be built, so no command verifies the work of this run');
+  }
   const tasks = currentTasks(stage);
   const isStuck = tasks.some(isOpen) && readyTasks(tasks).length === 0;
   return { ...backlogOf(tasks, stage.step.shape), stuck: isStuck ? stuckEnding(tasks, facts) : null };

@@ -1,3 +1,5 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { messageOf, UsageError } from '../core/errors.ts';
 import type { Opened } from '../core/input.ts';
 import { parseRemote } from '../core/option-sources.ts';
@@ -29,6 +31,8 @@ export function open(
   if (occasion === 'started') {
     const resumed = facts.state !== null;
     clearStopFile(run, resumed);
+    // A build whose history was lost numbers its steps again, and must not find what the old ones noted.
+    if (record.job.build) rmSync(join(run.directory, 'steps'), { recursive: true, force: true });
     facts.blocked = {};
     run.storeFacts(facts);
     stage.emit(key, { type: 'started', resumed });

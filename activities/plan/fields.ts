@@ -67,16 +67,14 @@ export function readFields(title: string, body: readonly Line[]): Fields & { tit
   return { ...fields, title: bareTitle };
 }
 
-function readStatus(value: string, start: number, line: Line, warnings: string[]): Mark {
+/** Words that are no status, as in "Status: 200 OK", are the task's own text, and a tick must not replace them. */
+function readStatus(value: string, start: number, line: Line, warnings: string[]): Mark | null {
+  const space = /\s$/.test(line.text) ? '' : ' ';
+  if (!value) return { status: 'pending', site: { start, end: start, done: `${space}done`, open: `${space}pending` } };
   const known = leadingStatus(value, start);
-  if (known) return known;
-  if (value)
-    warnings.push(`line ${line.number}: this status is taken as pending. Use pending, in progress, done or blocked.`);
-  const space = /\s$/.test(line.text) || value ? '' : ' ';
-  return {
-    status: 'pending',
-    site: { start, end: start + value.length, done: `${space}done`, open: `${space}pending` },
-  };
+  if (!known)
+    warnings.push(`line ${line.number}: this is not read as a status. Use pending, in progress, done or blocked.`);
+  return known;
 }
 
 /** A field with nothing after its colon has its value below it: a code block, or a list. */
@@ -102,8 +100,9 @@ function take(fields: Fields, name: FieldName | undefined, given: string[]): boo
   const values = given.map((value) => value.trim()).filter((value) => value && !NOTHING.test(value));
   const [first] = values;
   if (!first) return true;
-  if (name === 'files') fields.files.push(...values.flatMap(pathsIn));
-  if (name === 'dependsOn') fields.dependsOn.push(...values.flatMap((value) => value.split(/[,;&+]| and /)));
+  if (name === 'files') fields.files = fields.files.concat(values.flatMap(pathsIn));
+  if (name === 'dependsOn')
+    fields.dependsOn = fields.dependsOn.concat(values.flatMap((value) => value.split(/[,;&+]| and /)));
   if (name === 'followUpOf') fields.followUpOf = first;
   if (name === 'judge') fields.judge = first;
   if (name !== 'validation' && name !== 'maybeValidation') return true;
@@ -119,6 +118,9 @@ function take(fields: Fields, name: FieldName | undefined, given: string[]): boo
 
 const SPAN = /(?<!`)(`{1,3})(?!`)([\s\S]+?)(?<!`)\1(?!`)/g;
 
+const CONNECTIVES = /^(?:[\s,;:.+&]|\b(?:run|and|then|passes|pass|succeeds|exits 0)\b)*$/i;
+
+/** A field that is not named `validation`, such as "Verify: `/health` answers", counts only if it is all commands. */
 function commandsIn(value: string, mayBeBare: boolean): string[] {
   const spans = [...value.matchAll(SPAN)];
   if (spans.length === 0) return mayBeBare && !/^[A-Z][a-z]+\s/.test(value) ? [value] : [];
@@ -126,12 +128,11 @@ function commandsIn(value: string, mayBeBare: boolean): string[] {
   const commands: string[] = [];
   let position = 0;
   for (const span of spans) {
-    if (!/^(?:[\s,;:+&]|\b(?:run|and|then|passes|pass|succeeds|exits 0)\b)*$/i.test(value.slice(position, span.index)))
-      break;
+    if (!CONNECTIVES.test(value.slice(position, span.index))) break;
     commands.push((span[2] ?? '').trim());
     position = span.index + span[0].length;
   }
-  return commands;
+  return mayBeBare || CONNECTIVES.test(value.slice(position)) ? commands : [];
 }
 
 function pathsIn(value: string): string[] {
@@ -139,6 +140,6 @@ function pathsIn(value: string): string[] {
   const words = value
     .replace(SPAN, ',')
     .split(/[,;]/)
-    .map((word) => word.replace(/\(.*\)/, '').trim());
+    .map((word) => word.replace(/\([^()]*\)/g, '').trim());
   return [...spans, ...words.filter((word) => /^[^\s]+$/.test(word) && /[\w*]/.test(word) && word !== 'and')];
 }

@@ -23,7 +23,7 @@ export function linkTasks(plan: Plan, file: string): void {
     return byName.get(name) ?? (number ? (byName.get(`#${number}`) ?? byName.get(`t${number}`)) : undefined);
   };
   for (const task of plan.tasks) {
-    const ids = task.dependsOn.flatMap(namesIn).flatMap((name) => {
+    const ids = [...new Set(task.dependsOn.flatMap(namesIn))].flatMap((name) => {
       const found = find(name) ?? find(name.split(/\s+[(—–-]|:/)[0] ?? '');
       if (found) return [found.id];
       if (/^(t-?|us-|task\s*|step\s*|stage\s*)\d[\w.]*$/.test(name) && plan.leftOut.length === 0) {

@@ -3,7 +3,7 @@ import { line as oneLine } from '../../core/text.ts';
 import { newlineOf } from '../disk/user-text.ts';
 import { type Fields, readFields } from './fields.ts';
 import { isStatusWord, leadingBox, leadingStatus, type Mark, trailingStatus } from './marks.ts';
-import type { Plan, PlanTask } from './model.ts';
+import { MAX_TASKS, type Plan, type PlanTask } from './model.ts';
 import { type Line, outline, unmarked } from './outline.ts';
 import { isMemory, type Section, sectionsOf } from './sections.ts';
 
@@ -70,10 +70,13 @@ export function readMarkdown(text: string): Plan {
   const table = statusTable(lines);
   const boxAt = new Map(boxes.map((box) => [box.index, box]));
   for (const section of headings) {
+    if (plan.tasks.length > MAX_TASKS) break;
     if (section.excludedBy) leaveOut(section.line, section.title, `under "${section.excludedBy}"`);
     else add(headingTask(plan, section, lines, boxAt, table), section.line, section.from, section.to);
   }
   for (const box of boxes) {
+    // One too many is enough for the plan to be refused.
+    if (plan.tasks.length > MAX_TASKS) break;
     if (taken.has(box.index)) continue;
     const section = sections.at[box.index] ?? null;
     if (plan.form === 'checklist' && !section?.excludedBy) {

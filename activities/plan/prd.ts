@@ -3,7 +3,7 @@ import { UsageError } from '../../core/errors.ts';
 import { newTask } from '../../core/task.ts';
 import { line } from '../../core/text.ts';
 import { unpasted } from '../disk/user-text.ts';
-import type { Plan, PlanTask, Site } from './model.ts';
+import { MAX_TASKS, type Plan, type PlanTask, type Site } from './model.ts';
 
 const PRIORITY_WORDS = ['critical', 'high', 'medium', 'low'];
 
@@ -23,7 +23,7 @@ export function readPrd(text: string, file: string): Plan {
     fail(errors[0].offset, `this is not valid JSON (${problem}). Check the quotes, commas and brackets here.`);
   }
   const stories = root?.type === 'array' ? root : member(root, 'userStories', 'stories', 'tasks');
-  const ranked = (stories?.type === 'array' ? (stories.children ?? []) : []).map((story) => {
+  const ranked = (stories?.type === 'array' ? (stories.children ?? []) : []).slice(0, MAX_TASKS + 1).map((story) => {
     const title = textsOf(member(story, 'title', 'name') ?? member(story, 'description')).join(' ');
     if (!title.trim())
       fail(story.offset, 'this story has no title. Write it as {"id": "US-1", "title": "…", "passes": false}.');

@@ -252,6 +252,16 @@ describe.concurrent('what gets committed', () => {
     expect(r.calls().map(({ task }) => task)).toEqual(['CHECK-1', 'CHECK-1', 'T1']);
   });
 
+  test('if no check can be built, the plan goes on, and the result is not verified', async () => {
+    const r = repo({ 'PLAN.md': '- [ ] Say hello\n' });
+    expect(await r.run('work', '--max-failures', '1')).toMatchObject({
+      state: 'done',
+      verified: false,
+      tasks: [{ id: 'T1' }],
+    });
+    expect(r.git('ls-files', 'work')).toBe('work/T1');
+  });
+
   test('a judged task records its prompt and verdict, and the result is not verified', async () => {
     const r = repo({ 'PLAN.md': '- [ ] Write the welcome\n  - judge: Is it friendly?\n' });
     const result = await r.run({

@@ -54,6 +54,8 @@ describe('what counts as a task', () => {
     ['- validation:\n  ```sh\n  cd x\n  make\n  ```', 'set -e\ncd x\nmake'],
     ['- validation:\n  - `a; b`\n  - `c`', '(a; b) && c'],
     ['- validation: Open the page and see `ok`', null],
+    ['- Verify: `make check` passes.', 'make check'],
+    ['- Verify: `/health` answers', null],
     ['- validation: none', null],
   ])('the validation of %j', ([field, command]) => {
     expect(read(`### T1 — A\n${field}\n`).tasks[0].validation).toBe(command);
@@ -82,6 +84,7 @@ describe('what counts as a task', () => {
 describe('writing', () => {
   test.for([
     ['## Stage 1: A\n**Status**: Not Started (since May)\n', '## Stage 1: A\n**Status**: Complete (since May)\n'],
+    ['### T1 — A\n- Status: 200 OK\n', '### T1 — A\n- **status:** done\n- Status: 200 OK\n'],
     ['### T1 — A\r\nText\r\n', '### T1 — A\r\n- **status:** done\r\nText\r\n'],
     [
       '| # | Status |\n|---|---|\n| 1 | ⬜ |\n### Step 1: A\n',
