@@ -1,18 +1,17 @@
 // Kills runs with SIGKILL at seeded random moments, resumes them, and checks that nothing is lost or done twice.
-// Usage: node bench/kills.mjs [kills] [seed]. Linux only.
+// Usage: node bench/kills.mjs [loop|build] [kills] [seed]. Linux only.
+import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { Bed, kill, machine, median, plan, printTable, quantile, runProcesses, until } from './bed.mjs';
+import { Bed, kill, machine, median, printTable, quantile, runProcesses, succeed, until } from './bed.mjs';
+import { CASES } from './kill-cases.mjs';
 
-const KILLS = Number(process.argv[2] ?? 200);
-const SEED = Number(process.argv[3] ?? 1);
-const TASKS = 6;
+const { files, command, agent, agentsAtOnce, ledger, outcome } = CASES[process.argv[2] ?? 'loop'];
+const KILLS = Number(process.argv[3] ?? 200);
+const SEED = Number(process.argv[4] ?? 1);
 /** Each lane has its own server, and mostly waits. */
 const LANES = 2;
 
-/** T2 needs two attempts, so that failed iterations are killed too. */
-const AGENT = `cat > /dev/null; echo "$RALPH_ROLE $RALPH_TASK_ID $RALPH_ITERATION" >> "$OUT/calls"; sleep 0.15; mkdir -p work
-if [ $RALPH_ROLE = review ]; then echo '{"verdict": "RUGGED"}'; elif [ $RALPH_ITERATION = 2 ]; then echo x > half; else echo done > work/$RALPH_TASK_ID; fi`;
 const VICTIMS = [
   ['cli'],
   ['worker'],
@@ -29,20 +28,17 @@ const shots = fc.sample(
 const tally = { kills: 0, runs: 0, faults: [], recoveries: [], phases: {}, repeated: 0 };
 
 const outcomeOf = (repo) => ({
-  subjects: repo.git('log', '--format=%s'),
-  work: repo.git('ls-tree', '-r', 'HEAD', 'work', 'half', 'PLAN.md'),
-  entries: repo.lines('PROGRESS.md').filter((line) => line.startsWith('## Iteration')),
-  calls: [...new Set(repo.noted('calls'))],
-  answered: repo.lines('COSTS.jsonl').filter((line) => JSON.parse(line).outcome === 'answered').length,
+  ...outcome(repo),
+  answered: repo.lines(ledger).filter((line) => JSON.parse(line).outcome === 'answered').length,
   dirt: repo.git('status', '--porcelain'),
 });
 
 async function killedRun(bed, expected) {
-  const repo = bed.repo({ 'PLAN.md': plan(TASKS) });
+  const repo = bed.repo(files);
   const name = `kills-${tally.runs++}`;
   const events = () => bed.events(name);
   const ended = () => events().some(({ type }) => type === 'ended');
-  let cli = repo.ralph('run', '--name', name, '--agent-cmd', AGENT, '--retry-delay', '10ms');
+  let cli = repo.ralph(...command, '--name', name, '--agent-cmd', agent, '--retry-delay', '10ms');
   let reboots = 0;
   await until(() => events().length > 0);
   while (tally.kills < KILLS) {
@@ -63,14 +59,14 @@ async function killedRun(bed, expected) {
   }
   const { code, stdout, stderr } = await cli;
   const repeated = repo.noted('calls').length - expected.calls.length;
-  const unanswered = repo.lines('COSTS.jsonl').length - expected.answered;
+  const unanswered = repo.lines(ledger).length - expected.answered;
   tally.repeated += repeated;
   const faults = [
     code !== 0 && `exit ${code}: ${stdout.slice(-600)}${stderr}`,
     JSON.stringify(outcomeOf(repo)) !== JSON.stringify(expected) &&
       `another outcome: ${JSON.stringify(outcomeOf(repo))}`,
     // Only a call whose agent was killed may be made again, and the ledger must show both.
-    (repeated > unanswered || unanswered > reboots) &&
+    (repeated > unanswered || unanswered > reboots * agentsAtOnce) &&
       `${repeated} calls repeated, ${unanswered} lost, after ${reboots} reboots`,
     runProcesses(bed.home).length + bed.workerPids().length > 0 && 'a process is left',
   ];
@@ -80,9 +76,11 @@ async function killedRun(bed, expected) {
 async function lane() {
   const bed = new Bed();
   try {
-    const reference = bed.repo({ 'PLAN.md': plan(TASKS) });
-    await reference.ralph('run', '--agent-cmd', AGENT);
-    while (tally.kills < KILLS) await killedRun(bed, outcomeOf(reference));
+    const reference = bed.repo(files);
+    await succeed(reference.ralph(...command, '--agent-cmd', agent));
+    const expected = outcomeOf(reference);
+    assert.equal(expected.answered, expected.calls.length, 'The undisturbed run has a ledger line per call.');
+    while (tally.kills < KILLS) await killedRun(bed, expected);
   } finally {
     await bed.close();
   }

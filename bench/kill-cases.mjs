@@ -1,0 +1,59 @@
+// The runs that bench/kills.mjs kills. Each agent notes its call, and `outcome` is what must not depend on any kill.
+import { plan } from './bed.mjs';
+
+const REVIEW = `if [ $RALPH_ROLE = review ]; then echo '{"verdict": "RUGGED"}'; exit; fi`;
+const entries = (repo, folder) => repo.lines(`${folder}/PROGRESS.md`).filter((line) => line.startsWith('## '));
+
+/** Six tasks. T2 needs two attempts, so that failed iterations are killed too. */
+const loop = {
+  files: { 'PLAN.md': plan(6) },
+  command: ['run'],
+  ledger: 'COSTS.jsonl',
+  agentsAtOnce: 1,
+  agent: `cat > /dev/null; echo "$RALPH_ROLE $RALPH_TASK_ID $RALPH_ITERATION" >> "$OUT/calls"; sleep 0.15; mkdir -p work
+${REVIEW}
+if [ $RALPH_ITERATION = 2 ]; then echo x > half; else echo done > work/$RALPH_TASK_ID; fi`,
+  outcome: (repo) => ({
+    subjects: repo.git('log', '--format=%s'),
+    work: repo.git('ls-tree', '-r', 'HEAD', 'work', 'half', 'PLAN.md'),
+    entries: entries(repo, '.'),
+    calls: [...new Set(repo.noted('calls'))],
+  }),
+};
+
+const component = ([name, needs]) =>
+  `  - { name: ${name}, task: Build ${name}., depends_on: [${needs}], validation: grep -qx ${name} work/parts }\n`;
+const DIAMOND = { base: [], left: ['base'], right: ['base'], top: ['left', 'right'] };
+
+/** A diamond whose sides conflict, and whose integration pass needs a repair. Either side may merge first. */
+const build = {
+  files: {
+    'c.yml': `components:\n${Object.entries(DIAMOND).map(component).join('')}integration:\n  validation: test -f work/glue\n`,
+  },
+  command: ['compose', 'c.yml'],
+  ledger: 'ralph/COSTS.jsonl',
+  agentsAtOnce: 2,
+  agent: `cat > /dev/null; part=$RALPH_COMPONENT; [ $RALPH_TASK_ID = MERGE-1 ] && part=merge
+echo "$RALPH_ROLE $part $RALPH_ITERATION" >> "$OUT/calls"; sleep 0.15; mkdir -p work
+${REVIEW}
+case $part in
+  integration) echo done > work/glue ;;
+  merge) printf 'base\\nleft\\nright\\n' > work/parts ;;
+  *) grep -qsx $part work/parts || echo $part >> work/parts ;;
+esac`,
+  outcome: (repo) => ({
+    subjects: repo
+      .git('log', '--format=%s')
+      .replace(/merge (left|right)/, 'merge a side')
+      .replace(/ralph-\w+|kills-\d+/g, 'the run')
+      .split('\n')
+      .sort(),
+    work: repo.git('ls-tree', '-r', 'HEAD', 'work'),
+    entries: entries(repo, 'ralph').length,
+    calls: [...new Set(repo.noted('calls'))].sort(),
+    branches: repo.git('branch', '--format=%(refname)'),
+    worktrees: repo.git('worktree', 'list').split('\n').length,
+  }),
+};
+
+export const CASES = { loop, build };
