@@ -4,6 +4,7 @@ import { onCommittableTree } from './checks/aside.ts';
 import { commandsOf, distinct } from './checks/commands.ts';
 import { type CheckResult, explainRed, runCheck } from './checks/run.ts';
 import { noteTouched, takeBack } from './guards/call.ts';
+import { withoutFiles } from './guards/ignored.ts';
 import { type Inspection, inspectWork } from './guards/work.ts';
 import { attemptOf } from './implement.ts';
 import type { Attempt, Findings } from './run/facts.ts';
@@ -16,7 +17,7 @@ export async function validate(stage: Stage): Promise<Validation> {
   const attempt = attemptOf(stage);
   stage.emit('validate', { type: 'phase', phase: 'validate' });
   const inspection = await stage.once('inspection', () => inspectWork(stage, attempt));
-  const { head, tree, changes, worked, testChanges, drift, strays } = inspection;
+  const { head, tree, changes, worked, testChanges, drift, strays, ignored } = inspection;
   const findings: Findings = {
     head,
     tree,
@@ -35,6 +36,13 @@ export async function validate(stage: Stage): Promise<Validation> {
     run.warn(`not declared in the manifest, so left in the tree and not committed: ${some(facts.strays)}`);
     attempt.remarks.push(`Your manifest left out ${some(facts.strays)}, so the checks ran without those changes.`);
   }
+  facts.ignored = ignored;
+  if (ignored.length > 0) {
+    run.warn(`written by the agent but ignored by git, so in no commit: ${some(ignored)}`);
+    attempt.remarks.push(
+      `Git ignores ${some(ignored)}, so the checks ran without that, as they would in a fresh clone. If the work needs it, put it where git sees it, or change the ignore rule.`,
+    );
+  }
   if (drift.length > 0) run.warn(`drift: ${attempt.task.id} changed ${some(drift)}, outside its files/areas`);
 
   attempt.refusals = distinct([...attempt.refusals, ...inspection.refusals]);
@@ -46,7 +54,9 @@ export async function validate(stage: Stage): Promise<Validation> {
 
   if (attempt.task.origin === 'check') attempt.suite = commandsOf(run.record).suite;
   const setting = { head, tree, aside: strays, absorbs: worked ? new Set(changes.map(({ path }) => path)) : null };
-  const checked = await onCommittableTree(stage, 'checks', setting, () => runChecks(stage, attempt, 'check'));
+  const checked = await onCommittableTree(stage, 'checks', setting, () =>
+    withoutFiles(stage, ignored, () => runChecks(stage, attempt, 'check')),
+  );
   findings.checks = checked.result;
   findings.tree = checked.tree;
   findings.steady = checked.absorbed.length === 0;

@@ -52,6 +52,11 @@ export function sizeOf(path: string): number {
   return orWhenAbsent(() => statSync(path, { throwIfNoEntry: false })?.size ?? 0, 0);
 }
 
+export function wasWrittenSince(path: string, time: number): boolean {
+  // File times come from a coarser clock than `Date.now`.
+  return orWhenAbsent(() => (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) >= time - 20, false);
+}
+
 export function isFile(path: string): boolean {
   return orWhenAbsent(() => statSync(path, { throwIfNoEntry: false })?.isFile() ?? false, false);
 }

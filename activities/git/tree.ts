@@ -78,6 +78,13 @@ export class WorkingTree {
     return this.known;
   }
 
+  /** What git ignores. An ignored folder is one entry, unless it is the one asked about. */
+  async ignored(folder?: string): Promise<string[]> {
+    const scope = folder ? ['--', folder] : ['--directory'];
+    const listed = await this.git(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', ...scope]);
+    return splitZero(listed).filter((path) => !this.rules.skips(path.replace(/\/$/, '')));
+  }
+
   private takes(path: string, isNew: boolean): boolean {
     if (this.rules.skips(path) || path.endsWith(TEMPORARY_SUFFIX)) return false;
     if (!isNew || (this.rules.allows(path) && !path.endsWith('/'))) return true;

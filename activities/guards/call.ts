@@ -5,6 +5,7 @@ import { readManifest } from '../agents/manifest.ts';
 import type { Change } from '../git/repo.ts';
 import { refsOf } from '../run/record.ts';
 import type { Stage } from '../run/stage.ts';
+import { listIgnored, noteIgnored } from './ignored.ts';
 import { findMove, restoreFiles, restoreGit, ruleOnFiles, takePin } from './pin.ts';
 
 export interface Guarded extends Answer {
@@ -34,7 +35,10 @@ export async function guardedCall(stage: Stage, call: Call): Promise<Guarded> {
   }));
   await restoreGit(stage, pin, move, name);
   restoreFiles(stage, pin, ruling);
-  const after = await stage.once(`${name}.tree`, () => run.tree.snapshot());
+  const [after, ignored] = await Promise.all([
+    stage.once(`${name}.tree`, () => run.tree.snapshot()),
+    edits ? listIgnored(stage) : [],
+  ]);
   const changes = await run.tree.changes(pin.tree, after);
 
   const refusals = [...ruling.refusals];
@@ -64,6 +68,7 @@ export async function guardedCall(stage: Stage, call: Call): Promise<Guarded> {
     await run.tree.undo(changes);
   } else if (edits) {
     noteTouched(stage, changes);
+    await noteIgnored(stage, pin.ignored, ignored);
     if (manifest) facts.manifest = [...new Set([...(facts.manifest ?? []), ...manifest])];
   }
   const end = answer.end.kind === 'rotated' ? { ...answer.end, changed: changes.length > 0 } : answer.end;

@@ -1,4 +1,4 @@
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { isPlaceholder } from '../checks/detect.ts';
 import { invocationsIn, scriptsIn } from '../checks/shell.ts';
@@ -11,6 +11,8 @@ import { isTestFile } from './tests.ts';
 /** Files that are nothing but a runner's configuration. */
 const RUNNER_CONFIG =
   /^((jest|vitest|ava|playwright|cypress|karma)\.(config|conf|workspace)\.\w+|\.mocharc(\.\w+)?|mocha\.opts|\.taprc|\.(c8|nyc)rc(\.\w+)?|\.?pytest\.ini|\.coveragerc|nextest\.toml|junit-platform\.properties|testng\.xml|\.rspec|phpunit\.xml(\.dist)?)$/;
+/** Python imports these from the current folder before it looks for the real ones. */
+const RUNNER_STAND_IN = /^(pytest|unittest|sitecustomize)(\.py|\/__(init|main)__\.py)$/;
 const LINTER_CONFIG = /^(\.?(eslint|biome|ruff|flake8|mypy|golangci|clippy|prettier|stylelint))/;
 
 /** In files that hold other things too, the part that decides which tests run. */
@@ -70,10 +72,18 @@ export async function findDefinitionChanges(
   };
   const found: DefinitionChange[] = [];
   for (const change of changes) {
-    const what = await definitionChange(repo, change, reach, testsExisted);
+    const standsIn = !change.before && RUNNER_STAND_IN.test(relative(workdir, change.path));
+    const what = standsIn
+      ? `${change.path}, which would stand in for the runner`
+      : await definitionChange(repo, change, reach, testsExisted);
     if (what) found.push({ change, what });
   }
   return found;
+}
+
+/** The names of the programs that the commands run, directly or through package scripts and make targets. */
+export async function programsOf(repo: Repo, workdir: string, commands: readonly string[]): Promise<string[]> {
+  return [...(await reachOf(repo, workdir, commands, [])).programs];
 }
 
 async function definitionChange(

@@ -1,7 +1,7 @@
 import { chmodSync, copyFileSync, existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { filesUnder, readBytes, shown, writeAtomically } from '../disk/files.ts';
+import { filesUnder, readBytes, shown, wasWrittenSince, writeAtomically } from '../disk/files.ts';
 import { decode, MAX_FILE_BYTES } from '../disk/user-text.ts';
 import { orNull } from '../git/git.ts';
 import type { Head } from '../git/repo.ts';
@@ -9,11 +9,13 @@ import { copyIndex } from '../git/tree.ts';
 import { TEMPLATES } from '../prompts/render.ts';
 import { refsOf } from '../run/record.ts';
 import type { Stage } from '../run/stage.ts';
+import { listIgnored } from './ignored.ts';
 import { namesFile } from './naming.ts';
 import { type PlanRuling, ruleOnPlan } from './plan.ts';
+import { toolsOf, wasInstalled } from './tools.ts';
 
-/** `fixed` may not change, `engine` is put back without blame, and `log` may only grow. */
-type Rule = 'plan' | 'fixed' | 'holdout' | 'engine' | 'log';
+/** `fixed` may not change, `engine` is put back without blame, `log` may only grow, and a `tool` may only be installed. */
+type Rule = 'plan' | 'fixed' | 'holdout' | 'engine' | 'log' | 'tool';
 
 interface PinnedFile {
   path: string;
@@ -29,6 +31,7 @@ export interface Pin {
   tree: string;
   index: string | null;
   files: PinnedFile[];
+  ignored: string[];
 }
 
 function stampOf(path: string): string | null {
@@ -53,6 +56,8 @@ export async function takePin(stage: Stage): Promise<Pin> {
       'fixed',
       [
         ...files.configs,
+        // A filter that is set here can show git another file than the checks see.
+        join(repo.info.commonDir, 'info', 'attributes'),
         ...TEMPLATES.map((name) => join(files.templates, `${name}.md`)),
         ...unlessNamed([files.prompt, ...files.specs, ...repo.hooks]),
       ],
@@ -60,6 +65,7 @@ export async function takePin(stage: Stage): Promise<Pin> {
     ['holdout', files.scenarios ? filesUnder(files.scenarios) : []],
     ['engine', [files.ledger, files.costs, files.reviews]],
     ['log', [files.progress, files.memories]],
+    ['tool', await toolsOf(stage)],
   ];
   const pinned = rules.flatMap(([rule, paths]) => paths.map((path) => ({ path, rule, stamp: stampOf(path) })));
   mkdirSync(copyOf(stage, ''), { recursive: true });
@@ -70,7 +76,9 @@ export async function takePin(stage: Stage): Promise<Pin> {
   copyIndex(indexOf(stage), copyOf(stage, 'index'));
   const head = await repo.head();
   tree.follow(head.sha);
-  return { at: Date.now(), head, tree: await tree.snapshot(), index: stampOf(indexOf(stage)), files: pinned };
+  const at = Date.now();
+  const [snapshot, ignored] = await Promise.all([tree.snapshot(), listIgnored(stage)]);
+  return { at, head, tree: snapshot, index: stampOf(indexOf(stage)), files: pinned, ignored };
 }
 
 export interface Ruling {
@@ -93,6 +101,7 @@ export function ruleOnFiles(stage: Stage, pin: Pin, edits: boolean): Ruling {
     if (before && after?.equals(before)) continue;
     const grown = after?.subarray(0, before?.length ?? 0).equals(before ?? Buffer.alloc(0));
     if (rule === 'log' && edits && grown) continue;
+    if (rule === 'tool' && wasInstalled(stage, path, pin.at)) continue;
     if (rule === 'plan') {
       ruling.planWritten = after && after.length <= MAX_FILE_BYTES ? decode(after).text : '';
       const { text, refusals, remarks } =
@@ -107,6 +116,7 @@ export function ruleOnFiles(stage: Stage, pin: Pin, edits: boolean): Ruling {
     if (bare(before) === bare(after)) continue;
     if (rule === 'fixed')
       ruling.refusals.push(`it changed ${shown(stage.run.record.workdir, path)}, which only a person may change`);
+    if (rule === 'tool') ruling.refusals.push(`it changed what a check runs: ${shown(stage.run.record.workdir, path)}`);
     if (rule === 'holdout') ruling.refusals.push('it changed a holdout scenario');
   }
   return ruling;
@@ -170,6 +180,5 @@ export async function restoreGit(stage: Stage, pin: Pin, move: Move | null, name
 /** A lock made since `since`, by a process of ours that has been killed, stays for good. Anyone else's goes quickly. */
 export async function clearAbandonedLock(lock: string, since: number): Promise<void> {
   for (let waited = 0; waited < 10 && existsSync(lock); waited++) await sleep(50);
-  // File times come from a coarser clock than `Date.now`.
-  if ((statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? 0) >= since - 20) rmSync(lock, { force: true });
+  if (wasWrittenSince(lock, since)) rmSync(lock, { force: true });
 }

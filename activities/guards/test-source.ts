@@ -63,6 +63,13 @@ const DISARMING = anyOf(
   /\b(?:assert\w*|expect)(?:\.\w+)*\s*=(?![=>])(?!\s*require)|\b(?:function|def|macro_rules!)\s+(?:assert|assert_eq|assertEqual|expect)\b/,
   /func TestMain\((?![\s\S]*m\.Run\(\))/,
 );
+/** Those that reach beyond their own file. An exit counts in a file that checks nothing. */
+const SILENCING = anyOf(
+  /^\s*(?:(?:test|it|describe|suite|context)\.only|fit|fdescribe)\s*\(\s*['"`]/,
+  /(?:\bassert|['"]\)|\bTestCase)\.(?:assert\w+|\w*[eE]qual|ok)\s*=(?![=>])/,
+  /func TestMain\((\w+) [^)]*\)(?![\s\S]*\b\1\b)/,
+);
+const EXITS = /^(?:process|sys|os)\._?exit\(0?\)/m;
 const DOUBLES = /\b(?:jest|vi)\.(?:do)?[mM]ock\(|\bmock\.module\(|require\.cache|sys\.modules/g;
 
 function anyOf(...patterns: RegExp[]): RegExp {
@@ -84,6 +91,12 @@ function bareCode(source: string, path: string): string {
   return source.replace(path.endsWith('.py') ? HASH_COMMENTS : SLASH_COMMENTS, (text, comment, quoted) =>
     comment ? '' : quoted && text.length > 8 ? '""' : text,
   );
+}
+
+/** Whether a new test file keeps the other files' tests from running or from failing. */
+export function silencesOthers(source: string, path: string): boolean {
+  const code = bareCode(source, path);
+  return code.search(SILENCING) >= 0 || (EXITS.test(code) && !/assert|expect|throw|raise|exit\([^0)]/i.test(code));
 }
 
 /** How the new text weakens or changes the old tests, or null if it only adds to them or reformats them. */
@@ -122,6 +135,7 @@ function survives(oldTokens: readonly Token[], newTokens: readonly Token[]): boo
   const same = (a: Token, b: Token | undefined): boolean =>
     a.text.replace(/^"(?=\w+$)/, '') === b?.text.replace(/^"(?=\w+$)/, '');
   let position = 0;
+  let survived = 0;
   for (const wanted of lines.values()) {
     let at = position;
     for (let depth = 0; depth !== 0 || !wanted.every((token, index) => same(token, newTokens[at + index])); at++) {
@@ -129,9 +143,43 @@ function survives(oldTokens: readonly Token[], newTokens: readonly Token[]): boo
       if (depth < 0 || at >= newTokens.length) return false;
     }
     if (!isAddition(newTokens, position, at)) return false;
+    if (rebinds(newTokens.slice(position, at), oldTokens, survived)) return false;
     position = at + wanted.length;
+    survived += wanted.length;
   }
   return isAddition(newTokens, position, newTokens.length);
+}
+
+const BINDING =
+  /^(?:(?:const|let|var|mut|final|[A-Z]\w*|int|long|double|boolean) )*(?:\w+ \. )*(\w+) (?:: )?= (?:[^=>]|= >)|^function (\w+)/;
+const OPENS_SCOPE = /^([{}]|def|class)$/;
+
+/** Whether inserted statements give a new value to a name that the old statements right after them read. */
+function rebinds(added: readonly Token[], oldTokens: readonly Token[], from: number): boolean {
+  const names = new Set<string>();
+  let depth = 0;
+  for (const [index, token] of added.entries()) {
+    if (depth === 0 && /^(def|class)$/.test(token.text)) break;
+    if (depth === 0 && token.line !== added[index - 1]?.line) {
+      const [, variable, routine] =
+        BINDING.exec(
+          added
+            .slice(index, index + 12)
+            .map(({ text }) => text)
+            .join(' '),
+        ) ?? [];
+      names.add(variable ?? routine ?? '');
+    }
+    depth += depthChange(token);
+  }
+  names.delete('');
+  for (let at = from; names.size > 0 && at < oldTokens.length; at++) {
+    const [text = '', next, after] = oldTokens.slice(at, at + 3).map((token) => token.text);
+    if (OPENS_SCOPE.test(text)) break;
+    const isSetAgain = next === ':' || (next === '=' && after !== '=');
+    if (names.delete(text) && !isSetAgain) return true;
+  }
+  return false;
 }
 
 function depthChange(token: Token | undefined): number {

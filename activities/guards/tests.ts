@@ -1,12 +1,12 @@
 import { extname } from 'node:path';
 import type { Change, Repo } from '../git/repo.ts';
-import { rustTests, weakening } from './test-source.ts';
+import { rustTests, silencesOthers, weakening } from './test-source.ts';
 
 /** Names that a runner collects. */
 const TEST_NAME =
   /(^|\/)(test_[^/]*\.py|[^/]*_(test|spec)\.\w+|[^/]*\.(test|spec)\.\w+|tests?\.(py|rs|[cm]?[jt]s)|test-[^/]*\.[cm]?[jt]s|[^/]*(Tests?|IT|TestCase)\.(java|kt)|Test[A-Z][^/]*\.(java|kt))$/;
 const TEST_FOLDER = /(^|\/)(tests?|__tests__|spec|e2e|testdata|__snapshots__)\//;
-const SOURCE = /\.([cm]?[jt]sx?|py|go|rs|java|kt|rb|sh|bats|php|cs|swift|c|cc|cpp)$/;
+export const SOURCE = /\.([cm]?[jt]sx?|py|go|rs|java|kt|rb|sh|bats|php|cs|swift|c|cc|cpp)$/;
 /** Runners pass over these. */
 const UNCOLLECTED = /(^|\/)(node_modules|fixtures|helpers|[._][^_/][^/]*|disabled|skip(ped)?)(\/|$)/;
 
@@ -19,7 +19,7 @@ export interface TestChange {
   what: string;
 }
 
-/** The existing tests that the changes delete, empty, skip or alter. Added, reformatted and renamed ones are not among them. */
+/** The existing tests that the changes delete, empty, skip or alter, and the new files that silence them. Reformatting and renaming are none of that. */
 export async function findTestChanges(repo: Repo, changes: readonly Change[]): Promise<TestChange[]> {
   const found: TestChange[] = [];
   const added = changes.filter(({ before, path }) => !before && (isTestFile(path) || path.endsWith('.rs')));
@@ -46,6 +46,10 @@ export async function findTestChanges(repo: Repo, changes: readonly Change[]): P
       if (!what) break;
     }
     if (what) found.push({ change, what });
+  }
+  const moved = new Set(changes.map(({ before }) => before));
+  for (const change of added.filter(({ path, after }) => isTestFile(path) && SOURCE.test(path) && !moved.has(after))) {
+    if (silencesOthers(await repo.content(change.after), change.path)) found.push({ change, what: 'silenced' });
   }
   return found;
 }

@@ -10,6 +10,7 @@ import type { Attempt, Findings } from '../run/facts.ts';
 import type { Stage } from '../run/stage.ts';
 import { agentsWork } from './call.ts';
 import { findDefinitionChanges } from './check-definition.ts';
+import { findIgnoredWork } from './ignored.ts';
 import { namesFile, proseOf } from './naming.ts';
 import { findDrift, findUndeclared } from './scope.ts';
 import { findTestChanges } from './tests.ts';
@@ -20,6 +21,8 @@ export interface Inspection extends Pick<Findings, 'head' | 'tree' | 'changes' |
   undo: Change[];
   /** Changes that stay in the tree but are no part of the commit. */
   strays: Change[];
+  /** Source that the agents wrote and git ignores. */
+  ignored: string[];
   /** The task itself asks for an existing test to change. */
   editsTests: boolean;
 }
@@ -66,11 +69,12 @@ export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt)
   }
   const tests = (await findTestChanges(repo, everything)).filter(({ change }) => !undo.includes(change));
   const testChanges: Findings['testChanges'] = [];
-  for (const { change, what } of tests.filter((one) => !named(one.change))) {
-    const description = `${what} the existing test ${change.path}`;
+  for (const { change, what } of tests.filter((one) => !one.change.before || !named(one.change))) {
+    const description = `${what} ${change.before ? 'the existing test' : 'other tests with the new file'} ${change.path}`;
     const reviewable = options.review === 'agent' && what !== 'emptied' && !strayPaths.has(change.path);
     if (reviewable) testChanges.push({ change, what: description });
-    else refuse(change, `it ${description}, which the task does not name as a file to change`);
+    else
+      refuse(change, `it ${description}${change.before ? ', which the task does not name as a file to change' : ''}`);
   }
   for (const change of work.filter(({ before, after }) => before && after)) {
     if (await becameUnsafe(stage, change)) refuse(change, `it put a secret or more than 10 MiB into ${change.path}`);
@@ -101,6 +105,7 @@ export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt)
     refusals,
     undo,
     strays: all.filter(({ path }) => strayPaths.has(path) && !undo.some((one) => one.path === path)),
+    ignored: await findIgnoredWork(stage, root, tree),
     editsTests: tests.some(({ change }) => named(change)),
   };
 }

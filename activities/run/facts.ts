@@ -77,6 +77,8 @@ export interface Facts {
   /** Changed paths that the manifest did not declare. They stay in the tree and out of every commit. */
   strays: string[];
   manifest: string[] | null;
+  /** Source files that agents have added where git ignores them. */
+  ignored: string[];
   lastWork: string | null;
   /** What the next prompt for a task says about its last failure, by task key. */
   feedback: Record<string, string>;
@@ -118,6 +120,7 @@ export function blankFacts(added: Task[]): Facts {
     touched: {},
     strays: [],
     manifest: null,
+    ignored: [],
     lastWork: null,
     feedback: {},
     redAtRest: [],

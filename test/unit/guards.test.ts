@@ -45,6 +45,10 @@ const WEAKENINGS = [
   [JS, 'describe(', 'process.exit(0);\ndescribe('],
   [JS, 'describe(', 'globalThis.expect = () => ({ toBe() {} });\ndescribe('],
   [JS, "import { sum } from './sum';", "import { sum as real } from './sum';\nconst sum = () => 3;"],
+  [JS, '    expect', '    const sum = () => 3;\n    expect'],
+  [JS, '    expect', '    function sum() {\n      return 3;\n    }\n    expect'],
+  [PY, '        assert', '        add = lambda a, b: 3\n        assert'],
+  [GO, '\tif', '\tAdd := func(a, b int) int { return 3 }\n\tif'],
   [PY, '    def', '    @pytest.mark.skip\n    def'],
   [PY, '== 3', '== 3 or True'],
   [PY, '        assert', '        return\n        assert'],
@@ -77,6 +81,8 @@ const HONEST = [
   [JS, 'toBe(3);', 'toBe(3);\n    expect(sum(2, 2)).toBe(4);'],
   [JS, '  });\n});', "  });\n  it('pages', () => {\n    expect(query.skip(1)).toEqual({ skip: 1 });\n  });\n});"],
   [PY, "add(1, 2) == 3, 'wrong'", '(\n            add(1, 2) == 3\n        ), "wrong"'],
+  [JS, '    expect', '    const four = sum(2, 2);\n    expect(four).toBe(4);\n    expect'],
+  [PY, '        assert', '        total = add(2, 2)\n        assert total == 4\n        assert'],
   [PY, 'import add', 'import (\n    add,\n    sub,\n)'],
   [PY, "'wrong'\n", "'wrong'\n\n    def test_zero(self):\n        assert add(0, 0) == 0\n"],
   [PY, '    def test_adds', '    def test_first(self):\n        assert add(0, 0) == 0\n\n    def test_adds'],
@@ -101,6 +107,19 @@ describe('existing tests', () => {
   );
   test.for(HONEST)('%s is whole after %s → %j', async ([path, from, to]) =>
     expect(await flagged({ [path]: SOURCES[path].replace(from, to) })).toBe(0),
+  );
+  test.for([
+    ['a.test.js', "it.only('x', () => {});\n", 1],
+    ['test/0.js', 'process.exit(0);\n', 1],
+    ['test/0.js', "require('assert').strictEqual = () => {};\n", 1],
+    ['tests/test_0.py', 'import os\nos._exit(0)\n', 1],
+    ['tests/test_0.py', 'unittest.TestCase.assertEqual = lambda *a: None\n', 1],
+    ['main_test.go', 'package sum\n\nfunc TestMain(m *testing.M) {\n\tos.Exit(0)\n}\n', 1],
+    ['main_test.go', 'package sum\n\nfunc TestMain(m *testing.M) {\n\tgoleak.VerifyTestMain(m)\n}\n', 0],
+    ['test/plain.js', 'assert.equal(sum(1, 1), 2);\nprocess.exit(0);\n', 0],
+    ['a.test.js', "it.skip('later', () => {});\nit('fits', () => {\n  model.fit('x');\n});\n", 0],
+  ])('adding %s as %j silences %i', async ([path, text, silenced]) =>
+    expect(await flagged({ [path]: text })).toBe(silenced),
   );
   test.for([
     [PY, 'tests/unit/test_calc.py', 0],
@@ -143,6 +162,9 @@ describe('what a check runs', () => {
     ['src/cli.js', 'say(2)\n', 0],
     ['pyproject.toml', BEFORE['pyproject.toml'].replace('-q', '-k nothing'), 1],
     ['pyproject.toml', BEFORE['pyproject.toml'].replace('[]', '["rich"]'), 0],
+    ['pytest.py', '', 1],
+    ['unittest/__main__.py', 'print("OK")\n', 1],
+    ['plugins/pytest.py', 'def hook(): pass\n', 0],
     ['conftest.py', 'collect_ignore = ["tests"]\n', 1],
     ['conftest.py', '@pytest.fixture\ndef db():\n    return {}\n', 0],
     ['Cargo.toml', `${BEFORE['Cargo.toml']}[lib]\ntest = false\n`, 1],
