@@ -24,13 +24,14 @@ function orWhenAbsent<T, U>(read: () => T, fallback: U): T | U {
   try {
     return read();
   } catch (error) {
-    if (['ENOENT', 'ENOTDIR', 'EISDIR'].includes(String(codeOf(error)))) return fallback;
+    if (['ENOENT', 'ENOTDIR', 'EISDIR', 'ELOOP'].includes(String(codeOf(error)))) return fallback;
     throw error;
   }
 }
 
+/** Null for anything but a plain file. Reading a pipe or a device might never end. */
 export function readBytes(path: string): Buffer | null {
-  return orWhenAbsent(() => readFileSync(path), null);
+  return isFile(path) ? orWhenAbsent(() => readFileSync(path), null) : null;
 }
 
 export function readText(path: string): string {
@@ -67,6 +68,7 @@ export function isDirectory(path: string): boolean {
 
 /** Up to `length` bytes from `start`. A negative start counts from the end. */
 export function readRange(path: string, start: number, length: number): Buffer {
+  if (!isFile(path)) return Buffer.alloc(0);
   return orWhenAbsent(() => {
     const file = openSync(path, 'r');
     try {

@@ -10,6 +10,8 @@ const SECRET_TEXT =
   /-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----|\bsk-ant-[\w-]{40}|\bgh[pousr]_\w{36}\b|_authToken=(?!\$)\S{20}/;
 const CACHE = /(?:^|\/)(node_modules|__pycache__|\.pytest_cache|\.mypy_cache|\.ruff_cache|\.venv)\//;
 
+const OVERRIDE = 'To commit it, use --allow-file';
+
 export function holdsSecret(text: string): boolean {
   return SECRET_TEXT.test(text);
 }
@@ -19,12 +21,15 @@ export function cacheFolderOf(path: string): string | undefined {
   return CACHE.exec(path)?.[1];
 }
 
-/** Why a new file is not to be committed unasked, or null. */
+/** Why a new file is not to be committed unasked, and what to do about it, or null. */
 export function reasonToWithhold(absolute: string): string | null {
   const stat = lstatSync(absolute, { throwIfNoEntry: false });
-  if (stat?.isDirectory()) return 'it is another git repository';
+  if (stat?.isDirectory()) return 'it is another git repository. Add it as a submodule, or remove its .git';
+  if (!stat && absolute.includes('\ufffd')) return 'its name is not valid UTF-8. Rename it';
   if (!stat?.isFile()) return null;
-  if (stat.size > MAX_COMMITTED_BYTES) return 'it is larger than 10 MiB';
+  if (stat.size > MAX_COMMITTED_BYTES) return `it is larger than 10 MiB. ${OVERRIDE}`;
   const secretName = SECRET_NAME.test(absolute) && !SAMPLE_NAME.test(absolute.slice(absolute.lastIndexOf('/')));
-  return secretName || holdsSecret(readRange(absolute, 0, 1024 * 1024).toString()) ? 'it looks like a secret' : null;
+  return secretName || holdsSecret(readRange(absolute, 0, 1024 * 1024).toString())
+    ? `it looks like a secret. ${OVERRIDE}`
+    : null;
 }

@@ -1,7 +1,7 @@
 import { chmodSync, copyFileSync, existsSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { filesUnder, readBytes, shown, wasWrittenSince, writeAtomically } from '../disk/files.ts';
+import { filesUnder, isFile, readBytes, shown, wasWrittenSince, writeAtomically } from '../disk/files.ts';
 import { decode, MAX_FILE_BYTES } from '../disk/user-text.ts';
 import { orNull } from '../git/git.ts';
 import type { Head } from '../git/repo.ts';
@@ -35,8 +35,9 @@ export interface Pin {
 }
 
 function stampOf(path: string): string | null {
-  const stat = statSync(path, { bigint: true, throwIfNoEntry: false });
-  return stat?.isFile() ? `${stat.ino} ${stat.size} ${stat.ctimeNs}` : null;
+  if (!isFile(path)) return null;
+  const { ino, size, ctimeNs } = statSync(path, { bigint: true });
+  return `${ino} ${size} ${ctimeNs}`;
 }
 
 const copyOf = (stage: Stage, name: number | string): string => join(stage.run.directory, 'pinned', String(name));
@@ -78,6 +79,8 @@ export async function takePin(stage: Stage): Promise<Pin> {
   tree.follow(head.sha);
   const at = Date.now();
   const [snapshot, ignored] = await Promise.all([tree.snapshot(), listIgnored(stage)]);
+  // Without a ref, a `git gc` during the call would take away what the call is compared with.
+  await repo.keep(`${refsOf(record)}/before-call`, snapshot, head.sha, 'The tree before the latest agent call');
   return { at, head, tree: snapshot, index: stampOf(indexOf(stage)), files: pinned, ignored };
 }
 

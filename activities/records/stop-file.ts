@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import type { Ending } from '../../core/status.ts';
 import { line } from '../../core/text.ts';
-import { isFile, readRange, writeAtomically } from '../disk/files.ts';
+import { isDirectory, isFile, readRange, writeAtomically } from '../disk/files.ts';
 import { decode } from '../disk/user-text.ts';
 import type { Run } from '../run/run.ts';
 import type { Stage } from '../run/stage.ts';
@@ -30,8 +30,9 @@ export async function takeStopFile(stage: Stage, moment: string): Promise<StopRe
 /** After an escalation the file says why. After any other ending it is gone, so that it stops no later run. */
 export function settleStopFile({ files, record }: Run, { state, reason }: Ending): void {
   // The user's own STOP file is for the whole build, and is the build's to remove.
-  for (const file of record.child ? files.stop.slice(0, 1) : files.stop) rmSync(file, { force: true });
-  if (state === 'escalated' && !record.child) writeAtomically(files.stop[0], `ESCALATE: ${line(reason, 2000)}\n`);
+  for (const file of (record.child ? files.stop.slice(0, 1) : files.stop).filter(isFile)) rmSync(file, { force: true });
+  if (state === 'escalated' && !record.child && !isDirectory(files.stop[0]))
+    writeAtomically(files.stop[0], `ESCALATE: ${line(reason, 2000)}\n`);
 }
 
 /** A plain STOP that is there when a run first starts is meant for it. One that an earlier ending left is not. */

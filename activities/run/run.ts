@@ -35,7 +35,7 @@ export class Run {
     this.tree = new WorkingTree(this.repo, this.directory, {
       skips: (path) => skipped.some((one) => path === one || path.startsWith(`${one}/`)),
       allows: (path) => this.allowsFile(path),
-      onWithheld: (path, why) => this.warn(`${path} is not committed: ${why}. To commit it, use --allow-file.`),
+      onWithheld: (path, why) => this.warn(`${path} is not committed: ${why}.`),
     });
   }
 

@@ -81,6 +81,20 @@ describe.concurrent('repositories', () => {
     ]);
   });
 
+  test('a pruning gc, a pipe or a looping link for the plan, a folder named STOP and a name that is no UTF-8 break nothing', async () => {
+    const r = repo({ 'PLAN.md': plan(2), 'STOP/signs.txt': 'x' });
+    const script = `git gc -q --prune=now; case $nth in
+      1) rm PLAN.md; mkfifo PLAN.md;;
+      2) work;;
+      3) rm PLAN.md; ln -s PLAN.md PLAN.md;;
+      *) work; touch "$(printf 'caf\\351')" || true;;
+      esac`;
+    const result = await r.run(script, '--review', 'off');
+    expect(result).toMatchObject({ state: 'done', iterations: 4 });
+    expect([r.read('PLAN.md'), r.read('STOP/signs.txt')]).toEqual([plan(2).replaceAll('pending', 'done'), 'x']);
+    if (process.platform === 'linux') expect(result.handoff.join()).toContain('its name is not valid UTF-8');
+  });
+
   test("in a monorepo, the user's changes to another package are left alone", async () => {
     const r = repo({ 'packages/a/PLAN.md': plan(1), 'packages/b/x': '1' });
     r.write({ 'packages/b/x': '2' });
