@@ -3,7 +3,7 @@ import { isRunning } from '../activities/process/identity.ts';
 import { runDirectory } from '../activities/run/home.ts';
 import { eventReader } from '../activities/run/journal.ts';
 import { lastOwner, withWorkspace } from '../activities/run/ownership.ts';
-import { writeRecord } from '../activities/run/record.ts';
+import { branchOf, hasWorkspace, writeRecord } from '../activities/run/record.ts';
 import { resolveOptions } from '../activities/setup/config.ts';
 import { ownedBy } from '../activities/setup/create.ts';
 import { checkAgents, checkConfinement, checkWritable } from '../activities/setup/preflight.ts';
@@ -57,6 +57,13 @@ export async function resume(
 }
 
 async function reconfigure({ home, record }: LocalRun, changes: ParsedOptions): Promise<void> {
+  if (!hasWorkspace(record)) {
+    const fix =
+      record.workdir === record.origin
+        ? 'If it was moved, move it back, or start there anew with `ralph run --force`'
+        : `Its commits are on the branch ${branchOf(record)}: switch to that, and \`ralph run\``;
+    throw new UsageError(`${record.name} worked in ${record.workdir}, which is gone. ${fix}.`);
+  }
   record.given = mergeOptions(record.given, changes);
   record.options = resolveOptions(record.origin, record.given);
   checkWritable(record.workdir);

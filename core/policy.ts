@@ -4,7 +4,7 @@ import { type Approach, afterSetback, failed, reasonToGiveUp, tried, troubleWith
 import type { Checkpoint, Cut, Recorded, Scored, TaskRef } from './outcomes.ts';
 import type { Due, Limits, LoopState, Trouble } from './state.ts';
 import type { Ending } from './status.ts';
-import { dollars } from './text.ts';
+import { count, dollars } from './text.ts';
 
 // Every decision of the loop, as pure functions of its state and what just happened.
 
@@ -29,7 +29,7 @@ export function nextMove(state: LoopState, limits: Limits, stop: Inbox['stop']):
   if (ending) return { kind: 'end', ending };
   if (due?.kind === 'baseline' || due?.kind === 'checkpoint') return due;
   if (limits.maxIterations > 0 && state.iterations >= limits.maxIterations) {
-    return { kind: 'end', ending: exhausted(`${limits.maxIterations} iterations (--max-iterations)`) };
+    return { kind: 'end', ending: exhausted(`${count(limits.maxIterations, 'iteration')} (--max-iterations)`) };
   }
   return due ?? { kind: 'iterate' };
 }

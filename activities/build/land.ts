@@ -34,7 +34,7 @@ export async function prepareIntegration(stage: Stage): Promise<Prepared> {
   if (stale || !findRecord(run.home, key)) await resetTo(workspace, mergedRef(run));
   if (stale && run.options.setup)
     await runCheck(stage, 'integration-setup', run.options.setup, { within: workspace, mayBeEmpty: true });
-  if (findRecord(run.home, key)) return { run: key };
+  if (findRecord(run.home, key)?.repo.gitDir === workspace.repo.gitDir) return { run: key };
   const build = buildOf(run);
   const finished = run.plan?.read().tasks.map(({ validation }) => validation) ?? [];
   const context = `Every component is merged: ${build.components

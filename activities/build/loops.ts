@@ -18,6 +18,7 @@ import {
   branchOf,
   type Component,
   findRecord,
+  hasWorkspace,
   type Job,
   NO_JOB,
   type RunRecord,
@@ -92,12 +93,14 @@ export async function makeWorkspace(
   const { run } = stage;
   const { record, options } = run;
   const directory = join(run.directory, 'worktrees', name);
-  const workspace = await stage.once(`${name}.worktree`, () =>
+  const branch = branchOf(record, name);
+  const workspace = await stage.once(`${name}.worktree`, async () =>
     moveToWorktree(
       { ...record, options: { ...options, copy: [...(options.copy ?? []), ...extra] } },
       directory,
-      branchOf(record, name),
-      mergedRef(run),
+      branch,
+      // A worktree that a person has removed is made again from its branch.
+      (await run.repo.resolve(`refs/heads/${branch}`)) ?? mergedRef(run),
     ),
   );
   if (options.devcontainer) await checkConfinement(run.home, workspace);
@@ -114,6 +117,10 @@ export async function makeWorkspace(
   };
 }
 
+function pathIn(workspace: RunRecord, { repo }: Run, path: string): string {
+  return isInside(repo.info.root, path) ? join(workspace.repo.root, repo.path(path)) : path;
+}
+
 /** A loop in a worktree. Its records lie outside the tree, so that no two loops' files can ever conflict. */
 export function writeLoop(
   run: Run,
@@ -126,6 +133,11 @@ export function writeLoop(
   mkdirSync(directory, { recursive: true });
   writeAtomically(own('MEMORIES.md'), readBytes(run.files.memories) ?? '');
   const { files } = workspace;
+  const { file, components } = buildOf(run);
+  // The compose file and the other components' plans say what is checked, so they are not this loop's to change.
+  const rules = distinct([file, ...components.map(({ plan }) => plan)])
+    .filter((path) => isInside(run.repo.info.root, path))
+    .map((path) => pathIn(workspace, run, path));
   const suiteGreen =
     loop.component === INTEGRATION ||
     Boolean(load<{ suiteGreen: boolean }>(join(run.directory, 'start.json'))?.suiteGreen);
@@ -139,6 +151,7 @@ export function writeLoop(
     files: {
       ...files,
       plan: loop.plan,
+      configs: [...files.configs, ...rules.filter((path) => path !== loop.plan)],
       progress: own('PROGRESS.md'),
       ledger: own('COSTS.jsonl'),
       costs: own('COSTS.md'),
@@ -156,13 +169,11 @@ export async function prepareComponent(stage: Stage, name: string): Promise<Prep
   const component = componentOf(run, name);
   showComponent(stage, name, 'running', 'started');
   // A resumed component goes on in the worktree that it has.
-  if (findRecord(run.home, `${run.record.key}/${name}`)) return { run: `${run.record.key}/${name}` };
+  const earlier = findRecord(run.home, `${run.record.key}/${name}`);
+  if (earlier && hasWorkspace(earlier)) return { run: earlier.key };
   const workspace = await makeWorkspace(stage, name, component.plan ? [component.plan] : []);
   if (!('key' in workspace)) return workspace;
-  const { root } = run.repo.info;
-  const plan =
-    component.plan &&
-    (isInside(root, component.plan) ? join(workspace.repo.root, run.repo.path(component.plan)) : component.plan);
+  const plan = component.plan && pathIn(workspace, run, component.plan);
   const others = buildOf(run).components.filter((one) => one !== component);
   const job = {
     tasks: component.tasks,
@@ -193,7 +204,8 @@ function describeSurroundings(
 /** The worktree in which merges are made and the integration pass runs. It is made when first needed. */
 export async function mergedWorkspace(stage: Stage): Promise<RunRecord | Prepared> {
   const file = join(stage.run.directory, 'merged.json');
-  const workspace = load<RunRecord>(file) ?? (await makeWorkspace(stage, INTEGRATION, []));
+  const earlier = load<RunRecord>(file);
+  const workspace = earlier && hasWorkspace(earlier) ? earlier : await makeWorkspace(stage, INTEGRATION, []);
   if ('key' in workspace) store(file, workspace);
   return workspace;
 }

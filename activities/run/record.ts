@@ -3,7 +3,7 @@ import { UsageError } from '../../core/errors.ts';
 import type { GraphNode } from '../../core/graph.ts';
 import type { Options, ParsedOptions } from '../../core/options.ts';
 import type { Task } from '../../core/task.ts';
-import { load, store } from '../disk/files.ts';
+import { isDirectory, load, store } from '../disk/files.ts';
 import type { Head, RepoInfo } from '../git/repo.ts';
 import { runDirectory } from './home.ts';
 
@@ -120,6 +120,11 @@ export function writeRecord(home: string, record: RunRecord): void {
 }
 
 /** The prefix of the refs that keep a run's attempts. */
+/** False once a person has moved or removed the folder or worktree that the run works in. */
+export function hasWorkspace({ workdir, repo }: RunRecord): boolean {
+  return isDirectory(workdir) && isDirectory(repo.gitDir);
+}
+
 export function refsOf(record: Pick<RunRecord, 'key'>): string {
   return `refs/ralph/${record.key}`;
 }

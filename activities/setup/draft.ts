@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
 import type { Options, ParsedOptions } from '../../core/options.ts';
 import { isOpen, newTask, type Task } from '../../core/task.ts';
-import { line } from '../../core/text.ts';
+import { count, line } from '../../core/text.ts';
 import { readBuild, splitPlan } from '../build/spec.ts';
 import { commandsOf, nothingCanCheck } from '../checks/commands.ts';
 import { digest } from '../disk/digest.ts';
@@ -141,7 +141,7 @@ function notesOn(plan: PlanFile, { options, job }: RunRecord, unchecked: boolean
     ...warnings.slice(0, 10).map((warning) => `${plan.path}, ${warning}`),
     ...(overCap
       ? [
-          `the plan has ${open} open tasks, but the cap is ${options.maxIterations} iterations. Raise --max-iterations, or set it to 0.`,
+          `the plan has ${open} open tasks, but the cap is ${count(options.maxIterations, 'iteration')}. Raise --max-iterations, or set it to 0.`,
         ]
       : []),
     ...(unchecked && open > 0

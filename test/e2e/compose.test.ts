@@ -115,6 +115,30 @@ describe.concurrent('building', () => {
     expect(r.git('log', '-p', '-m')).not.toMatch(/^\+<{7}/m);
   });
 
+  test("a component may change neither the compose file nor another's plan", async () => {
+    const file = composeFile({ a: [] }, '  - { name: b, plan: b.md, depends_on: [a] }\n');
+    const r = repo({ 'c.yml': file, 'b.md': '- [ ] B\n  - validation: `test -f work/b`\n' });
+    const script = 'work; [ $RALPH_COMPONENT$RALPH_ITERATION = a1 ] && echo "components: []" | tee c.yml > b.md; true';
+    expect(await compose(r, script)).toMatchObject({ state: 'done', iterations: 3 });
+    expect(r.prompts()[1]).toMatch(/it changed c\.yml.*it changed b\.md/);
+    expect([r.read('c.yml'), r.read('b.md'), r.dirt()]).toEqual([
+      file,
+      '- [x] B\n  - validation: `test -f work/b`\n',
+      '',
+    ]);
+  });
+
+  test('kept worktrees that a person removes are made again from their branches', async () => {
+    const r = repo({ 'c.yml': composeFile({ a: [], b: [], c: [] }, 'setup: echo ran >> "$OUT/setups"\n') });
+    const script = '[ $RALPH_COMPONENT != c ] || told unlock && work; true';
+    expect((await compose(r, script, '--max-failures', '1')).state).toBe('escalated');
+    const setups = r.noted('setups');
+    for (const row of r.git('worktree', 'list').split('\n').slice(1))
+      r.git('worktree', 'remove', '--force', row.split(' ')[0]);
+    expect(await r.json('resume', '--note', 'unlock')).toMatchObject({ state: 'done', iterations: 4 });
+    expect([r.git('ls-files', 'work'), r.noted('setups')]).toEqual(['work/a\nwork/b\nwork/c', `${setups}ran\nran\n`]);
+  });
+
   test('a failed component blocks only its dependents, and resume redoes only what is unfinished', async () => {
     const r = repo({ 'c.yml': composeFile(DIAMOND) });
     const result = await compose(r, '[ $RALPH_COMPONENT != left ] || told unlock && work; true', '--max-failures', '1');

@@ -95,6 +95,16 @@ describe.concurrent('repositories', () => {
     if (process.platform === 'linux') expect(result.handoff.join()).toContain('its name is not valid UTF-8');
   });
 
+  test('a run whose worktree was removed is not resumed, and says where its commits are', async () => {
+    const r = repo({ 'PLAN.md': plan(2) });
+    const { workflowId } = await r.run('work', '--review', 'off', '--worktree', '--max-iterations', '1');
+    r.git('worktree', 'remove', '--force', r.git('worktree', 'list').split('\n')[1].split(' ')[0]);
+    expect(await r.json('resume', '--max-iterations', '2')).toMatchObject({
+      code: 2,
+      log: expect.stringContaining(`is gone. Its commits are on the branch ralph/${workflowId}`),
+    });
+  });
+
   test("in a monorepo, the user's changes to another package are left alone", async () => {
     const r = repo({ 'packages/a/PLAN.md': plan(1), 'packages/b/x': '1' });
     r.write({ 'packages/b/x': '2' });
