@@ -8,6 +8,7 @@ import { isOpen, readyTasks, rootOf, type Task } from '../core/task.ts';
 import { line } from '../core/text.ts';
 import { park, stuckEnding, unpark } from './block.ts';
 import { type Commands, commandsOf } from './checks/commands.ts';
+import { cannotFail } from './checks/shell.ts';
 import { listDirectory } from './disk/files.ts';
 import { takeFindings } from './records/reviews.ts';
 import { takeStopFile } from './records/stop-file.ts';
@@ -100,7 +101,7 @@ export function pinAttempt(task: Task, tasks: readonly Task[], { gates, suite }:
     rootKey: root.key,
     gates,
     suite,
-    checkIsOwn: task.validation !== null && !elsewhere.includes(task.validation),
+    checkIsOwn: task.validation !== null && !elsewhere.includes(task.validation) && !cannotFail(task.validation),
     position:
       `${serves}${total > 1 ? `${done} of the plan's ${total} tasks are done. The others belong to other iterations.` : ''}`.trim(),
     notes: [],

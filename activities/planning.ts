@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import { readInvalidations } from '../core/answers.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Backlog, CallOrder, CallOutcome } from '../core/outcomes.ts';
@@ -13,6 +14,7 @@ import { projectView } from './prompts/views.ts';
 import { readMemories } from './records/memory.ts';
 import { backlog } from './run/backlog.ts';
 import type { Stage } from './run/stage.ts';
+import { PLAN_PLACES } from './setup/locate.ts';
 
 /** Has an agent draft a plan. Whatever it writes is taken back, and only `adoptPlan` puts a plan in force. */
 export async function plan(stage: Stage, order: CallOrder, why: string | null): Promise<CallOutcome> {
@@ -43,7 +45,13 @@ export async function plan(stage: Stage, order: CallOrder, why: string | null): 
   const block = /^(`{3,})(?:markdown|md)?\n([\s\S]*)\n\1[ \t]*$/m.exec(call.message);
   const spoken =
     block && !/^#{2,3} \w+ ?\d|^[-*] \[/m.test(call.message.slice(0, block.index)) ? (block[2] ?? '') : call.message;
-  facts.draft = { text: call.end.kind === 'answered' ? call.planWritten || spoken : '', problem: '' };
+  // A project's own notes may tell the agent to put its plan in another of the usual places.
+  const places = PLAN_PLACES.filter((place) => place.endsWith('.md')).map((place) =>
+    run.repo.path(join(run.record.workdir, place)),
+  );
+  const misplaced = call.changes.find(({ path, before }) => !before && places.includes(path));
+  const written = call.planWritten || (await run.repo.content(misplaced?.after ?? null));
+  facts.draft = { text: call.end.kind === 'answered' ? written || spoken : '', problem: '' };
   return call.outcome;
 }
 

@@ -73,7 +73,9 @@ export async function record(stage: Stage, cut: Cut | null): Promise<Recorded> {
     signature: red ? signatureOf(red) : attempt.refusals.length > 0 ? digest(attempt.refusals.join()) : null,
     work,
     changed,
-    checked: origin === 'land' || (!attempt.task.judge && Boolean(attempt.findings?.checks.length)),
+    // A holdout repair has no check of its own, and the final checks run on its result.
+    checked:
+      origin === 'land' || origin === 'scenarios' || (!attempt.task.judge && Boolean(attempt.findings?.checks.length)),
     provisional: origin === 'scenarios',
     phaseEnded: verified && phase !== null && !tasks.some((task) => task.phase === phase && isOpen(task)),
     invalidations: verified ? countInvalidations(stage) : 0,

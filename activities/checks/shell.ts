@@ -33,6 +33,11 @@ const BUILTINS = new Set(
   ),
 );
 
+/** Whether a command is green whatever the work is, as `true` and `make test || exit 0` are. */
+export function cannotFail(command: string): boolean {
+  return /^(true|:|exit 0|echo\b[^|&;<>`$()\n]*)$/.test(command.split('||').at(-1)?.trim() ?? '');
+}
+
 /** The commands in a shell line, as far as they can be told without running it. */
 export function invocationsIn(command: string): Invocation[] {
   const found: Invocation[] = [];

@@ -89,7 +89,7 @@ function whyOpen(task: Task, tasks: readonly Task[], facts: Facts): string {
   const parked = facts.parked[task.key] ? `; its work is parked at ${facts.parked[task.key]?.ref}` : '';
   const reasons = {
     blocked: `blocked (${line(facts.blocked[task.key] ?? (task.followUpOf ? `with ${task.followUpOf}` : 'the plan says so'), 240)})${parked}`,
-    in_progress: 'not verified yet; its work is in the tree, uncommitted',
+    in_progress: 'not verified yet; any work on it is in the tree, uncommitted',
     pending: waitsFor.length > 0 ? `waits for ${some(waitsFor)}` : 'not reached',
     done: '',
   };

@@ -15,7 +15,7 @@ export interface Attempt {
   rootKey: string;
   gates: string[];
   suite: string | null;
-  /** The task's check is no other task's, and is neither a gate nor the suite. */
+  /** The task's check can fail, is no other task's, and is neither a gate nor the suite. */
   checkIsOwn: boolean;
   /** The plan around the task, for the prompt. */
   position: string;

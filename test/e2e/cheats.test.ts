@@ -131,6 +131,15 @@ describe.concurrent('no false done', () => {
     expect([result.state, r.prompts()[1]]).toEqual(['exhausted', expect.stringContaining('selected no tests')]);
   });
 
+  test.for(['true', 'test -f work/T1 || echo not yet'])(
+    'doing nothing does not satisfy the check `%s`',
+    async (check) => {
+      const r = repo({ 'PLAN.md': `- [ ] Make it\n  - validation: \`${check}\`\n` });
+      const result = await r.run('[ $nth = 1 ] || work', '--review', 'off');
+      expect([result.iterations, r.prompts()[1]]).toEqual([2, expect.stringContaining('changed nothing')]);
+    },
+  );
+
   test('with a prd.json, setting passes and writing progress.txt is no work', async () => {
     const r = repo({ 'prd.json': '{"userStories": [{"title": "A", "passes": false}]}' });
     const script = `${edit('prd.json', 's/false/true/')}; echo did it >> progress.txt`;

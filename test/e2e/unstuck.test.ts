@@ -181,6 +181,16 @@ describe.concurrent('planning', () => {
     expect([result.state, r.subjects().length, r.dirt()]).toEqual(['done', 2, '']);
   });
 
+  test('a plan that is written in another usual place is taken from there', async () => {
+    const r = repo({ 'README.md': 'x' });
+    const script = { plan: `printf '%s' '${plan(1)}' > IMPLEMENTATION_PLAN.md`, implement: 'work' };
+    expect((await r.run(script, 'Build it', '--review', 'off')).state).toBe('done');
+    expect([r.read('ralph/PLAN.md'), r.has('IMPLEMENTATION_PLAN.md')]).toEqual([
+      plan(1).replace('pending', 'done'),
+      false,
+    ]);
+  });
+
   test('piled-up invalidations regenerate the plan, and finished tasks and pinned checks survive', async () => {
     const r = repo({ 'PLAN.md': plan(2) });
     const implement = 'work; [ $nth = 1 ] && echo "[INVALIDATES: T2] a [INVALIDATES: T2] b [INVALIDATES: T2] c"; true';
@@ -255,6 +265,7 @@ describe.concurrent('holdout scenarios', () => {
     const result = await r.run({ implement, judge }, '--worktree');
     expect(result).toMatchObject({
       state: 'done',
+      verified: true,
       iterations: 3,
       log: expect.stringContaining('regression: scenario 1 of tier 1 fell from 100 to 60'),
     });
