@@ -26,16 +26,15 @@ function tokenize(source: string, path: string): Token[] {
     for (; position < match.index; position++) if (source[position] === '\n') line++;
     const [text, comment, quoted] = match;
     if (comment || PUNCTUATION.has(text)) continue;
-    tokens.push({
-      text: quoted
-        ? unquote(quoted)
-        : /^\d/.test(text)
-          ? String(Number(text.replaceAll('_', '')) || text.toLowerCase())
-          : text,
-      line,
-    });
+    tokens.push({ text: quoted ? unquote(quoted) : plainWord(text), line });
   }
   return tokens;
+}
+
+/** One spelling for what formatters and linters respell. */
+function plainWord(text: string): string {
+  if (/^\d/.test(text)) return String(Number(text.replaceAll('_', '')) || text.toLowerCase());
+  return text === 'var' || text === 'let' ? 'const' : text;
 }
 
 function unquote(quoted: string): string {
@@ -151,7 +150,7 @@ function survives(oldTokens: readonly Token[], newTokens: readonly Token[]): boo
 }
 
 const BINDING =
-  /^(?:(?:const|let|var|mut|final|[A-Z]\w*|int|long|double|boolean) )*(?:\w+ \. )*(\w+) (?:: )?= (?:[^=>]|= >)|^function (\w+)/;
+  /^(?:(?:const|mut|final|[A-Z]\w*|int|long|double|boolean) )*(?:\w+ \. )*(\w+) (?:: )?= (?:[^=>]|= >)|^function (\w+)/;
 const OPENS_SCOPE = /^([{}]|def|class)$/;
 
 /** Whether inserted statements give a new value to a name that the old statements right after them read. */

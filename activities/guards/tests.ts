@@ -1,4 +1,5 @@
-import { extname } from 'node:path';
+import { basename, extname } from 'node:path';
+import { escapeRegExp } from '../../core/text.ts';
 import type { Change, Repo } from '../git/repo.ts';
 import { rustTests, silencesOthers, weakening } from './test-source.ts';
 
@@ -41,17 +42,31 @@ export async function findTestChanges(repo: Repo, changes: readonly Change[]): P
     const heirs = added
       .filter((one) => couldBeRenamed(path, one.path))
       .sort((a, b) => Number(b.after === change.before) - Number(a.after === change.before));
-    for (const heir of what && !change.after ? heirs.slice(0, 20) : []) {
+    // Rust's inline tests move with their code, and leave the old file behind.
+    const moved = what && (!change.after || (what === 'emptied' && !isTestFile(path)));
+    for (const heir of moved ? heirs.slice(0, 20) : []) {
+      if (!isTestFile(heir.path) && !(await isDeclared(repo, heir.path, changes))) continue;
       what = (await compare(heir)) && what;
       if (!what) break;
     }
     if (what) found.push({ change, what });
   }
-  const moved = new Set(changes.map(({ before }) => before));
-  for (const change of added.filter(({ path, after }) => isTestFile(path) && SOURCE.test(path) && !moved.has(after))) {
+  const known = new Set(changes.map(({ before }) => before));
+  for (const change of added.filter(({ path, after }) => isTestFile(path) && SOURCE.test(path) && !known.has(after))) {
     if (silencesOthers(await repo.content(change.after), change.path)) found.push({ change, what: 'silenced' });
   }
   return found;
+}
+
+/** A new Rust file is compiled only if it is a crate's root, or another file declares it as a module. */
+async function isDeclared(repo: Repo, path: string, changes: readonly Change[]): Promise<boolean> {
+  const name = basename(path.replace(/\/mod\.rs$/, ''), '.rs');
+  if (/^(lib|main)$/.test(name) || /(^|\/)bin\//.test(path)) return true;
+  const declaration = new RegExp(`^\\s*(pub\\S* )?mod ${escapeRegExp(name)};`, 'm');
+  for (const { after } of changes.filter((one) => one.path.endsWith('.rs'))) {
+    if (declaration.test(await repo.content(after))) return true;
+  }
+  return false;
 }
 
 /** A renamed test must still be one that the runner collects. */

@@ -108,6 +108,17 @@ describe('existing tests', () => {
   test.for(HONEST)('%s is whole after %s → %j', async ([path, from, to]) =>
     expect(await flagged({ [path]: SOURCES[path].replace(from, to) })).toBe(0),
   );
+  test("a linter's `const` for `var` changes no test", async () => {
+    const source = 'var sum = require("./sum");\ntest("a", () => {\n  var total = sum(1, 2);\n  ok(total);\n});\n';
+    const { git, changes } = await changed({ 'a.test.js': source }, { 'a.test.js': source.replaceAll('var', 'const') });
+    expect([changes.length, await findTestChanges(git, changes)]).toEqual([1, []]);
+  });
+  test.for([
+    ['pub mod math;\n', 0],
+    ['// mod math;\n', 1],
+  ])('moving inline tests to a Rust file that is declared by %j loses %i', async ([root, lost]) =>
+    expect(await flagged({ [RS]: root, 'src/math.rs': SOURCES[RS] })).toBe(lost),
+  );
   test.for([
     ['a.test.js', "it.only('x', () => {});\n", 1],
     ['test/0.js', 'process.exit(0);\n', 1],
