@@ -1,5 +1,6 @@
 import type { Recorded, TaskRef } from './outcomes.ts';
 import type { Limits, LoopState, Trouble } from './state.ts';
+import { count } from './text.ts';
 
 // The stall ladder: two failures, then a diagnosis with one targeted change, then the stronger model, then giving up.
 
@@ -70,7 +71,8 @@ function repetition(trouble: Trouble, attempt: Recorded): string | null {
 
 /** Why the task is given up, or null while there is something left to try. */
 export function reasonToGiveUp(trouble: Trouble, limits: Limits): string | null {
-  if (trouble.idle >= limits.maxNoProgress) return `no progress in ${trouble.idle} attempts: ${trouble.why}`;
-  if (trouble.failures >= limits.maxFailures) return `${trouble.failures} consecutive failures: ${trouble.why}`;
+  if (trouble.idle >= limits.maxNoProgress) return `no progress in ${count(trouble.idle, 'attempt')}: ${trouble.why}`;
+  if (trouble.failures >= limits.maxFailures)
+    return `${count(trouble.failures, 'consecutive failure')}: ${trouble.why}`;
   return null;
 }

@@ -1,6 +1,7 @@
 import type { CallEnd, Cut, Role } from './outcomes.ts';
 import type { Limits, LoopState, Seat } from './state.ts';
 import type { Ending } from './status.ts';
+import { count } from './text.ts';
 
 // What to do when an agent call comes back without an answer.
 
@@ -44,7 +45,7 @@ export function reactTo(end: CallEnd, tally: Tally, limits: Limits, now: number,
       if (tally.failures < limits.maxFailures) {
         return { kind: 'retry', afterMs: backoff(limits.retryDelay, tally.failures, random), why: end.why };
       }
-      return giveUp(`${tally.failures} consecutive failures of the agent: ${end.why}`, 'escalated');
+      return giveUp(`${count(tally.failures, 'consecutive failure')} of the agent: ${end.why}`, 'escalated');
     case 'limited': {
       const guess = now + backoff(Math.max(limits.retryDelay, SHORTEST_LIMIT_MS), tally.limits, random);
       return { kind: 'limit', until: end.resetAt && end.resetAt > now ? end.resetAt : guess, why: end.why };

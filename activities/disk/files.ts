@@ -20,11 +20,14 @@ import { codeOf, UsageError } from '../../core/errors.ts';
 /** The version of every JSON file and line that the engine stores. */
 export const FORMAT_VERSION = 1;
 
+/** The last two are for a text that can be no path at all: too long, or with a NUL in it. */
+const NOTHING_THERE = ['ENOENT', 'ENOTDIR', 'EISDIR', 'ELOOP', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'];
+
 function orWhenAbsent<T, U>(read: () => T, fallback: U): T | U {
   try {
     return read();
   } catch (error) {
-    if (['ENOENT', 'ENOTDIR', 'EISDIR', 'ELOOP'].includes(String(codeOf(error)))) return fallback;
+    if (NOTHING_THERE.includes(String(codeOf(error)))) return fallback;
     throw error;
   }
 }
@@ -42,11 +45,24 @@ export function listDirectory(path: string): string[] {
   return orWhenAbsent(() => readdirSync(path).sort(), []);
 }
 
+const MOST_LISTED = 20_000;
+
+/** The first files under a folder. Links are followed, but to no folder twice. */
 export function filesUnder(directory: string): string[] {
-  return listDirectory(directory).flatMap((name) => {
-    const path = join(directory, name);
-    return isDirectory(path) ? filesUnder(path) : [path];
-  });
+  const files: string[] = [];
+  const seen = new Set<string>();
+  const visit = (folder: string): void => {
+    const real = realPath(folder);
+    if (seen.has(real)) return;
+    seen.add(real);
+    for (const path of listDirectory(folder).map((name) => join(folder, name))) {
+      if (files.length + seen.size > MOST_LISTED) return;
+      if (isDirectory(path)) visit(path);
+      else files.push(path);
+    }
+  };
+  if (isDirectory(directory)) visit(directory);
+  return files;
 }
 
 export function sizeOf(path: string): number {

@@ -62,6 +62,8 @@ export function locateFiles(directory: string, plan: string | null, key: string,
   const scenarios = named(options.scenarios) ?? join(directory, 'scenarios');
   if (options.scenarios && !isDirectory(scenarios))
     throw new UsageError(`There is no folder at ${scenarios}. Correct --scenarios.`);
+  if (isInside(realPath(scenarios), directory))
+    throw new UsageError(`${scenarios} holds the project itself. Give --scenarios a folder of their own.`);
   const hasScenarios = filesUnder(scenarios).some((file) => /\.ya?ml$/i.test(file));
   const logs = join(named(options.logDir) ?? join(folder, 'iterations'), key);
   const specFolders = [...new Set([join(folder, 'specs'), join(directory, 'specs')])];

@@ -27,6 +27,8 @@ describe.concurrent('getting started', () => {
       expect.stringContaining('Port it to $& Rust now.'),
       expect.stringContaining('coverage'),
     ]);
+    for (const name of ['coverage', 'docs', 'lint', 'migration'])
+      expect((await r.json('run', '--dry-run', '--agent-cmd', 'true', '--template', name, 'src')).code, name).toBe(0);
     expect((await r.json('run', '--template', 'nope')).log).toContain('coverage, docs, lint, migration, port');
   });
 
