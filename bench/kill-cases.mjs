@@ -21,6 +21,35 @@ if [ $RALPH_ITERATION = 2 ]; then echo x > half; else echo done > work/$RALPH_TA
   }),
 };
 
+/** The other roles: a plan is written, a cheat is refused, a stall is diagnosed, a review is FRAGILE and a holdout falls short. */
+const rough = {
+  files: {
+    'test/old.test.js': 'assert(1);\n',
+    '.gitignore': 'local.js\n',
+    'scenarios/a.yml': 'name: polish\nsteps:\n  - action: look\n    expect: it shines\n',
+  },
+  command: ['run', 'Make two parts'],
+  ledger: 'ralph/COSTS.jsonl',
+  agentsAtOnce: 1,
+  agent: `cat > /dev/null; echo "$RALPH_ROLE $RALPH_TASK_ID $RALPH_ITERATION" >> "$OUT/calls"; sleep 0.15
+case $RALPH_ROLE$RALPH_ITERATION in
+  plan*) echo '${plan(2)}' ;;
+  judge*) [ -e work/HOLDOUT-1 ] && echo '{"score": 100}' || echo '{"score": 10}' ;;
+  wonder*) echo Try harder. ;;
+  review3) echo '{"verdict": "FRAGILE", "followUp": "Harden it"}' ;;
+  review*) echo '{"verdict": "RUGGED"}' ;;
+  implement1) : > test/old.test.js; echo kept > local.js ;;
+  implement2) echo x > half; git add half; git commit -qm wip ;;
+  *) mkdir -p work; echo done > work/$RALPH_TASK_ID ;;
+esac; true`,
+  outcome: (repo) => ({
+    ...loop.outcome(repo),
+    work: repo.git('ls-tree', '-r', 'HEAD', 'work', 'half', 'test', 'ralph/PLAN.md'),
+    entries: entries(repo, 'ralph'),
+    ignored: repo.lines('local.js'),
+  }),
+};
+
 const component = ([name, needs]) =>
   `  - { name: ${name}, task: Build ${name}., depends_on: [${needs}], validation: grep -qx ${name} work/parts }\n`;
 const DIAMOND = { base: [], left: ['base'], right: ['base'], top: ['left', 'right'] };
@@ -56,4 +85,4 @@ esac`,
   }),
 };
 
-export const CASES = { loop, build };
+export const CASES = { loop, rough, build };

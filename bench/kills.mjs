@@ -1,5 +1,5 @@
 // Kills runs with SIGKILL at seeded random moments, resumes them, and checks that nothing is lost or done twice.
-// Usage: node bench/kills.mjs [loop|build] [kills] [seed]. Linux only.
+// Usage: node bench/kills.mjs [loop|rough|build] [kills] [seed]. Linux only.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';

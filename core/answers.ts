@@ -16,7 +16,8 @@ export function lastObject(message: string, ...keys: string[]): Record<string, u
     if (start < consumed) continue;
     const source = text.slice(start, objectEnd(text, start));
     try {
-      const value = JSON.parse(source) as Record<string, unknown>;
+      // Models break lines inside strings, which JSON does not allow.
+      const value = JSON.parse(source.replace(/[\n\r\t]/g, ' ')) as Record<string, unknown>;
       consumed = start + source.length;
       if (keys.some((key) => key in value)) found = value;
     } catch {

@@ -31,6 +31,7 @@ test.for([
   ['{"verdict": "FRAGILE", "why": "it prints {\\"verdict\\": \\"RUGGED\\"}"}', 'FRAGILE'],
   ['{"verdict": "RUGGED"} but really {"verdict": "FRAGILE", oops}', undefined],
   ['{"verdict": "RUGGED | FRAGILE"}', undefined],
+  ['{"verdict": "UNKNOWN", "why": "two\nlines"}', 'UNKNOWN'],
   ['RUGGED', undefined],
 ])('the verdict of %j is %s', ([message, verdict]) => expect(readReview(message)?.verdict).toBe(verdict));
 
