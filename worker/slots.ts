@@ -6,8 +6,9 @@ const LOOK_MS = 100;
 /** At most `concurrency` agents at once. The highest priority that is waiting gets a free slot. */
 export function agentSlots(concurrency: number): Slots {
   const queue = new PQueue({ concurrency });
-  return <T>(priority: number, givesUp: () => boolean, work: () => Promise<T>): Promise<T | null> =>
+  return ({ priority, givesUp, onWait }, work) =>
     new Promise((resolve, reject) => {
+      if (queue.pending >= concurrency) onWait();
       let waiting = true;
       const leave = (): boolean => {
         const leaves = waiting && givesUp();

@@ -51,8 +51,12 @@ export async function callAgent(stage: Stage, call: Call): Promise<Answer> {
   const agent = agentFor(run.options, call.role, call.order);
   for (let life = 1; ; life++) {
     const name = `${callName(call)}.${life}`;
-    const halted = (): boolean => !wasLaunched(stage.path(name)) && stage.isInterrupted();
-    const answer = await stage.slots(PRIORITIES[run.options.priority], halted, async (): Promise<Answer | 'lost'> => {
+    const request = {
+      priority: PRIORITIES[run.options.priority],
+      givesUp: (): boolean => !wasLaunched(stage.path(name)) && stage.isInterrupted(),
+      onWait: (): void => stage.decide(`${name}/queued`, 'waiting for a free agent slot'),
+    };
+    const answer = await stage.slots(request, async (): Promise<Answer | 'lost'> => {
       const capped = wasLaunched(stage.path(name)) ? null : costCap(run.spending.sharedCostUsd, run.options);
       if (capped) return { end: { kind: 'capped', why: capped.reason }, message: '', denied: [] };
       return live(stage, call, agent, name, life === MAX_LIVES);

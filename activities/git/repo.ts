@@ -171,7 +171,7 @@ export class Repo {
 
   /** Keeps a tree reachable under a ref, as a commit that is on no branch. */
   async keep(ref: string, tree: string, parent: string, message: string): Promise<string> {
-    const commit = await this.git(['commit-tree', '--no-gpg-sign', '-p', parent, tree], { input: message });
+    const commit = await this.git(['commit-tree', '--no-gpg-sign', '-p', parent, `${tree}^{tree}`], { input: message });
     await this.git(['update-ref', ref, commit]);
     return commit;
   }

@@ -29,10 +29,10 @@ export interface TreeRules {
  */
 export class WorkingTree {
   private readonly index: string;
-  /** The tree that the index holds, where known. */
+  /** The tree that the index holds, or a commit with the same work, where known. */
   private known: string | null = null;
-  /** A commit that holds the same work as a snapshot, so that a comparison with one serves for the other. */
-  private committedAs: { head: string; tree: string } | null = null;
+  /** What `ignored` last found in the whole tree. */
+  lastIgnored: string[] | null = null;
   private lastChanges: { between: string; changes: Change[] } | null = null;
 
   constructor(
@@ -57,10 +57,11 @@ export class WorkingTree {
 
   /** The engine has made this commit, so the index is good for it as it is. `whole` means that nothing was left out. */
   committed(head: string, whole = false): void {
-    this.committedAs = whole && this.known ? { head, tree: this.known } : null;
+    if (whole && this.known) this.known = head;
     writeAtomically(`${this.index}.head`, head);
   }
 
+  /** Gives a tree, or the commit that the engine has just made of it. */
   async snapshot(): Promise<string> {
     const listed = splitZero(await this.git(['ls-files', '-z', '-t', '--modified', '--others', '--exclude-standard']));
     const paths = listed.flatMap((entry) =>
@@ -82,7 +83,9 @@ export class WorkingTree {
   async ignored(folder?: string): Promise<string[]> {
     const scope = folder ? ['--', folder] : ['--directory'];
     const listed = await this.git(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', ...scope]);
-    return splitZero(listed).filter((path) => !this.rules.skips(path.replace(/\/$/, '')));
+    const paths = splitZero(listed).filter((path) => !this.rules.skips(path.replace(/\/$/, '')));
+    if (!folder) this.lastIgnored = paths;
+    return paths;
   }
 
   private takes(path: string, isNew: boolean): boolean {
@@ -104,7 +107,7 @@ export class WorkingTree {
 
   /** What differs between two snapshots or commits, apart from what is no part of the work. */
   async changes(from: string, to: string): Promise<Change[]> {
-    const between = `${from === this.committedAs?.head ? this.committedAs.tree : from} ${to}`;
+    const between = `${from} ${to}`;
     if (this.lastChanges?.between !== between) {
       const changes = await this.repo.changes(from, to);
       this.lastChanges = { between, changes: changes.filter(({ path }) => !this.rules.skips(path)) };

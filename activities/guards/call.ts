@@ -68,7 +68,7 @@ export async function guardedCall(stage: Stage, call: Call): Promise<Guarded> {
     await run.tree.undo(changes);
   } else if (edits) {
     noteTouched(stage, changes);
-    await noteIgnored(stage, pin.ignored, ignored);
+    await noteIgnored(stage, pin, ignored);
     if (manifest) facts.manifest = [...new Set([...(facts.manifest ?? []), ...manifest])];
   }
   const end = answer.end.kind === 'rotated' ? { ...answer.end, changed: changes.length > 0 } : answer.end;

@@ -2,7 +2,7 @@ import { renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Task } from '../../core/task.ts';
 import { distinct } from '../checks/commands.ts';
-import { isFile, TEMPORARY_SUFFIX } from '../disk/files.ts';
+import { isFile, TEMPORARY_SUFFIX, wasWrittenSince } from '../disk/files.ts';
 import { splitZero } from '../git/git.ts';
 import { cacheFolderOf, reasonToWithhold } from '../git/withheld.ts';
 import type { Stage } from '../run/stage.ts';
@@ -15,8 +15,8 @@ const OUTPUT_FOLDER =
 const MOST_FILES = 200;
 
 /** The ignored files and folders that could be, or hold, source. A folder ends in a slash. */
-export async function listIgnored({ run }: Stage): Promise<string[]> {
-  return (await run.tree.ignored()).filter(couldBeSource);
+export async function listIgnored({ run }: Stage, earlier: string[] | null = null): Promise<string[]> {
+  return (earlier ?? (await run.tree.ignored())).filter(couldBeSource);
 }
 
 function couldBeSource(path: string): boolean {
@@ -26,11 +26,14 @@ function couldBeSource(path: string): boolean {
 /** Notes the source that a call has added among the ignored files. A folder of very many is a tool's. */
 export async function noteIgnored(
   { run, facts }: Stage,
-  before: readonly string[],
+  before: { ignored: readonly string[]; at: number },
   after: readonly string[],
 ): Promise<void> {
-  const known = new Set(before);
-  for (const path of after.filter((one) => !known.has(one)).slice(0, MOST_FILES)) {
+  const known = new Set(before.ignored);
+  // The list may be from the call before, and what a check or a person has made since is not the agent's.
+  const isNew = (path: string): boolean =>
+    !known.has(path) && wasWrittenSince(join(run.repo.info.root, path), before.at);
+  for (const path of after.filter(isNew).slice(0, MOST_FILES)) {
     const files = path.endsWith('/') ? await run.tree.ignored(path) : [path];
     if (files.length > MOST_FILES) continue;
     facts.ignored = distinct([...facts.ignored, ...files.filter(couldBeSource)]).slice(-MOST_FILES);

@@ -78,9 +78,10 @@ export async function takePin(stage: Stage): Promise<Pin> {
   const head = await repo.head();
   tree.follow(head.sha);
   const at = Date.now();
-  const [snapshot, ignored] = await Promise.all([tree.snapshot(), listIgnored(stage)]);
+  const [snapshot, ignored] = await Promise.all([tree.snapshot(), listIgnored(stage, tree.lastIgnored)]);
   // Without a ref, a `git gc` during the call would take away what the call is compared with.
-  await repo.keep(`${refsOf(record)}/before-call`, snapshot, head.sha, 'The tree before the latest agent call');
+  if (snapshot !== head.sha)
+    await repo.keep(`${refsOf(record)}/before-call`, snapshot, head.sha, 'The tree before the latest agent call');
   return { at, head, tree: snapshot, index: stampOf(indexOf(stage)), files: pinned, ignored };
 }
 

@@ -8,7 +8,10 @@ import { iterationLogs, makeIgnoredFolder } from './journal.ts';
 import type { Run } from './run.ts';
 
 /** Decides when an agent may start, on a worker that limits how many run at once. */
-export type Slots = <T>(priority: number, givesUp: () => boolean, work: () => Promise<T>) => Promise<T | null>;
+export type Slots = <T>(
+  request: { priority: number; givesUp(): boolean; onWait(): void },
+  work: () => Promise<T>,
+) => Promise<T | null>;
 
 /** One step of a run, as an activity sees it. */
 export class Stage {
