@@ -60,7 +60,12 @@ describe.concurrent('plan mode', () => {
       'Blockers',
     ])
       expect(r.read('ralph/PROGRESS.md')).toContain(`- ${label}`);
-    expect(r.git('for-each-ref', 'refs/ralph').split('\n')).toHaveLength(3);
+    expect(
+      r
+        .git('for-each-ref', 'refs/ralph')
+        .split('\n')
+        .filter((ref) => !ref.endsWith('/before-call')),
+    ).toHaveLength(3);
     expect((await r.ralph('logs', '--iteration', '2')).stdout).toContain('No such file');
     expect(workerPid(result.workflowId)).toBeUndefined();
 

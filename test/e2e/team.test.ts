@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream';
 import { createServer } from 'node:tls';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { filesUnder, readText } from '../../activities/disk/files.ts';
 import { plan, ROOT, until, world } from '../support/world.ts';
 
 // The embedded server of one installation is the cluster for the others.
@@ -149,15 +150,17 @@ describe.concurrent('a team', () => {
       );
     const { worker } = await serve();
     const runs = [];
-    for (const [{ dir }, priority] of [
+    for (const [r, priority] of [
       [first, 'normal'],
       [low, 'low'],
       [high, 'high'],
     ]) {
-      const run = await library(`return ralph.submit(${JSON.stringify({ workdir: dir, options: { priority } })});`);
+      const run = await library(`return ralph.submit(${JSON.stringify({ workdir: r.dir, options: { priority } })});`);
       runs.push(run);
-      await until(async () => (await temporal('workflow', 'describe', '-w', run.workflowId)).match(/Type +implement/));
-      await first.reached(1);
+      const logs = () => filesUnder(join(r.dir, 'iterations')).filter((path) => path.endsWith('run.log'));
+      await (r === first
+        ? first.reached(1)
+        : until(() => logs().some((path) => readText(path).includes('free agent slot'))));
     }
     worker.kill('SIGTERM');
     for (const point of [1, 2, 3]) first.release(point);
