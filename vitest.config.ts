@@ -19,7 +19,7 @@ export default defineConfig({
     testTimeout: 180_000,
     hookTimeout: 600_000,
     sequence: { sequencer: SlowFirst },
-    maxWorkers: 3,
+    maxWorkers: 2,
     maxConcurrency: 2,
   },
 });
