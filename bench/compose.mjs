@@ -2,7 +2,7 @@
 // Usage: node bench/compose.mjs [seconds that an agent sleeps]
 import { Bed, machine, printTable, succeed } from './bed.mjs';
 
-const SECONDS = Number(process.argv[2] ?? 10);
+const SECONDS = Number(process.argv[2] ?? 5);
 const PARALLEL = 3;
 const MANY = 200;
 
