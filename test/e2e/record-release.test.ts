@@ -1,97 +1,206 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { filesUnder } from '../../activities/disk/files.ts';
-import { plan, ROOT, world } from '../support/world.ts';
+import { isAlive, plan, ROOT, until, world } from '../support/world.ts';
 
 // Records what a release stores, for `replay.test.ts`: RECORD_RELEASE=<version> npx vitest run record-release
+// It adds the recordings that are missing, and never replaces one.
 const release = process.env.RECORD_RELEASE;
-const { repo, temporal, root, home } = world();
+const { repo, cli, temporal, root, home, workerPid } = world();
+/** A path keeps its depth, which decides how many workers a run asks to claim it. */
+const anonymous = (text) => text.replaceAll(root, root.replace(/[^/]+/g, 'ROOT')).replaceAll(hostname(), 'host');
 
-test.runIf(release)('records histories and a stored run', async () => {
+function save(name, text) {
   const folder = join(ROOT, 'test', 'recorded', release);
-  expect(existsSync(folder), 'what a release recorded is never replaced').toBe(false);
   mkdirSync(folder, { recursive: true });
-  const anonymous = (text) => text.replaceAll(root, '/ROOT').replaceAll(hostname(), 'host');
-  const save = (name, text) => writeFileSync(join(folder, `${name}.json.gz`), gzipSync(anonymous(text)));
-  const history = async (name, workflowId) => {
-    const text = await temporal('workflow', 'show', '-w', workflowId, '-o', 'json');
-    const decoded = (data) => Buffer.from(data, 'base64').toString();
-    save(
-      `history-${name}`,
-      text.replace(/(?<="data": ")[^"]+/g, (data) => Buffer.from(anonymous(decoded(data))).toString('base64')),
-    );
-  };
+  const file = join(folder, `${name}.json.gz`);
+  if (!existsSync(file)) writeFileSync(file, gzipSync(anonymous(text)));
+}
 
-  const ladder = repo({ 'PLAN.md': plan(2), 'scenarios/s.yml': 'name: s\nsteps: [{ action: a, expect: b }]\n' });
-  const limited = `echo '{"is_error": true, "api_error_status": 429, "result": "Try again in 1s"}'`;
-  const stalled = await ladder.run(
-    {
-      implement: `case $nth in 1) exit 1;; 2) ${limited};; 3) hold rotated;; esac; told unlock && work; true`,
-      review: '[ $nth = 1 ] && verdict FRAGILE thin More || verdict RUGGED ok',
-      judge: `[ $nth = 1 ] && echo '{"score": 5}' || echo '{"score": 100}'`,
-      plan: 'echo none',
-    },
-    ...[
-      '--rotate-after',
-      '2s',
-      '--strong-model',
-      'big',
-      '--max-duration',
-      '1h',
-      '--sleep',
-      '1ms',
-      '--pick',
-      'agent',
-      '--max-iterations',
-      '12',
-    ],
-  );
-  await ladder.json('resume', '--note', 'unlock');
-  await ladder.ralph('stop', stalled.name);
-  await history('ladder', stalled.workflowId);
+async function history(name, workflowId, ...flags) {
+  const text = await temporal('workflow', 'show', '-w', workflowId, '-o', 'json', ...flags);
+  const scrubbed = (data) => Buffer.from(anonymous(Buffer.from(data, 'base64').toString())).toString('base64');
+  save(`history-${name}`, text.replace(/(?<="data": ")[^"]+/g, scrubbed));
+}
 
-  const happy = repo({ 'PLAN.md': plan(1), 'scenarios/s.yml': 'name: s\nsteps: [{ action: a, expect: b }]\n' });
-  const judged = await happy.run({
-    implement: 'work',
-    review: '[ $nth = 1 ] && verdict FRAGILE thin More || verdict RUGGED ok',
-    judge: `[ $nth = 1 ] && echo '{"score": 5}' || echo '{"score": 100}'`,
-  });
-  await history('judged', judged.workflowId);
-
-  const component = (name) => `  - { name: ${name}, task: Build., validation: grep -q ${name} shared }\n`;
-  const build = repo({ 'c.yml': `components:\n${component('a')}${component('b')}`, shared: '\n' });
-  const script = `if [ $RALPH_TASK_ID = T1 ]; then sleep 1; echo $RALPH_COMPONENT > shared; else printf 'a\\nb\\n' > shared; fi`;
-  const built = await build.json('compose', 'c.yml', '--agent-cmd', build.agent(script), '--max-duration', '1h');
-  await history('build', built.workflowId);
-  await history('component', `${built.workflowId}/a`);
-
-  const paused = repo({ 'PLAN.md': plan(2) });
-  const { workflowId } = await paused.run(
-    '[ $nth = 2 ] && { touch half; hold stop; }; work',
-    '--detach',
-    '--name',
-    'stored',
-  );
-  await paused.reached('stop');
-  await paused.ralph('cancel');
-  await history('stopped', workflowId);
-  cpSync(join(home, 'runs', workflowId), join(paused.out, 'run'), { recursive: true });
-  const files = filesUnder(paused.out).filter((path) => !/\/hooks\/|\/prompt\.|worker\.log$/.test(path));
+/** Saves the repository, the agent and the run's folder. Paths become `/OUT` and `/RALPH_HOME`. */
+function storedRun(name, r, key) {
   const portable = (path) => {
     const bytes = readFileSync(path);
-    return bytes.includes(root)
-      ? { text: bytes.toString().replaceAll(paused.out, '/OUT') }
-      : { base64: bytes.toString('base64') };
+    if (!bytes.includes(root)) return { base64: bytes.toString('base64') };
+    return { text: bytes.toString().replaceAll(r.out, '/OUT').replaceAll(home, '/RALPH_HOME') };
   };
-  save(
-    'stored-run',
-    JSON.stringify({
-      key: workflowId,
-      files: Object.fromEntries(files.map((path) => [path.slice(paused.out.length + 1), portable(path)])),
-    }),
-  );
-  expect([judged.state, built.state]).toEqual(['done', 'done']);
+  const under = (folder, prefix) =>
+    filesUnder(folder)
+      .filter((path) => !/\/hooks\/|\/prompt\.|worker\.log$/.test(path))
+      .map((path) => [join(prefix, relative(folder, path)), portable(path)]);
+  const files = Object.fromEntries([...under(r.out, ''), ...under(join(home, 'runs', key), 'run')]);
+  save(name, JSON.stringify({ key, files }));
+}
+
+/** Kills a run's worker and the processes that it started, as a reboot does. */
+async function reboot(key) {
+  const holders = filesUnder(join(home, 'runs', key))
+    .filter((path) => path.endsWith('/pid') && !readdirSync(join(path, '..')).includes('exit'))
+    .map((path) => Number(readFileSync(path, 'utf8')));
+  const worker = workerPid(key);
+  for (const pid of [worker, ...holders.map((holder) => -holder)]) process.kill(pid, 'SIGKILL');
+  await until(() => ![worker, ...holders].some(isAlive));
+}
+
+describe.runIf(release)('recording', () => {
+  test('the stall ladder', async () => {
+    const ladder = repo({ 'PLAN.md': plan(2), 'scenarios/s.yml': 'name: s\nsteps: [{ action: a, expect: b }]\n' });
+    const limited = `echo '{"is_error": true, "api_error_status": 429, "result": "Try again in 1s"}'`;
+    const stalled = await ladder.run(
+      {
+        implement: `case $nth in 1) exit 1;; 2) ${limited};; 3) hold rotated;; esac; told unlock && work; true`,
+        review: '[ $nth = 1 ] && verdict FRAGILE thin More || verdict RUGGED ok',
+        judge: `[ $nth = 1 ] && echo '{"score": 5}' || echo '{"score": 100}'`,
+        plan: 'echo none',
+      },
+      ...[
+        '--rotate-after',
+        '2s',
+        '--strong-model',
+        'big',
+        '--max-duration',
+        '1h',
+        '--sleep',
+        '1ms',
+        '--pick',
+        'agent',
+        '--max-iterations',
+        '12',
+      ],
+    );
+    await ladder.json('resume', '--note', 'unlock');
+    await ladder.ralph('stop', stalled.name);
+    await history('ladder', stalled.workflowId);
+
+    expect(stalled.state).toBe('escalated');
+  });
+
+  test('a follow-up and a holdout repair', async () => {
+    const happy = repo({ 'PLAN.md': plan(1), 'scenarios/s.yml': 'name: s\nsteps: [{ action: a, expect: b }]\n' });
+    const judged = await happy.run({
+      implement: 'work',
+      review: '[ $nth = 1 ] && verdict FRAGILE thin More || verdict RUGGED ok',
+      judge: `[ $nth = 1 ] && echo '{"score": 5}' || echo '{"score": 100}'`,
+    });
+    await history('judged', judged.workflowId);
+
+    expect(judged.state).toBe('done');
+  });
+
+  test('a build with a conflict', async () => {
+    const component = (name) => `  - { name: ${name}, task: Build., validation: grep -q ${name} shared }\n`;
+    const build = repo({ 'c.yml': `components:\n${component('a')}${component('b')}`, shared: '\n' });
+    const script = `if [ $RALPH_TASK_ID = T1 ]; then sleep 1; echo $RALPH_COMPONENT > shared; else printf 'a\\nb\\n' > shared; fi`;
+    const built = await build.json('compose', 'c.yml', '--agent-cmd', build.agent(script), '--max-duration', '1h');
+    await history('build', built.workflowId);
+    await history('component', `${built.workflowId}/a`);
+
+    expect(built.state).toBe('done');
+  });
+
+  test('a stopped run', async () => {
+    const r = repo({ 'PLAN.md': plan(2) });
+    const { workflowId } = await r.run(
+      '[ $nth = 2 ] && { touch half; hold stop; }; work',
+      '--detach',
+      '--name',
+      'stored',
+    );
+    await r.reached('stop');
+    expect((await r.ralph('cancel')).exitCode).toBe(0);
+    await history('stopped', workflowId);
+    storedRun('stored-run', r, workflowId);
+  });
+
+  test('a run that continues as new', async () => {
+    const r = repo({ 'PLAN.md': plan(50) });
+    const { workflowId } = await r.run('work', '--review', 'off', '--max-iterations', '0');
+    const executions = JSON.parse(
+      await temporal('workflow', 'list', '-q', `WorkflowId = '${workflowId}'`, '-o', 'json'),
+    );
+    const first = executions.find(({ status }) => status.endsWith('CONTINUED_AS_NEW'));
+    expect(executions).toHaveLength(2);
+    await history('continuing', workflowId, '-r', first.execution.runId);
+    await history('continued', workflowId);
+  });
+
+  test('a run that a long-lived worker claims', async () => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    const worker = cli(['worker', '--workdir', r.dir, '--agent-cmd', r.agent('work')], { env: r.env });
+    await new Promise((resolve) => worker.stdout.once('data', resolve));
+    const input = JSON.stringify({ workdir: r.dir });
+    const result = await temporal(
+      'workflow',
+      'execute',
+      '-t',
+      'ralph',
+      '--type',
+      'ralphLoop',
+      '-w',
+      'claimed',
+      '--input',
+      input,
+    );
+    expect(result).toContain('"state":"done"');
+    await history('claimed', 'claimed');
+    worker.kill('SIGTERM');
+    await worker;
+  });
+
+  test('a cancelled workflow', async () => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    const { workflowId } = await r.run('hold cancel', '--detach');
+    await r.reached('cancel');
+    await temporal('workflow', 'cancel', '-w', workflowId);
+    await until(() => !workerPid(workflowId));
+    expect((await r.json('status', workflowId)).state).toBe('stopped');
+    await history('cancelled', workflowId);
+  });
+
+  test('a run that is killed in a call', async () => {
+    const r = repo({ 'PLAN.md': plan(2) });
+    const { workflowId } = await r.run(
+      '[ $nth = 2 ] && { touch half; hold kill; }; work',
+      '--detach',
+      '--name',
+      'killed',
+    );
+    await r.reached('kill');
+    await reboot(workflowId);
+    expect(r.subjects()).toHaveLength(1);
+    await history('killed', workflowId);
+    storedRun('stored-killed', r, workflowId);
+  });
+
+  test('an escalated run', async () => {
+    const r = repo({ 'PLAN.md': plan(2) });
+    const script = '[ $nth = 2 ] && { touch half; exit; }; work';
+    const { workflowId, state } = await r.run(script, '--max-failures', '1', '--name', 'escalated');
+    expect(state).toBe('escalated');
+    await reboot(workflowId);
+    await history('escalated', workflowId);
+    storedRun('stored-escalated', r, workflowId);
+  });
+
+  test('a build that is killed with one component merged and one in a call', async () => {
+    const component = (name, needs) =>
+      `  - { name: ${name}, task: Build., depends_on: [${needs}], validation: test -f work/${name} }\n`;
+    const r = repo({ 'c.yml': `components:\n${component('a', '')}${component('b', 'a')}` });
+    const agent = r.agent('[ $nth = 2 ] && { touch half; hold kill; }; work');
+    const { workflowId } = await r.json('compose', 'c.yml', '--agent-cmd', agent, '--detach', '--name', 'building');
+    await r.reached('kill');
+    await reboot(workflowId);
+    expect(r.calls('review')).toHaveLength(1);
+    await history('building', workflowId);
+    storedRun('stored-building', r, workflowId);
+  });
 });

@@ -28,15 +28,33 @@ test.for(recorded('history'))('%s replays', async ([, path]) => {
   ).resolves.toBeUndefined();
 });
 
-test.for(recorded('stored-run'))('%s opens and resumes', async ([, path]) => {
+/** For each stored run: how it reads, and how it ends. `calls` counts those from before it was stored too. */
+const STORED = {
+  'stored-run': { before: { state: 'stopped', iterations: 2 }, iterations: 3, commits: 2, calls: 5 },
+  'stored-killed': { before: { state: 'running', iterations: 2 }, iterations: 2, commits: 2, calls: 5 },
+  'stored-escalated': { before: { state: 'escalated', iterations: 2 }, iterations: 3, commits: 2, calls: 5 },
+  'stored-building': { before: { state: 'running', iterations: 2 }, iterations: 2, commits: 3, calls: 5 },
+};
+
+test.for(recorded('stored'))('%s opens and resumes', async ([, path]) => {
   const { key, files } = read(path);
+  const { before, ...after } = STORED[basename(path, '.json.gz')];
   const r = repo({}, { git: false });
-  const content = ({ text, base64 }) => text?.replaceAll('/OUT', r.out) ?? Buffer.from(base64, 'base64');
+  const content = ({ text, base64 }) =>
+    text?.replaceAll('/OUT', r.out).replaceAll('/RALPH_HOME', home) ?? Buffer.from(base64, 'base64');
   writeFiles(r.out, Object.fromEntries(Object.entries(files).map(([name, file]) => [name, content(file)])));
   cpSync(join(r.out, 'run'), join(home, 'runs', key), { recursive: true });
-  expect(await r.json('status', 'stored')).toMatchObject({ state: 'stopped', iterations: 2 });
-  expect(await r.json('resume', 'stored')).toMatchObject({ state: 'done', iterations: 3 });
-  expect([r.subjects().length, r.ledger().length, r.git('ls-files', 'half'), r.dirt()]).toEqual([2, 5, 'half', '']);
+  expect(await r.json('status', key)).toMatchObject(before);
+  const { state, iterations } = await r.json('resume', key);
+  expect({
+    state,
+    iterations,
+    commits: r.subjects().length,
+    calls: r.calls().length,
+    ledger: r.ledger().length + r.ledger('ralph/COSTS.jsonl').length,
+    partialWork: r.git('ls-files', 'half'),
+    dirt: r.dirt(),
+  }).toEqual({ state: 'done', ...after, ledger: after.calls, partialWork: 'half', dirt: '' });
 });
 
 test('a file from a newer release is refused by name, and input that is no run fails cleanly', async () => {
