@@ -1,5 +1,5 @@
 import type { ParsedOptions } from '../core/options.ts';
-import type { Slots } from './run/stage.ts';
+import type { Slots } from './step/step.ts';
 
 /** What activities need from the worker that runs them. */
 export interface Host {

@@ -4,11 +4,11 @@ import type { RemoteInput } from '../core/input.ts';
 import { parseGiven, parseRemote } from '../core/option-sources.ts';
 import { mergeOptions } from '../core/options.ts';
 import { line } from '../core/text.ts';
-import { isInside, realPath } from './disk/files.ts';
+import { createRun } from '../project/create.ts';
+import { draftRun } from '../project/draft.ts';
+import { findRecord } from '../store/definition.ts';
+import { isInside, realPath } from '../system/disk/paths.ts';
 import type { Host } from './host.ts';
-import { findRecord } from './run/record.ts';
-import { createRun } from './setup/create.ts';
-import { draftRun } from './setup/draft.ts';
 
 /** The real path of a directory, if this worker was given it or one above it. */
 export function served(host: Host, directory: string): string {

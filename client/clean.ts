@@ -1,11 +1,11 @@
 import { existsSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { removeWorkspaces } from '../activities/build/land.ts';
-import { listDirectory } from '../activities/disk/files.ts';
-import { Repo } from '../activities/git/repo.ts';
-import { deleteRefs, removeWorktree } from '../activities/git/worktree.ts';
-import { runDirectory } from '../activities/run/home.ts';
-import { refsOf } from '../activities/run/record.ts';
+import { removeWorkspaces } from '../project/worktrees.ts';
+import { refsOf } from '../store/definition.ts';
+import { runDirectory } from '../store/home.ts';
+import { listDirectory } from '../system/disk/files.ts';
+import { Repo } from '../system/git/repo.ts';
+import { deleteRefs, removeWorktree } from '../system/git/worktree.ts';
 import type { LocalRun } from './runs.ts';
 
 /**

@@ -1,10 +1,12 @@
 // The library. The command line is a thin skin over these functions.
 export { UsageError } from '../core/errors.ts';
-export type { LedgerEntry, RunEvent, RunView } from '../core/events.ts';
+export type { LedgerEntry, RunEvent } from '../core/events.ts';
+export { EXIT_CODES } from '../core/exit-codes.ts';
 export type { Message, SignalName } from '../core/inbox.ts';
 export type { RemoteInput } from '../core/input.ts';
-export { type ComponentSummary, EXIT_CODES, type RunState, type RunStatus } from '../core/status.ts';
+export type { ComponentSummary, RunState, RunStatus } from '../core/status.ts';
 export type { TaskStatus, TaskSummary } from '../core/task.ts';
+export type { RunView } from '../core/view.ts';
 export { type ResumeOptions, resume } from './resume.ts';
 export type { RunRef } from './runs.ts';
 export { signal } from './signal.ts';

@@ -1,11 +1,12 @@
 import { join } from 'node:path';
-import { isInside, listDirectory, realPath } from '../activities/disk/files.ts';
-import { ralphHome } from '../activities/run/home.ts';
-import { viewOf } from '../activities/run/ownership.ts';
-import { findRecord, type RunRecord } from '../activities/run/record.ts';
 import { UsageError } from '../core/errors.ts';
 import { isLive, type RunState } from '../core/status.ts';
 import { line, some } from '../core/text.ts';
+import { findRecord, type RunRecord } from '../store/definition.ts';
+import { ralphHome } from '../store/home.ts';
+import { viewOf } from '../store/status.ts';
+import { listDirectory } from '../system/disk/files.ts';
+import { isInside, realPath } from '../system/disk/paths.ts';
 
 /** A run, as `start` gives it. Any function that takes one also takes its name or workflow id. */
 export interface RunRef {

@@ -1,12 +1,12 @@
-import { PlanFile } from '../activities/plan/index.ts';
-import { isRunning } from '../activities/process/identity.ts';
-import { shownTasks } from '../activities/run/backlog.ts';
-import { loadFacts } from '../activities/run/facts.ts';
-import { ralphHome } from '../activities/run/home.ts';
-import { viewOf } from '../activities/run/ownership.ts';
-import type { RunView } from '../core/events.ts';
 import { isActive, type RunStatus } from '../core/status.ts';
 import { summarize } from '../core/task.ts';
+import type { RunView } from '../core/view.ts';
+import { PlanFile } from '../plan/index.ts';
+import { loadFacts } from '../store/facts.ts';
+import { ralphHome } from '../store/home.ts';
+import { viewOf } from '../store/status.ts';
+import { shownTasks } from '../store/tasks.ts';
+import { isRunning } from '../system/process/identity.ts';
 import { readWorker, serverStatus, uiLink } from '../worker/index.ts';
 import { findLocal, type LocalRun, localRuns, noSuchRun, type RunRef } from './runs.ts';
 

@@ -1,10 +1,11 @@
 import { resolve } from 'node:path';
-import { isDirectory, realPath } from '../activities/disk/files.ts';
-import { type Plan, PlanFile } from '../activities/plan/index.ts';
-import { readConfig } from '../activities/setup/config.ts';
-import { anchored, requirePlan } from '../activities/setup/locate.ts';
 import { UsageError } from '../core/errors.ts';
 import { summarize, type Task, type TaskSummary } from '../core/task.ts';
+import { type Plan, PlanFile } from '../plan/index.ts';
+import { readConfig } from '../project/config.ts';
+import { anchored, requirePlan } from '../project/locate.ts';
+import { isDirectory } from '../system/disk/files.ts';
+import { realPath } from '../system/disk/paths.ts';
 
 export interface PlanReading {
   plan: string;

@@ -1,7 +1,7 @@
 import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
-import { ralphHome } from '../activities/run/home.ts';
 import { messageOf } from '../core/errors.ts';
 import { blankStatus, isLive, type RunStatus } from '../core/status.ts';
+import { ralphHome } from '../store/home.ts';
 import { clusterAt } from '../worker/index.ts';
 
 // The only module of the client that loads the Temporal SDK. It is imported on demand, since most commands do without.

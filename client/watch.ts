@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { readTail } from '../activities/disk/files.ts';
-import { isRunning } from '../activities/process/identity.ts';
-import { runDirectory } from '../activities/run/home.ts';
-import { eventReader } from '../activities/run/journal.ts';
-import { applyEvent, blankView, type RunEvent, type RunView } from '../core/events.ts';
+import type { RunEvent } from '../core/events.ts';
 import { blankStatus, isActive, isLive, type RunStatus } from '../core/status.ts';
 import { line } from '../core/text.ts';
+import { applyEvent, blankView, type RunView } from '../core/view.ts';
+import { runDirectory } from '../store/home.ts';
+import { eventReader } from '../store/journal.ts';
+import { readTail } from '../system/disk/files.ts';
+import { isRunning } from '../system/process/identity.ts';
 import { ensureWorker, readWorker, workerGone, workerLog } from '../worker/index.ts';
 import { findLocal, type LocalRun, type RunRef } from './runs.ts';
 import { type DetailedStatus, localStatus, status } from './status.ts';

@@ -222,3 +222,14 @@ export const configSchema = z.strictObject(
 export function configJsonSchema(): object {
   return { title: 'ralph.yml', ...z.toJSONSchema(configSchema, { io: 'input' }) };
 }
+
+/** The build keeps the clock, notifies and ships. Its loops do none of that. */
+export function childOptions({
+  maxDuration: _,
+  notify: _notify,
+  pr: _pr,
+  deployWorkflow: _deploy,
+  ...options
+}: Options): Options {
+  return options;
+}

@@ -30,18 +30,6 @@ export interface RunStatus {
   components: ComponentSummary[];
 }
 
-export const EXIT_USAGE = 2;
-export const EXIT_INTERRUPTED = 130;
-export const EXIT_CODES: Record<RunState, number> = {
-  done: 0,
-  failed: 1,
-  escalated: 3,
-  exhausted: 4,
-  stopped: 5,
-  running: 0,
-  waiting: 0,
-};
-
 export function isActive(state: RunState): boolean {
   return state === 'running' || state === 'waiting';
 }
@@ -64,20 +52,4 @@ export function blankStatus(name: string, workflowId: string): RunStatus {
     tasks: [],
     components: [],
   };
-}
-
-/** The stretch of a long list in which the work is now. */
-export function aroundFirstOpen<T>(rows: readonly T[], stateOf: (row: T) => string, limit: number): T[] {
-  const first = Math.max(0, Math.min(rows.findIndex((row) => stateOf(row) !== 'done') - 5, rows.length - limit));
-  return rows.slice(first, first + limit);
-}
-
-export const SEARCH_ATTRIBUTES = { RalphState: 'Keyword', RalphTask: 'Keyword', RalphCostUsd: 'Double' } as const;
-
-/** The task queue on which long-lived workers take runs that were started elsewhere. */
-export const SHARED_QUEUE = 'ralph';
-
-/** The task queue of the workers that serve a directory and everything under it. */
-export function directoryQueue(directory: string): string {
-  return `ralph@${directory}`;
 }

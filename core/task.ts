@@ -90,3 +90,7 @@ export function applyTable(known: readonly TaskSummary[], table: TaskTable): Tas
     return status === row.status ? row : { ...row, status };
   });
 }
+
+export function countDone(tasks: readonly TaskSummary[]): { done: number; total: number } {
+  return { done: tasks.filter(({ status }) => status === 'done').length, total: tasks.length };
+}

@@ -2,9 +2,9 @@ import { spawn } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { sizeOf } from '../activities/disk/files.ts';
-import { MARKER } from '../activities/process/end.ts';
-import { identify, isRunning, type ProcessId, signal } from '../activities/process/identity.ts';
+import { sizeOf } from '../system/disk/files.ts';
+import { MARKER } from '../system/process/end.ts';
+import { identify, isRunning, type ProcessId, signal } from '../system/process/identity.ts';
 
 const LONGEST_LOG = 5 * 1024 * 1024;
 

@@ -1,5 +1,5 @@
-import { readBytes } from '../activities/disk/files.ts';
 import { UsageError } from '../core/errors.ts';
+import { readBytes } from '../system/disk/files.ts';
 import { ensureServer, serverStatus } from './server.ts';
 
 export interface Cluster {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isRunning } from '../activities/process/identity.ts';
+import { isRunning } from '../system/process/identity.ts';
 import { endProcess } from './background.ts';
 import { allWorkers } from './registry.ts';
 import { endServer, heldUntil, idleMs, readServer, withServerLock } from './server.ts';

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { findProgram } from '../activities/disk/files.ts';
-import { withLock } from '../activities/disk/lock.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
+import { findProgram } from '../system/process/find.ts';
+import { withLock } from '../system/process/lock.ts';
 
 const VERSION = '1.7.0';
 const ANSWER_TIMEOUT_MS = 10_000;

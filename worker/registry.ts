@@ -1,12 +1,13 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { listDirectory, load, store } from '../activities/disk/files.ts';
-import { withLock } from '../activities/disk/lock.ts';
-import { shipped } from '../activities/disk/shipped.ts';
-import { endAllUnder } from '../activities/process/durable.ts';
-import { isRunning, type ProcessId } from '../activities/process/identity.ts';
-import { runDirectory } from '../activities/run/home.ts';
-import type { RunRecord } from '../activities/run/record.ts';
+import type { RunRecord } from '../store/definition.ts';
+import { runDirectory } from '../store/home.ts';
+import { listDirectory } from '../system/disk/files.ts';
+import { load, store } from '../system/disk/json.ts';
+import { shipped } from '../system/disk/shipped.ts';
+import { endAllUnder } from '../system/process/durable.ts';
+import { isRunning, type ProcessId } from '../system/process/identity.ts';
+import { withLock } from '../system/process/lock.ts';
 import { endProcess, hasEnded, startInBackground } from './background.ts';
 import { endServer, withServerLock } from './server.ts';
 

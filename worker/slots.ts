@@ -1,5 +1,5 @@
 import PQueue from 'p-queue';
-import type { Slots } from '../activities/run/stage.ts';
+import type { Slots } from '../activities/step/step.ts';
 
 const LOOK_MS = 100;
 

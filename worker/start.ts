@@ -1,6 +1,6 @@
-import type { RunRecord } from '../activities/run/record.ts';
-import { SHARED_QUEUE } from '../core/status.ts';
+import { SHARED_QUEUE } from '../core/temporal-names.ts';
 import { line, literal } from '../core/text.ts';
+import type { RunRecord } from '../store/definition.ts';
 
 /** A worker that dies in a workflow task holds the run up for this long. */
 export const WORKFLOW_TASK_TIMEOUT_MS = 3000;

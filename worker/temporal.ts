@@ -8,9 +8,9 @@ import {
   Worker,
   type WorkerOptions,
 } from '@temporalio/worker';
-import { shipped } from '../activities/disk/shipped.ts';
 import { messageOf } from '../core/errors.ts';
-import { SEARCH_ATTRIBUTES } from '../core/status.ts';
+import { SEARCH_ATTRIBUTES } from '../core/temporal-names.ts';
+import { shipped } from '../system/disk/shipped.ts';
 import type { Cluster } from './cluster.ts';
 
 const CONNECT_PATIENCE_MS = 20_000;

@@ -1,5 +1,6 @@
-import { countDone } from '../core/events.ts';
-import { aroundFirstOpen, type RunStatus } from '../core/status.ts';
+import { aroundFirstOpen } from '../core/lists.ts';
+import type { RunStatus } from '../core/status.ts';
+import { countDone } from '../core/task.ts';
 import { dollars, line, literal } from '../core/text.ts';
 
 const ROWS_SHOWN = 25;

@@ -1,20 +1,12 @@
-import { rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { INTEGRATION, type Landing, type Prepared } from '../../core/build.ts';
 import { messageOf } from '../../core/errors.ts';
-import { distinct } from '../checks/commands.ts';
-import { runCheck } from '../checks/run.ts';
-import { isDirectory, listDirectory, readText } from '../disk/files.ts';
-import { GitError, orNull } from '../git/git.ts';
-import { Repo } from '../git/repo.ts';
-import { PlanFile, withStatus } from '../plan/index.ts';
-import { addLessons } from '../records/memory.ts';
-import { copyProgress } from '../records/progress.ts';
-import { loadFacts } from '../run/facts.ts';
-import { runDirectory } from '../run/home.ts';
-import { branchOf, findRecord, type RunRecord } from '../run/record.ts';
-import type { Run } from '../run/run.ts';
-import type { Stage } from '../run/stage.ts';
+import { distinct } from '../../core/lists.ts';
+import { PlanFile, withStatus } from '../../plan/index.ts';
+import { branchOf, findRecord } from '../../store/definition.ts';
+import { GitError } from '../../system/git/git.ts';
+import { Repo } from '../../system/git/repo.ts';
+import { runCheck } from '../checks/check.ts';
+import type { Stage } from '../step/step.ts';
 import { buildOf, mergedRef, mergedWorkspace, resetTo, showComponent, writeLoop } from './loops.ts';
 import { checksOf } from './merge.ts';
 
@@ -89,41 +81,4 @@ export async function land(stage: Stage): Promise<Landing> {
   }
   showComponent(stage, INTEGRATION, 'done', 'green');
   return { kind: 'landed' };
-}
-
-export function loopsOf(home: string, key: string): RunRecord[] {
-  return listDirectory(join(runDirectory(home, key), 'loops')).flatMap((id) => findRecord(home, `${key}/${id}`) ?? []);
-}
-
-/** Brings every loop's progress entries and lessons into the user's files. */
-export function gatherRecords(run: Run): void {
-  const loops = loopsOf(run.home, run.record.key);
-  copyProgress(
-    loops.map(({ files }) => readText(files.progress)),
-    run.files.progress,
-  );
-  addLessons(
-    run,
-    loops.flatMap((loop) => loadFacts(run.home, loop).lessons),
-  );
-}
-
-/** The branches of the build that exist, each with its worktree. */
-export function keptBranches(run: Run): string[] {
-  const directory = join(run.directory, 'worktrees');
-  return listDirectory(directory)
-    .filter((name) => isDirectory(join(directory, name)))
-    .map((name) => `${branchOf(run.record, name)} (worktree ${join(directory, name)})`);
-}
-
-export async function removeWorkspaces(home: string, record: RunRecord): Promise<void> {
-  const repo = new Repo(record.originRepo);
-  const directory = join(runDirectory(home, record.key), 'worktrees');
-  const names = listDirectory(directory);
-  for (const name of names) await orNull(repo.git(['worktree', 'remove', '--force', '--force', join(directory, name)]));
-  rmSync(directory, { recursive: true, force: true });
-  const known = [INTEGRATION, ...(record.job.build?.components ?? []).map(({ name }) => name)];
-  await repo.git(['update-ref', '--stdin'], {
-    input: known.map((name) => `delete refs/heads/${branchOf(record, name)}\n`).join(''),
-  });
 }

@@ -2,17 +2,13 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { INTEGRATION, type Prepared } from '../../core/build.ts';
 import type { GraphNode } from '../../core/graph.ts';
-import type { Options } from '../../core/options.ts';
+import { distinct } from '../../core/lists.ts';
+import { childOptions } from '../../core/options.ts';
 import { STOPPED } from '../../core/policy.ts';
 import type { ComponentSummary } from '../../core/status.ts';
 import { line } from '../../core/text.ts';
-import { gatesTask, surveyStart } from '../baseline.ts';
-import { distinct } from '../checks/commands.ts';
-import { runCheck } from '../checks/run.ts';
-import { isInside, load, readBytes, store, writeAtomically } from '../disk/files.ts';
-import { Repo } from '../git/repo.ts';
-import { loadFacts } from '../run/facts.ts';
-import { runDirectory } from '../run/home.ts';
+import { checkConfinement } from '../../project/preflight.ts';
+import { moveToWorktree } from '../../project/worktrees.ts';
 import {
   type Build,
   branchOf,
@@ -24,11 +20,19 @@ import {
   type RunRecord,
   refsOf,
   writeRecord,
-} from '../run/record.ts';
-import { type Run, recordFiles } from '../run/run.ts';
-import type { Stage } from '../run/stage.ts';
-import { moveToWorktree } from '../setup/create.ts';
-import { checkConfinement } from '../setup/preflight.ts';
+} from '../../store/definition.ts';
+import { loadFacts } from '../../store/facts.ts';
+import { recordFiles } from '../../store/files.ts';
+import { runDirectory } from '../../store/home.ts';
+import { readBytes } from '../../system/disk/files.ts';
+import { load, store } from '../../system/disk/json.ts';
+import { isInside } from '../../system/disk/paths.ts';
+import { writeAtomically } from '../../system/disk/write.ts';
+import { Repo } from '../../system/git/repo.ts';
+import { runCheck } from '../checks/check.ts';
+import { gatesTask, surveyStart } from '../checks/survey.ts';
+import type { Run } from '../step/run.ts';
+import type { Stage } from '../step/step.ts';
 
 // Sets up the child loops of a build: one per component, and those that work on the merged tree.
 
@@ -71,17 +75,6 @@ export async function openBuild(stage: Stage): Promise<GraphNode[]> {
   await run.repo.git(['update-ref', mergedRef(run), (await run.repo.head()).sha]);
   for (const { name } of build.components) showComponent(stage, name, 'pending', 'pending');
   return build.components.map(({ name, dependsOn, weight }) => ({ name, dependsOn, weight }));
-}
-
-/** The build keeps the clock, notifies and ships. Its loops do none of that. */
-export function childOptions({
-  maxDuration: _,
-  notify: _notify,
-  pr: _pr,
-  deployWorkflow: _deploy,
-  ...options
-}: Options): Options {
-  return options;
 }
 
 /** A worktree of the build, ready to use: with its ignored files, and after the `setup` command. */

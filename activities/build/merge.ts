@@ -1,18 +1,21 @@
 import { join, relative } from 'node:path';
 import { quote } from 'shell-quote';
 import { INTEGRATION, type Merge } from '../../core/build.ts';
+import { distinct } from '../../core/lists.ts';
 import { newTask, type Task } from '../../core/task.ts';
 import { line, some } from '../../core/text.ts';
-import { commandsOf, distinct } from '../checks/commands.ts';
-import { type CheckResult, explainRed, runCheck, runCommand } from '../checks/run.ts';
-import { load, store } from '../disk/files.ts';
-import { orNull, splitZero } from '../git/git.ts';
-import { Repo } from '../git/repo.ts';
-import { LOCKFILE } from '../guards/scope.ts';
-import { PlanFile } from '../plan/index.ts';
-import { branchOf, type Component, type RunRecord } from '../run/record.ts';
-import type { Run } from '../run/run.ts';
-import type { Stage } from '../run/stage.ts';
+import { PlanFile } from '../../plan/index.ts';
+import { commandsOf } from '../../project/commands.ts';
+import { LOCKFILE } from '../../project/file-kinds.ts';
+import { branchOf, type Component, type RunRecord } from '../../store/definition.ts';
+import { load, store } from '../../system/disk/json.ts';
+import { orNull, splitZero } from '../../system/git/git.ts';
+import { Repo } from '../../system/git/repo.ts';
+import { type CheckResult, runCheck } from '../checks/check.ts';
+import { runCommand } from '../checks/command.ts';
+import { explainRed } from '../checks/explain.ts';
+import type { Run } from '../step/run.ts';
+import type { Stage } from '../step/step.ts';
 import { buildOf, componentOf, mergedRef, mergedWorkspace, resetTo, showComponent, writeLoop } from './loops.ts';
 
 interface Sides {

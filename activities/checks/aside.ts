@@ -1,8 +1,8 @@
 import { some } from '../../core/text.ts';
-import type { Change } from '../git/repo.ts';
-import { LOCKFILE } from '../guards/scope.ts';
-import { refsOf } from '../run/record.ts';
-import type { Stage } from '../run/stage.ts';
+import { LOCKFILE } from '../../project/file-kinds.ts';
+import { refsOf } from '../../store/definition.ts';
+import type { Change } from '../../system/git/repo.ts';
+import type { Stage } from '../step/step.ts';
 
 export interface Setting {
   head: string;

@@ -1,10 +1,10 @@
 import type { CallOutcome } from '../../core/outcomes.ts';
 import { some } from '../../core/text.ts';
-import { type Answer, type Call, callAgent, callName } from '../agents/call.ts';
-import { readManifest } from '../agents/manifest.ts';
-import type { Change } from '../git/repo.ts';
-import { refsOf } from '../run/record.ts';
-import type { Stage } from '../run/stage.ts';
+import { refsOf } from '../../store/definition.ts';
+import type { Change } from '../../system/git/repo.ts';
+import { type Answer, type Call, callAgent, callName } from '../calls/call.ts';
+import { readManifest } from '../calls/manifest.ts';
+import type { Stage } from '../step/step.ts';
 import { listIgnored, noteIgnored } from './ignored.ts';
 import { findMove, restoreFiles, restoreGit, ruleOnFiles, takePin } from './pin.ts';
 

@@ -1,12 +1,13 @@
 import { basename, dirname, join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { isPlaceholder } from '../checks/detect.ts';
-import { invocationsIn, scriptsIn } from '../checks/shell.ts';
-import { parseJsonObject, readText } from '../disk/files.ts';
-import { splitZero } from '../git/git.ts';
-import type { Change, Repo } from '../git/repo.ts';
+import { isPlaceholder } from '../../project/detect.ts';
+import { isTestFile } from '../../project/file-kinds.ts';
+import { readText } from '../../system/disk/files.ts';
+import { parseJsonObject } from '../../system/disk/json.ts';
+import { splitZero } from '../../system/git/git.ts';
+import type { Change, Repo } from '../../system/git/repo.ts';
+import { invocationsIn, scriptsIn } from '../../system/shell.ts';
 import { weakening } from './test-source.ts';
-import { isTestFile } from './tests.ts';
 
 /** Files that are nothing but a runner's configuration. */
 const RUNNER_CONFIG =

@@ -1,12 +1,13 @@
 import { renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { distinct } from '../../core/lists.ts';
 import type { Task } from '../../core/task.ts';
-import { distinct } from '../checks/commands.ts';
-import { isFile, TEMPORARY_SUFFIX, wasWrittenSince } from '../disk/files.ts';
-import { splitZero } from '../git/git.ts';
-import { cacheFolderOf, reasonToWithhold } from '../git/withheld.ts';
-import type { Stage } from '../run/stage.ts';
-import { SOURCE } from './tests.ts';
+import { SOURCE } from '../../project/file-kinds.ts';
+import { isFile, wasWrittenSince } from '../../system/disk/files.ts';
+import { TEMPORARY_SUFFIX } from '../../system/disk/write.ts';
+import { splitZero } from '../../system/git/git.ts';
+import { cacheFolderOf, reasonToWithhold } from '../../system/git/withheld.ts';
+import type { Stage } from '../step/step.ts';
 
 // Source that an agent writes where git ignores it is in no commit, so no check may pass because of it.
 

@@ -1,7 +1,7 @@
 import { UsageError } from '../../core/errors.ts';
 import { some } from '../../core/text.ts';
-import { fieldName } from '../plan/fields.ts';
-import { type Plan, type PlanTask, parsePlan, withStatus } from '../plan/index.ts';
+import { fieldName } from '../../plan/fields.ts';
+import { type Plan, type PlanTask, parsePlan, withStatus } from '../../plan/index.ts';
 
 export interface PlanRuling {
   /** What the plan is to hold. Null puts it back as it was. */

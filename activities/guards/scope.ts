@@ -1,13 +1,8 @@
 import { isAbsolute, join, relative } from 'node:path';
 import picomatch from 'picomatch';
-import type { Change } from '../git/repo.ts';
-import type { Run } from '../run/run.ts';
-import { isTestFile } from './tests.ts';
-
-export const LOCKFILE =
-  /(^|\/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum|bun\.lockb|[^/]+\.lock)$/;
-const PROJECT_FILE =
-  /(^|\/)(package\.json|pyproject\.toml|requirements[^/]*\.txt|Cargo\.toml|go\.mod|pom\.xml|build\.gradle(\.kts)?|\.gitignore|AGENTS\.md)$/;
+import { isTestFile, LOCKFILE, PROJECT_FILE } from '../../project/file-kinds.ts';
+import type { Change } from '../../system/git/repo.ts';
+import type { Run } from '../step/run.ts';
 
 /** Matches root-relative paths against files, folders and globs that are written relative to the workdir or the root. */
 function matcher({ repo, record }: Run, written: readonly string[]): (path: string) => boolean {

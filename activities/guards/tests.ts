@@ -1,19 +1,11 @@
 import { basename, extname } from 'node:path';
 import { escapeRegExp } from '../../core/text.ts';
-import type { Change, Repo } from '../git/repo.ts';
+import { isTestFile, SOURCE, TEST_NAME } from '../../project/file-kinds.ts';
+import type { Change, Repo } from '../../system/git/repo.ts';
 import { rustTests, silencesOthers, weakening } from './test-source.ts';
 
-/** Names that a runner collects. */
-const TEST_NAME =
-  /(^|\/)(test_[^/]*\.py|[^/]*_(test|spec)\.\w+|[^/]*\.(test|spec)\.\w+|tests?\.(py|rs|[cm]?[jt]s)|test-[^/]*\.[cm]?[jt]s|[^/]*(Tests?|IT|TestCase)\.(java|kt)|Test[A-Z][^/]*\.(java|kt))$/;
-const TEST_FOLDER = /(^|\/)(tests?|__tests__|spec|e2e|testdata|__snapshots__)\//;
-export const SOURCE = /\.([cm]?[jt]sx?|py|go|rs|java|kt|rb|sh|bats|php|cs|swift|c|cc|cpp)$/;
 /** Runners pass over these. */
 const UNCOLLECTED = /(^|\/)(node_modules|fixtures|helpers|[._][^_/][^/]*|disabled|skip(ped)?)(\/|$)/;
-
-export function isTestFile(path: string): boolean {
-  return TEST_NAME.test(path) || (TEST_FOLDER.test(path) && !/\.md$|\/\.gitkeep$/.test(path));
-}
 
 export interface TestChange {
   change: Change;

@@ -1,8 +1,9 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import { distinct } from '../checks/commands.ts';
-import { isFile, realPath, sizeOf, wasWrittenSince } from '../disk/files.ts';
-import type { Stage } from '../run/stage.ts';
+import { distinct } from '../../core/lists.ts';
+import { isFile, sizeOf, wasWrittenSince } from '../../system/disk/files.ts';
+import { realPath } from '../../system/disk/paths.ts';
+import type { Stage } from '../step/step.ts';
 import { programsOf } from './check-definition.ts';
 
 // A package script finds its programs in node_modules/.bin, where git sees no change.

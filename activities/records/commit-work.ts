@@ -1,13 +1,13 @@
 import { fenced } from '../../core/text.ts';
+import type { Attempt, Findings } from '../../store/facts.ts';
+import { recordFiles } from '../../store/files.ts';
+import type { Change } from '../../system/git/repo.ts';
 import { onCommittableTree } from '../checks/aside.ts';
-import { explainRed } from '../checks/run.ts';
-import { type CommitOrder, type Committed, commit } from '../git/commit.ts';
-import type { Change } from '../git/repo.ts';
+import { explainRed } from '../checks/explain.ts';
 import { noteTouched } from '../guards/call.ts';
-import type { Attempt, Findings } from '../run/facts.ts';
-import { recordFiles } from '../run/run.ts';
-import type { Stage } from '../run/stage.ts';
-import { decisiveRed, runChecks } from '../validate.ts';
+import { decisiveRed, runChecks } from '../phases/validate.ts';
+import type { Stage } from '../step/step.ts';
+import { type CommitOrder, type Committed, commit } from './commit.ts';
 
 /** `problem` is for the agent to fix. `obstacle` is for a person, or null after a stop. */
 export type Outcome = { sha: string } | { problem: string } | { obstacle: string | null };

@@ -1,14 +1,15 @@
 import { addCost } from '../../core/events.ts';
+import { distinct } from '../../core/lists.ts';
 import type { Recorded } from '../../core/outcomes.ts';
 import { readyTasks } from '../../core/task.ts';
 import { dollars, line, some } from '../../core/text.ts';
-import { distinct } from '../checks/commands.ts';
-import { isTestFile } from '../guards/tests.ts';
-import { inert } from '../plan/edit.ts';
-import { currentTasks } from '../run/backlog.ts';
-import type { Attempt } from '../run/facts.ts';
-import type { Stage } from '../run/stage.ts';
-import { addLessons, ROUTINE } from './memory.ts';
+import { inert } from '../../plan/edit.ts';
+import { isTestFile } from '../../project/file-kinds.ts';
+import { ROUTINE } from '../../project/prompts/memory.ts';
+import type { Attempt } from '../../store/facts.ts';
+import { currentTasks } from '../../store/tasks.ts';
+import type { Stage } from '../step/step.ts';
+import { addLessons } from './memory.ts';
 import { writeProgress } from './progress.ts';
 
 const RECENT_KEPT = 4;

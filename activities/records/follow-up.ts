@@ -1,10 +1,10 @@
 import type { Review } from '../../core/answers.ts';
 import { newTask, rootOf } from '../../core/task.ts';
-import { inert } from '../plan/edit.ts';
-import { withTask } from '../plan/index.ts';
-import { currentTasks, setDone } from '../run/backlog.ts';
-import type { Attempt } from '../run/facts.ts';
-import type { Stage } from '../run/stage.ts';
+import { inert } from '../../plan/edit.ts';
+import { withTask } from '../../plan/index.ts';
+import type { Attempt } from '../../store/facts.ts';
+import { currentTasks, setDone } from '../../store/tasks.ts';
+import type { Stage } from '../step/step.ts';
 
 /** After this many, a verdict other than RUGGED is a failure like any other, and the stall ladder takes over. */
 const MAX_FOLLOW_UPS = 2;

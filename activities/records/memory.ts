@@ -1,28 +1,7 @@
-import { tail } from '../../core/text.ts';
-import { isFile, writeAtomically } from '../disk/files.ts';
-import { newlineOf, readUserFile, readUserText } from '../disk/user-text.ts';
-import type { Prompted } from '../prompts/views.ts';
-
-/** About 2,000 tokens. */
-const MEMORY_CHARACTERS = 8000;
-
-/** Ends the line of an iteration that had nothing to teach. Those lines are kept, but shown to no agent. */
-export const ROUTINE = '(routine)';
-
-/** The plan's Working Memory section, unless there is a `.wgm/memories.md`. A build's loops keep theirs apart. */
-function sectionOf({ record, plan }: Prompted): { text: string; start: number; end: number } | null {
-  if (!plan || record.child || !isFile(plan.path)) return null;
-  if (record.files.memories.endsWith('/.wgm/memories.md') && isFile(record.files.memories)) return null;
-  const { memory, text } = plan.read();
-  return memory && { text, ...memory };
-}
-
-export function readMemories(run: Prompted): string {
-  const section = sectionOf(run);
-  const text = section ? section.text.slice(section.start, section.end) : readUserText(run.record.files.memories);
-  const lines = text.split(/\r\n|\r|\n/).filter((one) => one.trim() && !one.endsWith(ROUTINE) && !/^#|^<!--/.test(one));
-  return tail(lines.join('\n'), MEMORY_CHARACTERS);
-}
+import { MEMORY_CHARACTERS, ROUTINE, sectionOf } from '../../project/prompts/memory.ts';
+import type { Prompted } from '../../project/prompts/views.ts';
+import { newlineOf, readUserFile } from '../../system/disk/user-text.ts';
+import { writeAtomically } from '../../system/disk/write.ts';
 
 /** Appends lessons that are not there yet, and trims the oldest. */
 export function addLessons(run: Prompted, lessons: readonly string[]): void {
@@ -63,12 +42,4 @@ function appended(text: string, lessons: readonly string[], newline: string): st
     }
   }
   return lines.join(newline) + (text.slice(body.length) || newline);
-}
-
-export function commitmentsIn(memories: string): string[] {
-  return memories
-    .split('\n')
-    .filter((one) => /\bnext time\b|\bresolve to\b/i.test(one))
-    .map((one) => one.replace(/^\s*[-*]\s*/, ''))
-    .slice(-10);
 }

@@ -1,6 +1,7 @@
 import { formatDuration } from '../../core/duration.ts';
 import { line } from '../../core/text.ts';
-import { readBytes, writeAtomically } from '../disk/files.ts';
+import { readBytes } from '../../system/disk/files.ts';
+import { writeAtomically } from '../../system/disk/write.ts';
 
 const HEADER = '# Progress\n\nOne entry for each iteration, appended by durable-ralph.\n';
 const MARK = /<!-- ralph v1 \S+ -->/;

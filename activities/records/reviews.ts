@@ -1,12 +1,12 @@
 import { line } from '../../core/text.ts';
-import { writeAtomically } from '../disk/files.ts';
-import { readUserFile } from '../disk/user-text.ts';
-import { withStatus } from '../plan/index.ts';
-import { linkTasks } from '../plan/link.ts';
-import { readMarkdown } from '../plan/markdown.ts';
-import type { Plan } from '../plan/model.ts';
-import { addTask } from '../run/backlog.ts';
-import type { Stage } from '../run/stage.ts';
+import { withStatus } from '../../plan/index.ts';
+import { linkTasks } from '../../plan/link.ts';
+import { readMarkdown } from '../../plan/markdown.ts';
+import type { Plan } from '../../plan/model.ts';
+import { addTask } from '../../store/tasks.ts';
+import { readUserFile } from '../../system/disk/user-text.ts';
+import { writeAtomically } from '../../system/disk/write.ts';
+import type { Stage } from '../step/step.ts';
 
 // REVIEWS.md holds a person's findings. It is read as a plan: an open box, or a heading with an open status.
 

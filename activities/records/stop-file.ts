@@ -1,10 +1,11 @@
 import { rmSync } from 'node:fs';
 import type { Ending } from '../../core/status.ts';
 import { line } from '../../core/text.ts';
-import { isDirectory, isFile, readRange, writeAtomically } from '../disk/files.ts';
-import { decode } from '../disk/user-text.ts';
-import type { Run } from '../run/run.ts';
-import type { Stage } from '../run/stage.ts';
+import { isDirectory, isFile, readRange } from '../../system/disk/files.ts';
+import { decode } from '../../system/disk/user-text.ts';
+import { writeAtomically } from '../../system/disk/write.ts';
+import type { Run } from '../step/run.ts';
+import type { Stage } from '../step/step.ts';
 
 export type StopRequest = { claim: string } | { ending: Ending };
 

@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isInside, realPath } from '../../activities/disk/files.ts';
-import { runDirectory } from '../../activities/run/home.ts';
 import { parseDuration } from '../../core/duration.ts';
 import { UsageError } from '../../core/errors.ts';
 import { isLive } from '../../core/status.ts';
 import { count } from '../../core/text.ts';
+import { runDirectory } from '../../store/home.ts';
+import { isInside, realPath } from '../../system/disk/paths.ts';
 import { removeRun } from '../clean.ts';
 import { type LocalRun, localRuns, requireLocal, stateOf } from '../runs.ts';
 import { print } from './output.ts';

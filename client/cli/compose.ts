@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { writeAtomically } from '../../activities/disk/files.ts';
 import { UsageError } from '../../core/errors.ts';
 import { toMermaid } from '../../core/graph.ts';
 import type { GivenOptions } from '../../core/options.ts';
+import { draftComposeFile } from '../../project/packages.ts';
+import { writeAtomically } from '../../system/disk/write.ts';
 import { draft } from '../start.ts';
-import { draftComposeFile } from '../workspaces.ts';
 import { print } from './output.ts';
 import { startAndFollow } from './run.ts';
 

@@ -2,9 +2,9 @@ import { cpSync, mkdtempSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { quote } from 'shell-quote';
-import { shipped } from '../../activities/disk/shipped.ts';
-import { git } from '../../activities/git/git.ts';
 import { optionSpecs } from '../../core/options.ts';
+import { shipped } from '../../system/disk/shipped.ts';
+import { git } from '../../system/git/git.ts';
 import { print } from './output.ts';
 import { startAndFollow } from './run.ts';
 

@@ -1,8 +1,8 @@
 import { createLogUpdate } from 'log-update';
 import { formatDuration } from '../../core/duration.ts';
 import type { Tone } from '../../core/event-text.ts';
-import type { RunView } from '../../core/events.ts';
 import { clip, dollars, line } from '../../core/text.ts';
+import type { RunView } from '../../core/view.ts';
 import { columns, isTerminal, paint, print } from './output.ts';
 
 const FRAME_MS = 100;

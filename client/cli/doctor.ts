@@ -1,23 +1,18 @@
 import { execa } from 'execa';
-import { agentFor } from '../../activities/agents/index.ts';
-import { commandsOf } from '../../activities/checks/commands.ts';
-import { ralphHome } from '../../activities/run/home.ts';
-import { lastOwner } from '../../activities/run/ownership.ts';
-import { ownedBy } from '../../activities/setup/create.ts';
-import { sortDirt } from '../../activities/setup/dirt.ts';
-import type { Draft } from '../../activities/setup/draft.ts';
-import {
-  checkAgents,
-  checkCommands,
-  checkConfinement,
-  checkGit,
-  checkWritable,
-} from '../../activities/setup/preflight.ts';
+import { agentFor } from '../../agents/index.ts';
 import { messageOf } from '../../core/errors.ts';
-import { countDone } from '../../core/events.ts';
+import { EXIT_CODES } from '../../core/exit-codes.ts';
 import type { GivenOptions } from '../../core/options.ts';
-import { EXIT_CODES, isLive } from '../../core/status.ts';
+import { isLive } from '../../core/status.ts';
+import { countDone } from '../../core/task.ts';
 import { line } from '../../core/text.ts';
+import { commandsOf } from '../../project/commands.ts';
+import { ownedBy } from '../../project/create.ts';
+import { sortDirt } from '../../project/dirt.ts';
+import type { Draft } from '../../project/draft.ts';
+import { checkAgents, checkCommands, checkConfinement, checkGit, checkWritable } from '../../project/preflight.ts';
+import { ralphHome } from '../../store/home.ts';
+import { lastOwner } from '../../store/ownership.ts';
 import { externalCluster, installedTemporal, serverStatus } from '../../worker/index.ts';
 import { draft } from '../start.ts';
 import { print, printJson } from './output.ts';

@@ -1,14 +1,14 @@
-import { agentFor, installedAgents } from '../../activities/agents/index.ts';
-import { pinAttempt } from '../../activities/analyze.ts';
-import { commandsOf } from '../../activities/checks/commands.ts';
-import { shown } from '../../activities/disk/files.ts';
-import { render } from '../../activities/prompts/render.ts';
-import { implementPrompt, projectView } from '../../activities/prompts/views.ts';
-import { shownTasks } from '../../activities/run/backlog.ts';
-import { blankFacts } from '../../activities/run/facts.ts';
-import type { Draft } from '../../activities/setup/draft.ts';
+import { agentFor, installedAgents } from '../../agents/index.ts';
 import { criticalPath, type GraphNode, toMermaid, waves } from '../../core/graph.ts';
 import { readyTasks, summarize } from '../../core/task.ts';
+import { pinAttempt } from '../../project/attempt.ts';
+import { commandsOf } from '../../project/commands.ts';
+import type { Draft } from '../../project/draft.ts';
+import { render } from '../../project/prompts/render.ts';
+import { implementPrompt, projectView } from '../../project/prompts/views.ts';
+import { blankFacts } from '../../store/facts.ts';
+import { shownTasks } from '../../store/tasks.ts';
+import { shown } from '../../system/disk/paths.ts';
 import { print, printJson } from './output.ts';
 import { printTasks } from './tasks.ts';
 

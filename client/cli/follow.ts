@@ -1,7 +1,8 @@
 import { formatDuration } from '../../core/duration.ts';
 import { describeEvent } from '../../core/event-text.ts';
-import { countDone } from '../../core/events.ts';
-import { EXIT_CODES, EXIT_INTERRUPTED, isActive } from '../../core/status.ts';
+import { EXIT_CODES, EXIT_INTERRUPTED } from '../../core/exit-codes.ts';
+import { isActive } from '../../core/status.ts';
+import { countDone } from '../../core/task.ts';
 import { count, dollars } from '../../core/text.ts';
 import type { RunRef } from '../runs.ts';
 import { signal } from '../signal.ts';

@@ -1,9 +1,10 @@
 import { resolve } from 'node:path';
-import { isDirectory, shown } from '../../activities/disk/files.ts';
-import { ralphHome } from '../../activities/run/home.ts';
-import { taskFromTemplate } from '../../activities/setup/templates.ts';
 import { UsageError } from '../../core/errors.ts';
-import { initialise } from '../init.ts';
+import { initialise } from '../../project/init.ts';
+import { taskFromTemplate } from '../../project/templates.ts';
+import { ralphHome } from '../../store/home.ts';
+import { isDirectory } from '../../system/disk/files.ts';
+import { shown } from '../../system/disk/paths.ts';
 import { print } from './output.ts';
 
 export function init(

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
-import { listDirectory, readText } from '../../activities/disk/files.ts';
-import { runDirectory } from '../../activities/run/home.ts';
-import { eventReader, iterationLogs } from '../../activities/run/journal.ts';
 import { UsageError } from '../../core/errors.ts';
 import { logLine } from '../../core/event-text.ts';
 import type { RunEvent } from '../../core/events.ts';
+import { runDirectory } from '../../store/home.ts';
+import { eventReader, iterationLogs } from '../../store/journal.ts';
+import { listDirectory, readText } from '../../system/disk/files.ts';
 import { requireLocal, runHere } from '../runs.ts';
 import { watch } from '../watch.ts';
 import { print } from './output.ts';

@@ -1,7 +1,7 @@
 import { Command, CommanderError, Option } from 'commander';
 import { codeOf, messageOf, UsageError } from '../../core/errors.ts';
+import { EXIT_CODES, EXIT_USAGE } from '../../core/exit-codes.ts';
 import { FIXED_OPTIONS, flagOf, type OptionName, optionSpecs } from '../../core/options.ts';
-import { EXIT_CODES, EXIT_USAGE } from '../../core/status.ts';
 import { plain } from '../../core/text.ts';
 import manifest from '../../package.json' with { type: 'json' };
 

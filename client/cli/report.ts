@@ -1,6 +1,5 @@
 import { join, resolve } from 'node:path';
-import { writeAtomically } from '../../activities/disk/files.ts';
-import { makeIgnoredFolder } from '../../activities/run/journal.ts';
+import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
 import { renderReport } from '../report/page.ts';
 import { gatherStory } from '../report/story.ts';
 import { requireLocal, runHere } from '../runs.ts';

@@ -1,6 +1,6 @@
-import { isFile } from '../../activities/disk/files.ts';
 import { UsageError } from '../../core/errors.ts';
 import type { GivenOptions } from '../../core/options.ts';
+import { isFile } from '../../system/disk/files.ts';
 import { draft, launch, type StartOptions } from '../start.ts';
 import { follow } from './follow.ts';
 

@@ -1,5 +1,5 @@
-import { ralphHome } from '../../activities/run/home.ts';
 import { UsageError } from '../../core/errors.ts';
+import { ralphHome } from '../../store/home.ts';
 import { ensureServer, holdServer, serverStatus, stopServer } from '../../worker/index.ts';
 import { print, printJson } from './output.ts';
 

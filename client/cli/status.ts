@@ -1,5 +1,6 @@
-import { countDone } from '../../core/events.ts';
-import { aroundFirstOpen, isActive, isLive } from '../../core/status.ts';
+import { aroundFirstOpen } from '../../core/lists.ts';
+import { isActive, isLive } from '../../core/status.ts';
+import { countDone } from '../../core/task.ts';
 import { dollars, line } from '../../core/text.ts';
 import { type DetailedStatus, list, status as statusOf } from '../status.ts';
 import { columns, print, printJson } from './output.ts';

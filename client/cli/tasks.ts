@@ -1,6 +1,5 @@
 import type { Tone } from '../../core/event-text.ts';
-import { countDone } from '../../core/events.ts';
-import type { TaskStatus, TaskSummary } from '../../core/task.ts';
+import { countDone, type TaskStatus, type TaskSummary } from '../../core/task.ts';
 import { line } from '../../core/text.ts';
 import { type PlanReading, tasks as readTasks } from '../tasks.ts';
 import { print, printJson } from './output.ts';

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
-import { ralphHome } from '../../activities/run/home.ts';
 import { UsageError } from '../../core/errors.ts';
+import { ralphHome } from '../../store/home.ts';
 import { ensureServer, holdServer, uiLink } from '../../worker/index.ts';
 import { requireLocal } from '../runs.ts';
 import { isTerminal, print } from './output.ts';

@@ -1,9 +1,9 @@
-import { ralphHome } from '../../activities/run/home.ts';
 import { UsageError } from '../../core/errors.ts';
 import { parseEnvironment, parseGiven } from '../../core/option-sources.ts';
 import { whole } from '../../core/option-types.ts';
 import { mergeOptions } from '../../core/options.ts';
-import { SHARED_QUEUE } from '../../core/status.ts';
+import { SHARED_QUEUE } from '../../core/temporal-names.ts';
+import { ralphHome } from '../../store/home.ts';
 import { serve } from '../../worker/serve.ts';
 import { print } from './output.ts';
 

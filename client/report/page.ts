@@ -1,8 +1,8 @@
-import { readText } from '../../activities/disk/files.ts';
-import { shipped } from '../../activities/disk/shipped.ts';
 import { formatDuration } from '../../core/duration.ts';
-import { countDone } from '../../core/events.ts';
+import { countDone } from '../../core/task.ts';
 import { dollars, line } from '../../core/text.ts';
+import { readText } from '../../system/disk/files.ts';
+import { shipped } from '../../system/disk/shipped.ts';
 import { componentGraph, costPlot, labelOf, timeline } from './charts.ts';
 import { Html, html } from './html.ts';
 import type { Iteration, Story } from './story.ts';

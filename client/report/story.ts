@@ -1,16 +1,16 @@
 import { join } from 'node:path';
-import { listDirectory, readTail, readText } from '../../activities/disk/files.ts';
-import { orNull } from '../../activities/git/git.ts';
-import { Repo } from '../../activities/git/repo.ts';
-import { runDirectory } from '../../activities/run/home.ts';
-import { eventReader, iterationLogs } from '../../activities/run/journal.ts';
-import { findRecord, type RunRecord, refsOf } from '../../activities/run/record.ts';
-import { unworkedPaths } from '../../activities/run/run.ts';
 import { describeEvent } from '../../core/event-text.ts';
 import { addCost, type RunEvent } from '../../core/events.ts';
 import type { GraphNode } from '../../core/graph.ts';
 import type { Phase } from '../../core/status.ts';
 import { clip, plain, tail } from '../../core/text.ts';
+import { findRecord, type RunRecord, refsOf } from '../../store/definition.ts';
+import { unworkedPaths } from '../../store/files.ts';
+import { runDirectory } from '../../store/home.ts';
+import { eventReader, iterationLogs } from '../../store/journal.ts';
+import { listDirectory, readTail, readText } from '../../system/disk/files.ts';
+import { orNull } from '../../system/git/git.ts';
+import { Repo } from '../../system/git/repo.ts';
 import type { LocalRun } from '../runs.ts';
 import { type DetailedStatus, localStatus } from '../status.ts';
 

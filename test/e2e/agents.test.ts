@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { filesUnder } from '../../activities/disk/files.ts';
+import { filesUnder } from '../../system/disk/files.ts';
 import { installAgents, TOOLS, useAgent } from '../support/agents.ts';
 import { scriptedModel } from '../support/model.ts';
 import { hasSandbox, plan, ROOT, until, world } from '../support/world.ts';

@@ -1,6 +1,6 @@
 import { type Browser, chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { findProgram } from '../../activities/disk/files.ts';
+import { findProgram } from '../../system/process/find.ts';
 import { world } from '../support/world.ts';
 
 const { repo } = world();

@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { join, relative } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { filesUnder } from '../../activities/disk/files.ts';
+import { filesUnder } from '../../system/disk/files.ts';
 import { isAlive, plan, ROOT, until, world } from '../support/world.ts';
 
 // Records what a release stores, for `replay.test.ts`: RECORD_RELEASE=<version> npx vitest run record-release

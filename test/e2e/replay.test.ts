@@ -4,7 +4,7 @@ import { gunzipSync } from 'node:zlib';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { expect, test } from 'vitest';
-import { filesUnder } from '../../activities/disk/files.ts';
+import { filesUnder } from '../../system/disk/files.ts';
 import { ROOT, world, writeFiles } from '../support/world.ts';
 
 // What earlier releases stored must go on working.

@@ -1,7 +1,7 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { findProgram } from '../../activities/disk/files.ts';
+import { findProgram } from '../../system/process/find.ts';
 import { hasSandbox, plan, world, writeFiles } from '../support/world.ts';
 
 const { repo, env } = world();

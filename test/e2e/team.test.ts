@@ -5,7 +5,7 @@ import { pipeline } from 'node:stream';
 import { createServer } from 'node:tls';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { filesUnder, readText } from '../../activities/disk/files.ts';
+import { filesUnder, readText } from '../../system/disk/files.ts';
 import { plan, ROOT, until, world } from '../support/world.ts';
 
 // The embedded server of one installation is the cluster for the others.

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import { withLock } from '../../activities/disk/lock.ts';
+import { withLock } from '../../system/process/lock.ts';
 import { ROOT, writeFiles } from './world.ts';
 
 const FOLDER = join(ROOT, 'test', 'agents');

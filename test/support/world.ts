@@ -15,7 +15,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { execa, execaSync } from 'execa';
 import { afterAll } from 'vitest';
-import { commandLineOf } from '../../activities/process/identity.ts';
+import { commandLineOf } from '../../system/process/identity.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const CLI = join(ROOT, 'dist', 'ralph.js');

@@ -1,12 +1,12 @@
 import { symlinkSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { allowedPrefixes } from '../../activities/checks/shell.ts';
-import { Repo } from '../../activities/git/repo.ts';
 import { programsOf } from '../../activities/guards/check-definition.ts';
-import { draftRun } from '../../activities/setup/draft.ts';
-import { checkCommands } from '../../activities/setup/preflight.ts';
 import { UsageError } from '../../core/errors.ts';
+import { draftRun } from '../../project/draft.ts';
+import { checkCommands } from '../../project/preflight.ts';
+import { Repo } from '../../system/git/repo.ts';
+import { allowedPrefixes } from '../../system/shell.ts';
 import { world } from '../support/world.ts';
 
 const { repo } = world();

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { filesUnder } from '../../activities/disk/files.ts';
 import { flagOf, optionSpecs } from '../../core/options.ts';
+import { filesUnder } from '../../system/disk/files.ts';
 
 const pages = ['README.md', ...filesUnder('docs').filter((path) => path.endsWith('.md'))];
 

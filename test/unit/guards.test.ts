@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { findRepo, Repo } from '../../activities/git/repo.ts';
 import { findDefinitionChanges } from '../../activities/guards/check-definition.ts';
 import { namesFile } from '../../activities/guards/naming.ts';
 import { findTestChanges } from '../../activities/guards/tests.ts';
 import { newTask } from '../../core/task.ts';
+import { findRepo, Repo } from '../../system/git/repo.ts';
 import { world } from '../support/world.ts';
 
 const { repo } = world();

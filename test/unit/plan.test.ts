@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decode } from '../../activities/disk/user-text.ts';
-import { ticked } from '../../activities/plan/edit.ts';
-import { parsePlan, withStatus, withTask } from '../../activities/plan/index.ts';
 import { newTask } from '../../core/task.ts';
+import { ticked } from '../../plan/edit.ts';
+import { parsePlan, withStatus, withTask } from '../../plan/index.ts';
+import { decode } from '../../system/disk/user-text.ts';
 
 const read = (text, file = 'PLAN.md') => parsePlan(text, file);
 const brief = (text, file) => read(text, file).tasks.map(({ id, title, status }) => `${id}|${title}|${status}`);

@@ -1,13 +1,13 @@
 import { describe, expect, test } from 'vitest';
-import { blankReading } from '../../activities/agents/adapter.ts';
-import { claude } from '../../activities/agents/claude.ts';
-import { faultOf, resetTime } from '../../activities/agents/faults.ts';
 import { passedTests } from '../../activities/checks/counts.ts';
-import { allowedPrefixes, programsIn } from '../../activities/checks/shell.ts';
 import { subjectFor } from '../../activities/records/message.ts';
+import { blankReading } from '../../agents/adapter.ts';
+import { claude } from '../../agents/claude.ts';
+import { faultOf, resetTime } from '../../agents/faults.ts';
 import { makesPromise, readJudgement, readReview } from '../../core/answers.ts';
 import { parseDuration } from '../../core/duration.ts';
-import { generalAccount } from '../../core/redact.ts';
+import { generalAccount } from '../../core/scenario-hints.ts';
+import { allowedPrefixes, programsIn } from '../../system/shell.ts';
 import { externalCluster } from '../../worker/cluster.ts';
 
 test.for([

@@ -1,0 +1,61 @@
+import { rmSync } from 'node:fs';
+import { relative, resolve } from 'node:path';
+import type { Agent } from '../../agents/index.ts';
+import { readMcp } from '../../agents/mcp.ts';
+import { confine } from '../../system/confinement.ts';
+import { makeIgnoredFolder } from '../../system/disk/write.ts';
+import type { Launch } from '../../system/process/durable.ts';
+import { scriptsIn } from '../../system/shell.ts';
+import type { Stage } from '../step/step.ts';
+import type { Call } from './call.ts';
+import { manifestFile } from './manifest.ts';
+
+/** The process of a call: its arguments, environment and confinement. */
+export function launchOf(stage: Stage, call: Call, agent: Agent, prompt: string): Launch {
+  const { home, record, options, files } = stage.run;
+  const mcp = agent.adapter.mcp ? readMcp(record) : null;
+  const { args, env } = agent.adapter.invoke({
+    access: call.access,
+    model: agent.model,
+    commands: call.access === 'read' ? [] : call.commands,
+    dangerous: Boolean(options.allowDangerous),
+    budgetUsd: budgetOf(stage),
+    mcp,
+    hidden: files.scenarios,
+    scratch: files.scratch,
+  });
+  makeIgnoredFolder(files.scratch);
+  rmSync(manifestFile(stage), { force: true });
+  // Codex takes its prompt from a final `-`. For a custom agent, extra arguments are the shell's "$@".
+  const own =
+    args.at(-1) === '-' && !agent.command
+      ? [...args.slice(0, -1), ...agent.extraArguments, '-']
+      : [...args, ...(agent.command ? ['agent'] : []), ...agent.extraArguments];
+  const inWorkspace = (path: string): string => (options.devcontainer ? relative(record.workdir, path) : path);
+  return confine(home, record, {
+    argv: [agent.program, ...own],
+    stdin: prompt,
+    reads: [
+      ...agent.adapter.reads,
+      ...(mcp ? [mcp.file] : []),
+      ...scriptsIn(agent.command ?? '').map(({ path }) => resolve(record.workdir, path)),
+    ],
+    env: {
+      ...env,
+      RALPH_ROLE: call.role,
+      RALPH_ITERATION: String(Math.max(1, stage.step.iteration)),
+      RALPH_TASK_ID: stage.facts.attempt?.task.id,
+      RALPH_COMPONENT: record.child?.component,
+      RALPH_MODEL: agent.model ?? undefined,
+      RALPH_MANIFEST: inWorkspace(manifestFile(stage)),
+      RALPH_PLAN: files.plan ? inWorkspace(files.plan) : undefined,
+    },
+  });
+}
+
+/** What this call may cost: its own cap, or what is left of the run's. */
+export function budgetOf({ run }: Stage): number | null {
+  const { maxBudgetUsd = Number.POSITIVE_INFINITY, maxTotalCostUsd = Number.POSITIVE_INFINITY } = run.options;
+  const budget = Math.min(maxBudgetUsd, maxTotalCostUsd - (run.spending.sharedCostUsd ?? 0));
+  return Number.isFinite(budget) ? Math.max(0.0001, Number(budget.toFixed(4))) : null;
+}

@@ -1,0 +1,19 @@
+import { fenced } from '../../core/text.ts';
+import { digest } from '../../system/disk/digest.ts';
+import { type CheckResult, TAIL_CHARACTERS } from './check.ts';
+
+/** A red check as the next prompt shows it. */
+export function explainRed({ command, summary, output }: CheckResult): string {
+  return `This check is red (${summary}):\n\n${fenced(command, 'sh')}${output && `\n\nThe end of its output:\n\n${fenced(output)}`}`;
+}
+
+/** The same for the same error, whatever the times, addresses and temporary paths in it. Null for a silent check. */
+export function signatureOf({ command, output }: CheckResult): string | null {
+  const steady = output
+    .replace(
+      /\d{4}-\d\d-\d\d[T ][\d:._]+Z?|\d\d:\d\d:\d\d|duration_ms:? [\d.]+|[\d.]+ ?(ms|s|seconds)\b|0x[0-9a-f]+|\/tmp\/\S+|node:\d+/gi,
+      '',
+    )
+    .slice(-TAIL_CHARACTERS / 2);
+  return output ? digest(`${command}\0${steady}`) : null;
+}

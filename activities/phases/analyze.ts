@@ -1,0 +1,85 @@
+import { rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { messageOf, UsageError } from '../../core/errors.ts';
+import type { Analysis } from '../../core/outcomes.ts';
+import type { LoopState } from '../../core/state.ts';
+import { countDone, isOpen, readyTasks, rootOf, type Task } from '../../core/task.ts';
+import { line } from '../../core/text.ts';
+import { pinAttempt } from '../../project/attempt.ts';
+import { type Commands, commandsOf } from '../../project/commands.ts';
+import { backlogOf, currentTasks } from '../../store/tasks.ts';
+import { listDirectory } from '../../system/disk/files.ts';
+import { addLandingTask } from '../records/github.ts';
+import { takeFindings } from '../records/reviews.ts';
+import { takeStopFile } from '../records/stop-file.ts';
+import type { Stage } from '../step/step.ts';
+import { park, stuckEnding, unpark } from './block.ts';
+
+/** Reads the plan afresh, picks a task and pins its checks. `chosen` is set once the agent has had its pick. */
+export async function analyze(stage: Stage, state: LoopState, chosen: boolean): Promise<Analysis> {
+  const { run, facts, step } = stage;
+  if (!chosen) beginStep(stage, state);
+  const stop = await takeStopFile(stage, 'before');
+  if (stop && 'ending' in stop) return { kind: 'halt', ending: stop.ending };
+  let tasks: Task[];
+  let commands: Commands;
+  try {
+    takeFindings(stage);
+    if (run.options.pr && currentTasks(stage).some(isOpen)) await addLandingTask(stage);
+    tasks = currentTasks(stage);
+    commands = commandsOf(run.record, facts);
+  } catch (error) {
+    // A person has broken the plan or the gates while the run was going.
+    if (error instanceof UsageError)
+      return { kind: 'halt', ending: { state: 'escalated', reason: line(messageOf(error), 1000) } };
+    throw error;
+  }
+  if (!tasks.some(isOpen)) return { kind: 'finished', ...backlogOf(tasks, step.shape) };
+  const ready = readyTasks(tasks);
+  const [first] = ready;
+  if (!first) return { kind: 'halt', ending: stuckEnding(tasks, facts), tasks: backlogOf(tasks, step.shape).tasks };
+
+  const inHand = ready.find((task) => rootOf(task, tasks).key === facts.current);
+  if (!inHand && !chosen && run.options.pick === 'agent' && ready.length > 1)
+    return { kind: 'choose', ...backlogOf(tasks, step.shape) };
+  const task = inHand ?? ready.find(({ id }) => chosen && id === facts.picked) ?? first;
+  const root = rootOf(task, tasks);
+  if (!inHand) await switchTo(stage, root);
+  // Finished work that only awaits its checks keeps what its agent said and did.
+  const awaiting = state.workDone && facts.attempt?.task.key === task.key ? facts.attempt : null;
+  facts.attempt = {
+    ...pinAttempt(task, tasks, commands, run.record.job),
+    notes: state.notes,
+    said: awaiting?.said ?? null,
+    refusals: awaiting?.refusals ?? [],
+  };
+  stage.emit('iteration', { type: 'iteration', task: task.id, title: line(task.title), ...countDone(tasks) });
+  for (const [index, note] of state.notes.entries()) stage.decide(`note-${index}`, `note from a person: ${note}`);
+  return {
+    kind: 'task',
+    task: { key: root.key, id: task.id, title: line(task.title, 160) },
+    ...backlogOf(currentTasks(stage), step.shape),
+  };
+}
+
+/** With the state saved here, no earlier step will ever be repeated, so what those left can go. */
+function beginStep({ run, facts, step }: Stage, state: LoopState): void {
+  const steps = join(run.directory, 'steps');
+  for (const name of listDirectory(steps).filter((serial) => Number(serial) < (facts.state?.serial ?? 0))) {
+    rm(join(steps, name), { recursive: true, force: true }).catch(() => undefined);
+  }
+  facts.results = Object.fromEntries(
+    Object.entries(facts.results).filter(([key]) => key.startsWith(`${step.serial}/`)),
+  );
+  facts.state = state;
+  facts.picked = null;
+  if (!state.workDone) facts.attempt = null;
+}
+
+/** One task's unfinished work must not end up in another's commit. */
+async function switchTo(stage: Stage, root: Task): Promise<void> {
+  const { facts } = stage;
+  await park(stage, facts.current ?? 'leftover');
+  await unpark(stage, root.key);
+  facts.current = root.key;
+}

@@ -1,0 +1,168 @@
+import { join } from 'node:path';
+import { stringify } from 'yaml';
+import { readJudgement } from '../../core/answers.ts';
+import { INTEGRATION } from '../../core/build.ts';
+import type { CallOrder, CallOutcome, Scored } from '../../core/outcomes.ts';
+import { generalAccount } from '../../core/scenario-hints.ts';
+import { count, fenced } from '../../core/text.ts';
+import { commandsOf } from '../../project/commands.ts';
+import { render } from '../../project/prompts/render.ts';
+import { taskView } from '../../project/prompts/views.ts';
+import { type Holdout, readScenarios } from '../../project/scenarios.ts';
+import { readRecord } from '../../store/definition.ts';
+import type { Findings } from '../../store/facts.ts';
+import { addTask, backlog, currentTasks } from '../../store/tasks.ts';
+import { digest } from '../../system/disk/digest.ts';
+import { writeAtomically } from '../../system/disk/write.ts';
+import { type Guarded, guardedCall } from '../guards/call.ts';
+import { workDiff } from '../records/diff.ts';
+import type { Run } from '../step/run.ts';
+import type { Stage } from '../step/step.ts';
+import { allowedCommands, attemptOf } from './implement.ts';
+
+// Judging by an agent: of holdout scenarios, and of a task that no command can check.
+
+const REPAIR_KEY = 'holdout repair';
+
+/** A component answers for the scenarios that name it, and the integration pass for the rest. */
+function scenariosOf({ home, record, files }: Run, tier?: number): Holdout[] {
+  const { child } = record;
+  const all = child && !child.judges ? [] : readScenarios(files.scenarios).filter((one) => !tier || one.tier === tier);
+  if (!child || all.length === 0) return all;
+  const components = readRecord(home, child.build).job.build?.components.map(({ name }) => name) ?? [];
+  return all.filter(
+    ({ component = '' }) => (components.includes(component) ? component : INTEGRATION) === child.component,
+  );
+}
+
+export function tiersOf(run: Run): number[] {
+  const scenarios = scenariosOf(run);
+  return [1, 2, 3].map((tier) => scenarios.filter((one) => one.tier === tier).length);
+}
+
+const keyOf = (scenario: Holdout): string => digest(JSON.stringify(scenario));
+
+export function judge(
+  stage: Stage,
+  order: CallOrder,
+  which: { tier: number; index: number } | null,
+): Promise<CallOutcome> {
+  return which ? judgeScenario(stage, order, scenariosOf(stage.run, which.tier)[which.index]) : judgeTask(stage, order);
+}
+
+async function askJudge(
+  stage: Stage,
+  order: CallOrder,
+  secret: boolean,
+  commands: (string | null)[],
+  prompt: () => Promise<string>,
+): Promise<Guarded> {
+  const { gates, suite } = commandsOf(stage.run.record, stage.facts);
+  const call = await guardedCall(stage, {
+    role: 'judge',
+    order,
+    access: 'try',
+    secret,
+    commands: allowedCommands(stage, [...commands, ...gates, suite]),
+    prompt,
+    objection: (message) => (readJudgement(message) ? null : 'the judge gave no score'),
+  });
+  // Trying a product makes files, which are removed. Changing the product makes the score worthless.
+  if (!call.changes.some(({ before }) => before)) return call;
+  const end = { kind: 'failed', why: 'the judge edited the product, so its score is void' } as const;
+  return { ...call, end, outcome: { ...end, ...stage.run.spending } };
+}
+
+async function judgeTask(stage: Stage, order: CallOrder): Promise<CallOutcome> {
+  const { run } = stage;
+  const attempt = attemptOf(stage);
+  const findings = attempt.findings as Findings;
+  stage.emit('review', { type: 'phase', phase: 'review' });
+  const prompt = async (): Promise<string> =>
+    render(run.files.templates, 'judge', {
+      task: taskView(attempt.task),
+      diff: (await workDiff(stage, findings)) || 'Nothing was changed.',
+    });
+  const call = await askJudge(stage, order, false, [], prompt);
+  attempt.judgement = call.end.kind === 'answered' ? readJudgement(call.message) : null;
+  if (!attempt.judgement) return call.outcome;
+  const passed = attempt.judgement.score >= run.options.threshold;
+  stage.decide('judged', `judge: ${passed ? 'pass' : 'fail'}, ${attempt.judgement.why}`);
+  if (!passed) findings.problem = `The judge failed the task: ${attempt.judgement.why}`;
+  return call.outcome;
+}
+
+async function judgeScenario(stage: Stage, order: CallOrder, scenario: Holdout | undefined): Promise<CallOutcome> {
+  const { run, facts } = stage;
+  const commit = (await run.repo.head()).sha;
+  const earlier = scenario && facts.scores[keyOf(scenario)];
+  if (!scenario || earlier?.commit === commit) return { kind: 'answered', ...run.spending };
+  stage.emit('review', { type: 'phase', phase: 'review' });
+  const { key: _, ...shown } = scenario;
+  const prompt = render(run.files.templates, 'judge', { scenario: fenced(stringify(shown, { lineWidth: 0 }), 'yaml') });
+  const steps = [...scenario.setup, ...scenario.steps.map(({ action }) => action)];
+  const commands = steps.flatMap((text) =>
+    [...text.matchAll(/`([^`]+)`/g)]
+      .map(([, code = '']) => code)
+      .concat(/^[a-z./]/.test(text) ? [text.replace(/^run /, '')] : []),
+  );
+  const checks = currentTasks(stage)
+    .slice(-20)
+    .map(({ validation }) => validation);
+  const call = await askJudge(stage, order, true, [...commands, ...checks], async () => prompt);
+  const judgement = call.end.kind === 'answered' ? readJudgement(call.message) : null;
+  if (judgement)
+    facts.scores[keyOf(scenario)] = { ...judgement, commit, best: Math.max(earlier?.best ?? 0, judgement.score) };
+  writeAtomically(
+    join(run.directory, 'holdout', `${stage.step.serial}-${order.number}.md`),
+    `${prompt}\n## The judge's answer\n\n${call.message}\n`,
+  );
+  return call.outcome;
+}
+
+/** Holds a tier's scores to the threshold. A shortfall becomes a task that tells only in general what failed. */
+export function score(stage: Stage, tier: number): Scored {
+  const { run, facts } = stage;
+  const { threshold } = run.options;
+  const judged = scenariosOf(run, tier).map((scenario) => ({
+    scenario,
+    score: 0,
+    best: 0,
+    why: '',
+    hint: '',
+    ...facts.scores[keyOf(scenario)],
+  }));
+  const short = judged.filter((one) => one.score < threshold);
+  const mean = Math.round(
+    judged.reduce((sum, one) => sum + Math.min(one.score, threshold), 0) / Math.max(1, judged.length),
+  );
+  stage.decide(
+    `tier-${tier}`,
+    `holdout tier ${tier}: scores ${judged.map((one) => one.score).join(', ')} against a threshold of ${threshold}`,
+  );
+  for (const [index, one] of judged.entries()) {
+    if (one.score < threshold && one.best >= threshold)
+      run.warn(`regression: scenario ${index + 1} of tier ${tier} fell from ${one.best} to ${one.score}`);
+  }
+  if (short.length === 0) return { kind: 'met', ...backlog(stage) };
+  const secrets = readScenarios(run.files.scenarios).flatMap(({ name, description = '', setup, steps }) => [
+    name,
+    description,
+    ...setup,
+    ...steps.flatMap(({ action, expect }) => [action, ...expect]),
+  ]);
+  const accounts = short
+    .slice(0, 10)
+    .map(
+      (one) =>
+        `- ${generalAccount(one.hint || one.why, secrets) || 'The product does not yet do all that the spec says.'} (score ${one.score})`,
+    );
+  const description = `A judge tried the product as a user would, and it fell short in ${count(short.length, 'way')}. What was tried is withheld, so fix the behaviour in general, by the spec.\n\n${accounts.join('\n')}`;
+  const { key, id, title } = addTask(stage, {
+    origin: 'scenarios',
+    key: REPAIR_KEY,
+    title: 'Repair what the holdout judge found',
+    description,
+  });
+  return { kind: 'short', tier, score: mean, task: { key, id, title }, ...backlog(stage) };
+}

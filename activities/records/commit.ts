@@ -1,0 +1,87 @@
+import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { plain, tail } from '../../core/text.ts';
+import { isInside } from '../../system/disk/paths.ts';
+import { describeEnd, runCommand } from '../checks/command.ts';
+import { clearAbandonedLock } from '../guards/pin.ts';
+import type { Stage } from '../step/step.ts';
+
+const LOCK_PATIENCE_MS = 5000;
+/** A commit is let finish after `stop --now`, unless a hook holds it up for this long. */
+const STOP_PATIENCE_MS = 3000;
+
+/**
+ * One process stages and commits, so a worker that dies leaves it to finish. The user's hooks and signing apply.
+ * `git add` passes over a record that the user has git ignore. The arguments are the root, the message, a flag, a ref and the records.
+ */
+const SCRIPT = `cd "$1" || exit; message=$2 flag=$3 ref=$4; shift 4
+git update-index --add --remove --replace -z --stdin || exit
+if [ $# -gt 0 ]; then git --literal-pathspecs add -- "$@" 2>/dev/null; fi
+git -c gc.auto=0 -c maintenance.auto=false -c core.fsmonitor=false commit -q --allow-empty --cleanup=whitespace $flag -m "$message" </dev/null || exit
+if [ -n "$ref" ]; then exec git update-ref "$ref" HEAD; fi`;
+
+export interface CommitOrder {
+  name: string;
+  message: string;
+  /** From the root. Each is staged as it is now, or as deleted. */
+  paths: readonly string[];
+  /** Absolute paths of the loop's own files. */
+  records: readonly string[];
+  /** Is pointed at the commit too. */
+  ref?: string;
+  amend?: boolean;
+}
+
+export type Committed = { sha: string; parent: string } | { failure: string; interrupted: boolean };
+
+/** Makes a commit, once however often the activity is repeated. */
+export function commit(stage: Stage, order: CommitOrder): Promise<Committed> {
+  const { repo, record } = stage.run;
+  return stage.once(order.name, async (): Promise<Committed> => {
+    const before = await stage.once(`${order.name}.before`, async () => {
+      for (let waited = 0; waited < LOCK_PATIENCE_MS && existsSync(repo.indexLock); waited += 100) await sleep(100);
+      return { at: Date.now(), sha: (await repo.head()).sha };
+    });
+    const moved = async (): Promise<boolean> => (await repo.head()).sha !== before.sha;
+    const records = order.records
+      .filter((path) => isInside(repo.info.root, path) && existsSync(path))
+      .map((path) => repo.path(path));
+    const command = {
+      argv: [
+        'sh',
+        '-c',
+        SCRIPT,
+        'ralph-commit',
+        repo.info.root,
+        order.message,
+        order.amend ? '--amend' : '',
+        order.ref ?? '',
+        ...records,
+      ],
+      stdin: order.paths
+        .toReversed()
+        .map((path) => `${path}\0`)
+        .join(''),
+      env: repo.env,
+      commits: true,
+    };
+    const clearLocks = async (): Promise<void> => {
+      for (const lock of await repo.commitLocks()) await clearAbandonedLock(lock, before.at);
+    };
+    const { finished, output } = await runCommand(stage, order.name, command, {
+      // Only hooks run code that an agent can have written.
+      within: repo.hasHooks ? record : { ...record, options: { ...record.options, sandbox: false } },
+      patienceMs: STOP_PATIENCE_MS,
+      async beforeRerun() {
+        await clearLocks();
+        return !(await moved());
+      },
+    });
+    if (finished.end !== 'exited') await clearLocks();
+    if (await moved()) return { sha: (await repo.head()).sha, parent: before.sha };
+    return {
+      failure: tail(plain(output).trim(), 6000) || describeEnd(finished, stage),
+      interrupted: finished.end === 'halt',
+    };
+  });
+}

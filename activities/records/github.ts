@@ -1,0 +1,142 @@
+import { basename } from 'node:path';
+import * as z from 'zod';
+import { messageOf } from '../../core/errors.ts';
+import { line } from '../../core/text.ts';
+import { branchOf } from '../../store/definition.ts';
+import { addTask } from '../../store/tasks.ts';
+import { orNull } from '../../system/git/git.ts';
+import type { Run } from '../step/run.ts';
+import type { Stage } from '../step/step.ts';
+
+const GH_TIMEOUT_MS = 120_000;
+const RED = ['failure', 'timed_out', 'startup_failure'];
+
+const pullRequests = z.array(
+  z.object({
+    number: z.number(),
+    title: z.string().default(''),
+    url: z.string().default(''),
+    headRefName: z.string().default('ralph/'),
+  }),
+);
+const workflowRuns = z.array(z.object({ conclusion: z.string().nullish(), url: z.string().default('') }));
+
+async function gh({ record }: Run, args: string[]): Promise<string> {
+  const { execa } = await import('execa');
+  const result = await execa('gh', args, {
+    cwd: record.workdir,
+    env: { GH_PROMPT_DISABLED: '1', NO_COLOR: '1' },
+    stdin: 'ignore',
+    timeout: GH_TIMEOUT_MS,
+    reject: false,
+  });
+  if (result.failed)
+    throw new Error(
+      `gh ${args.slice(0, 2).join(' ')} failed: ${line(result.stderr || (result.shortMessage ?? ''), 400)}`,
+    );
+  return result.stdout;
+}
+
+/** The open pull requests that loops have made, which are those from a `ralph/` branch. */
+async function openPullRequests(run: Run): Promise<z.output<typeof pullRequests>> {
+  const listed = await gh(run, [
+    'pr',
+    'list',
+    '--state',
+    'open',
+    '--limit',
+    '200',
+    '--json',
+    'number,title,url,headRefName',
+  ]);
+  return pullRequests.parse(JSON.parse(listed)).filter(({ headRefName }) => headRefName.startsWith('ralph/'));
+}
+
+/** Says why no more pull requests may be opened, or gives null. If GitHub cannot be asked, the work goes on. */
+export async function pullRequestJam(run: Run): Promise<string | null> {
+  const open = await openPullRequests(run).catch((error: unknown) => void run.warn(messageOf(error)));
+  if (!open || open.length < run.options.maxOpenPrs) return null;
+  const list = open.slice(0, 30).map(({ number, title, url }) => `- #${number} ${line(title)} ${url}`);
+  return `${open.length} pull requests are open, and fewer than ${run.options.maxOpenPrs} may be:\n\n${list.join('\n')}`;
+}
+
+export async function addLandingTask(stage: Stage): Promise<void> {
+  if (stage.facts.added.some(({ origin, status }) => origin === 'land' && status !== 'done')) return;
+  const jam = await pullRequestJam(stage.run);
+  if (!jam) return;
+  const description = `${jam}\n\nWith \`gh\`, merge those that are ready, oldest first, and rebase those that are behind (\`gh pr update-branch --rebase\`). Open no new one, and stay on this branch. If merging is not yours to do, escalate.`;
+  addTask(stage, {
+    origin: 'land',
+    key: `land ${stage.step.serial}`,
+    title: 'Land or rebase the open pull requests',
+    description,
+  });
+}
+
+/**
+ * Pushes HEAD to a branch of its own, and opens a pull request unless that branch has one. While the run's previous
+ * pull request is open, the new one is stacked on it, so that it shows one task's diff.
+ */
+export async function openPullRequest(
+  stage: Stage,
+  part: string | undefined,
+  title: string,
+  body: string,
+): Promise<string | null> {
+  const { run, facts } = stage;
+  const { repo, record } = run;
+  const branch = branchOf(record, part);
+  try {
+    const base = record.baseBranch ?? '';
+    const remotes = (await repo.git(['remote'])).split('\n');
+    const remote =
+      [await orNull(repo.git(['config', `branch.${base}.remote`])), 'origin', remotes[0]].find((one) =>
+        remotes.includes(one ?? ''),
+      ) ?? '';
+    await repo.git(['push', '--quiet', remote, `HEAD:refs/heads/${branch}`]);
+    const open = await openPullRequests(run);
+    const stackedOn = open.find(({ headRefName }) => headRefName === facts.lastPullRequest)?.headRefName;
+    const existing = open.find(({ headRefName }) => headRefName === branch)?.url;
+    const url =
+      existing ??
+      line(
+        await gh(run, [
+          'pr',
+          'create',
+          '--head',
+          branch,
+          '--base',
+          stackedOn ?? base,
+          '--title',
+          title,
+          '--body',
+          body,
+        ]),
+      );
+    facts.lastPullRequest = branch;
+    stage.decide(`pr/${branch}`, `pull request: ${url}`);
+    return url;
+  } catch (error) {
+    run.warn(`no pull request was opened for ${branch}: ${messageOf(error)}`);
+    return null;
+  }
+}
+
+/** Says why the deploy blocks the run, or gives null. A deploy that is still running does not clear a red one. */
+export async function deployBlocker(run: Run): Promise<string | null> {
+  const workflow = run.options.deployWorkflow && basename(run.options.deployWorkflow);
+  if (!workflow) return null;
+  try {
+    const runs = workflowRuns.parse(
+      JSON.parse(
+        await gh(run, ['run', 'list', '--workflow', workflow, '--limit', '10', '--json', 'status,conclusion,url']),
+      ),
+    );
+    const latest = runs.find(({ conclusion }) => conclusion === 'success' || RED.includes(conclusion ?? ''));
+    return latest && latest.conclusion !== 'success'
+      ? `the deploy workflow ${workflow} is red (${latest.conclusion}): ${latest.url}`
+      : null;
+  } catch (error) {
+    return `the deploy workflow ${workflow} could not be checked: ${messageOf(error)}`;
+  }
+}

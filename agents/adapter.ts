@@ -1,0 +1,109 @@
+import type { Tokens } from '../core/events.ts';
+import { line } from '../core/text.ts';
+
+/** `try` may run the product but is not there to edit it. */
+export type Access = 'read' | 'try' | 'edit';
+
+export interface Request {
+  access: Access;
+  model: string | null;
+  /** Beginnings of the commands that it may run. */
+  commands: string[];
+  dangerous: boolean;
+  budgetUsd: number | null;
+  /** A file of the form `{"mcpServers": {…}}`, and the servers in it. */
+  mcp: { file: string; servers: Record<string, McpServer> } | null;
+  /** An absolute path that it must not read. */
+  hidden: string | null;
+  /** A folder for files that the CLI needs written. */
+  scratch: string;
+}
+
+export interface McpServer {
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  url?: string;
+  headers?: Record<string, string>;
+}
+
+export interface Invocation {
+  args: string[];
+  env?: Record<string, string>;
+}
+
+export type Fault =
+  { kind: 'limited'; why: string; resetAt: number | null } | { kind: 'fatal' | 'failed' | 'capped'; why: string };
+
+/** What a call's output has told so far. */
+export interface Reading {
+  message: string;
+  model: string | null;
+  tokens: Tokens | null;
+  costUsd: number | null;
+  /** Tokens in the context now, which is not the sum over turns. */
+  context: number;
+  contextWindow: number | null;
+  /** The agent has said its last word. */
+  finished: boolean;
+  fault: Fault | null;
+  denied: string[];
+  /** What it has done since this was last emptied, for the live display. */
+  doings: string[];
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: these CLIs change monthly, so events are read loosely and unknown parts ignored
+export type Json = any;
+
+/** One agent CLI: how to start it, and how to read what it prints. The prompt always arrives on stdin. */
+export interface Adapter {
+  name: string;
+  install: string;
+  login: string;
+  /** What it needs from HOME inside the sandbox. */
+  reads: string[];
+  /** `tokens` are priced from the table. `none` means that no cost cap can be enforced. */
+  cost: 'reported' | 'tokens' | 'none';
+  /** Whether a call can be ended when it passes `--max-budget-usd`. */
+  capsCalls: boolean;
+  mcp: boolean;
+  invoke(request: Request): Invocation;
+  /** Makes a reader of one call's JSON events. An agent that prints plain text has none. */
+  reader?(reading: Reading): (event: Json) => void;
+  /** Reads whatever else the call left. `stdout` is given only where there is no reader. */
+  conclude?(reading: Reading, ending: { exitCode: number | null; stdout: string }): void;
+}
+
+export function blankReading(): Reading {
+  return {
+    message: '',
+    model: null,
+    tokens: null,
+    costUsd: null,
+    context: 0,
+    contextWindow: null,
+    finished: false,
+    fault: null,
+    denied: [],
+    doings: [],
+  };
+}
+
+export function amountOf(value: unknown): number | null {
+  return typeof value === 'number' && Number.isFinite(value) && value >= 0 ? value : null;
+}
+
+export function addTokens(total: Tokens | null, more: Partial<Record<keyof Tokens, unknown>>): Tokens {
+  const sum = (kind: keyof Tokens): number => (total?.[kind] ?? 0) + (amountOf(more[kind]) ?? 0);
+  return { input: sum('input'), cacheRead: sum('cacheRead'), cacheWrite: sum('cacheWrite'), output: sum('output') };
+}
+
+export function describeTool(name: unknown, input: Json): string {
+  const subject =
+    input?.command ?? input?.file_path ?? input?.filePath ?? input?.path ?? input?.pattern ?? input?.url ?? '';
+  return line(`${name} ${subject}`, 300);
+}
+
+export function flag(name: string, value: string | number | null | undefined): string[] {
+  return value === null || value === undefined ? [] : [name, String(value)];
+}

@@ -1,0 +1,31 @@
+import { parseJsonObject } from '../system/disk/json.ts';
+import type { Adapter } from './adapter.ts';
+import { readResult } from './claude.ts';
+
+const LOGIN = 'Log the agent in';
+
+/** `--agent-cmd`: its stdout is its final message, or one JSON object that holds it. */
+export function customAgent(command: string): Adapter {
+  return {
+    name: 'custom',
+    install: '',
+    login: LOGIN,
+    reads: [],
+    // Whether it reports a cost is known only after its first call.
+    cost: 'reported',
+    capsCalls: true,
+    mcp: true,
+    invoke: ({ mcp, budgetUsd }) => ({
+      args: ['-c', command],
+      env: {
+        ...(mcp && { RALPH_MCP_CONFIG: mcp.file }),
+        ...(budgetUsd && { RALPH_MAX_BUDGET_USD: String(budgetUsd) }),
+      },
+    }),
+    conclude(reading, { stdout }) {
+      const result = parseJsonObject(stdout);
+      if (typeof result?.result === 'string' || result?.type === 'result') readResult(reading, result, LOGIN);
+      else reading.message = stdout;
+    },
+  };
+}

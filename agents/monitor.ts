@@ -1,0 +1,71 @@
+import { join } from 'node:path';
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import { line } from '../core/text.ts';
+import { readTail, sizeOf } from '../system/disk/files.ts';
+import { parseJsonObject } from '../system/disk/json.ts';
+import { LineReader } from '../system/disk/lines.ts';
+import { type Adapter, blankReading, type Json } from './adapter.ts';
+
+const FINAL_MESSAGE_BYTES = 2 * 1024 * 1024;
+const PEEK_EVERY_MS = 1000;
+
+/** Reads a call's output as it grows. Memory stays flat however much the agent prints. */
+export class Monitor {
+  readonly reading = blankReading();
+  private readonly stdout: string;
+  private readonly lines: LineReader;
+  private readonly take: ((event: Json) => void) | undefined;
+  private doings = 0;
+  private peeked = { at: performance.now(), size: 0 };
+
+  /** `show` gets each thing that the agent does, with a key that is the same when the output is read again. */
+  constructor(
+    private readonly adapter: Adapter,
+    directory: string,
+    private readonly show: (key: string, text: string) => void,
+  ) {
+    this.stdout = join(directory, 'stdout');
+    this.lines = new LineReader(this.stdout);
+    this.take = adapter.reader?.(this.reading);
+  }
+
+  /** Reads up to `chunks` MiB of new output. */
+  async catchUp(chunks: number): Promise<void> {
+    if (!this.take) return this.peek();
+    for (let read = 0; read < chunks; read++) {
+      const lines = this.lines.next();
+      if (!lines) return;
+      for (const text of lines) this.read(text);
+      await yieldToOthers();
+    }
+  }
+
+  async conclude(exitCode: number | null): Promise<void> {
+    if (this.take) {
+      await this.catchUp(Number.POSITIVE_INFINITY);
+      this.read(this.lines.rest());
+    }
+    const stdout = this.take ? '' : readTail(this.stdout, FINAL_MESSAGE_BYTES);
+    this.adapter.conclude?.(this.reading, { exitCode, stdout });
+  }
+
+  private read(text: string): void {
+    const event = text.startsWith('{') && parseJsonObject(text);
+    if (!event) return;
+    try {
+      this.take?.(event);
+    } catch {
+      // An event of a shape that this version does not know is ignored, like an unknown type.
+    }
+    for (const doing of this.reading.doings.splice(0)) this.show(String(++this.doings), line(doing, 300));
+  }
+
+  /** An agent that prints plain text is shown by its latest line, now and then. */
+  private peek(): void {
+    const size = sizeOf(this.stdout);
+    if (performance.now() - this.peeked.at < PEEK_EVERY_MS || size === this.peeked.size) return;
+    this.peeked = { at: performance.now(), size };
+    const latest = line(readTail(this.stdout, 600).trim().split('\n').at(-1) ?? '', 160);
+    if (latest) this.show(`at-${size}`, latest);
+  }
+}

@@ -1,0 +1,64 @@
+import { addCost } from '../core/events.ts';
+import { parseJsonObject } from '../system/disk/json.ts';
+import { type Adapter, addTokens, amountOf, describeTool, flag, type McpServer } from './adapter.ts';
+import { faultOf } from './faults.ts';
+
+const LOGIN = 'Run `opencode auth login`';
+
+export const opencode: Adapter = {
+  name: 'opencode',
+  install: 'npm install -g opencode-ai',
+  login: LOGIN,
+  reads: ['.local/share/opencode/auth.json', '.config/opencode/opencode.json', '.config/opencode/opencode.jsonc'],
+  cost: 'reported',
+  capsCalls: true,
+  mcp: true,
+
+  invoke({ access, model, commands, dangerous, mcp }) {
+    const bypass = dangerous && access !== 'read';
+    const allowed = commands.flatMap((prefix) => [prefix, `${prefix} *`]).map((pattern) => [pattern, 'allow']);
+    // OpenCode allows everything unless it is told otherwise.
+    const permission = {
+      edit: access === 'edit' ? 'allow' : 'deny',
+      bash: { '*': 'deny', ...Object.fromEntries(allowed) },
+      external_directory: 'deny',
+    };
+    const servers = Object.entries(mcp?.servers ?? {}).map(([name, server]) => [name, toServer(server)]);
+    const config = { ...parseJsonObject(process.env.OPENCODE_CONFIG_CONTENT ?? ''), mcp: Object.fromEntries(servers) };
+    return {
+      args: ['run', '--format', 'json', ...flag('--model', model), ...(bypass ? ['--auto'] : [])],
+      env: {
+        ...(bypass ? {} : { OPENCODE_PERMISSION: JSON.stringify(permission) }),
+        ...(mcp ? { OPENCODE_CONFIG_CONTENT: JSON.stringify(config) } : {}),
+      },
+    };
+  },
+
+  reader: (reading) => (event) => {
+    const { part, error } = event;
+    if (event.type === 'text') reading.message = String(part?.text);
+    if (event.type === 'error')
+      reading.fault = faultOf(error?.data?.statusCode, `${error?.name}: ${error?.data?.message ?? ''}`, LOGIN);
+    if (event.type === 'tool_use') {
+      reading.doings.push(describeTool(part?.tool, part?.state?.input));
+      const command = part?.state?.input?.command;
+      if (command && /rule which prevents/.test(part.state.error ?? '')) reading.denied.push(String(command));
+    }
+    if (event.type !== 'step_finish') return;
+    const { input, output = 0, reasoning = 0, cache } = part?.tokens ?? {};
+    const step = addTokens(null, {
+      input,
+      output: output + reasoning,
+      cacheRead: cache?.read,
+      cacheWrite: cache?.write,
+    });
+    reading.tokens = addTokens(reading.tokens, step);
+    reading.context = step.input + step.cacheRead + step.cacheWrite;
+    reading.costUsd = addCost(reading.costUsd, amountOf(part?.cost));
+    reading.finished = part?.reason === 'stop';
+  },
+};
+
+function toServer({ command, args = [], env, url, headers }: McpServer): object {
+  return url ? { type: 'remote', url, headers } : { type: 'local', command: [command, ...args], environment: env };
+}

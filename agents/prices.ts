@@ -1,0 +1,46 @@
+import { join } from 'node:path';
+import picomatch from 'picomatch';
+import * as z from 'zod';
+import type { Tokens } from '../core/events.ts';
+import { shipped } from '../system/disk/shipped.ts';
+import { readYaml } from '../system/disk/yaml-file.ts';
+
+const rate = z.coerce.number({ error: 'expected dollars per million tokens, such as 1.25' }).min(0);
+const price = z.strictObject({
+  input: rate,
+  output: rate,
+  cacheRead: rate.optional(),
+  cacheWrite: rate.optional(),
+  contextWindow: z.coerce.number().min(1000).optional(),
+});
+const table = z
+  .record(z.string(), price, { error: 'expected a model name, with its input and output prices under it' })
+  .nullable();
+
+export type Price = z.output<typeof price>;
+
+export function userPrices(home: string): string {
+  return join(home, 'prices.yml');
+}
+
+/** The user's table comes before the shipped one. Within each, the longest pattern that matches wins. */
+export function priceOf(home: string, model: string | null): Price | null {
+  if (!model) return null;
+  for (const file of [userPrices(home), shipped('templates', 'prices.yml')]) {
+    const prices = Object.entries(readYaml(file, Object.keys(price.shape)).parse(table) ?? {});
+    const matching = prices.filter(
+      ([pattern]) => pattern === model || picomatch.isMatch(model.replace(/^.*\//, ''), pattern, { nocase: true }),
+    );
+    const [best] = matching.sort(([a], [b]) => b.length - a.length);
+    if (best) return best[1];
+  }
+  return null;
+}
+
+export function estimate(tokens: Tokens, { input, output, cacheRead = input, cacheWrite = input }: Price): number {
+  return (
+    Math.round(
+      tokens.input * input + tokens.output * output + tokens.cacheRead * cacheRead + tokens.cacheWrite * cacheWrite,
+    ) / 1e6
+  );
+}

@@ -1,0 +1,9 @@
+/** The stretch of a long list in which the work is now. */
+export function aroundFirstOpen<T>(rows: readonly T[], stateOf: (row: T) => string, limit: number): T[] {
+  const first = Math.max(0, Math.min(rows.findIndex((row) => stateOf(row) !== 'done') - 5, rows.length - limit));
+  return rows.slice(first, first + limit);
+}
+
+export function distinct(commands: readonly (string | null | undefined)[]): string[] {
+  return [...new Set(commands.filter((command): command is string => Boolean(command)))];
+}

@@ -1,0 +1,93 @@
+import { addCost, type RunEvent } from './events.ts';
+import type { ComponentSummary, RunStatus } from './status.ts';
+
+/** The run as its events tell it. */
+export interface RunView {
+  status: RunStatus;
+  startedAt: number;
+  task: string;
+  done: number;
+  total: number;
+  /** What the agent or check is doing right now. */
+  doing: string;
+  /** The latest decision of the engine about the task in hand. */
+  decision: string;
+  handoff: string[];
+  rows: Map<string, { summary: ComponentSummary; stage: string; doing: string }>;
+}
+
+export function blankView(status: RunStatus): RunView {
+  return { status, startedAt: 0, task: '', done: 0, total: 0, doing: '', decision: '', handoff: [], rows: new Map() };
+}
+
+export function applyEvent(view: RunView, event: RunEvent): void {
+  const { status } = view;
+  if (event.type === 'called') status.costUsd = addCost(status.costUsd, event.call.costUsd);
+  if (event.type === 'component') {
+    view.rows.set(event.summary.name, { summary: event.summary, stage: event.stage, doing: '' });
+  } else if (event.component) applyToRow(view, event.component, event);
+  else applyToRun(view, event);
+  if (view.rows.size > 0 && (event.type === 'component' || event.type === 'iteration')) {
+    const summaries = [...view.rows.values()].map((row) => row.summary);
+    status.components = summaries.filter(({ name }) => name !== 'integration');
+    status.iterations = summaries.reduce((sum, { iterations }) => sum + iterations, 0);
+    view.total = status.components.length;
+    view.done = status.components.filter(({ state }) => state === 'done').length;
+  }
+}
+
+function applyToRow(view: RunView, component: string, event: RunEvent): void {
+  const row = view.rows.get(component);
+  if (!row) return;
+  if (event.type === 'iteration') row.summary = { ...row.summary, iterations: row.summary.iterations + 1 };
+  if (event.type === 'phase') row.stage = event.phase;
+  if (event.type === 'waiting') row.stage = 'waiting';
+  row.doing = doingAfter(event) ?? row.doing;
+}
+
+function applyToRun(view: RunView, event: RunEvent): void {
+  const { status } = view;
+  view.doing = doingAfter(event) ?? view.doing;
+  if (status.state === 'waiting' && event.type !== 'warning') Object.assign(status, { state: 'running', reason: '' });
+  switch (event.type) {
+    case 'started':
+      view.startedAt = event.at;
+      view.handoff = [];
+      Object.assign(status, { state: 'running', reason: '' });
+      break;
+    case 'iteration':
+      Object.assign(view, { task: `${event.task} ${event.title}`, done: event.done, total: event.total });
+      Object.assign(status, { iterations: event.iteration, phase: 'analyze' });
+      break;
+    case 'section':
+      view.task = event.text;
+      break;
+    case 'phase':
+      status.phase = event.phase;
+      break;
+    case 'decision':
+      view.decision = event.text;
+      status.reason = event.text;
+      break;
+    case 'recorded':
+      Object.assign(view, { done: event.done, total: event.total });
+      if (event.result === 'verified') status.reason = view.decision = '';
+      status.phase = null;
+      break;
+    case 'waiting':
+      Object.assign(status, { state: 'waiting', reason: `${event.why}, until ${new Date(event.until).toISOString()}` });
+      break;
+    case 'ended':
+      view.status = { ...event.status };
+      view.handoff = event.handoff;
+      break;
+  }
+}
+
+function doingAfter(event: RunEvent): string | null {
+  if (event.type === 'activity') return event.text;
+  if (event.type === 'checking') return `$ ${event.command}`;
+  if (event.type === 'calling') return `${event.agent} (${event.role})`;
+  if (event.type === 'waiting') return event.why;
+  return event.type === 'recorded' || event.type === 'ended' ? '' : null;
+}

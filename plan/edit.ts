@@ -1,0 +1,73 @@
+import type { Task } from '../core/task.ts';
+import { line } from '../core/text.ts';
+import { newlineOf } from '../system/disk/user-text.ts';
+import type { Plan, PlanTask } from './model.ts';
+
+// Edits by position: every other byte of the plan stays as it is.
+
+export function withStatus(plan: Plan, keys: readonly string[], done: boolean): string {
+  const sites = plan.tasks
+    .filter((task) => keys.includes(task.key) && (task.status === 'done') !== done)
+    .flatMap((task) => task.sites);
+  return sites
+    .toSorted((a, b) => b.start - a.start)
+    .reduce(
+      (text, site) => text.slice(0, site.start) + (done ? site.done : site.open) + text.slice(site.end),
+      plan.text,
+    );
+}
+
+/**
+ * The plan with one task ticked, without parsing it again, which for a long plan would be much of an iteration's time.
+ * Null unless the tick replaces one mark, and so only moves what follows it.
+ */
+export function ticked(plan: Plan, key: string): Plan | null {
+  const task = plan.tasks.find((one) => one.key === key);
+  const [site, second] = task?.sites ?? [];
+  if (!task || task.status === 'done' || !site || second || site.start === site.end || !site.open) return null;
+  const growth = site.done.length - (site.end - site.start);
+  const move = (offset: number): number => (offset >= site.end ? offset + growth : offset);
+  const tasks = plan.tasks.map((one): PlanTask => {
+    if (one !== task && (growth === 0 || (one.end < site.start && one.sites.every(({ end }) => end < site.start))))
+      return one;
+    const sites = one.sites.map((each) => ({ ...each, start: move(each.start), end: move(each.end) }));
+    return { ...one, sites, end: move(one.end), status: one === task ? 'done' : one.status };
+  });
+  const memory = plan.memory && { start: move(plan.memory.start), end: move(plan.memory.end) };
+  return { ...plan, text: withStatus(plan, [key], true), tasks, memory };
+}
+
+/** Adds a task to a Markdown plan in the plan's own form, after another task. */
+export function withTask(plan: Plan, after: PlanTask, task: Task): string {
+  const done = task.status === 'done';
+  const code = (text: string): string => (text.includes('`') ? `\`\` ${text} \`\`` : `\`${text}\``);
+  const multiline = task.validation?.includes('\n');
+  const fields = [
+    task.followUpOf && `**follow-up of:** ${task.followUpOf}`,
+    task.followUpOf && task.description && `**why:** ${inert(task.description, 600)}`,
+    task.files.length > 0 && `**files/areas:** ${task.files.map(code).join(', ')}`,
+    task.judge && `**judge:** ${inert(task.judge, 600)}`,
+    plan.form === 'headings' && `**status:** ${done ? 'done' : 'pending'}`,
+    task.validation && `**validation:**${multiline ? '' : ` ${code(task.validation)}`}`,
+  ].flatMap((field) => (field ? [`- ${field}`] : []));
+  if (multiline)
+    fields.push(
+      ...['```sh', ...(task.validation ?? '').replace(/^set -e\n/, '').split('\n'), '```'].map((text) => `  ${text}`),
+    );
+  const title = `${task.id} — ${inert(task.title, 1000)}`;
+  const box = after.sites[0]?.done === '✅' ? (done ? '✅' : '⬜') : `[${done ? 'x' : ' '}]`;
+  const indent = after.prefix.replace(/[^\t]/g, ' ');
+  const lines =
+    plan.form === 'headings'
+      ? ['', `${after.prefix}${title}`, ...fields]
+      : [`${after.prefix}${box} ${title}`, ...fields.map((field) => indent + field)];
+  const newline = newlineOf(plan.text);
+  return plan.text.slice(0, after.end) + newline + lines.join(newline) + plan.text.slice(after.end);
+}
+
+/** An agent's words on one line, where they can start no comment and no field. */
+export function inert(text: string, limit: number): string {
+  return line(text, limit)
+    .replace(/<!--/g, '&lt;!--')
+    .replace(/\b(validation|files\/areas|depends on)([*_]*):/gi, '$1$2');
+}

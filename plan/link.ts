@@ -1,0 +1,103 @@
+import { UsageError } from '../core/errors.ts';
+import { findCycle } from '../core/graph.ts';
+import { line } from '../core/text.ts';
+import type { Plan, PlanTask } from './model.ts';
+
+/** Gives every task its id and key, and turns dependencies as written into ids. */
+export function linkTasks(plan: Plan, file: string): void {
+  const fail = (task: PlanTask, problem: string): never => {
+    throw new UsageError(`${file}:${task.line}: ${problem}`);
+  };
+  assignIds(plan.tasks, fail);
+  const byName = new Map<string, PlanTask>();
+  const named = [
+    ...plan.tasks.map((task) => [task.title, task] as const),
+    ...plan.tasks.map((task) => [task.id, task] as const),
+    ...plan.tasks.flatMap((task) =>
+      task.aliases.filter((alias) => alias.startsWith('#')).map((alias) => [alias, task] as const),
+    ),
+  ];
+  for (const [name, task] of named) byName.set(normal(name), task);
+  const find = (name: string): PlanTask | undefined => {
+    const number = /^(?:task|step|stage|story|#)?\s*#?(\d[\w.]*)$/.exec(name)?.[1];
+    return byName.get(name) ?? (number ? (byName.get(`#${number}`) ?? byName.get(`t${number}`)) : undefined);
+  };
+  for (const task of plan.tasks) {
+    const ids = [...new Set(task.dependsOn.flatMap(namesIn))].flatMap((name) => {
+      const found = find(name) ?? find(name.split(/\s+[(—–-]|:/)[0] ?? '');
+      if (found) return [found.id];
+      if (/^(t-?|us-|task\s*|step\s*|stage\s*)\d[\w.]*$/.test(name) && plan.leftOut.length === 0) {
+        fail(
+          task,
+          `${task.id} depends on "${line(name.toUpperCase(), 60)}", which is not in the plan. Correct or remove it.`,
+        );
+      }
+      plan.warnings.push(
+        `line ${task.line}: the dependency "${line(name, 60)}" is no task of the plan, and is ignored.`,
+      );
+      return [];
+    });
+    task.dependsOn = [...new Set(ids)];
+  }
+  for (const task of plan.tasks) {
+    const root = task.followUpOf ? find(normal(task.followUpOf)) : undefined;
+    task.followUpOf = root && root !== task && !root.followUpOf ? root.id : null;
+  }
+  const open = plan.tasks.filter(({ status }) => status !== 'done');
+  const openIds = new Set(open.map(({ id }) => id));
+  const cycle = findCycle(
+    open.map(({ id, dependsOn }) => ({ name: id, dependsOn: dependsOn.filter((one) => openIds.has(one)) })),
+  );
+  const first = plan.tasks.find(({ id }) => id === cycle?.[0]);
+  if (cycle && first) fail(first, `these tasks wait for each other: ${cycle.join(' → ')}. Remove one "depends on".`);
+}
+
+function normal(name: string): string {
+  return name.toLowerCase().replace(/[`*]/g, '').replace(/\s+/g, ' ').trim().replace(/\.$/, '');
+}
+
+/** Spreads `T1 T2`, `Steps 1-3` and `T1–T3`. */
+function namesIn(written: string): string[] {
+  const name = normal(written).replace(/^(task|step|stage)s /, '$1 ');
+  const [, prefix = '', from, to] = /^(t|task |step |stage )?(\d{1,4}) ?(?:[-–]|\.\.) ?t?(\d{1,4})$/.exec(name) ?? [];
+  if (from && to)
+    return Array.from({ length: Number(to) - Number(from) + 1 }, (_, step) => `${prefix}${Number(from) + step}`);
+  if (/^(t\d+ )+t\d+$/.test(name)) return name.split(' ');
+  return name ? [name] : [];
+}
+
+function assignIds(tasks: PlanTask[], fail: (task: PlanTask, problem: string) => never): void {
+  const lines = new Map<string, number>();
+  for (const task of tasks.filter(({ id }) => id)) {
+    const earlier = lines.get(task.id);
+    // A word in bold is an id only as long as it is unique. `T3` always is one.
+    if (earlier && /\d/.test(task.id))
+      fail(task, `the id ${task.id} is already used on line ${earlier}. Give each task its own.`);
+    if (earlier) task.id = '';
+    else lines.set(task.id, task.line);
+  }
+  const numbers = tasks.flatMap(({ id, aliases }) => (id ? [] : aliases.filter((alias) => alias.startsWith('T'))));
+  const numbersHold = new Set(numbers).size === numbers.length && !numbers.some((number) => lines.has(number));
+  const used = new Set([...lines.keys(), ...(numbersHold ? numbers : [])]);
+  const titles = new Map<string, number>();
+  let position = 0;
+  for (const task of tasks) {
+    // A follow-up takes no position, so that adding one renumbers nothing.
+    if (!task.followUpOf) position++;
+    if (task.id) {
+      task.key = task.id;
+      continue;
+    }
+    const title = normal(task.title).slice(0, 120);
+    titles.set(title, (titles.get(title) ?? 0) + 1);
+    task.key = titles.get(title) === 1 ? title : `${title} (${titles.get(title)})`;
+    task.id = (numbersHold && task.aliases.find((alias) => alias.startsWith('T'))) || unused(`T${position}`, used);
+  }
+}
+
+function unused(id: string, used: Set<string>): string {
+  let free = id;
+  while (used.has(free)) free += 'a';
+  used.add(free);
+  return free;
+}

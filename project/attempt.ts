@@ -1,0 +1,33 @@
+import { countDone, rootOf, type Task } from '../core/task.ts';
+import type { Job } from '../store/definition.ts';
+import type { Attempt } from '../store/facts.ts';
+import { cannotFail } from '../system/shell.ts';
+import type { Commands } from './commands.ts';
+
+export function pinAttempt(task: Task, tasks: readonly Task[], { gates, suite }: Commands, job: Job): Attempt {
+  const root = rootOf(task, tasks);
+  const others = tasks.filter((one) => one !== root && one.followUpOf !== root.id);
+  const elsewhere = [...others.map(({ validation }) => validation), ...gates, suite, ...job.otherChecks];
+  const { done, total } = countDone(tasks);
+  const serves =
+    root === task
+      ? ''
+      : `This follows up the review of ${root.id}, whose uncommitted work is in the tree: ${root.title}\n\n${root.description}\n\n`;
+  return {
+    task,
+    rootKey: root.key,
+    gates,
+    suite,
+    checkIsOwn: task.validation !== null && !elsewhere.includes(task.validation) && !cannotFail(task.validation),
+    position:
+      `${serves}${total > 1 ? `${done} of the plan's ${total} tasks are done. The others belong to other iterations.` : ''}`.trim(),
+    notes: [],
+    startedAt: Date.now(),
+    said: null,
+    refusals: [],
+    remarks: [],
+    findings: null,
+    judgement: null,
+    review: null,
+  };
+}

@@ -1,0 +1,30 @@
+import type { Task } from '../core/task.ts';
+import type { RunRecord } from '../store/definition.ts';
+import type { Facts } from '../store/facts.ts';
+import { findProgram } from '../system/process/find.ts';
+import { programsIn } from '../system/shell.ts';
+import { readGates } from './config.ts';
+import { detectTestCommand } from './detect.ts';
+
+export interface Commands {
+  gates: string[];
+  /** The `--test-cmd`, given or detected. */
+  suite: string | null;
+}
+
+/** The commands that hold for every task. They are read afresh, so a person's change to the gates is taken up. */
+export function commandsOf(record: RunRecord, facts?: Pick<Facts, 'suite'>): Commands {
+  const gates = readGates(record.origin, record.given);
+  // A component answers for the whole suite only if it was green before the build began.
+  if (record.child && !record.child.suiteGreen) return { gates, suite: null };
+  return { gates, suite: record.options.testCmd ?? (facts?.suite.empty ? null : usableTestCommand(record.workdir)) };
+}
+
+function usableTestCommand(workdir: string): string | null {
+  const detected = detectTestCommand(workdir);
+  return detected && programsIn(detected).every((program) => findProgram(program)) ? detected : null;
+}
+
+export function nothingCanCheck(tasks: readonly Task[], { gates, suite }: Commands): boolean {
+  return !suite && gates.length === 0 && !tasks.some(({ validation, judge }) => validation || judge);
+}

@@ -1,0 +1,57 @@
+import { join, resolve } from 'node:path';
+import { UsageError } from '../core/errors.ts';
+import { gateList } from '../core/option-types.ts';
+import { configSchema, mergeOptions, type Options, type ParsedOptions, withDefaults } from '../core/options.ts';
+import { isFile } from '../system/disk/files.ts';
+import { readUserText } from '../system/disk/user-text.ts';
+import { readYaml } from '../system/disk/yaml-file.ts';
+
+const CONFIG_FILES = ['ralph.yml', 'ralph.yaml'];
+const GATE_FILES = ['wgm.yml', '.wgm/gates.yml'];
+
+export function readConfig(directory: string): ParsedOptions {
+  const file = CONFIG_FILES.map((name) => join(directory, name)).find(isFile);
+  const yaml = file && readYaml(file, Object.keys(configSchema.shape));
+  if (!yaml || yaml.value === null) return {};
+  if (typeof yaml.value !== 'object' || Array.isArray(yaml.value)) {
+    throw yaml.errorAt([], 'expected options such as "maxIterations: 20", one a line, with a space after the colon.');
+  }
+  return yaml.parse(configSchema) as ParsedOptions;
+}
+
+/** `given` holds the flags over the environment. They beat `ralph.yml`, which beats the defaults. */
+export function resolveOptions(directory: string, given: ParsedOptions): Options {
+  return withDefaults(mergeOptions(readConfig(directory), given));
+}
+
+/** Every file that holds, or could come to hold, options or gates. */
+export function configFiles(directory: string, { gates, mcpConfig }: ParsedOptions): string[] {
+  const named = [gates, mcpConfig].filter((file) => typeof file === 'string');
+  return [...new Set([...CONFIG_FILES, ...GATE_FILES, ...named].map((name) => resolve(directory, name)))];
+}
+
+export function readGates(directory: string, given: ParsedOptions): string[] {
+  const gates = given.gates ?? readConfig(directory).gates;
+  if (Array.isArray(gates)) return gates;
+  const file = gates ? resolve(directory, gates) : GATE_FILES.map((name) => join(directory, name)).find(isFile);
+  if (!file) return [];
+  if (!isFile(file)) {
+    throw new UsageError(
+      `There is no gates file at ${file}. Name a file of commands, or list them in ralph.yml:\n\n  gates:\n    - npm run lint`,
+    );
+  }
+  const text = readUserText(file);
+  if (!/\.(ya?ml|json)$/i.test(file) && !/^\s*(gates\s*:|- )/im.test(text)) {
+    return text
+      .split('\n')
+      .map((line) => line.trim())
+      .filter((line) => line && !line.startsWith('#'));
+  }
+  const yaml = readYaml(file, ['gates', 'run', 'command', 'cmd']);
+  if (Array.isArray(yaml.value)) return yaml.parse(gateList);
+  if (Object(yaml.value).gates !== undefined) return yaml.parse(gateList, ['gates']);
+  // A wgm.yml may be there for its other settings. A file that was named for its gates must have some.
+  if (gates || typeof yaml.value === 'string')
+    throw yaml.errorAt([], 'no gates found. Write "gates:", and under it one "- command" a line.');
+  return [];
+}

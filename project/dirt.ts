@@ -1,0 +1,65 @@
+import { join } from 'node:path';
+import { UsageError } from '../core/errors.ts';
+import { line, some } from '../core/text.ts';
+import type { RunRecord } from '../store/definition.ts';
+import { type Facts, loadFacts } from '../store/facts.ts';
+import { inputFiles, recordFiles, unworkedPaths } from '../store/files.ts';
+import type { Owner } from '../store/ownership.ts';
+import { isFile } from '../system/disk/files.ts';
+import { isInside } from '../system/disk/paths.ts';
+import { TEMPORARY_SUFFIX } from '../system/disk/write.ts';
+import { splitZero } from '../system/git/git.ts';
+import { Repo } from '../system/git/repo.ts';
+import { cacheFolderOf, reasonToWithhold } from '../system/git/withheld.ts';
+
+export interface Dirt {
+  /** Changes that are not the run's business, and that it must leave alone. */
+  foreign: string[];
+  /** Unfinished work that the last run left, and that this one takes over. */
+  adopted: Pick<Facts, 'touched' | 'current'>;
+}
+
+/** Sorts the uncommitted changes, and refuses those that could be mistaken for an agent's work. */
+export async function sortDirt(record: RunRecord, last: Owner | null): Promise<Dirt> {
+  const repo = new Repo(record.repo);
+  const { build } = record.job;
+  const status = await repo.git([
+    '--no-optional-locks',
+    'status',
+    '--porcelain',
+    '-z',
+    '--no-renames',
+    '--untracked-files=all',
+    '--ignore-submodules=none',
+  ]);
+  const plans = [build?.file, ...(build?.components ?? []).map(({ plan }) => plan)].filter(
+    (path) => typeof path === 'string',
+  );
+  const expected = [...unworkedPaths(record), ...inputFiles(record.files), ...plans];
+  const lastRecords = last ? [...recordFiles(last.record.files), ...last.record.files.stop] : [];
+  const left = last && !build ? loadFacts(last.home, last.record) : null;
+  const dirt: Dirt = { foreign: [], adopted: { touched: {}, current: left?.current ?? null } };
+  const refused: string[] = [];
+  for (const entry of splitZero(status)) {
+    const path = entry.slice(3);
+    const absolute = join(repo.info.root, path);
+    const isNew = entry.startsWith('??');
+    const isStaged = !isNew && entry[0] !== ' ';
+    const touched = left && Object.hasOwn(left.touched, path) ? left.touched[path] : undefined;
+    if (expected.some((one) => isInside(one, absolute)) || path.endsWith(TEMPORARY_SUFFIX)) continue;
+    if (isNew && (cacheFolderOf(path) || reasonToWithhold(absolute))) continue;
+    if (touched && !isStaged && (await holds(repo, path, touched.after))) dirt.adopted.touched[path] = touched;
+    else if (!isStaged && (lastRecords.includes(absolute) || !isInside(record.workdir, absolute)))
+      dirt.foreign.push(absolute);
+    else refused.push(line(path));
+  }
+  if (refused.length === 0) return dirt;
+  throw new UsageError(
+    `The tree has uncommitted changes: ${some(refused)}.\nCommit or stash them, or use --worktree to work beside them.`,
+  );
+}
+
+async function holds(repo: Repo, path: string, entry: string | null): Promise<boolean> {
+  if (!isFile(join(repo.info.root, path))) return entry === null;
+  return entry?.endsWith(await repo.git(['hash-object', '--', path])) ?? false;
+}

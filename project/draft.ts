@@ -1,0 +1,152 @@
+import { randomBytes } from 'node:crypto';
+import { join, resolve } from 'node:path';
+import { UsageError } from '../core/errors.ts';
+import type { Options, ParsedOptions } from '../core/options.ts';
+import { isOpen, newTask, type Task } from '../core/task.ts';
+import { count, line } from '../core/text.ts';
+import { PlanFile } from '../plan/index.ts';
+import { type Job, NO_JOB, type RunRecord } from '../store/definition.ts';
+import { runDirectory } from '../store/home.ts';
+import { digest } from '../system/disk/digest.ts';
+import { isDirectory, isFile } from '../system/disk/files.ts';
+import { realPath } from '../system/disk/paths.ts';
+import { MAX_FILE_BYTES, readUserText } from '../system/disk/user-text.ts';
+import { findRepo, Repo, type RepoInfo } from '../system/git/repo.ts';
+import { commandsOf, nothingCanCheck } from './commands.ts';
+import { readBuild, splitPlan } from './compose-file.ts';
+import { resolveOptions } from './config.ts';
+import { findPlan, locateFiles, requirePlan } from './locate.ts';
+import { checkTemplates } from './prompts/render.ts';
+import { readScenarios } from './scenarios.ts';
+import { taskFromTemplate } from './templates.ts';
+
+/** Marks the plan that `ralph init` writes, which `ralph plan` may replace. */
+export const STARTER_MARK = '<!-- starter plan -->';
+
+export interface Order {
+  kind: 'run' | 'compose' | 'plan';
+  /** The TASK, or for `compose` the file. */
+  argument: string;
+  given: ParsedOptions;
+  /** Set when a long-lived worker takes a run that was started elsewhere. */
+  remote?: { key: string; workflowId: string; queue: string };
+}
+
+/** A run that has been worked out, and of which nothing is on disk yet. */
+export interface Draft {
+  record: RunRecord;
+  plan: PlanFile | null;
+  tasks: Task[];
+  /** What the user should hear before the run starts. */
+  notes: string[];
+}
+
+export async function draftRun(home: string, { kind, argument, given, remote }: Order): Promise<Draft> {
+  const origin = realPath(resolve(given.workdir ?? '.'));
+  if (!isDirectory(origin)) throw new UsageError(`There is no folder at ${origin}. Correct --workdir.`);
+  const options = resolveOptions(origin, given);
+  const id = randomBytes(3).toString('hex');
+  const key = remote?.key ?? `${options.name ?? 'ralph'}-${id}`;
+  const text =
+    kind !== 'compose' && options.template
+      ? taskFromTemplate(home, origin, options.template, argument.trim())
+      : argument.trim();
+  if (Buffer.byteLength(text) > MAX_FILE_BYTES)
+    throw new UsageError('The task is longer than 2 MiB. Shorten it, or put the detail in a file that it names.');
+  const { job, planPath } = jobOf(kind, text, origin, key, options);
+  const gitDir = join(runDirectory(home, key), 'shadow.git');
+  const shadow: RepoInfo = { root: origin, gitDir, commonDir: gitDir, hooksDir: join(gitDir, 'hooks'), kind: 'shadow' };
+  const repo = (await findRepo(origin)) ?? shadow;
+  const start = repo === shadow ? { sha: '', ref: null } : await new Repo(repo).head();
+  const record: RunRecord = {
+    key,
+    name: options.name ?? key,
+    workflowId: remote?.workflowId ?? key,
+    createdAt: Date.now(),
+    queue: remote?.queue ?? `ralph-run-${key}`,
+    ownWorker: !remote,
+    cluster: process.env.TEMPORAL_ADDRESS || null,
+    origin,
+    originRepo: repo,
+    workdir: origin,
+    repo,
+    start,
+    baseBranch: start.ref?.replace('refs/heads/', '') ?? null,
+    given,
+    options,
+    job,
+    files: locateFiles(origin, planPath, key, options),
+    foreign: [],
+    child: null,
+  };
+  checkTemplates(record.files.templates);
+  readScenarios(record.files.scenarios);
+  const plan = planPath && job.request === null ? new PlanFile(planPath) : null;
+  const tasks = plan?.read().tasks ?? job.tasks;
+  const commands = commandsOf(record);
+  if (kind === 'compose') job.build = readBuild(record, resolve(isFile(text) ? '.' : origin, text), commands);
+  else if (plan && (options.parallel ?? 1) > 1 && tasks.some(isOpen)) job.build = splitPlan(plan, commands);
+  const notes = plan ? notesOn(plan, record, nothingCanCheck(tasks, commands)) : [];
+  return { record, plan, tasks, notes };
+}
+
+function jobOf(
+  kind: Order['kind'],
+  text: string,
+  origin: string,
+  key: string,
+  options: Options,
+): { job: Job; planPath: string | null } {
+  if (kind === 'compose') return { job: { ...NO_JOB }, planPath: null };
+  if (kind === 'run' && !text) return { job: { ...NO_JOB }, planPath: requirePlan(origin, options.plan) };
+  if (kind === 'run' && (options.testCmd || options.completionPromise)) {
+    const title = line(text.split('\n')[0] ?? '', 200);
+    const task = newTask({
+      id: 'T1',
+      key: `request ${digest(text)}`,
+      origin: 'request',
+      title,
+      description: title === text ? '' : text,
+    });
+    return { job: { ...NO_JOB, tasks: [task] }, planPath: null };
+  }
+  const request =
+    text && text.length < 1000 && isFile(resolve(origin, text))
+      ? `${text}:\n\n${readUserText(resolve(origin, text))}`
+      : text;
+  return {
+    job: { ...NO_JOB, request, planOnly: kind === 'plan' },
+    planPath: placeForNewPlan(kind, origin, key, options),
+  };
+}
+
+/** A plan that the user has is never written over unasked. */
+function placeForNewPlan(kind: Order['kind'], origin: string, key: string, options: Options): string {
+  const existing = findPlan(origin, options.plan);
+  if (!existing) return join(origin, 'ralph', 'PLAN.md');
+  const text = readUserText(existing);
+  const isMarkdown = !/\.jsonc?$/i.test(existing);
+  const isStarter = text.includes(STARTER_MARK) && text.match(/^###|^\s*[-*] \[/gm)?.length === 1;
+  if (isMarkdown && (!text.trim() || isStarter || (kind === 'plan' && options.force))) return existing;
+  if (kind === 'run') return join(origin, 'ralph', `PLAN-${key}.md`);
+  throw new UsageError(
+    `There is already a plan at ${existing}. Name a new Markdown file with --plan${isMarkdown ? ', or replace it with --force' : ''}.`,
+  );
+}
+
+function notesOn(plan: PlanFile, { options, job }: RunRecord, unchecked: boolean): string[] {
+  const { tasks, warnings } = plan.read();
+  const open = tasks.filter(isOpen).length;
+  const overCap = !job.build && options.maxIterations > 0 && open > options.maxIterations;
+  return [
+    ...warnings.slice(0, 10).map((warning) => `${plan.path}, ${warning}`),
+    ...(overCap
+      ? [
+          `the plan has ${open} open tasks, but the cap is ${count(options.maxIterations, 'iteration')}. Raise --max-iterations, or set it to 0.`,
+        ]
+      : []),
+    ...(unchecked && open > 0
+      ? ['nothing can check this work, so the first task is to build a check. Give --test-cmd to skip that.']
+      : []),
+  ];
+}

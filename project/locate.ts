@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import { UsageError } from '../core/errors.ts';
+import type { Options, ParsedOptions } from '../core/options.ts';
+import { TASK_EXAMPLE } from '../plan/index.ts';
+import type { Files } from '../store/files.ts';
+import { filesUnder, isDirectory, isFile, listDirectory } from '../system/disk/files.ts';
+import { isInside, realPath } from '../system/disk/paths.ts';
+import { configFiles } from './config.ts';
+
+export const PLAN_PLACES = [
+  'ralph/PLAN.md',
+  '.wgm/IMPLEMENTATION_PLAN.md',
+  'IMPLEMENTATION_PLAN.md',
+  '.ralph/fix_plan.md',
+  'fix_plan.md',
+  'PLAN.md',
+  'prd.json',
+  'scripts/ralph/prd.json',
+];
+const MAX_SPECS = 100;
+
+/** The file, or the one whose name differs from it in case alone. */
+function anyCase(path: string): string {
+  if (isFile(path)) return path;
+  const twin = listDirectory(dirname(path)).find((name) => name.toLowerCase() === basename(path).toLowerCase());
+  return twin ? join(dirname(path), twin) : path;
+}
+
+/** A path that is given is relative to the workdir. One that exists only relative to this folder means that file. */
+export function anchored<T extends ParsedOptions>(given: T): T {
+  const paths = (['plan', 'gates', 'promptFile', 'scenarios', 'mcpConfig'] as const).flatMap((option) => {
+    const path = given[option];
+    return typeof path === 'string' && !existsSync(resolve(given.workdir ?? '.', path)) && existsSync(path)
+      ? [[option, resolve(path)]]
+      : [];
+  });
+  return { ...given, ...Object.fromEntries(paths) };
+}
+
+export function findPlan(directory: string, named: string | undefined): string | null {
+  if (named) return realPath(resolve(directory, named));
+  const places = PLAN_PLACES.map((place) => join(directory, place));
+  const found = places.find(isFile) ?? places.map(anyCase).find(isFile);
+  return found ? realPath(found) : null;
+}
+
+export function requirePlan(directory: string, named: string | undefined): string {
+  const plan = findPlan(directory, named);
+  if (plan) return plan;
+  throw new UsageError(
+    `There is no plan in ${directory}. Looked for ${PLAN_PLACES.join(', ')}.\nWrite PLAN.md with tasks like this:\n\n${TASK_EXAMPLE}`,
+  );
+}
+
+/** Where a run's files are: beside the plan, or without one in `ralph/`. */
+export function locateFiles(directory: string, plan: string | null, key: string, options: Options): Files {
+  const folder = plan ? dirname(plan) : join(directory, 'ralph');
+  const named = (path: string | undefined): string | undefined => path && realPath(resolve(directory, path));
+  const first = (...paths: [string, ...string[]]): string => paths.map(anyCase).find(isFile) ?? paths[0];
+  const prompt = named(options.promptFile);
+  if (prompt && !isFile(prompt)) throw new UsageError(`There is no prompt file at ${prompt}. Correct --prompt-file.`);
+  const scenarios = named(options.scenarios) ?? join(directory, 'scenarios');
+  if (options.scenarios && !isDirectory(scenarios))
+    throw new UsageError(`There is no folder at ${scenarios}. Correct --scenarios.`);
+  if (isInside(realPath(scenarios), directory))
+    throw new UsageError(`${scenarios} holds the project itself. Give --scenarios a folder of their own.`);
+  const hasScenarios = filesUnder(scenarios).some((file) => /\.ya?ml$/i.test(file));
+  const logs = join(named(options.logDir) ?? join(folder, 'iterations'), key);
+  const specFolders = [...new Set([join(folder, 'specs'), join(directory, 'specs')])];
+  const memories = join(directory, '.wgm', 'memories.md');
+  return {
+    plan,
+    progress: join(folder, 'PROGRESS.md'),
+    ledger: join(folder, 'COSTS.jsonl'),
+    costs: join(folder, 'COSTS.md'),
+    memories: isFile(memories) || basename(folder) === '.wgm' ? memories : join(folder, 'MEMORIES.md'),
+    reviews: first(join(folder, 'REVIEWS.md'), join(directory, 'REVIEWS.md')),
+    agentLog: plan?.endsWith('.json') ? join(folder, 'progress.txt') : null,
+    stop: options.stopFile
+      ? [named(options.stopFile) ?? '']
+      : [join(folder, 'STOP'), ...(folder === directory ? [] : [join(directory, 'STOP')])],
+    logs,
+    scratch: isInside(directory, logs) ? logs : join(directory, '.ralph-scratch', key),
+    prompt: prompt ?? first(join(folder, 'PROMPT.md'), join(directory, 'PROMPT.md')),
+    specs: [
+      first(join(folder, 'SPEC.md'), join(directory, 'SPEC.md'), join(directory, 'ralph', 'SPEC.md')),
+      ...specFolders
+        .flatMap(filesUnder)
+        .filter(
+          (file) =>
+            /\.md$/i.test(file) && file !== plan && !/\/(PROGRESS|COSTS|MEMORIES)\.md$|\/iterations\//.test(file),
+        ),
+    ].slice(0, MAX_SPECS),
+    configs: configFiles(directory, options),
+    templates: join(directory, 'ralph', 'prompts'),
+    scenarios: hasScenarios ? scenarios : null,
+  };
+}

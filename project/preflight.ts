@@ -1,0 +1,181 @@
+import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { type Agent, agentFor } from '../agents/index.ts';
+import { readMcp } from '../agents/mcp.ts';
+import { priceOf, userPrices } from '../agents/prices.ts';
+import { UsageError } from '../core/errors.ts';
+import { distinct } from '../core/lists.ts';
+import { AGENTS } from '../core/options.ts';
+import type { Role } from '../core/outcomes.ts';
+import { isOpen, type Task } from '../core/task.ts';
+import { line } from '../core/text.ts';
+import type { RunRecord } from '../store/definition.ts';
+import { confine } from '../system/confinement.ts';
+import { isFile } from '../system/disk/files.ts';
+import { lockAdvice, orNull } from '../system/git/git.ts';
+import { Repo } from '../system/git/repo.ts';
+import { findProgram } from '../system/process/find.ts';
+import { programsIn } from '../system/shell.ts';
+import { commandsOf } from './commands.ts';
+
+// What must hold before the first paid call. Each failure says how to put it right.
+
+const LEAST_FREE_BYTES = 20 * 1024 * 1024;
+
+export function checkWritable(wanted: string): void {
+  let directory = wanted;
+  while (!existsSync(directory)) directory = dirname(directory);
+  try {
+    accessSync(directory, constants.W_OK);
+  } catch {
+    throw new UsageError(`${directory} is not writable. Correct its permissions, or work in another folder.`);
+  }
+  const { bavail, bsize, blocks } = statfsSync(directory);
+  if (blocks > 0 && bavail * bsize < Math.min(LEAST_FREE_BYTES, (blocks * bsize) / 20)) {
+    throw new UsageError(`The disk that holds ${directory} is full. Free some space first.`);
+  }
+}
+
+export async function checkGit({ repo: info, options, job }: RunRecord): Promise<void> {
+  if (!findProgram('git'))
+    throw new UsageError(
+      'git is not on PATH. Install it: the engine keeps its snapshots with git, even in a folder that has none.',
+    );
+  if (info.kind === 'shadow') {
+    const needs = job.build ? 'A composed build' : options.worktree ? '--worktree' : options.pr ? '--pr' : null;
+    if (needs) throw new UsageError(`${needs} needs a git repository. Run \`git init\`, and make a first commit.`);
+    if (!existsSync(join(info.root, '.git'))) return;
+    throw new UsageError(`git cannot open the repository in ${info.root}. Run \`git status\` there to see why.`);
+  }
+  const repo = new Repo(info);
+  checkWritable(info.gitDir);
+  if (existsSync(repo.indexLock)) throw new UsageError(lockAdvice(repo.indexLock));
+  if (repo.operation)
+    throw new UsageError(`A git ${repo.operation} is under way. Finish it, or run \`git ${repo.operation} --abort\`.`);
+  const [head, ...identities] = await Promise.all([
+    repo.head(),
+    ...['AUTHOR', 'COMMITTER'].map((who) => orNull(repo.git(['var', `GIT_${who}_IDENT`]))),
+  ]);
+  if (identities.includes(null)) {
+    throw new UsageError(
+      'git has no identity to commit with. Run:\n\n  git config --global user.name "Your Name"\n  git config --global user.email you@example.com',
+    );
+  }
+  if (!head?.sha)
+    throw new UsageError(
+      'The repository has no commits yet. Make a first one:\n\n  git add -A && git commit --allow-empty -m "chore: start"',
+    );
+  if (options.pr && (!head.ref || !(await repo.git(['remote'])))) {
+    throw new UsageError(
+      '--pr needs a branch to merge into and a remote to push to. Check a branch out, and run `git remote add origin URL`.',
+    );
+  }
+}
+
+/** Every agent that the run may call. */
+function agentsOf({ options }: RunRecord): Agent[] {
+  const order = { strong: false, model: null, fallback: false };
+  const seats: [Role, Partial<typeof order>][] = [
+    ['implement', {}],
+    ['implement', { strong: true }],
+    ['review', {}],
+    ['implement', { fallback: true }],
+  ];
+  return seats.map(([role, change]) => agentFor(options, role, { ...order, ...change }));
+}
+
+export function checkAgents(home: string, record: RunRecord): void {
+  const { options } = record;
+  const mcp = readMcp(record);
+  for (const { adapter, program, command, model } of agentsOf(record)) {
+    if (command) checkPrograms(record, [command], `the agent's command (the built-in agents are ${AGENTS.join(', ')})`);
+    else if (!options.devcontainer && !findProgram(program))
+      throw new UsageError(
+        `${program} is not on PATH. Install it with \`${adapter.install}\`, or choose another --agent.`,
+      );
+    if (mcp && !adapter.mcp)
+      throw new UsageError(
+        `${adapter.name} takes no MCP servers for one call. Leave out --mcp-config, and set them in its own settings if it has any.`,
+      );
+    if (options.maxBudgetUsd && !adapter.capsCalls) {
+      throw new UsageError(
+        `${adapter.name} tells its cost only after a call, so --max-budget-usd cannot be enforced. Use --max-total-cost-usd or --agent-timeout.`,
+      );
+    }
+    const priced = adapter.cost === 'reported' || (adapter.cost === 'tokens' && priceOf(home, model));
+    if (!options.maxTotalCostUsd || priced) continue;
+    const why =
+      adapter.cost === 'none'
+        ? 'reports neither cost nor tokens'
+        : `reports no cost, and ${model ? `the model ${model} has no price` : 'no --model is given to price its tokens by'}`;
+    const fix =
+      adapter.cost === 'none'
+        ? 'Cap --max-iterations or --max-duration instead.'
+        : `Name a model that is priced in ${userPrices(home)}, or leave the cap out.`;
+    throw new UsageError(`${adapter.name} ${why}, so --max-total-cost-usd cannot be enforced. ${fix}`);
+  }
+}
+
+export function checkCommands(record: RunRecord, tasks: readonly Task[]): void {
+  const { gates, suite } = commandsOf(record);
+  const { build } = record.job;
+  checkPrograms(record, gates, 'a gate');
+  checkPrograms(record, distinct([suite]), '--test-cmd');
+  const checks = [...tasks, ...(build?.components ?? [])].map(({ validation }) => validation);
+  if (tasks.some(isOpen) || build) checkPrograms(record, distinct([...checks, build?.validation]), 'a check');
+  checkPrograms(record, distinct([record.options.setup, record.options.notify]), 'a command');
+  if ((record.options.pr || record.options.deployWorkflow) && !findProgram('gh')) {
+    throw new UsageError('--pr and --deploy-workflow need the GitHub CLI. Install `gh`, and run `gh auth login`.');
+  }
+}
+
+function checkPrograms({ options }: RunRecord, commands: readonly string[], what: string): void {
+  // A container has a PATH of its own.
+  if (options.devcontainer) return;
+  const found = new Set<string>();
+  for (const command of commands) {
+    const missing = programsIn(command).find(
+      (program) => !found.has(program) && !(findProgram(program) && found.add(program)),
+    );
+    if (missing)
+      throw new UsageError(
+        `"${missing}" is not on PATH, and ${what} needs it: ${line(command)}\nInstall it, or correct the command.`,
+      );
+  }
+}
+
+/** Tries the sandbox or the container for real. Without it the run is refused, never run unconfined. */
+export async function checkConfinement(home: string, record: RunRecord): Promise<void> {
+  const { options, workdir } = record;
+  if (options.sandbox && options.devcontainer) throw new UsageError('Choose one of --sandbox and --devcontainer.');
+  if (options.sandbox) {
+    if (!findProgram('bwrap'))
+      throw new UsageError(
+        '--sandbox needs bubblewrap, on Linux, and `bwrap` is not on PATH. Install the bubblewrap package, or use --devcontainer.',
+      );
+    await attempt(
+      confine(home, record, { argv: ['true'] }).argv,
+      'bubblewrap cannot make a sandbox here',
+      'Allow unprivileged user namespaces, or use --devcontainer.',
+    );
+  }
+  if (!options.devcontainer) return;
+  if (!findProgram('devcontainer'))
+    throw new UsageError('--devcontainer needs the devcontainer CLI on PATH. Run `npm install -g @devcontainers/cli`.');
+  if (!['.devcontainer/devcontainer.json', '.devcontainer.json'].some((file) => isFile(join(workdir, file)))) {
+    throw new UsageError(
+      `--devcontainer needs ${join(workdir, '.devcontainer/devcontainer.json')}. Write one, with the agent installed in its image.`,
+    );
+  }
+  await attempt(
+    ['devcontainer', 'up', '--workspace-folder', workdir],
+    'The devcontainer did not start',
+    'Check that Docker is running.',
+  );
+}
+
+async function attempt([program = '', ...args]: string[], problem: string, fix: string): Promise<void> {
+  const { execa } = await import('execa');
+  const result = await execa(program, args, { reject: false, all: true, stdin: 'ignore' });
+  if (result.failed) throw new UsageError(`${problem}: ${line((result.all ?? '').slice(-400), 400)}\n${fix}`);
+}

@@ -1,0 +1,25 @@
+import { mkdirSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { UsageError } from '../core/errors.ts';
+import { line } from '../core/text.ts';
+import { realPath } from '../system/disk/paths.ts';
+
+/** Where the embedded server's data and all per-user state live. */
+export function ralphHome(env: NodeJS.ProcessEnv = process.env): string {
+  return realPath(resolve(env.RALPH_HOME || join(homedir(), '.ralph')));
+}
+
+/** Prompts and agent output are kept here, so it is private to the user. */
+export function makeHome(home: string): void {
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+}
+
+/** The folder of a run. The key of a child loop is `<build>/<component>`. */
+export function runDirectory(home: string, key: string): string {
+  const parts = key.split('/');
+  if (parts.length > 2 || !parts.every((part) => /^\w[\w.+-]*$/.test(part))) {
+    throw new UsageError(`"${line(key, 80)}" is not the name of a run.`);
+  }
+  return join(home, 'runs', parts.join('/loops/'));
+}

@@ -1,0 +1,108 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, delimiter, dirname, join } from 'node:path';
+import type { RunRecord } from '../store/definition.ts';
+import { isInside, realPath } from './disk/paths.ts';
+import { withoutGitState } from './git/git.ts';
+import type { Launch } from './process/durable.ts';
+import { findProgram } from './process/find.ts';
+
+export interface Command {
+  argv: string[];
+  /** Added to the user's environment. */
+  env?: Record<string, string | undefined>;
+  stdin?: string;
+  /** Paths outside the workspace that it must read, such as an agent's login. Relative ones are in HOME. */
+  reads?: readonly string[];
+  /** It is the engine's own commit, which writes to the git folder and runs the repository's hooks. */
+  commits?: boolean;
+}
+
+/** These tell a nested Claude Code, or a nested `node --test`, that it is a child of the outer one. */
+const INHERITED = ['CLAUDECODE', 'CLAUDE_CODE_ENTRYPOINT', 'CLAUDE_CODE_SSE_PORT', 'NODE_TEST_CONTEXT'];
+
+/** Toolchains that install into HOME, without the files there that hold registry tokens. */
+const TOOLCHAINS = [
+  '.rustup',
+  '.cargo/registry',
+  '.cargo/git',
+  '.pyenv',
+  '.rbenv',
+  '.asdf',
+  '.volta',
+  '.sdkman',
+  '.m2/repository',
+  'go/pkg/mod',
+  '.local/share/mise',
+  '.local/share/uv',
+  '.local/share/pipx',
+  '.local/lib',
+  '.gitconfig',
+  '.config/git/config',
+];
+
+/** How a command is started in a run's workspace: directly, under bubblewrap, or in its devcontainer. */
+export function confine(home: string, record: RunRecord, command: Command): Launch {
+  const env = { ...withoutGitState(process.env), ...command.env };
+  for (const name of INHERITED) delete env[name];
+  const launch = { cwd: record.workdir, env, stdin: command.stdin };
+  if (record.options.sandbox)
+    return { ...launch, argv: ['bwrap', ...sandboxArguments(home, record, command), '--', ...command.argv] };
+  if (!record.options.devcontainer || command.commits) return { ...launch, argv: command.argv };
+  const passed = Object.entries(command.env ?? {}).flatMap(([name, value]) =>
+    value === undefined ? [] : ['--remote-env', `${name}=${value}`],
+  );
+  return {
+    ...launch,
+    argv: ['devcontainer', 'exec', '--workspace-folder', record.workdir, ...passed, ...command.argv],
+  };
+}
+
+/** The whole disk is read-only, HOME and /tmp are empty and thrown away, and only the workspace keeps what is written. */
+function sandboxArguments(ralphHome: string, { repo, files, workdir }: RunRecord, command: Command): string[] {
+  const home = realPath(homedir());
+  const hidden = [home, '/tmp', ralphHome, process.env.TMPDIR ?? '', process.env.XDG_RUNTIME_DIR ?? ''].filter(
+    (path) => path.length > 1 && existsSync(path),
+  );
+  const revealsTooMuch = (path: string): boolean =>
+    [...hidden, join(home, '.local'), join(home, '.cargo')].some((one) => isInside(path, one));
+  const program = findProgram(command.argv[0] ?? '');
+  const tools = [
+    // A `bin` folder's programs need the folders beside it, as with nvm.
+    ...(process.env.PATH ?? '')
+      .split(delimiter)
+      .filter((path) => path.startsWith('/'))
+      .map((path) => (/^\.?bin$/.test(basename(path)) && !revealsTooMuch(dirname(path)) ? dirname(path) : path)),
+    ...(program ? [program, dirname(realPath(program)).replace(/(\/node_modules)\/.*/, '$1')] : []),
+    ...[...TOOLCHAINS, ...(command.reads ?? [])].map((path) => (path.startsWith('/') ? path : join(home, path))),
+  ].filter((path) => hidden.some((one) => isInside(one, path)) && !revealsTooMuch(path) && !isInside(repo.root, path));
+  const outermost = [...new Set(tools)].filter(
+    (path, _, all) => !all.some((other) => other !== path && isInside(other, path)),
+  );
+  const git = command.commits ? '--bind-try' : '--ro-bind-try';
+  const gitFolders = repo.kind === 'shadow' && !command.commits ? [] : [repo.commonDir, join(repo.root, '.git')];
+  return [
+    ...[
+      '--ro-bind',
+      '/',
+      '/',
+      '--dev',
+      '/dev',
+      '--proc',
+      '/proc',
+      '--unshare-pid',
+      '--unshare-ipc',
+      '--cap-drop',
+      'ALL',
+    ],
+    ...hidden.flatMap((path) => ['--tmpfs', path]),
+    ...outermost.flatMap((path) => ['--ro-bind-try', path, path]),
+    ...['--bind', repo.root, repo.root],
+    ...gitFolders.flatMap((path) => [git, path, path]),
+    ...[repo.hooksDir, join(repo.commonDir, 'config')].flatMap((path) =>
+      gitFolders.length > 0 ? ['--ro-bind-try', path, path] : [],
+    ),
+    ...(files.scenarios && existsSync(files.scenarios) ? ['--tmpfs', files.scenarios] : []),
+    ...['--chdir', workdir],
+  ];
+}

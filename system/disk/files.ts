@@ -1,0 +1,74 @@
+import { closeSync, fstatSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { orWhenAbsent } from './absent.ts';
+import { realPath } from './paths.ts';
+
+/** Null for anything but a plain file. Reading a pipe or a device might never end. */
+export function readBytes(path: string): Buffer | null {
+  return isFile(path) ? orWhenAbsent(() => readFileSync(path), null) : null;
+}
+
+export function readText(path: string): string {
+  return readBytes(path)?.toString() ?? '';
+}
+
+export function listDirectory(path: string): string[] {
+  return orWhenAbsent(() => readdirSync(path).sort(), []);
+}
+
+const MOST_LISTED = 20_000;
+
+/** The first files under a folder. Links are followed, but to no folder twice. */
+export function filesUnder(directory: string): string[] {
+  const files: string[] = [];
+  const seen = new Set<string>();
+  const visit = (folder: string): void => {
+    const real = realPath(folder);
+    if (seen.has(real)) return;
+    seen.add(real);
+    for (const path of listDirectory(folder).map((name) => join(folder, name))) {
+      if (files.length + seen.size > MOST_LISTED) return;
+      if (isDirectory(path)) visit(path);
+      else files.push(path);
+    }
+  };
+  if (isDirectory(directory)) visit(directory);
+  return files;
+}
+
+export function sizeOf(path: string): number {
+  return orWhenAbsent(() => statSync(path, { throwIfNoEntry: false })?.size ?? 0, 0);
+}
+
+export function wasWrittenSince(path: string, time: number): boolean {
+  // File times come from a coarser clock than `Date.now`.
+  return orWhenAbsent(() => (statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0) >= time - 20, false);
+}
+
+export function isFile(path: string): boolean {
+  return orWhenAbsent(() => statSync(path, { throwIfNoEntry: false })?.isFile() ?? false, false);
+}
+
+export function isDirectory(path: string): boolean {
+  return orWhenAbsent(() => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false, false);
+}
+
+/** Up to `length` bytes from `start`. A negative start counts from the end. */
+export function readRange(path: string, start: number, length: number): Buffer {
+  if (!isFile(path)) return Buffer.alloc(0);
+  return orWhenAbsent(() => {
+    const file = openSync(path, 'r');
+    try {
+      const { size } = fstatSync(file);
+      const from = start < 0 ? Math.max(0, size + start) : start;
+      const buffer = Buffer.allocUnsafe(Math.max(0, Math.min(length, size - from)));
+      return buffer.subarray(0, readSync(file, buffer, 0, buffer.length, from));
+    } finally {
+      closeSync(file);
+    }
+  }, Buffer.alloc(0));
+}
+
+export function readTail(path: string, length: number): string {
+  return readRange(path, -length, length).toString();
+}

@@ -1,0 +1,18 @@
+import { realpathSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative } from 'node:path';
+import { orWhenAbsent } from './absent.ts';
+
+/** The path with symbolic links resolved, as far as it exists. */
+export function realPath(path: string): string {
+  return orWhenAbsent(() => realpathSync.native(path), null) ?? join(realPath(dirname(path)), basename(path));
+}
+
+export function isInside(directory: string, path: string): boolean {
+  const way = relative(directory, path);
+  return way !== '..' && !way.startsWith('../') && !isAbsolute(way);
+}
+
+/** The path as a person in `directory` would write it. */
+export function shown(directory: string, path: string): string {
+  return isInside(directory, path) ? relative(directory, path) || '.' : path;
+}

@@ -1,0 +1,58 @@
+import { constants, cpSync, existsSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { isInside } from '../disk/paths.ts';
+import { withLock } from '../process/lock.ts';
+import { orNull, splitZero } from './git.ts';
+import { findRepo, Repo, type RepoInfo } from './repo.ts';
+
+export interface WorktreeOrder {
+  directory: string;
+  branch: string;
+  start: string;
+  /** Absolute paths in the user's tree to copy over. */
+  copy: readonly string[];
+  /** A folder, from the root, to keep off the worktree's disk. */
+  hide: string | null;
+}
+
+/** Git reads every worktree's records when it adds or removes one, and fails on those that are half written. */
+function exclusively<T>(repo: Repo, work: () => Promise<T>): Promise<T> {
+  return withLock(join(repo.info.commonDir, 'ralph', 'worktrees.lock'), work);
+}
+
+/** Makes a worktree on a new branch. Whatever an interrupted call left there is replaced. */
+export async function addWorktree(origin: Repo, order: WorktreeOrder): Promise<RepoInfo> {
+  const { directory, branch, start } = order;
+  rmSync(directory, { recursive: true, force: true });
+  await exclusively(origin, async () => {
+    await orNull(origin.git(['worktree', 'remove', '--force', '--force', directory]));
+    await origin.git(['worktree', 'add', '--force', '--force', '--no-track', '-B', branch, directory, start]);
+  });
+  const info: RepoInfo = { ...((await findRepo(directory)) as RepoInfo), kind: 'worktree' };
+  const repo = new Repo(info);
+  if (existsSync(join(directory, '.gitmodules')))
+    await orNull(repo.git(['submodule', 'update', '--init', '--recursive']));
+  for (const source of order.copy.filter((path) => existsSync(path) && isInside(origin.info.root, path))) {
+    const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE };
+    cpSync(source, join(directory, origin.path(source)), options);
+  }
+  if (order.hide) await hide(repo, order.hide);
+  return info;
+}
+
+export async function hide(repo: Repo, folder: string): Promise<void> {
+  const tracked = splitZero(await repo.git(['ls-files', '-z', '--', folder]));
+  if (tracked.length > 0)
+    await repo.git(['update-index', '--skip-worktree', '-z', '--stdin'], { input: `${tracked.join('\0')}\0` });
+  rmSync(join(repo.info.root, folder), { recursive: true, force: true });
+}
+
+export async function removeWorktree(origin: Repo, directory: string): Promise<void> {
+  rmSync(directory, { recursive: true, force: true });
+  await exclusively(origin, () => orNull(origin.git(['worktree', 'remove', '--force', '--force', directory])));
+}
+
+export async function deleteRefs(repo: Repo, prefix: string): Promise<void> {
+  const refs = await repo.git(['for-each-ref', '--format=delete %(refname)', prefix]);
+  if (refs) await repo.git(['update-ref', '--stdin'], { input: `${refs}\n` });
+}
