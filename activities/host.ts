@@ -2,7 +2,7 @@ import type { ParsedOptions } from '../core/options.ts';
 import type { Slots } from './step/step.ts';
 
 /** What activities need from the worker that runs them. */
-export interface Host {
+export interface WorkerHost {
   home: string;
   /** This worker's own task queue. */
   queue: string;

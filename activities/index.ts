@@ -2,11 +2,11 @@ import { join } from 'node:path';
 import { Context } from '@temporalio/activity';
 import type { BuildState } from '../core/build.ts';
 import type { RunEventBody } from '../core/events.ts';
-import type { Opened, RemoteInput } from '../core/input.ts';
-import type { Step } from '../core/outcomes.ts';
+import type { OpenedRun, RemoteInput } from '../core/input.ts';
+import type { StepRef } from '../core/outcomes.ts';
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
-import { readRecord } from '../store/definition.ts';
+import { readDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
 import { Journal } from '../store/journal.ts';
 import { writeAtomically } from '../system/disk/write.ts';
@@ -14,7 +14,7 @@ import { land, prepareIntegration } from './build/land.ts';
 import { openBuild, prepareComponent } from './build/loops.ts';
 import { concludeMerge, merge } from './build/merge.ts';
 import { activityKey, durability } from './durable.ts';
-import type { Host } from './host.ts';
+import type { WorkerHost } from './host.ts';
 import { pick, summarize, wonder } from './phases/advice.ts';
 import { analyze } from './phases/analyze.ts';
 import { baseline } from './phases/baseline.ts';
@@ -28,21 +28,21 @@ import { adoptPlan, plan } from './phases/planning.ts';
 import { record } from './phases/record.ts';
 import { review } from './phases/review.ts';
 import { validate } from './phases/validate.ts';
-import { prepare, served } from './remote.ts';
+import { prepare, requireServed } from './remote.ts';
 import { Run } from './step/run.ts';
 import { interruptFile, Stage, stepDirectory } from './step/step.ts';
 
 export type Activities = ReturnType<typeof createActivities>;
 
-export function createActivities(host: Host) {
+export function createActivities(host: WorkerHost) {
   const durable = durability();
   const runs = new Map<string, Run>();
 
   function runOf(key: string): Run {
     const known = runs.get(key);
     if (known) return known;
-    const found = readRecord(host.home, key);
-    served(host, found.origin);
+    const found = readDefinition(host.home, key);
+    requireServed(host, found.origin);
     const journal = found.child
       ? runOf(found.child.build).journal
       : new Journal(runDirectory(host.home, key), found.files.logs);
@@ -51,14 +51,14 @@ export function createActivities(host: Host) {
     return run;
   }
 
-  function stageOf(step: Step): Stage {
+  function stageOf(step: StepRef): Stage {
     const run = runOf(step.run);
     return new Stage(run, step, run.loadFacts(), host.slots);
   }
 
   /** An activity that leaves the run's facts alone, so that several can run at once. */
   const plain = <A extends unknown[], R>(work: (stage: Stage, ...args: A) => R | Promise<R>) =>
-    durable((step: Step, ...args: A) => work(stageOf(step), ...args));
+    durable((step: StepRef, ...args: A) => work(stageOf(step), ...args));
 
   /** An activity whose changes to the facts are stored together with its result, or not at all. */
   const atomic = <A extends unknown[], R>(work: (stage: Stage, ...args: A) => R | Promise<R>) =>
@@ -100,21 +100,21 @@ export function createActivities(host: Host) {
     prepareIntegration: plain(prepareIntegration),
     land: plain(land),
 
-    claim: durable((workdir: string): string => served(host, workdir) && host.queue),
+    claim: durable((workdir: string): string => requireServed(host, workdir) && host.queue),
     prepare: durable((input: RemoteInput): Promise<string> => {
       const { workflowExecution, workflowType } = Context.current().info;
       const { workflowId = '', runId = '' } = workflowExecution ?? {};
       return prepare(host, input, { workflowId, runId, isBuild: workflowType === 'composedBuild' });
     }),
     open: durable(
-      async (run: string, shape: string, occasion: 'started' | 'continued', caps: object): Promise<Opened> => {
+      async (run: string, shape: string, occasion: 'started' | 'continued', caps: object): Promise<OpenedRun> => {
         const opened = open(stageOf({ run, shape, serial: 0, iteration: 0 }), occasion, caps, activityKey());
         return { ...opened, searchAttributes: await host.searchAttributes() };
       },
     ),
     announce: plain((stage: Stage, event: RunEventBody): void => stage.emit(activityKey(), event)),
     /** Leaves word for whichever activity is watching the step's processes, on this worker or the next. */
-    interrupt: durable((step: Step, call: number | null): void => {
+    interrupt: durable((step: StepRef, call: number | null): void => {
       writeAtomically(join(stepDirectory(runOf(step.run).directory, step.serial), interruptFile(call)), '');
     }),
     finish: plain(async (stage: Stage, status: Omit<RunStatus, 'tasks'>, state: LoopState | BuildState) => {

@@ -3,23 +3,23 @@ import { UsageError } from '../core/errors.ts';
 import type { RemoteInput } from '../core/input.ts';
 import { parseGiven, parseRemote } from '../core/option-sources.ts';
 import { mergeOptions } from '../core/options.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import { createRun } from '../project/create.ts';
 import { draftRun } from '../project/draft.ts';
-import { findRecord } from '../store/definition.ts';
+import { findDefinition } from '../store/definition.ts';
 import { isInside, realPath } from '../system/disk/paths.ts';
-import type { Host } from './host.ts';
+import type { WorkerHost } from './host.ts';
 
 /** The real path of a directory, if this worker was given it or one above it. */
-export function served(host: Host, directory: string): string {
+export function requireServed(host: WorkerHost, directory: string): string {
   const real = realPath(resolve(directory));
   if (host.directories.some((root) => isInside(root, real))) return real;
-  throw new UsageError(`This worker does not serve ${line(directory)}.`);
+  throw new UsageError(`This worker does not serve ${oneLine(directory)}.`);
 }
 
 /** Sets up a run that was started elsewhere. Its input chooses among what the worker and the repository allow. */
 export async function prepare(
-  host: Host,
+  host: WorkerHost,
   input: RemoteInput,
   execution: { workflowId: string; runId: string; isBuild: boolean },
 ): Promise<string> {
@@ -30,18 +30,18 @@ export async function prepare(
       .replace(/^-+/, '')
       .slice(0, 56) || 'ralph';
   const key = `${label}-${runId.slice(-6)}`;
-  if (findRecord(host.home, key)) return key;
+  if (findDefinition(host.home, key)) return key;
   const { workdir: _, name = label, task = '', file, options = {}, ...unknown } = input;
-  const workdir = served(host, input.workdir);
+  const workdir = requireServed(host, input.workdir);
   const [extra] = Object.keys(unknown);
   if (extra)
     throw new UsageError(
-      `The input has "${line(extra, 60)}". It may have only workdir, name, task, file and options, and never a command.`,
+      `The input has "${oneLine(extra, 60)}". It may have only workdir, name, task, file and options, and never a command.`,
     );
   if (typeof task !== 'string' || (file !== undefined && typeof file !== 'string'))
     throw new UsageError('"task" and "file" must be text.');
   const path = file && realPath(resolve(workdir, file));
-  if (path && !isInside(workdir, path)) throw new UsageError(`${line(file)} is outside ${workdir}.`);
+  if (path && !isInside(workdir, path)) throw new UsageError(`${oneLine(file)} is outside ${workdir}.`);
   if (isBuild && !path) throw new UsageError('The input needs "file", the compose file within "workdir".');
   const given = mergeOptions(
     host.given,

@@ -1,10 +1,10 @@
 import type { Tokens } from '../core/events.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 
 /** `try` may run the product but is not there to edit it. */
 export type Access = 'read' | 'try' | 'edit';
 
-export interface Request {
+export interface CallRequest {
   access: Access;
   model: string | null;
   /** Beginnings of the commands that it may run. */
@@ -27,7 +27,7 @@ export interface McpServer {
   headers?: Record<string, string>;
 }
 
-export interface Invocation {
+export interface CliArguments {
   args: string[];
   env?: Record<string, string>;
 }
@@ -36,7 +36,7 @@ export type Fault =
   { kind: 'limited'; why: string; resetAt: number | null } | { kind: 'fatal' | 'failed' | 'capped'; why: string };
 
 /** What a call's output has told so far. */
-export interface Reading {
+export interface ParsedOutput {
   message: string;
   model: string | null;
   tokens: Tokens | null;
@@ -49,7 +49,7 @@ export interface Reading {
   fault: Fault | null;
   denied: string[];
   /** What it has done since this was last emptied, for the live display. */
-  doings: string[];
+  actions: string[];
 }
 
 // biome-ignore lint/suspicious/noExplicitAny: these CLIs change monthly, so events are read loosely and unknown parts ignored
@@ -67,14 +67,14 @@ export interface Adapter {
   /** Whether a call can be ended when it passes `--max-budget-usd`. */
   capsCalls: boolean;
   mcp: boolean;
-  invoke(request: Request): Invocation;
+  invoke(request: CallRequest): CliArguments;
   /** Makes a reader of one call's JSON events. An agent that prints plain text has none. */
-  reader?(reading: Reading): (event: Json) => void;
+  reader?(output: ParsedOutput): (event: Json) => void;
   /** Reads whatever else the call left. `stdout` is given only where there is no reader. */
-  conclude?(reading: Reading, ending: { exitCode: number | null; stdout: string }): void;
+  conclude?(output: ParsedOutput, ending: { exitCode: number | null; stdout: string }): void;
 }
 
-export function blankReading(): Reading {
+export function blankOutput(): ParsedOutput {
   return {
     message: '',
     model: null,
@@ -85,7 +85,7 @@ export function blankReading(): Reading {
     finished: false,
     fault: null,
     denied: [],
-    doings: [],
+    actions: [],
   };
 }
 
@@ -101,7 +101,7 @@ export function addTokens(total: Tokens | null, more: Partial<Record<keyof Token
 export function describeTool(name: unknown, input: Json): string {
   const subject =
     input?.command ?? input?.file_path ?? input?.filePath ?? input?.path ?? input?.pattern ?? input?.url ?? '';
-  return line(`${name} ${subject}`, 300);
+  return oneLine(`${name} ${subject}`, 300);
 }
 
 export function flag(name: string, value: string | number | null | undefined): string[] {

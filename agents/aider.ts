@@ -35,17 +35,17 @@ export const aider: Adapter = {
 
   // Aider has no structured output, and exits 0 after an API error. A usage line is printed only for an answered
   // request, so an error line counts only after the last of those, where it cannot be the model's own words.
-  conclude(reading, { stdout }) {
+  conclude(output, { stdout }) {
     const amount = (text = ''): number => Number.parseFloat(text) * (text.endsWith('k') ? 1000 : 1);
     const usages = [...stdout.matchAll(USAGE)];
     for (const [, sent, received, session] of usages) {
-      reading.tokens = addTokens(reading.tokens, { input: amount(sent), output: amount(received) });
-      reading.costUsd = session ? Number(session) : reading.costUsd;
+      output.tokens = addTokens(output.tokens, { input: amount(sent), output: amount(received) });
+      output.costUsd = session ? Number(session) : output.costUsd;
     }
     const last = usages.at(-1)?.index;
-    reading.message = stdout.slice(0, last).trim();
-    reading.model = /^(?:Main model|Model): (\S+)/m.exec(stdout)?.[1] ?? null;
+    output.message = stdout.slice(0, last).trim();
+    output.model = /^(?:Main model|Model): (\S+)/m.exec(stdout)?.[1] ?? null;
     const error = [...stdout.slice(last).matchAll(/^litellm\.(\w+)Error: .*/gm)].at(-1);
-    if (error) reading.fault = faultOf(STATUSES[error[1] ?? ''], error[0], LOGIN);
+    if (error) output.fault = faultOf(STATUSES[error[1] ?? ''], error[0], LOGIN);
   },
 };

@@ -1,4 +1,4 @@
-import { type Adapter, addTokens, amountOf, describeTool, flag, type Json, type Reading } from './adapter.ts';
+import { type Adapter, addTokens, amountOf, describeTool, flag, type Json, type ParsedOutput } from './adapter.ts';
 import { faultOf } from './faults.ts';
 
 const LOGIN = 'Run `claude` and log in, or set ANTHROPIC_API_KEY';
@@ -39,14 +39,14 @@ export const claude: Adapter = {
     };
   },
 
-  reader(reading) {
+  reader(output) {
     const counted = new Set<string>();
     return (event) => {
-      if (event.type === 'assistant') readTurn(reading, event, counted);
-      if (event.type === 'result') readResult(reading, event, LOGIN);
+      if (event.type === 'assistant') readTurn(output, event, counted);
+      if (event.type === 'result') readResult(output, event, LOGIN);
       if (event.type !== 'rate_limit_event' || event.rate_limit_info?.status !== 'rejected') return;
       const seconds = amountOf(event.rate_limit_info.resetsAt);
-      reading.fault = {
+      output.fault = {
         kind: 'limited',
         why: 'the subscription has reached its limit',
         resetAt: seconds && seconds * (seconds < 1e11 ? 1000 : 1),
@@ -55,19 +55,19 @@ export const claude: Adapter = {
   },
 };
 
-function readTurn(reading: Reading, { message, parent_tool_use_id: inSubAgent }: Json, counted: Set<string>): void {
+function readTurn(output: ParsedOutput, { message, parent_tool_use_id: inSubAgent }: Json, counted: Set<string>): void {
   if (message?.model === '<synthetic>') return;
   // One response arrives as an event per block, each with the whole response's usage.
-  if (message?.usage && !counted.has(message.id)) reading.tokens = addTokens(reading.tokens, tokensOf(message.usage));
+  if (message?.usage && !counted.has(message.id)) output.tokens = addTokens(output.tokens, tokensOf(message.usage));
   if (message?.id) counted.add(message.id);
   for (const block of message?.content ?? []) {
-    if (block.type === 'tool_use') reading.doings.push(describeTool(block.name, block.input));
-    if (block.type === 'text' && !inSubAgent) reading.message = String(block.text);
+    if (block.type === 'tool_use') output.actions.push(describeTool(block.name, block.input));
+    if (block.type === 'text' && !inSubAgent) output.message = String(block.text);
   }
   if (inSubAgent) return;
   const { input, cacheRead, cacheWrite } = addTokens(null, tokensOf(message?.usage));
-  reading.context = input + cacheRead + cacheWrite;
-  reading.model = message?.model ?? reading.model;
+  output.context = input + cacheRead + cacheWrite;
+  output.model = message?.model ?? output.model;
 }
 
 function tokensOf(usage: Json): Parameters<typeof addTokens>[1] {
@@ -80,26 +80,26 @@ function tokensOf(usage: Json): Parameters<typeof addTokens>[1] {
 }
 
 /** Reads Claude Code's last line, which is also what a custom agent may print. */
-export function readResult(reading: Reading, result: Json, login: string): void {
-  reading.finished = true;
-  reading.costUsd = amountOf(result.total_cost_usd);
-  if (result.usage) reading.tokens = addTokens(null, tokensOf(result.usage));
+export function readResult(output: ParsedOutput, result: Json, login: string): void {
+  output.finished = true;
+  output.costUsd = amountOf(result.total_cost_usd);
+  if (result.usage) output.tokens = addTokens(null, tokensOf(result.usage));
   const models = result.modelUsage ?? {};
-  reading.model ??= Object.keys(models)[0] ?? null;
-  reading.contextWindow = amountOf((models[reading.model ?? ''] ?? Object.values(models)[0])?.contextWindow);
+  output.model ??= Object.keys(models)[0] ?? null;
+  output.contextWindow = amountOf((models[output.model ?? ''] ?? Object.values(models)[0])?.contextWindow);
   for (const denial of result.permission_denials ?? []) {
-    reading.denied.push(String(denial.tool_input?.command ?? describeTool(denial.tool_name, denial.tool_input)));
+    output.denied.push(String(denial.tool_input?.command ?? describeTool(denial.tool_name, denial.tool_input)));
   }
   if (result.subtype === 'error_max_budget_usd') {
-    reading.fault = {
+    output.fault = {
       kind: 'capped',
       why: 'a call reached its cap on cost (--max-budget-usd or --max-total-cost-usd)',
     };
   } else if (result.is_error === true) {
     const text = result.result ?? result.errors?.join('; ') ?? result.subtype;
-    if (reading.fault?.kind !== 'limited') reading.fault = faultOf(result.api_error_status, text, login);
+    if (output.fault?.kind !== 'limited') output.fault = faultOf(result.api_error_status, text, login);
   } else {
-    reading.fault = null;
-    reading.message = typeof result.result === 'string' ? result.result : reading.message;
+    output.fault = null;
+    output.message = typeof result.result === 'string' ? result.result : output.message;
   }
 }

@@ -27,25 +27,25 @@ export const codex: Adapter = {
     ],
   }),
 
-  reader: (reading) => (event) => {
+  reader: (output) => (event) => {
     const { item, usage } = event;
-    if (event.type === 'item.started' && item?.command) reading.doings.push(`$ ${item.command}`);
+    if (event.type === 'item.started' && item?.command) output.actions.push(`$ ${item.command}`);
     if (event.type === 'item.started' && item?.type === 'mcp_tool_call')
-      reading.doings.push(`${item.server} ${item.tool}`);
-    if (event.type === 'item.completed' && item?.type === 'agent_message') reading.message = String(item.text);
+      output.actions.push(`${item.server} ${item.tool}`);
+    if (event.type === 'item.completed' && item?.type === 'agent_message') output.message = String(item.text);
     if (event.type === 'item.completed' && item?.type === 'file_change') {
-      for (const change of item.changes ?? []) reading.doings.push(`${change.kind} ${change.path}`);
+      for (const change of item.changes ?? []) output.actions.push(`${change.kind} ${change.path}`);
     }
     // Events and items of type `error` are warnings, such as a reconnection. Only a failed turn is a failure.
-    if (event.type === 'turn.failed') reading.fault = faultOf(null, event.error?.message, LOGIN);
+    if (event.type === 'turn.failed') output.fault = faultOf(null, event.error?.message, LOGIN);
     if (event.type !== 'turn.completed') return;
     const cacheRead = usage?.cached_input_tokens ?? 0;
-    reading.tokens = addTokens(reading.tokens, {
+    output.tokens = addTokens(output.tokens, {
       input: usage?.input_tokens - cacheRead,
       cacheRead,
       output: usage?.output_tokens,
     });
-    reading.finished = true;
+    output.finished = true;
   },
 };
 

@@ -27,25 +27,25 @@ export const copilot: Adapter = {
     };
   },
 
-  reader(reading) {
+  reader(output) {
     const commands = new Map<string, string>();
     return ({ type, data, exitCode }) => {
-      if (type === 'session.error') reading.fault = faultOf(data?.statusCode, data?.message, LOGIN);
-      if (type === 'result') reading.finished = true;
-      if (type === 'result' && exitCode === 0) reading.fault = null;
+      if (type === 'session.error') output.fault = faultOf(data?.statusCode, data?.message, LOGIN);
+      if (type === 'result') output.finished = true;
+      if (type === 'result' && exitCode === 0) output.fault = null;
       if (type === 'assistant.message' && !data?.parentToolCallId) {
-        reading.message = String(data?.content ?? '');
-        reading.model = data?.model ?? reading.model;
+        output.message = String(data?.content ?? '');
+        output.model = data?.model ?? output.model;
       }
       if (type === 'tool.execution_start') {
-        reading.doings.push(describeTool(data?.toolName, data?.arguments));
+        output.actions.push(describeTool(data?.toolName, data?.arguments));
         commands.set(data?.toolCallId, data?.arguments?.command ?? data?.toolName);
       }
       if (type !== 'tool.execution_complete') return;
-      if (data?.error?.code === 'denied') reading.denied.push(commands.get(data.toolCallId) ?? 'a tool');
+      if (data?.error?.code === 'denied') output.denied.push(commands.get(data.toolCallId) ?? 'a tool');
       const metrics = data?.toolTelemetry?.metrics;
-      reading.context = amountOf(metrics?.context_current_tokens) ?? reading.context;
-      reading.contextWindow = amountOf(metrics?.context_token_limit) ?? reading.contextWindow;
+      output.context = amountOf(metrics?.context_current_tokens) ?? output.context;
+      output.contextWindow = amountOf(metrics?.context_token_limit) ?? output.contextWindow;
     };
   },
 };

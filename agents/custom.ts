@@ -22,10 +22,10 @@ export function customAgent(command: string): Adapter {
         ...(budgetUsd && { RALPH_MAX_BUDGET_USD: String(budgetUsd) }),
       },
     }),
-    conclude(reading, { stdout }) {
+    conclude(output, { stdout }) {
       const result = parseJsonObject(stdout);
-      if (typeof result?.result === 'string' || result?.type === 'result') readResult(reading, result, LOGIN);
-      else reading.message = stdout;
+      if (typeof result?.result === 'string' || result?.type === 'result') readResult(output, result, LOGIN);
+      else output.message = stdout;
     },
   };
 }

@@ -1,4 +1,4 @@
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import type { Fault } from './adapter.ts';
 
 /**
@@ -6,7 +6,7 @@ import type { Fault } from './adapter.ts';
  * "429" may just be the work.
  */
 export function faultOf(status: unknown, message: unknown, login: string, now = Date.now()): Fault {
-  const why = line(String(message ?? 'an error without a message'), 400);
+  const why = oneLine(String(message ?? 'an error without a message'), 400);
   const code = Number(status) || Number(/\b(?:status|HTTP|error)\W{0,3}([45]\d\d)\b/i.exec(why)?.[1]);
   if (
     code === 402 ||

@@ -25,29 +25,29 @@ export const gemini: Adapter = {
     };
   },
 
-  reader(reading) {
+  reader(output) {
     const commands = new Map<string, string>();
     return (event) => {
-      if (event.type === 'init') reading.model = event.model ?? null;
-      if (event.type === 'message' && event.role === 'assistant') reading.message += event.content;
+      if (event.type === 'init') output.model = event.model ?? null;
+      if (event.type === 'message' && event.role === 'assistant') output.message += event.content;
       if (event.type === 'tool_use') {
-        reading.message = '';
-        reading.doings.push(describeTool(event.tool_name, event.parameters));
+        output.message = '';
+        output.actions.push(describeTool(event.tool_name, event.parameters));
         commands.set(event.tool_id, event.parameters?.command ?? event.tool_name);
       }
-      if (event.error?.type === 'policy_violation') reading.denied.push(commands.get(event.tool_id) ?? 'a tool');
+      if (event.error?.type === 'policy_violation') output.denied.push(commands.get(event.tool_id) ?? 'a tool');
       if (event.type !== 'result') return;
-      const { input_tokens: input, cached = 0, output_tokens: output, models = {} } = event.stats ?? {};
-      reading.tokens = addTokens(null, { input: input - cached, cacheRead: cached, output });
-      reading.model = Object.keys(models).at(-1) ?? reading.model;
-      reading.finished = true;
-      if (event.status === 'error') reading.fault = faultOf(null, event.error?.message, LOGIN);
+      const { input_tokens: input, cached = 0, output_tokens: written, models = {} } = event.stats ?? {};
+      output.tokens = addTokens(null, { input: input - cached, cacheRead: cached, output: written });
+      output.model = Object.keys(models).at(-1) ?? output.model;
+      output.finished = true;
+      if (event.status === 'error') output.fault = faultOf(null, event.error?.message, LOGIN);
     };
   },
 
   // The HTTP status is in no event. It is the exit status, modulo 256.
-  conclude(reading, { exitCode }) {
-    if (exitCode === EXIT_NOT_AUTHENTICATED) reading.fault = faultOf(401, 'no way to sign in is set up', LOGIN);
-    if (reading.fault?.kind === 'failed') reading.fault = faultOf((exitCode ?? 0) + 256, reading.fault.why, LOGIN);
+  conclude(output, { exitCode }) {
+    if (exitCode === EXIT_NOT_AUTHENTICATED) output.fault = faultOf(401, 'no way to sign in is set up', LOGIN);
+    if (output.fault?.kind === 'failed') output.fault = faultOf((exitCode ?? 0) + 256, output.fault.why, LOGIN);
   },
 };

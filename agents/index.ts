@@ -1,6 +1,6 @@
 import { UsageError } from '../core/errors.ts';
 import { AGENTS, type AgentName, type Options } from '../core/options.ts';
-import type { CallOrder, Role } from '../core/outcomes.ts';
+import type { CallOptions, Role } from '../core/outcomes.ts';
 import { findProgram } from '../system/process/find.ts';
 import type { Adapter } from './adapter.ts';
 import { aider } from './aider.ts';
@@ -43,7 +43,7 @@ function custom(command: string): Pick<Agent, 'adapter' | 'program' | 'command'>
 }
 
 /** Who takes a call. Models and extra arguments are the main agent's, and mean nothing to another. */
-export function agentFor(options: Options, role: Role, order: Omit<CallOrder, 'number'>): Agent {
+export function agentFor(options: Options, role: Role, order: Omit<CallOptions, 'number'>): Agent {
   const reviews = role === 'review' || role === 'judge';
   if (order.fallback && options.fallbackAgent)
     return { ...named(options.fallbackAgent), model: null, extraArguments: [] };

@@ -1,10 +1,10 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
-import type { RunRecord } from '../store/definition.ts';
+import type { RunDefinition } from '../store/definition.ts';
 import { isFile } from '../system/disk/files.ts';
 import { readYaml } from '../system/disk/yaml-file.ts';
-import type { Request } from './adapter.ts';
+import type { CallRequest } from './adapter.ts';
 
 const strings = z.record(z.string(), z.string()).optional();
 const server = z
@@ -20,7 +20,7 @@ const schema = z.object({
   mcpServers: z.record(z.string().regex(/^[\w-]+$/), server, { error: 'expected servers by name' }),
 });
 
-export function readMcp({ origin, options }: RunRecord): Request['mcp'] {
+export function readMcp({ origin, options }: RunDefinition): CallRequest['mcp'] {
   if (!options.mcpConfig) return null;
   const file = resolve(origin, options.mcpConfig);
   if (!isFile(file)) throw new UsageError(`There is no MCP configuration at ${file}. Correct --mcp-config.`);

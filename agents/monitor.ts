@@ -1,37 +1,37 @@
 import { join } from 'node:path';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import { readTail, sizeOf } from '../system/disk/files.ts';
 import { parseJsonObject } from '../system/disk/json.ts';
 import { LineReader } from '../system/disk/lines.ts';
-import { type Adapter, blankReading, type Json } from './adapter.ts';
+import { type Adapter, blankOutput, type Json } from './adapter.ts';
 
 const FINAL_MESSAGE_BYTES = 2 * 1024 * 1024;
 const PEEK_EVERY_MS = 1000;
 
 /** Reads a call's output as it grows. Memory stays flat however much the agent prints. */
-export class Monitor {
-  readonly reading = blankReading();
+export class OutputMonitor {
+  readonly output = blankOutput();
   private readonly stdout: string;
   private readonly lines: LineReader;
-  private readonly take: ((event: Json) => void) | undefined;
-  private doings = 0;
+  private readonly readEvent: ((event: Json) => void) | undefined;
+  private actionCount = 0;
   private peeked = { at: performance.now(), size: 0 };
 
   /** `show` gets each thing that the agent does, with a key that is the same when the output is read again. */
   constructor(
     private readonly adapter: Adapter,
     directory: string,
-    private readonly show: (key: string, text: string) => void,
+    private readonly onAction: (key: string, text: string) => void,
   ) {
     this.stdout = join(directory, 'stdout');
     this.lines = new LineReader(this.stdout);
-    this.take = adapter.reader?.(this.reading);
+    this.readEvent = adapter.reader?.(this.output);
   }
 
   /** Reads up to `chunks` MiB of new output. */
   async catchUp(chunks: number): Promise<void> {
-    if (!this.take) return this.peek();
+    if (!this.readEvent) return this.reportLatestLine();
     for (let read = 0; read < chunks; read++) {
       const lines = this.lines.next();
       if (!lines) return;
@@ -41,31 +41,31 @@ export class Monitor {
   }
 
   async conclude(exitCode: number | null): Promise<void> {
-    if (this.take) {
+    if (this.readEvent) {
       await this.catchUp(Number.POSITIVE_INFINITY);
       this.read(this.lines.rest());
     }
-    const stdout = this.take ? '' : readTail(this.stdout, FINAL_MESSAGE_BYTES);
-    this.adapter.conclude?.(this.reading, { exitCode, stdout });
+    const stdout = this.readEvent ? '' : readTail(this.stdout, FINAL_MESSAGE_BYTES);
+    this.adapter.conclude?.(this.output, { exitCode, stdout });
   }
 
   private read(text: string): void {
     const event = text.startsWith('{') && parseJsonObject(text);
     if (!event) return;
     try {
-      this.take?.(event);
+      this.readEvent?.(event);
     } catch {
       // An event of a shape that this version does not know is ignored, like an unknown type.
     }
-    for (const doing of this.reading.doings.splice(0)) this.show(String(++this.doings), line(doing, 300));
+    for (const doing of this.output.actions.splice(0)) this.onAction(String(++this.actionCount), oneLine(doing, 300));
   }
 
   /** An agent that prints plain text is shown by its latest line, now and then. */
-  private peek(): void {
+  private reportLatestLine(): void {
     const size = sizeOf(this.stdout);
     if (performance.now() - this.peeked.at < PEEK_EVERY_MS || size === this.peeked.size) return;
     this.peeked = { at: performance.now(), size };
-    const latest = line(readTail(this.stdout, 600).trim().split('\n').at(-1) ?? '', 160);
-    if (latest) this.show(`at-${size}`, latest);
+    const latest = oneLine(readTail(this.stdout, 600).trim().split('\n').at(-1) ?? '', 160);
+    if (latest) this.onAction(`at-${size}`, latest);
   }
 }

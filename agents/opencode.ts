@@ -34,28 +34,28 @@ export const opencode: Adapter = {
     };
   },
 
-  reader: (reading) => (event) => {
+  reader: (output) => (event) => {
     const { part, error } = event;
-    if (event.type === 'text') reading.message = String(part?.text);
+    if (event.type === 'text') output.message = String(part?.text);
     if (event.type === 'error')
-      reading.fault = faultOf(error?.data?.statusCode, `${error?.name}: ${error?.data?.message ?? ''}`, LOGIN);
+      output.fault = faultOf(error?.data?.statusCode, `${error?.name}: ${error?.data?.message ?? ''}`, LOGIN);
     if (event.type === 'tool_use') {
-      reading.doings.push(describeTool(part?.tool, part?.state?.input));
+      output.actions.push(describeTool(part?.tool, part?.state?.input));
       const command = part?.state?.input?.command;
-      if (command && /rule which prevents/.test(part.state.error ?? '')) reading.denied.push(String(command));
+      if (command && /rule which prevents/.test(part.state.error ?? '')) output.denied.push(String(command));
     }
     if (event.type !== 'step_finish') return;
-    const { input, output = 0, reasoning = 0, cache } = part?.tokens ?? {};
+    const { input, output: written = 0, reasoning = 0, cache } = part?.tokens ?? {};
     const step = addTokens(null, {
       input,
-      output: output + reasoning,
+      output: written + reasoning,
       cacheRead: cache?.read,
       cacheWrite: cache?.write,
     });
-    reading.tokens = addTokens(reading.tokens, step);
-    reading.context = step.input + step.cacheRead + step.cacheWrite;
-    reading.costUsd = addCost(reading.costUsd, amountOf(part?.cost));
-    reading.finished = part?.reason === 'stop';
+    output.tokens = addTokens(output.tokens, step);
+    output.context = step.input + step.cacheRead + step.cacheWrite;
+    output.costUsd = addCost(output.costUsd, amountOf(part?.cost));
+    output.finished = part?.reason === 'stop';
   },
 };
 

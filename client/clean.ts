@@ -12,17 +12,17 @@ import type { LocalRun } from './runs.ts';
  * Removes a run's logs, refs, worktrees and state. Commits, the plan, PROGRESS.md and the ledger stay, and so does the
  * branch of a `--worktree` run, which is its result.
  */
-export async function removeRun({ home, record }: LocalRun): Promise<void> {
-  const { originRepo, files } = record;
+export async function removeRun({ home, definition }: LocalRun): Promise<void> {
+  const { originRepo, files } = definition;
   if (originRepo.kind !== 'shadow' && existsSync(originRepo.gitDir) && existsSync(originRepo.root)) {
     const repo = new Repo(originRepo);
-    if (record.job.build) await removeWorkspaces(home, record);
-    if (record.repo.kind === 'worktree') await removeWorktree(repo, record.repo.root);
-    await deleteRefs(repo, refsOf(record));
+    if (definition.job.build) await removeWorkspaces(home, definition);
+    if (definition.repo.kind === 'worktree') await removeWorktree(repo, definition.repo.root);
+    await deleteRefs(repo, refsOf(definition));
   }
   for (const folder of [files.logs, files.scratch]) {
     rmSync(folder, { recursive: true, force: true });
     if (existsSync(dirname(folder)) && listDirectory(dirname(folder)).length === 0) rmdirSync(dirname(folder));
   }
-  rmSync(runDirectory(home, record.key), { recursive: true, force: true });
+  rmSync(runDirectory(home, definition.key), { recursive: true, force: true });
 }

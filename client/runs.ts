@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { isLive, type RunState } from '../core/status.ts';
-import { line, some } from '../core/text.ts';
-import { findRecord, type RunRecord } from '../store/definition.ts';
+import { listSome, oneLine } from '../core/text.ts';
+import { findDefinition, type RunDefinition } from '../store/definition.ts';
 import { ralphHome } from '../store/home.ts';
 import { viewOf } from '../store/status.ts';
 import { listDirectory } from '../system/disk/files.ts';
@@ -16,40 +16,40 @@ export interface RunRef {
 
 export interface LocalRun {
   home: string;
-  record: RunRecord;
+  definition: RunDefinition;
 }
 
-export function refOf({ name, workflowId }: RunRecord): RunRef {
+export function refOf({ name, workflowId }: RunDefinition): RunRef {
   return { name, workflowId };
 }
 
 /** The runs of this installation, newest first. */
 export function localRuns(home = ralphHome()): LocalRun[] {
   const records = listDirectory(join(home, 'runs')).flatMap((key) =>
-    /^\w[\w.-]*$/.test(key) ? (findRecord(home, key) ?? []) : [],
+    /^\w[\w.-]*$/.test(key) ? (findDefinition(home, key) ?? []) : [],
   );
-  return records.sort((a, b) => b.createdAt - a.createdAt).map((record) => ({ home, record }));
+  return records.sort((a, b) => b.createdAt - a.createdAt).map((definition) => ({ home, definition }));
 }
 
 /** Null for a run whose workspace is on another machine, or that does not exist. Of several with one name, the newest. */
 export function findLocal(run: RunRef | string): LocalRun | null {
   const runs = localRuns();
-  if (typeof run !== 'string') return runs.find(({ record }) => record.workflowId === run.workflowId) ?? null;
+  if (typeof run !== 'string') return runs.find(({ definition }) => definition.workflowId === run.workflowId) ?? null;
   return (
-    runs.find(({ record }) => record.name === run) ??
-    runs.find(({ record }) => record.workflowId === run || record.key === run) ??
+    runs.find(({ definition }) => definition.name === run) ??
+    runs.find(({ definition }) => definition.workflowId === run || definition.key === run) ??
     null
   );
 }
 
-export function stateOf({ home, record }: LocalRun): RunState {
-  return viewOf(home, record).status.state;
+export function stateOf({ home, definition }: LocalRun): RunState {
+  return viewOf(home, definition).status.state;
 }
 
 export function noSuchRun(run: RunRef | string): UsageError {
-  const names = [...new Set(localRuns().map(({ record }) => record.name))];
-  const known = names.length > 0 ? `The runs are: ${some(names)}.` : 'Start one with `ralph run`.';
-  return new UsageError(`There is no run named "${line(typeof run === 'string' ? run : run.name, 80)}". ${known}`);
+  const names = [...new Set(localRuns().map(({ definition }) => definition.name))];
+  const known = names.length > 0 ? `The runs are: ${listSome(names)}.` : 'Start one with `ralph run`.';
+  return new UsageError(`There is no run named "${oneLine(typeof run === 'string' ? run : run.name, 80)}". ${known}`);
 }
 
 export function requireLocal(run: RunRef | string): LocalRun {
@@ -64,15 +64,17 @@ export function requireLocal(run: RunRef | string): LocalRun {
  */
 export function runHere(fit: 'live' | 'resumable' | 'latest', directory = process.cwd()): RunRef {
   const here = realPath(directory);
-  const runs = localRuns().filter(({ record }) => isInside(record.origin, here) || isInside(record.workdir, here));
+  const runs = localRuns().filter(
+    ({ definition }) => isInside(definition.origin, here) || isInside(definition.workdir, here),
+  );
   const states = runs.map(stateOf);
   const live = runs.filter((_, index) => isLive(states[index] ?? 'done'));
   const unfinished = runs.filter((_, index) => states[index] !== 'done');
   const choices = { live: [live], resumable: [live, unfinished, runs.slice(0, 1)], latest: [runs.slice(0, 1)] }[fit];
   const [first, second] = choices.find((candidates) => candidates.length > 0) ?? [];
-  if (first && !second) return refOf(first.record);
-  const names = (live.length > 0 ? live : unfinished).map(({ record }) => record.name);
-  if (first) throw new UsageError(`Several runs fit in ${here}: ${some(names)}. Name one.`);
+  if (first && !second) return refOf(first.definition);
+  const names = (live.length > 0 ? live : unfinished).map(({ definition }) => definition.name);
+  if (first) throw new UsageError(`Several runs fit in ${here}: ${listSome(names)}. Name one.`);
   throw new UsageError(
     `There is no ${runs.length > 0 ? 'unfinished ' : ''}run in ${here}. \`ralph status\` lists the runs, and \`ralph run\` starts one.`,
   );

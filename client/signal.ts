@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError } from '../core/errors.ts';
 import { type Message, NOTE_LIMIT, type SignalName } from '../core/inbox.ts';
 import { isLive } from '../core/status.ts';
-import { some } from '../core/text.ts';
+import { listSome } from '../core/text.ts';
 import { ensureWorker, workflowStart } from '../worker/index.ts';
 import { findLocal, type LocalRun, noSuchRun, type RunRef, stateOf } from './runs.ts';
 import { remoteAddress, workflowIdOf } from './status.ts';
@@ -13,10 +13,10 @@ export function checkMessage({ note = '', component }: Message, local: LocalRun 
     throw new UsageError(
       `A note may have ${NOTE_LIMIT} characters, and this has ${note.length}. Put the rest in a file that it names.`,
     );
-  const names = local?.record.job.build?.components.map(({ name }) => name) ?? [];
+  const names = local?.definition.job.build?.components.map(({ name }) => name) ?? [];
   if (!component || !local || (names.length > 0 && [...names, 'integration'].includes(component))) return;
   throw new UsageError(
-    `The run has no component "${component}".${names.length > 0 ? ` Its components are ${some(names)}.` : ''}`,
+    `The run has no component "${component}".${names.length > 0 ? ` Its components are ${listSome(names)}.` : ''}`,
   );
 }
 
@@ -27,30 +27,30 @@ export async function signal(run: RunRef | string, name: SignalName, message: Me
   const state = local && stateOf(local);
   if (local && state && !isLive(state)) {
     throw new UsageError(
-      `The run ${local.record.name} has ended (${state}).${state === 'done' ? '' : ` Continue it with \`ralph resume ${local.record.name}\`.`}`,
+      `The run ${local.definition.name} has ended (${state}).${state === 'done' ? '' : ` Continue it with \`ralph resume ${local.definition.name}\`.`}`,
     );
   }
-  const address = local ? local.record.cluster : remoteAddress(run);
+  const address = local ? local.definition.cluster : remoteAddress(run);
   const { unlessMissing, withClient } = await import('./temporal.ts');
   await withClient(address, async (client) => {
     const sent = await unlessMissing(
-      client.workflow.getHandle(local?.record.workflowId ?? workflowIdOf(run)).signal(name, message),
+      client.workflow.getHandle(local?.definition.workflowId ?? workflowIdOf(run)).signal(name, message),
     );
     if (sent !== null) return;
     if (!local) throw noSuchRun(run);
     // The run is on disk, but its workflow was never started or has been lost.
-    const { type, options } = workflowStart(local.record);
+    const { type, options } = workflowStart(local.definition);
     if (isLive(stateOf(local)))
       await client.workflow.signalWithStart(type, { ...options, signal: name, signalArgs: [message] });
   });
   const wakes = name === 'stop' || (name !== 'steer' && state === 'escalated');
-  if (local && wakes && isLive(stateOf(local))) await ensureWorker(local.home, local.record);
+  if (local && wakes && isLive(stateOf(local))) await ensureWorker(local.home, local.definition);
 }
 
 /** Stops a run, and waits until it has ended. */
 export async function stopAndWait(local: LocalRun): Promise<void> {
   if (!isLive(stateOf(local))) return;
-  await signal(local.record, 'stop', { now: true });
+  await signal(local.definition, 'stop', { now: true });
   // An escalated run still reads as escalated until its worker has taken the signal.
-  while (isLive((await result(local.record)).state)) await sleep(50);
+  while (isLive((await result(local.definition)).state)) await sleep(50);
 }

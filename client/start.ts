@@ -7,8 +7,8 @@ import { type GivenOptions, mergeOptions } from '../core/options.ts';
 import { isLive } from '../core/status.ts';
 import { SHARED_QUEUE } from '../core/temporal-names.ts';
 import { createRun } from '../project/create.ts';
-import { type Draft, draftRun, type Order } from '../project/draft.ts';
-import { anchored } from '../project/locate.ts';
+import { type Draft, draftRun, type RunRequest } from '../project/draft.ts';
+import { resolveGivenPaths } from '../project/locate.ts';
 import { checkWritable } from '../project/preflight.ts';
 import { makeHome, ralphHome, runDirectory } from '../store/home.ts';
 import { lastOwner } from '../store/ownership.ts';
@@ -28,28 +28,28 @@ export interface StartOptions extends GivenOptions {
 
 /** Works out what a run would be. It starts nothing and writes nothing. */
 export function draft({ task = '', compose, planOnly, ...flags }: StartOptions = {}): Promise<Draft> {
-  const given = anchored(mergeOptions(parseEnvironment(process.env), parseGiven(flags)));
-  const kind: Order['kind'] = compose ? 'compose' : planOnly ? 'plan' : 'run';
+  const given = resolveGivenPaths(mergeOptions(parseEnvironment(process.env), parseGiven(flags)));
+  const kind: RunRequest['kind'] = compose ? 'compose' : planOnly ? 'plan' : 'run';
   return draftRun(ralphHome(), { kind, argument: compose ?? task, given });
 }
 
 /** Starts a run on this machine, with a background worker of its own that has this process's environment. */
 export async function start(options: StartOptions = {}): Promise<RunRef> {
   const drafted = await draft(options);
-  if (drafted.record.options.dryRun) throw new UsageError('dryRun is set, so nothing may start.');
+  if (drafted.definition.options.dryRun) throw new UsageError('dryRun is set, so nothing may start.');
   return launch(drafted, () => undefined);
 }
 
 export async function launch(drafted: Draft, say: (text: string) => void): Promise<RunRef> {
   const home = ralphHome();
-  const { name, options, repo, cluster, job } = drafted.record;
+  const { name, options, repo, cluster, job } = drafted.definition;
   const owner = options.force && !options.worktree && !job.planOnly ? lastOwner(home, repo) : null;
   if (owner && isLive(owner.view.status.state)) {
     if (owner.home !== home)
       throw new UsageError(
-        `The run ${owner.record.name} of another installation owns this workspace. Stop it with RALPH_HOME=${owner.home} ralph stop ${owner.record.name}.`,
+        `The run ${owner.definition.name} of another installation owns this workspace. Stop it with RALPH_HOME=${owner.home} ralph stop ${owner.definition.name}.`,
       );
-    say(`Stopping ${owner.record.name}, which owns this workspace.`);
+    say(`Stopping ${owner.definition.name}, which owns this workspace.`);
     await stopAndWait(owner);
   }
   const namesake = options.name ? findLocal(name) : null;
@@ -63,16 +63,16 @@ export async function launch(drafted: Draft, say: (text: string) => void): Promi
   checkWritable(home);
   makeHome(home);
   // The worker loads the SDK while the run is checked and the server starts. It does nothing until the run is on disk.
-  await ensureWorker(home, drafted.record);
+  await ensureWorker(home, drafted.definition);
   try {
-    const record = await createRun(home, drafted, async () => {
+    const definition = await createRun(home, drafted, async () => {
       if (cluster === null) await launchServer(home, say);
     });
-    await ensureWorker(home, record);
-    return refOf(record);
+    await ensureWorker(home, definition);
+    return refOf(definition);
   } catch (error) {
-    await endWorker(home, drafted.record.queue);
-    rmSync(runDirectory(home, drafted.record.key), { recursive: true, force: true });
+    await endWorker(home, drafted.definition.queue);
+    rmSync(runDirectory(home, drafted.definition.key), { recursive: true, force: true });
     throw error;
   }
 }

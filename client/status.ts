@@ -1,11 +1,11 @@
 import { isActive, type RunStatus } from '../core/status.ts';
-import { summarize } from '../core/task.ts';
+import { toTaskSummary } from '../core/task.ts';
 import type { RunView } from '../core/view.ts';
 import { PlanFile } from '../plan/index.ts';
 import { loadFacts } from '../store/facts.ts';
 import { ralphHome } from '../store/home.ts';
 import { viewOf } from '../store/status.ts';
-import { shownTasks } from '../store/tasks.ts';
+import { tasksToShow } from '../store/tasks.ts';
 import { isRunning } from '../system/process/identity.ts';
 import { readWorker, serverStatus, uiLink } from '../worker/index.ts';
 import { findLocal, type LocalRun, localRuns, noSuchRun, type RunRef } from './runs.ts';
@@ -23,16 +23,16 @@ export interface DetailedStatus extends RunStatus {
 }
 
 /** A run on this machine is read from its events, so this needs neither a worker nor the server. */
-export function localStatus({ home, record }: LocalRun, view: RunView = viewOf(home, record)): DetailedStatus {
-  const plan = record.files.plan ? new PlanFile(record.files.plan) : null;
+export function localStatus({ home, definition }: LocalRun, view: RunView = viewOf(home, definition)): DetailedStatus {
+  const plan = definition.files.plan ? new PlanFile(definition.files.plan) : null;
   const stale = isActive(view.status.state) || view.status.tasks.length === 0;
-  const current = stale ? shownTasks({ record, plan }, loadFacts(home, record), view.status.components) : null;
+  const current = stale ? tasksToShow({ definition, plan }, loadFacts(home, definition), view.status.components) : null;
   return {
     ...view.status,
-    tasks: current?.map(summarize) ?? view.status.tasks,
-    workerAlive: isRunning(readWorker(home, record.queue)?.process),
-    workdir: record.workdir,
-    ui: uiLink(home, record.cluster !== null, record.workflowId),
+    tasks: current?.map(toTaskSummary) ?? view.status.tasks,
+    workerAlive: isRunning(readWorker(home, definition.queue)?.process),
+    workdir: definition.workdir,
+    ui: uiLink(home, definition.cluster !== null, definition.workflowId),
     doing: view.doing,
     handoff: view.handoff,
   };

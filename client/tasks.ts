@@ -1,9 +1,9 @@
 import { resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import { summarize, type Task, type TaskSummary } from '../core/task.ts';
+import { type Task, type TaskSummary, toTaskSummary } from '../core/task.ts';
 import { type Plan, PlanFile } from '../plan/index.ts';
 import { readConfig } from '../project/config.ts';
-import { anchored, requirePlan } from '../project/locate.ts';
+import { requirePlan, resolveGivenPaths } from '../project/locate.ts';
 import { isDirectory } from '../system/disk/files.ts';
 import { realPath } from '../system/disk/paths.ts';
 
@@ -18,10 +18,10 @@ export interface PlanReading {
 export function tasks(options: { workdir?: string; plan?: string } = {}): PlanReading {
   const directory = realPath(resolve(options.workdir ?? '.'));
   if (!isDirectory(directory)) throw new UsageError(`There is no folder at ${directory}. Correct --workdir.`);
-  const file = new PlanFile(requirePlan(directory, anchored(options).plan ?? readConfig(directory).plan));
+  const file = new PlanFile(requirePlan(directory, resolveGivenPaths(options).plan ?? readConfig(directory).plan));
   const { tasks: read, leftOut, warnings } = file.read();
   const rows = read.map((task) => ({
-    ...summarize(task),
+    ...toTaskSummary(task),
     dependsOn: task.dependsOn,
     files: task.files,
     phase: task.phase,

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunEvent } from '../core/events.ts';
 import { blankStatus, isActive, isLive, type RunStatus } from '../core/status.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import { applyEvent, blankView, type RunView } from '../core/view.ts';
 import { runDirectory } from '../store/home.ts';
 import { eventReader } from '../store/journal.ts';
@@ -39,15 +39,15 @@ export async function* watch(run: RunRef | string, options: WatchOptions = {}): 
 export async function result(run: RunRef | string, options: WatchOptions = {}): Promise<DetailedStatus> {
   let last: RunView | undefined;
   for await (const { view } of watch(run, options)) last = view;
-  return settled(run, last);
+  return finalStatus(run, last);
 }
 
 /** The status at the end of a watch. By then nothing of a run that has ended is left running. */
-export async function settled(run: RunRef | string, view: RunView | undefined): Promise<DetailedStatus> {
+export async function finalStatus(run: RunRef | string, view: RunView | undefined): Promise<DetailedStatus> {
   const local = findLocal(run);
   if (!local) return status(run);
-  const { home, record } = local;
-  if (view && !isLive(view.status.state)) await workerGone(home, record);
+  const { home, definition } = local;
+  if (view && !isLive(view.status.state)) await workerGone(home, definition);
   return localStatus(local, view);
 }
 
@@ -64,14 +64,14 @@ function ending(found: RunStatus): RunEvent {
 }
 
 async function* watchLocal(run: LocalRun, { signal, revive = true }: WatchOptions): AsyncGenerator<Update> {
-  const { home, record } = run;
-  const read = eventReader(runDirectory(home, record.key));
-  const view = blankView(blankStatus(record.name, record.workflowId));
+  const { home, definition } = run;
+  const read = eventReader(runDirectory(home, definition.key));
+  const view = blankView(blankStatus(definition.name, definition.workflowId));
   let revivals = 0;
   for (let lookedAt = performance.now(); ; await sleep(POLL_MS, undefined, { signal })) {
-    const looks = record.ownWorker && performance.now() - lookedAt > LOOK_AT_WORKER_MS;
+    const looks = definition.ownWorker && performance.now() - lookedAt > LOOK_AT_WORKER_MS;
     // The worker is looked at before the events are read, so that one which has just finished is not taken for dead.
-    const worker = looks ? readWorker(home, record.queue) : null;
+    const worker = looks ? readWorker(home, definition.queue) : null;
     const isDead = looks && !isRunning(worker?.process);
     if (looks) lookedAt = performance.now();
     for (const event of read()) {
@@ -81,10 +81,11 @@ async function* watchLocal(run: LocalRun, { signal, revive = true }: WatchOption
     }
     if (!isActive(view.status.state)) return;
     if (!isDead) continue;
-    if (!worker || !revive) throw new Error(`The run has no worker. Continue it with \`ralph resume ${record.name}\`.`);
+    if (!worker || !revive)
+      throw new Error(`The run has no worker. Continue it with \`ralph resume ${definition.name}\`.`);
     if (
       revivals++ < MAX_REVIVALS &&
-      (await ensureWorker(home, record).then(
+      (await ensureWorker(home, definition).then(
         () => true,
         () => false,
       ))
@@ -98,14 +99,16 @@ async function* watchLocal(run: LocalRun, { signal, revive = true }: WatchOption
   }
 }
 
-async function closedStatus({ home, record }: LocalRun): Promise<RunStatus> {
+async function closedStatus({ home, definition }: LocalRun): Promise<RunStatus> {
   const { remoteStatus, withClient } = await import('./temporal.ts');
-  const found = await withClient(record.cluster, (client) => remoteStatus(client, record.workflowId)).catch(() => null);
+  const found = await withClient(definition.cluster, (client) => remoteStatus(client, definition.workflowId)).catch(
+    () => null,
+  );
   if (found && !isLive(found.state)) return found;
-  const log = workerLog(home, record);
+  const log = workerLog(home, definition);
   const said = /^\w*Error: (.*)/m.exec(readTail(log, 4000))?.[1];
   throw new Error(
-    `The run's worker keeps ending${said ? `: ${line(said, 400)}` : ''}\nIts log is ${log}. Continue with \`ralph resume ${record.name}\`.`,
+    `The run's worker keeps ending${said ? `: ${oneLine(said, 400)}` : ''}\nIts log is ${log}. Continue with \`ralph resume ${definition.name}\`.`,
   );
 }
 

@@ -1,5 +1,5 @@
 import type { Verdict } from './outcomes.ts';
-import { escapeRegExp, line } from './text.ts';
+import { escapeRegExp, oneLine } from './text.ts';
 
 // Reads what an agent claims in its final message.
 
@@ -38,7 +38,7 @@ function objectEnd(text: string, start: number): number {
 }
 
 function textOf(value: unknown, limit: number): string {
-  return typeof value === 'string' ? line(value, limit) : '';
+  return typeof value === 'string' ? oneLine(value, limit) : '';
 }
 
 export interface Review {
@@ -76,11 +76,11 @@ export function readPick(message: string, ids: readonly string[]): string | null
 
 export function readLesson(message: string): string | null {
   const lesson = [...message.matchAll(/^[ \t>*_-]*lesson[*_]*:[*_ \t]*(\S.*)$/gim)].at(-1)?.[1];
-  return lesson ? line(lesson, 300) : null;
+  return lesson ? oneLine(lesson, 300) : null;
 }
 
 export function readInvalidations(text: string): string[] {
-  return [...text.matchAll(/\[INVALIDATES:[^\]\n]{1,400}\][^\n[]{0,200}/gi)].map(([note]) => line(note, 400));
+  return [...text.matchAll(/\[INVALIDATES:[^\]\n]{1,400}\][^\n[]{0,200}/gi)].map(([note]) => oneLine(note, 400));
 }
 
 const HEDGE =

@@ -2,7 +2,7 @@ import { type GraphNode, heaviestFirst, remainingPaths, waves } from './graph.ts
 import type { Inbox } from './inbox.ts';
 import type { ComponentSummary, Ending } from './status.ts';
 import type { TaskStatus, TaskSummary } from './task.ts';
-import { some } from './text.ts';
+import { listSome } from './text.ts';
 
 // The decisions of a composed build.
 
@@ -28,7 +28,7 @@ export interface BuildState {
   elapsedMs: number;
 }
 
-export type Merge =
+export type MergeResult =
   | { kind: 'merged' }
   | { kind: 'interrupted' }
   /** `run` is a loop, set up and ready to start, that resolves conflicts or turns the merged tree green. */
@@ -36,10 +36,10 @@ export type Merge =
   | { kind: 'refused'; why: string };
 
 /** A loop that is set up and ready to start, or why it could not be. */
-export type Prepared = { run: string } | { ending: Ending };
+export type PreparedLoop = { run: string } | { ending: Ending };
 
 /** `moved` means that the user's branch gained commits meanwhile, which must be merged and checked first. */
-export type Landing = { kind: 'landed' } | { kind: 'moved' } | { kind: 'refused'; why: string };
+export type LandingResult = { kind: 'landed' } | { kind: 'moved' } | { kind: 'refused'; why: string };
 
 export function initialBuild(nodes: readonly GraphNode[]): BuildState {
   const fresh = { stage: 'pending', ending: null, iterations: 0, verified: false, inbox: null } as const;
@@ -78,7 +78,12 @@ export function summarizeComponents(components: readonly ComponentState[]): Comp
     if (stage === 'merged') return { name, state: 'done', iterations };
     if (ending) return { name, state: ending.state, iterations, reason: ending.reason };
     if (!lost.has(name)) return { name, state: stage === 'pending' ? 'pending' : 'running', iterations };
-    return { name, state: 'blocked', iterations, reason: `needs ${some(dependsOn.filter((one) => lost.has(one)))}` };
+    return {
+      name,
+      state: 'blocked',
+      iterations,
+      reason: `needs ${listSome(dependsOn.filter((one) => lost.has(one)))}`,
+    };
   });
 }
 

@@ -1,6 +1,6 @@
 import { formatDuration } from './duration.ts';
 import type { RunEvent } from './events.ts';
-import { dollars, line } from './text.ts';
+import { dollars, oneLine } from './text.ts';
 
 export type Tone = 'plain' | 'quiet' | 'heading' | 'good' | 'bad' | 'notice';
 
@@ -10,7 +10,7 @@ export function describeEvent(event: RunEvent): { text: string; tone: Tone } | n
   if (!described) return null;
   const [tone, text] = described;
   const indent = tone === 'heading' || event.type === 'ended' || event.type === 'component' ? '' : '  ';
-  return { tone, text: `${event.component ? `[${event.component}] ` : ''}${indent}${line(text, 1200)}` };
+  return { tone, text: `${event.component ? `[${event.component}] ` : ''}${indent}${oneLine(text, 1200)}` };
 }
 
 function describe(event: RunEvent): [Tone, string] | null {
@@ -37,12 +37,12 @@ function describe(event: RunEvent): [Tone, string] | null {
     case 'checked':
       return [
         event.green ? 'good' : 'bad',
-        `${event.green ? 'green' : 'red'}: ${line(event.command, 100)} (${event.summary}, ${formatDuration(event.durationMs)})`,
+        `${event.green ? 'green' : 'red'}: ${oneLine(event.command, 100)} (${event.summary}, ${formatDuration(event.durationMs)})`,
       ];
     case 'verdict':
       return [
         event.verdict === 'RUGGED' ? 'good' : 'bad',
-        `verdict${event.inline ? ' (inline fallback)' : ''}: ${event.verdict ?? 'none'}${event.why && `, ${line(event.why, 300)}`}`,
+        `verdict${event.inline ? ' (inline fallback)' : ''}: ${event.verdict ?? 'none'}${event.why && `, ${oneLine(event.why, 300)}`}`,
       ];
     case 'recorded':
       if (event.result !== 'verified') return [event.result === 'failed' ? 'bad' : 'notice', `not done: ${event.why}`];

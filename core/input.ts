@@ -33,7 +33,7 @@ export interface Carried<State> {
 export type RunInput<State> = (PreparedInput & { carried?: Carried<State> }) | RemoteInput;
 
 /** What a workflow learns when it opens its run. */
-export interface Opened extends Backlog {
+export interface OpenedRun extends Backlog {
   name: string;
   limits: Limits;
   parallel: number;

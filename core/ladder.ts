@@ -1,5 +1,5 @@
 import type { Recorded, TaskRef } from './outcomes.ts';
-import type { Limits, LoopState, Trouble } from './state.ts';
+import type { Limits, LoopState, TaskHistory } from './state.ts';
 import { count } from './text.ts';
 
 // The stall ladder: two failures, then a diagnosis with one targeted change, then the stronger model, then giving up.
@@ -17,7 +17,7 @@ export interface Approach {
 }
 
 export function approachTo(task: TaskRef, state: LoopState): Approach {
-  const trouble = troubleWith(task, state);
+  const trouble = historyOf(task, state);
   const model = { strong: state.strong !== null, model: state.strong?.model ?? null };
   if (state.diagnose) return { wonder: 'a person asked for it', role: 'implement', ...model };
   if (state.workDone && state.trouble?.task.key === task.key) return { wonder: null, role: 'none', ...model };
@@ -25,21 +25,21 @@ export function approachTo(task: TaskRef, state: LoopState): Approach {
   return { wonder: null, role: 'implement', ...model };
 }
 
-export function troubleWith(task: TaskRef, state: LoopState): Trouble {
+export function historyOf(task: TaskRef, state: LoopState): TaskHistory {
   if (state.trouble?.task.key === task.key) return state.trouble;
   return { task, failures: 0, idle: 0, stall: null, reflected: 'no', why: '', signature: null, works: [] };
 }
 
 /** Notes that an iteration was made with this approach. */
-export function tried(trouble: Trouble, approach: Approach): Trouble {
+export function withApproach(trouble: TaskHistory, approach: Approach): TaskHistory {
   if (approach.role === 'reflect') return { ...trouble, reflected: 'just' };
   return trouble.reflected === 'just' && approach.role !== 'none' ? { ...trouble, reflected: 'earlier' } : trouble;
 }
 
 /** Takes in an attempt that did not finish its task. */
-export function afterSetback(trouble: Trouble, attempt: Recorded): Trouble {
+export function withUnfinishedAttempt(trouble: TaskHistory, attempt: Recorded): TaskHistory {
   const repeat = repetition(trouble, attempt);
-  const seen: Trouble = {
+  const seen: TaskHistory = {
     ...trouble,
     why: attempt.why,
     signature: attempt.signature,
@@ -49,11 +49,11 @@ export function afterSetback(trouble: Trouble, attempt: Recorded): Trouble {
   if (attempt.result === 'unfinished' && attempt.changed && !repeat) {
     return { ...seen, failures: 0, idle: 0, stall: null, reflected: 'no' };
   }
-  return failed(seen, repeat, attempt.changed);
+  return withFailure(seen, repeat, attempt.changed);
 }
 
 /** The targeted change is a remedy, not an attempt, so it does not count towards the caps. */
-export function failed(trouble: Trouble, stall: string | null, changed: boolean): Trouble {
+export function withFailure(trouble: TaskHistory, stall: string | null, changed: boolean): TaskHistory {
   const counted = trouble.reflected === 'just' ? 0 : 1;
   const failures = trouble.failures + counted;
   return {
@@ -64,13 +64,13 @@ export function failed(trouble: Trouble, stall: string | null, changed: boolean)
   };
 }
 
-function repetition(trouble: Trouble, attempt: Recorded): string | null {
+function repetition(trouble: TaskHistory, attempt: Recorded): string | null {
   if (attempt.changed && trouble.works.slice(0, -1).includes(attempt.work)) return 'the tree is oscillating';
   return attempt.signature && attempt.signature === trouble.signature ? 'the same error came again' : null;
 }
 
 /** Why the task is given up, or null while there is something left to try. */
-export function reasonToGiveUp(trouble: Trouble, limits: Limits): string | null {
+export function reasonToGiveUp(trouble: TaskHistory, limits: Limits): string | null {
   if (trouble.idle >= limits.maxNoProgress) return `no progress in ${count(trouble.idle, 'attempt')}: ${trouble.why}`;
   if (trouble.failures >= limits.maxFailures)
     return `${count(trouble.failures, 'consecutive failure')}: ${trouble.why}`;

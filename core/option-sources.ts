@@ -1,6 +1,6 @@
 import { UsageError } from './errors.ts';
 import { flagOf, OPTIONS, type OptionSpec, optionSpecs, type ParsedOptions } from './options.ts';
-import { line } from './text.ts';
+import { oneLine } from './text.ts';
 
 /** Parses flags, or a library caller's options. */
 export function parseGiven(given: object, label: (option: string) => string = flagOf): ParsedOptions {
@@ -9,10 +9,10 @@ export function parseGiven(given: object, label: (option: string) => string = fl
   return Object.fromEntries(
     entries.map(([option, value]) => {
       const spec = Object.hasOwn(specs, option) ? specs[option] : undefined;
-      if (!spec) throw new UsageError(`There is no option "${line(option)}". \`ralph run --help\` lists them.`);
+      if (!spec) throw new UsageError(`There is no option "${oneLine(option)}". \`ralph run --help\` lists them.`);
       const parsed = spec.type.safeParse(value);
       if (parsed.success) return [option, parsed.data];
-      throw new UsageError(`${label(option)} is "${line(String(value), 60)}": ${parsed.error.issues[0]?.message}.`);
+      throw new UsageError(`${label(option)} is "${oneLine(String(value), 60)}": ${parsed.error.issues[0]?.message}.`);
     }),
   );
 }

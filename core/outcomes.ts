@@ -7,7 +7,7 @@ export type Role = 'implement' | 'review' | 'judge' | 'wonder' | 'reflect' | 'su
 export type Verdict = 'RUGGED' | 'FRAGILE' | 'UNKNOWN';
 
 /** One step of a run. Everything that the step's activities leave on disk is keyed by it. */
-export interface Step {
+export interface StepRef {
   run: string;
   serial: number;
   iteration: number;
@@ -16,7 +16,7 @@ export interface Step {
 }
 
 /** One agent call within a step. */
-export interface CallOrder {
+export interface CallOptions {
   number: number;
   strong: boolean;
   /** A model named by an `escalate` signal. */
@@ -62,7 +62,7 @@ export type Validation =
   { kind: 'green'; judged: boolean; reviewed: boolean } | { kind: 'red' | 'unfinished' | 'interrupted' };
 
 /** Why an iteration ended before its work could be judged. */
-export interface Cut {
+export interface Interruption {
   why: string;
   /** Whether it counts as a failed attempt, as a timeout does and a stop does not. */
   counts: boolean;

@@ -1,8 +1,15 @@
 import { formatDuration } from './duration.ts';
 import type { Inbox } from './inbox.ts';
-import { type Approach, afterSetback, failed, reasonToGiveUp, tried, troubleWith } from './ladder.ts';
-import type { Checkpoint, Cut, Recorded, Scored, TaskRef } from './outcomes.ts';
-import type { Due, Limits, LoopState, Trouble } from './state.ts';
+import {
+  type Approach,
+  historyOf,
+  reasonToGiveUp,
+  withApproach,
+  withFailure,
+  withUnfinishedAttempt,
+} from './ladder.ts';
+import type { Checkpoint, Interruption, Recorded, Scored, TaskRef } from './outcomes.ts';
+import type { Limits, LoopState, PendingStep, TaskHistory } from './state.ts';
 import type { Ending } from './status.ts';
 import { count, dollars } from './text.ts';
 
@@ -16,9 +23,9 @@ const REPLAN_AT_INVALIDATIONS = 3;
 const REPLAN_AT_STALLED_TASKS = 2;
 const NOTES_KEPT = 10;
 
-export type Move = Due | { kind: 'iterate' } | { kind: 'end'; ending: Ending };
+export type NextStep = PendingStep | { kind: 'iterate' } | { kind: 'end'; ending: Ending };
 
-export function nextMove(state: LoopState, limits: Limits, stop: Inbox['stop']): Move {
+export function decideNextStep(state: LoopState, limits: Limits, stop: Inbox['stop']): NextStep {
   const [due] = state.due;
   if (due?.kind === 'block') return due;
   if (state.ending) return { kind: 'end', ending: state.ending };
@@ -73,15 +80,15 @@ export function afterResume(state: LoopState): LoopState {
   return { ...state, ending: null, trouble, givenUp: 0, reopened: {}, bestScore: null, limitedUntil: {} };
 }
 
-export interface Attempt {
+export interface IterationOutcome {
   task: TaskRef;
   approach: Approach;
-  cut: Cut | null;
+  interruption: Interruption | null;
   recorded: Recorded;
 }
 
-export function afterIteration(before: LoopState, attempt: Attempt, limits: Limits): LoopState {
-  const { recorded, cut, approach, task } = attempt;
+export function afterIteration(before: LoopState, attempt: IterationOutcome, limits: Limits): LoopState {
+  const { recorded, interruption, approach, task } = attempt;
   const state: LoopState = {
     ...before,
     iterations: before.iterations + 1,
@@ -89,12 +96,13 @@ export function afterIteration(before: LoopState, attempt: Attempt, limits: Limi
     due: limits.sleep > 0 ? [{ kind: 'sleep' }] : [],
   };
   if (recorded.result === 'cut') {
-    return { ...state, trouble: troubleWith(task, before), workDone: cut?.workDone ?? true };
+    return { ...state, trouble: historyOf(task, before), workDone: interruption?.workDone ?? true };
   }
-  const trouble = tried(troubleWith(task, before), approach);
+  const trouble = withApproach(historyOf(task, before), approach);
   const judged = { ...state, diagnose: false, workDone: false };
   if (recorded.result === 'follow-up') return { ...judged, trouble };
-  if (recorded.result !== 'verified') return climb(judged, afterSetback(trouble, recorded), limits);
+  if (recorded.result !== 'verified')
+    return afterFailedAttempt(judged, withUnfinishedAttempt(trouble, recorded), limits);
   return afterSuccess({ ...judged, trouble: recorded.provisional ? trouble : null }, recorded, limits);
 }
 
@@ -113,7 +121,7 @@ function afterSuccess(state: LoopState, recorded: Recorded, limits: Limits): Loo
     return { ...next, ending, due: [{ kind: 'checkpoint', final: true }] };
   }
   const piledUp = recorded.invalidations >= REPLAN_AT_INVALIDATIONS;
-  const due: Due[] = [
+  const due: PendingStep[] = [
     ...(recorded.phaseEnded ? [{ kind: 'checkpoint', final: false } as const] : []),
     ...(piledUp ? replan(next, limits, `${recorded.invalidations} notes say that it no longer holds`) : []),
     ...next.due,
@@ -122,7 +130,7 @@ function afterSuccess(state: LoopState, recorded: Recorded, limits: Limits): Loo
 }
 
 /** Moves up the ladder after a setback. */
-function climb(state: LoopState, trouble: Trouble, limits: Limits): LoopState {
+function afterFailedAttempt(state: LoopState, trouble: TaskHistory, limits: Limits): LoopState {
   const why = reasonToGiveUp(trouble, limits);
   if (why) return { ...state, trouble: null, due: [{ kind: 'block', task: trouble.task, why }] };
   const needsStrong = trouble.reflected !== 'no' || state.strong !== null;
@@ -130,14 +138,14 @@ function climb(state: LoopState, trouble: Trouble, limits: Limits): LoopState {
 }
 
 /** The step that was due is over. */
-export function afterDue(state: LoopState): LoopState {
+export function afterPendingStep(state: LoopState): LoopState {
   return { ...state, due: state.due.slice(1) };
 }
 
 /** `stuck` is the escalation that applies when no other task can be worked on. */
 export function afterBlock(before: LoopState, stuck: Ending | null, why: string, limits: Limits): LoopState {
   const state = {
-    ...afterDue(before),
+    ...afterPendingStep(before),
     notes: [],
     strong: null,
     givenUp: before.givenUp + 1,
@@ -153,12 +161,12 @@ export function afterBlock(before: LoopState, stuck: Ending | null, why: string,
   return { ...state, due, ending: due.length > 0 ? null : stuck };
 }
 
-function replan(state: LoopState, limits: Limits, why: string): Due[] {
+function replan(state: LoopState, limits: Limits, why: string): PendingStep[] {
   return limits.canReplan && state.replans < MAX_REPLANS ? [{ kind: 'plan', why }] : [];
 }
 
 export function afterPlan(state: LoopState, regenerated: boolean): LoopState {
-  return { ...afterDue(state), stalledTasks: 0, replans: state.replans + (regenerated ? 1 : 0) };
+  return { ...afterPendingStep(state), stalledTasks: 0, replans: state.replans + (regenerated ? 1 : 0) };
 }
 
 export function afterCheckpoint(state: LoopState, checkpoint: Checkpoint): LoopState {
@@ -168,32 +176,36 @@ export function afterCheckpoint(state: LoopState, checkpoint: Checkpoint): LoopS
     case 'halt':
       return { ...state, ending: checkpoint.ending };
     case 'green':
-      return afterDue(state);
+      return afterPendingStep(state);
     case 'reopened': {
       const reopened = { ...state.reopened };
       for (const key of checkpoint.keys) reopened[key] = (reopened[key] ?? 0) + 1;
       const circling = checkpoint.keys.find((key) => (reopened[key] ?? 0) > MAX_REOPENINGS);
       const reason = `the check of "${circling}" keeps breaking after it is fixed: it may be flaky, or at odds with another`;
-      return { ...afterDue(state), reopened, ending: circling ? { state: 'escalated', reason } : state.ending };
+      return { ...afterPendingStep(state), reopened, ending: circling ? { state: 'escalated', reason } : state.ending };
     }
   }
 }
 
 export function afterShortfall(before: LoopState, short: Scored & { kind: 'short' }, limits: Limits): LoopState {
-  const state = afterDue(before);
+  const state = afterPendingStep(before);
   // Reaching a later tier is progress whatever the score there.
   const reached = short.tier * 1000 + short.score;
   if (state.bestScore === null || reached > state.bestScore) return { ...state, bestScore: reached, trouble: null };
   const why = `the score of tier ${short.tier} stays at ${short.score}`;
-  return climb(state, failed({ ...troubleWith(short.task, state), why }, 'the score is flat', true), limits);
+  return afterFailedAttempt(
+    state,
+    withFailure({ ...historyOf(short.task, state), why }, 'the score is flat', true),
+    limits,
+  );
 }
 
 /** The only way to `done`: the final checks were green, and no task is left. */
 export function afterFinalGreen(state: LoopState, green: Checkpoint & { kind: 'green' }): LoopState {
-  if (green.remaining > 0) return afterDue(state);
+  if (green.remaining > 0) return afterPendingStep(state);
   const checked = state.checked && green.checked;
   const reason = checked
     ? 'every task is done, and the final checks passed'
     : 'every task is done, but no command could check all of the work';
-  return { ...afterDue(state), checked, ending: { state: 'done', reason } };
+  return { ...afterPendingStep(state), checked, ending: { state: 'done', reason } };
 }

@@ -1,5 +1,5 @@
-import type { CallEnd, Cut, Role } from './outcomes.ts';
-import type { Limits, LoopState, Seat } from './state.ts';
+import type { CallEnd, Interruption, Role } from './outcomes.ts';
+import type { AgentChoice, Limits, LoopState } from './state.ts';
 import type { Ending } from './status.ts';
 import { count } from './text.ts';
 
@@ -11,64 +11,64 @@ const MAX_ROTATIONS = 10;
 const MAX_IDLE_ROTATIONS = 4;
 
 /** The setbacks of one request so far. */
-export interface Tally {
+export interface Setbacks {
   failures: number;
   limits: number;
   rotations: number;
   idleRotations: number;
 }
 
-export const NO_SETBACKS: Tally = { failures: 0, limits: 0, rotations: 0, idleRotations: 0 };
+export const NO_SETBACKS: Setbacks = { failures: 0, limits: 0, rotations: 0, idleRotations: 0 };
 
 export type Reaction =
   | { kind: 'accept' }
   | { kind: 'retry'; afterMs: number; why: string }
   | { kind: 'limit'; until: number; why: string }
   | { kind: 'hand-over'; why: string }
-  | { kind: 'give-up'; cut: Omit<Cut, 'workDone'>; ending: Ending | null };
+  | { kind: 'give-up'; interruption: Omit<Interruption, 'workDone'>; ending: Ending | null };
 
-export function tallied(tally: Tally, end: CallEnd): Tally {
+export function countSetback(setbacks: Setbacks, end: CallEnd): Setbacks {
   return {
-    failures: end.kind === 'failed' ? tally.failures + 1 : tally.failures,
-    limits: end.kind === 'limited' ? tally.limits + 1 : tally.limits,
-    rotations: end.kind === 'rotated' ? tally.rotations + 1 : tally.rotations,
-    idleRotations: end.kind !== 'rotated' ? tally.idleRotations : end.changed ? 0 : tally.idleRotations + 1,
+    failures: end.kind === 'failed' ? setbacks.failures + 1 : setbacks.failures,
+    limits: end.kind === 'limited' ? setbacks.limits + 1 : setbacks.limits,
+    rotations: end.kind === 'rotated' ? setbacks.rotations + 1 : setbacks.rotations,
+    idleRotations: end.kind !== 'rotated' ? setbacks.idleRotations : end.changed ? 0 : setbacks.idleRotations + 1,
   };
 }
 
 /** `tally` includes this call. `random` is in [0, 1). */
-export function reactTo(end: CallEnd, tally: Tally, limits: Limits, now: number, random: number): Reaction {
+export function reactTo(end: CallEnd, setbacks: Setbacks, limits: Limits, now: number, random: number): Reaction {
   switch (end.kind) {
     case 'answered':
       return { kind: 'accept' };
     case 'failed':
-      if (tally.failures < limits.maxFailures) {
-        return { kind: 'retry', afterMs: backoff(limits.retryDelay, tally.failures, random), why: end.why };
+      if (setbacks.failures < limits.maxFailures) {
+        return { kind: 'retry', afterMs: backoff(limits.retryDelay, setbacks.failures, random), why: end.why };
       }
-      return giveUp(`${count(tally.failures, 'consecutive failure')} of the agent: ${end.why}`, 'escalated');
+      return giveUp(`${count(setbacks.failures, 'consecutive failure')} of the agent: ${end.why}`, 'escalated');
     case 'limited': {
-      const guess = now + backoff(Math.max(limits.retryDelay, SHORTEST_LIMIT_MS), tally.limits, random);
+      const guess = now + backoff(Math.max(limits.retryDelay, SHORTEST_LIMIT_MS), setbacks.limits, random);
       return { kind: 'limit', until: end.resetAt && end.resetAt > now ? end.resetAt : guess, why: end.why };
     }
     case 'rotated': {
-      const idle = tally.idleRotations >= MAX_IDLE_ROTATIONS;
-      if (!idle && tally.rotations < MAX_ROTATIONS) return { kind: 'hand-over', why: end.why };
-      const why = `the agent was rotated ${tally.rotations} times${idle ? ' and has stopped changing anything' : ''}`;
-      return { kind: 'give-up', cut: { why, counts: idle }, ending: null };
+      const idle = setbacks.idleRotations >= MAX_IDLE_ROTATIONS;
+      if (!idle && setbacks.rotations < MAX_ROTATIONS) return { kind: 'hand-over', why: end.why };
+      const why = `the agent was rotated ${setbacks.rotations} times${idle ? ' and has stopped changing anything' : ''}`;
+      return { kind: 'give-up', interruption: { why, counts: idle }, ending: null };
     }
     case 'timeout':
-      return { kind: 'give-up', cut: { why: end.why, counts: true }, ending: null };
+      return { kind: 'give-up', interruption: { why: end.why, counts: true }, ending: null };
     case 'fatal':
       return giveUp(end.why, 'escalated');
     case 'capped':
       return giveUp(end.why, 'exhausted');
     case 'interrupted':
-      return { kind: 'give-up', cut: { why: end.why, counts: false }, ending: null };
+      return { kind: 'give-up', interruption: { why: end.why, counts: false }, ending: null };
   }
 }
 
 function giveUp(reason: string, state: Ending['state']): Reaction {
-  return { kind: 'give-up', cut: { why: reason, counts: false }, ending: { state, reason } };
+  return { kind: 'give-up', interruption: { why: reason, counts: false }, ending: { state, reason } };
 }
 
 /** Doubles with each failure, plus up to a quarter more so that parallel runs do not retry in step. */
@@ -78,9 +78,9 @@ export function backoff(firstMs: number, failures: number, random: number): numb
 }
 
 /** The agent to call for a role, or the time until which every agent that could take it is limited. */
-export function seatFor(role: Role, state: LoopState, limits: Limits, now: number): Seat | number {
-  const own: Seat = limits.hasReviewAgent && (role === 'review' || role === 'judge') ? 'review' : 'main';
-  const seats: Seat[] = limits.hasFallback ? [own, 'fallback'] : [own];
-  const until = (seat: Seat): number => state.limitedUntil[seat] ?? 0;
-  return seats.find((seat) => until(seat) <= now) ?? Math.min(...seats.map(until));
+export function chooseAgent(role: Role, state: LoopState, limits: Limits, now: number): AgentChoice | number {
+  const own: AgentChoice = limits.hasReviewAgent && (role === 'review' || role === 'judge') ? 'review' : 'main';
+  const agents: AgentChoice[] = limits.hasFallback ? [own, 'fallback'] : [own];
+  const until = (agent: AgentChoice): number => state.limitedUntil[agent] ?? 0;
+  return agents.find((agent) => until(agent) <= now) ?? Math.min(...agents.map(until));
 }

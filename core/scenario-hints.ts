@@ -5,7 +5,7 @@ const RUN = 3;
  * A judge's words without what they give away of the scenarios: any three words in a row that a scenario has, a short
  * scenario text as a whole, and every value, name or quoted word in one.
  */
-export function generalAccount(account: string, secrets: readonly string[]): string {
+export function withoutScenarioDetails(account: string, secrets: readonly string[]): string {
   const wordsOf = (text: string): string[] => (text.match(WORD) ?? []).map((word) => word.toLowerCase());
   const phrases = new Set<string>();
   for (const secret of secrets) {

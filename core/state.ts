@@ -22,7 +22,7 @@ export interface Limits
 }
 
 /** How the task in hand has gone so far. */
-export interface Trouble {
+export interface TaskHistory {
   task: TaskRef;
   failures: number;
   idle: number;
@@ -36,7 +36,7 @@ export interface Trouble {
 }
 
 /** What must happen before the next iteration. */
-export type Due =
+export type PendingStep =
   | { kind: 'plan'; why: string | null }
   | { kind: 'baseline' }
   | { kind: 'checkpoint'; final: boolean }
@@ -50,8 +50,8 @@ export interface LoopState {
   sharedCostUsd: number | null;
   /** Time spent running or waiting on timers, up to the last step. Time spent waiting for a person is not in it. */
   elapsedMs: number;
-  due: Due[];
-  trouble: Trouble | null;
+  due: PendingStep[];
+  trouble: TaskHistory | null;
   /** Set while the stronger model is in use. */
   strong: { successes: number; model: string | null } | null;
   /** A person asked for a diagnosis. */
@@ -66,13 +66,13 @@ export interface LoopState {
   reopened: Record<string, number>;
   bestScore: number | null;
   /** When each limited agent may be called again. */
-  limitedUntil: Partial<Record<Seat, number>>;
+  limitedUntil: Partial<Record<AgentChoice, number>>;
   /** False once a task was finished that no command checked. */
   checked: boolean;
   ending: Ending | null;
 }
 
-export type Seat = 'main' | 'review' | 'fallback';
+export type AgentChoice = 'main' | 'review' | 'fallback';
 
 export function initialState(needsPlan: boolean): LoopState {
   return {

@@ -42,7 +42,7 @@ export function newTask(fields: Pick<Task, 'id' | 'title'> & Partial<Task>): Tas
   };
 }
 
-export function summarize({ id, title, status, validation }: TaskSummary): TaskSummary {
+export function toTaskSummary({ id, title, status, validation }: TaskSummary): TaskSummary {
   return { id, title, status, validation };
 }
 

@@ -4,14 +4,14 @@ const CONTROLS = /[\u0000-\u0008\u000b-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u
 // biome-ignore-end lint/suspicious/noControlCharactersInRegex: end of the list
 
 /** Text without terminal escapes or control characters. Newlines and tabs stay. */
-export function plain(text: string): string {
+export function plainText(text: string): string {
   return text.replace(ESCAPES, '').replace(/\r\n?/g, '\n').replace(CONTROLS, '');
 }
 
 /** One safe line of at most `limit` characters. */
-export function line(text: string, limit = 200): string {
+export function oneLine(text: string, limit = 200): string {
   return clip(
-    plain(text.slice(0, limit * 8))
+    plainText(text.slice(0, limit * 8))
       .replace(/\s+/g, ' ')
       .trim(),
     limit,
@@ -36,13 +36,13 @@ export function dollars(amount: number | null): string {
 }
 
 /** The first few items, and how many more there are. */
-export function some(items: readonly string[], limit = 8): string {
+export function listSome(items: readonly string[], limit = 8): string {
   const shown = items.slice(0, limit).join(', ');
   return items.length > limit ? `${shown} and ${items.length - limit} more` : shown;
 }
 
 /** Text that Markdown shows as it is. */
-export function literal(text: string): string {
+export function escapeMarkdown(text: string): string {
   return text.replace(/[\\`*_[\]<>|]/g, '\\$&');
 }
 

@@ -1,5 +1,5 @@
 import type { Task } from '../core/task.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import { newlineOf } from '../system/disk/user-text.ts';
 import type { Plan, PlanTask } from './model.ts';
 
@@ -44,9 +44,9 @@ export function withTask(plan: Plan, after: PlanTask, task: Task): string {
   const multiline = task.validation?.includes('\n');
   const fields = [
     task.followUpOf && `**follow-up of:** ${task.followUpOf}`,
-    task.followUpOf && task.description && `**why:** ${inert(task.description, 600)}`,
+    task.followUpOf && task.description && `**why:** ${asPlainLine(task.description, 600)}`,
     task.files.length > 0 && `**files/areas:** ${task.files.map(code).join(', ')}`,
-    task.judge && `**judge:** ${inert(task.judge, 600)}`,
+    task.judge && `**judge:** ${asPlainLine(task.judge, 600)}`,
     plan.form === 'headings' && `**status:** ${done ? 'done' : 'pending'}`,
     task.validation && `**validation:**${multiline ? '' : ` ${code(task.validation)}`}`,
   ].flatMap((field) => (field ? [`- ${field}`] : []));
@@ -54,7 +54,7 @@ export function withTask(plan: Plan, after: PlanTask, task: Task): string {
     fields.push(
       ...['```sh', ...(task.validation ?? '').replace(/^set -e\n/, '').split('\n'), '```'].map((text) => `  ${text}`),
     );
-  const title = `${task.id} — ${inert(task.title, 1000)}`;
+  const title = `${task.id} — ${asPlainLine(task.title, 1000)}`;
   const box = after.sites[0]?.done === '✅' ? (done ? '✅' : '⬜') : `[${done ? 'x' : ' '}]`;
   const indent = after.prefix.replace(/[^\t]/g, ' ');
   const lines =
@@ -66,8 +66,8 @@ export function withTask(plan: Plan, after: PlanTask, task: Task): string {
 }
 
 /** An agent's words on one line, where they can start no comment and no field. */
-export function inert(text: string, limit: number): string {
-  return line(text, limit)
+export function asPlainLine(text: string, limit: number): string {
+  return oneLine(text, limit)
     .replace(/<!--/g, '&lt;!--')
     .replace(/\b(validation|files\/areas|depends on)([*_]*):/gi, '$1$2');
 }

@@ -1,5 +1,5 @@
 import type { Task } from '../core/task.ts';
-import { leadingStatus, type Mark } from './marks.ts';
+import { leadingStatus, type StatusMark } from './marks.ts';
 import type { Line } from './outline.ts';
 
 type FieldName = 'validation' | 'maybeValidation' | 'files' | 'dependsOn' | 'status' | 'judge' | 'followUpOf';
@@ -21,7 +21,7 @@ const INLINE =
 const NOTHING = /^[*_(]*(none|n\/?a|no|nothing|tbd|todo|manual(ly)?|[-—–])(?![\w./-])/i;
 
 export type Fields = Pick<Task, 'validation' | 'files' | 'dependsOn' | 'judge' | 'followUpOf'> & {
-  status: Mark | null;
+  status: StatusMark | null;
   warnings: string[];
 };
 
@@ -68,7 +68,7 @@ export function readFields(title: string, body: readonly Line[]): Fields & { tit
 }
 
 /** Words that are no status, as in "Status: 200 OK", are the task's own text, and a tick must not replace them. */
-function readStatus(value: string, start: number, line: Line, warnings: string[]): Mark | null {
+function readStatus(value: string, start: number, line: Line, warnings: string[]): StatusMark | null {
   const space = /\s$/.test(line.text) ? '' : ' ';
   if (!value) return { status: 'pending', site: { start, end: start, done: `${space}done`, open: `${space}pending` } };
   const known = leadingStatus(value, start);

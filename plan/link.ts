@@ -1,6 +1,6 @@
 import { UsageError } from '../core/errors.ts';
 import { findCycle } from '../core/graph.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import type { Plan, PlanTask } from './model.ts';
 
 /** Gives every task its id and key, and turns dependencies as written into ids. */
@@ -29,11 +29,11 @@ export function linkTasks(plan: Plan, file: string): void {
       if (/^(t-?|us-|task\s*|step\s*|stage\s*)\d[\w.]*$/.test(name) && plan.leftOut.length === 0) {
         fail(
           task,
-          `${task.id} depends on "${line(name.toUpperCase(), 60)}", which is not in the plan. Correct or remove it.`,
+          `${task.id} depends on "${oneLine(name.toUpperCase(), 60)}", which is not in the plan. Correct or remove it.`,
         );
       }
       plan.warnings.push(
-        `line ${task.line}: the dependency "${line(name, 60)}" is no task of the plan, and is ignored.`,
+        `line ${task.line}: the dependency "${oneLine(name, 60)}" is no task of the plan, and is ignored.`,
       );
       return [];
     });

@@ -1,10 +1,10 @@
 import { newTask } from '../core/task.ts';
-import { line as oneLine } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import { newlineOf } from '../system/disk/user-text.ts';
 import { type Fields, readFields } from './fields.ts';
-import { isStatusWord, leadingBox, leadingStatus, type Mark, trailingStatus } from './marks.ts';
+import { isStatusWord, leadingBox, leadingStatus, type StatusMark, trailingStatus } from './marks.ts';
 import { MAX_TASKS, type Plan, type PlanTask } from './model.ts';
-import { type Line, outline, unmarked } from './outline.ts';
+import { type Line, outline, withoutEmphasis } from './outline.ts';
 import { isMemory, type Section, sectionsOf } from './sections.ts';
 
 const NUMBER = String.raw`\d+(?:\.\d+)*[a-z]?(?:-F\d+)?`;
@@ -25,7 +25,7 @@ interface Label {
 function labelOf(text: string): Label | null {
   const [whole, id, word = 'task', number, separator = ''] = LABEL.exec(text) ?? [];
   if (!whole) return null;
-  const rest = unmarked(text.slice(whole.length));
+  const rest = withoutEmphasis(text.slice(whole.length));
   // "Step 2 results" is a remark about a task, not a task.
   if (!id && !separator.trim() && /^\p{Ll}/u.test(rest)) return null;
   return { id: id ?? '', aliases: number ? [`T${number}`] : [], kind: word.toLowerCase(), rest };
@@ -33,7 +33,7 @@ function labelOf(text: string): Label | null {
 
 const headingLabel = (text: string): Label | null => labelOf(leadingBox(text, 0)?.rest ?? text);
 
-interface Box extends Mark {
+interface Box extends StatusMark {
   rest: string;
   index: number;
   line: Line;
@@ -58,7 +58,7 @@ export function readMarkdown(text: string): Plan {
       : null,
   };
   const leaveOut = (line: Line, title: string, why: string): void => {
-    plan.leftOut.push({ line: line.number, text: oneLine(unmarked(title), 120), why });
+    plan.leftOut.push({ line: line.number, text: oneLine(withoutEmphasis(title), 120), why });
   };
   const taken = new Set<number>();
   const add = (task: PlanTask | null, line: Line, from: number, to: number): void => {
@@ -117,8 +117,8 @@ function taskSections(sections: readonly Section[]): Section[] {
 }
 
 /** The status cells of tables such as `| # | Step | Status |`, by the number in the row's first cell. */
-function statusTable(lines: readonly Line[]): Map<string, Mark> {
-  const marks = new Map<string, Mark>();
+function statusTable(lines: readonly Line[]): Map<string, StatusMark> {
+  const marks = new Map<string, StatusMark>();
   let column = -1;
   for (const line of lines) {
     const cells =
@@ -138,7 +138,7 @@ function headingTask(
   section: Section,
   lines: readonly Line[],
   boxAt: ReadonlyMap<number, Box>,
-  table: Map<string, Mark>,
+  table: Map<string, StatusMark>,
 ): PlanTask | null {
   const { line } = section;
   const { text = '', offset = 0 } = line.heading ?? {};
@@ -150,7 +150,7 @@ function headingTask(
   const number = /\d+(?:\.\d+)*$/.exec(label.id || (label.aliases[0] ?? ''))?.[0] ?? '';
   const row = label.id.includes('-F') ? undefined : table.get(number);
   table.delete(row ? number : '');
-  const stated = [fields.status, leading, trailing, row].filter((mark): mark is Mark => Boolean(mark));
+  const stated = [fields.status, leading, trailing, row].filter((mark): mark is StatusMark => Boolean(mark));
   const steps = body.flatMap((one) => boxAt.get(one.number - 1) ?? []);
   const status =
     stated[0]?.status ?? (steps.length > 0 && steps.every((step) => step.status === 'done') ? 'done' : 'pending');
@@ -192,7 +192,7 @@ function boxTask(plan: Plan, box: Box, body: readonly Line[], section: Section |
     id: slug?.[1] ?? '',
     aliases: numbered ? [`#${numbered}`] : [],
     kind: 'task',
-    rest: unmarked(box.rest),
+    rest: withoutEmphasis(box.rest),
   };
   const status = box.status === 'dropped' ? 'pending' : box.status;
   const phase = section && section.level > 1 ? section.title : null;

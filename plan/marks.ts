@@ -1,11 +1,11 @@
 import type { TaskStatus } from '../core/task.ts';
-import type { Site } from './model.ts';
+import type { StatusSite } from './model.ts';
 
 // The ways in which plans say how far a task is: boxes, emoji and status words.
 
-export interface Mark {
+export interface StatusMark {
   status: TaskStatus | 'dropped';
-  site: Site;
+  site: StatusSite;
 }
 
 const EMOJI: Record<string, TaskStatus> = {
@@ -27,7 +27,7 @@ const ANY_EMOJI = `(?:${Object.keys(EMOJI).join('|')})\\ufe0f?`;
 const BOX = new RegExp(`^(?:\\\\?\\[([ \\t]*(?:[xX✓✔~/>!-][ \\t]*)?)\\\\?\\](?![(:[])|(${ANY_EMOJI}))[ \\t]*`, 'u');
 
 /** The box or emoji that `text` starts with. `offset` is where `text` stands in the plan. */
-export function leadingBox(text: string, offset: number): (Mark & { rest: string }) | null {
+export function leadingBox(text: string, offset: number): (StatusMark & { rest: string }) | null {
   const match = BOX.exec(text);
   if (!match) return null;
   const [whole, inside = '', emoji] = match;
@@ -42,7 +42,7 @@ export function leadingBox(text: string, offset: number): (Mark & { rest: string
   return { status, site: { start, end: start + inside.length, done: 'x', open: ' ' }, rest };
 }
 
-const WORDS: [Mark['status'], string][] = [
+const WORDS: [StatusMark['status'], string][] = [
   ['done', 'done|completed?|finished|passed|shipped|merged|resolved|closed|fixed'],
   [
     'pending',
@@ -58,7 +58,7 @@ const STATUS = new RegExp(
 );
 
 /** The status that `text` starts with, or null for words that are no known status. */
-export function leadingStatus(text: string, offset: number): Mark | null {
+export function leadingStatus(text: string, offset: number): StatusMark | null {
   const [whole = '', lead = '', emoji, ...found] = STATUS.exec(text) ?? [];
   const index = found.findIndex(Boolean);
   const word = found[index];
@@ -80,7 +80,7 @@ const TRAILING = new RegExp(
 );
 
 /** A status at the end of a heading, such as `✅` or `(done)`, and the heading without it. */
-export function trailingStatus(text: string, offset: number): (Mark & { rest: string }) | null {
+export function trailingStatus(text: string, offset: number): (StatusMark & { rest: string }) | null {
   const match = TRAILING.exec(text);
   if (!match) return null;
   const from = match.index + (/[([]/.test(match[0].charAt(1)) ? 2 : 1);

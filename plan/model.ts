@@ -1,7 +1,7 @@
 import type { Task } from '../core/task.ts';
 
 /** A stretch of the plan's text, and what stands there when its task is done or open. */
-export interface Site {
+export interface StatusSite {
   start: number;
   end: number;
   done: string;
@@ -11,7 +11,7 @@ export interface Site {
 export interface PlanTask extends Task {
   /** From 1. */
   line: number;
-  sites: Site[];
+  sites: StatusSite[];
   /** Where the task's text ends. */
   end: number;
   /** What a task beside this one starts with: its heading marks, or its indentation and bullet. */

@@ -64,6 +64,6 @@ function withoutComments(text: string, lines: readonly Line[]): string {
 }
 
 /** Text without the marks of emphasis. Code spans and underscores within words stay. */
-export function unmarked(text: string): string {
+export function withoutEmphasis(text: string): string {
   return text.replace(/(`[^`]*`)|\*\*|(?<![\w*])__|__(?!\w)/g, (_, code?: string) => code ?? '').trim();
 }

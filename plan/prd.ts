@@ -1,9 +1,9 @@
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
 import { UsageError } from '../core/errors.ts';
 import { newTask } from '../core/task.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import { unpasted } from '../system/disk/user-text.ts';
-import { MAX_TASKS, type Plan, type PlanTask, type Site } from './model.ts';
+import { MAX_TASKS, type Plan, type PlanTask, type StatusSite } from './model.ts';
 
 const PRIORITY_WORDS = ['critical', 'high', 'medium', 'low'];
 
@@ -35,8 +35,8 @@ export function readPrd(text: string, file: string): Plan {
       fail(passes.offset, '"passes" must be true or false.');
     const criteria = textsOf(member(story, 'acceptanceCriteria')).map((one) => `- ${one}`);
     const task = newTask({
-      id: line(textsOf(member(story, 'id')).join(''), 64),
-      title: line(title, 1000),
+      id: oneLine(textsOf(member(story, 'id')).join(''), 64),
+      title: oneLine(title, 1000),
       status: /^(true|yes|1)$/.test(said) ? 'done' : 'pending',
       validation: textsOf(member(story, 'validation')).join(' && ') || null,
       judge: textsOf(member(story, 'judge')).join(' ') || null,
@@ -45,7 +45,7 @@ export function readPrd(text: string, file: string): Plan {
       description: [
         ...textsOf(member(story, 'description')),
         ...(criteria.length > 0 ? ['Acceptance criteria:', ...criteria] : []),
-        ...textsOf(member(story, 'notes')).map((note) => `Notes: ${line(note, 4000)}`),
+        ...textsOf(member(story, 'notes')).map((note) => `Notes: ${oneLine(note, 4000)}`),
       ].join('\n'),
     });
     const placed: PlanTask = {
@@ -89,7 +89,7 @@ function rankOf(priority: Node | undefined): number {
   return PRIORITY_WORDS.includes(text) ? PRIORITY_WORDS.indexOf(text) : Number.MAX_SAFE_INTEGER;
 }
 
-function siteOf(story: Node, passes: Node | undefined): Site {
+function siteOf(story: Node, passes: Node | undefined): StatusSite {
   if (passes) return { start: passes.offset, end: passes.offset + passes.length, done: 'true', open: 'false' };
   const last = story.children?.at(-1) as Node;
   return { start: last.offset + last.length, end: last.offset + last.length, done: ', "passes": true', open: '' };

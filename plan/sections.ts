@@ -1,4 +1,4 @@
-import { type Line, unmarked } from './outline.ts';
+import { type Line, withoutEmphasis } from './outline.ts';
 
 export interface Section {
   line: Line;
@@ -35,7 +35,7 @@ export function sectionsOf(
     if (!line.heading) return current;
     const { level, text } = line.heading;
     for (; current && current.level >= level; current = current.parent) current.to = index;
-    const title = unmarked(text);
+    const title = withoutEmphasis(text);
     const name = title
       .slice(0, 200)
       .replace(/[^\p{L}\p{N}\p{P}\s]/gu, '')

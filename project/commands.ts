@@ -1,5 +1,5 @@
 import type { Task } from '../core/task.ts';
-import type { RunRecord } from '../store/definition.ts';
+import type { RunDefinition } from '../store/definition.ts';
 import type { Facts } from '../store/facts.ts';
 import { findProgram } from '../system/process/find.ts';
 import { programsIn } from '../system/shell.ts';
@@ -13,11 +13,14 @@ export interface Commands {
 }
 
 /** The commands that hold for every task. They are read afresh, so a person's change to the gates is taken up. */
-export function commandsOf(record: RunRecord, facts?: Pick<Facts, 'suite'>): Commands {
-  const gates = readGates(record.origin, record.given);
+export function commandsOf(definition: RunDefinition, facts?: Pick<Facts, 'suite'>): Commands {
+  const gates = readGates(definition.origin, definition.given);
   // A component answers for the whole suite only if it was green before the build began.
-  if (record.child && !record.child.suiteGreen) return { gates, suite: null };
-  return { gates, suite: record.options.testCmd ?? (facts?.suite.empty ? null : usableTestCommand(record.workdir)) };
+  if (definition.child && !definition.child.suiteGreen) return { gates, suite: null };
+  return {
+    gates,
+    suite: definition.options.testCmd ?? (facts?.suite.empty ? null : usableTestCommand(definition.workdir)),
+  };
 }
 
 function usableTestCommand(workdir: string): string | null {

@@ -4,9 +4,9 @@ import { composeSchema, MAX_COMPONENTS } from '../core/compose.ts';
 import { UsageError } from '../core/errors.ts';
 import { findCycle } from '../core/graph.ts';
 import { isOpen, newTask, type Task } from '../core/task.ts';
-import { line, some } from '../core/text.ts';
+import { listSome, oneLine } from '../core/text.ts';
 import { PlanFile } from '../plan/index.ts';
-import type { Build, Component, RunRecord } from '../store/definition.ts';
+import type { Build, Component, RunDefinition } from '../store/definition.ts';
 import { isFile } from '../system/disk/files.ts';
 import { realPath } from '../system/disk/paths.ts';
 import { readYaml } from '../system/disk/yaml-file.ts';
@@ -27,7 +27,7 @@ const KEYS = [
 ];
 
 /** Reads a compose file. Its `setup` and `copy` become options of the run, unless a flag gives them. */
-export function readBuild(record: RunRecord, file: string, { gates }: Commands): Build {
+export function readBuild(definition: RunDefinition, file: string, { gates }: Commands): Build {
   if (!isFile(file))
     throw new UsageError(
       `There is no compose file at ${file}. Write one, or draft it with \`ralph compose --from-workspaces\`.`,
@@ -57,19 +57,19 @@ export function readBuild(record: RunRecord, file: string, { gates }: Commands):
     if (unknown !== undefined)
       throw fail(
         'depends_on',
-        `${name} depends on "${line(unknown, 60)}", which is unknown. The components are ${some(names)}.`,
+        `${name} depends on "${oneLine(unknown, 60)}", which is unknown. The components are ${listSome(names)}.`,
       );
     if (Boolean(task) === Boolean(one.plan)) throw fail('name', `${name} needs either a "task" or a "plan".`);
     const plan = one.plan
-      ? [record.origin, dirname(file)].map((base) => realPath(resolve(base, one.plan ?? ''))).find(isFile)
+      ? [definition.origin, dirname(file)].map((base) => realPath(resolve(base, one.plan ?? ''))).find(isFile)
       : null;
     if (plan === undefined)
-      throw fail('plan', `there is no plan at ${line(one.plan ?? '')}. Write it, or give ${name} a "task".`);
+      throw fail('plan', `there is no plan at ${oneLine(one.plan ?? '')}. Write it, or give ${name} a "task".`);
     const planned = plan ? new PlanFile(plan).read().tasks : [];
     if (!validation && gates.length === 0 && !planned.some((each) => each.validation)) {
       throw fail('name', `nothing can check ${name}. Give it a "validation" command.`);
     }
-    const title = line(task?.split('\n')[0] ?? '', 200);
+    const title = oneLine(task?.split('\n')[0] ?? '', 200);
     const tasks = task
       ? [newTask({ id: 'T1', title, description: title === task ? '' : task, validation, files })]
       : [];
@@ -91,8 +91,8 @@ export function readBuild(record: RunRecord, file: string, { gates }: Commands):
       ['components', names.indexOf(cycle[0] ?? ''), 'depends_on'],
       `the dependencies form a cycle: ${cycle.join(' → ')}. Remove one of them.`,
     );
-  record.given = { ...(setup && { setup }), ...(copy && { copy }), ...record.given };
-  record.options = { ...record.options, ...record.given };
+  definition.given = { ...(setup && { setup }), ...(copy && { copy }), ...definition.given };
+  definition.options = { ...definition.options, ...definition.given };
   return { components, validation: integration?.validation ?? null, file: realPath(file) };
 }
 

@@ -3,47 +3,55 @@ import { join } from 'node:path';
 import { Run } from '../activities/step/run.ts';
 import { UsageError } from '../core/errors.ts';
 import { isLive } from '../core/status.ts';
-import { branchOf, type RunRecord, writeRecord } from '../store/definition.ts';
+import { branchOf, type RunDefinition, writeDefinition } from '../store/definition.ts';
 import { blankFacts } from '../store/facts.ts';
 import { makeHome, runDirectory } from '../store/home.ts';
 import { Journal } from '../store/journal.ts';
-import { lastOwner, type Owner, withWorkspace } from '../store/ownership.ts';
+import { lastOwner, type Owner, withOwnershipLock } from '../store/ownership.ts';
 import { isInside } from '../system/disk/paths.ts';
 import { git, splitZero } from '../system/git/git.ts';
-import { sortDirt } from './dirt.ts';
 import type { Draft } from './draft.ts';
 import { checkAgents, checkCommands, checkConfinement, checkGit, checkWritable } from './preflight.ts';
+import { classifyUncommitted } from './uncommitted.ts';
 import { moveToWorktree } from './worktrees.ts';
 
 const MAX_FILES_WITHOUT_GIT = 20_000;
 
 /** Checks that the run can work, takes the workspace, and puts the run on disk. It calls no agent. `whenChecked` may still refuse it. */
-export async function createRun(home: string, draft: Draft, whenChecked?: () => Promise<void>): Promise<RunRecord> {
-  const { record } = draft;
-  for (const directory of [record.workdir, record.files.logs, home]) checkWritable(directory);
-  checkAgents(home, record);
-  checkCommands(record, draft.tasks);
+export async function createRun(home: string, draft: Draft, whenChecked?: () => Promise<void>): Promise<RunDefinition> {
+  const { definition } = draft;
+  for (const directory of [definition.workdir, definition.files.logs, home]) checkWritable(directory);
+  checkAgents(home, definition);
+  checkCommands(definition, draft.tasks);
   makeHome(home);
-  const directory = runDirectory(home, record.key);
+  const directory = runDirectory(home, definition.key);
   try {
-    if (record.options.worktree && !record.job.planOnly) {
-      await checkGit(record);
-      await checkConfinement(home, { ...record, options: { ...record.options, devcontainer: false } });
+    if (definition.options.worktree && !definition.job.planOnly) {
+      await checkGit(definition);
+      await checkConfinement(home, { ...definition, options: { ...definition.options, devcontainer: false } });
       await whenChecked?.();
-      const moved = await moveToWorktree(record, join(directory, 'worktree'), branchOf(record), record.start.sha);
-      if (record.options.devcontainer) await checkConfinement(home, moved);
-      return await establish(home, { ...draft, record: moved }, {});
+      const moved = await moveToWorktree(
+        definition,
+        join(directory, 'worktree'),
+        branchOf(definition),
+        definition.start.sha,
+      );
+      if (definition.options.devcontainer) await checkConfinement(home, moved);
+      return await writeRunToDisk(home, { ...draft, definition: moved }, {});
     }
-    return await withWorkspace(home, record.repo, async (take) => {
-      const last = lastOwner(home, record.repo);
-      if (last && isLive(last.view.status.state)) throw ownedBy(last);
-      await Promise.all([checkGit(record), checkConfinement(home, record)]);
-      const dirt = record.repo.kind === 'user' && !record.job.planOnly ? await sortDirt(record, last) : null;
-      record.foreign = dirt?.foreign ?? [];
+    return await withOwnershipLock(home, definition.repo, async (take) => {
+      const last = lastOwner(home, definition.repo);
+      if (last && isLive(last.view.status.state)) throw ownedByError(last);
+      await Promise.all([checkGit(definition), checkConfinement(home, definition)]);
+      const dirt =
+        definition.repo.kind === 'user' && !definition.job.planOnly
+          ? await classifyUncommitted(definition, last)
+          : null;
+      definition.foreign = dirt?.foreign ?? [];
       await whenChecked?.();
       // The note comes first: it counts only once the record exists, so a crash between the two leaves no owner.
-      take(record.key);
-      return establish(home, draft, dirt?.adopted ?? {});
+      take(definition.key);
+      return writeRunToDisk(home, draft, dirt?.adopted ?? {});
     });
   } catch (error) {
     rmSync(directory, { recursive: true, force: true });
@@ -51,42 +59,42 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
   }
 }
 
-export function ownedBy({ record: { name, workdir }, view }: Owner): UsageError {
+export function ownedByError({ definition: { name, workdir }, view }: Owner): UsageError {
   const doing = view.status.state === 'escalated' ? 'is waiting for a person' : 'has not ended';
   return new UsageError(
     `The run ${name} owns ${workdir}, and ${doing}.\nFollow or continue it with \`ralph resume ${name}\`, end it with \`ralph stop ${name}\`, replace it with --force, or work beside it with --worktree.`,
   );
 }
 
-async function establish(home: string, { record, notes }: Draft, adopted: object): Promise<RunRecord> {
-  const directory = runDirectory(home, record.key);
+async function writeRunToDisk(home: string, { definition, notes }: Draft, adopted: object): Promise<RunDefinition> {
+  const directory = runDirectory(home, definition.key);
   mkdirSync(directory, { recursive: true });
-  if (isInside(record.repo.root, home)) record.foreign.push(home);
-  const run = new Run(home, record, new Journal(directory, record.files.logs));
-  if (record.repo.kind === 'shadow') await makeShadow(run);
-  record.start = await run.repo.head();
-  run.storeFacts({ ...blankFacts(record.job.tasks), ...adopted });
-  writeRecord(home, record);
+  if (isInside(definition.repo.root, home)) definition.foreign.push(home);
+  const run = new Run(home, definition, new Journal(directory, definition.files.logs));
+  if (definition.repo.kind === 'shadow') await makeShadow(run);
+  definition.start = await run.repo.head();
+  run.storeFacts({ ...blankFacts(definition.job.tasks), ...adopted });
+  writeDefinition(home, definition);
   for (const note of notes) run.warn(note);
-  return record;
+  return definition;
 }
 
 /** A folder without git gets a repository out of sight, so that guards, snapshots and parking work the same. */
-async function makeShadow({ repo, tree, record }: Run): Promise<void> {
-  await git(['init', '-q', '--bare', '--template=', repo.info.gitDir], { cwd: record.workdir });
+async function makeShadow({ repo, tree, definition }: Run): Promise<void> {
+  await git(['init', '-q', '--bare', '--template=', repo.info.gitDir], { cwd: definition.workdir });
   for (const setting of [
     ['core.bare', 'false'],
     ['commit.gpgSign', 'false'],
     ['core.hooksPath', '/dev/null'],
   ]) {
-    await git(['config', '--file', join(repo.info.gitDir, 'config'), ...setting], { cwd: record.workdir });
+    await git(['config', '--file', join(repo.info.gitDir, 'config'), ...setting], { cwd: definition.workdir });
   }
   const files = splitZero(
     await repo.git(['ls-files', '-z', '--others', '--exclude-standard', '-x', 'node_modules', '-x', '.venv']),
   );
   if (files.length > MAX_FILES_WITHOUT_GIT) {
     throw new UsageError(
-      `${record.workdir} has no git and more than ${MAX_FILES_WITHOUT_GIT} files. Work in the project's own folder, or list what to leave out in .gitignore.`,
+      `${definition.workdir} has no git and more than ${MAX_FILES_WITHOUT_GIT} files. Work in the project's own folder, or list what to leave out in .gitignore.`,
     );
   }
   const snapshot = await tree.snapshot();

@@ -3,9 +3,9 @@ import { join, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import type { Options, ParsedOptions } from '../core/options.ts';
 import { isOpen, newTask, type Task } from '../core/task.ts';
-import { count, line } from '../core/text.ts';
+import { count, oneLine } from '../core/text.ts';
 import { PlanFile } from '../plan/index.ts';
-import { type Job, NO_JOB, type RunRecord } from '../store/definition.ts';
+import { type Job, NO_JOB, type RunDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
 import { digest } from '../system/disk/digest.ts';
 import { isDirectory, isFile } from '../system/disk/files.ts';
@@ -23,7 +23,7 @@ import { taskFromTemplate } from './templates.ts';
 /** Marks the plan that `ralph init` writes, which `ralph plan` may replace. */
 export const STARTER_MARK = '<!-- starter plan -->';
 
-export interface Order {
+export interface RunRequest {
   kind: 'run' | 'compose' | 'plan';
   /** The TASK, or for `compose` the file. */
   argument: string;
@@ -34,14 +34,14 @@ export interface Order {
 
 /** A run that has been worked out, and of which nothing is on disk yet. */
 export interface Draft {
-  record: RunRecord;
+  definition: RunDefinition;
   plan: PlanFile | null;
   tasks: Task[];
   /** What the user should hear before the run starts. */
   notes: string[];
 }
 
-export async function draftRun(home: string, { kind, argument, given, remote }: Order): Promise<Draft> {
+export async function draftRun(home: string, { kind, argument, given, remote }: RunRequest): Promise<Draft> {
   const origin = realPath(resolve(given.workdir ?? '.'));
   if (!isDirectory(origin)) throw new UsageError(`There is no folder at ${origin}. Correct --workdir.`);
   const options = resolveOptions(origin, given);
@@ -58,7 +58,7 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
   const shadow: RepoInfo = { root: origin, gitDir, commonDir: gitDir, hooksDir: join(gitDir, 'hooks'), kind: 'shadow' };
   const repo = (await findRepo(origin)) ?? shadow;
   const start = repo === shadow ? { sha: '', ref: null } : await new Repo(repo).head();
-  const record: RunRecord = {
+  const definition: RunDefinition = {
     key,
     name: options.name ?? key,
     workflowId: remote?.workflowId ?? key,
@@ -79,19 +79,19 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
     foreign: [],
     child: null,
   };
-  checkTemplates(record.files.templates);
-  readScenarios(record.files.scenarios);
+  checkTemplates(definition.files.templates);
+  readScenarios(definition.files.scenarios);
   const plan = planPath && job.request === null ? new PlanFile(planPath) : null;
   const tasks = plan?.read().tasks ?? job.tasks;
-  const commands = commandsOf(record);
-  if (kind === 'compose') job.build = readBuild(record, resolve(isFile(text) ? '.' : origin, text), commands);
+  const commands = commandsOf(definition);
+  if (kind === 'compose') job.build = readBuild(definition, resolve(isFile(text) ? '.' : origin, text), commands);
   else if (plan && (options.parallel ?? 1) > 1 && tasks.some(isOpen)) job.build = splitPlan(plan, commands);
-  const notes = plan ? notesOn(plan, record, nothingCanCheck(tasks, commands)) : [];
-  return { record, plan, tasks, notes };
+  const notes = plan ? notesOn(plan, definition, nothingCanCheck(tasks, commands)) : [];
+  return { definition, plan, tasks, notes };
 }
 
 function jobOf(
-  kind: Order['kind'],
+  kind: RunRequest['kind'],
   text: string,
   origin: string,
   key: string,
@@ -100,7 +100,7 @@ function jobOf(
   if (kind === 'compose') return { job: { ...NO_JOB }, planPath: null };
   if (kind === 'run' && !text) return { job: { ...NO_JOB }, planPath: requirePlan(origin, options.plan) };
   if (kind === 'run' && (options.testCmd || options.completionPromise)) {
-    const title = line(text.split('\n')[0] ?? '', 200);
+    const title = oneLine(text.split('\n')[0] ?? '', 200);
     const task = newTask({
       id: 'T1',
       key: `request ${digest(text)}`,
@@ -121,7 +121,7 @@ function jobOf(
 }
 
 /** A plan that the user has is never written over unasked. */
-function placeForNewPlan(kind: Order['kind'], origin: string, key: string, options: Options): string {
+function placeForNewPlan(kind: RunRequest['kind'], origin: string, key: string, options: Options): string {
   const existing = findPlan(origin, options.plan);
   if (!existing) return join(origin, 'ralph', 'PLAN.md');
   const text = readUserText(existing);
@@ -134,7 +134,7 @@ function placeForNewPlan(kind: Order['kind'], origin: string, key: string, optio
   );
 }
 
-function notesOn(plan: PlanFile, { options, job }: RunRecord, unchecked: boolean): string[] {
+function notesOn(plan: PlanFile, { options, job }: RunDefinition, unchecked: boolean): string[] {
   const { tasks, warnings } = plan.read();
   const open = tasks.filter(isOpen).length;
   const overCap = !job.build && options.maxIterations > 0 && open > options.maxIterations;

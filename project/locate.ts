@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import type { Options, ParsedOptions } from '../core/options.ts';
 import { TASK_EXAMPLE } from '../plan/index.ts';
-import type { Files } from '../store/files.ts';
+import type { RunFiles } from '../store/files.ts';
 import { filesUnder, isDirectory, isFile, listDirectory } from '../system/disk/files.ts';
 import { isInside, realPath } from '../system/disk/paths.ts';
 import { configFiles } from './config.ts';
@@ -28,7 +28,7 @@ function anyCase(path: string): string {
 }
 
 /** A path that is given is relative to the workdir. One that exists only relative to this folder means that file. */
-export function anchored<T extends ParsedOptions>(given: T): T {
+export function resolveGivenPaths<T extends ParsedOptions>(given: T): T {
   const paths = (['plan', 'gates', 'promptFile', 'scenarios', 'mcpConfig'] as const).flatMap((option) => {
     const path = given[option];
     return typeof path === 'string' && !existsSync(resolve(given.workdir ?? '.', path)) && existsSync(path)
@@ -54,7 +54,7 @@ export function requirePlan(directory: string, named: string | undefined): strin
 }
 
 /** Where a run's files are: beside the plan, or without one in `ralph/`. */
-export function locateFiles(directory: string, plan: string | null, key: string, options: Options): Files {
+export function locateFiles(directory: string, plan: string | null, key: string, options: Options): RunFiles {
   const folder = plan ? dirname(plan) : join(directory, 'ralph');
   const named = (path: string | undefined): string | undefined => path && realPath(resolve(directory, path));
   const first = (...paths: [string, ...string[]]): string => paths.map(anyCase).find(isFile) ?? paths[0];

@@ -4,7 +4,7 @@ import { quote } from 'shell-quote';
 import { parse as parseToml } from 'smol-toml';
 import { stringify } from 'yaml';
 import { messageOf, UsageError } from '../core/errors.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import { isDirectory, isFile, listDirectory } from '../system/disk/files.ts';
 import { readUserText } from '../system/disk/user-text.ts';
 import { readYaml } from '../system/disk/yaml-file.ts';
@@ -20,7 +20,7 @@ interface Member {
   validation: string | null;
 }
 
-interface Workspace {
+interface PackageWorkspace {
   members: Member[];
   setup?: string;
   validation: string;
@@ -60,7 +60,7 @@ function readManifest(file: string): Manifest {
   try {
     return isFile(file) ? (file.endsWith('.toml') ? parseToml : JSON.parse)(readUserText(file)) : null;
   } catch (error) {
-    throw new UsageError(`${file} cannot be read: ${line(messageOf(error))}. Correct it.`);
+    throw new UsageError(`${file} cannot be read: ${oneLine(messageOf(error))}. Correct it.`);
   }
 }
 
@@ -82,7 +82,7 @@ function manifestsIn(root: string, patterns: string[], manifest: string): [strin
   return folders.map((folder) => [folder, readManifest(join(root, folder, manifest))]);
 }
 
-function nodeWorkspace(root: string): Workspace | null {
+function nodeWorkspace(root: string): PackageWorkspace | null {
   const pnpm = isFile(join(root, 'pnpm-workspace.yaml'));
   const declared = pnpm
     ? readYaml(join(root, 'pnpm-workspace.yaml'), ['packages']).value
@@ -114,7 +114,7 @@ function nodeWorkspace(root: string): Workspace | null {
   return { members, setup, validation: pnpm ? 'pnpm -r test' : 'npm test --workspaces --if-present' };
 }
 
-function cargoWorkspace(root: string): Workspace | null {
+function cargoWorkspace(root: string): PackageWorkspace | null {
   const workspace = readManifest(join(root, 'Cargo.toml'))?.workspace;
   if (!Array.isArray(workspace?.members)) return null;
   const patterns = [...workspace.members, ...(workspace.exclude ?? []).map((one: string) => `!${one}`)];

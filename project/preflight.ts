@@ -8,8 +8,8 @@ import { distinct } from '../core/lists.ts';
 import { AGENTS } from '../core/options.ts';
 import type { Role } from '../core/outcomes.ts';
 import { isOpen, type Task } from '../core/task.ts';
-import { line } from '../core/text.ts';
-import type { RunRecord } from '../store/definition.ts';
+import { oneLine } from '../core/text.ts';
+import type { RunDefinition } from '../store/definition.ts';
 import { confine } from '../system/confinement.ts';
 import { isFile } from '../system/disk/files.ts';
 import { lockAdvice, orNull } from '../system/git/git.ts';
@@ -36,7 +36,7 @@ export function checkWritable(wanted: string): void {
   }
 }
 
-export async function checkGit({ repo: info, options, job }: RunRecord): Promise<void> {
+export async function checkGit({ repo: info, options, job }: RunDefinition): Promise<void> {
   if (!findProgram('git'))
     throw new UsageError(
       'git is not on PATH. Install it: the engine keeps its snapshots with git, even in a folder that has none.',
@@ -73,22 +73,23 @@ export async function checkGit({ repo: info, options, job }: RunRecord): Promise
 }
 
 /** Every agent that the run may call. */
-function agentsOf({ options }: RunRecord): Agent[] {
+function agentsOf({ options }: RunDefinition): Agent[] {
   const order = { strong: false, model: null, fallback: false };
-  const seats: [Role, Partial<typeof order>][] = [
+  const roles: [Role, Partial<typeof order>][] = [
     ['implement', {}],
     ['implement', { strong: true }],
     ['review', {}],
     ['implement', { fallback: true }],
   ];
-  return seats.map(([role, change]) => agentFor(options, role, { ...order, ...change }));
+  return roles.map(([role, change]) => agentFor(options, role, { ...order, ...change }));
 }
 
-export function checkAgents(home: string, record: RunRecord): void {
-  const { options } = record;
-  const mcp = readMcp(record);
-  for (const { adapter, program, command, model } of agentsOf(record)) {
-    if (command) checkPrograms(record, [command], `the agent's command (the built-in agents are ${AGENTS.join(', ')})`);
+export function checkAgents(home: string, definition: RunDefinition): void {
+  const { options } = definition;
+  const mcp = readMcp(definition);
+  for (const { adapter, program, command, model } of agentsOf(definition)) {
+    if (command)
+      checkPrograms(definition, [command], `the agent's command (the built-in agents are ${AGENTS.join(', ')})`);
     else if (!options.devcontainer && !findProgram(program))
       throw new UsageError(
         `${program} is not on PATH. Install it with \`${adapter.install}\`, or choose another --agent.`,
@@ -116,20 +117,20 @@ export function checkAgents(home: string, record: RunRecord): void {
   }
 }
 
-export function checkCommands(record: RunRecord, tasks: readonly Task[]): void {
-  const { gates, suite } = commandsOf(record);
-  const { build } = record.job;
-  checkPrograms(record, gates, 'a gate');
-  checkPrograms(record, distinct([suite]), '--test-cmd');
+export function checkCommands(definition: RunDefinition, tasks: readonly Task[]): void {
+  const { gates, suite } = commandsOf(definition);
+  const { build } = definition.job;
+  checkPrograms(definition, gates, 'a gate');
+  checkPrograms(definition, distinct([suite]), '--test-cmd');
   const checks = [...tasks, ...(build?.components ?? [])].map(({ validation }) => validation);
-  if (tasks.some(isOpen) || build) checkPrograms(record, distinct([...checks, build?.validation]), 'a check');
-  checkPrograms(record, distinct([record.options.setup, record.options.notify]), 'a command');
-  if ((record.options.pr || record.options.deployWorkflow) && !findProgram('gh')) {
+  if (tasks.some(isOpen) || build) checkPrograms(definition, distinct([...checks, build?.validation]), 'a check');
+  checkPrograms(definition, distinct([definition.options.setup, definition.options.notify]), 'a command');
+  if ((definition.options.pr || definition.options.deployWorkflow) && !findProgram('gh')) {
     throw new UsageError('--pr and --deploy-workflow need the GitHub CLI. Install `gh`, and run `gh auth login`.');
   }
 }
 
-function checkPrograms({ options }: RunRecord, commands: readonly string[], what: string): void {
+function checkPrograms({ options }: RunDefinition, commands: readonly string[], what: string): void {
   // A container has a PATH of its own.
   if (options.devcontainer) return;
   const found = new Set<string>();
@@ -139,22 +140,22 @@ function checkPrograms({ options }: RunRecord, commands: readonly string[], what
     );
     if (missing)
       throw new UsageError(
-        `"${missing}" is not on PATH, and ${what} needs it: ${line(command)}\nInstall it, or correct the command.`,
+        `"${missing}" is not on PATH, and ${what} needs it: ${oneLine(command)}\nInstall it, or correct the command.`,
       );
   }
 }
 
 /** Tries the sandbox or the container for real. Without it the run is refused, never run unconfined. */
-export async function checkConfinement(home: string, record: RunRecord): Promise<void> {
-  const { options, workdir } = record;
+export async function checkConfinement(home: string, definition: RunDefinition): Promise<void> {
+  const { options, workdir } = definition;
   if (options.sandbox && options.devcontainer) throw new UsageError('Choose one of --sandbox and --devcontainer.');
   if (options.sandbox) {
     if (!findProgram('bwrap'))
       throw new UsageError(
         '--sandbox needs bubblewrap, on Linux, and `bwrap` is not on PATH. Install the bubblewrap package, or use --devcontainer.',
       );
-    await attempt(
-      confine(home, record, { argv: ['true'] }).argv,
+    await requireSuccess(
+      confine(home, definition, { argv: ['true'] }).argv,
       'bubblewrap cannot make a sandbox here',
       'Allow unprivileged user namespaces, or use --devcontainer.',
     );
@@ -167,15 +168,15 @@ export async function checkConfinement(home: string, record: RunRecord): Promise
       `--devcontainer needs ${join(workdir, '.devcontainer/devcontainer.json')}. Write one, with the agent installed in its image.`,
     );
   }
-  await attempt(
+  await requireSuccess(
     ['devcontainer', 'up', '--workspace-folder', workdir],
     'The devcontainer did not start',
     'Check that Docker is running.',
   );
 }
 
-async function attempt([program = '', ...args]: string[], problem: string, fix: string): Promise<void> {
+async function requireSuccess([program = '', ...args]: string[], problem: string, fix: string): Promise<void> {
   const { execa } = await import('execa');
   const result = await execa(program, args, { reject: false, all: true, stdin: 'ignore' });
-  if (result.failed) throw new UsageError(`${problem}: ${line((result.all ?? '').slice(-400), 400)}\n${fix}`);
+  if (result.failed) throw new UsageError(`${problem}: ${oneLine((result.all ?? '').slice(-400), 400)}\n${fix}`);
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import { listDirectory } from '../system/disk/files.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { readUserText } from '../system/disk/user-text.ts';
@@ -22,7 +22,7 @@ export function taskFromTemplate(home: string, directory: string, name: string, 
   const file = templates.get(name.toLowerCase());
   if (!file) {
     throw new UsageError(
-      `There is no template "${line(name, 60)}". Choose from ${[...templates.keys()].join(', ')}, or write ralph/templates/${line(name, 60)}.md.`,
+      `There is no template "${oneLine(name, 60)}". Choose from ${[...templates.keys()].join(', ')}, or write ralph/templates/${oneLine(name, 60)}.md.`,
     );
   }
   const text = readUserText(file).trim();

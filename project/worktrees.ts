@@ -2,7 +2,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { Run } from '../activities/step/run.ts';
 import { INTEGRATION } from '../core/build.ts';
-import { branchOf, type RunRecord } from '../store/definition.ts';
+import { branchOf, type RunDefinition } from '../store/definition.ts';
 import { inputFiles, recordFiles, relocate } from '../store/files.ts';
 import { runDirectory } from '../store/home.ts';
 import { isDirectory, listDirectory } from '../system/disk/files.ts';
@@ -13,14 +13,14 @@ import { addWorktree } from '../system/git/worktree.ts';
 
 /** The same run in a new worktree, which gets the plan and the other inputs as they are now, committed or not. */
 export async function moveToWorktree(
-  record: RunRecord,
+  definition: RunDefinition,
   directory: string,
   branch: string,
   start: string,
-): Promise<RunRecord> {
-  const { files, repo: from, originRepo } = record;
+): Promise<RunDefinition> {
+  const { files, repo: from, originRepo } = definition;
   const inputs = inputFiles(files);
-  const ignored = (record.options.copy ?? []).map((path) => resolve(record.workdir, path));
+  const ignored = (definition.options.copy ?? []).map((path) => resolve(definition.workdir, path));
   const hide =
     files.scenarios && isInside(originRepo.root, files.scenarios) ? new Repo(originRepo).path(files.scenarios) : null;
   const repo = await addWorktree(new Repo(from), {
@@ -36,8 +36,8 @@ export async function moveToWorktree(
     ...[...inputs, ...ignored].filter((path) => isInside(from.root, path)).map(move),
     ...(hide ? [join(repo.root, hide)] : []),
   ];
-  mkdirSync(move(record.workdir), { recursive: true });
-  return { ...record, repo, workdir: move(record.workdir), files: moved, foreign };
+  mkdirSync(move(definition.workdir), { recursive: true });
+  return { ...definition, repo, workdir: move(definition.workdir), files: moved, foreign };
 }
 
 /** The branches of the build that exist, each with its worktree. */
@@ -45,17 +45,17 @@ export function keptBranches(run: Run): string[] {
   const directory = join(run.directory, 'worktrees');
   return listDirectory(directory)
     .filter((name) => isDirectory(join(directory, name)))
-    .map((name) => `${branchOf(run.record, name)} (worktree ${join(directory, name)})`);
+    .map((name) => `${branchOf(run.definition, name)} (worktree ${join(directory, name)})`);
 }
 
-export async function removeWorkspaces(home: string, record: RunRecord): Promise<void> {
-  const repo = new Repo(record.originRepo);
-  const directory = join(runDirectory(home, record.key), 'worktrees');
+export async function removeWorkspaces(home: string, definition: RunDefinition): Promise<void> {
+  const repo = new Repo(definition.originRepo);
+  const directory = join(runDirectory(home, definition.key), 'worktrees');
   const names = listDirectory(directory);
   for (const name of names) await orNull(repo.git(['worktree', 'remove', '--force', '--force', join(directory, name)]));
   rmSync(directory, { recursive: true, force: true });
-  const known = [INTEGRATION, ...(record.job.build?.components ?? []).map(({ name }) => name)];
+  const known = [INTEGRATION, ...(definition.job.build?.components ?? []).map(({ name }) => name)];
   await repo.git(['update-ref', '--stdin'], {
-    input: known.map((name) => `delete refs/heads/${branchOf(record, name)}\n`).join(''),
+    input: known.map((name) => `delete refs/heads/${branchOf(definition, name)}\n`).join(''),
   });
 }

@@ -4,9 +4,9 @@ import type { GraphNode } from '../core/graph.ts';
 import type { Options, ParsedOptions } from '../core/options.ts';
 import type { Task } from '../core/task.ts';
 import { isDirectory, listDirectory } from '../system/disk/files.ts';
-import { load, store } from '../system/disk/json.ts';
+import { readStored, writeStored } from '../system/disk/json.ts';
 import type { Head, RepoInfo } from '../system/git/repo.ts';
-import type { Files } from './files.ts';
+import type { RunFiles } from './files.ts';
 import { runDirectory } from './home.ts';
 
 export interface Component extends GraphNode {
@@ -43,7 +43,7 @@ export interface Job {
 }
 
 /** What a run is. The commands that it runs come from here and from the repository, never from the workflow. */
-export interface RunRecord {
+export interface RunDefinition {
   key: string;
   name: string;
   workflowId: string;
@@ -67,7 +67,7 @@ export interface RunRecord {
   given: ParsedOptions;
   options: Options;
   job: Job;
-  files: Files;
+  files: RunFiles;
   /** Absolute paths that the run neither snapshots nor commits. */
   foreign: string[];
   /** Set on a child loop of a build. */
@@ -84,35 +84,37 @@ export const NO_JOB: Job = {
   build: null,
 };
 
-export function findRecord(home: string, key: string): RunRecord | null {
-  return load<RunRecord>(join(runDirectory(home, key), 'run.json'));
+export function findDefinition(home: string, key: string): RunDefinition | null {
+  return readStored<RunDefinition>(join(runDirectory(home, key), 'run.json'));
 }
 
-export function readRecord(home: string, key: string): RunRecord {
-  const record = findRecord(home, key);
-  if (record) return record;
+export function readDefinition(home: string, key: string): RunDefinition {
+  const definition = findDefinition(home, key);
+  if (definition) return definition;
   throw new UsageError(`There is no run "${key}" in ${home}.`);
 }
 
-export function writeRecord(home: string, record: RunRecord): void {
-  store(join(runDirectory(home, record.key), 'run.json'), record);
+export function writeDefinition(home: string, definition: RunDefinition): void {
+  writeStored(join(runDirectory(home, definition.key), 'run.json'), definition);
 }
 
 /** The prefix of the refs that keep a run's attempts. */
 /** False once a person has moved or removed the folder or worktree that the run works in. */
-export function hasWorkspace({ workdir, repo }: RunRecord): boolean {
+export function workspaceExists({ workdir, repo }: RunDefinition): boolean {
   return isDirectory(workdir) && isDirectory(repo.gitDir);
 }
 
-export function refsOf(record: Pick<RunRecord, 'key'>): string {
-  return `refs/ralph/${record.key}`;
+export function refsOf(definition: Pick<RunDefinition, 'key'>): string {
+  return `refs/ralph/${definition.key}`;
 }
 
 /** The branch of a run's worktree, or of one part of the run, such as a component. */
-export function branchOf(record: Pick<RunRecord, 'key'>, part?: string): string {
-  return `ralph/${record.key}${part ? `--${part}` : ''}`;
+export function branchOf(definition: Pick<RunDefinition, 'key'>, part?: string): string {
+  return `ralph/${definition.key}${part ? `--${part}` : ''}`;
 }
 
-export function loopsOf(home: string, key: string): RunRecord[] {
-  return listDirectory(join(runDirectory(home, key), 'loops')).flatMap((id) => findRecord(home, `${key}/${id}`) ?? []);
+export function loopsOf(home: string, key: string): RunDefinition[] {
+  return listDirectory(join(runDirectory(home, key), 'loops')).flatMap(
+    (id) => findDefinition(home, `${key}/${id}`) ?? [],
+  );
 }

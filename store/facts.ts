@@ -4,9 +4,9 @@ import type { Judgement, Review } from '../core/answers.ts';
 import type { BuildState } from '../core/build.ts';
 import type { LoopState } from '../core/state.ts';
 import type { Task } from '../core/task.ts';
-import { load } from '../system/disk/json.ts';
-import type { Change, Entry } from '../system/git/repo.ts';
-import type { RunRecord } from './definition.ts';
+import { readStored } from '../system/disk/json.ts';
+import type { Change, GitEntry } from '../system/git/repo.ts';
+import type { RunDefinition } from './definition.ts';
 import { runDirectory } from './home.ts';
 
 /** What Analyze pinned for an iteration, and what the later phases found. */
@@ -33,12 +33,12 @@ export interface Attempt {
   refusals: string[];
   /** What the next prompt should know, although it fails nothing. */
   remarks: string[];
-  findings: Findings | null;
+  findings: ValidationReport | null;
   judgement: Judgement | null;
   review: Review | null;
 }
 
-export interface Findings {
+export interface ValidationReport {
   head: string;
   tree: string;
   /** What a commit would hold. */
@@ -73,7 +73,7 @@ export interface Facts {
   picked: string | null;
   attempt: Attempt | null;
   /** Paths that agents have changed since the last commit: as they first found them, and as they left them. */
-  touched: Record<string, { before: Entry; after: Entry }>;
+  touched: Record<string, { before: GitEntry; after: GitEntry }>;
   /** Changed paths that the manifest did not declare. They stay in the tree and out of every commit. */
   strays: string[];
   manifest: string[] | null;
@@ -142,7 +142,7 @@ export function blankFacts(added: Task[]): Facts {
   };
 }
 
-export function loadFacts(home: string, record: RunRecord): Facts {
-  const stored = load<Facts>(join(runDirectory(home, record.key), 'facts.json'));
-  return { ...blankFacts(structuredClone(record.job.tasks)), ...stored };
+export function loadFacts(home: string, definition: RunDefinition): Facts {
+  const stored = readStored<Facts>(join(runDirectory(home, definition.key), 'facts.json'));
+  return { ...blankFacts(structuredClone(definition.job.tasks)), ...stored };
 }

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { isInside } from '../system/disk/paths.ts';
-import type { RunRecord } from './definition.ts';
+import type { RunDefinition } from './definition.ts';
 
 /** Absolute paths of the files that a run reads and writes. Most need not exist. */
-export interface Files {
+export interface RunFiles {
   plan: string | null;
   progress: string;
   ledger: string;
@@ -26,12 +26,12 @@ export interface Files {
 }
 
 /** The files in which the engine keeps its records. They are committed along with each task. */
-export function recordFiles({ plan, progress, ledger, costs, memories, reviews, agentLog }: Files): string[] {
+export function recordFiles({ plan, progress, ledger, costs, memories, reviews, agentLog }: RunFiles): string[] {
   return [plan, progress, ledger, costs, memories, reviews, agentLog].filter((path) => path !== null);
 }
 
 /** The paths in the repository that are no part of any task's work. */
-export function unworkedPaths({ files, foreign, repo }: RunRecord): string[] {
+export function pathsOutsideWork({ files, foreign, repo }: RunDefinition): string[] {
   const paths = [
     ...recordFiles(files),
     ...files.stop,
@@ -44,12 +44,12 @@ export function unworkedPaths({ files, foreign, repo }: RunRecord): string[] {
 }
 
 /** The files that say what is wanted. They may be uncommitted when a run starts. */
-export function inputFiles({ prompt, specs, configs, templates }: Files): string[] {
+export function inputFiles({ prompt, specs, configs, templates }: RunFiles): string[] {
   return [prompt, ...specs, ...configs, templates];
 }
 
 /** The same files as they lie in another worktree. Logs and holdouts stay where they are. */
-export function relocate(files: Files, fromRoot: string, toRoot: string): Files {
+export function relocate(files: RunFiles, fromRoot: string, toRoot: string): RunFiles {
   const move = (path: string): string => (isInside(fromRoot, path) ? join(toRoot, path.slice(fromRoot.length)) : path);
   return {
     ...files,

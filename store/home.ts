@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import { realPath } from '../system/disk/paths.ts';
 
 /** Where the embedded server's data and all per-user state live. */
@@ -19,7 +19,7 @@ export function makeHome(home: string): void {
 export function runDirectory(home: string, key: string): string {
   const parts = key.split('/');
   if (parts.length > 2 || !parts.every((part) => /^\w[\w.+-]*$/.test(part))) {
-    throw new UsageError(`"${line(key, 80)}" is not the name of a run.`);
+    throw new UsageError(`"${oneLine(key, 80)}" is not the name of a run.`);
   }
   return join(home, 'runs', parts.join('/loops/'));
 }

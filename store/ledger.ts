@@ -1,6 +1,6 @@
 import { formatDuration } from '../core/duration.ts';
 import { addCost, type LedgerEntry } from '../core/events.ts';
-import { dollars, line, literal } from '../core/text.ts';
+import { dollars, escapeMarkdown, oneLine } from '../core/text.ts';
 import { readText } from '../system/disk/files.ts';
 import { parseJsonObject } from '../system/disk/json.ts';
 import { writeAtomically } from '../system/disk/write.ts';
@@ -50,7 +50,7 @@ export class Ledger {
       if (typeof call?.id !== 'string' || typeof call.run !== 'string') continue;
       this.ids.add(call.id);
       const group = [call.run.split('/')[0], call.role, call.model ?? call.agent]
-        .map((cell) => literal(line(String(cell))))
+        .map((cell) => escapeMarkdown(oneLine(String(cell))))
         .join(' | ');
       for (const key of [group, '']) this.totals.set(key, added(this.totals.get(key), call));
     }

@@ -3,12 +3,12 @@ import { withComponentStates } from '../core/build.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Backlog } from '../core/outcomes.ts';
 import type { ComponentSummary } from '../core/status.ts';
-import { isOpen, newTask, rootOf, summarize, type Task, type TaskOrigin } from '../core/task.ts';
+import { isOpen, newTask, rootOf, type Task, type TaskOrigin, toTaskSummary } from '../core/task.ts';
 import { clip } from '../core/text.ts';
 import type { PlanFile } from '../plan/index.ts';
-import type { Prompted } from '../project/prompts/views.ts';
+import type { RunWithPlan } from '../project/prompts/views.ts';
 import { digest } from '../system/disk/digest.ts';
-import type { RunRecord } from './definition.ts';
+import type { RunDefinition } from './definition.ts';
 import type { Facts } from './facts.ts';
 
 // The tasks of a run: those of the plan, and those that the engine added.
@@ -48,18 +48,22 @@ export function tasksOf(plan: PlanFile | null, facts: Facts): Task[] {
   });
 }
 
-export function currentTasks({ run, facts }: { run: Prompted; facts: Facts }): Task[] {
-  return tasksOf(awaitsPlan(run.record, facts) ? null : run.plan, facts);
+export function currentTasks({ run, facts }: { run: RunWithPlan; facts: Facts }): Task[] {
+  return tasksOf(awaitsPlan(run.definition, facts) ? null : run.plan, facts);
 }
 
 /** Whether the plan that the run began by asking for is still to be written. */
-function awaitsPlan({ job }: RunRecord, { planned }: Facts): boolean {
+function awaitsPlan({ job }: RunDefinition, { planned }: Facts): boolean {
   return job.request !== null && !planned;
 }
 
 /** The tasks to show for a run. Those of a compose file are its components. Null while the plan cannot be read. */
-export function shownTasks(run: Prompted, facts: Facts, components: readonly ComponentSummary[] = []): Task[] | null {
-  const { build } = run.record.job;
+export function tasksToShow(
+  run: RunWithPlan,
+  facts: Facts,
+  components: readonly ComponentSummary[] = [],
+): Task[] | null {
+  const { build } = run.definition.job;
   try {
     const tasks = build?.file
       ? build.components.map(({ name, tasks, validation }) =>
@@ -78,7 +82,7 @@ export function backlogOf(tasks: readonly Task[], knownShape: string): Backlog {
   const shape = digest(tasks.map(({ id, title, validation }) => `${id}\0${title}\0${validation}`).join('\0'));
   const room = Math.floor(300_000 / Math.max(1, tasks.length));
   const cut = (task: Task) => ({
-    ...summarize(task),
+    ...toTaskSummary(task),
     title: clip(task.title, room),
     validation: task.validation && clip(task.validation, room),
   });
@@ -109,6 +113,6 @@ export function addTask(stage: Stage, fields: Pick<Task, 'origin' | 'key' | 'tit
   const task = newTask({ id: existing?.id ?? `${ID_PREFIX[fields.origin]}-${number}`, ...fields });
   if (existing) Object.assign(existing, task);
   else added.push(task);
-  stage.decide(`added/${task.id}`, `${existing ? 'reopened' : 'added'} task ${task.id}: ${task.title}`);
+  stage.logDecision(`added/${task.id}`, `${existing ? 'reopened' : 'added'} task ${task.id}: ${task.title}`);
   return task;
 }

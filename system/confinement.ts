@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
-import type { RunRecord } from '../store/definition.ts';
+import type { RunDefinition } from '../store/definition.ts';
 import { isInside, realPath } from './disk/paths.ts';
 import { withoutGitState } from './git/git.ts';
 import type { Launch } from './process/durable.ts';
 import { findProgram } from './process/find.ts';
 
-export interface Command {
+export interface CommandSpec {
   argv: string[];
   /** Added to the user's environment. */
   env?: Record<string, string | undefined>;
@@ -42,24 +42,24 @@ const TOOLCHAINS = [
 ];
 
 /** How a command is started in a run's workspace: directly, under bubblewrap, or in its devcontainer. */
-export function confine(home: string, record: RunRecord, command: Command): Launch {
+export function confine(home: string, definition: RunDefinition, command: CommandSpec): Launch {
   const env = { ...withoutGitState(process.env), ...command.env };
   for (const name of INHERITED) delete env[name];
-  const launch = { cwd: record.workdir, env, stdin: command.stdin };
-  if (record.options.sandbox)
-    return { ...launch, argv: ['bwrap', ...sandboxArguments(home, record, command), '--', ...command.argv] };
-  if (!record.options.devcontainer || command.commits) return { ...launch, argv: command.argv };
+  const launch = { cwd: definition.workdir, env, stdin: command.stdin };
+  if (definition.options.sandbox)
+    return { ...launch, argv: ['bwrap', ...sandboxArguments(home, definition, command), '--', ...command.argv] };
+  if (!definition.options.devcontainer || command.commits) return { ...launch, argv: command.argv };
   const passed = Object.entries(command.env ?? {}).flatMap(([name, value]) =>
     value === undefined ? [] : ['--remote-env', `${name}=${value}`],
   );
   return {
     ...launch,
-    argv: ['devcontainer', 'exec', '--workspace-folder', record.workdir, ...passed, ...command.argv],
+    argv: ['devcontainer', 'exec', '--workspace-folder', definition.workdir, ...passed, ...command.argv],
   };
 }
 
 /** The whole disk is read-only, HOME and /tmp are empty and thrown away, and only the workspace keeps what is written. */
-function sandboxArguments(ralphHome: string, { repo, files, workdir }: RunRecord, command: Command): string[] {
+function sandboxArguments(ralphHome: string, { repo, files, workdir }: RunDefinition, command: CommandSpec): string[] {
   const home = realPath(homedir());
   const hidden = [home, '/tmp', ralphHome, process.env.TMPDIR ?? '', process.env.XDG_RUNTIME_DIR ?? ''].filter(
     (path) => path.length > 1 && existsSync(path),

@@ -2,7 +2,7 @@ import { basename, normalize } from 'node:path';
 import { parse } from 'shell-quote';
 
 /** One simple command within a shell line. */
-export interface Invocation {
+export interface SimpleCommand {
   words: string[];
   /** The folder that an earlier `cd` leads to, relative to the start. */
   directory: string;
@@ -39,8 +39,8 @@ export function cannotFail(command: string): boolean {
 }
 
 /** The commands in a shell line, as far as they can be told without running it. */
-export function invocationsIn(command: string): Invocation[] {
-  const found: Invocation[] = [];
+export function simpleCommandsIn(command: string): SimpleCommand[] {
+  const found: SimpleCommand[] = [];
   let words: string[] = [];
   let directory = '.';
   let skipNext = false;
@@ -80,7 +80,7 @@ function tokensOf(command: string): ReturnType<typeof parse> {
 /** The programs that the line looks up on PATH. A line that defines commands or changes PATH cannot be told. */
 export function programsIn(command: string): string[] {
   if (/\bPATH=|\(\)|(?:^|[\s;&])(?:\.|source|case)\s/.test(command)) return [];
-  const programs = invocationsIn(command).map(({ words }) => words[0] ?? '');
+  const programs = simpleCommandsIn(command).map(({ words }) => words[0] ?? '');
   return [...new Set(programs.filter((program) => /^[\w.+-]+$/.test(program) && !BUILTINS.has(program)))];
 }
 
@@ -89,7 +89,7 @@ const INTERPRETER =
 
 /** The files that the line runs as programs or scripts, relative to where it starts. */
 export function scriptsIn(command: string): { path: string; feeds: boolean }[] {
-  return invocationsIn(command).flatMap(({ words, directory, feeds }) => {
+  return simpleCommandsIn(command).flatMap(({ words, directory, feeds }) => {
     const inline = words.indexOf('-c');
     if (/^(ba|da|z)?sh$/.test(words[0] ?? '') && inline > 0) return scriptsIn(words[inline + 1] ?? '');
     if (words.some((word) => /^(--check|--test|-[ep]|-m)$/.test(word)) && INTERPRETER.test(basename(words[0] ?? '')))
@@ -108,7 +108,7 @@ const GENERAL =
  * program that can do anything is never allowed as a whole.
  */
 export function allowedPrefixes(command: string): string[] {
-  return invocationsIn(command)
+  return simpleCommandsIn(command)
     .map(({ words }) => {
       if (!GENERAL.test(basename(words[0] ?? ''))) return words[0] ?? '';
       return words.slice(0, /^(run|exec|-m)$/.test(words[1] ?? '') ? 3 : 2).join(' ');

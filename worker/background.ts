@@ -4,7 +4,7 @@ import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sizeOf } from '../system/disk/files.ts';
 import { MARKER } from '../system/process/end.ts';
-import { identify, isRunning, type ProcessId, signal } from '../system/process/identity.ts';
+import { identify, isRunning, type ProcessId, sendSignal } from '../system/process/identity.ts';
 
 const LONGEST_LOG = 5 * 1024 * 1024;
 
@@ -41,7 +41,7 @@ export async function hasEnded(id: ProcessId | null | undefined, ms: number): Pr
 export async function endProcess(id: ProcessId | null | undefined, graceMs: number): Promise<void> {
   for (const name of ['SIGTERM', 'SIGKILL'] as const) {
     if (!id || !isRunning(id)) return;
-    signal(id.pid, name);
+    sendSignal(id.pid, name);
     await hasEnded(id, graceMs);
   }
 }

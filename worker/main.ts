@@ -4,7 +4,7 @@ import { WorkflowExecutionAlreadyStartedError, WorkflowFailedError, WorkflowNotF
 import { createActivities } from '../activities/index.ts';
 import { messageOf } from '../core/errors.ts';
 import { isLive, type RunStatus } from '../core/status.ts';
-import { findRecord, readRecord } from '../store/definition.ts';
+import { findDefinition, readDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
 import { Journal } from '../store/journal.ts';
 import { viewOf } from '../store/status.ts';
@@ -14,7 +14,13 @@ import { endRunProcesses, readWorker, unregisterWorker } from './registry.ts';
 import { ensureServer, readServer } from './server.ts';
 import { agentSlots } from './slots.ts';
 import { workflowStart } from './start.ts';
-import { createWorker, installRuntime, type Link, link, prepareNamespace } from './temporal.ts';
+import {
+  connectTemporal,
+  createWorker,
+  installRuntime,
+  prepareNamespace,
+  type TemporalConnection,
+} from './temporal.ts';
 
 // The worker of one run. It starts the run's workflow if nobody has, serves it, and exits when it closes.
 // Its arguments are RALPH_HOME and the run's key.
@@ -23,35 +29,35 @@ const WATCH_MS = 500;
 const RECORD_PATIENCE_MS = 20_000;
 const [home = '', key = ''] = process.argv.slice(2);
 // It is started ahead of its run, so that it is loaded by the time that the run has been checked.
-while (!findRecord(home, key)) {
+while (!findDefinition(home, key)) {
   if (performance.now() > RECORD_PATIENCE_MS) process.exit(0);
   await sleep(10);
 }
-const record = readRecord(home, key);
+const definition = readDefinition(home, key);
 
 installRuntime();
-const temporal = await link(await clusterAt(home, record.cluster));
+const temporal = await connectTemporal(await clusterAt(home, definition.cluster));
 const searchAttributes = prepareNamespace(temporal);
 const host = {
   home,
-  queue: record.queue,
-  directories: [record.origin],
+  queue: definition.queue,
+  directories: [definition.origin],
   given: {},
   slots: agentSlots(Number.POSITIVE_INFINITY),
   searchAttributes: () => searchAttributes,
 };
 const [worker] = await Promise.all([
-  createWorker(temporal, record.queue, { activities: createActivities(host), workflows: true }),
+  createWorker(temporal, definition.queue, { activities: createActivities(host), workflows: true }),
   startWorkflow(temporal),
 ]);
 void watchSurroundings(temporal);
 await Promise.race([worker.run(), closing(temporal).then(tellEnding)]);
-unregisterWorker(home, record.queue);
+unregisterWorker(home, definition.queue);
 process.exit(0);
 
-async function startWorkflow({ client }: Link): Promise<void> {
-  if (!isLive(viewOf(home, record).status.state)) return;
-  const { type, options } = workflowStart(record);
+async function startWorkflow({ client }: TemporalConnection): Promise<void> {
+  if (!isLive(viewOf(home, definition).status.state)) return;
+  const { type, options } = workflowStart(definition);
   try {
     await client.workflow.start(type, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' });
   } catch (error) {
@@ -60,10 +66,10 @@ async function startWorkflow({ client }: Link): Promise<void> {
 }
 
 /** The workflow's result, or why it has none. */
-async function closing({ client }: Link): Promise<RunStatus | string> {
+async function closing({ client }: TemporalConnection): Promise<RunStatus | string> {
   for (; ; await sleep(WATCH_MS)) {
     try {
-      return await client.workflow.getHandle(record.workflowId).result();
+      return await client.workflow.getHandle(definition.workflowId).result();
     } catch (error) {
       if (error instanceof WorkflowFailedError || error instanceof WorkflowNotFoundError)
         return `the workflow was ended from outside: ${messageOf(error)}`;
@@ -73,13 +79,13 @@ async function closing({ client }: Link): Promise<RunStatus | string> {
 
 /** A workflow that was terminated, or whose last activity failed, has not told its ending or ended its processes. */
 async function tellEnding(result: RunStatus | string): Promise<void> {
-  const seen = viewOf(home, record).status;
+  const seen = viewOf(home, definition).status;
   if (!isLive(seen.state)) return;
   await endRunProcesses(home, key);
   const status: RunStatus =
     typeof result === 'string' ? { ...seen, state: 'failed', reason: result, phase: null } : result;
-  const handoff = [`Continue with: ralph resume ${record.name}`];
-  new Journal(runDirectory(home, key), record.files.logs).add(`closed/${Date.now()}`, 0, {
+  const handoff = [`Continue with: ralph resume ${definition.name}`];
+  new Journal(runDirectory(home, key), definition.files.logs).add(`closed/${Date.now()}`, 0, {
     type: 'ended',
     status,
     handoff,
@@ -87,10 +93,10 @@ async function tellEnding(result: RunStatus | string): Promise<void> {
 }
 
 /** Brings back an embedded server that has died, and gives way if this worker is no longer the run's. */
-async function watchSurroundings({ cluster }: Link): Promise<void> {
+async function watchSurroundings({ cluster }: TemporalConnection): Promise<void> {
   for (;;) {
     await sleep(WATCH_MS);
-    if (!existsSync(runDirectory(home, key)) || readWorker(home, record.queue)?.process.pid !== process.pid)
+    if (!existsSync(runDirectory(home, key)) || readWorker(home, definition.queue)?.process.pid !== process.pid)
       process.exit(0);
     if (!cluster.embedded || isRunning(readServer(home)?.process)) continue;
     const address = await ensureServer(home).catch(() => cluster.connection.address);

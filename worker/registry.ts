@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { RunRecord } from '../store/definition.ts';
+import type { RunDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
 import { listDirectory } from '../system/disk/files.ts';
-import { load, store } from '../system/disk/json.ts';
+import { readStored, writeStored } from '../system/disk/json.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { endAllUnder } from '../system/process/durable.ts';
 import { isRunning, type ProcessId } from '../system/process/identity.ts';
@@ -14,7 +14,7 @@ import { endServer, withServerLock } from './server.ts';
 // The workers of an installation, a file each, named after the worker's task queue. A worker that was killed leaves
 // its file behind, and one that was ended on purpose does not.
 
-export interface WorkerRecord {
+export interface WorkerEntry {
   process: ProcessId;
   queue: string;
   /** The key of its run. Null for a long-lived worker. */
@@ -29,46 +29,51 @@ const WORKER_EXIT_MS = 5000;
 
 const fileOf = (home: string, queue: string): string => join(home, 'workers', `${queue}.json`);
 
-export function readWorker(home: string, queue: string): WorkerRecord | null {
-  return load<WorkerRecord>(fileOf(home, queue));
+export function readWorker(home: string, queue: string): WorkerEntry | null {
+  return readStored<WorkerEntry>(fileOf(home, queue));
 }
 
-export function registerWorker(home: string, worker: WorkerRecord): void {
-  store(fileOf(home, worker.queue), worker);
+export function registerWorker(home: string, worker: WorkerEntry): void {
+  writeStored(fileOf(home, worker.queue), worker);
 }
 
 export function unregisterWorker(home: string, queue: string): void {
   rmSync(fileOf(home, queue), { force: true });
 }
 
-export function allWorkers(home: string): WorkerRecord[] {
+export function allWorkers(home: string): WorkerEntry[] {
   const files = listDirectory(join(home, 'workers')).filter((name) => name.endsWith('.json'));
-  return files.flatMap((name) => load<WorkerRecord>(join(home, 'workers', name)) ?? []);
+  return files.flatMap((name) => readStored<WorkerEntry>(join(home, 'workers', name)) ?? []);
 }
 
-export function workerLog(home: string, { key }: RunRecord): string {
+export function workerLog(home: string, { key }: RunDefinition): string {
   return join(runDirectory(home, key), 'worker.log');
 }
 
 /** Starts a run's own worker, with this process's environment, unless it has a live one. */
-export async function ensureWorker(home: string, record: RunRecord): Promise<void> {
-  if (!record.ownWorker) return;
-  await withLock(`${fileOf(home, record.queue)}.lock`, () => {
-    if (isRunning(readWorker(home, record.queue)?.process)) return;
+export async function ensureWorker(home: string, definition: RunDefinition): Promise<void> {
+  if (!definition.ownWorker) return;
+  await withLock(`${fileOf(home, definition.queue)}.lock`, () => {
+    if (isRunning(readWorker(home, definition.queue)?.process)) return;
     const started = startInBackground(
-      [process.execPath, ...SMALL_HEAP, shipped('dist', 'worker.js'), home, record.key],
-      workerLog(home, record),
+      [process.execPath, ...SMALL_HEAP, shipped('dist', 'worker.js'), home, definition.key],
+      workerLog(home, definition),
     );
-    store(lastWorkerFile(home, record), started);
-    registerWorker(home, { process: started, queue: record.queue, run: record.key, embedded: record.cluster === null });
+    writeStored(lastWorkerFile(home, definition), started);
+    registerWorker(home, {
+      process: started,
+      queue: definition.queue,
+      run: definition.key,
+      embedded: definition.cluster === null,
+    });
   });
 }
 
-const lastWorkerFile = (home: string, { key }: RunRecord): string => join(runDirectory(home, key), 'worker.json');
+const lastWorkerFile = (home: string, { key }: RunDefinition): string => join(runDirectory(home, key), 'worker.json');
 
 /** Waits for the process of a run's own worker to be gone, which is a moment after it has unregistered. */
-export async function workerGone(home: string, record: RunRecord): Promise<void> {
-  await hasEnded(load<ProcessId>(lastWorkerFile(home, record)), WORKER_EXIT_MS);
+export async function workerGone(home: string, definition: RunDefinition): Promise<void> {
+  await hasEnded(readStored<ProcessId>(lastWorkerFile(home, definition)), WORKER_EXIT_MS);
 }
 
 export async function endWorker(home: string, queue: string): Promise<void> {

@@ -7,13 +7,13 @@ import { directoryQueue, SHARED_QUEUE } from '../core/temporal-names.ts';
 import { makeHome } from '../store/home.ts';
 import { digest } from '../system/disk/digest.ts';
 import { isDirectory } from '../system/disk/files.ts';
-import { load, store } from '../system/disk/json.ts';
+import { readStored, writeStored } from '../system/disk/json.ts';
 import { realPath } from '../system/disk/paths.ts';
 import { identify, isRunning } from '../system/process/identity.ts';
 import { clusterAt } from './cluster.ts';
 import { readWorker, registerWorker, unregisterWorker } from './registry.ts';
 import { agentSlots } from './slots.ts';
-import { createWorker, installRuntime, link, prepareNamespace } from './temporal.ts';
+import { connectTemporal, createWorker, installRuntime, prepareNamespace } from './temporal.ts';
 
 export interface Service {
   home: string;
@@ -43,7 +43,7 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
   if (isRunning(readWorker(home, queue)?.process))
     throw new UsageError(`A worker already serves ${directories.join(', ')}.`);
   installRuntime();
-  const temporal = await link(await clusterAt(home, process.env.TEMPORAL_ADDRESS || null));
+  const temporal = await connectTemporal(await clusterAt(home, process.env.TEMPORAL_ADDRESS || null));
   registerWorker(home, { process: identify(process.pid), queue, run: null, embedded: temporal.cluster.embedded });
   let known = await prepareNamespace(temporal);
   const startedAt = Date.now();
@@ -84,7 +84,7 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
 
 function installationId(home: string): string {
   const file = join(home, 'installation.json');
-  const installation = load<{ id: string }>(file) ?? { id: randomBytes(8).toString('hex') };
-  store(file, installation);
+  const installation = readStored<{ id: string }>(file) ?? { id: randomBytes(8).toString('hex') };
+  writeStored(file, installation);
   return installation.id;
 }

@@ -3,10 +3,10 @@ import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseDuration } from '../core/duration.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import { makeHome } from '../store/home.ts';
 import { readTail } from '../system/disk/files.ts';
-import { load, store } from '../system/disk/json.ts';
+import { readStored, writeStored } from '../system/disk/json.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { isRunning, type ProcessId } from '../system/process/identity.ts';
 import { withLock } from '../system/process/lock.ts';
@@ -29,7 +29,7 @@ const TUNING = [
   'matching.numTaskqueueWritePartitions=1',
 ];
 
-export interface ServerRecord {
+export interface ServerEntry {
   process: ProcessId;
   keeper: ProcessId;
   port: number;
@@ -45,8 +45,8 @@ export interface ServerStatus {
 
 export const serverFile = (home: string, name: string): string => join(home, 'server', name);
 
-export function readServer(home: string): ServerRecord | null {
-  return load<ServerRecord>(serverFile(home, 'server.json'));
+export function readServer(home: string): ServerEntry | null {
+  return readStored<ServerEntry>(serverFile(home, 'server.json'));
 }
 
 export function serverStatus(home: string): ServerStatus {
@@ -67,11 +67,11 @@ export function idleMs(): number {
 /** Keeps the server up for at least this long, whether or not a worker needs it. */
 export function holdServer(home: string, ms: number): void {
   const until = Math.min(Date.now() + ms, Number.MAX_SAFE_INTEGER);
-  if (until > heldUntil(home)) store(serverFile(home, 'held.json'), { until });
+  if (until > heldUntil(home)) writeStored(serverFile(home, 'held.json'), { until });
 }
 
 export function heldUntil(home: string): number {
-  return load<{ until: number }>(serverFile(home, 'held.json'))?.until ?? 0;
+  return readStored<{ until: number }>(serverFile(home, 'held.json'))?.until ?? 0;
 }
 
 export function withServerLock<T>(home: string, work: () => Promise<T>): Promise<T> {
@@ -83,7 +83,7 @@ export async function launchServer(
   home: string,
   say: (text: string) => void = () => undefined,
   newPorts = false,
-): Promise<ServerRecord> {
+): Promise<ServerEntry> {
   makeHome(home);
   return withServerLock(home, async () => {
     holdServer(home, idleMs());
@@ -121,19 +121,19 @@ export async function launchServer(
       ...TUNING.flatMap((setting) => ['--dynamic-config-value', setting]),
     ];
     const started = startInBackground(argv, serverFile(home, 'server.log'));
-    const record = { process: started, keeper: old?.keeper ?? { pid: 0, started: null }, port, uiPort };
-    store(serverFile(home, 'server.json'), record);
-    return withKeeper(home, record);
+    const server = { process: started, keeper: old?.keeper ?? { pid: 0, started: null }, port, uiPort };
+    writeStored(serverFile(home, 'server.json'), server);
+    return withKeeper(home, server);
   });
 }
 
-function withKeeper(home: string, server: ServerRecord): ServerRecord {
+function withKeeper(home: string, server: ServerEntry): ServerEntry {
   if (isRunning(server.keeper)) return server;
   const keeper = startInBackground(
     [process.execPath, shipped('dist', 'keeper.js'), home],
     serverFile(home, 'keeper.log'),
   );
-  store(serverFile(home, 'server.json'), { ...server, keeper });
+  writeStored(serverFile(home, 'server.json'), { ...server, keeper });
   return { ...server, keeper };
 }
 
@@ -152,13 +152,13 @@ export async function ensureServer(home: string, say?: (text: string) => void): 
     await endProcess(server.process, 1000);
   }
   const log = serverFile(home, 'server.log');
-  throw new Error(`The Temporal server did not start: ${line(readTail(log, 400), 400)}\nIts log is ${log}.`);
+  throw new Error(`The Temporal server did not start: ${oneLine(readTail(log, 400), 400)}\nIts log is ${log}.`);
 }
 
 export async function endServer(home: string): Promise<void> {
   const server = readServer(home);
   if (!server) return;
-  store(serverFile(home, 'held.json'), { until: 0 });
+  writeStored(serverFile(home, 'held.json'), { until: 0 });
   await endProcess(server.process, 1500);
   if (server.keeper.pid !== process.pid) await endProcess(server.keeper, 500);
 }

@@ -1,20 +1,20 @@
 import { SHARED_QUEUE } from '../core/temporal-names.ts';
-import { line, literal } from '../core/text.ts';
-import type { RunRecord } from '../store/definition.ts';
+import { escapeMarkdown, oneLine } from '../core/text.ts';
+import type { RunDefinition } from '../store/definition.ts';
 
 /** A worker that dies in a workflow task holds the run up for this long. */
 export const WORKFLOW_TASK_TIMEOUT_MS = 3000;
 
 /** How the workflow of a run that is already on disk is started. */
-export function workflowStart({ job, key, queue, name, workflowId, ownWorker, origin }: RunRecord) {
+export function workflowStart({ job, key, queue, name, workflowId, ownWorker, origin }: RunDefinition) {
   const type = job.build ? 'composedBuild' : 'ralphLoop';
   const options = {
     workflowId,
     taskQueue: ownWorker ? queue : SHARED_QUEUE,
     args: [ownWorker ? { run: key } : { run: key, queue }],
     workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT_MS,
-    staticSummary: literal(
-      line(`${name}: ${job.build ? 'a composed build' : (job.tasks[0]?.title ?? 'a plan')} in ${origin}`, 180),
+    staticSummary: escapeMarkdown(
+      oneLine(`${name}: ${job.build ? 'a composed build' : (job.tasks[0]?.title ?? 'a plan')} in ${origin}`, 180),
     ),
   };
   return { type, options };

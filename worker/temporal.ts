@@ -17,7 +17,7 @@ const CONNECT_PATIENCE_MS = 20_000;
 const RETENTION_SECONDS = 90 * 86_400;
 const INDEXED_TYPES = { Keyword: 2, Double: 4 } as const;
 
-export interface Link {
+export interface TemporalConnection {
   cluster: Cluster;
   connection: NativeConnection;
   client: Client;
@@ -31,7 +31,7 @@ export function installRuntime(): void {
   });
 }
 
-export async function link(cluster: Cluster): Promise<Link> {
+export async function connectTemporal(cluster: Cluster): Promise<TemporalConnection> {
   for (const started = performance.now(); ; await sleep(50)) {
     try {
       const connection = await NativeConnection.connect(cluster.connection);
@@ -44,7 +44,7 @@ export async function link(cluster: Cluster): Promise<Link> {
 }
 
 export function createWorker(
-  { cluster, connection }: Link,
+  { cluster, connection }: TemporalConnection,
   taskQueue: string,
   work: { activities?: object; workflows?: boolean },
   more: Partial<WorkerOptions> = {},
@@ -72,7 +72,7 @@ export function createWorker(
  * Registers the search attributes, and says whether workflows may set them: setting an unknown one would stall a run.
  * A cluster takes a while to learn of new ones, so there they are used from the next worker on.
  */
-export async function prepareNamespace({ cluster, connection }: Link): Promise<boolean> {
+export async function prepareNamespace({ cluster, connection }: TemporalConnection): Promise<boolean> {
   const { namespace, embedded } = cluster;
   try {
     const known = (await connection.operatorService.listSearchAttributes({ namespace })).customAttributes ?? {};

@@ -10,8 +10,8 @@ import {
 } from '../core/build.ts';
 import { addCost } from '../core/events.ts';
 import { EMPTY_INBOX, type Inbox, type Message, receive, type SignalName } from '../core/inbox.ts';
-import type { Opened } from '../core/input.ts';
-import type { Step } from '../core/outcomes.ts';
+import type { OpenedRun } from '../core/input.ts';
+import type { StepRef } from '../core/outcomes.ts';
 import { costCap, STOPPED, timeCap } from '../core/policy.ts';
 import type { Ending } from '../core/status.ts';
 import type { ralphLoop } from './loop.ts';
@@ -22,12 +22,12 @@ export class BuildSession extends Session<BuildState> {
   private readonly children = new Map<string, ChildWorkflowHandle<typeof ralphLoop>>();
   private merging = false;
 
-  protected async begin({ saved }: Opened): Promise<BuildState> {
+  protected async begin({ saved }: OpenedRun): Promise<BuildState> {
     this.state = reopenBuild((saved as BuildState | null) ?? initialBuild([]));
     if (this.state.components.length === 0) {
       const step = this.nextStep();
       const { components } = initialBuild(
-        await this.supervise(step, this.do('Check the starting tree').openBuild(step)),
+        await this.awaitInterruptibly(step, this.activities('Check the starting tree').openBuild(step)),
       );
       this.state = { ...this.state, components };
     }
@@ -42,7 +42,7 @@ export class BuildSession extends Session<BuildState> {
     void Promise.resolve().then(async () => {
       const targets = [...this.children].filter(([name]) => !component || name === component);
       // A child that has just ended cannot be signalled, and no longer needs to be.
-      for (const [, child] of targets) child.signal(signal, passed).catch(() => undefined);
+      for (const [, runChild] of targets) runChild.signal(signal, passed).catch(() => undefined);
       if (!component || targets.length > 0 || signal === 'resume') return;
       await condition(() => this.state?.components.length > 0);
       const inbox = this.component(component)?.inbox ?? EMPTY_INBOX;
@@ -51,7 +51,7 @@ export class BuildSession extends Session<BuildState> {
   }
 
   /** Why nothing more may start. */
-  get halt(): Ending | null {
+  get reasonToStop(): Ending | null {
     const unfinished = this.state.components.some(({ stage }) => stage !== 'merged');
     const outOfMoney = unfinished ? costCap(this.state.costUsd, this.limits) : null;
     return (this.inbox.stop && STOPPED) ?? timeCap(this.elapsedMs, this.limits) ?? outOfMoney;
@@ -62,7 +62,7 @@ export class BuildSession extends Session<BuildState> {
     return super.end(ending);
   }
 
-  nextStep(): Step {
+  nextStep(): StepRef {
     this.state = { ...this.state, serial: this.state.serial + 1 };
     return this.step;
   }
@@ -81,13 +81,13 @@ export class BuildSession extends Session<BuildState> {
     const components = summarizeComponents(this.state.components);
     const tasks = withComponentStates(this.status.tasks, components);
     const iterations = components.reduce((sum, one) => sum + one.iterations, this.state.integrationIterations);
-    this.see({ components, tasks, iterations, costUsd: this.state.costUsd });
+    this.setStatus({ components, tasks, iterations, costUsd: this.state.costUsd });
   }
 
   async announce(name: string): Promise<void> {
     const summary = this.status.components.find((component) => component.name === name);
     if (summary)
-      await this.do(`${name}: ${summary.state}`).announce(this.step, {
+      await this.activities(`${name}: ${summary.state}`).announce(this.step, {
         type: 'component',
         summary,
         stage: summary.state,
@@ -122,7 +122,7 @@ export class BuildSession extends Session<BuildState> {
       workflowTaskTimeout: workflowInfo().taskTimeoutMs,
     });
     this.children.set(name, child);
-    this.catchUp(name, before);
+    this.forwardMissedMessages(name, before);
     let over = false;
     const result = child.result().finally(() => {
       over = true;
@@ -134,14 +134,14 @@ export class BuildSession extends Session<BuildState> {
       );
     }
     const { state, reason, iterations, costUsd, verified } = await result;
-    this.book(name, run, { iterations, costUsd });
+    this.addChildTotals(name, run, { iterations, costUsd });
     if (run.endsWith(`/${name}`)) this.update(name, { verified });
-    this.show({});
-    return (state === 'stopped' && this.halt) || ({ state, reason } as Ending);
+    this.publishStatus({});
+    return (state === 'stopped' && this.reasonToStop) || ({ state, reason } as Ending);
   }
 
   /** Passes on what arrived while a child was starting. */
-  private catchUp(name: string, before: Inbox): void {
+  private forwardMissedMessages(name: string, before: Inbox): void {
     const own = this.component(name)?.inbox ?? EMPTY_INBOX;
     this.update(name, { inbox: null });
     const stop = this.inbox.stop ?? own.stop;
@@ -155,7 +155,7 @@ export class BuildSession extends Session<BuildState> {
   }
 
   /** A child reports its totals, and a resumed child reports them again, so only the difference is new. */
-  private book(name: string, run: string, totals: { iterations: number; costUsd: number | null }): void {
+  private addChildTotals(name: string, run: string, totals: { iterations: number; costUsd: number | null }): void {
     const key = run.split('/').at(-1) ?? run;
     const earlier = this.state.booked[key] ?? { iterations: 0, costUsd: null };
     const iterations = totals.iterations - earlier.iterations;

@@ -10,16 +10,16 @@ const MAX_LANDINGS = 5;
 /** Builds components side by side in dependency order, merges each as it turns green, then integrates and lands. */
 export async function composedBuild(input: RunInput<BuildState>): Promise<RunStatus> {
   const build = new BuildSession(input);
-  const result = await build.conduct(async () => {
+  const result = await build.openAndDrive(async () => {
     for (;;) {
       await buildComponents(build);
       if (build.historyIsLong) return 'continue';
-      const ending = build.halt ?? unfinishedEnding(build.state.components) ?? (await integrate(build));
+      const ending = build.reasonToStop ?? unfinishedEnding(build.state.components) ?? (await integrate(build));
       if (!(await build.end(ending))) return build.status;
       build.state = reopenBuild(build.state);
     }
   });
-  return result === 'continue' ? continueAsNew<typeof composedBuild>(build.carry()) : result;
+  return result === 'continue' ? continueAsNew<typeof composedBuild>(build.nextInput()) : result;
 }
 
 /** Returns when nothing runs and nothing more can start. */
@@ -27,12 +27,12 @@ async function buildComponents(build: BuildSession): Promise<void> {
   let active = 0;
   const faults: unknown[] = [];
   const next = (): string | undefined =>
-    build.halt || build.historyIsLong || faults.length > 0
+    build.reasonToStop || build.historyIsLong || faults.length > 0
       ? undefined
       : startable(build.state.components, build.opened.parallel)[0]?.name;
   for (;;) {
     await condition(() => active === 0 || next() !== undefined || build.inbox.resume !== null);
-    if (build.inbox.resume) await build.refresh('continued');
+    if (build.inbox.resume) await build.reloadLimits('continued');
     const name = next();
     if (name === undefined && active === 0) break;
     if (name === undefined) continue;
@@ -47,7 +47,10 @@ async function buildComponents(build: BuildSession): Promise<void> {
 async function buildComponent(build: BuildSession, name: string): Promise<void> {
   build.update(name, { stage: 'running' });
   const step = build.nextStep();
-  const prepared = await build.supervise(step, build.do(`Make a worktree for ${name}`).prepareComponent(step, name));
+  const prepared = await build.awaitInterruptibly(
+    step,
+    build.activities(`Make a worktree for ${name}`).prepareComponent(step, name),
+  );
   const built = 'run' in prepared ? await build.child(name, prepared.run) : prepared.ending;
   if (built.state === 'done') build.update(name, { stage: 'built' });
   const failure = built.state === 'done' ? await build.oneAtATime(() => merge(build, name)) : built;
@@ -59,26 +62,32 @@ async function buildComponent(build: BuildSession, name: string): Promise<void> 
 async function merge(build: BuildSession, name: string | null): Promise<Ending | null> {
   const step = build.nextStep();
   const label = name ?? INTEGRATION;
-  const merged = await build.supervise(step, build.do(`Merge and check ${name ?? 'new commits'}`).merge(step, name));
+  const merged = await build.awaitInterruptibly(
+    step,
+    build.activities(`Merge and check ${name ?? 'new commits'}`).merge(step, name),
+  );
   if (merged.kind === 'merged') return null;
   if (merged.kind === 'refused') return { state: 'escalated', reason: `its merge was refused: ${merged.why}` };
-  if (merged.kind === 'interrupted') return build.halt ?? STOPPED;
+  if (merged.kind === 'interrupted') return build.reasonToStop ?? STOPPED;
   const repaired = await build.child(label, merged.run);
   if (repaired.state !== 'done') return { ...repaired, reason: `its merge was not repaired: ${repaired.reason}` };
-  await build.do(`Conclude the merge of ${label}`).concludeMerge(step, name);
+  await build.activities(`Conclude the merge of ${label}`).concludeMerge(step, name);
   return null;
 }
 
 async function integrate(build: BuildSession): Promise<Ending> {
   for (let landings = 0; landings < MAX_LANDINGS; landings++) {
     const step = build.nextStep();
-    const prepared = await build.supervise(step, build.do('Set up the integration pass').prepareIntegration(step));
+    const prepared = await build.awaitInterruptibly(
+      step,
+      build.activities('Set up the integration pass').prepareIntegration(step),
+    );
     const ending = 'run' in prepared ? await build.child(INTEGRATION, prepared.run) : prepared.ending;
-    if (ending.state !== 'done') return build.halt ?? { ...ending, reason: `${INTEGRATION}: ${ending.reason}` };
-    const landing = await build.do('Move the branch').land(build.nextStep());
+    if (ending.state !== 'done') return build.reasonToStop ?? { ...ending, reason: `${INTEGRATION}: ${ending.reason}` };
+    const landing = await build.activities('Move the branch').land(build.nextStep());
     if (landing.kind === 'refused') return { state: 'escalated', reason: landing.why };
     if (landing.kind === 'landed') {
-      build.see({ verified: build.state.components.every(({ verified }) => verified) });
+      build.setStatus({ verified: build.state.components.every(({ verified }) => verified) });
       return { state: 'done', reason: 'every component is merged, and the integration pass is green' };
     }
     const failure = await merge(build, null);

@@ -2,7 +2,7 @@ import { ActivityCancellationType, CancellationScope, proxyActivities } from '@t
 import type { Activities } from '../activities/index.ts';
 import { UsageError } from '../core/errors.ts';
 import { directoryQueue } from '../core/temporal-names.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 
 const MAX_DEPTH = 40;
 
@@ -18,18 +18,22 @@ export async function claimWorkspace(workdir: unknown): Promise<string> {
   const directories = ['/', ...parts.map((_, index) => `/${parts.slice(0, index + 1).join('/')}`)];
   const scope = new CancellationScope();
   try {
-    return await scope.run(() => Promise.any(directories.map((directory) => ask(directory, workdir as string))));
+    return await scope.run(() =>
+      Promise.any(directories.map((directory) => claimOnQueue(directory, workdir as string))),
+    );
   } catch {
-    throw new UsageError(`No worker serves ${line(String(workdir))}. Start one with \`ralph worker --workdir DIR\`.`);
+    throw new UsageError(
+      `No worker serves ${oneLine(String(workdir))}. Start one with \`ralph worker --workdir DIR\`.`,
+    );
   } finally {
     scope.cancel();
   }
 }
 
-function ask(directory: string, workdir: string): Promise<string> {
+function claimOnQueue(directory: string, workdir: string): Promise<string> {
   return proxyActivities<Activities>({
     taskQueue: directoryQueue(directory),
-    summary: `Who serves ${line(directory, 100)}?`,
+    summary: `Who serves ${oneLine(directory, 100)}?`,
     scheduleToCloseTimeout: '10 seconds',
     cancellationType: ActivityCancellationType.TRY_CANCEL,
   }).claim(workdir);

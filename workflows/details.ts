@@ -1,7 +1,7 @@
 import { aroundFirstOpen } from '../core/lists.ts';
 import type { RunStatus } from '../core/status.ts';
 import { countDone } from '../core/task.ts';
-import { dollars, line, literal } from '../core/text.ts';
+import { dollars, escapeMarkdown, oneLine } from '../core/text.ts';
 
 const ROWS_SHOWN = 25;
 const MARKS: Record<string, string> = { done: '✅', in_progress: '🔄', running: '🔄', pending: '⬜' };
@@ -20,11 +20,11 @@ export function describeRun(status: RunStatus): string {
           `${task.id} ${task.title}`,
         ]);
   return [
-    `**${status.state}**${status.phase ? ` (${status.phase})` : ''}${status.reason && `: ${literal(line(status.reason, 800))}`}`,
+    `**${status.state}**${status.phase ? ` (${status.phase})` : ''}${status.reason && `: ${escapeMarkdown(oneLine(status.reason, 800))}`}`,
     '',
     `Tasks done: ${done} of ${total}. Iterations: ${status.iterations}. Cost: ${dollars(status.costUsd)}.`,
     '',
-    ...rows.map(([state = '', text = '']) => `- ${MARKS[state] ?? '⛔'} ${literal(line(text, 100))}`),
+    ...rows.map(([state = '', text = '']) => `- ${MARKS[state] ?? '⛔'} ${escapeMarkdown(oneLine(text, 100))}`),
     ...(status.state === 'escalated'
       ? ['', `Send the \`resume\` signal, or run \`ralph resume ${status.name}\`.`]
       : []),

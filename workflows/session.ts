@@ -22,12 +22,12 @@ import {
   SIGNALS,
   type SignalName,
 } from '../core/inbox.ts';
-import type { Opened, PreparedInput, RunInput } from '../core/input.ts';
-import type { Step } from '../core/outcomes.ts';
+import type { OpenedRun, PreparedInput, RunInput } from '../core/input.ts';
+import type { StepRef } from '../core/outcomes.ts';
 import type { Limits, LoopState } from '../core/state.ts';
 import { blankStatus, type Ending, type RunStatus } from '../core/status.ts';
 import { applyTable, type TaskTable } from '../core/task.ts';
-import { line } from '../core/text.ts';
+import { oneLine } from '../core/text.ts';
 import { activitiesOn } from './activities.ts';
 import { claimWorkspace } from './claim.ts';
 import { describeRun } from './details.ts';
@@ -45,7 +45,7 @@ export abstract class Session<State extends LoopState | BuildState> {
   inbox: Inbox = EMPTY_INBOX;
   status: RunStatus = blankStatus(workflowInfo().workflowId, workflowInfo().workflowId);
   state!: State;
-  opened!: Opened;
+  opened!: OpenedRun;
   run = '';
   queue: string | undefined;
   /** The task in hand, for the search attribute. */
@@ -68,7 +68,7 @@ export abstract class Session<State extends LoopState | BuildState> {
   }
 
   /** The state to begin with: a new one, or the saved one made ready to go on. */
-  protected abstract begin(opened: Opened): Promise<State>;
+  protected abstract begin(opened: OpenedRun): Promise<State>;
 
   protected receive(signal: SignalName, message: Message): void {
     this.inbox = receive(this.inbox, signal, message);
@@ -78,7 +78,7 @@ export abstract class Session<State extends LoopState | BuildState> {
     return this.opened.limits;
   }
 
-  get step(): Step {
+  get step(): StepRef {
     return { run: this.run, serial: this.state.serial, iteration: this.status.iterations, shape: this.shape };
   }
 
@@ -95,20 +95,20 @@ export abstract class Session<State extends LoopState | BuildState> {
     return workflowInfo().historyLength > HISTORY_EVENTS || workflowInfo().continueAsNewSuggested;
   }
 
-  do(summary: string): Activities {
-    return activitiesOn(this.queue, line(summary, 120));
+  activities(summary: string): Activities {
+    return activitiesOn(this.queue, oneLine(summary, 120));
   }
 
   /** Opens the run, and drives it until it ends or continues as new. A fault ends it as `failed`, fit to be resumed. */
-  async conduct(drive: () => Promise<RunStatus | 'continue'>): Promise<RunStatus | 'continue'> {
+  async openAndDrive(drive: () => Promise<RunStatus | 'continue'>): Promise<RunStatus | 'continue'> {
     return CancellationScope.nonCancellable(async () => {
       try {
         await this.open();
         return await drive();
       } catch (error) {
-        const ending: Ending = { state: 'failed', reason: line(messageOf(error), 2000) };
+        const ending: Ending = { state: 'failed', reason: oneLine(messageOf(error), 2000) };
         if (this.state) await this.finish(ending).catch(() => undefined);
-        else this.show(ending);
+        else this.publishStatus(ending);
         return this.status;
       }
     });
@@ -121,49 +121,49 @@ export abstract class Session<State extends LoopState | BuildState> {
       this.queue = input.queue;
     } else {
       this.queue = await claimWorkspace(input?.workdir);
-      this.run = await this.do('Set the run up').prepare(input);
+      this.run = await this.activities('Set the run up').prepare(input);
     }
     const carried = isPrepared(input) ? input.carried : undefined;
-    await this.refresh(carried ? 'continued' : 'started');
+    await this.reloadLimits(carried ? 'continued' : 'started');
     this.state = carried?.state ?? (await this.begin(this.opened));
   }
 
   /** Reads the limits again, with any new caps that came with `resume`. */
-  async refresh(occasion: 'started' | 'continued'): Promise<void> {
+  async reloadLimits(occasion: 'started' | 'continued'): Promise<void> {
     const options = this.inbox.resume?.options ?? {};
     this.inbox = { ...this.inbox, resume: null };
-    this.opened = await this.do('Read the plan and the caps').open(this.run, this.shape, occasion, options);
+    this.opened = await this.activities('Read the plan and the caps').open(this.run, this.shape, occasion, options);
     this.status = { ...this.status, name: this.opened.name };
-    this.seeTasks(this.opened.tasks);
+    this.setTasks(this.opened.tasks);
   }
 
-  seeTasks(table: TaskTable | undefined): void {
+  setTasks(table: TaskTable | undefined): void {
     if (!table) return;
     this.shape = table.shape;
     this.status = { ...this.status, tasks: applyTable(this.status.tasks, table) };
   }
 
   /** Updates the status for the query and the UI. This adds nothing to the history. */
-  see(change: Partial<RunStatus>): void {
+  setStatus(change: Partial<RunStatus>): void {
     this.status = { ...this.status, ...change };
     setCurrentDetails(describeRun(this.status));
   }
 
   /** Updates the status, and also where it can be read with no worker. */
-  show(change: Partial<RunStatus>): void {
-    this.see(change);
+  publishStatus(change: Partial<RunStatus>): void {
+    this.setStatus(change);
     const { tasks: _tasks, components: _components, ...brief } = this.status;
     upsertMemo({ status: brief });
     if (!this.opened?.searchAttributes) return;
     upsertSearchAttributes([
       { key: STATE, value: brief.state },
-      { key: TASK, value: line(this.taskLabel, 100) || null },
+      { key: TASK, value: oneLine(this.taskLabel, 100) || null },
       { key: COST, value: brief.costUsd },
     ]);
   }
 
   /** Waits for an activity, and has its processes ended on `stop --now`, at the duration cap, or to rotate a call. */
-  async supervise<T>(step: Step, work: Promise<T>, rotatableCall?: number): Promise<T> {
+  async awaitInterruptibly<T>(step: StepRef, work: Promise<T>, rotatableCall?: number): Promise<T> {
     let over = false;
     const settle = (): void => {
       over = true;
@@ -172,23 +172,23 @@ export abstract class Session<State extends LoopState | BuildState> {
     const woken = (): boolean => over || this.inbox.stop === 'now';
     const { rotateAfter } = this.limits;
     if (rotatableCall && rotateAfter && rotateAfter < this.timeLeftMs) {
-      const inTime = await this.until(woken, rotateAfter, 'Rotate the context');
-      if (!inTime) await this.do('Rotate the context').interrupt(step, rotatableCall);
+      const inTime = await this.waitUntil(woken, rotateAfter, 'Rotate the context');
+      if (!inTime) await this.activities('Rotate the context').interrupt(step, rotatableCall);
     }
-    await this.until(woken, this.timeLeftMs, 'The duration cap');
-    if (!over) await this.do('End the running process').interrupt(step, null);
+    await this.waitUntil(woken, this.timeLeftMs, 'The duration cap');
+    if (!over) await this.activities('End the running process').interrupt(step, null);
     return work;
   }
 
-  protected async until(happened: () => boolean, ms: number, summary: string): Promise<boolean> {
+  protected async waitUntil(happened: () => boolean, ms: number, summary: string): Promise<boolean> {
     if (ms <= 0 || happened()) return happened();
-    if (Number.isFinite(ms)) return condition(happened, Math.ceil(ms), { summary: line(summary, 120) });
+    if (Number.isFinite(ms)) return condition(happened, Math.ceil(ms), { summary: oneLine(summary, 120) });
     await condition(happened);
     return true;
   }
 
   /** Books the time since the last call to the state. */
-  clock(): void {
+  updateElapsed(): void {
     this.state = { ...this.state, elapsedMs: this.elapsedMs };
     this.clockedAt = Date.now();
   }
@@ -200,13 +200,13 @@ export abstract class Session<State extends LoopState | BuildState> {
     await condition(() => Boolean(this.inbox.resume || this.inbox.escalation || this.inbox.stop));
     this.clockedAt = Date.now();
     if (this.inbox.stop) return this.end({ state: 'stopped', reason: `stopped while escalated: ${ending.reason}` });
-    await this.refresh('started');
-    this.show({ state: 'running', reason: '' });
+    await this.reloadLimits('started');
+    this.publishStatus({ state: 'running', reason: '' });
     return true;
   }
 
   private async finish(ending: Ending): Promise<void> {
-    this.clock();
+    this.updateElapsed();
     const status = {
       ...this.status,
       ...ending,
@@ -215,17 +215,17 @@ export abstract class Session<State extends LoopState | BuildState> {
     };
     try {
       const { tasks: _tasks, ...rest } = status;
-      const closed = await this.do(`Hand off: ${ending.state}`).finish(this.step, rest, this.state);
-      this.seeTasks(closed.tasks);
+      const closed = await this.activities(`Hand off: ${ending.state}`).finish(this.step, rest, this.state);
+      this.setTasks(closed.tasks);
       status.costUsd = closed.costUsd;
     } finally {
-      this.show({ ...status, tasks: this.status.tasks });
+      this.publishStatus({ ...status, tasks: this.status.tasks });
     }
   }
 
   /** The input of the next execution. Taken in the same instant as continuing, so that it misses no signal. */
-  carry(): RunInput<State> {
-    this.clock();
+  nextInput(): RunInput<State> {
+    this.updateElapsed();
     const carried = { state: this.state, status: this.status, shape: this.shape };
     return { run: this.run, queue: this.queue, inbox: this.inbox, carried };
   }

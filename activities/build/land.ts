@@ -1,32 +1,32 @@
-import { INTEGRATION, type Landing, type Prepared } from '../../core/build.ts';
+import { INTEGRATION, type LandingResult, type PreparedLoop } from '../../core/build.ts';
 import { messageOf } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { PlanFile, withStatus } from '../../plan/index.ts';
-import { branchOf, findRecord } from '../../store/definition.ts';
+import { branchOf, findDefinition } from '../../store/definition.ts';
 import { GitError } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { runCheck } from '../checks/check.ts';
 import type { Stage } from '../step/step.ts';
-import { buildOf, mergedRef, mergedWorkspace, resetTo, showComponent, writeLoop } from './loops.ts';
+import { buildOf, mergedRef, mergedWorkspace, reportComponent, resetTo, writeLoop } from './loops.ts';
 import { checksOf } from './merge.ts';
 
 // The end of a build: the integration pass, moving the user's branch, and gathering the records.
 
 /** The pass is a loop with no tasks. Its final checks are the pass, and each red one becomes a task. */
-export async function prepareIntegration(stage: Stage): Promise<Prepared> {
+export async function prepareIntegration(stage: Stage): Promise<PreparedLoop> {
   const { run } = stage;
   const workspace = await mergedWorkspace(stage);
   if (!('key' in workspace)) return workspace;
-  showComponent(stage, INTEGRATION, 'running', 'started');
-  const key = `${run.record.key}/${INTEGRATION}`;
+  reportComponent(stage, INTEGRATION, 'running', 'started');
+  const key = `${run.definition.key}/${INTEGRATION}`;
   const stale = await stage.once(
     'stale',
     async () => !(await new Repo(workspace.repo).contains('HEAD', mergedRef(run))),
   );
-  if (stale || !findRecord(run.home, key)) await resetTo(workspace, mergedRef(run));
+  if (stale || !findDefinition(run.home, key)) await resetTo(workspace, mergedRef(run));
   if (stale && run.options.setup)
     await runCheck(stage, 'integration-setup', run.options.setup, { within: workspace, mayBeEmpty: true });
-  if (findRecord(run.home, key)?.repo.gitDir === workspace.repo.gitDir) return { run: key };
+  if (findDefinition(run.home, key)?.repo.gitDir === workspace.repo.gitDir) return { run: key };
   const build = buildOf(run);
   const finished = run.plan?.read().tasks.map(({ validation }) => validation) ?? [];
   const context = `Every component is merged: ${build.components
@@ -38,20 +38,20 @@ export async function prepareIntegration(stage: Stage): Promise<Prepared> {
 }
 
 /** Moves the user's branch to the integrated commit, and only ever forwards. */
-export async function land(stage: Stage): Promise<Landing> {
+export async function land(stage: Stage): Promise<LandingResult> {
   const { run } = stage;
-  const { repo, record } = run;
-  const branch = branchOf(record, INTEGRATION);
+  const { repo, definition } = run;
+  const branch = branchOf(definition, INTEGRATION);
   const green = (await repo.resolve(`refs/heads/${branch}`)) ?? '';
   await repo.git(['update-ref', mergedRef(run), green]);
   const head = await repo.head();
-  const refused = (why: string): Landing => ({
+  const refused = (why: string): LandingResult => ({
     kind: 'refused',
     why: `the build is green on the branch ${branch}, but ${why}`,
   });
-  if (head.ref !== record.start.ref)
+  if (head.ref !== definition.start.ref)
     return refused(
-      `you have left ${record.start.ref?.replace('refs/heads/', '') ?? 'the commit that it began on'}. Switch back, then resume`,
+      `you have left ${definition.start.ref?.replace('refs/heads/', '') ?? 'the commit that it began on'}. Switch back, then resume`,
     );
   if (!(await repo.contains(green, head.sha))) return { kind: 'moved' };
   try {
@@ -71,7 +71,7 @@ export async function land(stage: Stage): Promise<Landing> {
     ),
   );
   for (const { plan: path, name } of components) {
-    const own = path && findRecord(run.home, `${record.key}/${name}`)?.files.plan;
+    const own = path && findDefinition(run.home, `${definition.key}/${name}`)?.files.plan;
     if (!path || !own) continue;
     const done = new PlanFile(own)
       .read()
@@ -79,6 +79,6 @@ export async function land(stage: Stage): Promise<Landing> {
       .map(({ key }) => key);
     new PlanFile(path).setDone(done, true);
   }
-  showComponent(stage, INTEGRATION, 'done', 'green');
+  reportComponent(stage, INTEGRATION, 'done', 'green');
   return { kind: 'landed' };
 }

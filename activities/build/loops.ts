@@ -1,36 +1,36 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { INTEGRATION, type Prepared } from '../../core/build.ts';
+import { INTEGRATION, type PreparedLoop } from '../../core/build.ts';
 import type { GraphNode } from '../../core/graph.ts';
 import { distinct } from '../../core/lists.ts';
 import { childOptions } from '../../core/options.ts';
 import { STOPPED } from '../../core/policy.ts';
 import type { ComponentSummary } from '../../core/status.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { checkConfinement } from '../../project/preflight.ts';
 import { moveToWorktree } from '../../project/worktrees.ts';
 import {
   type Build,
   branchOf,
   type Component,
-  findRecord,
-  hasWorkspace,
+  findDefinition,
   type Job,
   NO_JOB,
-  type RunRecord,
+  type RunDefinition,
   refsOf,
-  writeRecord,
+  workspaceExists,
+  writeDefinition,
 } from '../../store/definition.ts';
 import { loadFacts } from '../../store/facts.ts';
 import { recordFiles } from '../../store/files.ts';
 import { runDirectory } from '../../store/home.ts';
 import { readBytes } from '../../system/disk/files.ts';
-import { load, store } from '../../system/disk/json.ts';
+import { readStored, writeStored } from '../../system/disk/json.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { runCheck } from '../checks/check.ts';
-import { gatesTask, surveyStart } from '../checks/survey.ts';
+import { checkStartingTree, gatesTask } from '../checks/survey.ts';
 import type { Run } from '../step/run.ts';
 import type { Stage } from '../step/step.ts';
 
@@ -38,8 +38,8 @@ import type { Stage } from '../step/step.ts';
 
 const GATES_COMPONENT = 'red-gates';
 
-export function buildOf({ record }: Run): Build {
-  return record.job.build as Build;
+export function buildOf({ definition }: Run): Build {
+  return definition.job.build as Build;
 }
 
 export function componentOf(run: Run, name: string): Component {
@@ -47,13 +47,13 @@ export function componentOf(run: Run, name: string): Component {
 }
 
 /** The last commit on which every merge so far was green. */
-export function mergedRef({ record }: Run): string {
-  return `${refsOf(record)}/+merged`;
+export function mergedRef({ definition }: Run): string {
+  return `${refsOf(definition)}/+merged`;
 }
 
-export function showComponent(stage: Stage, name: string, state: ComponentSummary['state'], label: string): void {
-  const { home, record } = stage.run;
-  const child = findRecord(home, `${record.key}/${name}`);
+export function reportComponent(stage: Stage, name: string, state: ComponentSummary['state'], label: string): void {
+  const { home, definition } = stage.run;
+  const child = findDefinition(home, `${definition.key}/${name}`);
   const saved = child && loadFacts(home, child).state;
   const iterations = saved && 'iterations' in saved ? saved.iterations : 0;
   stage.emit(`${name}/${label}`, { type: 'component', summary: { name, state, iterations }, stage: label });
@@ -62,18 +62,18 @@ export function showComponent(stage: Stage, name: string, state: ComponentSummar
 /** Looks at the starting tree. Gates that are red already become a component on which every other depends. A stop gives no components. */
 export async function openBuild(stage: Stage): Promise<GraphNode[]> {
   const { run } = stage;
-  const { red, suite, interrupted } = await stage.once('survey', () => surveyStart(stage));
+  const { red, suite, interrupted } = await stage.once('survey', () => checkStartingTree(stage));
   if (interrupted) return [];
-  store(join(run.directory, 'start.json'), { suiteGreen: suite?.green ?? false });
+  writeStored(join(run.directory, 'start.json'), { suiteGreen: suite?.green ?? false });
   const build = buildOf(run);
   if (red.length > 0 && !build.components.some(({ name }) => name === GATES_COMPONENT)) {
     for (const component of build.components) component.dependsOn = [GATES_COMPONENT, ...component.dependsOn];
     const chore = { dependsOn: [], weight: 1, plan: null, validation: null, interface: '', files: [], taskKey: null };
     build.components.unshift({ ...chore, name: GATES_COMPONENT, tasks: [gatesTask(red)] });
-    writeRecord(run.home, run.record);
+    writeDefinition(run.home, run.definition);
   }
   await run.repo.git(['update-ref', mergedRef(run), (await run.repo.head()).sha]);
-  for (const { name } of build.components) showComponent(stage, name, 'pending', 'pending');
+  for (const { name } of build.components) reportComponent(stage, name, 'pending', 'pending');
   return build.components.map(({ name, dependsOn, weight }) => ({ name, dependsOn, weight }));
 }
 
@@ -82,14 +82,14 @@ export async function makeWorkspace(
   stage: Stage,
   name: string,
   extra: readonly string[],
-): Promise<RunRecord | Prepared> {
+): Promise<RunDefinition | PreparedLoop> {
   const { run } = stage;
-  const { record, options } = run;
+  const { definition, options } = run;
   const directory = join(run.directory, 'worktrees', name);
-  const branch = branchOf(record, name);
+  const branch = branchOf(definition, name);
   const workspace = await stage.once(`${name}.worktree`, async () =>
     moveToWorktree(
-      { ...record, options: { ...options, copy: [...(options.copy ?? []), ...extra] } },
+      { ...definition, options: { ...options, copy: [...(options.copy ?? []), ...extra] } },
       directory,
       branch,
       // A worktree that a person has removed is made again from its branch.
@@ -105,22 +105,22 @@ export async function makeWorkspace(
       ? STOPPED
       : {
           state: 'escalated',
-          reason: `its setup command failed (${setup.summary}): ${line(setup.output.slice(-400), 400)}`,
+          reason: `its setup command failed (${setup.summary}): ${oneLine(setup.output.slice(-400), 400)}`,
         },
   };
 }
 
-function pathIn(workspace: RunRecord, { repo }: Run, path: string): string {
+function pathIn(workspace: RunDefinition, { repo }: Run, path: string): string {
   return isInside(repo.info.root, path) ? join(workspace.repo.root, repo.path(path)) : path;
 }
 
 /** A loop in a worktree. Its records lie outside the tree, so that no two loops' files can ever conflict. */
 export function writeLoop(
   run: Run,
-  workspace: RunRecord,
+  workspace: RunDefinition,
   loop: { id: string; component: string; judges: boolean; plan: string | null; job: Partial<Job> },
 ): string {
-  const key = `${run.record.key}/${loop.id}`;
+  const key = `${run.definition.key}/${loop.id}`;
   const directory = runDirectory(run.home, key);
   const own = (name: string): string => join(directory, name);
   mkdirSync(directory, { recursive: true });
@@ -133,11 +133,11 @@ export function writeLoop(
     .map((path) => pathIn(workspace, run, path));
   const suiteGreen =
     loop.component === INTEGRATION ||
-    Boolean(load<{ suiteGreen: boolean }>(join(run.directory, 'start.json'))?.suiteGreen);
-  writeRecord(run.home, {
+    Boolean(readStored<{ suiteGreen: boolean }>(join(run.directory, 'start.json'))?.suiteGreen);
+  writeDefinition(run.home, {
     ...workspace,
     key,
-    workflowId: `${run.record.workflowId}/${loop.id}`,
+    workflowId: `${run.definition.workflowId}/${loop.id}`,
     options: childOptions(run.options),
     job: { ...NO_JOB, ...loop.job },
     foreign: [...workspace.foreign, ...recordFiles(files)],
@@ -152,18 +152,18 @@ export function writeLoop(
       reviews: own('REVIEWS.md'),
       logs: join(run.files.logs, loop.id),
     },
-    child: { build: run.record.key, component: loop.component, judges: loop.judges, suiteGreen },
+    child: { build: run.definition.key, component: loop.component, judges: loop.judges, suiteGreen },
   });
   return key;
 }
 
-export async function prepareComponent(stage: Stage, name: string): Promise<Prepared> {
+export async function prepareComponent(stage: Stage, name: string): Promise<PreparedLoop> {
   const { run } = stage;
   const component = componentOf(run, name);
-  showComponent(stage, name, 'running', 'started');
+  reportComponent(stage, name, 'running', 'started');
   // A resumed component goes on in the worktree that it has.
-  const earlier = findRecord(run.home, `${run.record.key}/${name}`);
-  if (earlier && hasWorkspace(earlier)) return { run: earlier.key };
+  const earlier = findDefinition(run.home, `${run.definition.key}/${name}`);
+  if (earlier && workspaceExists(earlier)) return { run: earlier.key };
   const workspace = await makeWorkspace(stage, name, component.plan ? [component.plan] : []);
   if (!('key' in workspace)) return workspace;
   const plan = component.plan && pathIn(workspace, run, component.plan);
@@ -195,15 +195,15 @@ function describeSurroundings(
 }
 
 /** The worktree in which merges are made and the integration pass runs. It is made when first needed. */
-export async function mergedWorkspace(stage: Stage): Promise<RunRecord | Prepared> {
+export async function mergedWorkspace(stage: Stage): Promise<RunDefinition | PreparedLoop> {
   const file = join(stage.run.directory, 'merged.json');
-  const earlier = load<RunRecord>(file);
-  const workspace = earlier && hasWorkspace(earlier) ? earlier : await makeWorkspace(stage, INTEGRATION, []);
-  if ('key' in workspace) store(file, workspace);
+  const earlier = readStored<RunDefinition>(file);
+  const workspace = earlier && workspaceExists(earlier) ? earlier : await makeWorkspace(stage, INTEGRATION, []);
+  if ('key' in workspace) writeStored(file, workspace);
   return workspace;
 }
 
-export async function resetTo(workspace: RunRecord, commit: string): Promise<void> {
+export async function resetTo(workspace: RunDefinition, commit: string): Promise<void> {
   const repo = new Repo(workspace.repo);
   await repo.git(['reset', '-q', '--hard', commit]);
   const kept = [...workspace.foreign, ...recordFiles(workspace.files)].filter((path) => isInside(repo.info.root, path));

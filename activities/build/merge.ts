@@ -1,14 +1,14 @@
 import { join, relative } from 'node:path';
 import { quote } from 'shell-quote';
-import { INTEGRATION, type Merge } from '../../core/build.ts';
+import { INTEGRATION, type MergeResult } from '../../core/build.ts';
 import { distinct } from '../../core/lists.ts';
 import { newTask, type Task } from '../../core/task.ts';
-import { line, some } from '../../core/text.ts';
+import { listSome, oneLine } from '../../core/text.ts';
 import { PlanFile } from '../../plan/index.ts';
 import { commandsOf } from '../../project/commands.ts';
 import { LOCKFILE } from '../../project/file-kinds.ts';
-import { branchOf, type Component, type RunRecord } from '../../store/definition.ts';
-import { load, store } from '../../system/disk/json.ts';
+import { branchOf, type Component, type RunDefinition } from '../../store/definition.ts';
+import { readStored, writeStored } from '../../system/disk/json.ts';
 import { orNull, splitZero } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { type CheckResult, runCheck } from '../checks/check.ts';
@@ -16,7 +16,7 @@ import { runCommand } from '../checks/command.ts';
 import { explainRed } from '../checks/explain.ts';
 import type { Run } from '../step/run.ts';
 import type { Stage } from '../step/step.ts';
-import { buildOf, componentOf, mergedRef, mergedWorkspace, resetTo, showComponent, writeLoop } from './loops.ts';
+import { buildOf, componentOf, mergedRef, mergedWorkspace, reportComponent, resetTo, writeLoop } from './loops.ts';
 
 interface Sides {
   ours: string;
@@ -29,24 +29,24 @@ export function checksOf({ validation, plan }: Component): string[] {
 }
 
 /** Merges a component's branch, or with null the user's new commits, and checks the merged tree. */
-export async function merge(stage: Stage, name: string | null): Promise<Merge> {
+export async function merge(stage: Stage, name: string | null): Promise<MergeResult> {
   const { run } = stage;
   const sides = await stage.once('sides', async (): Promise<Sides> => {
     const [ours = '', theirs = ''] = (
-      await run.repo.git(['rev-parse', mergedRef(run), name ? `refs/heads/${branchOf(run.record, name)}` : 'HEAD'])
+      await run.repo.git(['rev-parse', mergedRef(run), name ? `refs/heads/${branchOf(run.definition, name)}` : 'HEAD'])
     ).split('\n');
-    return { ours, theirs, message: line(`chore: merge ${name ?? 'the commits made during the build'}`, 72) };
+    return { ours, theirs, message: oneLine(`chore: merge ${name ?? 'the commits made during the build'}`, 72) };
   });
   // The component has just passed its checks and the gates on this very tree.
   if (await run.repo.contains(sides.theirs, sides.ours)) return accept(stage, name, sides.theirs);
-  if (name) showComponent(stage, name, 'running', 'merging');
+  if (name) reportComponent(stage, name, 'running', 'merging');
   const workspace = await mergedWorkspace(stage);
   if (!('key' in workspace)) return { kind: 'refused', why: 'ending' in workspace ? workspace.ending.reason : '' };
   const merged = await stage.once('merged', () => combine(stage, workspace, sides));
   if ('refusal' in merged) return { kind: 'refused', why: merged.refusal };
 
   const own = name ? checksOf(componentOf(run, name)) : [];
-  const { gates } = commandsOf(run.record);
+  const { gates } = commandsOf(run.definition);
   if (merged.conflicts.length > 0) {
     return repair(stage, workspace, name, conflictTask(run, merged.conflicts, name), [...own, ...mergedChecks(run)]);
   }
@@ -66,7 +66,7 @@ export async function merge(stage: Stage, name: string | null): Promise<Merge> {
 
 type Combined = { commit: string; conflicts: string[]; dependenciesChanged: boolean } | { refusal: string };
 
-async function combine(stage: Stage, workspace: RunRecord, { ours, theirs, message }: Sides): Promise<Combined> {
+async function combine(stage: Stage, workspace: RunDefinition, { ours, theirs, message }: Sides): Promise<Combined> {
   const repo = new Repo(workspace.repo);
   const prepare = async (): Promise<boolean> => {
     await resetTo(workspace, ours);
@@ -108,7 +108,7 @@ async function combine(stage: Stage, workspace: RunRecord, { ours, theirs, messa
         );
   if (finished.exitCode !== 0 && conflicts.length === 0) {
     await prepare();
-    return { refusal: line(output.slice(-600), 600) || 'git merge failed' };
+    return { refusal: oneLine(output.slice(-600), 600) || 'git merge failed' };
   }
   if (conflicts.length > 0) {
     // A loop works from a commit, so the conflict is committed as it is. `concludeMerge` leaves that commit out of the history.
@@ -138,17 +138,17 @@ const mergeNote = (run: Run, name: string): string => join(run.directory, 'merge
 /** The checks of every component that has merged: the other side of this merge. */
 function mergedChecks(run: Run): string[] {
   return buildOf(run)
-    .components.filter(({ name }) => load(mergeNote(run, name)))
+    .components.filter(({ name }) => readStored(mergeNote(run, name)))
     .flatMap(checksOf);
 }
 
 function conflictTask(run: Run, conflicts: readonly string[], name: string | null): Task {
-  const files = conflicts.map((path) => relative(run.record.workdir, join(run.repo.info.root, path)));
+  const files = conflicts.map((path) => relative(run.definition.workdir, join(run.repo.info.root, path)));
   const pathspecs = conflicts.map((path) => `:(top,literal)${path}`);
   return newTask({
     id: 'MERGE-1',
-    title: line(`Resolve the conflicts of merging ${name ?? 'new commits'} in ${some(files, 4)}`),
-    description: `Two sides changed ${some(files, 50)}. Where both changed the same lines, the files hold conflict markers. Keep what each side meant: the result must pass the checks of both.`,
+    title: oneLine(`Resolve the conflicts of merging ${name ?? 'new commits'} in ${listSome(files, 4)}`),
+    description: `Two sides changed ${listSome(files, 50)}. Where both changed the same lines, the files hold conflict markers. Keep what each side meant: the result must pass the checks of both.`,
     validation: `! git grep -nE '^(<{7}|>{7}) ' -- ${quote(pathspecs)}`,
     files,
   });
@@ -164,9 +164,15 @@ function redTask(result: CheckResult, name: string | null): Task {
   });
 }
 
-function repair(stage: Stage, workspace: RunRecord, name: string | null, task: Task, checks: string[]): Merge {
+function repair(
+  stage: Stage,
+  workspace: RunDefinition,
+  name: string | null,
+  task: Task,
+  checks: string[],
+): MergeResult {
   const component = name ?? INTEGRATION;
-  stage.decide('repair', `${component}: ${task.title}`);
+  stage.logDecision('repair', `${component}: ${task.title}`);
   const job = {
     tasks: [task],
     checks: distinct(checks),
@@ -190,9 +196,9 @@ function repair(stage: Stage, workspace: RunRecord, name: string | null, task: T
 
 /** After a repair, one merge commit holds the repaired tree, so no commit with conflict markers or red checks lands. */
 export async function concludeMerge(stage: Stage, name: string | null): Promise<void> {
-  const workspace = (await mergedWorkspace(stage)) as RunRecord;
+  const workspace = (await mergedWorkspace(stage)) as RunDefinition;
   const repo = new Repo(workspace.repo);
-  const { ours, theirs, message } = (load(stage.path('sides.json')) as { value: Sides }).value;
+  const { ours, theirs, message } = (readStored(stage.path('sides.json')) as { value: Sides }).value;
   const commit = await stage.once('concluded', async () => {
     const signs = (await orNull(repo.git(['config', '--bool', 'commit.gpgSign']))) === 'true';
     return repo.git(['commit-tree', ...(signs ? ['-S'] : []), '-p', ours, '-p', theirs, '-m', message, 'HEAD^{tree}']);
@@ -201,11 +207,11 @@ export async function concludeMerge(stage: Stage, name: string | null): Promise<
   await accept(stage, name, commit);
 }
 
-async function accept(stage: Stage, name: string | null, commit: string): Promise<Merge> {
+async function accept(stage: Stage, name: string | null, commit: string): Promise<MergeResult> {
   await stage.run.repo.git(['update-ref', mergedRef(stage.run), commit]);
   if (name) {
-    store(mergeNote(stage.run, name), { commit });
-    showComponent(stage, name, 'done', 'merged');
+    writeStored(mergeNote(stage.run, name), { commit });
+    reportComponent(stage, name, 'done', 'merged');
   }
   return { kind: 'merged' };
 }

@@ -1,16 +1,16 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Access, Reading } from '../../agents/adapter.ts';
+import type { Access, ParsedOutput } from '../../agents/adapter.ts';
 import { type Agent, agentFor } from '../../agents/index.ts';
-import { Monitor } from '../../agents/monitor.ts';
+import { OutputMonitor } from '../../agents/monitor.ts';
 import { estimate, type Price, priceOf } from '../../agents/prices.ts';
 import type { LedgerEntry } from '../../core/events.ts';
-import type { CallEnd, CallOrder, Role } from '../../core/outcomes.ts';
+import type { CallEnd, CallOptions, Role } from '../../core/outcomes.ts';
 import { costCap } from '../../core/policy.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { readTail } from '../../system/disk/files.ts';
 import { FORMAT_VERSION } from '../../system/disk/json.ts';
-import { type Cause, runDurably, wasLaunched } from '../../system/process/durable.ts';
+import { type EndCause, runDurably, wasLaunched } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
 import type { Stage } from '../step/step.ts';
 import { endOf } from './ending.ts';
@@ -25,7 +25,7 @@ const PRIORITIES = { high: 1, normal: 0, low: -1 };
 
 export interface Call {
   role: Role;
-  order: CallOrder;
+  order: CallOptions;
   access: Access;
   /** Beginnings of the commands that the agent may run. */
   commands: string[];
@@ -55,73 +55,78 @@ export async function callAgent(stage: Stage, call: Call): Promise<Answer> {
     const request = {
       priority: PRIORITIES[run.options.priority],
       givesUp: (): boolean => !wasLaunched(stage.path(name)) && stage.isInterrupted(),
-      onWait: (): void => stage.decide(`${name}/queued`, 'waiting for a free agent slot'),
+      onWait: (): void => stage.logDecision(`${name}/queued`, 'waiting for a free agent slot'),
     };
     const answer = await stage.slots(request, async (): Promise<Answer | 'lost'> => {
       const capped = wasLaunched(stage.path(name)) ? null : costCap(run.spending.sharedCostUsd, run.options);
       if (capped) return { end: { kind: 'capped', why: capped.reason }, message: '', denied: [] };
-      return live(stage, call, agent, name, life === MAX_LIVES);
+      return launchAndWait(stage, call, agent, name, life === MAX_LIVES);
     });
     if (answer !== 'lost')
       return answer ?? { end: { kind: 'interrupted', why: 'interrupted' }, message: '', denied: [] };
   }
 }
 
-async function live(stage: Stage, call: Call, agent: Agent, name: string, isLast: boolean): Promise<Answer | 'lost'> {
+async function launchAndWait(
+  stage: Stage,
+  call: Call,
+  agent: Agent,
+  name: string,
+  isLast: boolean,
+): Promise<Answer | 'lost'> {
   const { run, facts } = stage;
   const directory = stage.path(name);
   const prompt = wasLaunched(directory) ? '' : await call.prompt();
   const log = (suffix: string, text: string): unknown =>
-    call.secret || stage.log(`${name.replace(/\.1$/, '')}.${suffix}`, text);
-  const monitor = new Monitor(agent.adapter, directory, (key, text) => {
+    call.secret || stage.writeLog(`${name.replace(/\.1$/, '')}.${suffix}`, text);
+  const monitor = new OutputMonitor(agent.adapter, directory, (key, text) => {
     if (!call.secret)
-      stage.emit(`${name}/${key}`, { type: 'activity', text: text.replaceAll(`${run.record.workdir}/`, '') });
+      stage.emit(`${name}/${key}`, { type: 'activity', text: text.replaceAll(`${run.definition.workdir}/`, '') });
   });
-  const { reading } = monitor;
-  const price = pricing(stage, agent, reading);
+  const { output } = monitor;
+  const price = pricing(stage, agent, output);
   stage.emit(`${name}/start`, { type: 'calling', role: call.role, agent: agent.adapter.name, model: agent.model });
   if (prompt) log('prompt.md', prompt);
   let fullSince: number | null = null;
   const finished = await runDurably(directory, () => launchOf(stage, call, agent, prompt), {
     timeoutMs: run.options.agentTimeout,
-    async look(awakeMs): Promise<Cause | null> {
+    async poll(awakeMs): Promise<EndCause | null> {
       await monitor.catchUp(8);
       if (stage.isInterrupted()) return 'halt';
-      if (reading.finished) return null;
+      if (output.finished) return null;
       if (stage.isInterrupted(call.order.number)) return 'rotate';
-      if ((reading.costUsd ?? 0) > (budgetOf(stage) ?? Number.POSITIVE_INFINITY)) return 'budget';
+      if ((output.costUsd ?? 0) > (budgetOf(stage) ?? Number.POSITIVE_INFINITY)) return 'budget';
       const edits = call.role === 'implement' || call.role === 'reflect';
-      if (edits && reading.context > 0 && reading.context >= tokenBudget(stage, reading, price()))
-        fullSince ??= awakeMs;
+      if (edits && output.context > 0 && output.context >= tokenBudget(stage, output, price())) fullSince ??= awakeMs;
       return fullSince !== null && awakeMs - fullSince >= LAST_WORDS_MS ? 'context' : null;
     },
   });
   const { answer, entry } = await stage.once(`${name}.result`, async () => {
     await monitor.conclude(finished.exitCode);
-    const rates = reading.costUsd === null && reading.tokens ? price() : null;
-    const costUsd = rates && reading.tokens ? estimate(reading.tokens, rates) : reading.costUsd;
-    const end = endOf(stage, call, finished, reading, costUsd, line(readTail(join(directory, 'stderr'), 400), 400));
+    const rates = output.costUsd === null && output.tokens ? price() : null;
+    const costUsd = rates && output.tokens ? estimate(output.tokens, rates) : output.costUsd;
+    const end = endOf(stage, call, finished, output, costUsd, oneLine(readTail(join(directory, 'stderr'), 400), 400));
     const entry: LedgerEntry = {
       version: FORMAT_VERSION,
-      id: `${run.record.key}/${stage.step.serial}/${name}`,
+      id: `${run.definition.key}/${stage.step.serial}/${name}`,
       time: new Date(statSync(join(directory, 'pid')).mtimeMs).toISOString(),
-      run: run.record.key,
-      component: run.record.child?.component ?? null,
+      run: run.definition.key,
+      component: run.definition.child?.component ?? null,
       iteration: stage.step.iteration,
       task: facts.attempt?.task.id ?? null,
       role: call.role,
       agent: agent.adapter.name,
-      model: reading.model ?? agent.model,
+      model: output.model ?? agent.model,
       outcome: end.kind,
       exitCode: finished.exitCode,
       durationMs: finished.durationMs,
-      tokens: reading.tokens,
+      tokens: output.tokens,
       costUsd,
       estimated: rates !== null,
     };
     return {
       entry,
-      answer: { end, message: reading.message, denied: reading.denied.slice(0, 10), window: reading.contextWindow },
+      answer: { end, message: output.message, denied: output.denied.slice(0, 10), window: output.contextWindow },
     };
   });
   const why = 'why' in answer.end && !call.secret ? answer.end.why : '';
@@ -131,17 +136,17 @@ async function live(stage: Stage, call: Call, agent: Agent, name: string, isLast
   return finished.end === 'lost' && !isLast ? 'lost' : answer;
 }
 
-function pricing({ run }: Stage, agent: Agent, reading: Reading): () => Price | null {
+function pricing({ run }: Stage, agent: Agent, output: ParsedOutput): () => Price | null {
   const known = new Map<string | null, Price | null>();
   return () => {
-    const model = reading.model ?? agent.model;
+    const model = output.model ?? agent.model;
     if (!known.has(model)) known.set(model, priceOf(run.home, model) ?? priceOf(run.home, agent.model));
     return known.get(model) ?? null;
   };
 }
 
-function tokenBudget({ run, facts }: Stage, reading: Reading, price: Price | null): number {
+function tokenBudget({ run, facts }: Stage, output: ParsedOutput, price: Price | null): number {
   const window =
-    run.options.contextWindow ?? reading.contextWindow ?? facts.contextWindow ?? price?.contextWindow ?? DEFAULT_WINDOW;
+    run.options.contextWindow ?? output.contextWindow ?? facts.contextWindow ?? price?.contextWindow ?? DEFAULT_WINDOW;
   return window * (run.options.rotateAt ?? (window < SMALL_WINDOW ? 0.35 : 0.5));
 }

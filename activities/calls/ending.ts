@@ -1,8 +1,8 @@
-import type { Reading } from '../../agents/adapter.ts';
+import type { ParsedOutput } from '../../agents/adapter.ts';
 import { formatDuration } from '../../core/duration.ts';
 import type { CallEnd } from '../../core/outcomes.ts';
-import { dollars, line } from '../../core/text.ts';
-import type { Finished } from '../../system/process/durable.ts';
+import { dollars, oneLine } from '../../core/text.ts';
+import type { ProcessResult } from '../../system/process/durable.ts';
 import type { Stage } from '../step/step.ts';
 import type { Call } from './call.ts';
 
@@ -10,8 +10,8 @@ import type { Call } from './call.ts';
 export function endOf(
   stage: Stage,
   call: Call,
-  finished: Finished,
-  reading: Reading,
+  finished: ProcessResult,
+  output: ParsedOutput,
   costUsd: number | null,
   stderr: string,
 ): CallEnd {
@@ -26,20 +26,20 @@ export function endOf(
     case 'rotate':
       return { kind: 'rotated', why: `${formatDuration(rotateAfter)} have passed (--rotate-after)`, changed: false };
     case 'context':
-      return { kind: 'rotated', why: `the context holds ${reading.context} tokens (--rotate-at)`, changed: false };
+      return { kind: 'rotated', why: `the context holds ${output.context} tokens (--rotate-at)`, changed: false };
     case 'budget':
       return { kind: 'capped', why: `a call passed its cap on cost, at ${dollars(costUsd)}` };
     case 'timeout':
       // An agent that has said its last word and then hangs has still answered.
-      if (!reading.finished && reading.fault?.kind !== 'limited') {
+      if (!output.finished && output.fault?.kind !== 'limited') {
         return { kind: 'timeout', why: `the agent timed out after ${formatDuration(agentTimeout)} (--agent-timeout)` };
       }
   }
-  if (reading.fault) return reading.fault;
+  if (output.fault) return output.fault;
   if (finished.end === 'exited' && finished.exitCode !== 0) {
     return {
       kind: 'failed',
-      why: `exit ${finished.exitCode}${call.secret ? '' : `: ${stderr || line(reading.message.slice(-400), 400) || 'no output'}`}`,
+      why: `exit ${finished.exitCode}${call.secret ? '' : `: ${stderr || oneLine(output.message.slice(-400), 400) || 'no output'}`}`,
     };
   }
   if (maxBudgetUsd && (costUsd ?? 0) > maxBudgetUsd) {
@@ -56,6 +56,6 @@ export function endOf(
       why: 'the agent reported no cost, so the cost cap cannot be enforced. Have it print {"result": "…", "total_cost_usd": 0.1}, price its model in prices.yml, or start a run without the cap.',
     };
   }
-  const objection = call.objection?.(reading.message);
+  const objection = call.objection?.(output.message);
   return objection ? { kind: 'failed', why: objection } : { kind: 'answered' };
 }

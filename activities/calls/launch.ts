@@ -12,8 +12,8 @@ import { manifestFile } from './manifest.ts';
 
 /** The process of a call: its arguments, environment and confinement. */
 export function launchOf(stage: Stage, call: Call, agent: Agent, prompt: string): Launch {
-  const { home, record, options, files } = stage.run;
-  const mcp = agent.adapter.mcp ? readMcp(record) : null;
+  const { home, definition, options, files } = stage.run;
+  const mcp = agent.adapter.mcp ? readMcp(definition) : null;
   const { args, env } = agent.adapter.invoke({
     access: call.access,
     model: agent.model,
@@ -31,21 +31,21 @@ export function launchOf(stage: Stage, call: Call, agent: Agent, prompt: string)
     args.at(-1) === '-' && !agent.command
       ? [...args.slice(0, -1), ...agent.extraArguments, '-']
       : [...args, ...(agent.command ? ['agent'] : []), ...agent.extraArguments];
-  const inWorkspace = (path: string): string => (options.devcontainer ? relative(record.workdir, path) : path);
-  return confine(home, record, {
+  const inWorkspace = (path: string): string => (options.devcontainer ? relative(definition.workdir, path) : path);
+  return confine(home, definition, {
     argv: [agent.program, ...own],
     stdin: prompt,
     reads: [
       ...agent.adapter.reads,
       ...(mcp ? [mcp.file] : []),
-      ...scriptsIn(agent.command ?? '').map(({ path }) => resolve(record.workdir, path)),
+      ...scriptsIn(agent.command ?? '').map(({ path }) => resolve(definition.workdir, path)),
     ],
     env: {
       ...env,
       RALPH_ROLE: call.role,
       RALPH_ITERATION: String(Math.max(1, stage.step.iteration)),
       RALPH_TASK_ID: stage.facts.attempt?.task.id,
-      RALPH_COMPONENT: record.child?.component,
+      RALPH_COMPONENT: definition.child?.component,
       RALPH_MODEL: agent.model ?? undefined,
       RALPH_MANIFEST: inWorkspace(manifestFile(stage)),
       RALPH_PLAN: files.plan ? inWorkspace(files.plan) : undefined,

@@ -1,10 +1,10 @@
-import { some } from '../../core/text.ts';
+import { listSome } from '../../core/text.ts';
 import { LOCKFILE } from '../../project/file-kinds.ts';
 import { refsOf } from '../../store/definition.ts';
 import type { Change } from '../../system/git/repo.ts';
 import type { Stage } from '../step/step.ts';
 
-export interface Setting {
+export interface TreeSetup {
   head: string;
   /** The snapshot of the tree as it is now. */
   tree: string;
@@ -21,10 +21,10 @@ export interface Setting {
 export async function onCommittableTree<T>(
   stage: Stage,
   name: string,
-  setting: Setting,
+  setting: TreeSetup,
   checks: () => Promise<T>,
 ): Promise<{ result: T; tree: string; absorbed: Change[] }> {
-  const { tree, repo, record } = stage.run;
+  const { tree, repo, definition } = stage.run;
   const { aside, absorbs } = setting;
   const before =
     aside.length === 0
@@ -41,11 +41,11 @@ export async function onCommittableTree<T>(
   );
   const leftovers = made.filter((change) => !absorbed.includes(change));
   if (leftovers.length > 0) {
-    const ref = `${refsOf(record)}/left-${stage.step.serial}-${name}`;
+    const ref = `${refsOf(definition)}/left-${stage.step.serial}-${name}`;
     await repo.keep(ref, after, setting.head, 'What changed in the tree while the checks ran');
     await tree.undo(leftovers);
     stage.run.warn(
-      `the checks changed ${some(leftovers.map(({ path }) => path))}. That was undone, and is kept under ${refsOf(record)}/left-*. Have git ignore what checks generate.`,
+      `the checks changed ${listSome(leftovers.map(({ path }) => path))}. That was undone, and is kept under ${refsOf(definition)}/left-*. Have git ignore what checks generate.`,
     );
   }
   const checked = absorbed.length === 0 ? before : await stage.once(`${name}.checked`, () => tree.snapshot());

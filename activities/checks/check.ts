@@ -1,5 +1,5 @@
-import { count, plain, tail } from '../../core/text.ts';
-import type { RunRecord } from '../../store/definition.ts';
+import { count, plainText, tail } from '../../core/text.ts';
+import type { RunDefinition } from '../../store/definition.ts';
 import { digest } from '../../system/disk/digest.ts';
 import type { Stage } from '../step/step.ts';
 import { describeEnd, runCommand } from './command.ts';
@@ -24,7 +24,7 @@ export interface CheckOptions {
   /** A gate may be a test runner with nothing to run yet. */
   mayBeEmpty?: boolean;
   /** Another workspace than the run's own. */
-  within?: RunRecord;
+  within?: RunDefinition;
 }
 
 /** Runs a shell command of the user's, once per step and name, and reads what it printed. */
@@ -52,10 +52,10 @@ export async function runCheck(
     passed,
     empty,
     durationMs: finished.durationMs,
-    output: tail(plain(output.slice(-4 * TAIL_CHARACTERS)).trim(), TAIL_CHARACTERS),
+    output: tail(plainText(output.slice(-4 * TAIL_CHARACTERS)).trim(), TAIL_CHARACTERS),
   };
   const { green, summary, durationMs } = result;
-  stage.log(`${id}.log`, `$ ${command}\n${plain(output)}\n[${summary}]\n`);
+  stage.writeLog(`${id}.log`, `$ ${command}\n${plainText(output)}\n[${summary}]\n`);
   stage.emit(id, { type: 'checked', command: command.slice(0, 2000), green, summary, durationMs });
   return result;
 }

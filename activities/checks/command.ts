@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { formatDuration } from '../../core/duration.ts';
-import type { RunRecord } from '../../store/definition.ts';
-import { type Command, confine } from '../../system/confinement.ts';
-import { type Finished, runDurably, wasLaunched } from '../../system/process/durable.ts';
+import type { RunDefinition } from '../../store/definition.ts';
+import { type CommandSpec, confine } from '../../system/confinement.ts';
+import { type ProcessResult, runDurably, wasLaunched } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
 import type { Stage } from '../step/step.ts';
 
@@ -12,22 +12,22 @@ const MAX_LIVES = 3;
 export async function runCommand(
   stage: Stage,
   id: string,
-  command: Command,
+  command: CommandSpec,
   {
     within,
     patienceMs = 0,
     beforeRerun,
-  }: { within?: RunRecord; patienceMs?: number; beforeRerun?: () => Promise<boolean> } = {},
-): Promise<{ finished: Finished; output: string }> {
+  }: { within?: RunDefinition; patienceMs?: number; beforeRerun?: () => Promise<boolean> } = {},
+): Promise<{ finished: ProcessResult; output: string }> {
   const { run } = stage;
   for (let life = 1; ; life++) {
     const directory = stage.path(`${id}.${life}`);
     if (!patienceMs && !wasLaunched(directory) && stage.isInterrupted()) {
       return { finished: { end: 'halt', exitCode: null, durationMs: 0 }, output: '' };
     }
-    const finished = await runDurably(directory, () => confine(run.home, within ?? run.record, command), {
+    const finished = await runDurably(directory, () => confine(run.home, within ?? run.definition, command), {
       timeoutMs: run.options.checkTimeout,
-      look: (awakeMs) => (awakeMs >= patienceMs && stage.isInterrupted() ? 'halt' : null),
+      poll: (awakeMs) => (awakeMs >= patienceMs && stage.isInterrupted() ? 'halt' : null),
     });
     if (finished.end === 'lost' && life < MAX_LIVES && ((await beforeRerun?.()) ?? true)) continue;
     const output = [join(directory, 'stdout'), join(directory, 'stderr')].map(trimOutput).join('');
@@ -35,7 +35,7 @@ export async function runCommand(
   }
 }
 
-export function describeEnd({ end, exitCode }: Finished, { run }: Stage): string {
+export function describeEnd({ end, exitCode }: ProcessResult, { run }: Stage): string {
   if (end === 'timeout') return `timed out after ${formatDuration(run.options.checkTimeout)}`;
   if (end === 'flood') return 'printed more than 2 GiB';
   return end === 'exited' ? `exit ${exitCode}` : end === 'lost' ? 'killed' : 'interrupted';

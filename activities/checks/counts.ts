@@ -1,4 +1,4 @@
-import { plain } from '../../core/text.ts';
+import { plainText } from '../../core/text.ts';
 
 /** How each runner reports the tests that it ran and that passed. Matches add up, as with a workspace's packages. */
 const PASSED: RegExp[] = [
@@ -29,7 +29,7 @@ const NOTHING = new RegExp(
  * where it gives no count.
  */
 export function passedTests(output: string): number | null {
-  const text = plain(output).replace(/^(.{400}).+$/gm, '$1');
+  const text = plainText(output).replace(/^(.{400}).+$/gm, '$1');
   const counts = [
     ...PASSED.flatMap((pattern) => [...text.matchAll(pattern)].map(([, passed]) => Number(passed))),
     ...[...text.matchAll(/^Ran (\d+) tests? in .*\n\n\w+(?: \(.*?skipped=(\d+))?/gm)].map(

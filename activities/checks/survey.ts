@@ -1,6 +1,6 @@
 import { distinct } from '../../core/lists.ts';
 import { newTask, type Task } from '../../core/task.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
 import { agentsWork } from '../guards/call.ts';
 import type { Stage } from '../step/step.ts';
@@ -8,7 +8,7 @@ import { onCommittableTree } from './aside.ts';
 import { type CheckResult, runCheck } from './check.ts';
 import { explainRed } from './explain.ts';
 
-export interface Survey {
+export interface StartingChecks {
   /** The gates that are red. */
   red: CheckResult[];
   suite: CheckResult | null;
@@ -16,15 +16,15 @@ export interface Survey {
 }
 
 /** Runs the gates and the suite before any agent has worked, to learn what was broken already. */
-export async function surveyStart(stage: Stage): Promise<Survey> {
+export async function checkStartingTree(stage: Stage): Promise<StartingChecks> {
   const { run } = stage;
-  const { gates, suite } = commandsOf(run.record);
+  const { gates, suite } = commandsOf(run.definition);
   const setup = run.repo.info.kind === 'worktree' ? run.options.setup : undefined;
   const commands = distinct([...gates, suite]);
   if (setup || commands.length > 0) stage.emit('section', { type: 'section', text: 'Checking the starting tree' });
   const made = setup ? await runCheck(stage, 'setup', setup, { mayBeEmpty: true }) : null;
   if (made && !made.green && !made.interrupted)
-    throw new Error(`The setup command failed (${made.summary}): ${line(made.output.slice(-400), 400)}`);
+    throw new Error(`The setup command failed (${made.summary}): ${oneLine(made.output.slice(-400), 400)}`);
   if (commands.length === 0) return { red: [], suite: null, interrupted: made?.interrupted ?? false };
   const setting = await stage.once('start', async () => {
     const head = (await run.repo.head()).sha;

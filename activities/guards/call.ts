@@ -1,14 +1,14 @@
 import type { CallOutcome } from '../../core/outcomes.ts';
-import { some } from '../../core/text.ts';
+import { listSome } from '../../core/text.ts';
 import { refsOf } from '../../store/definition.ts';
 import type { Change } from '../../system/git/repo.ts';
 import { type Answer, type Call, callAgent, callName } from '../calls/call.ts';
 import { readManifest } from '../calls/manifest.ts';
 import type { Stage } from '../step/step.ts';
 import { listIgnored, noteIgnored } from './ignored.ts';
-import { findMove, restoreFiles, restoreGit, ruleOnFiles, takePin } from './pin.ts';
+import { captureBeforeCall, findHistoryChange, restoreFiles, restoreGit, ruleOnFiles } from './pin.ts';
 
-export interface Guarded extends Answer {
+export interface GuardedCall extends Answer {
   outcome: CallOutcome;
   /** What the agent did that it may not do, each as a clause such as "it changed ralph.yml". All of it is undone. */
   refusals: string[];
@@ -22,15 +22,15 @@ export interface Guarded extends Answer {
  * Calls an agent, and takes back whatever it did that is not its to do. The comparison spans the call alone, so what
  * a person changes between calls, or while the run waits, is never held against the agent.
  */
-export async function guardedCall(stage: Stage, call: Call): Promise<Guarded> {
+export async function guardedCall(stage: Stage, call: Call): Promise<GuardedCall> {
   const { run, facts } = stage;
   const name = callName(call);
   const edits = call.role === 'implement' || call.role === 'reflect';
-  const pin = await stage.once(`${name}.pin`, () => takePin(stage));
+  const pin = await stage.once(`${name}.pin`, () => captureBeforeCall(stage));
   const answer = await callAgent(stage, call);
   const { ruling, move, manifest } = await stage.once(`${name}.ruling`, async () => ({
     ruling: ruleOnFiles(stage, pin, edits),
-    move: await findMove(stage, pin),
+    move: await findHistoryChange(stage, pin),
     manifest: readManifest(stage),
   }));
   await restoreGit(stage, pin, move, name);
@@ -50,17 +50,17 @@ export async function guardedCall(stage: Stage, call: Call): Promise<Guarded> {
     remarks.push(
       'Your commit or branch was taken back, and its changes kept. The engine commits, once the checks pass.',
     );
-  if (!edits && changes.length > 0) refusals.push(`it edited ${some(changes.map(({ path }) => path))}`);
+  if (!edits && changes.length > 0) refusals.push(`it edited ${listSome(changes.map(({ path }) => path))}`);
   if (ruling.planWritten && ruling.plan === null && refusals.length > 0 && call.role !== 'plan' && !call.secret) {
     run.warn(
-      `the plan was edited during an agent call and put back. The edit is kept as ${stage.log(`${name}.refused-plan.txt`, ruling.planWritten)}`,
+      `the plan was edited during an agent call and put back. The edit is kept as ${stage.writeLog(`${name}.refused-plan.txt`, ruling.planWritten)}`,
     );
   }
 
   if ((!edits || move?.kind === 'rewound') && changes.length > 0) {
     if (!call.secret)
       await run.repo.keep(
-        `${refsOf(run.record)}/undone-${stage.step.serial}-${name}`,
+        `${refsOf(run.definition)}/undone-${stage.step.serial}-${name}`,
         after,
         pin.head.sha,
         `Undone edits of a ${call.role} call`,
@@ -102,7 +102,7 @@ export function agentsWork({ facts }: Stage, changes: readonly Change[]): Change
 }
 
 /** Undoes some of the agents' work, and remembers that it is undone. */
-export async function takeBack(stage: Stage, changes: readonly Change[]): Promise<void> {
+export async function undoWork(stage: Stage, changes: readonly Change[]): Promise<void> {
   await stage.run.tree.undo(changes);
   for (const { path } of changes) delete stage.facts.touched[path];
 }

@@ -6,7 +6,7 @@ import { readText } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 import { splitZero } from '../../system/git/git.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';
-import { invocationsIn, scriptsIn } from '../../system/shell.ts';
+import { scriptsIn, simpleCommandsIn } from '../../system/shell.ts';
 import { weakening } from './test-source.ts';
 
 /** Files that are nothing but a runner's configuration. */
@@ -190,7 +190,7 @@ async function reachOf(
         for (const inner of reach.scripts.keys()) if (!known.has(inner)) reach.scripts.set(inner, false);
       }
     }
-    for (const { words, directory } of invocationsIn(command)) {
+    for (const { words, directory } of simpleCommandsIn(command)) {
       const [program = '', ...rest] = words;
       for (const word of words.slice(0, 3)) reach.programs.add(basename(word));
       for (const word of rest.filter((one) => EXPECTED_OUTPUT.test(one)))

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TEMPLATES } from '../../project/prompts/render.ts';
 import { refsOf } from '../../store/definition.ts';
 import { filesUnder, isFile, readBytes, wasWrittenSince } from '../../system/disk/files.ts';
-import { shown } from '../../system/disk/paths.ts';
+import { displayPath } from '../../system/disk/paths.ts';
 import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import { orNull } from '../../system/git/git.ts';
@@ -27,7 +27,7 @@ interface PinnedFile {
 }
 
 /** The state of everything that is not the agent's to change, taken just before a call. */
-export interface Pin {
+export interface BeforeCall {
   at: number;
   head: Head;
   tree: string;
@@ -45,13 +45,13 @@ function stampOf(path: string): string | null {
 const copyOf = (stage: Stage, name: number | string): string => join(stage.run.directory, 'pinned', String(name));
 const indexOf = (stage: Stage): string => join(stage.run.repo.info.gitDir, 'index');
 
-export async function takePin(stage: Stage): Promise<Pin> {
-  const { repo, tree, files, record } = stage.run;
+export async function captureBeforeCall(stage: Stage): Promise<BeforeCall> {
+  const { repo, tree, files, definition } = stage.run;
   const task = stage.facts.attempt?.task;
   const unlessNamed = (paths: string[]): string[] =>
     paths.filter(
       (path) =>
-        !task?.files.length || !namesFile({ ...task, title: '', description: '' }, relative(record.workdir, path)),
+        !task?.files.length || !namesFile({ ...task, title: '', description: '' }, relative(definition.workdir, path)),
     );
   const rules: [Rule, string[]][] = [
     ['plan', files.plan ? [files.plan] : []],
@@ -83,11 +83,11 @@ export async function takePin(stage: Stage): Promise<Pin> {
   const [snapshot, ignored] = await Promise.all([tree.snapshot(), listIgnored(stage, tree.lastIgnored)]);
   // Without a ref, a `git gc` during the call would take away what the call is compared with.
   if (snapshot !== head.sha)
-    await repo.keep(`${refsOf(record)}/before-call`, snapshot, head.sha, 'The tree before the latest agent call');
+    await repo.keep(`${refsOf(definition)}/before-call`, snapshot, head.sha, 'The tree before the latest agent call');
   return { at, head, tree: snapshot, index: stampOf(indexOf(stage)), files: pinned, ignored };
 }
 
-export interface Ruling {
+export interface FileRuling {
   /** Indexes of the pinned files to put back. */
   restore: number[];
   plan: string | null;
@@ -98,8 +98,8 @@ export interface Ruling {
 }
 
 /** Looks at what a call did to the pinned files. It changes nothing. */
-export function ruleOnFiles(stage: Stage, pin: Pin, edits: boolean): Ruling {
-  const ruling: Ruling = { restore: [], plan: null, planWritten: null, refusals: [], remarks: [] };
+export function ruleOnFiles(stage: Stage, pin: BeforeCall, edits: boolean): FileRuling {
+  const ruling: FileRuling = { restore: [], plan: null, planWritten: null, refusals: [], remarks: [] };
   for (const [index, { path, rule, stamp }] of pin.files.entries()) {
     if (stampOf(path) === stamp) continue;
     const before = readBytes(copyOf(stage, index));
@@ -121,8 +121,11 @@ export function ruleOnFiles(stage: Stage, pin: Pin, edits: boolean): Ruling {
     const bare = (bytes: Buffer | null): string | undefined => bytes?.toString().replace(/[\s"'*_\\-]/g, '');
     if (bare(before) === bare(after)) continue;
     if (rule === 'fixed')
-      ruling.refusals.push(`it changed ${shown(stage.run.record.workdir, path)}, which only a person may change`);
-    if (rule === 'tool') ruling.refusals.push(`it changed what a check runs: ${shown(stage.run.record.workdir, path)}`);
+      ruling.refusals.push(
+        `it changed ${displayPath(stage.run.definition.workdir, path)}, which only a person may change`,
+      );
+    if (rule === 'tool')
+      ruling.refusals.push(`it changed what a check runs: ${displayPath(stage.run.definition.workdir, path)}`);
     if (rule === 'holdout') ruling.refusals.push('it changed a holdout scenario');
   }
   return ruling;
@@ -136,7 +139,7 @@ function planRuling({ run, facts }: Stage, before: string, after: string): PlanR
   return ruleOnPlan(run.plan.parse(before), after, run.plan.path, own);
 }
 
-export function restoreFiles(stage: Stage, pin: Pin, ruling: Ruling): void {
+export function restoreFiles(stage: Stage, pin: BeforeCall, ruling: FileRuling): void {
   for (const index of ruling.restore) {
     const { path, rule } = pin.files[index] as PinnedFile;
     const before = readBytes(copyOf(stage, index));
@@ -148,12 +151,12 @@ export function restoreFiles(stage: Stage, pin: Pin, ruling: Ruling): void {
 }
 
 /** What an agent did to the history: `added` to it, or `rewound` it so that the tree no longer rests on HEAD. */
-export interface Move {
+export interface HistoryChange {
   kind: 'added' | 'amended' | 'rewound';
   head: Head;
 }
 
-export async function findMove({ run: { repo } }: Stage, pin: Pin): Promise<Move | null> {
+export async function findHistoryChange({ run: { repo } }: Stage, pin: BeforeCall): Promise<HistoryChange | null> {
   const head = await repo.head();
   const branch = pin.head.ref && head.ref !== pin.head.ref ? await repo.resolve(pin.head.ref) : head.sha;
   if (head.sha === pin.head.sha && head.ref === pin.head.ref && branch === pin.head.sha && !repo.operation) return null;
@@ -169,13 +172,18 @@ export async function findMove({ run: { repo } }: Stage, pin: Pin): Promise<Move
 }
 
 /** Puts the branch, HEAD and the index back. The agent's commits stay reachable under the run's refs. */
-export async function restoreGit(stage: Stage, pin: Pin, move: Move | null, name: string): Promise<void> {
-  const { repo, record } = stage.run;
+export async function restoreGit(
+  stage: Stage,
+  pin: BeforeCall,
+  move: HistoryChange | null,
+  name: string,
+): Promise<void> {
+  const { repo, definition } = stage.run;
   await clearAbandonedLock(repo.indexLock, pin.at);
   if (move) {
     const reason = ['-m', 'ralph: take back what the agent did to the history'];
     if (move.head.sha)
-      await repo.git(['update-ref', `${refsOf(record)}/agent-${stage.step.serial}-${name}`, move.head.sha]);
+      await repo.git(['update-ref', `${refsOf(definition)}/agent-${stage.step.serial}-${name}`, move.head.sha]);
     if (repo.operation) await orNull(repo.git([repo.operation, '--quit']));
     await repo.git(['update-ref', ...reason, '--no-deref', pin.head.ref ?? 'HEAD', pin.head.sha]);
     if (pin.head.ref) await repo.git(['symbolic-ref', 'HEAD', pin.head.ref]);

@@ -1,5 +1,5 @@
 import { UsageError } from '../../core/errors.ts';
-import { some } from '../../core/text.ts';
+import { listSome } from '../../core/text.ts';
 import { fieldName } from '../../plan/fields.ts';
 import { type Plan, type PlanTask, parsePlan, withStatus } from '../../plan/index.ts';
 
@@ -27,7 +27,7 @@ export function ruleOnPlan(before: Plan, text: string, file: string, ownKeys: re
     const one = now.get(task.key);
     return one && !(one.title.replace(/~~/g, '').startsWith(task.title) && sameDemands(task, one));
   });
-  const ids = (tasks: PlanTask[]): string => some(tasks.map(({ id }) => id));
+  const ids = (tasks: PlanTask[]): string => listSome(tasks.map(({ id }) => id));
   const refusals = [
     ...(removed.length > 0 ? [`it deleted or reworded ${ids(removed)} in the plan`] : []),
     ...(altered.length > 0

@@ -5,8 +5,8 @@ import type { Change } from '../../system/git/repo.ts';
 import type { Run } from '../step/run.ts';
 
 /** Matches root-relative paths against files, folders and globs that are written relative to the workdir or the root. */
-function matcher({ repo, record }: Run, written: readonly string[]): (path: string) => boolean {
-  const workdir = repo.path(record.workdir);
+function matcher({ repo, definition }: Run, written: readonly string[]): (path: string) => boolean {
+  const workdir = repo.path(definition.workdir);
   const areas = written
     .flatMap((area) => (isAbsolute(area) ? [relative(repo.info.root, area)] : [join(workdir, area), join(area)]))
     .map((area) => area.replace(/\/$/, ''));

@@ -19,7 +19,7 @@ const INSTALL_MARKS = [
   ),
 ];
 
-const foldersOf = ({ run }: Stage): string[] => distinct([run.record.workdir, run.repo.info.root]);
+const foldersOf = ({ run }: Stage): string[] => distinct([run.definition.workdir, run.repo.info.root]);
 
 /** The files that are, or would take the place of, the programs that the task's checks run. */
 export async function toolsOf(stage: Stage): Promise<string[]> {
@@ -28,7 +28,7 @@ export async function toolsOf(stage: Stage): Promise<string[]> {
   if (!facts.attempt || folders.length === 0) return [];
   const { task, gates, suite } = facts.attempt;
   const commands = distinct([task.validation, suite, ...gates]);
-  const programs = (await programsOf(run.repo, run.repo.path(run.record.workdir), commands)).filter((name) =>
+  const programs = (await programsOf(run.repo, run.repo.path(run.definition.workdir), commands)).filter((name) =>
     /^\w[\w.-]{0,60}$/.test(name),
   );
   // A link that leads out of node_modules is to the project's own code.

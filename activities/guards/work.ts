@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { distinct } from '../../core/lists.ts';
-import { some } from '../../core/text.ts';
-import type { Attempt, Findings } from '../../store/facts.ts';
+import { listSome } from '../../core/text.ts';
+import type { Attempt, ValidationReport } from '../../store/facts.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { sizeOf } from '../../system/disk/files.ts';
 import { type Change, isSubmodule } from '../../system/git/repo.ts';
@@ -15,7 +15,8 @@ import { namesFile, proseOf } from './naming.ts';
 import { findDrift, findUndeclared } from './scope.ts';
 import { findTestChanges } from './tests.ts';
 
-export interface Inspection extends Pick<Findings, 'head' | 'tree' | 'changes' | 'worked' | 'testChanges' | 'drift'> {
+export interface Inspection
+  extends Pick<ValidationReport, 'head' | 'tree' | 'changes' | 'worked' | 'testChanges' | 'drift'> {
   refusals: string[];
   /** Changes that are refused, and must be undone. */
   undo: Change[];
@@ -48,14 +49,14 @@ export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt)
   const tasks = currentTasks(stage);
   const root = tasks.find(({ id }) => id === task.followUpOf) ?? task;
   const named = ({ path }: Change): boolean =>
-    namesFile(root, relative(run.record.workdir, join(repo.info.root, path)));
+    namesFile(root, relative(run.definition.workdir, join(repo.info.root, path)));
 
   const checks = [
     ...tasks.map(({ validation }) => validation),
-    ...run.record.job.checks,
-    ...run.record.job.otherChecks,
+    ...run.definition.job.checks,
+    ...run.definition.job.otherChecks,
   ];
-  const workdir = repo.path(run.record.workdir);
+  const workdir = repo.path(run.definition.workdir);
   for (const { change, what } of await findDefinitionChanges(
     repo,
     head,
@@ -68,7 +69,7 @@ export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt)
     if (!named(change) || !meant) refuse(change, `it changed what a check runs: ${what}`);
   }
   const tests = (await findTestChanges(repo, everything)).filter(({ change }) => !undo.includes(change));
-  const testChanges: Findings['testChanges'] = [];
+  const testChanges: ValidationReport['testChanges'] = [];
   for (const { change, what } of tests.filter((one) => !one.change.before || !named(one.change))) {
     const description = `${what} ${change.before ? 'the existing test' : 'other tests with the new file'} ${change.path}`;
     const reviewable = options.review === 'agent' && what !== 'emptied' && !strayPaths.has(change.path);
@@ -87,12 +88,12 @@ export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt)
   }
   const drift = findDrift(run, task.files, work);
   if (drift.length > 0 && drift.length === work.length && !task.validation) {
-    refusals.push(`it changed only ${some(drift)}, outside the task's files/areas (${some(task.files)})`);
+    refusals.push(`it changed only ${listSome(drift)}, outside the task's files/areas (${listSome(task.files)})`);
   }
   const submodules = await editedSubmodules(stage);
   if (submodules.length > 0)
     refusals.push(
-      `it left uncommitted changes in the submodule ${some(submodules)}, which no commit here can hold. Undo them`,
+      `it left uncommitted changes in the submodule ${listSome(submodules)}, which no commit here can hold. Undo them`,
     );
 
   return {

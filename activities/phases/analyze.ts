@@ -4,13 +4,13 @@ import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Analysis } from '../../core/outcomes.ts';
 import type { LoopState } from '../../core/state.ts';
 import { countDone, isOpen, readyTasks, rootOf, type Task } from '../../core/task.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { pinAttempt } from '../../project/attempt.ts';
 import { type Commands, commandsOf } from '../../project/commands.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { listDirectory } from '../../system/disk/files.ts';
 import { addLandingTask } from '../records/github.ts';
-import { takeFindings } from '../records/reviews.ts';
+import { addFindingTasks } from '../records/reviews.ts';
 import { takeStopFile } from '../records/stop-file.ts';
 import type { Stage } from '../step/step.ts';
 import { park, stuckEnding, unpark } from './block.ts';
@@ -24,14 +24,14 @@ export async function analyze(stage: Stage, state: LoopState, chosen: boolean): 
   let tasks: Task[];
   let commands: Commands;
   try {
-    takeFindings(stage);
+    addFindingTasks(stage);
     if (run.options.pr && currentTasks(stage).some(isOpen)) await addLandingTask(stage);
     tasks = currentTasks(stage);
-    commands = commandsOf(run.record, facts);
+    commands = commandsOf(run.definition, facts);
   } catch (error) {
     // A person has broken the plan or the gates while the run was going.
     if (error instanceof UsageError)
-      return { kind: 'halt', ending: { state: 'escalated', reason: line(messageOf(error), 1000) } };
+      return { kind: 'halt', ending: { state: 'escalated', reason: oneLine(messageOf(error), 1000) } };
     throw error;
   }
   if (!tasks.some(isOpen)) return { kind: 'finished', ...backlogOf(tasks, step.shape) };
@@ -48,16 +48,16 @@ export async function analyze(stage: Stage, state: LoopState, chosen: boolean): 
   // Finished work that only awaits its checks keeps what its agent said and did.
   const awaiting = state.workDone && facts.attempt?.task.key === task.key ? facts.attempt : null;
   facts.attempt = {
-    ...pinAttempt(task, tasks, commands, run.record.job),
+    ...pinAttempt(task, tasks, commands, run.definition.job),
     notes: state.notes,
     said: awaiting?.said ?? null,
     refusals: awaiting?.refusals ?? [],
   };
-  stage.emit('iteration', { type: 'iteration', task: task.id, title: line(task.title), ...countDone(tasks) });
-  for (const [index, note] of state.notes.entries()) stage.decide(`note-${index}`, `note from a person: ${note}`);
+  stage.emit('iteration', { type: 'iteration', task: task.id, title: oneLine(task.title), ...countDone(tasks) });
+  for (const [index, note] of state.notes.entries()) stage.logDecision(`note-${index}`, `note from a person: ${note}`);
   return {
     kind: 'task',
-    task: { key: root.key, id: task.id, title: line(task.title, 160) },
+    task: { key: root.key, id: task.id, title: oneLine(task.title, 160) },
     ...backlogOf(currentTasks(stage), step.shape),
   };
 }

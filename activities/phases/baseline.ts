@@ -3,22 +3,22 @@ import { isOpen } from '../../core/task.ts';
 import { commandsOf, nothingCanCheck } from '../../project/commands.ts';
 import { commitmentsIn, readMemories } from '../../project/prompts/memory.ts';
 import { addTask, backlog, currentTasks } from '../../store/tasks.ts';
-import { gatesTask, surveyStart } from '../checks/survey.ts';
-import { takeFindings } from '../records/reviews.ts';
+import { checkStartingTree, gatesTask } from '../checks/survey.ts';
+import { addFindingTasks } from '../records/reviews.ts';
 import type { Stage } from '../step/step.ts';
 
 /** Puts a task at the front for gates that are red already, or to build a check where there is none. */
 export async function baseline(stage: Stage): Promise<Backlog & { interrupted: boolean }> {
   const { run, facts } = stage;
-  const { child, job } = run.record;
+  const { child, job } = run.definition;
   // A build has looked at the starting tree once, for all its loops.
   if (child) facts.suite.green = child.suiteGreen && child.component !== 'integration';
   if (child) return { ...backlog(stage), interrupted: false };
   facts.commitments = commitmentsIn(readMemories(run));
-  takeFindings(stage);
+  addFindingTasks(stage);
   const tasks = currentTasks(stage);
   if (!tasks.some(isOpen)) return { ...backlog(stage), interrupted: false };
-  const { red, suite, interrupted } = await surveyStart(stage);
+  const { red, suite, interrupted } = await checkStartingTree(stage);
   if (interrupted) return { ...backlog(stage), interrupted };
   if (suite)
     facts.suite = { green: suite.green && !suite.empty, passed: suite.green ? suite.passed : null, empty: false };
@@ -26,7 +26,7 @@ export async function baseline(stage: Stage): Promise<Backlog & { interrupted: b
   const promiseAlone = job.tasks.length > 0 && !run.options.testCmd;
   if (promiseAlone && suite?.empty) facts.suite.empty = true;
   if (red.length > 0) addTask(stage, gatesTask(red));
-  const commands = commandsOf(run.record, facts);
+  const commands = commandsOf(run.definition, facts);
   if (
     job.tasks.length === 0 &&
     nothingCanCheck(tasks, suite?.empty && !run.options.testCmd ? { ...commands, suite: null } : commands)

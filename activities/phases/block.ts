@@ -1,11 +1,11 @@
 import type { Backlog, TaskRef } from '../../core/outcomes.ts';
 import type { Ending } from '../../core/status.ts';
 import { isOpen, readyTasks, type Task } from '../../core/task.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { refsOf } from '../../store/definition.ts';
 import type { Facts } from '../../store/facts.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
-import { agentsWork, noteTouched, takeBack } from '../guards/call.ts';
+import { agentsWork, noteTouched, undoWork } from '../guards/call.ts';
 import type { Stage } from '../step/step.ts';
 
 /** Gives a task up: its work is parked under a ref, and the tree goes back to the last green commit. */
@@ -15,7 +15,10 @@ export async function block(stage: Stage, task: TaskRef, why: string): Promise<B
   facts.blocked[task.key] = why;
   facts.current = null;
   const parked = facts.parked[task.key];
-  stage.decide('blocked', `blocked ${task.id} after ${why}${parked ? `. Its work is parked at ${parked.ref}` : ''}`);
+  stage.logDecision(
+    'blocked',
+    `blocked ${task.id} after ${why}${parked ? `. Its work is parked at ${parked.ref}` : ''}`,
+  );
   if (facts.added.some(({ key, origin }) => key === task.key && origin === 'check')) {
     // The plan's own tasks never needed this one. They go on, and the result says that nothing verified them.
     facts.added = facts.added.filter(({ origin }) => origin !== 'check');
@@ -32,7 +35,7 @@ export function stuckEnding(tasks: readonly Task[], facts: Facts): Ending {
   const reasons = blocked.map(
     ({ id, key }) => `${id} is blocked ${facts.blocked[key] ? `after ${facts.blocked[key]}` : 'in the plan'}`,
   );
-  return { state: 'escalated', reason: line(reasons.slice(0, 3).join('; ') || 'no open task can be started', 1200) };
+  return { state: 'escalated', reason: oneLine(reasons.slice(0, 3).join('; ') || 'no open task can be started', 1200) };
 }
 
 /** Takes the agents' uncommitted work out of the tree. What a person changed stays. */
@@ -46,11 +49,11 @@ export async function park(stage: Stage, key: string): Promise<void> {
       const changes = agentsWork(stage, await run.tree.changes(head, tree)).filter(
         ({ path }) => !facts.strays.includes(path),
       );
-      const ref = `${refsOf(run.record)}/parked-${stage.step.serial}`;
+      const ref = `${refsOf(run.definition)}/parked-${stage.step.serial}`;
       if (changes.length > 0) await run.repo.keep(ref, tree, head, 'Parked work that is not verified');
       return { ref, changes };
     });
-    await takeBack(stage, parked.changes);
+    await undoWork(stage, parked.changes);
     if (parked.changes.length > 0) facts.parked[key] = parked;
   }
   Object.assign(facts, { touched: {}, manifest: null, lastWork: null, diagnosis: null, handoff: null });

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { distinct } from '../../core/lists.ts';
 import type { Checkpoint } from '../../core/outcomes.ts';
 import { isOpen, type Task } from '../../core/task.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
 import { inputFiles } from '../../store/files.ts';
 import { addTask, backlog, currentTasks, setDone } from '../../store/tasks.ts';
@@ -12,7 +12,7 @@ import { onCommittableTree } from '../checks/aside.ts';
 import { type CheckResult, runCheck } from '../checks/check.ts';
 import { explainRed } from '../checks/explain.ts';
 import { deployBlocker } from '../records/github.ts';
-import { takeFindings, tickFindings } from '../records/reviews.ts';
+import { addFindingTasks, tickFindings } from '../records/reviews.ts';
 import type { Stage } from '../step/step.ts';
 import { park } from './block.ts';
 import { tiersOf } from './holdout.ts';
@@ -24,7 +24,7 @@ import { tiersOf } from './holdout.ts';
 export async function checkpoint(stage: Stage, final: boolean): Promise<Checkpoint> {
   const { run, facts } = stage;
   facts.attempt = null;
-  if (final) takeFindings(stage);
+  if (final) addFindingTasks(stage);
   // On a repeat the plan may already show the tasks that this step reopened.
   const finished = await stage.once('finished', () => {
     const tasks = currentTasks(stage);
@@ -36,8 +36,11 @@ export async function checkpoint(stage: Stage, final: boolean): Promise<Checkpoi
   });
   if (!finished) return { kind: 'reopened', keys: [], ...backlog(stage) };
   await park(stage, facts.current ?? 'leftover');
-  const { gates, suite } = commandsOf(run.record, facts);
-  const required = distinct([...finished.map(({ validation }) => validation), ...(final ? run.record.job.checks : [])]);
+  const { gates, suite } = commandsOf(run.definition, facts);
+  const required = distinct([
+    ...finished.map(({ validation }) => validation),
+    ...(final ? run.definition.job.checks : []),
+  ]);
   const commands = distinct([...required, ...gates, suite]);
   const results = await runOnLastCommit(
     stage,
@@ -115,8 +118,9 @@ function reopen(
   if (owner) {
     setDone(stage, [key], false);
     tickFindings(stage, [key], false);
-    stage.decide(`reopened/${owner.id}`, `reopened ${owner.id}: its check is red again`);
-  } else addTask(stage, { origin: 'repair', key, title: `Make \`${line(command, 120)}\` pass`, validation: command });
+    stage.logDecision(`reopened/${owner.id}`, `reopened ${owner.id}: its check is red again`);
+  } else
+    addTask(stage, { origin: 'repair', key, title: `Make \`${oneLine(command, 120)}\` pass`, validation: command });
   facts.feedback[key] = `${owner ? 'This task was done, and has been reopened. ' : ''}${explainRed(result)}`;
   facts.redAtRest = distinct([...facts.redAtRest, key]);
   return key;

@@ -3,11 +3,11 @@ import type { BuildState } from '../../core/build.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { LoopState } from '../../core/state.ts';
 import type { RunStatus } from '../../core/status.ts';
-import { summarize, type TaskTable } from '../../core/task.ts';
-import { line } from '../../core/text.ts';
+import { type TaskTable, toTaskSummary } from '../../core/task.ts';
+import { oneLine } from '../../core/text.ts';
 import { removeWorkspaces } from '../../project/worktrees.ts';
 import { recordFiles } from '../../store/files.ts';
-import { backlogOf, shownTasks } from '../../store/tasks.ts';
+import { backlogOf, tasksToShow } from '../../store/tasks.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
 import { Repo } from '../../system/git/repo.ts';
@@ -23,7 +23,7 @@ import type { Stage } from '../step/step.ts';
 
 const NOTIFY_TIMEOUT_MS = 30_000;
 
-export interface Finished {
+export interface ClosingTotals {
   tasks: TaskTable;
   costUsd: number | null;
 }
@@ -37,34 +37,35 @@ export async function finish(
   brief: Omit<RunStatus, 'tasks'>,
   state: LoopState | BuildState,
   key: string,
-): Promise<Finished> {
+): Promise<ClosingTotals> {
   const { run, facts } = stage;
-  const { record } = run;
+  const { definition } = run;
   facts.state = state;
   run.storeFacts(facts);
   const { status, handoff, tasks } = await stage.once(`ending-${key}`, async () => {
-    const tasks = shownTasks(run, facts, brief.components);
-    const status: RunStatus = { ...brief, costUsd: run.spending.costUsd, tasks: (tasks ?? []).map(summarize) };
+    const tasks = tasksToShow(run, facts, brief.components);
+    const status: RunStatus = { ...brief, costUsd: run.spending.costUsd, tasks: (tasks ?? []).map(toTaskSummary) };
     // On a full disk, or in a workspace that is gone, the ending must still be told.
     const tolerate = (error: unknown): string[] => [
-      `The records could not be completed: ${line(messageOf(error), 400)}`,
+      `The records could not be completed: ${oneLine(messageOf(error), 400)}`,
     ];
     const extra = await completeRecords(stage, status, key).catch(tolerate);
-    const plan = tasks && (facts.planned || record.job.request === null) ? (run.plan?.read() ?? null) : null;
-    const handoff = record.child ? [] : await handoffFor(run, facts, status, tasks ?? [], plan).catch(tolerate);
+    const plan = tasks && (facts.planned || definition.job.request === null) ? (run.plan?.read() ?? null) : null;
+    const handoff = definition.child ? [] : await handoffFor(run, facts, status, tasks ?? [], plan).catch(tolerate);
     return { status, handoff: [...extra, ...handoff], tasks: backlogOf(tasks ?? [], stage.step.shape).tasks };
   });
-  if (status.state === 'done' && !record.child) {
-    if (record.job.build) await removeWorkspaces(run.home, record);
-    if (record.repo.kind === 'worktree') await removeWorktree(new Repo(record.originRepo), record.repo.root);
+  if (status.state === 'done' && !definition.child) {
+    if (definition.job.build) await removeWorkspaces(run.home, definition);
+    if (definition.repo.kind === 'worktree')
+      await removeWorktree(new Repo(definition.originRepo), definition.repo.root);
   }
-  if (!record.child) {
+  if (!definition.child) {
     await notify(stage, { ...status, handoff }, key);
     try {
       makeIgnoredFolder(run.files.logs);
       writeAtomically(
         join(run.files.logs, 'HANDOFF.md'),
-        `# ${record.name}: ${status.state}\n\n${line(status.reason, 2000)}\n\n${handoff.join('\n')}\n`,
+        `# ${definition.name}: ${status.state}\n\n${oneLine(status.reason, 2000)}\n\n${handoff.join('\n')}\n`,
       );
     } catch {
       // The event below holds the same text.
@@ -77,16 +78,16 @@ export async function finish(
 /** Gives lines for the handoff. */
 async function completeRecords(stage: Stage, status: RunStatus, key: string): Promise<string[]> {
   const { run } = stage;
-  const { record, repo } = run;
+  const { definition, repo } = run;
   if (status.state !== 'running' && status.state !== 'waiting')
     settleStopFile(run, { state: status.state, reason: status.reason });
-  if (record.child) return [];
-  if (record.job.build) gatherRecords(run);
+  if (definition.child) return [];
+  if (definition.job.build) gatherRecords(run);
   run.ledger.sync(run.journal.calls);
-  if (status.state !== 'done' || record.job.planOnly || repo.info.kind === 'shadow') return [];
+  if (status.state !== 'done' || definition.job.planOnly || repo.info.kind === 'shadow') return [];
 
   // Calls after the last task, such as a judge's, and a build's records have not been committed yet.
-  const plans = (record.job.build?.components ?? []).flatMap(({ plan }) => plan ?? []);
+  const plans = (definition.job.build?.components ?? []).flatMap(({ plan }) => plan ?? []);
   const records = [...recordFiles(run.files), ...plans].filter((path) => isInside(repo.info.root, path));
   const dirty =
     records.length > 0 &&
@@ -98,34 +99,34 @@ async function completeRecords(stage: Stage, status: RunStatus, key: string): Pr
       '--',
       ...records.map((path) => repo.path(path)),
     ]));
-  const message = commitMessage('chore: record the progress and costs of the run', [], { Run: record.key });
+  const message = commitMessage('chore: record the progress and costs of the run', [], { Run: definition.key });
   const committed = dirty && (await commit(stage, { name: `records-${key}`, message, paths: [], records }));
   if (committed && 'failure' in committed)
-    run.warn(`the loop's own files could not be committed: ${line(committed.failure, 300)}`);
-  const perRun = run.options.pr === 'run' || (run.options.pr && record.job.build);
-  if (!perRun || (await repo.head()).sha === record.start.sha) return [];
-  const done = status.tasks.slice(0, 200).map(({ id, title }) => `- ${id}: \`${line(title).replaceAll('`', "'")}\``);
+    run.warn(`the loop's own files could not be committed: ${oneLine(committed.failure, 300)}`);
+  const perRun = run.options.pr === 'run' || (run.options.pr && definition.job.build);
+  if (!perRun || (await repo.head()).sha === definition.start.sha) return [];
+  const done = status.tasks.slice(0, 200).map(({ id, title }) => `- ${id}: \`${oneLine(title).replaceAll('`', "'")}\``);
   const title =
     status.tasks.length === 1 && status.tasks[0]
       ? subjectFor({ ...status.tasks[0], origin: 'plan' }, null, true)
-      : `feat: finish ${status.tasks.length} tasks (${record.name})`;
+      : `feat: finish ${status.tasks.length} tasks (${definition.name})`;
   const url = await openPullRequest(stage, undefined, title, `${status.reason}.\n\n${done.join('\n')}`);
   return url ? [`Pull request: ${url}`] : [];
 }
 
 /** The command is the user's own, and runs outside any sandbox. */
 async function notify(stage: Stage, payload: object, key: string): Promise<void> {
-  const { options, record } = stage.run;
+  const { options, definition } = stage.run;
   if (!options.notify) return;
   const launch = {
     argv: ['sh', '-c', options.notify],
-    cwd: record.origin,
+    cwd: definition.origin,
     env: process.env,
     stdin: `${JSON.stringify(payload)}\n`,
   };
   const { end, exitCode } = await runDurably(stage.path(`notify-${key}`), () => launch, {
     timeoutMs: NOTIFY_TIMEOUT_MS,
-    look: () => null,
+    poll: () => null,
   });
   if (exitCode !== 0) stage.run.warn(`the --notify command failed (${end === 'exited' ? `exit ${exitCode}` : end})`);
 }

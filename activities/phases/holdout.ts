@@ -2,19 +2,19 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { readJudgement } from '../../core/answers.ts';
 import { INTEGRATION } from '../../core/build.ts';
-import type { CallOrder, CallOutcome, Scored } from '../../core/outcomes.ts';
-import { generalAccount } from '../../core/scenario-hints.ts';
+import type { CallOptions, CallOutcome, Scored } from '../../core/outcomes.ts';
+import { withoutScenarioDetails } from '../../core/scenario-hints.ts';
 import { count, fenced } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
 import { render } from '../../project/prompts/render.ts';
 import { taskView } from '../../project/prompts/views.ts';
 import { type Holdout, readScenarios } from '../../project/scenarios.ts';
-import { readRecord } from '../../store/definition.ts';
-import type { Findings } from '../../store/facts.ts';
+import { readDefinition } from '../../store/definition.ts';
+import type { ValidationReport } from '../../store/facts.ts';
 import { addTask, backlog, currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
-import { type Guarded, guardedCall } from '../guards/call.ts';
+import { type GuardedCall, guardedCall } from '../guards/call.ts';
 import { workDiff } from '../records/diff.ts';
 import type { Run } from '../step/run.ts';
 import type { Stage } from '../step/step.ts';
@@ -25,11 +25,11 @@ import { allowedCommands, attemptOf } from './implement.ts';
 const REPAIR_KEY = 'holdout repair';
 
 /** A component answers for the scenarios that name it, and the integration pass for the rest. */
-function scenariosOf({ home, record, files }: Run, tier?: number): Holdout[] {
-  const { child } = record;
+function scenariosOf({ home, definition, files }: Run, tier?: number): Holdout[] {
+  const { child } = definition;
   const all = child && !child.judges ? [] : readScenarios(files.scenarios).filter((one) => !tier || one.tier === tier);
   if (!child || all.length === 0) return all;
-  const components = readRecord(home, child.build).job.build?.components.map(({ name }) => name) ?? [];
+  const components = readDefinition(home, child.build).job.build?.components.map(({ name }) => name) ?? [];
   return all.filter(
     ({ component = '' }) => (components.includes(component) ? component : INTEGRATION) === child.component,
   );
@@ -44,7 +44,7 @@ const keyOf = (scenario: Holdout): string => digest(JSON.stringify(scenario));
 
 export function judge(
   stage: Stage,
-  order: CallOrder,
+  order: CallOptions,
   which: { tier: number; index: number } | null,
 ): Promise<CallOutcome> {
   return which ? judgeScenario(stage, order, scenariosOf(stage.run, which.tier)[which.index]) : judgeTask(stage, order);
@@ -52,12 +52,12 @@ export function judge(
 
 async function askJudge(
   stage: Stage,
-  order: CallOrder,
+  order: CallOptions,
   secret: boolean,
   commands: (string | null)[],
   prompt: () => Promise<string>,
-): Promise<Guarded> {
-  const { gates, suite } = commandsOf(stage.run.record, stage.facts);
+): Promise<GuardedCall> {
+  const { gates, suite } = commandsOf(stage.run.definition, stage.facts);
   const call = await guardedCall(stage, {
     role: 'judge',
     order,
@@ -73,10 +73,10 @@ async function askJudge(
   return { ...call, end, outcome: { ...end, ...stage.run.spending } };
 }
 
-async function judgeTask(stage: Stage, order: CallOrder): Promise<CallOutcome> {
+async function judgeTask(stage: Stage, order: CallOptions): Promise<CallOutcome> {
   const { run } = stage;
   const attempt = attemptOf(stage);
-  const findings = attempt.findings as Findings;
+  const findings = attempt.findings as ValidationReport;
   stage.emit('review', { type: 'phase', phase: 'review' });
   const prompt = async (): Promise<string> =>
     render(run.files.templates, 'judge', {
@@ -87,12 +87,12 @@ async function judgeTask(stage: Stage, order: CallOrder): Promise<CallOutcome> {
   attempt.judgement = call.end.kind === 'answered' ? readJudgement(call.message) : null;
   if (!attempt.judgement) return call.outcome;
   const passed = attempt.judgement.score >= run.options.threshold;
-  stage.decide('judged', `judge: ${passed ? 'pass' : 'fail'}, ${attempt.judgement.why}`);
+  stage.logDecision('judged', `judge: ${passed ? 'pass' : 'fail'}, ${attempt.judgement.why}`);
   if (!passed) findings.problem = `The judge failed the task: ${attempt.judgement.why}`;
   return call.outcome;
 }
 
-async function judgeScenario(stage: Stage, order: CallOrder, scenario: Holdout | undefined): Promise<CallOutcome> {
+async function judgeScenario(stage: Stage, order: CallOptions, scenario: Holdout | undefined): Promise<CallOutcome> {
   const { run, facts } = stage;
   const commit = (await run.repo.head()).sha;
   const earlier = scenario && facts.scores[keyOf(scenario)];
@@ -136,7 +136,7 @@ export function score(stage: Stage, tier: number): Scored {
   const mean = Math.round(
     judged.reduce((sum, one) => sum + Math.min(one.score, threshold), 0) / Math.max(1, judged.length),
   );
-  stage.decide(
+  stage.logDecision(
     `tier-${tier}`,
     `holdout tier ${tier}: scores ${judged.map((one) => one.score).join(', ')} against a threshold of ${threshold}`,
   );
@@ -155,7 +155,7 @@ export function score(stage: Stage, tier: number): Scored {
     .slice(0, 10)
     .map(
       (one) =>
-        `- ${generalAccount(one.hint || one.why, secrets) || 'The product does not yet do all that the spec says.'} (score ${one.score})`,
+        `- ${withoutScenarioDetails(one.hint || one.why, secrets) || 'The product does not yet do all that the spec says.'} (score ${one.score})`,
     );
   const description = `A judge tried the product as a user would, and it fell short in ${count(short.length, 'way')}. What was tried is withheld, so fix the behaviour in general, by the spec.\n\n${accounts.join('\n')}`;
   const { key, id, title } = addTask(stage, {

@@ -1,7 +1,7 @@
 import { makesPromise, readInvalidations, readLesson, readReview } from '../../core/answers.ts';
 import { distinct } from '../../core/lists.ts';
-import type { CallOrder, CallOutcome } from '../../core/outcomes.ts';
-import { line, plain, tail } from '../../core/text.ts';
+import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
+import { oneLine, plainText, tail } from '../../core/text.ts';
 import { implementPrompt } from '../../project/prompts/views.ts';
 import type { Attempt } from '../../store/facts.ts';
 import { allowedPrefixes } from '../../system/shell.ts';
@@ -23,7 +23,7 @@ export function allowedCommands({ run }: Stage, checks: readonly (string | null)
 }
 
 /** Starts a fresh agent on the task in hand. */
-export async function implement(stage: Stage, order: CallOrder, role: 'implement' | 'reflect'): Promise<CallOutcome> {
+export async function implement(stage: Stage, order: CallOptions, role: 'implement' | 'reflect'): Promise<CallOutcome> {
   const { run, facts } = stage;
   const attempt = attemptOf(stage);
   const { task, gates, suite } = attempt;
@@ -40,7 +40,7 @@ export async function implement(stage: Stage, order: CallOrder, role: 'implement
   });
   attempt.refusals.push(...call.refusals);
   attempt.remarks.push(...call.remarks);
-  for (const command of call.denied.map((text) => line(text, 160))) {
+  for (const command of call.denied.map((text) => oneLine(text, 160))) {
     run.warn(
       `the agent was denied \`${command}\`. Allow it with --allow-cmd "${command.split(' ').slice(0, 2).join(' ')}", or everything with --allow-dangerous.`,
     );
@@ -50,7 +50,7 @@ export async function implement(stage: Stage, order: CallOrder, role: 'implement
   const { completionPromise } = run.options;
   const answered = call.end.kind === 'answered' || call.end.kind === 'capped';
   attempt.said = {
-    text: tail(plain(message.slice(-4000)).trim(), 2000),
+    text: tail(plainText(message.slice(-4000)).trim(), 2000),
     promised: answered && completionPromise !== undefined && makesPromise(message, completionPromise),
     review: readReview(message),
     lesson: readLesson(message),

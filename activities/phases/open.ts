@@ -1,13 +1,13 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, UsageError } from '../../core/errors.ts';
-import type { Opened } from '../../core/input.ts';
+import type { OpenedRun } from '../../core/input.ts';
 import { parseRemote } from '../../core/option-sources.ts';
 import { childOptions, mergeOptions } from '../../core/options.ts';
 import type { Limits } from '../../core/state.ts';
 import { resolveOptions } from '../../project/config.ts';
-import { readRecord, writeRecord } from '../../store/definition.ts';
-import { backlogOf, shownTasks } from '../../store/tasks.ts';
+import { readDefinition, writeDefinition } from '../../store/definition.ts';
+import { backlogOf, tasksToShow } from '../../store/tasks.ts';
 import { clearStopFile } from '../records/stop-file.ts';
 import type { Run } from '../step/run.ts';
 import type { Stage } from '../step/step.ts';
@@ -23,15 +23,15 @@ export function open(
   occasion: 'started' | 'continued',
   caps: object,
   key: string,
-): Omit<Opened, 'searchAttributes'> {
+): Omit<OpenedRun, 'searchAttributes'> {
   const { run, facts } = stage;
   refreshOptions(run, caps);
-  const { record, options } = run;
+  const { definition, options } = run;
   if (occasion === 'started') {
     const resumed = facts.state !== null;
     clearStopFile(run, resumed);
     // A build whose history was lost numbers its steps again, and must not find what the old ones noted.
-    if (record.job.build) rmSync(join(run.directory, 'steps'), { recursive: true, force: true });
+    if (definition.job.build) rmSync(join(run.directory, 'steps'), { recursive: true, force: true });
     facts.blocked = {};
     run.storeFacts(facts);
     stage.emit(key, { type: 'started', resumed });
@@ -43,33 +43,33 @@ export function open(
     hasStrongModel: Boolean(options.strongModel),
     hasFallback: Boolean(options.fallbackAgent),
     hasReviewAgent: Boolean(options.reviewAgent && options.reviewAgent !== options.agent),
-    canReplan: !record.child && record.files.plan !== null && !/\.jsonc?$/i.test(record.files.plan),
+    canReplan: !definition.child && definition.files.plan !== null && !/\.jsonc?$/i.test(definition.files.plan),
   };
   return {
-    name: record.child?.component ?? record.name,
+    name: definition.child?.component ?? definition.name,
     limits,
     parallel: options.parallel ?? DEFAULT_PARALLEL,
-    isComponent: record.child !== null,
-    needsPlan: record.job.request !== null,
+    isComponent: definition.child !== null,
+    needsPlan: definition.job.request !== null,
     saved: occasion === 'started' ? facts.state : null,
     // A plan that cannot be read is for Analyze to escalate.
-    ...backlogOf(shownTasks(run, facts) ?? [], stage.step.shape),
+    ...backlogOf(tasksToShow(run, facts) ?? [], stage.step.shape),
   };
 }
 
 function refreshOptions(run: Run, caps: object): void {
-  const record = readRecord(run.home, run.record.key);
-  run.record = record;
-  if (record.child) {
-    const build = readRecord(run.home, record.child.build);
-    Object.assign(record, { given: build.given, options: childOptions(build.options) });
+  const definition = readDefinition(run.home, run.definition.key);
+  run.definition = definition;
+  if (definition.child) {
+    const build = readDefinition(run.home, definition.child.build);
+    Object.assign(definition, { given: build.given, options: childOptions(build.options) });
   }
   if (Object.keys(caps).length === 0) return;
   try {
-    record.given = mergeOptions(record.given, parseRemote(caps));
-    const options = resolveOptions(record.origin, record.given);
-    record.options = record.child ? childOptions(options) : options;
-    writeRecord(run.home, record);
+    definition.given = mergeOptions(definition.given, parseRemote(caps));
+    const options = resolveOptions(definition.origin, definition.given);
+    definition.options = definition.child ? childOptions(options) : options;
+    writeDefinition(run.home, definition);
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     run.warn(`the options of a resume signal were ignored: ${messageOf(error)}`);

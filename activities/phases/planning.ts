@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import { readInvalidations } from '../../core/answers.ts';
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
-import type { Backlog, CallOrder, CallOutcome } from '../../core/outcomes.ts';
+import type { Backlog, CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import type { Ending } from '../../core/status.ts';
 import { isOpen, type Task } from '../../core/task.ts';
-import { clip, count, fenced, line, some } from '../../core/text.ts';
+import { clip, count, fenced, listSome, oneLine } from '../../core/text.ts';
 import { type Plan, type PlanFile, parsePlan, withStatus, withTask } from '../../plan/index.ts';
 import { commandsOf } from '../../project/commands.ts';
 import { PLAN_PLACES } from '../../project/locate.ts';
@@ -13,19 +13,19 @@ import { readMemories } from '../../project/prompts/memory.ts';
 import { render } from '../../project/prompts/render.ts';
 import { projectView } from '../../project/prompts/views.ts';
 import { backlog } from '../../store/tasks.ts';
-import { shown } from '../../system/disk/paths.ts';
+import { displayPath } from '../../system/disk/paths.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import { guardedCall } from '../guards/call.ts';
 import type { Stage } from '../step/step.ts';
 
 /** Has an agent draft a plan. Whatever it writes is taken back, and only `adoptPlan` puts a plan in force. */
-export async function plan(stage: Stage, order: CallOrder, why: string | null): Promise<CallOutcome> {
+export async function plan(stage: Stage, order: CallOptions, why: string | null): Promise<CallOutcome> {
   const { run, facts } = stage;
   const file = run.plan as PlanFile;
   facts.attempt = null;
   stage.emit('section', { type: 'section', text: 'Planning' });
   const prompt = (): string => {
-    const { gates, suite } = commandsOf(run.record, facts);
+    const { gates, suite } = commandsOf(run.definition, facts);
     const learned = why
       ? [
           readMemories(run),
@@ -35,8 +35,8 @@ export async function plan(stage: Stage, order: CallOrder, why: string | null): 
       : [];
     return render(run.files.templates, 'plan', {
       ...projectView(run, gates, suite),
-      planPath: shown(run.record.workdir, file.path),
-      request: run.record.job.request,
+      planPath: displayPath(run.definition.workdir, file.path),
+      request: run.definition.job.request,
       why,
       oldPlan: why && fenced(clip(file.read().text, 200_000), 'markdown'),
       learned: learned.join('\n').trim(),
@@ -49,7 +49,7 @@ export async function plan(stage: Stage, order: CallOrder, why: string | null): 
     block && !/^#{2,3} \w+ ?\d|^[-*] \[/m.test(call.message.slice(0, block.index)) ? (block[2] ?? '') : call.message;
   // A project's own notes may tell the agent to put its plan in another of the usual places.
   const places = PLAN_PLACES.filter((place) => place.endsWith('.md')).map((place) =>
-    run.repo.path(join(run.record.workdir, place)),
+    run.repo.path(join(run.definition.workdir, place)),
   );
   const misplaced = call.changes.find(({ path, before }) => !before && places.includes(path));
   const written = call.planWritten || (await run.repo.content(misplaced?.after ?? null));
@@ -57,17 +57,17 @@ export async function plan(stage: Stage, order: CallOrder, why: string | null): 
   return call.outcome;
 }
 
-export type Adopted = Backlog & { problem: string | null; ending: Ending | null };
+export type AdoptionResult = Backlog & { problem: string | null; ending: Ending | null };
 
 /** Verifies the draft, and writes it as the plan. */
-export async function adoptPlan(stage: Stage, attempt: number, regenerated: boolean): Promise<Adopted> {
+export async function adoptPlan(stage: Stage, attempt: number, regenerated: boolean): Promise<AdoptionResult> {
   const { run, facts } = stage;
   const file = run.plan as PlanFile;
   const { text, problem, notes } = await stage.once(`adopted-${attempt}`, () => {
     const notes = regenerated ? readInvalidations(file.read().text) : [];
     try {
       const draft = `${facts.draft?.text.trim() ?? ''}\n`;
-      return { text: verified(draft, file.path, regenerated ? file.read() : null), problem: null, notes };
+      return { text: checkedDraft(draft, file.path, regenerated ? file.read() : null), problem: null, notes };
     } catch (error) {
       if (error instanceof UsageError) return { text: '', problem: error.message, notes };
       throw error;
@@ -76,27 +76,27 @@ export async function adoptPlan(stage: Stage, attempt: number, regenerated: bool
   facts.answeredInvalidations = distinct([...facts.answeredInvalidations, ...facts.invalidations, ...notes]);
   if (problem) {
     facts.draft = regenerated ? null : { text: '', problem };
-    stage.decide(
+    stage.logDecision(
       `refused-${attempt}`,
-      `the drafted plan was refused${regenerated ? ', so the old one stays' : ''}: ${line(problem.split('\n')[0] ?? '', 300)}`,
+      `the drafted plan was refused${regenerated ? ', so the old one stays' : ''}: ${oneLine(problem.split('\n')[0] ?? '', 300)}`,
     );
-    return { ...backlog(stage), problem: line(problem, 400), ending: null };
+    return { ...backlog(stage), problem: oneLine(problem, 400), ending: null };
   }
   if (regenerated)
-    await stage.once('replaced', () => stage.log(`plan-before-${stage.step.serial}.md`, file.read().text));
+    await stage.once('replaced', () => stage.writeLog(`plan-before-${stage.step.serial}.md`, file.read().text));
   writeAtomically(file.path, text);
   Object.assign(facts, { draft: null, planned: true, blocked: {}, parked: {}, feedback: {} });
-  const written = `wrote a plan of ${count(file.read().tasks.length, 'task')} to ${shown(run.record.workdir, file.path)}`;
-  stage.decide('adopted', written);
+  const written = `wrote a plan of ${count(file.read().tasks.length, 'task')} to ${displayPath(run.definition.workdir, file.path)}`;
+  stage.logDecision('adopted', written);
   return {
     ...backlog(stage),
     problem: null,
-    ending: run.record.job.planOnly ? { state: 'done', reason: written } : null,
+    ending: run.definition.job.planOnly ? { state: 'done', reason: written } : null,
   };
 }
 
 /** The draft as it may stand: every task has a check, and none is done by the planner's word. */
-function verified(draft: string, path: string, old: Plan | null): string {
+function checkedDraft(draft: string, path: string, old: Plan | null): string {
   const finished = old?.tasks.filter((task) => !isOpen(task) && !task.followUpOf) ?? [];
   const same = (a: Task, b: Task): boolean => a.title === b.title && a.validation === b.validation;
   let plan = parsePlan(draft, path);
@@ -128,12 +128,12 @@ function verified(draft: string, path: string, old: Plan | null): string {
   );
   if (eased)
     throw new UsageError(
-      `${path}:${eased.line}: it gives "${line(eased.title, 60)}" another check than the one that is pinned.`,
+      `${path}:${eased.line}: it gives "${oneLine(eased.title, 60)}" another check than the one that is pinned.`,
     );
   if (open.length === 0) throw new UsageError('it has no open task.');
   if (unchecked[0])
     throw new UsageError(
-      `${path}:${unchecked[0].line}: ${some(unchecked.map(({ id }) => id))} has no validation command. Give every task one, in backticks.`,
+      `${path}:${unchecked[0].line}: ${listSome(unchecked.map(({ id }) => id))} has no validation command. Give every task one, in backticks.`,
     );
 
   // Finished tasks and pinned checks survive, whether or not the planner kept them.

@@ -1,17 +1,17 @@
 import { readInvalidations } from '../../core/answers.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
-import type { Cut, Recorded } from '../../core/outcomes.ts';
+import type { Interruption, Recorded } from '../../core/outcomes.ts';
 import type { Ending } from '../../core/status.ts';
 import { countDone, isOpen, rootOf, type Task } from '../../core/task.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { refsOf } from '../../store/definition.ts';
-import type { Attempt, Findings } from '../../store/facts.ts';
+import type { Attempt, ValidationReport } from '../../store/facts.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { fingerprint } from '../../system/git/repo.ts';
 import { signatureOf } from '../checks/explain.ts';
-import { takeBack } from '../guards/call.ts';
+import { undoWork } from '../guards/call.ts';
 import { commitWork } from '../records/commit-work.ts';
 import { workPatch } from '../records/diff.ts';
 import { type Conclusion, writeEntry } from '../records/entry.ts';
@@ -22,10 +22,10 @@ import { tickFindings } from '../records/reviews.ts';
 import { takeStopFile } from '../records/stop-file.ts';
 import type { Stage } from '../step/step.ts';
 import { attemptOf } from './implement.ts';
-import { decisiveRed, explainRefusals } from './validate.ts';
+import { explainRefusals, requiredFailure } from './validate.ts';
 
 /** Ticks the plan and commits if the work is verified, keeps the attempt if not, and writes the records either way. */
-export async function record(stage: Stage, cut: Cut | null): Promise<Recorded> {
+export async function record(stage: Stage, interruption: Interruption | null): Promise<Recorded> {
   const { run, facts, step } = stage;
   const attempt = attemptOf(stage);
   stage.emit('record', { type: 'phase', phase: 'record' });
@@ -34,8 +34,8 @@ export async function record(stage: Stage, cut: Cut | null): Promise<Recorded> {
   const obstacle = unreadablePlan(stage);
   const judged: Conclusion = obstacle
     ? { result: 'cut', why: obstacle, obstacle }
-    : await conclude(stage, attempt, cut);
-  const conclusion = judged.result === 'verified' ? await close(stage, attempt, blocker) : judged;
+    : await judgeIteration(stage, attempt, interruption);
+  const conclusion = judged.result === 'verified' ? await commitVerified(stage, attempt, blocker) : judged;
   const verified = conclusion.result === 'verified';
   const tasks = obstacle ? [attempt.task] : currentTasks(stage);
   const work = verified ? '' : await keepAttempt(stage, attempt, conclusion);
@@ -61,14 +61,18 @@ export async function record(stage: Stage, cut: Cut | null): Promise<Recorded> {
     ...countDone(tasks),
   });
 
-  const red = attempt.findings && decisiveRed(stage, attempt, attempt.findings.checks);
+  const red = attempt.findings && requiredFailure(stage, attempt, attempt.findings.checks);
   const forPerson = conclusion.obstacle ?? blocker;
   const ending: Ending | null =
-    stop && 'ending' in stop ? stop.ending : forPerson ? { state: 'escalated', reason: line(forPerson, 1000) } : null;
+    stop && 'ending' in stop
+      ? stop.ending
+      : forPerson
+        ? { state: 'escalated', reason: oneLine(forPerson, 1000) }
+        : null;
   const { phase, origin } = attempt.task;
   return {
     result: conclusion.result,
-    why: line(conclusion.why, 400),
+    why: oneLine(conclusion.why, 400),
     signature: red ? signatureOf(red) : attempt.refusals.length > 0 ? digest(attempt.refusals.join()) : null,
     work,
     changed,
@@ -95,11 +99,11 @@ function unreadablePlan(stage: Stage): string | null {
 }
 
 /** What the iteration came to, by what the earlier phases found. */
-async function conclude(stage: Stage, attempt: Attempt, cut: Cut | null): Promise<Conclusion> {
+async function judgeIteration(stage: Stage, attempt: Attempt, interruption: Interruption | null): Promise<Conclusion> {
   const { findings, review, refusals } = attempt;
-  if (cut && !cut.counts) return { result: 'cut', why: cut.why };
-  if (cut || !findings) {
-    const why = cut?.why ?? 'the attempt was not validated';
+  if (interruption && !interruption.counts) return { result: 'cut', why: interruption.why };
+  if (interruption || !findings) {
+    const why = interruption?.why ?? 'the attempt was not validated';
     return {
       result: 'failed',
       why,
@@ -107,15 +111,15 @@ async function conclude(stage: Stage, attempt: Attempt, cut: Cut | null): Promis
     };
   }
   if (findings.problem) {
-    const red = refusals.length === 0 ? decisiveRed(stage, attempt, findings.checks) : undefined;
+    const red = refusals.length === 0 ? requiredFailure(stage, attempt, findings.checks) : undefined;
     const why = red
-      ? `\`${line(red.command, 100)}\` is red (${red.summary})`
-      : line(findings.problem.split('\n\n')[0] ?? '', 400);
+      ? `\`${oneLine(red.command, 100)}\` is red (${red.summary})`
+      : oneLine(findings.problem.split('\n\n')[0] ?? '', 400);
     return { result: findings.unfinished ? 'unfinished' : 'failed', why, feedback: findings.problem };
   }
   if (!review || review.verdict === 'RUGGED') return { result: 'verified', why: '' };
   const rejected = findings.testChanges.flatMap(({ change }) => change ?? []);
-  await takeBack(stage, rejected);
+  await undoWork(stage, rejected);
   const undone =
     rejected.length > 0
       ? `\n\nThe reviewer did not accept the changes to existing tests, so they were refused and undone: ${findings.testChanges.map(({ what }) => what).join('; ')}.`
@@ -124,15 +128,15 @@ async function conclude(stage: Stage, attempt: Attempt, cut: Cut | null): Promis
   const followUp = await addFollowUp(stage, attempt, review);
   return {
     result: followUp ? 'follow-up' : 'failed',
-    why: `the verdict was ${review.verdict}: ${line(review.why, 300)}`,
+    why: `the verdict was ${review.verdict}: ${oneLine(review.why, 300)}`,
     feedback,
   };
 }
 
 /** Ticks, writes the records and commits, all in one commit. If the commit fails, the tick is taken back. */
-async function close(stage: Stage, attempt: Attempt, blocker: string | null): Promise<Conclusion> {
+async function commitVerified(stage: Stage, attempt: Attempt, blocker: string | null): Promise<Conclusion> {
   const { run, facts, step } = stage;
-  const findings = attempt.findings as Findings;
+  const findings = attempt.findings as ValidationReport;
   const root = rootOf(attempt.task, currentTasks(stage));
   const subject = subjectFor(
     root,
@@ -145,14 +149,15 @@ async function close(stage: Stage, attempt: Attempt, blocker: string | null): Pr
   await writeEntry(stage, attempt, { result: 'verified', why }, blocker);
   const message = commitMessage(subject, describeProof(root, attempt, findings), {
     Task: root.id,
-    Component: run.record.child?.component ?? null,
-    Run: run.record.key,
+    Component: run.definition.child?.component ?? null,
+    Run: run.definition.key,
     Iteration: step.iteration,
   });
   const outcome = await commitWork(stage, attempt, findings, { message, ref: attemptRef(stage) });
   if (!('sha' in outcome)) {
     tick(false);
-    if ('problem' in outcome) return { result: 'failed', why: line(outcome.problem, 300), feedback: outcome.problem };
+    if ('problem' in outcome)
+      return { result: 'failed', why: oneLine(outcome.problem, 300), feedback: outcome.problem };
     return {
       result: 'cut',
       why: 'git could not commit',
@@ -179,10 +184,12 @@ async function close(stage: Stage, attempt: Attempt, blocker: string | null): Pr
   };
 }
 
-function describeProof(root: Task, { review }: Attempt, { checks, worked }: Findings): string[] {
+function describeProof(root: Task, { review }: Attempt, { checks, worked }: ValidationReport): string[] {
   return [
     `Task ${root.id}${worked ? '' : ', already satisfied'}: ${root.title}`,
-    ...checks.filter(({ green }) => green).map(({ command, summary }) => `Checked: ${line(command, 200)} (${summary})`),
+    ...checks
+      .filter(({ green }) => green)
+      .map(({ command, summary }) => `Checked: ${oneLine(command, 200)} (${summary})`),
     ...(review ? [`Review: ${review.verdict}`] : []),
   ];
 }
@@ -195,7 +202,7 @@ function forgetTask({ facts }: Stage, key: string): void {
 }
 
 function attemptRef({ run, step }: Stage): string {
-  return `${refsOf(run.record)}/attempt-${step.iteration}`;
+  return `${refsOf(run.definition)}/attempt-${step.iteration}`;
 }
 
 /** Snapshots work that is not verified, and says what the next prompt must hear of it. Gives the work's fingerprint. */
@@ -205,7 +212,7 @@ async function keepAttempt(stage: Stage, attempt: Attempt, { feedback, result }:
   run.tree.follow(head, true);
   const tree = await run.tree.snapshot();
   await run.repo.keep(attemptRef(stage), tree, head, `An attempt at ${attempt.task.id} that is not verified`);
-  stage.log('attempt.diff', await workPatch(stage, { head, tree }));
+  stage.writeLog('attempt.diff', await workPatch(stage, { head, tree }));
   if (feedback) facts.feedback[attempt.rootKey] = feedback;
   if (result !== 'cut') facts.handoff = null;
   return fingerprint(await run.tree.changes(head, tree));

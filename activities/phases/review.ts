@@ -1,9 +1,9 @@
 import { type Review, readReview } from '../../core/answers.ts';
-import type { CallOrder, CallOutcome } from '../../core/outcomes.ts';
-import { fenced, some, tail } from '../../core/text.ts';
+import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
+import { fenced, listSome, tail } from '../../core/text.ts';
 import { render } from '../../project/prompts/render.ts';
 import { projectView, taskView } from '../../project/prompts/views.ts';
-import type { Attempt, Findings } from '../../store/facts.ts';
+import type { Attempt, ValidationReport } from '../../store/facts.ts';
 import { guardedCall } from '../guards/call.ts';
 import { workDiff } from '../records/diff.ts';
 import type { Stage } from '../step/step.ts';
@@ -11,17 +11,17 @@ import { attemptOf } from './implement.ts';
 import { explainRefusals } from './validate.ts';
 
 /** Gets one verdict on green work: from a fresh read-only agent, or with no order from the implementing one. */
-export async function review(stage: Stage, order: CallOrder | null): Promise<CallOutcome> {
+export async function review(stage: Stage, order: CallOptions | null): Promise<CallOutcome> {
   const { run } = stage;
   const attempt = attemptOf(stage);
-  const findings = attempt.findings as Findings;
+  const findings = attempt.findings as ValidationReport;
   const answered: CallOutcome = { kind: 'answered', ...run.spending };
   // A judge has already failed the task.
   if (findings.problem) return answered;
   stage.emit('review', { type: 'phase', phase: 'review' });
   if (!order) {
     if (run.options.review !== 'inline' || attempt.task.origin === 'land') return answered;
-    take(stage, attempt, attempt.said?.review ?? null, true);
+    setVerdict(stage, attempt, attempt.said?.review ?? null, true);
     if (!attempt.review)
       findings.problem =
         'The checks were green, but the final message had no verdict, and no verdict is no pass. End it with the JSON object that the rubric asks for.';
@@ -43,16 +43,16 @@ export async function review(stage: Stage, order: CallOrder | null): Promise<Cal
     );
     return { ...answered, ...run.spending };
   }
-  if (call.end.kind === 'answered') take(stage, attempt, readReview(call.message), false);
+  if (call.end.kind === 'answered') setVerdict(stage, attempt, readReview(call.message), false);
   return call.outcome;
 }
 
-function take(stage: Stage, attempt: Attempt, verdict: Review | null, inline: boolean): void {
+function setVerdict(stage: Stage, attempt: Attempt, verdict: Review | null, inline: boolean): void {
   attempt.review = verdict;
   stage.emit('verdict', { type: 'verdict', verdict: verdict?.verdict ?? null, why: verdict?.why ?? '', inline });
 }
 
-async function reviewPrompt(stage: Stage, attempt: Attempt, findings: Findings): Promise<string> {
+async function reviewPrompt(stage: Stage, attempt: Attempt, findings: ValidationReport): Promise<string> {
   const { run } = stage;
   const { head, tree, testChanges, checks } = findings;
   // The changes to tests are shown by themselves, so that no cut of a long diff can hide them.
@@ -66,7 +66,7 @@ async function reviewPrompt(stage: Stage, attempt: Attempt, findings: Findings):
     unchanged: !findings.worked,
     testChanges:
       testChanges.length > 0 && `${testChanges.map(({ what }) => `- The agent ${what}.`).join('\n')}\n\n${testDiff}`,
-    drift: some(findings.drift, 50),
+    drift: listSome(findings.drift, 50),
     checks:
       checks
         .map(({ command, summary, output }) => fenced(`$ ${command}\n${tail(output, 3000)}\n[${summary}]`))

@@ -1,12 +1,12 @@
 import { distinct } from '../../core/lists.ts';
 import type { Validation } from '../../core/outcomes.ts';
-import { some } from '../../core/text.ts';
+import { listSome } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
-import type { Attempt, Findings } from '../../store/facts.ts';
+import type { Attempt, ValidationReport } from '../../store/facts.ts';
 import { onCommittableTree } from '../checks/aside.ts';
 import { type CheckResult, runCheck } from '../checks/check.ts';
 import { explainRed } from '../checks/explain.ts';
-import { noteTouched, takeBack } from '../guards/call.ts';
+import { noteTouched, undoWork } from '../guards/call.ts';
 import { withoutFiles } from '../guards/ignored.ts';
 import { type Inspection, inspectWork } from '../guards/work.ts';
 import { pullRequestJam } from '../records/github.ts';
@@ -20,7 +20,7 @@ export async function validate(stage: Stage): Promise<Validation> {
   stage.emit('validate', { type: 'phase', phase: 'validate' });
   const inspection = await stage.once('inspection', () => inspectWork(stage, attempt));
   const { head, tree, changes, worked, testChanges, drift, strays, ignored } = inspection;
-  const findings: Findings = {
+  const findings: ValidationReport = {
     head,
     tree,
     changes,
@@ -35,26 +35,26 @@ export async function validate(stage: Stage): Promise<Validation> {
   attempt.findings = findings;
   facts.strays = strays.map(({ path }) => path);
   if (strays.length > 0) {
-    run.warn(`not declared in the manifest, so left in the tree and not committed: ${some(facts.strays)}`);
-    attempt.remarks.push(`Your manifest left out ${some(facts.strays)}, so the checks ran without those changes.`);
+    run.warn(`not declared in the manifest, so left in the tree and not committed: ${listSome(facts.strays)}`);
+    attempt.remarks.push(`Your manifest left out ${listSome(facts.strays)}, so the checks ran without those changes.`);
   }
   facts.ignored = ignored;
   if (ignored.length > 0) {
-    run.warn(`written by the agent but ignored by git, so in no commit: ${some(ignored)}`);
+    run.warn(`written by the agent but ignored by git, so in no commit: ${listSome(ignored)}`);
     attempt.remarks.push(
-      `Git ignores ${some(ignored)}, so the checks ran without that, as they would in a fresh clone. If the work needs it, put it where git sees it, or change the ignore rule.`,
+      `Git ignores ${listSome(ignored)}, so the checks ran without that, as they would in a fresh clone. If the work needs it, put it where git sees it, or change the ignore rule.`,
     );
   }
-  if (drift.length > 0) run.warn(`drift: ${attempt.task.id} changed ${some(drift)}, outside its files/areas`);
+  if (drift.length > 0) run.warn(`drift: ${attempt.task.id} changed ${listSome(drift)}, outside its files/areas`);
 
   attempt.refusals = distinct([...attempt.refusals, ...inspection.refusals]);
   if (attempt.refusals.length > 0) {
-    await takeBack(stage, inspection.undo);
+    await undoWork(stage, inspection.undo);
     findings.problem = explainRefusals(attempt.refusals);
     return { kind: 'red' };
   }
 
-  if (attempt.task.origin === 'check') attempt.suite = commandsOf(run.record).suite;
+  if (attempt.task.origin === 'check') attempt.suite = commandsOf(run.definition).suite;
   const setting = { head, tree, aside: strays, absorbs: worked ? new Set(changes.map(({ path }) => path)) : null };
   const checked = await onCommittableTree(stage, 'checks', setting, () =>
     withoutFiles(stage, ignored, () => runChecks(stage, attempt, 'check')),
@@ -104,16 +104,25 @@ export async function runChecks(stage: Stage, attempt: Attempt, name: string): P
 }
 
 /** The red check that fails the attempt, which a suite that has never been green is not. */
-export function decisiveRed(stage: Stage, attempt: Attempt, checks: readonly CheckResult[]): CheckResult | undefined {
+export function requiredFailure(
+  stage: Stage,
+  attempt: Attempt,
+  checks: readonly CheckResult[],
+): CheckResult | undefined {
   const required = [attempt.task.validation, ...attempt.gates, suiteDecides(stage, attempt) ? attempt.suite : null];
   return checks.find(({ green, command }) => !green && required.includes(command));
 }
 
-function problemWith(stage: Stage, attempt: Attempt, findings: Findings, { editsTests }: Inspection): string | null {
+function problemWith(
+  stage: Stage,
+  attempt: Attempt,
+  findings: ValidationReport,
+  { editsTests }: Inspection,
+): string | null {
   const { options } = stage.run;
   const { task, suite, said, gates } = attempt;
   const openEnded = task.origin === 'request';
-  const red = decisiveRed(stage, attempt, findings.checks);
+  const red = requiredFailure(stage, attempt, findings.checks);
   if (red) {
     if (!findings.worked && red.command === (task.validation ?? suite))
       stage.facts.redAtRest = distinct([...stage.facts.redAtRest, task.key]);

@@ -1,27 +1,27 @@
 import { fenced } from '../../core/text.ts';
-import type { Attempt, Findings } from '../../store/facts.ts';
+import type { Attempt, ValidationReport } from '../../store/facts.ts';
 import { recordFiles } from '../../store/files.ts';
 import type { Change } from '../../system/git/repo.ts';
 import { onCommittableTree } from '../checks/aside.ts';
 import { explainRed } from '../checks/explain.ts';
 import { noteTouched } from '../guards/call.ts';
-import { decisiveRed, runChecks } from '../phases/validate.ts';
+import { requiredFailure, runChecks } from '../phases/validate.ts';
 import type { Stage } from '../step/step.ts';
-import { type CommitOrder, type Committed, commit } from './commit.ts';
+import { type CommitSpec, type Committed, commit } from './commit.ts';
 
 /** `problem` is for the agent to fix. `obstacle` is for a person, or null after a stop. */
-export type Outcome = { sha: string } | { problem: string } | { obstacle: string | null };
+export type CommitOutcome = { sha: string } | { problem: string } | { obstacle: string | null };
 
 /** Commits verified work through the user's hooks. What a hook reformats is checked again before it stands. */
 export async function commitWork(
   stage: Stage,
   attempt: Attempt,
-  findings: Findings,
-  labels: Pick<CommitOrder, 'message' | 'ref'>,
-): Promise<Outcome> {
+  findings: ValidationReport,
+  labels: Pick<CommitSpec, 'message' | 'ref'>,
+): Promise<CommitOutcome> {
   const { run } = stage;
   const { repo, tree } = run;
-  const records = run.record.child ? [] : recordFiles(run.files);
+  const records = run.definition.child ? [] : recordFiles(run.files);
   const paths = findings.changes.map(({ path }) => path);
   if (records.length + paths.length === 0) return { sha: (await repo.head()).sha };
   const order = { ...labels, paths, records };
@@ -39,7 +39,7 @@ export async function commitWork(
     const { result: checks } = await onCommittableTree(stage, 'recheck', setting, () =>
       runChecks(stage, attempt, 'recheck'),
     );
-    const red = decisiveRed(stage, attempt, checks);
+    const red = requiredFailure(stage, attempt, checks);
     if (red) {
       await withdraw(stage, result);
       return red.interrupted

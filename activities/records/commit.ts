@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { plain, tail } from '../../core/text.ts';
+import { plainText, tail } from '../../core/text.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { describeEnd, runCommand } from '../checks/command.ts';
 import { clearAbandonedLock } from '../guards/pin.ts';
@@ -20,7 +20,7 @@ if [ $# -gt 0 ]; then git --literal-pathspecs add -- "$@" 2>/dev/null; fi
 git -c gc.auto=0 -c maintenance.auto=false -c core.fsmonitor=false commit -q --allow-empty --cleanup=whitespace $flag -m "$message" </dev/null || exit
 if [ -n "$ref" ]; then exec git update-ref "$ref" HEAD; fi`;
 
-export interface CommitOrder {
+export interface CommitSpec {
   name: string;
   message: string;
   /** From the root. Each is staged as it is now, or as deleted. */
@@ -35,8 +35,8 @@ export interface CommitOrder {
 export type Committed = { sha: string; parent: string } | { failure: string; interrupted: boolean };
 
 /** Makes a commit, once however often the activity is repeated. */
-export function commit(stage: Stage, order: CommitOrder): Promise<Committed> {
-  const { repo, record } = stage.run;
+export function commit(stage: Stage, order: CommitSpec): Promise<Committed> {
+  const { repo, definition } = stage.run;
   return stage.once(order.name, async (): Promise<Committed> => {
     const before = await stage.once(`${order.name}.before`, async () => {
       for (let waited = 0; waited < LOCK_PATIENCE_MS && existsSync(repo.indexLock); waited += 100) await sleep(100);
@@ -70,7 +70,7 @@ export function commit(stage: Stage, order: CommitOrder): Promise<Committed> {
     };
     const { finished, output } = await runCommand(stage, order.name, command, {
       // Only hooks run code that an agent can have written.
-      within: repo.hasHooks ? record : { ...record, options: { ...record.options, sandbox: false } },
+      within: repo.hasHooks ? definition : { ...definition, options: { ...definition.options, sandbox: false } },
       patienceMs: STOP_PATIENCE_MS,
       async beforeRerun() {
         await clearLocks();
@@ -80,7 +80,7 @@ export function commit(stage: Stage, order: CommitOrder): Promise<Committed> {
     if (finished.end !== 'exited') await clearLocks();
     if (await moved()) return { sha: (await repo.head()).sha, parent: before.sha };
     return {
-      failure: tail(plain(output).trim(), 6000) || describeEnd(finished, stage),
+      failure: tail(plainText(output).trim(), 6000) || describeEnd(finished, stage),
       interrupted: finished.end === 'halt',
     };
   });

@@ -2,8 +2,8 @@ import { addCost } from '../../core/events.ts';
 import { distinct } from '../../core/lists.ts';
 import type { Recorded } from '../../core/outcomes.ts';
 import { readyTasks } from '../../core/task.ts';
-import { dollars, line, some } from '../../core/text.ts';
-import { inert } from '../../plan/edit.ts';
+import { dollars, listSome, oneLine } from '../../core/text.ts';
+import { asPlainLine } from '../../plan/edit.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
 import type { Attempt } from '../../store/facts.ts';
@@ -35,32 +35,34 @@ export async function writeEntry(
   const { run, facts, step } = stage;
   const { task, findings, review, judgement, said } = attempt;
   const verified = conclusion.result === 'verified';
-  const calls = run.journal.calls.slice(-2000).filter(({ id }) => id.startsWith(`${run.record.key}/${step.serial}/`));
+  const calls = run.journal.calls
+    .slice(-2000)
+    .filter(({ id }) => id.startsWith(`${run.definition.key}/${step.serial}/`));
   const paths = findings?.changes.map(({ path }) => path) ?? Object.keys(facts.touched);
   const next = readyTasks(currentTasks(stage))[0];
   const result = verified ? `done (${conclusion.why})` : `not done: ${conclusion.why}`;
   const fallback =
     run.options.review === 'inline' ? ' (inline, a fallback: the implementing agent reviewed its own work)' : '';
   writeProgress(run.files.progress, {
-    run: run.record.key,
+    run: run.definition.key,
     time: new Date(attempt.startedAt).toISOString(),
     iteration: step.iteration,
-    component: run.record.child?.component ?? null,
-    task: `${task.id} — ${line(task.title)}`,
+    component: run.definition.child?.component ?? null,
+    task: `${task.id} — ${oneLine(task.title)}`,
     result,
     // A repeat after the commit must write the very same bytes.
     durationMs: await stage.once('duration', () => Date.now() - attempt.startedAt),
     details: [
-      ['Files', some(paths, 20) || 'none'],
-      ['Tests', some(paths.filter(isTestFile), 20) || 'none added or changed'],
+      ['Files', listSome(paths, 20) || 'none'],
+      ['Tests', listSome(paths.filter(isTestFile), 20) || 'none added or changed'],
       [
         'Checks',
         findings?.checks
-          .map(({ command, green, summary }) => `\`${line(command, 200)}\` ${green ? 'green' : 'red'} (${summary})`)
+          .map(({ command, green, summary }) => `\`${oneLine(command, 200)}\` ${green ? 'green' : 'red'} (${summary})`)
           .join('; ') || 'none run',
       ],
-      ['Drift', some(findings?.drift ?? [])],
-      ['Undeclared, so not staged', some(facts.strays)],
+      ['Drift', listSome(findings?.drift ?? [])],
+      ['Undeclared, so not staged', listSome(facts.strays)],
       [
         'Judge',
         judgement
@@ -70,36 +72,36 @@ export async function writeEntry(
       [
         'Review',
         review
-          ? `${review.verdict}${fallback}, ${line(review.why, 300)}`
+          ? `${review.verdict}${fallback}, ${oneLine(review.why, 300)}`
           : run.options.review === 'off'
             ? 'off'
             : 'no verdict',
       ],
-      ['Model', some(distinct(calls.map(({ model, agent }) => model ?? `${agent}'s default`))) || 'no call'],
+      ['Model', listSome(distinct(calls.map(({ model, agent }) => model ?? `${agent}'s default`))) || 'no call'],
       [
         'Cost',
         `${dollars(calls.reduce<number | null>((sum, { costUsd }) => addCost(sum, costUsd), null))}${calls.some(({ estimated }) => estimated) ? ' (estimate)' : ''}`,
       ],
-      ['Next task', next ? `${next.id} — ${line(next.title, 100)}` : 'none'],
+      ['Next task', next ? `${next.id} — ${oneLine(next.title, 100)}` : 'none'],
       [
         'Blockers',
-        some(
-          distinct([blocker, conclusion.obstacle, ...Object.values(facts.blocked).map((why) => line(why, 200))]),
+        listSome(
+          distinct([blocker, conclusion.obstacle, ...Object.values(facts.blocked).map((why) => oneLine(why, 200))]),
           3,
         ) || 'none',
       ],
     ],
   });
-  if (!run.record.child) run.ledger.sync(run.journal.calls);
+  if (!run.definition.child) run.ledger.sync(run.journal.calls);
   if (conclusion.result === 'cut') return;
 
-  const label = `${run.record.child ? `${run.record.child.component} ` : ''}${task.id}, iteration ${step.iteration}`;
+  const label = `${run.definition.child ? `${run.definition.child.component} ` : ''}${task.id}, iteration ${step.iteration}`;
   const cured = verified && facts.feedback[attempt.rootKey] && facts.diagnosis && `a stall's cause: ${facts.diagnosis}`;
   const taught = said?.lesson || cured || (conclusion.result === 'failed' && conclusion.why);
-  const lesson = `${label}: ${taught ? inert(taught, 300) : `${verified ? 'done' : 'went on'}, in ${inert(some(paths, 3), 100) || 'no file'} ${ROUTINE}`}`;
+  const lesson = `${label}: ${taught ? asPlainLine(taught, 300) : `${verified ? 'done' : 'went on'}, in ${asPlainLine(listSome(paths, 3), 100) || 'no file'} ${ROUTINE}`}`;
   addLessons(run, [lesson]);
   facts.lessons = distinct([...facts.lessons, said?.lesson || cured ? lesson : null]).slice(-LESSONS_KEPT);
-  const summary = `Iteration ${step.iteration}, ${task.id}: ${line(result, 160)}. Files: ${line(some(paths, 5), 160) || 'none'}.${said?.text ? ` The agent said: ${line(said.text.replace(/<\/?promise>/g, ''), 300)}` : ''}`;
+  const summary = `Iteration ${step.iteration}, ${task.id}: ${oneLine(result, 160)}. Files: ${oneLine(listSome(paths, 5), 160) || 'none'}.${said?.text ? ` The agent said: ${oneLine(said.text.replace(/<\/?promise>/g, ''), 300)}` : ''}`;
   facts.recent = [...facts.recent.filter((one) => !one.startsWith(`Iteration ${step.iteration},`)), summary].slice(
     -RECENT_KEPT,
   );

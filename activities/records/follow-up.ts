@@ -1,6 +1,6 @@
 import type { Review } from '../../core/answers.ts';
 import { newTask, rootOf } from '../../core/task.ts';
-import { inert } from '../../plan/edit.ts';
+import { asPlainLine } from '../../plan/edit.ts';
 import { withTask } from '../../plan/index.ts';
 import type { Attempt } from '../../store/facts.ts';
 import { currentTasks, setDone } from '../../store/tasks.ts';
@@ -23,7 +23,7 @@ export async function addFollowUp(
   if (number > MAX_FOLLOW_UPS) return null;
   const id = `${root.id}-F${number}`;
   const title =
-    inert(followUp, 160) ||
+    asPlainLine(followUp, 160) ||
     `${verdict === 'FRAGILE' ? 'Remedy what the review found in' : 'Create the missing evidence for'} ${root.id}`;
   const added = newTask({ id, title, origin: root.origin, followUpOf: root.id, description: `${verdict}: ${why}` });
   const plan = run.plan?.read();
@@ -35,7 +35,7 @@ export async function addFollowUp(
     if (last) run.plan?.edit((current) => withTask(current, last, added));
     else facts.added.push(added);
   }
-  stage.decide('follow-up', `${verdict}: added task ${id}: ${title}`);
+  stage.logDecision('follow-up', `${verdict}: added task ${id}: ${title}`);
   return id;
 }
 

@@ -7,7 +7,7 @@ import { copyProgress } from './progress.ts';
 
 /** Brings every loop's progress entries and lessons into the user's files. */
 export function gatherRecords(run: Run): void {
-  const loops = loopsOf(run.home, run.record.key);
+  const loops = loopsOf(run.home, run.definition.key);
   copyProgress(
     loops.map(({ files }) => readText(files.progress)),
     run.files.progress,

@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { branchOf } from '../../store/definition.ts';
 import { addTask } from '../../store/tasks.ts';
 import { orNull } from '../../system/git/git.ts';
@@ -21,10 +21,10 @@ const pullRequests = z.array(
 );
 const workflowRuns = z.array(z.object({ conclusion: z.string().nullish(), url: z.string().default('') }));
 
-async function gh({ record }: Run, args: string[]): Promise<string> {
+async function gh({ definition }: Run, args: string[]): Promise<string> {
   const { execa } = await import('execa');
   const result = await execa('gh', args, {
-    cwd: record.workdir,
+    cwd: definition.workdir,
     env: { GH_PROMPT_DISABLED: '1', NO_COLOR: '1' },
     stdin: 'ignore',
     timeout: GH_TIMEOUT_MS,
@@ -32,7 +32,7 @@ async function gh({ record }: Run, args: string[]): Promise<string> {
   });
   if (result.failed)
     throw new Error(
-      `gh ${args.slice(0, 2).join(' ')} failed: ${line(result.stderr || (result.shortMessage ?? ''), 400)}`,
+      `gh ${args.slice(0, 2).join(' ')} failed: ${oneLine(result.stderr || (result.shortMessage ?? ''), 400)}`,
     );
   return result.stdout;
 }
@@ -56,7 +56,7 @@ async function openPullRequests(run: Run): Promise<z.output<typeof pullRequests>
 export async function pullRequestJam(run: Run): Promise<string | null> {
   const open = await openPullRequests(run).catch((error: unknown) => void run.warn(messageOf(error)));
   if (!open || open.length < run.options.maxOpenPrs) return null;
-  const list = open.slice(0, 30).map(({ number, title, url }) => `- #${number} ${line(title)} ${url}`);
+  const list = open.slice(0, 30).map(({ number, title, url }) => `- #${number} ${oneLine(title)} ${url}`);
   return `${open.length} pull requests are open, and fewer than ${run.options.maxOpenPrs} may be:\n\n${list.join('\n')}`;
 }
 
@@ -84,10 +84,10 @@ export async function openPullRequest(
   body: string,
 ): Promise<string | null> {
   const { run, facts } = stage;
-  const { repo, record } = run;
-  const branch = branchOf(record, part);
+  const { repo, definition } = run;
+  const branch = branchOf(definition, part);
   try {
-    const base = record.baseBranch ?? '';
+    const base = definition.baseBranch ?? '';
     const remotes = (await repo.git(['remote'])).split('\n');
     const remote =
       [await orNull(repo.git(['config', `branch.${base}.remote`])), 'origin', remotes[0]].find((one) =>
@@ -99,7 +99,7 @@ export async function openPullRequest(
     const existing = open.find(({ headRefName }) => headRefName === branch)?.url;
     const url =
       existing ??
-      line(
+      oneLine(
         await gh(run, [
           'pr',
           'create',
@@ -114,7 +114,7 @@ export async function openPullRequest(
         ]),
       );
     facts.lastPullRequest = branch;
-    stage.decide(`pr/${branch}`, `pull request: ${url}`);
+    stage.logDecision(`pr/${branch}`, `pull request: ${url}`);
     return url;
   } catch (error) {
     run.warn(`no pull request was opened for ${branch}: ${messageOf(error)}`);

@@ -1,14 +1,14 @@
 import { join } from 'node:path';
 import type { RunStatus } from '../../core/status.ts';
 import { isOpen, type Task } from '../../core/task.ts';
-import { count, line, some } from '../../core/text.ts';
+import { count, listSome, oneLine } from '../../core/text.ts';
 import type { Plan } from '../../plan/index.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
 import { keptBranches } from '../../project/worktrees.ts';
 import { branchOf } from '../../store/definition.ts';
 import type { Facts } from '../../store/facts.ts';
 import { readTail, sizeOf } from '../../system/disk/files.ts';
-import { shown } from '../../system/disk/paths.ts';
+import { displayPath } from '../../system/disk/paths.ts';
 import { orNull } from '../../system/git/git.ts';
 import type { Run } from '../step/run.ts';
 
@@ -24,11 +24,11 @@ export async function handoffFor(
   tasks: readonly Task[],
   plan: Plan | null,
 ): Promise<string[]> {
-  const { record, files } = run;
+  const { definition, files } = run;
   const isDone = status.state === 'done';
   const feedback = facts.feedback[facts.current ?? Object.keys(facts.blocked).at(-1) ?? ''];
   const unfinished = status.components.filter(({ state }) => state !== 'done');
-  const notesSize = sizeOf(join(record.workdir, 'AGENTS.md'));
+  const notesSize = sizeOf(join(definition.workdir, 'AGENTS.md'));
   const warnings = [
     // That the cap looked too low at the start is no news once the run is done.
     ...[...run.journal.warnings].filter((text) => !isDone || !text.includes('Raise --max-iterations')),
@@ -42,9 +42,9 @@ export async function handoffFor(
   return [
     ...section(
       'Left',
-      record.job.planOnly
+      definition.job.planOnly
         ? []
-        : record.job.build
+        : definition.job.build
           ? unfinished.map(({ name, state, reason }) => `${name}: ${state}${reason ? `, ${reason}` : ''}`)
           : tasks.filter(isOpen).map((task) => whyOpen(task, tasks, facts)),
     ),
@@ -62,39 +62,39 @@ export async function handoffFor(
       'Not worked on',
       (plan?.leftOut ?? []).map(({ text, why, line: number }) => `${text} (line ${number}, ${why})`),
     ),
-    ...section('Kept branches', record.job.build && !isDone ? keptBranches(run) : []),
+    ...section('Kept branches', definition.job.build && !isDone ? keptBranches(run) : []),
     ...section(
       'Earlier commitments',
       facts.commitments.map((commitment) => checkCommitment(commitment, run, facts)),
     ),
     ...section('Lessons worth keeping', facts.lessons.filter((lesson) => !lesson.endsWith(ROUTINE)).slice(-6)),
     ...section('Warnings', warnings),
-    ...(record.repo.kind === 'worktree'
+    ...(definition.repo.kind === 'worktree'
       ? [
-          `The work is on the branch ${branchOf(record)}${isDone ? `. Take it with: git merge ${branchOf(record)}` : `, in ${record.workdir}`}`,
+          `The work is on the branch ${branchOf(definition)}${isDone ? `. Take it with: git merge ${branchOf(definition)}` : `, in ${definition.workdir}`}`,
         ]
       : []),
-    ...(isDone ? [] : [`Continue with: ralph resume ${record.name}${continuation(status)}`]),
-    `Logs: ${shown(record.origin, files.logs)}`,
+    ...(isDone ? [] : [`Continue with: ralph resume ${definition.name}${continuation(status)}`]),
+    `Logs: ${displayPath(definition.origin, files.logs)}`,
   ];
 }
 
 function section(title: string, items: readonly string[], bullet = '- '): string[] {
   if (items.length === 0) return [];
   const more = items.length > LISTED ? [`  and ${items.length - LISTED} more`] : [];
-  return [`${title}:`, ...items.slice(0, LISTED).map((item) => `  ${bullet}${line(item, 500)}`), ...more];
+  return [`${title}:`, ...items.slice(0, LISTED).map((item) => `  ${bullet}${oneLine(item, 500)}`), ...more];
 }
 
 function whyOpen(task: Task, tasks: readonly Task[], facts: Facts): string {
   const waitsFor = task.dependsOn.filter((id) => tasks.some((one) => one.id === id && isOpen(one)));
   const parked = facts.parked[task.key] ? `; its work is parked at ${facts.parked[task.key]?.ref}` : '';
   const reasons = {
-    blocked: `blocked (${line(facts.blocked[task.key] ?? (task.followUpOf ? `with ${task.followUpOf}` : 'the plan says so'), 240)})${parked}`,
+    blocked: `blocked (${oneLine(facts.blocked[task.key] ?? (task.followUpOf ? `with ${task.followUpOf}` : 'the plan says so'), 240)})${parked}`,
     in_progress: 'not verified yet; any work on it is in the tree, uncommitted',
-    pending: waitsFor.length > 0 ? `waits for ${some(waitsFor)}` : 'not reached',
+    pending: waitsFor.length > 0 ? `waits for ${listSome(waitsFor)}` : 'not reached',
     done: '',
   };
-  return `${task.id} ${line(task.title, 80)}: ${reasons[task.status]}`;
+  return `${task.id} ${oneLine(task.title, 80)}: ${reasons[task.status]}`;
 }
 
 function continuation({ state, reason }: RunStatus): string {
@@ -112,7 +112,7 @@ function checkCommitment(commitment: string, run: Run, facts: Facts): string {
   );
   const done = `${readTail(join(run.files.logs, 'run.log'), 1_000_000)}\n${facts.recent.join('\n')}`.toLowerCase();
   const kept = terms.length > 0 && terms.filter((term) => done.includes(term)).length / terms.length >= 0.6;
-  return `${kept ? '✅' : '❌'} ${line(commitment, 300)} (${kept ? 'seen' : 'no sign of it'} in this run)`;
+  return `${kept ? '✅' : '❌'} ${oneLine(commitment, 300)} (${kept ? 'seen' : 'no sign of it'} in this run)`;
 }
 
 /** CI that is defined only on another branch will judge this work later, and has not been run on it. */
@@ -144,7 +144,7 @@ async function workflowsElsewhere({ repo }: Run): Promise<string[]> {
   const named = [...elsewhere].map(([path, branch]) => `${path} on ${branch}`);
   return named.length > 0
     ? [
-        `${count(named.length, 'CI workflow')} only on other branches, which may later fail on this one: ${some(named, 5)}`,
+        `${count(named.length, 'CI workflow')} only on other branches, which may later fail on this one: ${listSome(named, 5)}`,
       ]
     : [];
 }

@@ -1,10 +1,10 @@
 import { MEMORY_CHARACTERS, ROUTINE, sectionOf } from '../../project/prompts/memory.ts';
-import type { Prompted } from '../../project/prompts/views.ts';
+import type { RunWithPlan } from '../../project/prompts/views.ts';
 import { newlineOf, readUserFile } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 
 /** Appends lessons that are not there yet, and trims the oldest. */
-export function addLessons(run: Prompted, lessons: readonly string[]): void {
+export function addLessons(run: RunWithPlan, lessons: readonly string[]): void {
   if (lessons.length === 0) return;
   const section = sectionOf(run);
   if (section) {
@@ -19,13 +19,13 @@ export function addLessons(run: Prompted, lessons: readonly string[]): void {
     });
     return;
   }
-  const file = readUserFile(run.record.files.memories);
+  const file = readUserFile(run.definition.files.memories);
   const text = appended(
     file?.text || '# Memories\n\n<!-- ralph v1: a lesson for each iteration, the oldest trimmed -->\n',
     lessons,
     newlineOf(file?.text ?? ''),
   );
-  writeAtomically(run.record.files.memories, file?.encode(text) ?? text);
+  writeAtomically(run.definition.files.memories, file?.encode(text) ?? text);
 }
 
 function appended(text: string, lessons: readonly string[], newline: string): string {

@@ -1,5 +1,5 @@
 import type { Task } from '../../core/task.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 
 const SUBJECT_LIMIT = 72;
 const CONVENTIONAL = /^(feat|fix|docs|test|refactor|perf|style|build|ci|chore|revert)(\([\w./ -]{1,24}\))?!?: \S/;
@@ -15,7 +15,7 @@ const TYPES: [string, RegExp][] = [
 
 /** A subject that the agent proposed with a `Commit:` line, if it is a valid one. */
 export function readSubject(message: string): string | null {
-  const proposed = line(
+  const proposed = oneLine(
     [...message.matchAll(/^[ \t>*_-]*commit[*_]*:[*_ \t`]*(\S.*?)`?[ \t\r]*$/gim)].at(-1)?.[1] ?? '',
   );
   return CONVENTIONAL.test(proposed) ? proposed : null;
@@ -27,7 +27,7 @@ export function subjectFor(
   proposed: string | null,
   changesProduct: boolean,
 ): string {
-  const title = line(task.title).replace(/\.$/, '');
+  const title = oneLine(task.title).replace(/\.$/, '');
   const engineType = { gates: 'chore', check: 'test', land: 'chore', repair: 'fix', scenarios: 'fix' }[
     task.origin as string
   ];
@@ -51,7 +51,7 @@ export function commitMessage(
   trailers: Record<string, string | number | null>,
 ): string {
   const footer = Object.entries(trailers).flatMap(([name, value]) =>
-    value === null ? [] : [`Ralph-${name}: ${line(String(value))}`],
+    value === null ? [] : [`Ralph-${name}: ${oneLine(String(value))}`],
   );
-  return [subject, body.map((text) => line(text, 400)).join('\n'), footer.join('\n')].filter(Boolean).join('\n\n');
+  return [subject, body.map((text) => oneLine(text, 400)).join('\n'), footer.join('\n')].filter(Boolean).join('\n\n');
 }

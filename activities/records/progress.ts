@@ -1,5 +1,5 @@
 import { formatDuration } from '../../core/duration.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { readBytes } from '../../system/disk/files.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 
@@ -20,7 +20,7 @@ export interface ProgressEntry {
 
 /** Text that stays on its line, and opens no comment or tag where the file is rendered. */
 function safe(text: string): string {
-  return line(text, 1500).replace(/(`[^`]*`)|</g, (_, code?: string) => code?.replace('<!--', '<! --') ?? '&lt;');
+  return oneLine(text, 1500).replace(/(`[^`]*`)|</g, (_, code?: string) => code?.replace('<!--', '<! --') ?? '&lt;');
 }
 
 /** Appends an entry, or replaces it if this iteration has written one. What is in the file keeps its bytes. */

@@ -1,4 +1,4 @@
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { withStatus } from '../../plan/index.ts';
 import { linkTasks } from '../../plan/link.ts';
 import { readMarkdown } from '../../plan/markdown.ts';
@@ -20,7 +20,7 @@ function readFindings(file: string, text: string): Plan {
 }
 
 /** Makes a task of each open finding that is not one yet. */
-export function takeFindings(stage: Stage): void {
+export function addFindingTasks(stage: Stage): void {
   const { reviews } = stage.run.files;
   const file = readUserFile(reviews);
   if (!file) return;
@@ -33,7 +33,7 @@ export function takeFindings(stage: Stage): void {
   }
   for (const { key, title, description, validation, files } of open) {
     if (stage.facts.added.some((task) => task.key === KEY + key)) continue;
-    addTask(stage, { origin: 'finding', key: KEY + key, title: line(title), description, validation, files });
+    addTask(stage, { origin: 'finding', key: KEY + key, title: oneLine(title), description, validation, files });
   }
 }
 

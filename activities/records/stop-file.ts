@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import type { Ending } from '../../core/status.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { isDirectory, isFile, readRange } from '../../system/disk/files.ts';
 import { decode } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
@@ -10,7 +10,7 @@ import type { Stage } from '../step/step.ts';
 export type StopRequest = { claim: string } | { ending: Ending };
 
 function read(file: string): StopRequest {
-  const text = line(decode(readRange(file, 0, 4096)).text, 600);
+  const text = oneLine(decode(readRange(file, 0, 4096)).text, 600);
   const [, word = '', rest = ''] = /^\W*(done|complete|escalate)\b\W*(.*)$/i.exec(text) ?? [];
   if (/escalate/i.test(word))
     return { ending: { state: 'escalated', reason: rest || 'the STOP file asks for a person' } };
@@ -29,16 +29,17 @@ export async function takeStopFile(stage: Stage, moment: string): Promise<StopRe
 }
 
 /** After an escalation the file says why. After any other ending it is gone, so that it stops no later run. */
-export function settleStopFile({ files, record }: Run, { state, reason }: Ending): void {
+export function settleStopFile({ files, definition }: Run, { state, reason }: Ending): void {
   // The user's own STOP file is for the whole build, and is the build's to remove.
-  for (const file of (record.child ? files.stop.slice(0, 1) : files.stop).filter(isFile)) rmSync(file, { force: true });
-  if (state === 'escalated' && !record.child && !isDirectory(files.stop[0]))
-    writeAtomically(files.stop[0], `ESCALATE: ${line(reason, 2000)}\n`);
+  for (const file of (definition.child ? files.stop.slice(0, 1) : files.stop).filter(isFile))
+    rmSync(file, { force: true });
+  if (state === 'escalated' && !definition.child && !isDirectory(files.stop[0]))
+    writeAtomically(files.stop[0], `ESCALATE: ${oneLine(reason, 2000)}\n`);
 }
 
 /** A plain STOP that is there when a run first starts is meant for it. One that an earlier ending left is not. */
-export function clearStopFile({ files, record }: Run, resumed: boolean): void {
-  for (const file of record.child ? [] : files.stop.filter(isFile)) {
+export function clearStopFile({ files, definition }: Run, resumed: boolean): void {
+  for (const file of definition.child ? [] : files.stop.filter(isFile)) {
     const request = read(file);
     if (resumed || !('ending' in request) || request.ending.state === 'escalated') rmSync(file, { force: true });
   }

@@ -4,14 +4,14 @@ import type { RunEventBody } from '../../core/events.ts';
 import type { Options } from '../../core/options.ts';
 import type { Spending } from '../../core/outcomes.ts';
 import { PlanFile } from '../../plan/index.ts';
-import type { RunRecord } from '../../store/definition.ts';
+import type { RunDefinition } from '../../store/definition.ts';
 import { type Facts, loadFacts } from '../../store/facts.ts';
-import { type Files, unworkedPaths } from '../../store/files.ts';
+import { pathsOutsideWork, type RunFiles } from '../../store/files.ts';
 import { runDirectory } from '../../store/home.ts';
 import type { Journal } from '../../store/journal.ts';
 import { Ledger } from '../../store/ledger.ts';
 import { digest } from '../../system/disk/digest.ts';
-import { store } from '../../system/disk/json.ts';
+import { writeStored } from '../../system/disk/json.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { WorkingTree } from '../../system/git/tree.ts';
 
@@ -25,14 +25,14 @@ export class Run {
 
   constructor(
     readonly home: string,
-    public record: RunRecord,
+    public definition: RunDefinition,
     readonly journal: Journal,
   ) {
-    this.directory = runDirectory(home, record.key);
-    this.repo = new Repo(record.repo);
-    this.plan = record.files.plan ? new PlanFile(record.files.plan) : null;
-    this.ledger = new Ledger(record.files.ledger, record.files.costs);
-    const skipped = unworkedPaths(record).map((path) => this.repo.path(path));
+    this.directory = runDirectory(home, definition.key);
+    this.repo = new Repo(definition.repo);
+    this.plan = definition.files.plan ? new PlanFile(definition.files.plan) : null;
+    this.ledger = new Ledger(definition.files.ledger, definition.files.costs);
+    const skipped = pathsOutsideWork(definition).map((path) => this.repo.path(path));
     this.tree = new WorkingTree(this.repo, this.directory, {
       skips: (path) => skipped.some((one) => path === one || path.startsWith(`${one}/`)),
       allows: (path) => this.allowsFile(path),
@@ -41,41 +41,41 @@ export class Run {
   }
 
   get options(): Options {
-    return this.record.options;
+    return this.definition.options;
   }
 
-  get files(): Files {
-    return this.record.files;
+  get files(): RunFiles {
+    return this.definition.files;
   }
 
   get spending(): Spending {
     const sharedCostUsd = this.journal.cost(null);
-    return { sharedCostUsd, costUsd: this.record.child ? this.journal.cost(this.record.key) : sharedCostUsd };
+    return { sharedCostUsd, costUsd: this.definition.child ? this.journal.cost(this.definition.key) : sharedCostUsd };
   }
 
   /** Whether `--allow-file` covers a path, as seen from the root or from the workdir. */
   allowsFile(path: string): boolean {
-    const names = [path, relative(this.record.workdir, join(this.repo.info.root, path))];
+    const names = [path, relative(this.definition.workdir, join(this.repo.info.root, path))];
     return (this.options.allowFile ?? []).some((glob) =>
       names.some((name) => name === glob || picomatch.isMatch(name, glob, { dot: true })),
     );
   }
 
   emit(key: string, iteration: number, body: RunEventBody): void {
-    const { child } = this.record;
-    this.journal.add(child ? `${this.record.key.split('/')[1]}/${key}` : key, iteration, body, child?.component);
+    const { child } = this.definition;
+    this.journal.add(child ? `${this.definition.key.split('/')[1]}/${key}` : key, iteration, body, child?.component);
   }
 
   /** The same warning is given once in a run. */
   warn(text: string): void {
-    this.journal.add(`warning/${digest(text)}`, 0, { type: 'warning', text }, this.record.child?.component);
+    this.journal.add(`warning/${digest(text)}`, 0, { type: 'warning', text }, this.definition.child?.component);
   }
 
   loadFacts(): Facts {
-    return loadFacts(this.home, this.record);
+    return loadFacts(this.home, this.definition);
   }
 
   storeFacts(facts: Facts): void {
-    store(join(this.directory, 'facts.json'), facts);
+    writeStored(join(this.directory, 'facts.json'), facts);
   }
 }

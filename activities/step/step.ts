@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { RunEventBody } from '../../core/events.ts';
-import type { Step } from '../../core/outcomes.ts';
+import type { StepRef } from '../../core/outcomes.ts';
 import type { Facts } from '../../store/facts.ts';
 import { iterationLogs } from '../../store/journal.ts';
-import { load, store } from '../../system/disk/json.ts';
+import { readStored, writeStored } from '../../system/disk/json.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
 import type { Run } from './run.ts';
 
@@ -20,7 +20,7 @@ export class Stage {
 
   constructor(
     readonly run: Run,
-    readonly step: Step,
+    readonly step: StepRef,
     readonly facts: Facts,
     readonly slots: Slots,
   ) {
@@ -37,10 +37,10 @@ export class Stage {
    */
   async once<T>(name: string, work: () => T | Promise<T>): Promise<T> {
     const file = this.path(`${name}.json`);
-    const stored = load<{ value: T }>(file);
+    const stored = readStored<{ value: T }>(file);
     if (stored) return stored.value;
     const value = await work();
-    store(file, { value });
+    writeStored(file, { value });
     return value;
   }
 
@@ -48,7 +48,7 @@ export class Stage {
     this.run.emit(`${this.step.serial}/${key}`, this.step.iteration, body);
   }
 
-  decide(key: string, text: string): void {
+  logDecision(key: string, text: string): void {
     this.emit(key, { type: 'decision', text });
   }
 
@@ -58,7 +58,7 @@ export class Stage {
   }
 
   /** Writes a file into this iteration's folder of the logs. */
-  log(name: string, content: string): string {
+  writeLog(name: string, content: string): string {
     const file = join(iterationLogs(this.run.files.logs, this.step.iteration), name);
     makeIgnoredFolder(this.run.files.logs);
     writeAtomically(file, content);

@@ -18,24 +18,24 @@ export async function clean(
   if (age === null)
     throw new UsageError(`--older-than is "${flags.olderThan}": expected a duration, such as 12h or 7d.`);
   const here = realPath(process.cwd());
-  const isOld = ({ home, record }: LocalRun): boolean =>
+  const isOld = ({ home, definition }: LocalRun): boolean =>
     age === 0 ||
     Date.now() -
-      (statSync(join(runDirectory(home, record.key), 'events.jsonl'), { throwIfNoEntry: false })?.mtimeMs ?? 0) >=
+      (statSync(join(runDirectory(home, definition.key), 'events.jsonl'), { throwIfNoEntry: false })?.mtimeMs ?? 0) >=
       age;
   const runs = name
     ? [requireLocal(name)]
-    : localRuns().filter((run) => (flags.all || isInside(run.record.origin, here)) && isOld(run));
+    : localRuns().filter((run) => (flags.all || isInside(run.definition.origin, here)) && isOld(run));
   let removed = 0;
   for (const run of runs) {
     const state = stateOf(run);
     if (isLive(state) && name) throw new UsageError(`The run ${name} has not ended. Stop it first: ralph stop ${name}`);
-    if (isLive(state)) print(`Kept ${run.record.name}, which has not ended.`);
+    if (isLive(state)) print(`Kept ${run.definition.name}, which has not ended.`);
     else if (state !== 'done' && !name && !flags.all)
-      print(`Kept ${run.record.name} (${state}), which can be resumed. Name it, or add --all.`);
+      print(`Kept ${run.definition.name} (${state}), which can be resumed. Name it, or add --all.`);
     else {
       if (!flags.dryRun) await removeRun(run);
-      print(`${flags.dryRun ? 'Would remove' : 'Removed'} ${run.record.name} (${state}).`);
+      print(`${flags.dryRun ? 'Would remove' : 'Removed'} ${run.definition.name} (${state}).`);
       removed++;
     }
   }

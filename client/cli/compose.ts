@@ -21,6 +21,6 @@ export async function compose(file: string | undefined, { mermaid, fromWorkspace
   }
   if (!file) throw new UsageError('Name the compose file: ralph compose FILE. To draft one, add --from-workspaces.');
   if (!mermaid) return startAndFollow({ ...flags, compose: file });
-  print(toMermaid((await draft({ ...flags, compose: file })).record.job.build?.components ?? []));
+  print(toMermaid((await draft({ ...flags, compose: file })).definition.job.build?.components ?? []));
   return 0;
 }

@@ -1,7 +1,7 @@
 import { createLogUpdate } from 'log-update';
 import { formatDuration } from '../../core/duration.ts';
 import type { Tone } from '../../core/event-text.ts';
-import { clip, dollars, line } from '../../core/text.ts';
+import { clip, dollars, oneLine } from '../../core/text.ts';
 import type { RunView } from '../../core/view.ts';
 import { columns, isTerminal, paint, print } from './output.ts';
 
@@ -54,7 +54,7 @@ function liveRows({ status, done, total, startedAt, task, doing, rows }: RunView
     status.costUsd !== null && dollars(status.costUsd),
   ];
   const head: [string, Tone] = [progress.filter(Boolean).join(' · '), 'heading'];
-  if (rows.size === 0) return [head, [line(task), 'plain'], [line(doing), 'quiet']];
+  if (rows.size === 0) return [head, [oneLine(task), 'plain'], [oneLine(doing), 'quiet']];
   // Where they do not all fit, the components at work are shown first.
   const all = [...rows.values()];
   const shown = (
@@ -67,7 +67,7 @@ function liveRows({ status, done, total, startedAt, task, doing, rows }: RunView
       summary.name,
       stage,
       summary.iterations > 0 ? `iteration ${summary.iterations}` : '',
-      line(own),
+      oneLine(own),
     ]),
   );
   const tones: Record<string, Tone> = { done: 'good', running: 'plain', pending: 'quiet' };

@@ -5,19 +5,19 @@ import { EXIT_CODES } from '../../core/exit-codes.ts';
 import type { GivenOptions } from '../../core/options.ts';
 import { isLive } from '../../core/status.ts';
 import { countDone } from '../../core/task.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
-import { ownedBy } from '../../project/create.ts';
-import { sortDirt } from '../../project/dirt.ts';
+import { ownedByError } from '../../project/create.ts';
 import type { Draft } from '../../project/draft.ts';
 import { checkAgents, checkCommands, checkConfinement, checkGit, checkWritable } from '../../project/preflight.ts';
+import { classifyUncommitted } from '../../project/uncommitted.ts';
 import { ralphHome } from '../../store/home.ts';
 import { lastOwner } from '../../store/ownership.ts';
 import { externalCluster, installedTemporal, serverStatus } from '../../worker/index.ts';
 import { draft } from '../start.ts';
 import { print, printJson } from './output.ts';
 
-interface Finding {
+interface DoctorResult {
   part: string;
   ok: boolean;
   /** What was found, or what is wrong and how to fix it. */
@@ -27,7 +27,7 @@ interface Finding {
 /** Runs every check that comes before a run, each by itself, so that one fault does not hide the next. */
 export async function doctor({ json, ...flags }: GivenOptions): Promise<number> {
   const home = ralphHome();
-  const findings: Finding[] = [];
+  const findings: DoctorResult[] = [];
   const check = async <T>(
     part: string,
     look: () => T | Promise<T>,
@@ -53,28 +53,28 @@ export async function doctor({ json, ...flags }: GivenOptions): Promise<number> 
   const probe = await check(
     'config',
     () => draft({ ...flags, task: 'probe', completionPromise: 'probe' }),
-    ({ record }) => `read in ${record.origin}`,
+    ({ definition }) => `read in ${definition.origin}`,
   );
   if (probe) {
     const planned = await check('plan', () => draft(flags), describePlan);
-    const { record, tasks } = planned ?? probe;
+    const { definition, tasks } = planned ?? probe;
     const inGit = await check(
       'git',
-      () => checkGit(record).then(() => record.repo.kind === 'user'),
-      (found) => (found ? `can commit in ${record.repo.root}` : 'no repository here, so nothing is committed'),
+      () => checkGit(definition).then(() => definition.repo.kind === 'user'),
+      (found) => (found ? `can commit in ${definition.repo.root}` : 'no repository here, so nothing is committed'),
     );
     await check('workspace', () => describeWorkspace(home, planned ?? probe, Boolean(inGit)));
     await check('agent', () => describeAgent(home, probe));
     await check(
       'checks',
-      () => checkCommands(record, tasks),
+      () => checkCommands(definition, tasks),
       () =>
-        `test command: ${commandsOf(record).suite ?? 'none'}; gates: ${commandsOf(record).gates.join(', ') || 'none'}`,
+        `test command: ${commandsOf(definition).suite ?? 'none'}; gates: ${commandsOf(definition).gates.join(', ') || 'none'}`,
     );
-    if (record.options.sandbox || record.options.devcontainer)
+    if (definition.options.sandbox || definition.options.devcontainer)
       await check(
         'sandbox',
-        () => checkConfinement(home, record),
+        () => checkConfinement(home, definition),
         () => 'works',
       );
   }
@@ -102,23 +102,23 @@ async function describeTemporal(home: string): Promise<string> {
   return `${program}; the embedded server ${serverStatus(home).running ? 'is running' : 'starts when it is needed'}`;
 }
 
-function describePlan({ record, tasks, notes }: Draft): string {
+function describePlan({ definition, tasks, notes }: Draft): string {
   const { done, total } = countDone(tasks);
-  return [`${record.files.plan}: ${done} of ${total} tasks done`, ...notes].join('\n');
+  return [`${definition.files.plan}: ${done} of ${total} tasks done`, ...notes].join('\n');
 }
 
-async function describeWorkspace(home: string, { record }: Draft, inGit: boolean): Promise<string> {
-  checkWritable(record.workdir);
-  const owner = lastOwner(home, record.repo);
-  if (owner && isLive(owner.view.status.state)) throw ownedBy(owner);
-  if (inGit) await sortDirt(record, owner);
+async function describeWorkspace(home: string, { definition }: Draft, inGit: boolean): Promise<string> {
+  checkWritable(definition.workdir);
+  const owner = lastOwner(home, definition.repo);
+  if (owner && isLive(owner.view.status.state)) throw ownedByError(owner);
+  if (inGit) await classifyUncommitted(definition, owner);
   return 'writable, and free for a run';
 }
 
 /** Only a call could show that the agent is logged in, and a call costs money. */
-async function describeAgent(home: string, { record }: Draft): Promise<string> {
-  checkAgents(home, record);
-  const { adapter, program, command } = agentFor(record.options, 'implement', {
+async function describeAgent(home: string, { definition }: Draft): Promise<string> {
+  checkAgents(home, definition);
+  const { adapter, program, command } = agentFor(definition.options, 'implement', {
     strong: false,
     model: null,
     fallback: false,
@@ -129,6 +129,6 @@ async function describeAgent(home: string, { record }: Draft): Promise<string> {
     stdin: 'ignore',
     timeout: 30_000,
   });
-  if (failed) throw new Error(`${program} --version failed: ${line(stderr)}\nInstall it again: ${adapter.install}`);
-  return `${adapter.name} ${line(stdout, 60)}. Its login is not checked. If a run says that it has none: ${adapter.login}`;
+  if (failed) throw new Error(`${program} --version failed: ${oneLine(stderr)}\nInstall it again: ${adapter.install}`);
+  return `${adapter.name} ${oneLine(stdout, 60)}. Its login is not checked. If a run says that it has none: ${adapter.login}`;
 }

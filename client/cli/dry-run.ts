@@ -1,31 +1,31 @@
 import { agentFor, installedAgents } from '../../agents/index.ts';
 import { criticalPath, type GraphNode, toMermaid, waves } from '../../core/graph.ts';
-import { readyTasks, summarize } from '../../core/task.ts';
+import { readyTasks, toTaskSummary } from '../../core/task.ts';
 import { pinAttempt } from '../../project/attempt.ts';
 import { commandsOf } from '../../project/commands.ts';
 import type { Draft } from '../../project/draft.ts';
 import { render } from '../../project/prompts/render.ts';
 import { implementPrompt, projectView } from '../../project/prompts/views.ts';
 import { blankFacts } from '../../store/facts.ts';
-import { shownTasks } from '../../store/tasks.ts';
-import { shown } from '../../system/disk/paths.ts';
+import { tasksToShow } from '../../store/tasks.ts';
+import { displayPath } from '../../system/disk/paths.ts';
 import { print, printJson } from './output.ts';
 import { printTasks } from './tasks.ts';
 
 /** Shows what a run would do. It needs no agent and no server, and writes nothing. */
 export function dryRun(drafted: Draft): number {
-  const { record, notes } = drafted;
-  const { options, job } = record;
+  const { definition, notes } = drafted;
+  const { options, job } = definition;
   const facts = blankFacts(job.tasks);
-  const tasks = shownTasks(drafted, facts) ?? [];
-  const commands = commandsOf(record);
+  const tasks = tasksToShow(drafted, facts) ?? [];
+  const commands = commandsOf(definition);
   const [first] = job.build ? [] : readyTasks(tasks);
   const planning = job.request !== null && {
     ...projectView(drafted, commands.gates, commands.suite),
     request: job.request,
   };
   const prompt = planning
-    ? render(record.files.templates, 'plan', planning)
+    ? render(definition.files.templates, 'plan', planning)
     : first && implementPrompt(drafted, facts, pinAttempt(first, tasks, commands, job), false);
   const hasAgent = options.agent || options.agentCmd || installedAgents().length > 0;
   const agent = hasAgent ? agentFor(options, 'implement', { strong: false, model: null, fallback: false }) : null;
@@ -34,8 +34,8 @@ export function dryRun(drafted: Draft): number {
   if (options.json) {
     const { workdir: _workdir, ...effective } = options;
     printJson({
-      plan: record.files.plan,
-      tasks: tasks.map(summarize),
+      plan: definition.files.plan,
+      tasks: tasks.map(toTaskSummary),
       agent: agentName,
       testCmd: commands.suite,
       gates: commands.gates,
@@ -47,8 +47,10 @@ export function dryRun(drafted: Draft): number {
     return 0;
   }
   print('A dry run: nothing is started or changed.', 'quiet');
-  if (record.files.plan)
-    print(`Plan: ${shown(record.origin, record.files.plan)}${planning ? ', which the agent writes first' : ''}`);
+  if (definition.files.plan)
+    print(
+      `Plan: ${displayPath(definition.origin, definition.files.plan)}${planning ? ', which the agent writes first' : ''}`,
+    );
   print(
     `Agent: ${agentName ?? 'none is on PATH'}${agent?.model ? `, model ${agent.model}` : ''}. Review: ${options.review}. Iterations: ${options.maxIterations || 'no cap'}.`,
   );

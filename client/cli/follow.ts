@@ -7,11 +7,11 @@ import { count, dollars } from '../../core/text.ts';
 import type { RunRef } from '../runs.ts';
 import { signal } from '../signal.ts';
 import { type DetailedStatus, status } from '../status.ts';
-import { settled, watch } from '../watch.ts';
+import { finalStatus, watch } from '../watch.ts';
 import { Display } from './display.ts';
 import { printJson } from './output.ts';
 
-export interface Following {
+export interface FollowFlags {
   json?: boolean;
   detach?: boolean;
 }
@@ -22,7 +22,7 @@ export interface Following {
  */
 export async function follow(
   begin: (say: (text: string) => void) => Promise<RunRef>,
-  { json, detach }: Following,
+  { json, detach }: FollowFlags,
 ): Promise<number> {
   const since = Date.now();
   const display = new Display(json ? process.stderr : process.stdout);
@@ -52,9 +52,9 @@ export async function follow(
       if (described) display.say(described.text, described.tone);
       if (detach && started) break;
     }
-    const final = detach ? await status(run) : await settled(run, display.view ?? undefined);
+    const final = detach ? await status(run) : await finalStatus(run, display.view ?? undefined);
     display.close();
-    summarize(display, final, Date.now() - since);
+    printSummary(display, final, Date.now() - since);
     if (json) printJson(final);
     if (detach) return 0;
     return interrupted && final.state === 'stopped' ? EXIT_INTERRUPTED : EXIT_CODES[final.state];
@@ -63,7 +63,7 @@ export async function follow(
   }
 }
 
-function summarize(display: Display, final: DetailedStatus, elapsedMs: number): void {
+function printSummary(display: Display, final: DetailedStatus, elapsedMs: number): void {
   if (isActive(final.state)) {
     display.say(
       `It goes on in the background. Follow it with \`ralph logs ${final.name} --follow\`, or end it with \`ralph stop ${final.name}\`.`,

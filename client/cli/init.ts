@@ -4,7 +4,7 @@ import { initialise } from '../../project/init.ts';
 import { taskFromTemplate } from '../../project/templates.ts';
 import { ralphHome } from '../../store/home.ts';
 import { isDirectory } from '../../system/disk/files.ts';
-import { shown } from '../../system/disk/paths.ts';
+import { displayPath } from '../../system/disk/paths.ts';
 import { print } from './output.ts';
 
 export function init(
@@ -18,7 +18,7 @@ export function init(
     template ? taskFromTemplate(ralphHome(), directory, template, typed ?? '') : (typed ?? null),
   );
   for (const { path, kept } of files)
-    print(kept ? `Kept ${shown(directory, kept)}` : `Wrote ${path}`, kept ? 'quiet' : 'good');
+    print(kept ? `Kept ${displayPath(directory, kept)}` : `Wrote ${path}`, kept ? 'quiet' : 'good');
   print(`Test command: ${testCmd ?? 'none found'}. Gates: ${gates.join(', ') || 'none found'}.`);
   print('Next, say what you want in the spec. Then `ralph plan` writes the tasks, and `ralph run` does them.');
   return 0;

@@ -13,7 +13,7 @@ export async function logs(
   name: string | undefined,
   flags: { follow?: boolean; iteration?: string; component?: string },
 ): Promise<number> {
-  const { home, record } = requireLocal(name ?? runHere('latest'));
+  const { home, definition } = requireLocal(name ?? runHere('latest'));
   const iteration = flags.iteration === undefined ? null : Number(flags.iteration);
   if (iteration !== null && !(Number.isInteger(iteration) && iteration > 0))
     throw new UsageError(`--iteration is "${flags.iteration}": expected a whole number of at least 1.`);
@@ -23,15 +23,16 @@ export async function logs(
       return;
     if (iteration)
       folders.add(
-        iterationLogs(join(record.files.logs, event.component ? (event.key.split('/')[0] ?? '') : ''), iteration),
+        iterationLogs(join(definition.files.logs, event.component ? (event.key.split('/')[0] ?? '') : ''), iteration),
       );
     const text = logLine(event);
     if (text) print(text);
     if (event.type === 'ended' && !iteration) print(event.handoff.join('\n'));
   };
-  if (flags.follow) for await (const { event } of watch(record, { revive: false })) show(event);
-  else for (const event of eventReader(runDirectory(home, record.key))()) show(event);
-  if (iteration && folders.size === 0) throw new UsageError(`The run ${record.name} has no iteration ${iteration}.`);
+  if (flags.follow) for await (const { event } of watch(definition, { revive: false })) show(event);
+  else for (const event of eventReader(runDirectory(home, definition.key))()) show(event);
+  if (iteration && folders.size === 0)
+    throw new UsageError(`The run ${definition.name} has no iteration ${iteration}.`);
   for (const file of [...folders].flatMap((folder) => listDirectory(folder).map((one) => join(folder, one)))) {
     print(`\n==> ${file} <==`, 'heading');
     print(readText(file).trimEnd());

@@ -2,7 +2,7 @@ import { Command, CommanderError, Option } from 'commander';
 import { codeOf, messageOf, UsageError } from '../../core/errors.ts';
 import { EXIT_CODES, EXIT_USAGE } from '../../core/exit-codes.ts';
 import { FIXED_OPTIONS, flagOf, type OptionName, optionSpecs } from '../../core/options.ts';
-import { plain } from '../../core/text.ts';
+import { plainText } from '../../core/text.ts';
 import manifest from '../../package.json' with { type: 'json' };
 
 // Declares the commands. Each one's code is loaded only when it runs, which keeps `--help` quick.
@@ -152,7 +152,7 @@ try {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : EXIT_USAGE;
   else {
     const hint = codeOf(error) === 'ENOSPC' ? '\nThe disk is full. Free some space first.' : '';
-    console.error(process.env.RALPH_DEBUG ? error : `ralph: ${plain(messageOf(error))}${hint}`);
+    console.error(process.env.RALPH_DEBUG ? error : `ralph: ${plainText(messageOf(error))}${hint}`);
     process.exitCode = error instanceof UsageError ? EXIT_USAGE : EXIT_CODES.failed;
   }
 }

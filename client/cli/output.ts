@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
 import type { Tone } from '../../core/event-text.ts';
-import { plain } from '../../core/text.ts';
+import { plainText } from '../../core/text.ts';
 
 const STYLES = { plain: null, quiet: 'dim', heading: 'bold', good: 'green', bad: 'red', notice: 'yellow' } as const;
 
@@ -12,8 +12,8 @@ export function isTerminal(stream: NodeJS.WriteStream): boolean {
 export function paint(text: string, tone: Tone, stream: NodeJS.WriteStream = process.stdout): string {
   const style = STYLES[tone];
   return style && isTerminal(stream) && !process.env.NO_COLOR
-    ? styleText(style, plain(text), { validateStream: false } as never)
-    : plain(text);
+    ? styleText(style, plainText(text), { validateStream: false } as never)
+    : plainText(text);
 }
 
 export function print(text: string, tone: Tone = 'plain', stream: NodeJS.WriteStream = process.stdout): void {

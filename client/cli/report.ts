@@ -1,16 +1,16 @@
 import { join, resolve } from 'node:path';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
+import { gatherReportData } from '../report/data.ts';
 import { renderReport } from '../report/page.ts';
-import { gatherStory } from '../report/story.ts';
 import { requireLocal, runHere } from '../runs.ts';
 import { print } from './output.ts';
 
 export async function report(name: string | undefined, { out }: { out?: string }): Promise<number> {
   const run = requireLocal(name ?? runHere('latest'));
-  const { logs } = run.record.files;
+  const { logs } = run.definition.files;
   if (!out) makeIgnoredFolder(logs);
   const file = out ? resolve(out) : join(logs, 'report.html');
-  writeAtomically(file, renderReport(await gatherStory(run)));
+  writeAtomically(file, renderReport(await gatherReportData(run)));
   print(file);
   return 0;
 }

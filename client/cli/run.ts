@@ -6,14 +6,14 @@ import { follow } from './follow.ts';
 
 export async function startAndFollow(options: StartOptions): Promise<number> {
   const drafted = await draft(options);
-  const { job, files } = drafted.record;
+  const { job, files } = drafted.definition;
   if (job.request === '' && !files.specs.some(isFile)) {
     throw new UsageError(
       'There is nothing to plan from. Say what you want, as in `ralph plan "a todo CLI"`, or write SPEC.md.',
     );
   }
-  if (drafted.record.options.dryRun) return (await import('./dry-run.ts')).dryRun(drafted);
-  return follow((say) => launch(drafted, say), drafted.record.options);
+  if (drafted.definition.options.dryRun) return (await import('./dry-run.ts')).dryRun(drafted);
+  return follow((say) => launch(drafted, say), drafted.definition.options);
 }
 
 export function run(task: string | undefined, flags: GivenOptions): Promise<number> {

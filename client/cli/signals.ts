@@ -20,9 +20,9 @@ export async function stop(name: string | undefined, flags: Flags): Promise<numb
   const local = findLocal(run);
   const state = local && stateOf(local);
   if (state && !isLive(state)) print(`${labelOf(run, {})} has already ended (${state}).`);
-  else if (local?.record.ownWorker && !flags.component && (flags.now || state === 'escalated')) {
+  else if (local?.definition.ownWorker && !flags.component && (flags.now || state === 'escalated')) {
     await stopAndWait(local);
-    print(`Stopped ${labelOf(run, flags)}. Continue it with \`ralph resume ${local.record.name}\`.`);
+    print(`Stopped ${labelOf(run, flags)}. Continue it with \`ralph resume ${local.definition.name}\`.`);
   } else {
     await signal(run, 'stop', flags);
     print(

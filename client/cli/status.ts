@@ -1,7 +1,7 @@
 import { aroundFirstOpen } from '../../core/lists.ts';
 import { isActive, isLive } from '../../core/status.ts';
 import { countDone } from '../../core/task.ts';
-import { dollars, line } from '../../core/text.ts';
+import { dollars, oneLine } from '../../core/text.ts';
 import { type DetailedStatus, list, status as statusOf } from '../status.ts';
 import { columns, print, printJson } from './output.ts';
 
@@ -49,7 +49,7 @@ function printRun(run: DetailedStatus): void {
     ['Iterations', String(run.iterations)],
     ['Cost', dollars(run.costUsd)],
     ['Verified', run.state === 'done' ? (run.verified ? 'yes' : 'no') : ''],
-    ['Now', run.workerAlive ? line(run.doing) : ''],
+    ['Now', run.workerAlive ? oneLine(run.doing) : ''],
     ['Folder', run.workdir ?? ''],
     ['Temporal UI', run.ui ?? ''],
   ];
@@ -57,7 +57,7 @@ function printRun(run: DetailedStatus): void {
   const rows =
     run.components.length > 0
       ? run.components.map(({ name, state, iterations }) => [state, name, `${iterations} iterations`])
-      : run.tasks.map(({ status: state, id, title }) => [state, id, line(title, 100)]);
+      : run.tasks.map(({ status: state, id, title }) => [state, id, oneLine(title, 100)]);
   print('');
   for (const row of columns(aroundFirstOpen(rows, ([state = '']) => state, ROWS_SHOWN))) print(`  ${row}`);
   if (rows.length > ROWS_SHOWN) print(`  and ${rows.length - ROWS_SHOWN} more: add --json for all`, 'quiet');

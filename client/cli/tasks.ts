@@ -1,6 +1,6 @@
 import type { Tone } from '../../core/event-text.ts';
 import { countDone, type TaskStatus, type TaskSummary } from '../../core/task.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { type PlanReading, tasks as readTasks } from '../tasks.ts';
 import { print, printJson } from './output.ts';
 
@@ -30,8 +30,11 @@ export function printTasks(
 ): void {
   for (const { id, title, status, validation, dependsOn = [] } of all) {
     const [mark, tone] = MARKS[status];
-    print(`${mark} ${id}  ${line(title, 160)}${dependsOn.length > 0 ? `  (after ${dependsOn.join(', ')})` : ''}`, tone);
-    if (validation) print(`      $ ${line(validation, 2000)}`, 'quiet');
+    print(
+      `${mark} ${id}  ${oneLine(title, 160)}${dependsOn.length > 0 ? `  (after ${dependsOn.join(', ')})` : ''}`,
+      tone,
+    );
+    if (validation) print(`      $ ${oneLine(validation, 2000)}`, 'quiet');
   }
   if (leftOut.length > 0) print('Left out:', 'heading');
   for (const { line: number, text, why } of leftOut) print(`  line ${number}: ${text} (${why})`);

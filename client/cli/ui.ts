@@ -9,13 +9,13 @@ const HOLD_MS = 3_600_000;
 
 export async function ui(name: string | undefined): Promise<number> {
   const home = ralphHome();
-  const record = name ? requireLocal(name).record : null;
-  const external = Boolean(record ? record.cluster : process.env.TEMPORAL_ADDRESS);
+  const definition = name ? requireLocal(name).definition : null;
+  const external = Boolean(definition ? definition.cluster : process.env.TEMPORAL_ADDRESS);
   if (!external) {
     await ensureServer(home, (text) => print(text, 'quiet', process.stderr));
     holdServer(home, HOLD_MS);
   }
-  const link = uiLink(home, external, record?.workflowId);
+  const link = uiLink(home, external, definition?.workflowId);
   if (!link) throw new UsageError("Set TEMPORAL_UI_URL to the address of your cluster's UI.");
   print(link);
   // Without a browser, the printed link is the answer.

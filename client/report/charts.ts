@@ -1,8 +1,8 @@
 import { formatDuration } from '../../core/duration.ts';
 import { waves } from '../../core/graph.ts';
 import { clip, dollars } from '../../core/text.ts';
+import type { Iteration, ReportData } from './data.ts';
 import { type Html, html } from './html.ts';
-import type { Iteration, Story } from './story.ts';
 
 const WIDTH = 960;
 const LEFT = 190;
@@ -15,24 +15,24 @@ export function labelOf({ component, number }: Iteration): string {
   return `${component ? `${component} ` : ''}#${number}`;
 }
 
-function timeScale({ from, to }: Story): (at: number) => number {
+function timeScale({ from, to }: ReportData): (at: number) => number {
   return (at) => round(LEFT + ((at - from) / Math.max(1, to - from)) * (WIDTH - LEFT - RIGHT));
 }
 
-function timeAxis(story: Story, bottom: number): Html[] {
+function timeAxis(report: ReportData, bottom: number): Html[] {
   return TICKS.map((share) => {
-    const elapsed = share * (story.to - story.from);
-    const x = timeScale(story)(story.from + elapsed);
+    const elapsed = share * (report.to - report.from);
+    const x = timeScale(report)(report.from + elapsed);
     return html`<line class="grid" x1="${x}" x2="${x}" y1="0" y2="${bottom}"/><text class="axis" x="${x}" y="${bottom + 16}" text-anchor="${share === 1 ? 'end' : 'middle'}">${share ? formatDuration(elapsed) : '0'}</text>`;
   });
 }
 
 /** A row for each iteration, with its phases along the run's time. */
-export function timeline(story: Story): Html {
-  const x = timeScale(story);
-  const row = Math.max(2, Math.min(22, 1200 / story.iterations.length));
-  const bottom = round(row * story.iterations.length);
-  const rows = story.iterations.map((iteration, index) => {
+export function timeline(report: ReportData): Html {
+  const x = timeScale(report);
+  const row = Math.max(2, Math.min(22, 1200 / report.iterations.length));
+  const bottom = round(row * report.iterations.length);
+  const rows = report.iterations.map((iteration, index) => {
     const bars = iteration.spans.map(
       ({ phase, from, to }) =>
         html`<rect class="${phase}" x="${x(from)}" y="${round((index + 0.15) * row)}" width="${Math.max(1, round(x(to) - x(from)))}" height="${round(row * 0.7)}"><title>${labelOf(iteration)} ${phase}: ${formatDuration(to - from)}</title></rect>`,
@@ -45,26 +45,26 @@ export function timeline(story: Story): Html {
   const legend = ['analyze', 'implement', 'validate', 'review', 'record', 'waiting'].map(
     (phase) => html`<span><i class="${phase}"></i>${phase}</span>`,
   );
-  return html`<p class="legend">${legend}</p><svg role="img" aria-label="The phases of each iteration over time" viewBox="0 0 ${WIDTH} ${bottom + 22}">${timeAxis(story, bottom)}${rows}</svg>`;
+  return html`<p class="legend">${legend}</p><svg role="img" aria-label="The phases of each iteration over time" viewBox="0 0 ${WIDTH} ${bottom + 22}">${timeAxis(report, bottom)}${rows}</svg>`;
 }
 
 /** The cost so far, on the same time axis. */
-export function costPlot(story: Story): Html {
-  const total = story.costs.at(-1)?.total;
+export function costPlot(report: ReportData): Html {
+  const total = report.costs.at(-1)?.total;
   if (!total) return html`<p class="quiet">The agent reported no cost.</p>`;
-  const x = timeScale(story);
+  const x = timeScale(report);
   const bottom = 130;
   const y = (amount: number): number => round(bottom - (amount / total) * (bottom - 10));
-  const steps = `M${LEFT} ${bottom}${story.costs.map(({ at, total: sum }) => `H${x(at)}V${y(sum)}`).join('')}H${WIDTH - RIGHT}`;
+  const steps = `M${LEFT} ${bottom}${report.costs.map(({ at, total: sum }) => `H${x(at)}V${y(sum)}`).join('')}H${WIDTH - RIGHT}`;
   const amounts = [0, 0.5, 1].map(
     (share) =>
       html`<text class="axis" x="${LEFT - 8}" y="${y(share * total) + 4}" text-anchor="end">${dollars(share * total)}</text>`,
   );
-  return html`<svg role="img" aria-label="The cost over time" viewBox="0 0 ${WIDTH} ${bottom + 22}">${timeAxis(story, bottom)}${amounts}<path class="area" d="${steps}V${bottom}Z"/><path class="cost" d="${steps}"/></svg>`;
+  return html`<svg role="img" aria-label="The cost over time" viewBox="0 0 ${WIDTH} ${bottom + 22}">${timeAxis(report, bottom)}${amounts}<path class="area" d="${steps}V${bottom}Z"/><path class="cost" d="${steps}"/></svg>`;
 }
 
 /** Components from left to right in dependency order. */
-export function componentGraph({ graph, status }: Story): Html {
+export function componentGraph({ graph, status }: ReportData): Html {
   const [boxWidth, boxHeight, stepX, stepY] = [160, 42, 220, 56];
   const levels = waves(graph);
   const places = new Map(

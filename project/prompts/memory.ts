@@ -1,7 +1,7 @@
 import { tail } from '../../core/text.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { readUserText } from '../../system/disk/user-text.ts';
-import type { Prompted } from './views.ts';
+import type { RunWithPlan } from './views.ts';
 
 /** About 2,000 tokens. */
 export const MEMORY_CHARACTERS = 8000;
@@ -10,16 +10,16 @@ export const MEMORY_CHARACTERS = 8000;
 export const ROUTINE = '(routine)';
 
 /** The plan's Working Memory section, unless there is a `.wgm/memories.md`. A build's loops keep theirs apart. */
-export function sectionOf({ record, plan }: Prompted): { text: string; start: number; end: number } | null {
-  if (!plan || record.child || !isFile(plan.path)) return null;
-  if (record.files.memories.endsWith('/.wgm/memories.md') && isFile(record.files.memories)) return null;
+export function sectionOf({ definition, plan }: RunWithPlan): { text: string; start: number; end: number } | null {
+  if (!plan || definition.child || !isFile(plan.path)) return null;
+  if (definition.files.memories.endsWith('/.wgm/memories.md') && isFile(definition.files.memories)) return null;
   const { memory, text } = plan.read();
   return memory && { text, ...memory };
 }
 
-export function readMemories(run: Prompted): string {
+export function readMemories(run: RunWithPlan): string {
   const section = sectionOf(run);
-  const text = section ? section.text.slice(section.start, section.end) : readUserText(run.record.files.memories);
+  const text = section ? section.text.slice(section.start, section.end) : readUserText(run.definition.files.memories);
   const lines = text.split(/\r\n|\r|\n/).filter((one) => one.trim() && !one.endsWith(ROUTINE) && !/^#|^<!--/.test(one));
   return tail(lines.join('\n'), MEMORY_CHARACTERS);
 }

@@ -2,10 +2,10 @@ import { join } from 'node:path';
 import type { Task } from '../../core/task.ts';
 import { clip, fenced } from '../../core/text.ts';
 import type { PlanFile } from '../../plan/index.ts';
-import type { RunRecord } from '../../store/definition.ts';
+import type { RunDefinition } from '../../store/definition.ts';
 import type { Attempt, Facts } from '../../store/facts.ts';
 import { isFile } from '../../system/disk/files.ts';
-import { shown } from '../../system/disk/paths.ts';
+import { displayPath } from '../../system/disk/paths.ts';
 import { readUserText } from '../../system/disk/user-text.ts';
 import { readMemories } from './memory.ts';
 import { render } from './render.ts';
@@ -17,15 +17,15 @@ const NOTES_LIMIT = 12_000;
 const DESCRIPTION_LIMIT = 1_500_000;
 
 /** A run as far as a prompt needs it, which is also all that `--dry-run` has. */
-export interface Prompted {
-  record: RunRecord;
+export interface RunWithPlan {
+  definition: RunDefinition;
   plan: PlanFile | null;
 }
 
 /** The part that does not change from one iteration to the next. It comes first, where providers can cache it. */
-export function projectView({ record }: Prompted, gates: readonly string[], suite: string | null): object {
-  const { files, workdir, options } = record;
-  const name = (path: string): string => shown(workdir, path);
+export function projectView({ definition }: RunWithPlan, gates: readonly string[], suite: string | null): object {
+  const { files, workdir, options } = definition;
+  const name = (path: string): string => displayPath(workdir, path);
   let room = SPEC_LIMIT;
   const specs = files.specs
     .filter(isFile)
@@ -36,10 +36,10 @@ export function projectView({ record }: Prompted, gates: readonly string[], suit
       room -= text.length;
       return { path: name(path), text: shownText };
     });
-  const notes = [workdir, record.repo.root].map((folder) => join(folder, 'AGENTS.md')).find(isFile);
+  const notes = [workdir, definition.repo.root].map((folder) => join(folder, 'AGENTS.md')).find(isFile);
   return {
     planPath: files.plan && name(files.plan),
-    progressPath: !record.child && name(files.progress),
+    progressPath: !definition.child && name(files.progress),
     stopPath: name(files.stop[0]),
     manifestPath: name(join(files.scratch, 'manifest')),
     requireManifest: options.requireManifest,
@@ -48,7 +48,7 @@ export function projectView({ record }: Prompted, gates: readonly string[], suit
     instructions: readUserText(files.prompt).trim(),
     gates: gates.length > 0 && fenced(gates.join('\n'), 'sh'),
     suite: suite && fenced(suite, 'sh'),
-    context: record.job.context,
+    context: definition.job.context,
   };
 }
 
@@ -68,9 +68,9 @@ export function taskView(task: Task): object {
 }
 
 /** Everything that an agent working on the task in hand is shown. */
-export function attemptView(run: Prompted, facts: Facts, attempt: Attempt): object {
+export function attemptView(run: RunWithPlan, facts: Facts, attempt: Attempt): object {
   const { task, rootKey } = attempt;
-  const { options } = run.record;
+  const { options } = run.definition;
   const list = (items: readonly string[]): string => items.map((item) => `- ${item}`).join('\n');
   return {
     ...projectView(run, attempt.gates, attempt.suite),
@@ -88,6 +88,6 @@ export function attemptView(run: Prompted, facts: Facts, attempt: Attempt): obje
   };
 }
 
-export function implementPrompt(run: Prompted, facts: Facts, attempt: Attempt, reflect: boolean): string {
-  return render(run.record.files.templates, 'implement', { ...attemptView(run, facts, attempt), reflect });
+export function implementPrompt(run: RunWithPlan, facts: Facts, attempt: Attempt, reflect: boolean): string {
+  return render(run.definition.files.templates, 'implement', { ...attemptView(run, facts, attempt), reflect });
 }

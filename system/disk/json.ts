@@ -5,12 +5,12 @@ import { writeAtomically } from './write.ts';
 /** The version of every JSON file and line that the engine stores. */
 export const FORMAT_VERSION = 1;
 
-export function store(path: string, value: object): void {
+export function writeStored(path: string, value: object): void {
   writeAtomically(path, JSON.stringify({ ...value, version: FORMAT_VERSION }));
 }
 
 /** Reads what `store` wrote, or gives null if nothing is there. */
-export function load<T>(path: string): T | null {
+export function readStored<T>(path: string): T | null {
   const text = readText(path);
   if (!text) return null;
   let stored: { version?: number };

@@ -13,6 +13,6 @@ export function isInside(directory: string, path: string): boolean {
 }
 
 /** The path as a person in `directory` would write it. */
-export function shown(directory: string, path: string): string {
+export function displayPath(directory: string, path: string): string {
   return isInside(directory, path) ? relative(directory, path) || '.' : path;
 }

@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isScalar, LineCounter, parseAllDocuments, visit } from 'yaml';
 import type * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 import { readUserText, unpasted } from './user-text.ts';
 
 type Path = readonly PropertyKey[];
@@ -23,7 +23,7 @@ export function readYaml(file: string, keys: readonly string[]): YamlFile {
     new UsageError(`${file}:${lineCounter.linePos(offset).line}: ${problem}`);
   const [fault] = documents.flatMap((one) => one.errors);
   if (fault) {
-    throw at(fault.pos[0], `${line(fault.message)}. Check the indentation, and quote text that holds ": " or " #".`);
+    throw at(fault.pos[0], `${oneLine(fault.message)}. Check the indentation, and quote text that holds ": " or " #".`);
   }
   const [document, second] = documents.filter(
     ({ contents }) => contents && !(isScalar(contents) && contents.value === null),
@@ -78,7 +78,7 @@ function toValue(document: Document | undefined, file: string): unknown {
     return document?.toJS() ?? null;
   } catch (error) {
     throw new UsageError(
-      `${file}:1: ${line(messageOf(error))}. Quote text that starts with "*", and use fewer aliases.`,
+      `${file}:1: ${oneLine(messageOf(error))}. Quote text that starts with "*", and use fewer aliases.`,
     );
   }
 }
@@ -98,5 +98,5 @@ function unknownKey(key: string, keys: readonly string[]): string {
     pairs(known).filter((pair) => pairs(key).includes(pair)).length / Math.max(known.length, key.length);
   const [nearest = ''] = keys.toSorted((a, b) => likeness(b) - likeness(a));
   const fix = nearest !== key && likeness(nearest) >= 0.5 ? `Did you mean "${nearest}"?` : 'Remove it.';
-  return `"${line(key, 60)}" is not a key that belongs here. ${fix}`;
+  return `"${oneLine(key, 60)}" is not a key that belongs here. ${fix}`;
 }

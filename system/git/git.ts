@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { rmSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { line } from '../../core/text.ts';
+import { oneLine } from '../../core/text.ts';
 
 export interface GitCall {
   cwd: string;
@@ -48,7 +48,7 @@ export async function git(args: readonly string[], call: GitCall): Promise<strin
     const { error, stdout, stderr } = await execute([...NEUTRAL, ...args], call, env);
     if (!error) return stdout.replace(/\n$/, '');
     const lock = /Unable to create '(.+\.lock)': File exists/.exec(stderr)?.[1];
-    if (!lock) throw new GitError(`git ${args[0]} failed: ${line(stderr || stdout || error.message, 1000)}`);
+    if (!lock) throw new GitError(`git ${args[0]} failed: ${oneLine(stderr || stdout || error.message, 1000)}`);
     const age = Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());
     if (age > ABANDONED_MS && call.mayUnlock?.(lock)) rmSync(lock, { force: true });
     else if (performance.now() - started > LOCK_PATIENCE_MS) throw new GitError(lockAdvice(lock));

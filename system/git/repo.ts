@@ -20,12 +20,12 @@ export interface Head {
 }
 
 /** A file's mode and object id, as `update-index --index-info` takes them. Null for a file that is not there. */
-export type Entry = string | null;
+export type GitEntry = string | null;
 
 export interface Change {
   path: string;
-  before: Entry;
-  after: Entry;
+  before: GitEntry;
+  after: GitEntry;
 }
 
 export async function findRepo(directory: string): Promise<RepoInfo | null> {
@@ -145,7 +145,7 @@ export class Repo {
     );
   }
 
-  async content(entry: Entry): Promise<string> {
+  async content(entry: GitEntry): Promise<string> {
     return entry && !isSubmodule(entry) ? this.git(['cat-file', 'blob', entry.slice(7)]) : '';
   }
 
@@ -177,7 +177,7 @@ export class Repo {
   }
 }
 
-export function isSubmodule(entry: Entry): boolean {
+export function isSubmodule(entry: GitEntry): boolean {
   return entry?.startsWith('160000') ?? false;
 }
 

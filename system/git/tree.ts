@@ -13,7 +13,7 @@ import { dirname, join } from 'node:path';
 import { isDirectory, readText } from '../disk/files.ts';
 import { TEMPORARY_SUFFIX, writeAtomically } from '../disk/write.ts';
 import { splitZero } from './git.ts';
-import { type Change, type Entry, isSubmodule, type Repo } from './repo.ts';
+import { type Change, type GitEntry, isSubmodule, type Repo } from './repo.ts';
 import { cacheFolderOf, reasonToWithhold } from './withheld.ts';
 
 export interface TreeRules {
@@ -124,7 +124,7 @@ export class WorkingTree {
     return this.put(changes.map(({ path, after }) => ({ path, entry: after })));
   }
 
-  private async put(files: readonly { path: string; entry: Entry }[]): Promise<void> {
+  private async put(files: readonly { path: string; entry: GitEntry }[]): Promise<void> {
     if (files.length === 0) return;
     this.known = null;
     const removed = files.filter(({ entry }) => !entry).map(({ path }) => path);

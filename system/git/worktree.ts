@@ -5,7 +5,7 @@ import { withLock } from '../process/lock.ts';
 import { orNull, splitZero } from './git.ts';
 import { findRepo, Repo, type RepoInfo } from './repo.ts';
 
-export interface WorktreeOrder {
+export interface WorktreeSpec {
   directory: string;
   branch: string;
   start: string;
@@ -21,8 +21,8 @@ function exclusively<T>(repo: Repo, work: () => Promise<T>): Promise<T> {
 }
 
 /** Makes a worktree on a new branch. Whatever an interrupted call left there is replaced. */
-export async function addWorktree(origin: Repo, order: WorktreeOrder): Promise<RepoInfo> {
-  const { directory, branch, start } = order;
+export async function addWorktree(origin: Repo, spec: WorktreeSpec): Promise<RepoInfo> {
+  const { directory, branch, start } = spec;
   rmSync(directory, { recursive: true, force: true });
   await exclusively(origin, async () => {
     await orNull(origin.git(['worktree', 'remove', '--force', '--force', directory]));
@@ -32,11 +32,11 @@ export async function addWorktree(origin: Repo, order: WorktreeOrder): Promise<R
   const repo = new Repo(info);
   if (existsSync(join(directory, '.gitmodules')))
     await orNull(repo.git(['submodule', 'update', '--init', '--recursive']));
-  for (const source of order.copy.filter((path) => existsSync(path) && isInside(origin.info.root, path))) {
+  for (const source of spec.copy.filter((path) => existsSync(path) && isInside(origin.info.root, path))) {
     const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE };
     cpSync(source, join(directory, origin.path(source)), options);
   }
-  if (order.hide) await hide(repo, order.hide);
+  if (spec.hide) await hide(repo, spec.hide);
   return info;
 }
 

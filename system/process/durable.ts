@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { filesUnder, readText, sizeOf } from '../disk/files.ts';
 import { endProcesses, MARKER } from './end.ts';
-import { commandLineOf, HAS_PROC, signal } from './identity.ts';
+import { commandLineOf, HAS_PROC, sendSignal } from './identity.ts';
 
 export const MAX_OUTPUT_BYTES = 2 * 1024 ** 3;
 const POLL_MS = 50;
@@ -32,22 +32,22 @@ export interface Launch {
 }
 
 /** Why the engine ended a process. */
-export type Cause = 'timeout' | 'flood' | 'halt' | 'rotate' | 'context' | 'budget';
+export type EndCause = 'timeout' | 'flood' | 'halt' | 'rotate' | 'context' | 'budget';
 
-export interface Finished {
+export interface ProcessResult {
   /** `lost` is a process that died with no exit status, as in a reboot. */
-  end: 'exited' | 'lost' | Cause;
+  end: 'exited' | 'lost' | EndCause;
   exitCode: number | null;
   durationMs: number;
 }
 
-export interface Watch {
+export interface ProcessWatch {
   timeoutMs: number;
   /** Called a few times a second. A cause ends the process. */
-  look(awakeMs: number): Cause | null | Promise<Cause | null>;
+  poll(awakeMs: number): EndCause | null | Promise<EndCause | null>;
 }
 
-const GRACE_MS: Record<Cause, number> = {
+const GRACE_MS: Record<EndCause, number> = {
   halt: 300,
   flood: 0,
   timeout: 2000,
@@ -61,7 +61,7 @@ export function wasLaunched(directory: string): boolean {
 }
 
 /** Runs a process at most once per folder. A second caller attaches to the live process, or reads its result. */
-export async function runDurably(directory: string, launch: () => Launch, watch: Watch): Promise<Finished> {
+export async function runDurably(directory: string, launch: () => Launch, watch: ProcessWatch): Promise<ProcessResult> {
   const file = (name: string): string => join(directory, name);
   const attached = wasLaunched(directory);
   const own = attached ? null : start(directory, launch());
@@ -70,7 +70,7 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
     return text.endsWith('\n') ? Number(text) : null;
   };
   const killedUnseen = attached && exitCode() === 137 && !existsSync(file('seen'));
-  let cause = (readText(file('cause')) || null) as Cause | null;
+  let cause = (readText(file('cause')) || null) as EndCause | null;
   let awakeMs = attached ? Number(readText(file('awake'))) : 0;
   let savedMs = awakeMs;
   let tick = performance.now();
@@ -84,7 +84,7 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
     }
     if (exitCode() !== null || !wasLaunched(directory)) continue;
     const flooded = sizeOf(file('stdout')) + sizeOf(file('stderr')) > MAX_OUTPUT_BYTES;
-    cause = flooded ? 'flood' : ((await watch.look(awakeMs)) ?? (awakeMs >= watch.timeoutMs ? 'timeout' : null));
+    cause = flooded ? 'flood' : ((await watch.poll(awakeMs)) ?? (awakeMs >= watch.timeoutMs ? 'timeout' : null));
     if (exitCode() !== null) cause = null;
     if (cause) writeFileSync(file('cause'), cause);
   }
@@ -103,7 +103,7 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
 
 function holderOf(directory: string): number | null {
   const pid = Number(readText(join(directory, 'pid')));
-  if (!pid || !signal(pid, 0)) return null;
+  if (!pid || !sendSignal(pid, 0)) return null;
   // `ps` mangles other than ASCII, so without /proc the holder is known by its name alone.
   return commandLineOf(pid).includes(HAS_PROC ? directory : 'ralph-holder') ? pid : null;
 }
@@ -146,7 +146,7 @@ export async function endAllUnder(directory: string): Promise<void> {
   for (const folder of launched.map((path) => path.slice(0, -'/pid'.length))) {
     const holder = existsSync(join(folder, 'exit')) ? null : holderOf(folder);
     if (holder === null) continue;
-    signal(holder, 'SIGKILL');
+    sendSignal(holder, 'SIGKILL');
     await endProcesses(folder, holder, GRACE_MS.halt);
   }
 }

@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HAS_PROC, readProc, signal } from './identity.ts';
+import { HAS_PROC, readProc, sendSignal } from './identity.ts';
 
 /** Every process that the engine starts has this variable, and hands it down. Its value is the process's folder. */
 export const MARKER = 'RALPH_PROCESS';
@@ -17,15 +17,15 @@ export async function endProcesses(
 ): Promise<void> {
   const targets = (): number[] => {
     if (HAS_PROC) return descendants(directory, group, isYoung);
-    return group && signal(-group, 0) ? [-group] : [];
+    return group && sendSignal(-group, 0) ? [-group] : [];
   };
   let left = targets();
-  for (const pid of left) signal(pid, 'SIGTERM');
+  for (const pid of left) sendSignal(pid, 'SIGTERM');
   const deadline = performance.now() + graceMs;
   for (let kills = 0; left.length > 0 && kills < 50; left = targets()) {
     if (performance.now() >= deadline) {
       kills++;
-      for (const pid of left) signal(pid, 'SIGKILL');
+      for (const pid of left) sendSignal(pid, 'SIGKILL');
     }
     await sleep(10);
   }
@@ -35,7 +35,7 @@ function descendants(directory: string, group: number | null, isYoung: boolean):
   // Pids count upwards, so unless they have wrapped around, a young process's descendants have higher ones.
   const least = isYoung && group && Number(readProc('.', 'loadavg').split(' ')[4]) >= group ? group : 0;
   const mark = `${MARKER}=${directory}\0`;
-  const groupLives = group !== null && signal(-group, 0);
+  const groupLives = group !== null && sendSignal(-group, 0);
   const inGroup = (pid: string): boolean => {
     const stat = readProc(pid, 'stat');
     const [state, , own] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');

@@ -41,7 +41,7 @@ function ps(pid: number, columns: string): string {
 }
 
 /** Gives false if there was nothing to signal. A negative id is a process group. */
-export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
+export function sendSignal(pid: number, name: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(pid, name);
   } catch {

@@ -32,10 +32,10 @@ test('any text as a task, a command or a path gives a run or a usage error, and 
       },
     };
     try {
-      const { record, tasks } = await draftRun(`${r.dir}/../home`, order);
-      checkCommands(record, tasks);
+      const { definition, tasks } = await draftRun(`${r.dir}/../home`, order);
+      checkCommands(definition, tasks);
       allowedPrefixes(value);
-      await programsOf(new Repo(record.repo), '', [value]);
+      await programsOf(new Repo(definition.repo), '', [value]);
       drafted++;
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
@@ -50,6 +50,6 @@ test('a folder of specs that links to itself is read once, and the project is no
   for (const name of ['one', 'two']) symlinkSync('.', `${r.dir}/specs/${name}`);
   const draft = (more) =>
     draftRun(`${r.dir}/../home`, { kind: 'run', argument: '', given: { workdir: r.dir, ...more } });
-  expect((await draft()).record.files.specs).toEqual([`${r.dir}/SPEC.md`, `${r.dir}/specs/a.md`]);
+  expect((await draft()).definition.files.specs).toEqual([`${r.dir}/SPEC.md`, `${r.dir}/specs/a.md`]);
   await expect(draft({ scenarios: '.' })).rejects.toThrow('holds the project itself');
 });

@@ -5,7 +5,7 @@ import { criticalPath, findCycle, waves } from '../../core/graph.ts';
 import { EMPTY_INBOX, readMessage, receive, SIGNALS } from '../../core/inbox.ts';
 import { approachTo } from '../../core/ladder.ts';
 import * as policy from '../../core/policy.ts';
-import { backoff, NO_SETBACKS, reactTo, tallied } from '../../core/retries.ts';
+import { backoff, countSetback, NO_SETBACKS, reactTo } from '../../core/retries.ts';
 import { initialState } from '../../core/state.ts';
 
 const check = (property) => fc.assert(property, { seed: 1, numRuns: 500 });
@@ -34,7 +34,7 @@ function play(limits, taskCount, results, dice) {
   let state = initialState(false);
   let lastStep = '';
   for (let steps = 0; steps < 5000; steps++) {
-    const move = policy.nextMove(state, limits, null);
+    const move = policy.decideNextStep(state, limits, null);
     if (move.kind === 'end') return { ending: move.ending, state, lastStep, remaining: remaining() };
     lastStep = move.kind;
     const task = ready();
@@ -55,7 +55,11 @@ function play(limits, taskCount, results, dice) {
         ending: null,
         remaining: remaining(),
       };
-      state = policy.afterIteration(state, { task, approach: approachTo(task, state), cut: null, recorded }, limits);
+      state = policy.afterIteration(
+        state,
+        { task, approach: approachTo(task, state), interruption: null, recorded },
+        limits,
+      );
     } else if (move.kind === 'block') {
       tasks.find(({ key }) => key === move.task.key).status = 'blocked';
       state = policy.afterBlock(state, ready() ? null : stuck, move.why, limits);
@@ -73,7 +77,7 @@ function play(limits, taskCount, results, dice) {
       };
       lastStep = `${outcome.kind}${move.final ? ' final' : ''}`;
       state = !broken && move.final ? policy.afterFinalGreen(state, outcome) : policy.afterCheckpoint(state, outcome);
-    } else state = policy.afterDue(state);
+    } else state = policy.afterPendingStep(state);
   }
   throw new Error('The loop did not end.');
 }
@@ -116,7 +120,7 @@ describe('the loop', () => {
           let tally = NO_SETBACKS;
           for (const kind of kinds) {
             const end = { kind, why: '', changed: true, resetAt: null };
-            tally = tallied(tally, end);
+            tally = countSetback(tally, end);
             const reaction = reactTo(end, tally, limits, 0, 0.5);
             if (kind === 'limited') expect(reaction.until).toBeGreaterThan(0);
             expect(tally.failures + tally.rotations).toBeLessThanOrEqual(15);

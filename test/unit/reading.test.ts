@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
 import { passedTests } from '../../activities/checks/counts.ts';
 import { subjectFor } from '../../activities/records/message.ts';
-import { blankReading } from '../../agents/adapter.ts';
+import { blankOutput } from '../../agents/adapter.ts';
 import { claude } from '../../agents/claude.ts';
 import { faultOf, resetTime } from '../../agents/faults.ts';
 import { makesPromise, readJudgement, readReview } from '../../core/answers.ts';
 import { parseDuration } from '../../core/duration.ts';
-import { generalAccount } from '../../core/scenario-hints.ts';
+import { withoutScenarioDetails } from '../../core/scenario-hints.ts';
 import { allowedPrefixes, programsIn } from '../../system/shell.ts';
 import { externalCluster } from '../../worker/cluster.ts';
 
@@ -95,7 +95,7 @@ describe('limits', () => {
   });
 
   test("a subscription's limit is its rejected event, and a sub-agent's context is not the agent's", () => {
-    const reading = blankReading();
+    const reading = blankOutput();
     const take = claude.reader(reading);
     take({ type: 'rate_limit_event', rate_limit_info: { status: 'allowed_warning', resetsAt: 1 } });
     take({
@@ -122,9 +122,9 @@ test('small formats', () => {
   expect(subjectFor({ title: `Document ${'🎉'.repeat(60)}`, origin: 'plan' }, null, true)).toMatch(
     /^docs: document (🎉){28}$/u,
   );
-  expect(generalAccount('Adding fails: I ran todo add "milk" and got E42.', ['run todo add "milk"', 'no E42'])).toBe(
-    'Adding fails: I ran …" and got ….',
-  );
+  expect(
+    withoutScenarioDetails('Adding fails: I ran todo add "milk" and got E42.', ['run todo add "milk"', 'no E42']),
+  ).toBe('Adding fails: I ran …" and got ….');
 });
 
 test('a cluster is secured as the environment says', () => {

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import { line, some } from '../core/text.ts';
-import type { RunRecord } from '../store/definition.ts';
+import { listSome, oneLine } from '../core/text.ts';
+import type { RunDefinition } from '../store/definition.ts';
 import { type Facts, loadFacts } from '../store/facts.ts';
-import { inputFiles, recordFiles, unworkedPaths } from '../store/files.ts';
+import { inputFiles, pathsOutsideWork, recordFiles } from '../store/files.ts';
 import type { Owner } from '../store/ownership.ts';
 import { isFile } from '../system/disk/files.ts';
 import { isInside } from '../system/disk/paths.ts';
@@ -12,7 +12,7 @@ import { splitZero } from '../system/git/git.ts';
 import { Repo } from '../system/git/repo.ts';
 import { cacheFolderOf, reasonToWithhold } from '../system/git/withheld.ts';
 
-export interface Dirt {
+export interface UncommittedChanges {
   /** Changes that are not the run's business, and that it must leave alone. */
   foreign: string[];
   /** Unfinished work that the last run left, and that this one takes over. */
@@ -20,9 +20,9 @@ export interface Dirt {
 }
 
 /** Sorts the uncommitted changes, and refuses those that could be mistaken for an agent's work. */
-export async function sortDirt(record: RunRecord, last: Owner | null): Promise<Dirt> {
-  const repo = new Repo(record.repo);
-  const { build } = record.job;
+export async function classifyUncommitted(definition: RunDefinition, last: Owner | null): Promise<UncommittedChanges> {
+  const repo = new Repo(definition.repo);
+  const { build } = definition.job;
   const status = await repo.git([
     '--no-optional-locks',
     'status',
@@ -35,10 +35,10 @@ export async function sortDirt(record: RunRecord, last: Owner | null): Promise<D
   const plans = [build?.file, ...(build?.components ?? []).map(({ plan }) => plan)].filter(
     (path) => typeof path === 'string',
   );
-  const expected = [...unworkedPaths(record), ...inputFiles(record.files), ...plans];
-  const lastRecords = last ? [...recordFiles(last.record.files), ...last.record.files.stop] : [];
-  const left = last && !build ? loadFacts(last.home, last.record) : null;
-  const dirt: Dirt = { foreign: [], adopted: { touched: {}, current: left?.current ?? null } };
+  const expected = [...pathsOutsideWork(definition), ...inputFiles(definition.files), ...plans];
+  const lastRecords = last ? [...recordFiles(last.definition.files), ...last.definition.files.stop] : [];
+  const left = last && !build ? loadFacts(last.home, last.definition) : null;
+  const dirt: UncommittedChanges = { foreign: [], adopted: { touched: {}, current: left?.current ?? null } };
   const refused: string[] = [];
   for (const entry of splitZero(status)) {
     const path = entry.slice(3);
@@ -49,13 +49,13 @@ export async function sortDirt(record: RunRecord, last: Owner | null): Promise<D
     if (expected.some((one) => isInside(one, absolute)) || path.endsWith(TEMPORARY_SUFFIX)) continue;
     if (isNew && (cacheFolderOf(path) || reasonToWithhold(absolute))) continue;
     if (touched && !isStaged && (await holds(repo, path, touched.after))) dirt.adopted.touched[path] = touched;
-    else if (!isStaged && (lastRecords.includes(absolute) || !isInside(record.workdir, absolute)))
+    else if (!isStaged && (lastRecords.includes(absolute) || !isInside(definition.workdir, absolute)))
       dirt.foreign.push(absolute);
-    else refused.push(line(path));
+    else refused.push(oneLine(path));
   }
   if (refused.length === 0) return dirt;
   throw new UsageError(
-    `The tree has uncommitted changes: ${some(refused)}.\nCommit or stash them, or use --worktree to work beside them.`,
+    `The tree has uncommitted changes: ${listSome(refused)}.\nCommit or stash them, or use --worktree to work beside them.`,
   );
 }
 

@@ -3,9 +3,9 @@ import { describeEvent } from '../../core/event-text.ts';
 import { addCost, type RunEvent } from '../../core/events.ts';
 import type { GraphNode } from '../../core/graph.ts';
 import type { Phase } from '../../core/status.ts';
-import { clip, plain, tail } from '../../core/text.ts';
-import { findRecord, type RunRecord, refsOf } from '../../store/definition.ts';
-import { unworkedPaths } from '../../store/files.ts';
+import { clip, plainText, tail } from '../../core/text.ts';
+import { findDefinition, type RunDefinition, refsOf } from '../../store/definition.ts';
+import { pathsOutsideWork } from '../../store/files.ts';
 import { runDirectory } from '../../store/home.ts';
 import { eventReader, iterationLogs } from '../../store/journal.ts';
 import { listDirectory, readTail, readText } from '../../system/disk/files.ts';
@@ -33,7 +33,7 @@ export interface Iteration {
   diff: string;
 }
 
-export interface Story {
+export interface ReportData {
   status: DetailedStatus;
   from: number;
   to: number;
@@ -47,32 +47,34 @@ export interface Story {
 }
 
 /** Puts a run's events, logs and snapshots together, by iteration. */
-export async function gatherStory(run: LocalRun): Promise<Story> {
-  const { home, record } = run;
-  const events = [...eventReader(runDirectory(home, record.key))()];
+export async function gatherReportData(run: LocalRun): Promise<ReportData> {
+  const { home, definition } = run;
+  const events = [...eventReader(runDirectory(home, definition.key))()];
   const room = Math.min(
     MOST_PER_TEXT,
     Math.floor(TEXT_BUDGET / (1 + events.filter(({ type }) => type === 'iteration' || type === 'checked').length)),
   );
-  const story: Story = {
+  const report: ReportData = {
     status: localStatus(run),
-    from: events[0]?.at ?? record.createdAt,
-    to: events.at(-1)?.at ?? record.createdAt,
+    from: events[0]?.at ?? definition.createdAt,
+    to: events.at(-1)?.at ?? definition.createdAt,
     iterations: [],
     otherChecks: [],
     costs: [],
     estimated: false,
-    graph: record.job.build?.components ?? [],
+    graph: definition.job.build?.components ?? [],
   };
   const headings = new Map<string, string>();
   const inHand = new Map<string, Iteration>();
   for (const event of events) {
     const loopId = event.component ? (event.key.split('/')[0] ?? '') : '';
-    const logs = iterationLogs(join(record.files.logs, loopId), event.iteration);
+    const logs = iterationLogs(join(definition.files.logs, loopId), event.iteration);
     if (event.type === 'iteration') {
-      const loop = (loopId && findRecord(home, `${record.key}/${loopId}`)) || record;
+      const loop = (loopId && findDefinition(home, `${definition.key}/${loopId}`)) || definition;
       const diff = clip(
-        plain(readText(join(logs, 'attempt.diff')) || (await committedPatch(record, loop, event.iteration, room))),
+        plainText(
+          readText(join(logs, 'attempt.diff')) || (await committedPatch(definition, loop, event.iteration, room)),
+        ),
         room,
       );
       const spans: Iteration['spans'] = [{ phase: 'analyze', from: event.at, to: event.at }];
@@ -88,7 +90,7 @@ export async function gatherStory(run: LocalRun): Promise<Story> {
         lines: [],
         diff,
       };
-      story.iterations.push(iteration);
+      report.iterations.push(iteration);
       inHand.set(loopId, iteration);
     }
     if (event.type === 'section')
@@ -97,22 +99,22 @@ export async function gatherStory(run: LocalRun): Promise<Story> {
     const iteration = inHand.get(loopId);
     if (event.type === 'checked') {
       const log = listDirectory(logs).find((name) => event.key.endsWith(`/${name.replace(/\.log$/, '')}`));
-      (iteration?.checks ?? between(story, headings.get(loopId) ?? 'A merge or a set-up')).push({
+      (iteration?.checks ?? between(report, headings.get(loopId) ?? 'A merge or a set-up')).push({
         ...event,
         output: log ? tail(readTail(join(logs, log), room), room) : '',
       });
     }
     if (event.type === 'called' && event.call.costUsd !== null) {
-      story.costs.push({ at: event.at, total: addCost(story.costs.at(-1)?.total ?? 0, event.call.costUsd) ?? 0 });
-      story.estimated ||= event.call.estimated;
+      report.costs.push({ at: event.at, total: addCost(report.costs.at(-1)?.total ?? 0, event.call.costUsd) ?? 0 });
+      report.estimated ||= event.call.estimated;
     }
     if (iteration) extend(iteration, event);
     if (event.type === 'recorded') inHand.delete(loopId);
   }
-  return story;
+  return report;
 }
 
-function between({ otherChecks }: Story, heading: string): Iteration['checks'] {
+function between({ otherChecks }: ReportData, heading: string): Iteration['checks'] {
   if (otherChecks.at(-1)?.heading !== heading) otherChecks.push({ heading, checks: [] });
   return otherChecks.at(-1)?.checks ?? [];
 }
@@ -131,10 +133,15 @@ function extend(iteration: Iteration, event: RunEvent): void {
   if (text && event.type !== 'iteration' && iteration.lines.length < 300) iteration.lines.push(text.trim());
 }
 
-async function committedPatch(record: RunRecord, loop: RunRecord, iteration: number, limit: number): Promise<string> {
+async function committedPatch(
+  definition: RunDefinition,
+  loop: RunDefinition,
+  iteration: number,
+  limit: number,
+): Promise<string> {
   const ref = `${refsOf(loop)}/attempt-${iteration}`;
-  const left = unworkedPaths(loop)
+  const left = pathsOutsideWork(loop)
     .slice(0, 500)
     .map((path) => `:(exclude,literal)${new Repo(loop.repo).path(path)}`);
-  return (await orNull(new Repo(record.originRepo).patch(`${ref}^`, ref, left, limit))) ?? '';
+  return (await orNull(new Repo(definition.originRepo).patch(`${ref}^`, ref, left, limit))) ?? '';
 }
