@@ -7,12 +7,14 @@ import type { StepRef } from '../core/outcomes.ts';
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
 import { readDefinition } from '../store/definition.ts';
+import { loadFacts, writeFacts } from '../store/facts.ts';
 import { runDirectory } from '../store/home.ts';
 import { Journal } from '../store/journal.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { land, prepareIntegration } from './build/land.ts';
-import { openBuild, prepareComponent } from './build/loops.ts';
+import { prepareComponent } from './build/loops.ts';
 import { concludeMerge, merge } from './build/merge.ts';
+import { openBuild } from './build/open.ts';
 import { activityKey, durability } from './durable.ts';
 import type { WorkerHost } from './host.ts';
 import { pick, summarize, wonder } from './phases/advice.ts';
@@ -20,6 +22,7 @@ import { analyze } from './phases/analyze.ts';
 import { baseline } from './phases/baseline.ts';
 import { block } from './phases/block.ts';
 import { checkpoint } from './phases/checkpoint.ts';
+import type { PhaseContext } from './phases/context.ts';
 import { finish } from './phases/finish.ts';
 import { judge, score } from './phases/holdout.ts';
 import { implement } from './phases/implement.ts';
@@ -30,7 +33,7 @@ import { review } from './phases/review.ts';
 import { validate } from './phases/validate.ts';
 import { prepare, requireServed } from './remote.ts';
 import { Run } from './step/run.ts';
-import { interruptFile, Stage, stepDirectory } from './step/step.ts';
+import { interruptFile, Step, stepDirectory } from './step/step.ts';
 
 export type Activities = ReturnType<typeof createActivities>;
 
@@ -51,54 +54,63 @@ export function createActivities(host: WorkerHost) {
     return run;
   }
 
-  function stageOf(step: StepRef): Stage {
-    const run = runOf(step.run);
-    return new Stage(run, step, run.loadFacts(), host.slots);
+  function stepOf(ref: StepRef): Step {
+    return new Step(runOf(ref.run), ref, host.slots);
   }
 
-  /** An activity that leaves the run's facts alone, so that several can run at once. */
-  const plain = <A extends unknown[], R>(work: (stage: Stage, ...args: A) => R | Promise<R>) =>
-    durable((step: StepRef, ...args: A) => work(stageOf(step), ...args));
+  function contextOf(step: Step): PhaseContext {
+    const { run } = step;
+    return { run, workspace: run.workspace, step, facts: loadFacts(run.home, run.definition) };
+  }
 
-  /** An activity whose changes to the facts are stored together with its result, or not at all. */
-  const atomic = <A extends unknown[], R>(work: (stage: Stage, ...args: A) => R | Promise<R>) =>
-    plain(async (stage: Stage, ...args: A): Promise<R> => {
-      // Within a step, calls of one activity differ by the number of their agent call, or by a number or flag.
-      const marks = args.map((one) =>
-        typeof one === 'object' ? (one as { number?: number } | null)?.number : typeof one === 'string' ? '' : one,
-      );
-      const key = `${stage.step.serial}/${Context.current().info.activityType}/${marks.join()}`;
-      if (key in stage.facts.results) return stage.facts.results[key] as R;
-      const result = await work(stage, ...args);
-      stage.facts.results[key] = result;
-      stage.run.storeFacts(stage.facts);
+  /** An activity without the run's facts, so that several can run at once. */
+  const inStep = <A extends unknown[], R>(work: (step: Step, ...args: A) => R | Promise<R>) =>
+    durable((ref: StepRef, ...args: A) => work(stepOf(ref), ...args));
+
+  /**
+   * An activity whose changes to the facts are stored together with its result, or not at all. When it is repeated,
+   * it gives the stored result. `cacheKey` must differ between any two calls of phases in one step.
+   */
+  const phase = <A extends unknown[], R>(
+    work: (context: PhaseContext, ...args: A) => R | Promise<R>,
+    cacheKey: (...args: NoInfer<A>) => string,
+  ) =>
+    inStep(async (step: Step, ...args: A): Promise<R> => {
+      const context = contextOf(step);
+      const { run, facts } = context;
+      const key = `${step.serial}/${cacheKey(...args)}`;
+      if (key in facts.results) return facts.results[key] as R;
+      const result = await work(context, ...args);
+      facts.results[key] = result;
+      writeFacts(run.home, run.definition, facts);
       return result;
     });
 
   return {
-    analyze: atomic(analyze),
-    implement: atomic(implement),
-    validate: atomic(validate),
-    review: atomic(review),
-    record: atomic(record),
+    // Runs in flight hold results under these keys, so their spelling must stay, commas included.
+    analyze: phase(analyze, (_state, chosen) => `analyze/,${chosen}`),
+    implement: phase(implement, (call, _role) => `implement/${call.number},`),
+    validate: phase(validate, () => 'validate/'),
+    review: phase(review, (call) => `review/${call?.number ?? ''}`),
+    record: phase(record, (_interruption) => 'record/'),
 
-    baseline: atomic(baseline),
-    checkpoint: atomic(checkpoint),
-    block: atomic(block),
-    wonder: atomic(wonder),
-    summarize: atomic(summarize),
-    pick: atomic(pick),
-    judge: atomic(judge),
-    score: atomic(score),
-    plan: atomic(plan),
-    adoptPlan: atomic(adoptPlan),
+    baseline: phase(baseline, () => 'baseline/'),
+    checkpoint: phase(checkpoint, (final) => `checkpoint/${final}`),
+    block: phase(block, (_task, _why) => 'block/,'),
+    wonder: phase(wonder, (call, _stall) => `wonder/${call.number},`),
+    summarize: phase(summarize, (call) => `summarize/${call.number}`),
+    pick: phase(pick, (call) => `pick/${call.number}`),
+    judge: phase(judge, (call, _scenario) => `judge/${call.number},`),
+    score: phase(score, (tier) => `score/${tier}`),
+    plan: phase(plan, (call, _why) => `plan/${call.number},`),
+    adoptPlan: phase(adoptPlan, (attempt, regenerated) => `adoptPlan/${attempt},${regenerated}`),
 
-    openBuild: plain(openBuild),
-    prepareComponent: plain(prepareComponent),
-    merge: plain(merge),
-    concludeMerge: plain(concludeMerge),
-    prepareIntegration: plain(prepareIntegration),
-    land: plain(land),
+    openBuild: inStep(openBuild),
+    prepareComponent: inStep(prepareComponent),
+    merge: inStep(merge),
+    concludeMerge: inStep(concludeMerge),
+    prepareIntegration: inStep(prepareIntegration),
+    land: inStep(land),
 
     claim: durable((workdir: string): string => requireServed(host, workdir) && host.queue),
     prepare: durable((input: RemoteInput): Promise<string> => {
@@ -108,18 +120,18 @@ export function createActivities(host: WorkerHost) {
     }),
     open: durable(
       async (run: string, shape: string, occasion: 'started' | 'continued', caps: object): Promise<OpenedRun> => {
-        const opened = open(stageOf({ run, shape, serial: 0, iteration: 0 }), occasion, caps, activityKey());
+        const opened = open(contextOf(stepOf({ run, shape, serial: 0, iteration: 0 })), occasion, caps, activityKey());
         return { ...opened, searchAttributes: await host.searchAttributes() };
       },
     ),
-    announce: plain((stage: Stage, event: RunEventBody): void => stage.emit(activityKey(), event)),
-    /** Leaves word for whichever activity is watching the step's processes, on this worker or the next. */
+    announce: inStep((step: Step, event: RunEventBody): void => step.emit(activityKey(), event)),
+    /** Writes the halt or rotate file, which the running activity polls, on this worker or the next. */
     interrupt: durable((step: StepRef, call: number | null): void => {
       writeAtomically(join(stepDirectory(runOf(step.run).directory, step.serial), interruptFile(call)), '');
     }),
-    finish: plain(async (stage: Stage, status: Omit<RunStatus, 'tasks'>, state: LoopState | BuildState) => {
-      const finished = await finish(stage, status, state, activityKey());
-      runs.delete(stage.step.run);
+    finish: inStep(async (step: Step, status: Omit<RunStatus, 'tasks'>, state: LoopState | BuildState) => {
+      const finished = await finish(contextOf(step), status, state, activityKey());
+      runs.delete(step.run.definition.key);
       return finished;
     }),
   };

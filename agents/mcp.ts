@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
-import type { RunDefinition } from '../store/definition.ts';
+import type { Options } from '../core/options.ts';
 import { isFile } from '../system/disk/files.ts';
 import { readYaml } from '../system/disk/yaml-file.ts';
 import type { CallRequest } from './adapter.ts';
@@ -20,7 +20,8 @@ const schema = z.object({
   mcpServers: z.record(z.string().regex(/^[\w-]+$/), server, { error: 'expected servers by name' }),
 });
 
-export function readMcp({ origin, options }: RunDefinition): CallRequest['mcp'] {
+/** The servers of `--mcp-config`, whose path is relative to `origin`. */
+export function readMcp({ origin, options }: { origin: string; options: Options }): CallRequest['mcp'] {
   if (!options.mcpConfig) return null;
   const file = resolve(origin, options.mcpConfig);
   if (!isFile(file)) throw new UsageError(`There is no MCP configuration at ${file}. Correct --mcp-config.`);

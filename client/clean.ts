@@ -3,16 +3,16 @@ import { dirname } from 'node:path';
 import { removeWorkspaces } from '../project/worktrees.ts';
 import { refsOf } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
+import type { StoredRun } from '../store/runs.ts';
 import { listDirectory } from '../system/disk/files.ts';
 import { Repo } from '../system/git/repo.ts';
 import { deleteRefs, removeWorktree } from '../system/git/worktree.ts';
-import type { LocalRun } from './runs.ts';
 
 /**
  * Removes a run's logs, refs, worktrees and state. Commits, the plan, PROGRESS.md and the ledger stay, and so does the
  * branch of a `--worktree` run, which is its result.
  */
-export async function removeRun({ home, definition }: LocalRun): Promise<void> {
+export async function removeRun({ home, definition }: StoredRun): Promise<void> {
   const { originRepo, files } = definition;
   if (originRepo.kind !== 'shadow' && existsSync(originRepo.gitDir) && existsSync(originRepo.root)) {
     const repo = new Repo(originRepo);

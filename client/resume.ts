@@ -6,13 +6,13 @@ import { isActive, isLive } from '../core/status.ts';
 import { resolveOptions } from '../project/config.ts';
 import { ownedByError } from '../project/create.ts';
 import { checkAgents, checkConfinement, checkWritable } from '../project/preflight.ts';
-import { branchOf, workspaceExists, writeDefinition } from '../store/definition.ts';
-import { runDirectory } from '../store/home.ts';
-import { eventReader } from '../store/journal.ts';
+import { workspaceExists } from '../store/checkout.ts';
+import { branchOf, writeDefinition } from '../store/definition.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
+import type { StoredRun } from '../store/runs.ts';
 import { isRunning } from '../system/process/identity.ts';
 import { endWorker, ensureWorker, launchServer, readWorker, workflowStart } from '../worker/index.ts';
-import { findLocal, type LocalRun, type RunRef, refOf, stateOf } from './runs.ts';
+import { findLocal, type RunRef, refOf } from './runs.ts';
 import { checkMessage, signal } from './signal.ts';
 import { status } from './status.ts';
 
@@ -34,7 +34,7 @@ export async function resume(
   const changes = parseGiven(flags);
   const fixed = FIXED_OPTIONS.find((option) => option in changes);
   if (fixed) throw new UsageError(`${flagOf(fixed)} cannot change once a run has started.`);
-  const state = stateOf(local);
+  const state = local.state();
   const hasWorker = isRunning(readWorker(home, definition.queue)?.process);
   if (state !== 'done') await reconfigure(local, changes);
   if (isActive(state)) {
@@ -49,14 +49,14 @@ export async function resume(
   if (state === 'done') return refOf(definition);
   await withOwnershipLock(home, definition.repo, async (take) => {
     const owner = lastOwner(home, definition.repo);
-    if (owner && owner.definition.key !== definition.key && isLive(owner.view.status.state)) throw ownedByError(owner);
+    if (owner && owner.definition.key !== definition.key && isLive(owner.state())) throw ownedByError(owner);
     take(definition.key);
     await restart(local, note);
   });
   return refOf(definition);
 }
 
-async function reconfigure({ home, definition }: LocalRun, changes: ParsedOptions): Promise<void> {
+async function reconfigure({ home, definition }: StoredRun, changes: ParsedOptions): Promise<void> {
   if (!workspaceExists(definition)) {
     const fix =
       definition.workdir === definition.origin
@@ -69,22 +69,22 @@ async function reconfigure({ home, definition }: LocalRun, changes: ParsedOption
   checkWritable(definition.workdir);
   if (definition.ownWorker) {
     checkAgents(home, definition);
-    await checkConfinement(home, definition);
+    await checkConfinement(home, definition, definition.options);
   }
   writeDefinition(home, definition);
 }
 
 /** A crash can come between a run's telling its ending and its workflow closing. */
-async function letClose({ home, definition }: LocalRun): Promise<void> {
+async function letClose({ home, definition }: StoredRun): Promise<void> {
   const { isOpen, withClient } = await import('./temporal.ts');
   await withClient(definition.cluster, async (client) => {
     for (; await isOpen(client, definition.workflowId); await sleep(100)) await ensureWorker(home, definition);
   });
 }
 
-async function restart({ home, definition }: LocalRun, note: string | undefined): Promise<void> {
-  const read = eventReader(runDirectory(home, definition.key));
-  Array.from(read());
+async function restart(run: StoredRun, note: string | undefined): Promise<void> {
+  const { home, definition } = run;
+  const events = run.events('now');
   // The new worker gets this shell's environment, in which the person may have put a key right.
   if (definition.ownWorker) await endWorker(home, definition.queue);
   const { type, options } = workflowStart(definition);
@@ -93,7 +93,7 @@ async function restart({ home, definition }: LocalRun, note: string | undefined)
     client.workflow.signalWithStart(type, { ...options, signal: 'resume', signalArgs: [{ note }] }),
   );
   for (const started = performance.now(); performance.now() - started < START_PATIENCE_MS; await sleep(25)) {
-    if ([...read()].some((event) => event.type === 'started' || event.type === 'ended')) return;
+    if ([...events.read()].some((event) => event.type === 'started' || event.type === 'ended')) return;
     await ensureWorker(home, definition);
   }
   throw new Error(`No worker has taken ${definition.name} up. It goes on as soon as one does.`);

@@ -1,11 +1,8 @@
-import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import { isLive, type RunState } from '../core/status.ts';
+import { isLive } from '../core/status.ts';
 import { listSome, oneLine } from '../core/text.ts';
-import { findDefinition, type RunDefinition } from '../store/definition.ts';
-import { ralphHome } from '../store/home.ts';
-import { viewOf } from '../store/status.ts';
-import { listDirectory } from '../system/disk/files.ts';
+import type { RunDefinition } from '../store/definition.ts';
+import { listRuns, type StoredRun } from '../store/runs.ts';
 import { isInside, realPath } from '../system/disk/paths.ts';
 
 /** A run, as `start` gives it. Any function that takes one also takes its name or workflow id. */
@@ -14,26 +11,13 @@ export interface RunRef {
   workflowId: string;
 }
 
-export interface LocalRun {
-  home: string;
-  definition: RunDefinition;
-}
-
 export function refOf({ name, workflowId }: RunDefinition): RunRef {
   return { name, workflowId };
 }
 
-/** The runs of this installation, newest first. */
-export function localRuns(home = ralphHome()): LocalRun[] {
-  const records = listDirectory(join(home, 'runs')).flatMap((key) =>
-    /^\w[\w.-]*$/.test(key) ? (findDefinition(home, key) ?? []) : [],
-  );
-  return records.sort((a, b) => b.createdAt - a.createdAt).map((definition) => ({ home, definition }));
-}
-
 /** Null for a run whose workspace is on another machine, or that does not exist. Of several with one name, the newest. */
-export function findLocal(run: RunRef | string): LocalRun | null {
-  const runs = localRuns();
+export function findLocal(run: RunRef | string): StoredRun | null {
+  const runs = listRuns();
   if (typeof run !== 'string') return runs.find(({ definition }) => definition.workflowId === run.workflowId) ?? null;
   return (
     runs.find(({ definition }) => definition.name === run) ??
@@ -42,17 +26,13 @@ export function findLocal(run: RunRef | string): LocalRun | null {
   );
 }
 
-export function stateOf({ home, definition }: LocalRun): RunState {
-  return viewOf(home, definition).status.state;
-}
-
 export function noSuchRun(run: RunRef | string): UsageError {
-  const names = [...new Set(localRuns().map(({ definition }) => definition.name))];
+  const names = [...new Set(listRuns().map(({ definition }) => definition.name))];
   const known = names.length > 0 ? `The runs are: ${listSome(names)}.` : 'Start one with `ralph run`.';
   return new UsageError(`There is no run named "${oneLine(typeof run === 'string' ? run : run.name, 80)}". ${known}`);
 }
 
-export function requireLocal(run: RunRef | string): LocalRun {
+export function requireLocal(run: RunRef | string): StoredRun {
   const found = findLocal(run);
   if (found) return found;
   throw noSuchRun(run);
@@ -64,10 +44,10 @@ export function requireLocal(run: RunRef | string): LocalRun {
  */
 export function runHere(fit: 'live' | 'resumable' | 'latest', directory = process.cwd()): RunRef {
   const here = realPath(directory);
-  const runs = localRuns().filter(
+  const runs = listRuns().filter(
     ({ definition }) => isInside(definition.origin, here) || isInside(definition.workdir, here),
   );
-  const states = runs.map(stateOf);
+  const states = runs.map((run) => run.state());
   const live = runs.filter((_, index) => isLive(states[index] ?? 'done'));
   const unfinished = runs.filter((_, index) => states[index] !== 'done');
   const choices = { live: [live], resumable: [live, unfinished, runs.slice(0, 1)], latest: [runs.slice(0, 1)] }[fit];

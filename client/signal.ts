@@ -3,12 +3,13 @@ import { UsageError } from '../core/errors.ts';
 import { type Message, NOTE_LIMIT, type SignalName } from '../core/inbox.ts';
 import { isLive } from '../core/status.ts';
 import { listSome } from '../core/text.ts';
+import type { StoredRun } from '../store/runs.ts';
 import { ensureWorker, workflowStart } from '../worker/index.ts';
-import { findLocal, type LocalRun, noSuchRun, type RunRef, stateOf } from './runs.ts';
+import { findLocal, noSuchRun, type RunRef } from './runs.ts';
 import { remoteAddress, workflowIdOf } from './status.ts';
 import { result } from './watch.ts';
 
-export function checkMessage({ note = '', component }: Message, local: LocalRun | null): void {
+export function checkMessage({ note = '', component }: Message, local: StoredRun | null): void {
   if (note.length > NOTE_LIMIT)
     throw new UsageError(
       `A note may have ${NOTE_LIMIT} characters, and this has ${note.length}. Put the rest in a file that it names.`,
@@ -24,7 +25,7 @@ export function checkMessage({ note = '', component }: Message, local: LocalRun 
 export async function signal(run: RunRef | string, name: SignalName, message: Message = {}): Promise<void> {
   const local = findLocal(run);
   checkMessage(message, local);
-  const state = local && stateOf(local);
+  const state = local?.state();
   if (local && state && !isLive(state)) {
     throw new UsageError(
       `The run ${local.definition.name} has ended (${state}).${state === 'done' ? '' : ` Continue it with \`ralph resume ${local.definition.name}\`.`}`,
@@ -40,16 +41,16 @@ export async function signal(run: RunRef | string, name: SignalName, message: Me
     if (!local) throw noSuchRun(run);
     // The run is on disk, but its workflow was never started or has been lost.
     const { type, options } = workflowStart(local.definition);
-    if (isLive(stateOf(local)))
+    if (isLive(local.state()))
       await client.workflow.signalWithStart(type, { ...options, signal: name, signalArgs: [message] });
   });
   const wakes = name === 'stop' || (name !== 'steer' && state === 'escalated');
-  if (local && wakes && isLive(stateOf(local))) await ensureWorker(local.home, local.definition);
+  if (local && wakes && isLive(local.state())) await ensureWorker(local.home, local.definition);
 }
 
 /** Stops a run, and waits until it has ended. */
-export async function stopAndWait(local: LocalRun): Promise<void> {
-  if (!isLive(stateOf(local))) return;
+export async function stopAndWait(local: StoredRun): Promise<void> {
+  if (!isLive(local.state())) return;
   await signal(local.definition, 'stop', { now: true });
   // An escalated run still reads as escalated until its worker has taken the signal.
   while (isLive((await result(local.definition)).state)) await sleep(50);

@@ -13,7 +13,7 @@ import { checkWritable } from '../project/preflight.ts';
 import { makeHome, ralphHome, runDirectory } from '../store/home.ts';
 import { lastOwner } from '../store/ownership.ts';
 import { endWorker, ensureWorker, externalCluster, launchServer, WORKFLOW_TASK_TIMEOUT_MS } from '../worker/index.ts';
-import { findLocal, type RunRef, refOf, stateOf } from './runs.ts';
+import { findLocal, type RunRef, refOf } from './runs.ts';
 import { stopAndWait } from './signal.ts';
 
 /** The options of `ralph run`, in camelCase, and what to work on. With none of the three, the plan that is found. */
@@ -44,7 +44,7 @@ export async function launch(drafted: Draft, say: (text: string) => void): Promi
   const home = ralphHome();
   const { name, options, repo, cluster, job } = drafted.definition;
   const owner = options.force && !options.worktree && !job.planOnly ? lastOwner(home, repo) : null;
-  if (owner && isLive(owner.view.status.state)) {
+  if (owner && isLive(owner.state())) {
     if (owner.home !== home)
       throw new UsageError(
         `The run ${owner.definition.name} of another installation owns this workspace. Stop it with RALPH_HOME=${owner.home} ralph stop ${owner.definition.name}.`,
@@ -53,7 +53,7 @@ export async function launch(drafted: Draft, say: (text: string) => void): Promi
     await stopAndWait(owner);
   }
   const namesake = options.name ? findLocal(name) : null;
-  if (namesake && isLive(stateOf(namesake))) {
+  if (namesake && isLive(namesake.state())) {
     throw new UsageError(
       `A run named ${name} has not ended. Continue it with \`ralph resume ${name}\`, stop it, or choose another --name.`,
     );

@@ -1,14 +1,10 @@
-import { isActive, type RunStatus } from '../core/status.ts';
-import { toTaskSummary } from '../core/task.ts';
+import type { RunStatus } from '../core/status.ts';
 import type { RunView } from '../core/view.ts';
-import { PlanFile } from '../plan/index.ts';
-import { loadFacts } from '../store/facts.ts';
 import { ralphHome } from '../store/home.ts';
-import { viewOf } from '../store/status.ts';
-import { tasksToShow } from '../store/tasks.ts';
+import { listRuns, type StoredRun } from '../store/runs.ts';
 import { isRunning } from '../system/process/identity.ts';
 import { readWorker, serverStatus, uiLink } from '../worker/index.ts';
-import { findLocal, type LocalRun, localRuns, noSuchRun, type RunRef } from './runs.ts';
+import { findLocal, noSuchRun, type RunRef } from './runs.ts';
 
 export interface DetailedStatus extends RunStatus {
   workerAlive: boolean;
@@ -22,19 +18,14 @@ export interface DetailedStatus extends RunStatus {
   handoff: string[];
 }
 
-/** A run on this machine is read from its events, so this needs neither a worker nor the server. */
-export function localStatus({ home, definition }: LocalRun, view: RunView = viewOf(home, definition)): DetailedStatus {
-  const plan = definition.files.plan ? new PlanFile(definition.files.plan) : null;
-  const stale = isActive(view.status.state) || view.status.tasks.length === 0;
-  const current = stale ? tasksToShow({ definition, plan }, loadFacts(home, definition), view.status.components) : null;
+/** A run on this machine is read from the store, so this needs neither a worker nor the server. */
+export function localStatus(run: StoredRun, view?: RunView): DetailedStatus {
+  const { home, definition } = run;
   return {
-    ...view.status,
-    tasks: current?.map(toTaskSummary) ?? view.status.tasks,
+    ...run.status(view),
     workerAlive: isRunning(readWorker(home, definition.queue)?.process),
     workdir: definition.workdir,
     ui: uiLink(home, definition.cluster !== null, definition.workflowId),
-    doing: view.doing,
-    handoff: view.handoff,
   };
 }
 
@@ -67,5 +58,5 @@ export async function status(run: RunRef | string): Promise<DetailedStatus> {
 
 /** Every run of this installation, newest first. */
 export function list(): DetailedStatus[] {
-  return localRuns().map((run) => localStatus(run));
+  return listRuns().map((run) => localStatus(run));
 }

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunEvent } from '../core/events.ts';
-import { blankStatus, isActive, isLive, type RunStatus } from '../core/status.ts';
+import { isActive, isLive, type RunStatus } from '../core/status.ts';
 import { oneLine } from '../core/text.ts';
 import { applyEvent, blankView, type RunView } from '../core/view.ts';
-import { runDirectory } from '../store/home.ts';
-import { eventReader } from '../store/journal.ts';
+import type { StoredRun } from '../store/runs.ts';
+import { viewBeforeEvents } from '../store/view.ts';
 import { readTail } from '../system/disk/files.ts';
 import { isRunning } from '../system/process/identity.ts';
 import { ensureWorker, readWorker, workerGone, workerLog } from '../worker/index.ts';
-import { findLocal, type LocalRun, type RunRef } from './runs.ts';
+import { findLocal, type RunRef } from './runs.ts';
 import { type DetailedStatus, localStatus, status } from './status.ts';
 
 const POLL_MS = 25;
@@ -63,10 +63,10 @@ function ending(found: RunStatus): RunEvent {
   };
 }
 
-async function* watchLocal(run: LocalRun, { signal, revive = true }: WatchOptions): AsyncGenerator<Update> {
+async function* watchLocal(run: StoredRun, { signal, revive = true }: WatchOptions): AsyncGenerator<Update> {
   const { home, definition } = run;
-  const read = eventReader(runDirectory(home, definition.key));
-  const view = blankView(blankStatus(definition.name, definition.workflowId));
+  const events = run.events();
+  const view = viewBeforeEvents(definition);
   let revivals = 0;
   for (let lookedAt = performance.now(); ; await sleep(POLL_MS, undefined, { signal })) {
     const looks = definition.ownWorker && performance.now() - lookedAt > LOOK_AT_WORKER_MS;
@@ -74,7 +74,7 @@ async function* watchLocal(run: LocalRun, { signal, revive = true }: WatchOption
     const worker = looks ? readWorker(home, definition.queue) : null;
     const isDead = looks && !isRunning(worker?.process);
     if (looks) lookedAt = performance.now();
-    for (const event of read()) {
+    for (const event of events.read()) {
       applyEvent(view, event);
       revivals = 0;
       yield { event, view };
@@ -99,7 +99,7 @@ async function* watchLocal(run: LocalRun, { signal, revive = true }: WatchOption
   }
 }
 
-async function closedStatus({ home, definition }: LocalRun): Promise<RunStatus> {
+async function closedStatus({ home, definition }: StoredRun): Promise<RunStatus> {
   const { remoteStatus, withClient } = await import('./temporal.ts');
   const found = await withClient(definition.cluster, (client) => remoteStatus(client, definition.workflowId)).catch(
     () => null,

@@ -1,6 +1,6 @@
 export interface GraphNode {
   name: string;
-  dependsOn: readonly string[];
+  dependsOn: string[];
   /** The expected work, in tasks. */
   weight: number;
 }

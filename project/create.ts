@@ -1,21 +1,20 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { Run } from '../activities/step/run.ts';
 import { UsageError } from '../core/errors.ts';
 import { isLive } from '../core/status.ts';
+import { openWorkspace } from '../store/checkout.ts';
 import { branchOf, type RunDefinition, writeDefinition } from '../store/definition.ts';
-import { blankFacts } from '../store/facts.ts';
+import { blankFacts, type Facts, writeFacts } from '../store/facts.ts';
 import { makeHome, runDirectory } from '../store/home.ts';
 import { Journal } from '../store/journal.ts';
-import { lastOwner, type Owner, withOwnershipLock } from '../store/ownership.ts';
+import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
+import type { StoredRun } from '../store/runs.ts';
 import { isInside } from '../system/disk/paths.ts';
-import { git, splitZero } from '../system/git/git.ts';
 import type { Draft } from './draft.ts';
 import { checkAgents, checkCommands, checkConfinement, checkGit, checkWritable } from './preflight.ts';
+import { makeShadow } from './shadow.ts';
 import { classifyUncommitted } from './uncommitted.ts';
-import { moveToWorktree } from './worktrees.ts';
-
-const MAX_FILES_WITHOUT_GIT = 20_000;
+import { makeWorktree } from './worktrees.ts';
 
 /** Checks that the run can work, takes the workspace, and puts the run on disk. It calls no agent. `whenChecked` may still refuse it. */
 export async function createRun(home: string, draft: Draft, whenChecked?: () => Promise<void>): Promise<RunDefinition> {
@@ -28,30 +27,30 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
   try {
     if (definition.options.worktree && !definition.job.planOnly) {
       await checkGit(definition);
-      await checkConfinement(home, { ...definition, options: { ...definition.options, devcontainer: false } });
+      await checkConfinement(home, definition, { ...definition.options, devcontainer: false });
       await whenChecked?.();
-      const moved = await moveToWorktree(
-        definition,
-        join(directory, 'worktree'),
-        branchOf(definition),
-        definition.start.sha,
-      );
-      if (definition.options.devcontainer) await checkConfinement(home, moved);
-      return await writeRunToDisk(home, { ...draft, definition: moved }, {});
+      const worktree = await makeWorktree(definition, {
+        directory: join(directory, 'worktree'),
+        branch: branchOf(definition),
+        start: definition.start.sha,
+        copy: definition.options.copy ?? [],
+      });
+      if (definition.options.devcontainer) await checkConfinement(home, worktree, definition.options);
+      return await writeRunToDisk(home, { ...draft, definition: { ...definition, ...worktree } }, {});
     }
     return await withOwnershipLock(home, definition.repo, async (take) => {
       const last = lastOwner(home, definition.repo);
-      if (last && isLive(last.view.status.state)) throw ownedByError(last);
-      await Promise.all([checkGit(definition), checkConfinement(home, definition)]);
-      const dirt =
+      if (last && isLive(last.state())) throw ownedByError(last);
+      await Promise.all([checkGit(definition), checkConfinement(home, definition, definition.options)]);
+      const uncommitted =
         definition.repo.kind === 'user' && !definition.job.planOnly
           ? await classifyUncommitted(definition, last)
           : null;
-      definition.foreign = dirt?.foreign ?? [];
+      definition.foreign = uncommitted?.foreign ?? [];
       await whenChecked?.();
-      // The note comes first: it counts only once the record exists, so a crash between the two leaves no owner.
+      // The owner file comes first: it counts only once the definition exists, so a crash between the two leaves no owner.
       take(definition.key);
-      return writeRunToDisk(home, draft, dirt?.adopted ?? {});
+      return writeRunToDisk(home, draft, uncommitted?.adopted ?? {});
     });
   } catch (error) {
     rmSync(directory, { recursive: true, force: true });
@@ -59,49 +58,29 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
   }
 }
 
-export function ownedByError({ definition: { name, workdir }, view }: Owner): UsageError {
-  const doing = view.status.state === 'escalated' ? 'is waiting for a person' : 'has not ended';
+export function ownedByError(owner: StoredRun): UsageError {
+  const { name, workdir } = owner.definition;
+  const doing = owner.state() === 'escalated' ? 'is waiting for a person' : 'has not ended';
   return new UsageError(
     `The run ${name} owns ${workdir}, and ${doing}.\nFollow or continue it with \`ralph resume ${name}\`, end it with \`ralph stop ${name}\`, replace it with --force, or work beside it with --worktree.`,
   );
 }
 
-async function writeRunToDisk(home: string, { definition, notes }: Draft, adopted: object): Promise<RunDefinition> {
+async function writeRunToDisk(
+  home: string,
+  { definition, notes }: Draft,
+  adopted: Partial<Facts>,
+): Promise<RunDefinition> {
   const directory = runDirectory(home, definition.key);
   mkdirSync(directory, { recursive: true });
   if (isInside(definition.repo.root, home)) definition.foreign.push(home);
-  const run = new Run(home, definition, new Journal(directory, definition.files.logs));
-  if (definition.repo.kind === 'shadow') await makeShadow(run);
-  definition.start = await run.repo.head();
-  run.storeFacts({ ...blankFacts(definition.job.tasks), ...adopted });
+  const journal = new Journal(directory, definition.files.logs);
+  const warn = (text: string): void => journal.warn(text);
+  const workspace = openWorkspace(home, definition, definition.options, { folder: directory, warn });
+  if (definition.repo.kind === 'shadow') await makeShadow(workspace);
+  definition.start = await workspace.repo.head();
+  writeFacts(home, definition, { ...blankFacts(definition.job.tasks), ...adopted });
   writeDefinition(home, definition);
-  for (const note of notes) run.warn(note);
+  for (const note of notes) warn(note);
   return definition;
-}
-
-/** A folder without git gets a repository out of sight, so that guards, snapshots and parking work the same. */
-async function makeShadow({ repo, tree, definition }: Run): Promise<void> {
-  await git(['init', '-q', '--bare', '--template=', repo.info.gitDir], { cwd: definition.workdir });
-  for (const setting of [
-    ['core.bare', 'false'],
-    ['commit.gpgSign', 'false'],
-    ['core.hooksPath', '/dev/null'],
-  ]) {
-    await git(['config', '--file', join(repo.info.gitDir, 'config'), ...setting], { cwd: definition.workdir });
-  }
-  const files = splitZero(
-    await repo.git(['ls-files', '-z', '--others', '--exclude-standard', '-x', 'node_modules', '-x', '.venv']),
-  );
-  if (files.length > MAX_FILES_WITHOUT_GIT) {
-    throw new UsageError(
-      `${definition.workdir} has no git and more than ${MAX_FILES_WITHOUT_GIT} files. Work in the project's own folder, or list what to leave out in .gitignore.`,
-    );
-  }
-  const snapshot = await tree.snapshot();
-  await repo.git([
-    'update-ref',
-    'HEAD',
-    await repo.git(['commit-tree', '-m', 'The folder as the run found it', snapshot]),
-  ]);
-  await repo.git(['read-tree', '--reset', snapshot]);
 }

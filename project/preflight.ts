@@ -5,10 +5,11 @@ import { readMcp } from '../agents/mcp.ts';
 import { priceOf, userPrices } from '../agents/prices.ts';
 import { UsageError } from '../core/errors.ts';
 import { distinct } from '../core/lists.ts';
-import { AGENTS } from '../core/options.ts';
+import { AGENTS, type Options } from '../core/options.ts';
 import type { Role } from '../core/outcomes.ts';
 import { isOpen, type Task } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
+import { type Checkout, placeOf } from '../store/checkout.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { confine } from '../system/confinement.ts';
 import { isFile } from '../system/disk/files.ts';
@@ -146,8 +147,8 @@ function checkPrograms({ options }: RunDefinition, commands: readonly string[], 
 }
 
 /** Tries the sandbox or the container for real. Without it the run is refused, never run unconfined. */
-export async function checkConfinement(home: string, definition: RunDefinition): Promise<void> {
-  const { options, workdir } = definition;
+export async function checkConfinement(home: string, checkout: Checkout, options: Options): Promise<void> {
+  const { workdir } = checkout;
   if (options.sandbox && options.devcontainer) throw new UsageError('Choose one of --sandbox and --devcontainer.');
   if (options.sandbox) {
     if (!findProgram('bwrap'))
@@ -155,7 +156,7 @@ export async function checkConfinement(home: string, definition: RunDefinition):
         '--sandbox needs bubblewrap, on Linux, and `bwrap` is not on PATH. Install the bubblewrap package, or use --devcontainer.',
       );
     await requireSuccess(
-      confine(home, definition, { argv: ['true'] }).argv,
+      confine(placeOf(home, checkout, options), { argv: ['true'] }).argv,
       'bubblewrap cannot make a sandbox here',
       'Allow unprivileged user namespaces, or use --devcontainer.',
     );

@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { listSome, oneLine } from '../core/text.ts';
+import { pathsOutsideWork } from '../store/checkout.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { type Facts, loadFacts } from '../store/facts.ts';
-import { inputFiles, pathsOutsideWork, recordFiles } from '../store/files.ts';
-import type { Owner } from '../store/ownership.ts';
+import { inputFiles, recordFiles } from '../store/files.ts';
+import type { StoredRun } from '../store/runs.ts';
 import { isFile } from '../system/disk/files.ts';
 import { isInside } from '../system/disk/paths.ts';
 import { TEMPORARY_SUFFIX } from '../system/disk/write.ts';
@@ -20,7 +21,10 @@ export interface UncommittedChanges {
 }
 
 /** Sorts the uncommitted changes, and refuses those that could be mistaken for an agent's work. */
-export async function classifyUncommitted(definition: RunDefinition, last: Owner | null): Promise<UncommittedChanges> {
+export async function classifyUncommitted(
+  definition: RunDefinition,
+  last: StoredRun | null,
+): Promise<UncommittedChanges> {
   const repo = new Repo(definition.repo);
   const { build } = definition.job;
   const status = await repo.git([
@@ -38,7 +42,7 @@ export async function classifyUncommitted(definition: RunDefinition, last: Owner
   const expected = [...pathsOutsideWork(definition), ...inputFiles(definition.files), ...plans];
   const lastRecords = last ? [...recordFiles(last.definition.files), ...last.definition.files.stop] : [];
   const left = last && !build ? loadFacts(last.home, last.definition) : null;
-  const dirt: UncommittedChanges = { foreign: [], adopted: { touched: {}, current: left?.current ?? null } };
+  const found: UncommittedChanges = { foreign: [], adopted: { touched: {}, current: left?.current ?? null } };
   const refused: string[] = [];
   for (const entry of splitZero(status)) {
     const path = entry.slice(3);
@@ -48,12 +52,12 @@ export async function classifyUncommitted(definition: RunDefinition, last: Owner
     const touched = left && Object.hasOwn(left.touched, path) ? left.touched[path] : undefined;
     if (expected.some((one) => isInside(one, absolute)) || path.endsWith(TEMPORARY_SUFFIX)) continue;
     if (isNew && (cacheFolderOf(path) || reasonToWithhold(absolute))) continue;
-    if (touched && !isStaged && (await holds(repo, path, touched.after))) dirt.adopted.touched[path] = touched;
+    if (touched && !isStaged && (await holds(repo, path, touched.after))) found.adopted.touched[path] = touched;
     else if (!isStaged && (lastRecords.includes(absolute) || !isInside(definition.workdir, absolute)))
-      dirt.foreign.push(absolute);
+      found.foreign.push(absolute);
     else refused.push(oneLine(path));
   }
-  if (refused.length === 0) return dirt;
+  if (refused.length === 0) return found;
   throw new UsageError(
     `The tree has uncommitted changes: ${listSome(refused)}.\nCommit or stash them, or use --worktree to work beside them.`,
   );

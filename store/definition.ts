@@ -1,78 +1,83 @@
 import { join } from 'node:path';
+import * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
-import type { GraphNode } from '../core/graph.ts';
-import type { Options, ParsedOptions } from '../core/options.ts';
-import type { Task } from '../core/task.ts';
-import { isDirectory, listDirectory } from '../system/disk/files.ts';
+import { listDirectory } from '../system/disk/files.ts';
 import { readStored, writeStored } from '../system/disk/json.ts';
-import type { Head, RepoInfo } from '../system/git/repo.ts';
-import type { RunFiles } from './files.ts';
+import { headSchema, repoInfoSchema } from '../system/git/repo.ts';
+import { runFilesSchema } from './files.ts';
 import { runDirectory } from './home.ts';
+import { graphNodeSchema, optionsSchema, parsedOptionsSchema, taskSchema } from './schemas.ts';
 
-export interface Component extends GraphNode {
-  tasks: Task[];
+export const componentSchema = graphNodeSchema.extend({
+  tasks: z.array(taskSchema),
   /** The component's own plan, instead of `tasks`. */
-  plan: string | null;
-  validation: string | null;
-  interface: string;
-  files: string[];
+  plan: z.string().nullable(),
+  validation: z.string().nullable(),
+  interface: z.string(),
+  files: z.array(z.string()),
   /** Under `run --parallel`, the key of the plan's task that this component is. */
-  taskKey: string | null;
-}
+  taskKey: z.string().nullable(),
+});
+export type Component = z.infer<typeof componentSchema>;
 
-export interface Build {
-  components: Component[];
-  validation: string | null;
-  file: string | null;
-}
+export const buildSchema = z.object({
+  components: z.array(componentSchema),
+  validation: z.string().nullable(),
+  file: z.string().nullable(),
+});
+export type Build = z.infer<typeof buildSchema>;
 
-export interface Job {
+export const jobSchema = z.object({
   /** What the plan is to be written from, when the run starts by having one written. */
-  request: string | null;
+  request: z.string().nullable(),
   /** `ralph plan`: the run ends when the plan is written. */
-  planOnly: boolean;
+  planOnly: z.boolean(),
   /** Tasks that are in no plan file. */
-  tasks: Task[];
+  tasks: z.array(taskSchema),
   /** Commands that join the final checks. */
-  checks: string[];
+  checks: z.array(z.string()),
   /** The checks of the rest of a build. They are guarded here too, and one that is shared proves nothing about this part. */
-  otherChecks: string[];
+  otherChecks: z.array(z.string()),
   /** What every prompt says about the rest of a composed build. */
-  context: string;
-  build: Build | null;
-}
+  context: z.string(),
+  build: buildSchema.nullable(),
+});
+export type Job = z.infer<typeof jobSchema>;
 
 /** What a run is. The commands that it runs come from here and from the repository, never from the workflow. */
-export interface RunDefinition {
-  key: string;
-  name: string;
-  workflowId: string;
-  createdAt: number;
+export const runDefinitionSchema = z.object({
+  key: z.string(),
+  name: z.string(),
+  workflowId: z.string(),
+  createdAt: z.number(),
   /** The task queue of the worker that has the workspace. */
-  queue: string;
+  queue: z.string(),
   /** Whether that worker was started for this run, and is not a long-lived one. */
-  ownWorker: boolean;
+  ownWorker: z.boolean(),
   /** The address of the external cluster, if it is on one. */
-  cluster: string | null;
+  cluster: z.string().nullable(),
   /** The folder that the user named. `workdir` differs from it in a worktree. */
-  origin: string;
-  originRepo: RepoInfo;
-  workdir: string;
-  repo: RepoInfo;
+  origin: z.string(),
+  originRepo: repoInfoSchema,
+  workdir: z.string(),
+  repo: repoInfoSchema,
   /** HEAD in `workdir` when the run began. */
-  start: Head;
+  start: headSchema,
   /** The branch that the user was on, into which pull requests go. */
-  baseBranch: string | null;
+  baseBranch: z.string().nullable(),
   /** Flags and environment, without `ralph.yml`, which is read again on `resume`. */
-  given: ParsedOptions;
-  options: Options;
-  job: Job;
-  files: RunFiles;
+  given: parsedOptionsSchema,
+  options: optionsSchema,
+  job: jobSchema,
+  files: runFilesSchema,
   /** Absolute paths that the run neither snapshots nor commits. */
-  foreign: string[];
+  foreign: z.array(z.string()),
   /** Set on a child loop of a build. */
-  child: { build: string; component: string; judges: boolean; suiteGreen: boolean } | null;
-}
+  child: z
+    .object({ build: z.string(), component: z.string(), judges: z.boolean(), suiteGreen: z.boolean() })
+    .nullable(),
+});
+export type RunDefinition = z.infer<typeof runDefinitionSchema>;
 
 export const NO_JOB: Job = {
   request: null,
@@ -85,7 +90,7 @@ export const NO_JOB: Job = {
 };
 
 export function findDefinition(home: string, key: string): RunDefinition | null {
-  return readStored<RunDefinition>(join(runDirectory(home, key), 'run.json'));
+  return readStored(join(runDirectory(home, key), 'run.json'), runDefinitionSchema);
 }
 
 export function readDefinition(home: string, key: string): RunDefinition {
@@ -99,11 +104,6 @@ export function writeDefinition(home: string, definition: RunDefinition): void {
 }
 
 /** The prefix of the refs that keep a run's attempts. */
-/** False once a person has moved or removed the folder or worktree that the run works in. */
-export function workspaceExists({ workdir, repo }: RunDefinition): boolean {
-  return isDirectory(workdir) && isDirectory(repo.gitDir);
-}
-
 export function refsOf(definition: Pick<RunDefinition, 'key'>): string {
   return `refs/ralph/${definition.key}`;
 }
@@ -113,6 +113,7 @@ export function branchOf(definition: Pick<RunDefinition, 'key'>, part?: string):
   return `ralph/${definition.key}${part ? `--${part}` : ''}`;
 }
 
+/** The child loops of a build. */
 export function loopsOf(home: string, key: string): RunDefinition[] {
   return listDirectory(join(runDirectory(home, key), 'loops')).flatMap(
     (id) => findDefinition(home, `${key}/${id}`) ?? [],

@@ -1,111 +1,70 @@
 import { join } from 'node:path';
-import type { CheckResult } from '../activities/checks/check.ts';
-import type { Judgement, Review } from '../core/answers.ts';
-import type { BuildState } from '../core/build.ts';
-import type { LoopState } from '../core/state.ts';
+import * as z from 'zod';
 import type { Task } from '../core/task.ts';
-import { readStored } from '../system/disk/json.ts';
-import type { Change, GitEntry } from '../system/git/repo.ts';
+import { readStored, writeStored } from '../system/disk/json.ts';
+import { changeSchema, gitEntrySchema } from '../system/git/repo.ts';
+import { attemptSchema } from './attempt.ts';
 import type { RunDefinition } from './definition.ts';
 import { runDirectory } from './home.ts';
-
-/** What Analyze pinned for an iteration, and what the later phases found. */
-export interface Attempt {
-  task: Task;
-  rootKey: string;
-  gates: string[];
-  suite: string | null;
-  /** The task's check can fail, is no other task's, and is neither a gate nor the suite. */
-  checkIsOwn: boolean;
-  /** The plan around the task, for the prompt. */
-  position: string;
-  notes: string[];
-  startedAt: number;
-  /** The end of the implementing agent's final message, and what was read from all of it. */
-  said: {
-    text: string;
-    promised: boolean;
-    review: Review | null;
-    lesson: string | null;
-    subject: string | null;
-  } | null;
-  /** What the agent did that fails the attempt. */
-  refusals: string[];
-  /** What the next prompt should know, although it fails nothing. */
-  remarks: string[];
-  findings: ValidationReport | null;
-  judgement: Judgement | null;
-  review: Review | null;
-}
-
-export interface ValidationReport {
-  head: string;
-  tree: string;
-  /** What a commit would hold. */
-  changes: Change[];
-  /** Whether any of it is the agent's. */
-  worked: boolean;
-  /** Changes to existing tests, which stand only if the reviewer accepts them. */
-  testChanges: { change: Change | null; what: string }[];
-  drift: string[];
-  checks: CheckResult[];
-  /** The checks left the work as they found it. */
-  steady: boolean;
-  /** Why the attempt is not green, or null. */
-  problem: string | null;
-  unfinished: boolean;
-}
+import { buildStateSchema, judgementSchema, loopStateSchema, taskSchema } from './schemas.ts';
 
 /**
- * What a loop knows that is too large or too private for its history. An activity changes a copy, and the copy is
+ * What a loop knows that is too large or too private for its history. A phase changes a copy, and the copy is
  * stored together with the activity's result, so a repeated activity either finds both or neither.
  */
-export interface Facts {
-  state: LoopState | BuildState | null;
-  results: Record<string, unknown>;
+export const factsSchema = z.object({
+  /** The workflow's state at the start of the latest iteration, or at its ending. `resume` starts from it. */
+  state: z.union([loopStateSchema, buildStateSchema]).nullable(),
+  /** The results of this step's activities, by cache key. They go back to the workflow unread. */
+  results: z.record(z.string(), z.unknown()),
   /** Tasks that are in no plan file. */
-  added: Task[];
-  blocked: Record<string, string>;
+  added: z.array(taskSchema),
+  /** Why each blocked task was given up, by task key. */
+  blocked: z.record(z.string(), z.string()),
   /** The work of tasks that were given up, by task key. */
-  parked: Record<string, { ref: string; changes: Change[] }>;
+  parked: z.record(z.string(), z.object({ ref: z.string(), changes: z.array(changeSchema) })),
   /** The key of the task in hand. */
-  current: string | null;
-  picked: string | null;
-  attempt: Attempt | null;
+  current: z.string().nullable(),
+  /** The id of the task that an agent chose under `--pick agent`. */
+  picked: z.string().nullable(),
+  attempt: attemptSchema.nullable(),
   /** Paths that agents have changed since the last commit: as they first found them, and as they left them. */
-  touched: Record<string, { before: GitEntry; after: GitEntry }>;
+  touched: z.record(z.string(), z.object({ before: gitEntrySchema, after: gitEntrySchema })),
   /** Changed paths that the manifest did not declare. They stay in the tree and out of every commit. */
-  strays: string[];
-  manifest: string[] | null;
+  strays: z.array(z.string()),
+  manifest: z.array(z.string()).nullable(),
   /** Source files that agents have added where git ignores them. */
-  ignored: string[];
-  lastWork: string | null;
+  ignored: z.array(z.string()),
+  /** The fingerprint of the work at the end of the last attempt. */
+  lastWork: z.string().nullable(),
   /** What the next prompt for a task says about its last failure, by task key. */
-  feedback: Record<string, string>;
-  /** Keys of tasks whose check was seen red without any agent's work, so that green now means something. */
-  redAtRest: string[];
-  remarks: string[];
-  diagnosis: string | null;
-  handoff: string | null;
+  feedback: z.record(z.string(), z.string()),
+  /** Keys of tasks whose check was seen red with no agent's work in the tree. A later green then shows a real change. */
+  redAtRest: z.array(z.string()),
+  remarks: z.array(z.string()),
+  diagnosis: z.string().nullable(),
+  handoff: z.string().nullable(),
   /** One line for each of the latest iterations. */
-  recent: string[];
-  invalidations: string[];
+  recent: z.array(z.string()),
+  /** Agents' `[INVALIDATES: …]` notes, which say that the plan is wrong. */
+  invalidations: z.array(z.string()),
   /** Those that a new plan has been written for. */
-  answeredInvalidations: string[];
+  answeredInvalidations: z.array(z.string()),
   /** Commands known to be green on a commit. */
-  green: { commit: string; commands: string[] };
-  suite: { green: boolean; passed: number | null; empty: boolean };
-  contextWindow: number | null;
+  green: z.object({ commit: z.string(), commands: z.array(z.string()) }),
+  suite: z.object({ green: z.boolean(), passed: z.number().nullable(), empty: z.boolean() }),
+  contextWindow: z.number().nullable(),
   /** Judgements of holdout scenarios, by file. */
-  scores: Record<string, Judgement & { commit: string; best: number }>;
+  scores: z.record(z.string(), judgementSchema.extend({ commit: z.string(), best: z.number() })),
   /** The planning agent's answer, and what was wrong with the one before. */
-  draft: { text: string; problem: string } | null;
-  planned: boolean;
-  lastPullRequest: string | null;
+  draft: z.object({ text: z.string(), problem: z.string() }).nullable(),
+  planned: z.boolean(),
+  lastPullRequest: z.string().nullable(),
   /** What the memories file promised for "next time" when the run began. */
-  commitments: string[];
-  lessons: string[];
-}
+  commitments: z.array(z.string()),
+  lessons: z.array(z.string()),
+});
+export type Facts = z.infer<typeof factsSchema>;
 
 export function blankFacts(added: Task[]): Facts {
   return {
@@ -142,7 +101,15 @@ export function blankFacts(added: Task[]): Facts {
   };
 }
 
+/** A fact that is newer than the stored run has its blank value. */
 export function loadFacts(home: string, definition: RunDefinition): Facts {
-  const stored = readStored<Facts>(join(runDirectory(home, definition.key), 'facts.json'));
+  const stored = readStored(factsFile(home, definition), storedFactsSchema);
   return { ...blankFacts(structuredClone(definition.job.tasks)), ...stored };
 }
+
+export function writeFacts(home: string, definition: RunDefinition, facts: Facts): void {
+  writeStored(factsFile(home, definition), facts);
+}
+
+const storedFactsSchema = factsSchema.partial();
+const factsFile = (home: string, { key }: RunDefinition): string => join(runDirectory(home, key), 'facts.json');

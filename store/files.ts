@@ -1,46 +1,34 @@
 import { join } from 'node:path';
+import * as z from 'zod';
 import { isInside } from '../system/disk/paths.ts';
-import type { RunDefinition } from './definition.ts';
 
 /** Absolute paths of the files that a run reads and writes. Most need not exist. */
-export interface RunFiles {
-  plan: string | null;
-  progress: string;
-  ledger: string;
-  costs: string;
-  memories: string;
-  reviews: string;
+export const runFilesSchema = z.object({
+  plan: z.string().nullable(),
+  progress: z.string(),
+  ledger: z.string(),
+  costs: z.string(),
+  memories: z.string(),
+  reviews: z.string(),
   /** The `progress.txt` that prompts for a prd.json have the agent keep. Writing it is not work. */
-  agentLog: string | null;
+  agentLog: z.string().nullable(),
   /** The first is the one that the engine writes and the agent is told of. */
-  stop: [string, ...string[]];
-  logs: string;
+  stop: z.tuple([z.string()], z.string()),
+  logs: z.string(),
   /** A git-ignored folder that the agent can write to. */
-  scratch: string;
-  prompt: string;
-  specs: string[];
+  scratch: z.string(),
+  prompt: z.string(),
+  specs: z.array(z.string()),
   /** Every file that can hold options or gates. */
-  configs: string[];
-  templates: string;
-  scenarios: string | null;
-}
+  configs: z.array(z.string()),
+  templates: z.string(),
+  scenarios: z.string().nullable(),
+});
+export type RunFiles = z.infer<typeof runFilesSchema>;
 
 /** The files in which the engine keeps its records. They are committed along with each task. */
 export function recordFiles({ plan, progress, ledger, costs, memories, reviews, agentLog }: RunFiles): string[] {
   return [plan, progress, ledger, costs, memories, reviews, agentLog].filter((path) => path !== null);
-}
-
-/** The paths in the repository that are no part of any task's work. */
-export function pathsOutsideWork({ files, foreign, repo }: RunDefinition): string[] {
-  const paths = [
-    ...recordFiles(files),
-    ...files.stop,
-    files.logs,
-    files.scratch,
-    files.scenarios ?? [],
-    ...foreign,
-  ].flat();
-  return paths.filter((path) => isInside(repo.root, path) && path !== repo.root);
 }
 
 /** The files that say what is wanted. They may be uncommitted when a run starts. */

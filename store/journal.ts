@@ -2,23 +2,12 @@ import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { logLine } from '../core/event-text.ts';
 import { addCost, type LedgerEntry, type RunEvent, type RunEventBody } from '../core/events.ts';
-import { FORMAT_VERSION, parseJsonObject } from '../system/disk/json.ts';
-import { LineReader } from '../system/disk/lines.ts';
+import { digest } from '../system/disk/digest.ts';
+import { FORMAT_VERSION } from '../system/disk/json.ts';
 import { makeIgnoredFolder } from '../system/disk/write.ts';
+import { EventReader, eventsFile } from './events.ts';
 
-const EVENTS = 'events.jsonl';
 const WARNINGS_KEPT = 30;
-
-/** Reads a run's events, and then those that have come since. A line cut short by a crash is passed over. */
-export function eventReader(directory: string): () => Generator<RunEvent> {
-  const reader = new LineReader(join(directory, EVENTS));
-  return function* () {
-    for (const line of reader.all()) {
-      const event = parseJsonObject<RunEvent>(line);
-      if (event) yield event;
-    }
-  };
-}
 
 export function iterationLogs(logs: string, iteration: number): string {
   return join(logs, String(iteration).padStart(4, '0'));
@@ -37,7 +26,7 @@ export class Journal {
     private readonly directory: string,
     private readonly logs: string,
   ) {
-    for (const event of eventReader(directory)()) this.note(event);
+    for (const event of new EventReader(directory).read()) this.note(event);
   }
 
   add(key: string, iteration: number, body: RunEventBody, component?: string): void {
@@ -45,13 +34,18 @@ export class Journal {
     const event: RunEvent = { version: FORMAT_VERSION, key, at: Date.now(), iteration, component, ...body };
     const { lead } = this;
     this.lead = '\n';
-    appendFileSync(join(this.directory, EVENTS), `${lead}${JSON.stringify(event)}\n`);
+    appendFileSync(eventsFile(this.directory), `${lead}${JSON.stringify(event)}\n`);
     this.lead = '';
     this.note(event);
     const text = logLine(event);
     if (!text) return;
     makeIgnoredFolder(this.logs);
     appendFileSync(join(this.logs, 'run.log'), `${text}\n`);
+  }
+
+  /** The same warning is given once in a run. */
+  warn(text: string, component?: string): void {
+    this.add(`warning/${digest(text)}`, 0, { type: 'warning', text }, component);
   }
 
   private note(event: RunEvent): void {

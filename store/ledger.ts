@@ -1,9 +1,23 @@
+import * as z from 'zod';
 import { formatDuration } from '../core/duration.ts';
 import { addCost, type LedgerEntry } from '../core/events.ts';
 import { dollars, escapeMarkdown, oneLine } from '../core/text.ts';
 import { readText } from '../system/disk/files.ts';
 import { parseJsonObject } from '../system/disk/json.ts';
 import { writeAtomically } from '../system/disk/write.ts';
+
+/** The file is in the person's tree, so a row that has been edited still counts as far as it can be read. */
+const rowSchema = z.object({
+  id: z.string(),
+  run: z.string(),
+  role: z.string().catch(''),
+  agent: z.string().catch(''),
+  model: z.string().nullable().catch(null),
+  durationMs: z.number().catch(0),
+  tokens: z.record(z.string(), z.number()).nullable().catch(null),
+  costUsd: z.number().nullable().catch(null),
+  estimated: z.boolean().catch(false),
+});
 
 interface Total {
   calls: number;
@@ -46,11 +60,11 @@ export class Ledger {
       this.totals.clear();
     }
     for (const row of text.slice(this.text.length).split('\n')) {
-      const call = parseJsonObject<LedgerEntry>(row);
-      if (typeof call?.id !== 'string' || typeof call.run !== 'string') continue;
+      const call = rowSchema.safeParse(parseJsonObject(row)).data;
+      if (!call) continue;
       this.ids.add(call.id);
-      const group = [call.run.split('/')[0], call.role, call.model ?? call.agent]
-        .map((cell) => escapeMarkdown(oneLine(String(cell))))
+      const group = [call.run.split('/')[0] ?? '', call.role, call.model ?? call.agent]
+        .map((cell) => escapeMarkdown(oneLine(cell)))
         .join(' | ');
       for (const key of [group, '']) this.totals.set(key, added(this.totals.get(key), call));
     }
@@ -80,12 +94,12 @@ export class Ledger {
 
 const MARK = '<!-- ralph v1: everything below is made from COSTS.jsonl -->';
 
-function added(total: Total | undefined, call: LedgerEntry): Total {
+function added(total: Total | undefined, call: z.infer<typeof rowSchema>): Total {
   return {
     calls: (total?.calls ?? 0) + 1,
     durationMs: (total?.durationMs ?? 0) + call.durationMs,
-    tokens: Object.values(call.tokens ?? {}).reduce((sum: number, amount) => sum + Number(amount), total?.tokens ?? 0),
-    costUsd: addCost(total?.costUsd ?? null, call.costUsd ?? null),
+    tokens: Object.values(call.tokens ?? {}).reduce((sum, amount) => sum + amount, total?.tokens ?? 0),
+    costUsd: addCost(total?.costUsd ?? null, call.costUsd),
     estimated: Boolean(total?.estimated) || call.estimated,
   };
 }

@@ -1,19 +1,12 @@
 import { join } from 'node:path';
-import type { RunView } from '../core/view.ts';
+import * as z from 'zod';
 import { digest } from '../system/disk/digest.ts';
 import { readStored, writeStored } from '../system/disk/json.ts';
 import type { RepoInfo } from '../system/git/repo.ts';
 import { withLock } from '../system/process/lock.ts';
-import { findDefinition, type RunDefinition } from './definition.ts';
-import { viewOf } from './status.ts';
+import { findRun, type StoredRun } from './runs.ts';
 
-// One run at a time owns a working tree. The note of it is in the git folder, where every installation finds it.
-
-export interface Owner {
-  home: string;
-  definition: RunDefinition;
-  view: RunView;
-}
+// One run at a time owns a working tree. The owner file is in the git folder, where every installation finds it.
 
 function ownerFile(home: string, repo: RepoInfo): string {
   return repo.kind === 'shadow'
@@ -22,10 +15,9 @@ function ownerFile(home: string, repo: RepoInfo): string {
 }
 
 /** The last run that took this working tree, whether or not it has ended. */
-export function lastOwner(home: string, repo: RepoInfo): Owner | null {
-  const noted = readStored<{ home: string; key: string }>(ownerFile(home, repo));
-  const definition = noted && findDefinition(noted.home, noted.key);
-  return definition ? { home: noted.home, definition, view: viewOf(noted.home, definition) } : null;
+export function lastOwner(home: string, repo: RepoInfo): StoredRun | null {
+  const owner = readStored(ownerFile(home, repo), z.object({ home: z.string(), key: z.string() }));
+  return owner && findRun(owner.home, owner.key);
 }
 
 /** Runs `work` while no other process may take this working tree. `take` makes a run its owner. */

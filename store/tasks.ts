@@ -1,31 +1,19 @@
-import type { Stage } from '../activities/step/step.ts';
 import { withComponentStates } from '../core/build.ts';
 import { UsageError } from '../core/errors.ts';
+import { rulesFor } from '../core/origins.ts';
 import type { Backlog } from '../core/outcomes.ts';
 import type { ComponentSummary } from '../core/status.ts';
-import { isOpen, newTask, rootOf, type Task, type TaskOrigin, toTaskSummary } from '../core/task.ts';
+import { isOpen, newTask, rootOf, type Task, toTaskSummary } from '../core/task.ts';
 import { clip } from '../core/text.ts';
 import type { PlanFile } from '../plan/index.ts';
-import type { RunWithPlan } from '../project/prompts/views.ts';
 import { digest } from '../system/disk/digest.ts';
 import type { RunDefinition } from './definition.ts';
 import type { Facts } from './facts.ts';
 
 // The tasks of a run: those of the plan, and those that the engine added.
 
-/** Nothing else can be verified until these are done. */
-const FIRST: readonly TaskOrigin[] = ['gates', 'check', 'land'];
-const ID_PREFIX: Partial<Record<TaskOrigin, string>> = {
-  gates: 'GATES',
-  check: 'CHECK',
-  land: 'LAND',
-  repair: 'REPAIR',
-  scenarios: 'HOLDOUT',
-  finding: 'FINDING',
-};
-
-export function tasksOf(plan: PlanFile | null, facts: Facts): Task[] {
-  const first = facts.added.filter(({ origin, followUpOf }) => FIRST.includes(origin) && !followUpOf);
+function tasksOf(plan: PlanFile | null, facts: Readonly<Facts>): Task[] {
+  const first = facts.added.filter((task) => rulesFor(task).comesFirst && !task.followUpOf);
   const holding = first.filter(isOpen).map(({ id }) => id);
   const all: Task[] = [...first, ...(plan?.read().tasks ?? []), ...facts.added.filter((task) => !first.includes(task))];
   return all.map((task) => {
@@ -35,7 +23,7 @@ export function tasksOf(plan: PlanFile | null, facts: Facts): Task[] {
     const status = facts.blocked[root.key] ? 'blocked' : inHand ? 'in_progress' : task.status;
     if (root === task && status === task.status && holding.length === 0) return task;
     const dependsOn = first.includes(root) ? [] : [...holding, ...root.dependsOn];
-    // A follow-up finishes its task's work, so it answers to that task's check, whatever it says itself.
+    // A follow-up finishes its task's work, so it has that task's check, files and phase in place of its own.
     return {
       ...task,
       status,
@@ -48,19 +36,19 @@ export function tasksOf(plan: PlanFile | null, facts: Facts): Task[] {
   });
 }
 
-export function currentTasks({ run, facts }: { run: RunWithPlan; facts: Facts }): Task[] {
+export function currentTasks({ run, facts }: { run: RunWithPlan; facts: Readonly<Facts> }): Task[] {
   return tasksOf(awaitsPlan(run.definition, facts) ? null : run.plan, facts);
 }
 
 /** Whether the plan that the run began by asking for is still to be written. */
-function awaitsPlan({ job }: RunDefinition, { planned }: Facts): boolean {
+function awaitsPlan({ job }: RunDefinition, { planned }: Readonly<Facts>): boolean {
   return job.request !== null && !planned;
 }
 
 /** The tasks to show for a run. Those of a compose file are its components. Null while the plan cannot be read. */
 export function tasksToShow(
   run: RunWithPlan,
-  facts: Facts,
+  facts: Readonly<Facts>,
   components: readonly ComponentSummary[] = [],
 ): Task[] | null {
   const { build } = run.definition.job;
@@ -96,23 +84,8 @@ export function backlogOf(tasks: readonly Task[], knownShape: string): Backlog {
   };
 }
 
-export function backlog(stage: Stage): Backlog {
-  return backlogOf(currentTasks(stage), stage.step.shape);
-}
-
-export function setDone({ run, facts }: Stage, keys: readonly string[], done: boolean): void {
-  for (const task of facts.added) if (keys.includes(task.key)) task.status = done ? 'done' : 'pending';
-  run.plan?.setDone(keys, done);
-}
-
-/** Adds one of the engine's own tasks, or reopens it if the same one was added before. */
-export function addTask(stage: Stage, fields: Pick<Task, 'origin' | 'key' | 'title'> & Partial<Task>): Task {
-  const { added } = stage.facts;
-  const number = added.filter(({ origin, followUpOf }) => origin === fields.origin && !followUpOf).length + 1;
-  const existing = added.find(({ key }) => key === fields.key);
-  const task = newTask({ id: existing?.id ?? `${ID_PREFIX[fields.origin]}-${number}`, ...fields });
-  if (existing) Object.assign(existing, task);
-  else added.push(task);
-  stage.logDecision(`added/${task.id}`, `${existing ? 'reopened' : 'added'} task ${task.id}: ${task.title}`);
-  return task;
+/** A run and its plan. This is all that prompts and task lists need, and all that `--dry-run` has. */
+export interface RunWithPlan {
+  definition: RunDefinition;
+  plan: PlanFile | null;
 }

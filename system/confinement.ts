@@ -1,11 +1,27 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
-import type { RunDefinition } from '../store/definition.ts';
 import { isInside, realPath } from './disk/paths.ts';
 import { withoutGitState } from './git/git.ts';
+import type { Repo } from './git/repo.ts';
 import type { Launch } from './process/durable.ts';
 import { findProgram } from './process/find.ts';
+
+/** What a command in a workspace can reach. */
+export interface Confinement {
+  kind: 'none' | 'sandbox' | 'devcontainer';
+  /** The engine's own state, which the sandbox hides. */
+  stateFolder: string;
+  /** The folder of holdout scenarios, which the sandbox hides too. */
+  holdouts: string | null;
+}
+
+/** The part of a workspace that decides how a command starts there. */
+export interface Place {
+  workdir: string;
+  repo: Repo;
+  confinement: Confinement;
+}
 
 export interface CommandSpec {
   argv: string[];
@@ -41,29 +57,33 @@ const TOOLCHAINS = [
   '.config/git/config',
 ];
 
-/** How a command is started in a run's workspace: directly, under bubblewrap, or in its devcontainer. */
-export function confine(home: string, definition: RunDefinition, command: CommandSpec): Launch {
+/** How a command is started in a workspace: directly, under bubblewrap, or in its devcontainer. */
+export function confine(place: Place, command: CommandSpec): Launch {
   const env = { ...withoutGitState(process.env), ...command.env };
   for (const name of INHERITED) delete env[name];
-  const launch = { cwd: definition.workdir, env, stdin: command.stdin };
-  if (definition.options.sandbox)
-    return { ...launch, argv: ['bwrap', ...sandboxArguments(home, definition, command), '--', ...command.argv] };
-  if (!definition.options.devcontainer || command.commits) return { ...launch, argv: command.argv };
+  const launch = { cwd: place.workdir, env, stdin: command.stdin };
+  if (place.confinement.kind === 'sandbox')
+    return { ...launch, argv: ['bwrap', ...sandboxArguments(place, command), '--', ...command.argv] };
+  if (place.confinement.kind === 'none' || command.commits) return { ...launch, argv: command.argv };
   const passed = Object.entries(command.env ?? {}).flatMap(([name, value]) =>
     value === undefined ? [] : ['--remote-env', `${name}=${value}`],
   );
   return {
     ...launch,
-    argv: ['devcontainer', 'exec', '--workspace-folder', definition.workdir, ...passed, ...command.argv],
+    argv: ['devcontainer', 'exec', '--workspace-folder', place.workdir, ...passed, ...command.argv],
   };
 }
 
 /** The whole disk is read-only, HOME and /tmp are empty and thrown away, and only the workspace keeps what is written. */
-function sandboxArguments(ralphHome: string, { repo, files, workdir }: RunDefinition, command: CommandSpec): string[] {
+function sandboxArguments({ repo: { info: repo }, confinement, workdir }: Place, command: CommandSpec): string[] {
   const home = realPath(homedir());
-  const hidden = [home, '/tmp', ralphHome, process.env.TMPDIR ?? '', process.env.XDG_RUNTIME_DIR ?? ''].filter(
-    (path) => path.length > 1 && existsSync(path),
-  );
+  const hidden = [
+    home,
+    '/tmp',
+    confinement.stateFolder,
+    process.env.TMPDIR ?? '',
+    process.env.XDG_RUNTIME_DIR ?? '',
+  ].filter((path) => path.length > 1 && existsSync(path));
   const revealsTooMuch = (path: string): boolean =>
     [...hidden, join(home, '.local'), join(home, '.cargo')].some((one) => isInside(path, one));
   const program = findProgram(command.argv[0] ?? '');
@@ -102,7 +122,7 @@ function sandboxArguments(ralphHome: string, { repo, files, workdir }: RunDefini
     ...[repo.hooksDir, join(repo.commonDir, 'config')].flatMap((path) =>
       gitFolders.length > 0 ? ['--ro-bind-try', path, path] : [],
     ),
-    ...(files.scenarios && existsSync(files.scenarios) ? ['--tmpfs', files.scenarios] : []),
+    ...(confinement.holdouts && existsSync(confinement.holdouts) ? ['--tmpfs', confinement.holdouts] : []),
     ...['--chdir', workdir],
   ];
 }

@@ -7,7 +7,7 @@ import { isLive, type RunStatus } from '../core/status.ts';
 import { findDefinition, readDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
 import { Journal } from '../store/journal.ts';
-import { viewOf } from '../store/status.ts';
+import { viewOf } from '../store/view.ts';
 import { isRunning } from '../system/process/identity.ts';
 import { clusterAt } from './cluster.ts';
 import { endRunProcesses, readWorker, unregisterWorker } from './registry.ts';

@@ -1,12 +1,13 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import * as z from 'zod';
 import type { RunDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
 import { listDirectory } from '../system/disk/files.ts';
 import { readStored, writeStored } from '../system/disk/json.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { endAllUnder } from '../system/process/durable.ts';
-import { isRunning, type ProcessId } from '../system/process/identity.ts';
+import { isRunning, processIdSchema } from '../system/process/identity.ts';
 import { withLock } from '../system/process/lock.ts';
 import { endProcess, hasEnded, startInBackground } from './background.ts';
 import { endServer, withServerLock } from './server.ts';
@@ -14,13 +15,14 @@ import { endServer, withServerLock } from './server.ts';
 // The workers of an installation, a file each, named after the worker's task queue. A worker that was killed leaves
 // its file behind, and one that was ended on purpose does not.
 
-export interface WorkerEntry {
-  process: ProcessId;
-  queue: string;
+export const workerEntrySchema = z.object({
+  process: processIdSchema,
+  queue: z.string(),
   /** The key of its run. Null for a long-lived worker. */
-  run: string | null;
-  embedded: boolean;
-}
+  run: z.string().nullable(),
+  embedded: z.boolean(),
+});
+export type WorkerEntry = z.infer<typeof workerEntrySchema>;
 
 /** Starting a process costs time in proportion to its parent's memory, so a worker collects its garbage early. */
 const SMALL_HEAP = ['--max-semi-space-size=2', '--heap-growing-percent=20'];
@@ -30,7 +32,7 @@ const WORKER_EXIT_MS = 5000;
 const fileOf = (home: string, queue: string): string => join(home, 'workers', `${queue}.json`);
 
 export function readWorker(home: string, queue: string): WorkerEntry | null {
-  return readStored<WorkerEntry>(fileOf(home, queue));
+  return readStored(fileOf(home, queue), workerEntrySchema);
 }
 
 export function registerWorker(home: string, worker: WorkerEntry): void {
@@ -43,7 +45,7 @@ export function unregisterWorker(home: string, queue: string): void {
 
 export function allWorkers(home: string): WorkerEntry[] {
   const files = listDirectory(join(home, 'workers')).filter((name) => name.endsWith('.json'));
-  return files.flatMap((name) => readStored<WorkerEntry>(join(home, 'workers', name)) ?? []);
+  return files.flatMap((name) => readStored(join(home, 'workers', name), workerEntrySchema) ?? []);
 }
 
 export function workerLog(home: string, { key }: RunDefinition): string {
@@ -73,7 +75,7 @@ const lastWorkerFile = (home: string, { key }: RunDefinition): string => join(ru
 
 /** Waits for the process of a run's own worker to be gone, which is a moment after it has unregistered. */
 export async function workerGone(home: string, definition: RunDefinition): Promise<void> {
-  await hasEnded(readStored<ProcessId>(lastWorkerFile(home, definition)), WORKER_EXIT_MS);
+  await hasEnded(readStored(lastWorkerFile(home, definition), processIdSchema), WORKER_EXIT_MS);
 }
 
 export async function endWorker(home: string, queue: string): Promise<void> {

@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { join, resolve } from 'node:path';
+import * as z from 'zod';
 import { createActivities } from '../activities/index.ts';
 import { UsageError } from '../core/errors.ts';
 import type { ParsedOptions } from '../core/options.ts';
@@ -84,7 +85,7 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
 
 function installationId(home: string): string {
   const file = join(home, 'installation.json');
-  const installation = readStored<{ id: string }>(file) ?? { id: randomBytes(8).toString('hex') };
+  const installation = readStored(file, z.object({ id: z.string() })) ?? { id: randomBytes(8).toString('hex') };
   writeStored(file, installation);
   return installation.id;
 }

@@ -2,13 +2,14 @@ import { createHash } from 'node:crypto';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
 import { parseDuration } from '../core/duration.ts';
 import { oneLine } from '../core/text.ts';
 import { makeHome } from '../store/home.ts';
 import { readTail } from '../system/disk/files.ts';
 import { readStored, writeStored } from '../system/disk/json.ts';
 import { shipped } from '../system/disk/shipped.ts';
-import { isRunning, type ProcessId } from '../system/process/identity.ts';
+import { isRunning, processIdSchema } from '../system/process/identity.ts';
 import { withLock } from '../system/process/lock.ts';
 import { endProcess, startInBackground } from './background.ts';
 import { obtainTemporal } from './program.ts';
@@ -29,12 +30,13 @@ const TUNING = [
   'matching.numTaskqueueWritePartitions=1',
 ];
 
-export interface ServerEntry {
-  process: ProcessId;
-  keeper: ProcessId;
-  port: number;
-  uiPort: number;
-}
+export const serverEntrySchema = z.object({
+  process: processIdSchema,
+  keeper: processIdSchema,
+  port: z.number(),
+  uiPort: z.number(),
+});
+export type ServerEntry = z.infer<typeof serverEntrySchema>;
 
 export interface ServerStatus {
   running: boolean;
@@ -46,7 +48,7 @@ export interface ServerStatus {
 export const serverFile = (home: string, name: string): string => join(home, 'server', name);
 
 export function readServer(home: string): ServerEntry | null {
-  return readStored<ServerEntry>(serverFile(home, 'server.json'));
+  return readStored(serverFile(home, 'server.json'), serverEntrySchema);
 }
 
 export function serverStatus(home: string): ServerStatus {
@@ -71,7 +73,7 @@ export function holdServer(home: string, ms: number): void {
 }
 
 export function heldUntil(home: string): number {
-  return readStored<{ until: number }>(serverFile(home, 'held.json'))?.until ?? 0;
+  return readStored(serverFile(home, 'held.json'), z.object({ until: z.number() }))?.until ?? 0;
 }
 
 export function withServerLock<T>(home: string, work: () => Promise<T>): Promise<T> {

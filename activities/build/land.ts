@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { INTEGRATION, type LandingResult, type PreparedLoop } from '../../core/build.ts';
 import { messageOf } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
@@ -6,27 +7,30 @@ import { branchOf, findDefinition } from '../../store/definition.ts';
 import { GitError } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { runCheck } from '../checks/check.ts';
-import type { Stage } from '../step/step.ts';
-import { buildOf, mergedRef, mergedWorkspace, reportComponent, resetTo, writeLoop } from './loops.ts';
+import type { Step } from '../step/step.ts';
+import { buildOf, mergedRef, reportComponent } from './build.ts';
+import { writeLoop } from './loops.ts';
 import { checksOf } from './merge.ts';
+import { mergedCheckout, resetTo, workspaceOf } from './worktrees.ts';
 
-// The end of a build: the integration pass, moving the user's branch, and gathering the records.
+// The end of a build: the integration pass, and moving the user's branch.
 
 /** The pass is a loop with no tasks. Its final checks are the pass, and each red one becomes a task. */
-export async function prepareIntegration(stage: Stage): Promise<PreparedLoop> {
-  const { run } = stage;
-  const workspace = await mergedWorkspace(stage);
-  if (!('key' in workspace)) return workspace;
-  reportComponent(stage, INTEGRATION, 'running', 'started');
+export async function prepareIntegration(step: Step): Promise<PreparedLoop> {
+  const { run } = step;
+  const checkout = await mergedCheckout(step);
+  if ('ending' in checkout) return checkout;
+  reportComponent(step, INTEGRATION, 'running', 'started');
   const key = `${run.definition.key}/${INTEGRATION}`;
-  const stale = await stage.once(
+  const stale = await step.once(
     'stale',
-    async () => !(await new Repo(workspace.repo).contains('HEAD', mergedRef(run))),
+    z.boolean(),
+    async () => !(await new Repo(checkout.repo).contains('HEAD', mergedRef(run))),
   );
-  if (stale || !findDefinition(run.home, key)) await resetTo(workspace, mergedRef(run));
+  if (stale || !findDefinition(run.home, key)) await resetTo(checkout, mergedRef(run));
   if (stale && run.options.setup)
-    await runCheck(stage, 'integration-setup', run.options.setup, { within: workspace, mayBeEmpty: true });
-  if (findDefinition(run.home, key)?.repo.gitDir === workspace.repo.gitDir) return { run: key };
+    await runCheck(step, workspaceOf(run, checkout), 'integration-setup', run.options.setup, { mayBeEmpty: true });
+  if (findDefinition(run.home, key)?.repo.gitDir === checkout.repo.gitDir) return { run: key };
   const build = buildOf(run);
   const finished = run.plan?.read().tasks.map(({ validation }) => validation) ?? [];
   const context = `Every component is merged: ${build.components
@@ -34,13 +38,14 @@ export async function prepareIntegration(stage: Stage): Promise<PreparedLoop> {
     .slice(0, 100)
     .join(', ')}. Make them work together.`;
   const job = { checks: distinct([build.validation, ...build.components.flatMap(checksOf), ...finished]), context };
-  return { run: writeLoop(run, workspace, { id: INTEGRATION, component: INTEGRATION, judges: true, plan: null, job }) };
+  return { run: writeLoop(run, checkout, { id: INTEGRATION, component: INTEGRATION, judges: true, plan: null, job }) };
 }
 
 /** Moves the user's branch to the integrated commit, and only ever forwards. */
-export async function land(stage: Stage): Promise<LandingResult> {
-  const { run } = stage;
-  const { repo, definition } = run;
+export async function land(step: Step): Promise<LandingResult> {
+  const { run } = step;
+  const { definition } = run;
+  const { repo } = run.workspace;
   const branch = branchOf(definition, INTEGRATION);
   const green = (await repo.resolve(`refs/heads/${branch}`)) ?? '';
   await repo.git(['update-ref', mergedRef(run), green]);
@@ -79,6 +84,6 @@ export async function land(stage: Stage): Promise<LandingResult> {
       .map(({ key }) => key);
     new PlanFile(path).setDone(done, true);
   }
-  reportComponent(stage, INTEGRATION, 'done', 'green');
+  reportComponent(step, INTEGRATION, 'done', 'green');
   return { kind: 'landed' };
 }

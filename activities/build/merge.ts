@@ -1,5 +1,6 @@
 import { join, relative } from 'node:path';
 import { quote } from 'shell-quote';
+import * as z from 'zod';
 import { INTEGRATION, type MergeResult } from '../../core/build.ts';
 import { distinct } from '../../core/lists.ts';
 import { newTask, type Task } from '../../core/task.ts';
@@ -7,72 +8,81 @@ import { listSome, oneLine } from '../../core/text.ts';
 import { PlanFile } from '../../plan/index.ts';
 import { commandsOf } from '../../project/commands.ts';
 import { LOCKFILE } from '../../project/file-kinds.ts';
-import { branchOf, type Component, type RunDefinition } from '../../store/definition.ts';
-import { readStored, writeStored } from '../../system/disk/json.ts';
+import type { CheckResult } from '../../store/attempt.ts';
+import type { Checkout } from '../../store/checkout.ts';
+import { branchOf, type Component } from '../../store/definition.ts';
+import { isFile } from '../../system/disk/files.ts';
+import { writeStored } from '../../system/disk/json.ts';
 import { orNull, splitZero } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
-import { type CheckResult, runCheck } from '../checks/check.ts';
+import { runCheck } from '../checks/check.ts';
 import { runCommand } from '../checks/command.ts';
 import { explainRed } from '../checks/explain.ts';
 import type { Run } from '../step/run.ts';
-import type { Stage } from '../step/step.ts';
-import { buildOf, componentOf, mergedRef, mergedWorkspace, reportComponent, resetTo, writeLoop } from './loops.ts';
+import type { Step } from '../step/step.ts';
+import { buildOf, componentOf, mergedRef, reportComponent } from './build.ts';
+import { writeLoop } from './loops.ts';
+import { mergedCheckout, resetTo, workspaceOf } from './worktrees.ts';
 
-interface Sides {
-  ours: string;
-  theirs: string;
-  message: string;
-}
+const sidesSchema = z.object({ ours: z.string(), theirs: z.string(), message: z.string() });
+type Sides = z.infer<typeof sidesSchema>;
 
 export function checksOf({ validation, plan }: Component): string[] {
   return distinct([validation, ...(plan ? new PlanFile(plan).read().tasks.map((task) => task.validation) : [])]);
 }
 
 /** Merges a component's branch, or with null the user's new commits, and checks the merged tree. */
-export async function merge(stage: Stage, name: string | null): Promise<MergeResult> {
-  const { run } = stage;
-  const sides = await stage.once('sides', async (): Promise<Sides> => {
+export async function merge(step: Step, name: string | null): Promise<MergeResult> {
+  const { run } = step;
+  const sides = await step.once('sides', sidesSchema, async (): Promise<Sides> => {
     const [ours = '', theirs = ''] = (
-      await run.repo.git(['rev-parse', mergedRef(run), name ? `refs/heads/${branchOf(run.definition, name)}` : 'HEAD'])
+      await run.workspace.repo.git([
+        'rev-parse',
+        mergedRef(run),
+        name ? `refs/heads/${branchOf(run.definition, name)}` : 'HEAD',
+      ])
     ).split('\n');
     return { ours, theirs, message: oneLine(`chore: merge ${name ?? 'the commits made during the build'}`, 72) };
   });
   // The component has just passed its checks and the gates on this very tree.
-  if (await run.repo.contains(sides.theirs, sides.ours)) return accept(stage, name, sides.theirs);
-  if (name) reportComponent(stage, name, 'running', 'merging');
-  const workspace = await mergedWorkspace(stage);
-  if (!('key' in workspace)) return { kind: 'refused', why: 'ending' in workspace ? workspace.ending.reason : '' };
-  const merged = await stage.once('merged', () => combine(stage, workspace, sides));
+  if (await run.workspace.repo.contains(sides.theirs, sides.ours)) return accept(step, name, sides.theirs);
+  if (name) reportComponent(step, name, 'running', 'merging');
+  const checkout = await mergedCheckout(step);
+  if ('ending' in checkout) return { kind: 'refused', why: checkout.ending.reason };
+  const merged = await step.once('merged', combinedSchema, () => combine(step, checkout, sides));
   if ('refusal' in merged) return { kind: 'refused', why: merged.refusal };
 
   const own = name ? checksOf(componentOf(run, name)) : [];
   const { gates } = commandsOf(run.definition);
   if (merged.conflicts.length > 0) {
-    return repair(stage, workspace, name, conflictTask(run, merged.conflicts, name), [...own, ...mergedChecks(run)]);
+    return repair(step, checkout, name, conflictTask(run, merged.conflicts, name), [...own, ...mergedChecks(run)]);
   }
   const setup = run.options.setup && merged.dependenciesChanged ? [run.options.setup] : [];
   for (const command of distinct([...setup, ...own, ...gates])) {
-    const result = await runCheck(stage, `merge-${name ?? INTEGRATION}`, command, {
-      within: workspace,
+    const result = await runCheck(step, workspaceOf(run, checkout), `merge-${name ?? INTEGRATION}`, command, {
       mayBeEmpty: !own.includes(command),
     });
     if (result.interrupted) return { kind: 'interrupted' };
     if (result.green) continue;
-    await resetTo(workspace, merged.commit);
-    return repair(stage, workspace, name, redTask(result, name), [...own, ...mergedChecks(run)]);
+    await resetTo(checkout, merged.commit);
+    return repair(step, checkout, name, redTask(result, name), [...own, ...mergedChecks(run)]);
   }
-  return accept(stage, name, merged.commit);
+  return accept(step, name, merged.commit);
 }
 
-type Combined = { commit: string; conflicts: string[]; dependenciesChanged: boolean } | { refusal: string };
+const combinedSchema = z.union([
+  z.object({ commit: z.string(), conflicts: z.array(z.string()), dependenciesChanged: z.boolean() }),
+  z.object({ refusal: z.string() }),
+]);
+type Combined = z.infer<typeof combinedSchema>;
 
-async function combine(stage: Stage, workspace: RunDefinition, { ours, theirs, message }: Sides): Promise<Combined> {
-  const repo = new Repo(workspace.repo);
+async function combine(step: Step, checkout: Checkout, { ours, theirs, message }: Sides): Promise<Combined> {
+  const repo = new Repo(checkout.repo);
   const prepare = async (): Promise<boolean> => {
-    await resetTo(workspace, ours);
+    await resetTo(checkout, ours);
     return true;
   };
-  const before = await stage.once('reset', async () => {
+  const before = await step.once('reset', z.string(), async () => {
     const { sha } = await repo.head();
     await prepare();
     return sha;
@@ -95,15 +105,16 @@ async function combine(stage: Stage, workspace: RunDefinition, { ours, theirs, m
     theirs,
   ];
   const { finished, output } = await runCommand(
-    stage,
+    step,
+    workspaceOf(step.run, checkout),
     'git-merge',
     { argv, commits: true },
-    { within: workspace, patienceMs: 5000, beforeRerun: prepare },
+    { patienceMs: 5000, beforeRerun: prepare },
   );
   const conflicts =
     finished.exitCode === 0
       ? []
-      : await stage.once('conflicts', async () =>
+      : await step.once('conflicts', z.array(z.string()), async () =>
           splitZero(await repo.git(['diff', '-z', '--name-only', '--diff-filter=U'])),
         );
   if (finished.exitCode !== 0 && conflicts.length === 0) {
@@ -133,17 +144,17 @@ async function combine(stage: Stage, workspace: RunDefinition, { ours, theirs, m
   return { commit: sha, conflicts, dependenciesChanged };
 }
 
-const mergeNote = (run: Run, name: string): string => join(run.directory, 'merges', `${name}.json`);
+const mergedMarker = (run: Run, name: string): string => join(run.directory, 'merges', `${name}.json`);
 
 /** The checks of every component that has merged: the other side of this merge. */
 function mergedChecks(run: Run): string[] {
   return buildOf(run)
-    .components.filter(({ name }) => readStored(mergeNote(run, name)))
+    .components.filter(({ name }) => isFile(mergedMarker(run, name)))
     .flatMap(checksOf);
 }
 
 function conflictTask(run: Run, conflicts: readonly string[], name: string | null): Task {
-  const files = conflicts.map((path) => relative(run.definition.workdir, join(run.repo.info.root, path)));
+  const files = conflicts.map((path) => relative(run.definition.workdir, join(run.workspace.repo.info.root, path)));
   const pathspecs = conflicts.map((path) => `:(top,literal)${path}`);
   return newTask({
     id: 'MERGE-1',
@@ -164,28 +175,22 @@ function redTask(result: CheckResult, name: string | null): Task {
   });
 }
 
-function repair(
-  stage: Stage,
-  workspace: RunDefinition,
-  name: string | null,
-  task: Task,
-  checks: string[],
-): MergeResult {
+function repair(step: Step, checkout: Checkout, name: string | null, task: Task, checks: string[]): MergeResult {
   const component = name ?? INTEGRATION;
-  stage.logDecision('repair', `${component}: ${task.title}`);
+  step.logDecision('repair', `${component}: ${task.title}`);
   const job = {
     tasks: [task],
     checks: distinct(checks),
     context: name
-      ? componentOf(stage.run, name)
+      ? componentOf(step.run, name)
           .tasks.map(({ title }) => `The task of "${name}" was: ${title}`)
           .join('\n')
       : '',
   };
   return {
     kind: 'repair',
-    run: writeLoop(stage.run, workspace, {
-      id: `${component}+merge${stage.step.serial}`,
+    run: writeLoop(step.run, checkout, {
+      id: `${component}+merge${step.serial}`,
       component,
       judges: false,
       plan: null,
@@ -195,23 +200,26 @@ function repair(
 }
 
 /** After a repair, one merge commit holds the repaired tree, so no commit with conflict markers or red checks lands. */
-export async function concludeMerge(stage: Stage, name: string | null): Promise<void> {
-  const workspace = (await mergedWorkspace(stage)) as RunDefinition;
-  const repo = new Repo(workspace.repo);
-  const { ours, theirs, message } = (readStored(stage.path('sides.json')) as { value: Sides }).value;
-  const commit = await stage.once('concluded', async () => {
+export async function concludeMerge(step: Step, name: string | null): Promise<void> {
+  const checkout = await mergedCheckout(step);
+  const sides = step.cached('sides', sidesSchema);
+  if (!sides || 'ending' in checkout)
+    throw new Error('The merge that was repaired is gone. Resume, and it is made again.');
+  const repo = new Repo(checkout.repo);
+  const { ours, theirs, message } = sides.value;
+  const commit = await step.once('concluded', z.string(), async () => {
     const signs = (await orNull(repo.git(['config', '--bool', 'commit.gpgSign']))) === 'true';
     return repo.git(['commit-tree', ...(signs ? ['-S'] : []), '-p', ours, '-p', theirs, '-m', message, 'HEAD^{tree}']);
   });
-  await resetTo(workspace, commit);
-  await accept(stage, name, commit);
+  await resetTo(checkout, commit);
+  await accept(step, name, commit);
 }
 
-async function accept(stage: Stage, name: string | null, commit: string): Promise<MergeResult> {
-  await stage.run.repo.git(['update-ref', mergedRef(stage.run), commit]);
+async function accept(step: Step, name: string | null, commit: string): Promise<MergeResult> {
+  await step.run.workspace.repo.git(['update-ref', mergedRef(step.run), commit]);
   if (name) {
-    writeStored(mergeNote(stage.run, name), { commit });
-    reportComponent(stage, name, 'done', 'merged');
+    writeStored(mergedMarker(step.run, name), { commit });
+    reportComponent(step, name, 'done', 'merged');
   }
   return { kind: 'merged' };
 }

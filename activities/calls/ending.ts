@@ -3,19 +3,19 @@ import { formatDuration } from '../../core/duration.ts';
 import type { CallEnd } from '../../core/outcomes.ts';
 import { dollars, oneLine } from '../../core/text.ts';
 import type { ProcessResult } from '../../system/process/durable.ts';
-import type { Stage } from '../step/step.ts';
+import type { Step } from '../step/step.ts';
 import type { Call } from './call.ts';
 
 /** What a call came to, by how its process ended and what it printed. */
 export function endOf(
-  stage: Stage,
+  step: Step,
   call: Call,
   finished: ProcessResult,
   output: ParsedOutput,
   costUsd: number | null,
   stderr: string,
 ): CallEnd {
-  const { agentTimeout, rotateAfter = 0, maxBudgetUsd, maxTotalCostUsd } = stage.run.options;
+  const { agentTimeout, rotateAfter = 0, maxBudgetUsd, maxTotalCostUsd } = step.run.options;
   switch (finished.end) {
     case 'halt':
       return { kind: 'interrupted', why: 'the agent was interrupted' };
@@ -49,13 +49,13 @@ export function endOf(
     };
   }
   const uncounted = costUsd === null && (maxBudgetUsd || maxTotalCostUsd);
-  if (uncounted) stage.run.warn(`a ${call.role} call reported no cost, so the cost cap does not count it`);
-  if (uncounted && call.role === 'implement' && stage.run.spending.sharedCostUsd === null) {
+  if (uncounted) step.run.warn(`a ${call.role} call reported no cost, so the cost cap does not count it`);
+  if (uncounted && call.role === 'implement' && step.run.spending.sharedCostUsd === null) {
     return {
       kind: 'fatal',
       why: 'the agent reported no cost, so the cost cap cannot be enforced. Have it print {"result": "…", "total_cost_usd": 0.1}, price its model in prices.yml, or start a run without the cap.',
     };
   }
-  const objection = call.objection?.(output.message);
-  return objection ? { kind: 'failed', why: objection } : { kind: 'answered' };
+  const whyUnusable = call.whyUnusable?.(output.message);
+  return whyUnusable ? { kind: 'failed', why: whyUnusable } : { kind: 'answered' };
 }

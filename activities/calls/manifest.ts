@@ -1,14 +1,14 @@
 import { join } from 'node:path';
+import type { RunFiles } from '../../store/files.ts';
 import { readText } from '../../system/disk/files.ts';
-import type { Stage } from '../step/step.ts';
 
-export function manifestFile({ run }: Stage): string {
-  return join(run.files.scratch, 'manifest');
+export function manifestFile(files: RunFiles): string {
+  return join(files.scratch, 'manifest');
 }
 
 /** The paths that the agent declared, or null if it wrote no manifest. */
-export function readManifest(stage: Stage): string[] | null {
-  const lines = readText(manifestFile(stage))
+export function readManifest(files: RunFiles): string[] | null {
+  const lines = readText(manifestFile(files))
     .replace(/^\ufeff/, '')
     .split(/[\r\n]+/)
     .map((text) => text.trim());

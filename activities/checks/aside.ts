@@ -1,8 +1,10 @@
+import * as z from 'zod';
 import { listSome } from '../../core/text.ts';
 import { LOCKFILE } from '../../project/file-kinds.ts';
 import { refsOf } from '../../store/definition.ts';
-import type { Change } from '../../system/git/repo.ts';
-import type { Stage } from '../step/step.ts';
+import { type Change, changeSchema } from '../../system/git/repo.ts';
+import type { Workspace } from '../../system/workspace.ts';
+import type { Step } from '../step/step.ts';
 
 export interface TreeSetup {
   head: string;
@@ -19,36 +21,53 @@ export interface TreeSetup {
  * nor taken for the agent's work. A ref keeps it, in case a person made it meanwhile.
  */
 export async function onCommittableTree<T>(
-  stage: Stage,
+  step: Step,
+  { tree, repo }: Workspace,
   name: string,
-  setting: TreeSetup,
+  setup: TreeSetup,
   checks: () => Promise<T>,
 ): Promise<{ result: T; tree: string; absorbed: Change[] }> {
-  const { tree, repo, definition } = stage.run;
-  const { aside, absorbs } = setting;
+  const { definition } = step.run;
+  const { aside, absorbs } = setup;
   const before =
     aside.length === 0
-      ? setting.tree
-      : await stage.once(`${name}.aside`, async () => {
+      ? setup.tree
+      : await step.once(`${name}.aside`, z.string(), async () => {
           await tree.undo(aside);
           return tree.snapshot();
         });
   const result = await checks();
-  const after = await stage.once(`${name}.after`, () => tree.snapshot());
+  const after = await step.once(`${name}.after`, z.string(), () => tree.snapshot());
   const made = await tree.changes(before, after);
   const absorbed = made.filter(
     ({ path, after: entry }) => absorbs && entry && (absorbs.has(path) || LOCKFILE.test(path)),
   );
   const leftovers = made.filter((change) => !absorbed.includes(change));
   if (leftovers.length > 0) {
-    const ref = `${refsOf(definition)}/left-${stage.step.serial}-${name}`;
-    await repo.keep(ref, after, setting.head, 'What changed in the tree while the checks ran');
+    const ref = `${refsOf(definition)}/left-${step.serial}-${name}`;
+    await repo.keep(ref, after, setup.head, 'What changed in the tree while the checks ran');
     await tree.undo(leftovers);
-    stage.run.warn(
+    step.run.warn(
       `the checks changed ${listSome(leftovers.map(({ path }) => path))}. That was undone, and is kept under ${refsOf(definition)}/left-*. Have git ignore what checks generate.`,
     );
   }
-  const checked = absorbed.length === 0 ? before : await stage.once(`${name}.checked`, () => tree.snapshot());
+  const checked =
+    absorbed.length === 0 ? before : await step.once(`${name}.checked`, z.string(), () => tree.snapshot());
   await tree.redo(aside);
   return { result, tree: checked, absorbed };
+}
+
+/** The last commit, a snapshot of the tree, and those of the changes between them that `pick` chooses to set aside. */
+export function snapshotForChecks(
+  step: Step,
+  { repo, tree }: Workspace,
+  pick: (changes: Change[]) => Change[],
+): Promise<Omit<TreeSetup, 'absorbs'>> {
+  const schema = z.object({ head: z.string(), tree: z.string(), aside: z.array(changeSchema) });
+  return step.once('start', schema, async () => {
+    const head = (await repo.head()).sha;
+    tree.follow(head);
+    const snapshot = await tree.snapshot();
+    return { head, tree: snapshot, aside: pick(await tree.changes(head, snapshot)) };
+  });
 }

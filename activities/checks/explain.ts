@@ -1,6 +1,7 @@
 import { fenced } from '../../core/text.ts';
+import type { CheckResult } from '../../store/attempt.ts';
 import { digest } from '../../system/disk/digest.ts';
-import { type CheckResult, TAIL_CHARACTERS } from './check.ts';
+import { TAIL_CHARACTERS } from './check.ts';
 
 /** A red check as the next prompt shows it. */
 export function explainRed({ command, summary, output }: CheckResult): string {
@@ -16,4 +17,8 @@ export function signatureOf({ command, output }: CheckResult): string | null {
     )
     .slice(-TAIL_CHARACTERS / 2);
   return output ? digest(`${command}\0${steady}`) : null;
+}
+
+export function explainRefusals(refusals: readonly string[], who = 'The attempt was refused'): string {
+  return `${who}: ${refusals.join('; ')}.\n\nWhatever of that could be undone is undone, and the rest of the work is still in the tree. A task is done by making its checks pass as they stand.`;
 }

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { escapeRegExp } from '../../core/text.ts';
 import { fieldName } from '../../plan/fields.ts';
@@ -16,7 +17,7 @@ const VERB_BEFORE =
 export function namesFile(task: Task, path: string): boolean {
   if (task.files.some((file) => file.replace(/^\.\//, '') === path || file === basename(path))) return true;
   // The words of a follow-up or a repair are an agent's or a check's, and grant nothing.
-  if (task.followUpOf || !['plan', 'request', 'finding'].includes(task.origin)) return false;
+  if (task.followUpOf || !rulesFor(task).writtenByPerson) return false;
   const mention = new RegExp(
     `(?<![\\w/.-])(\\./)?(${escapeRegExp(path)}|${escapeRegExp(basename(path))})(?![\\w/-]|\\.\\w)`,
   );

@@ -2,11 +2,11 @@ import { isAbsolute, join, relative } from 'node:path';
 import picomatch from 'picomatch';
 import { isTestFile, LOCKFILE, PROJECT_FILE } from '../../project/file-kinds.ts';
 import type { Change } from '../../system/git/repo.ts';
-import type { Run } from '../step/run.ts';
+import type { Workspace } from '../../system/workspace.ts';
 
 /** Matches root-relative paths against files, folders and globs that are written relative to the workdir or the root. */
-function matcher({ repo, definition }: Run, written: readonly string[]): (path: string) => boolean {
-  const workdir = repo.path(definition.workdir);
+function matcher({ repo, workdir: absolute }: Workspace, written: readonly string[]): (path: string) => boolean {
+  const workdir = repo.path(absolute);
   const areas = written
     .flatMap((area) => (isAbsolute(area) ? [relative(repo.info.root, area)] : [join(workdir, area), join(area)]))
     .map((area) => area.replace(/\/$/, ''));
@@ -21,9 +21,9 @@ function matcher({ repo, definition }: Run, written: readonly string[]): (path: 
 }
 
 /** The changed paths that lie outside a task's files and areas. Tests and a project's own manifests belong to any task. */
-export function findDrift(run: Run, areas: readonly string[], changes: readonly Change[]): string[] {
+export function findDrift(workspace: Workspace, areas: readonly string[], changes: readonly Change[]): string[] {
   if (areas.length === 0) return [];
-  const inScope = matcher(run, areas);
+  const inScope = matcher(workspace, areas);
   const isExpected = (path: string): boolean =>
     inScope(path) ||
     areas.some((area) => path.endsWith(`/${area}`)) ||
@@ -34,8 +34,8 @@ export function findDrift(run: Run, areas: readonly string[], changes: readonly 
 }
 
 /** The changed paths that a manifest leaves out. A lockfile follows the file that it locks, declared or not. */
-export function findUndeclared(run: Run, manifest: readonly string[], paths: readonly string[]): string[] {
-  const declared = matcher(run, manifest);
+export function findUndeclared(workspace: Workspace, manifest: readonly string[], paths: readonly string[]): string[] {
+  const declared = matcher(workspace, manifest);
   const declaresProject = manifest.some((path) => PROJECT_FILE.test(path));
   return paths.filter((path) => !declared(path) && !(declaresProject && LOCKFILE.test(path)));
 }

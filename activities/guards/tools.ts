@@ -1,9 +1,10 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { distinct } from '../../core/lists.ts';
+import type { Attempt } from '../../store/attempt.ts';
 import { isFile, sizeOf, wasWrittenSince } from '../../system/disk/files.ts';
 import { realPath } from '../../system/disk/paths.ts';
-import type { Stage } from '../step/step.ts';
+import type { Workspace } from '../../system/workspace.ts';
 import { programsOf } from './check-definition.ts';
 
 // A package script finds its programs in node_modules/.bin, where git sees no change.
@@ -19,16 +20,15 @@ const INSTALL_MARKS = [
   ),
 ];
 
-const foldersOf = ({ run }: Stage): string[] => distinct([run.definition.workdir, run.repo.info.root]);
+const foldersOf = ({ workdir, repo }: Workspace): string[] => distinct([workdir, repo.info.root]);
 
 /** The files that are, or would take the place of, the programs that the task's checks run. */
-export async function toolsOf(stage: Stage): Promise<string[]> {
-  const { run, facts } = stage;
-  const folders = foldersOf(stage).filter((folder) => isFile(join(folder, 'package.json')));
-  if (!facts.attempt || folders.length === 0) return [];
-  const { task, gates, suite } = facts.attempt;
+export async function toolsOf(workspace: Workspace, { task, gates, suite }: Attempt): Promise<string[]> {
+  const { repo, workdir } = workspace;
+  const folders = foldersOf(workspace).filter((folder) => isFile(join(folder, 'package.json')));
+  if (folders.length === 0) return [];
   const commands = distinct([task.validation, suite, ...gates]);
-  const programs = (await programsOf(run.repo, run.repo.path(run.definition.workdir), commands)).filter((name) =>
+  const programs = (await programsOf(repo, repo.path(workdir), commands)).filter((name) =>
     /^\w[\w.-]{0,60}$/.test(name),
   );
   // A link that leads out of node_modules is to the project's own code.
@@ -38,10 +38,10 @@ export async function toolsOf(stage: Stage): Promise<string[]> {
 }
 
 /** Whether a package manager accounts for a change to a tool since that time. */
-export function wasInstalled(stage: Stage, tool: string, since: number): boolean {
+export function wasInstalled(workspace: Workspace, tool: string, since: number): boolean {
   const isOwnFile = lstatSync(tool, { throwIfNoEntry: false })?.isFile();
   return (
     !isOwnFile ||
-    foldersOf(stage).some((folder) => INSTALL_MARKS.some((name) => wasWrittenSince(join(folder, name), since)))
+    foldersOf(workspace).some((folder) => INSTALL_MARKS.some((name) => wasWrittenSince(join(folder, name), since)))
   );
 }

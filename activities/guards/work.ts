@@ -1,44 +1,59 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
+import type { Options } from '../../core/options.ts';
+import type { Task } from '../../core/task.ts';
 import { listSome } from '../../core/text.ts';
-import type { Attempt, ValidationReport } from '../../store/facts.ts';
-import { currentTasks } from '../../store/tasks.ts';
+import { type Attempt, type ValidationReport, validationReportSchema } from '../../store/attempt.ts';
+import type { Facts } from '../../store/facts.ts';
+import { agentsWork } from '../../store/touched.ts';
 import { sizeOf } from '../../system/disk/files.ts';
-import { type Change, isSubmodule } from '../../system/git/repo.ts';
+import { type Change, changeSchema, isSubmodule, type Repo } from '../../system/git/repo.ts';
 import { holdsSecret, MAX_COMMITTED_BYTES, reasonToWithhold } from '../../system/git/withheld.ts';
-import type { Stage } from '../step/step.ts';
-import { agentsWork } from './call.ts';
+import type { Workspace } from '../../system/workspace.ts';
 import { findDefinitionChanges } from './check-definition.ts';
 import { findIgnoredWork } from './ignored.ts';
 import { namesFile, proseOf } from './naming.ts';
 import { findDrift, findUndeclared } from './scope.ts';
 import { findTestChanges } from './tests.ts';
 
-export interface Inspection
-  extends Pick<ValidationReport, 'head' | 'tree' | 'changes' | 'worked' | 'testChanges' | 'drift'> {
-  refusals: string[];
-  /** Changes that are refused, and must be undone. */
-  undo: Change[];
-  /** Changes that stay in the tree but are no part of the commit. */
-  strays: Change[];
-  /** Source that the agents wrote and git ignores. */
-  ignored: string[];
-  /** The task itself asks for an existing test to change. */
-  editsTests: boolean;
+export const inspectionSchema = validationReportSchema
+  .pick({ head: true, tree: true, changes: true, worked: true, testChanges: true, drift: true })
+  .extend({
+    refusals: z.array(z.string()),
+    /** Changes that are refused, and must be undone. */
+    undo: z.array(changeSchema),
+    /** Changes that stay in the tree but are no part of the commit. */
+    strays: z.array(changeSchema),
+    /** Source that the agents wrote and git ignores. */
+    ignored: z.array(z.string()),
+    /** The task itself asks for an existing test to change. */
+    editsTests: z.boolean(),
+  });
+export type Inspection = z.infer<typeof inspectionSchema>;
+
+/** What the guards must know about the work, beside the files. */
+export interface WorkInHand extends Readonly<Pick<Facts, 'touched' | 'strays' | 'manifest' | 'ignored'>> {
+  attempt: Attempt;
+  tasks: readonly Task[];
+  /** Checks that belong to no task of the plan, such as those of the rest of a build. */
+  otherChecks: readonly string[];
+  options: Pick<Options, 'review' | 'requireManifest'>;
 }
 
 /** Runs the guards over the uncommitted work. It changes nothing. */
-export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt): Promise<Inspection> {
-  const { run, facts } = stage;
-  const { repo, options } = run;
+export async function inspectWork(workspace: Workspace, inHand: WorkInHand): Promise<Inspection> {
+  const { repo } = workspace;
+  const { attempt, tasks, options } = inHand;
+  const { task, gates, suite } = attempt;
   const head = (await repo.head()).sha;
-  run.tree.follow(head);
-  const tree = await run.tree.snapshot();
-  const all = await run.tree.changes(head, tree);
-  const everything = agentsWork(stage, all);
-  const candidates = [...facts.strays, ...everything.map(({ path }) => path)];
-  const strayPaths = new Set(facts.manifest ? findUndeclared(run, facts.manifest, candidates) : facts.strays);
+  workspace.tree.follow(head);
+  const tree = await workspace.tree.snapshot();
+  const all = await workspace.tree.changes(head, tree);
+  const everything = agentsWork(inHand.touched, all);
+  const candidates = [...inHand.strays, ...everything.map(({ path }) => path)];
+  const strayPaths = new Set(inHand.manifest ? findUndeclared(workspace, inHand.manifest, candidates) : inHand.strays);
   const work = everything.filter(({ path }) => !strayPaths.has(path));
   const refusals: string[] = [];
   const undo: Change[] = [];
@@ -46,17 +61,11 @@ export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt)
     undo.push(change);
     refusals.push(why);
   };
-  const tasks = currentTasks(stage);
   const root = tasks.find(({ id }) => id === task.followUpOf) ?? task;
-  const named = ({ path }: Change): boolean =>
-    namesFile(root, relative(run.definition.workdir, join(repo.info.root, path)));
+  const named = ({ path }: Change): boolean => namesFile(root, relative(workspace.workdir, join(repo.info.root, path)));
 
-  const checks = [
-    ...tasks.map(({ validation }) => validation),
-    ...run.definition.job.checks,
-    ...run.definition.job.otherChecks,
-  ];
-  const workdir = repo.path(run.definition.workdir);
+  const checks = [...tasks.map(({ validation }) => validation), ...inHand.otherChecks];
+  const workdir = repo.path(workspace.workdir);
   for (const { change, what } of await findDefinitionChanges(
     repo,
     head,
@@ -78,19 +87,20 @@ export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt)
       refuse(change, `it ${description}${change.before ? ', which the task does not name as a file to change' : ''}`);
   }
   for (const change of work.filter(({ before, after }) => before && after)) {
-    if (await becameUnsafe(stage, change)) refuse(change, `it put a secret or more than 10 MiB into ${change.path}`);
+    if (await becameUnsafe(workspace, change))
+      refuse(change, `it put a secret or more than 10 MiB into ${change.path}`);
   }
 
-  if (options.requireManifest && !facts.manifest && work.length > 0) {
+  if (options.requireManifest && !inHand.manifest && work.length > 0) {
     refusals.push(
       'it wrote no manifest. List each path that you changed, one a line, in the file that $RALPH_MANIFEST names',
     );
   }
-  const drift = findDrift(run, task.files, work);
+  const drift = findDrift(workspace, task.files, work);
   if (drift.length > 0 && drift.length === work.length && !task.validation) {
     refusals.push(`it changed only ${listSome(drift)}, outside the task's files/areas (${listSome(task.files)})`);
   }
-  const submodules = await editedSubmodules(stage);
+  const submodules = await editedSubmodules(repo);
   if (submodules.length > 0)
     refusals.push(
       `it left uncommitted changes in the submodule ${listSome(submodules)}, which no commit here can hold. Undo them`,
@@ -106,21 +116,21 @@ export async function inspectWork(stage: Stage, { task, gates, suite }: Attempt)
     refusals,
     undo,
     strays: all.filter(({ path }) => strayPaths.has(path) && !undo.some((one) => one.path === path)),
-    ignored: await findIgnoredWork(stage, root, tree),
+    ignored: await findIgnoredWork(workspace, inHand.ignored, root, tree),
     editsTests: tests.some(({ change }) => named(change)),
   };
 }
 
 /** A new file of this kind never enters a snapshot. This is for a tracked file that has become one. */
-async function becameUnsafe({ run }: Stage, { path, before, after }: Change): Promise<boolean> {
-  const absolute = join(run.repo.info.root, path);
-  if (!before || isSubmodule(before) || run.allowsFile(path) || !reasonToWithhold(absolute)) return false;
+async function becameUnsafe({ repo, tree }: Workspace, { path, before, after }: Change): Promise<boolean> {
+  const absolute = join(repo.info.root, path);
+  if (!before || isSubmodule(before) || tree.rules.allows(path) || !reasonToWithhold(absolute)) return false;
   if (sizeOf(absolute) > MAX_COMMITTED_BYTES)
-    return Number(await run.repo.git(['cat-file', '-s', before.slice(7)])) <= MAX_COMMITTED_BYTES / 2;
-  return holdsSecret(await run.repo.content(after)) && !holdsSecret(await run.repo.content(before));
+    return Number(await repo.git(['cat-file', '-s', before.slice(7)])) <= MAX_COMMITTED_BYTES / 2;
+  return holdsSecret(await repo.content(after)) && !holdsSecret(await repo.content(before));
 }
 
-async function editedSubmodules({ run: { repo } }: Stage): Promise<string[]> {
+async function editedSubmodules(repo: Repo): Promise<string[]> {
   if (!existsSync(join(repo.info.root, '.gitmodules'))) return [];
   const status = await repo.git([
     '--no-optional-locks',

@@ -9,10 +9,10 @@ import { render } from '../../project/prompts/render.ts';
 import { attemptView, projectView } from '../../project/prompts/views.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { readTail } from '../../system/disk/files.ts';
-import { type GuardedCall, guardedCall } from '../guards/call.ts';
+import type { GuardedCall } from '../guards/call.ts';
 import { workDiff } from '../records/diff.ts';
-import type { Stage } from '../step/step.ts';
-import { attemptOf } from './implement.ts';
+import { callForPhase } from './agent-work.ts';
+import { attemptOf, type PhaseContext } from './context.ts';
 
 // Calls that only read and advise: a diagnosis, a handoff, the choice of a task.
 
@@ -20,36 +20,37 @@ const ADVICE_LIMIT = 6000;
 const CHOICES_SHOWN = 40;
 
 function askForAdvice(
-  stage: Stage,
+  context: PhaseContext,
   role: 'wonder' | 'summarize' | 'pick',
   order: CallOptions,
   view: () => Promise<object>,
 ): Promise<GuardedCall> {
-  const prompt = async (): Promise<string> => render(stage.run.files.templates, role, await view());
-  return guardedCall(stage, { role, order, access: 'read', commands: [], prompt });
+  const { run } = context;
+  const prompt = async (): Promise<string> => render(run.files.templates, role, await view());
+  return callForPhase(context, { role, order, access: 'read', commands: [], prompt });
 }
 
 function adviceIn({ end, message }: GuardedCall): string | null {
   return (end.kind === 'answered' && clip(plainText(message).trim(), ADVICE_LIMIT)) || null;
 }
 
-export async function wonder(stage: Stage, order: CallOptions, stall: string): Promise<CallOutcome> {
-  const { run, facts } = stage;
+export async function wonder(context: PhaseContext, order: CallOptions, stall: string): Promise<CallOutcome> {
+  const { run, step, facts } = context;
   const view = async (): Promise<object> => ({
-    ...attemptView(run, facts, attemptOf(stage)),
+    ...attemptView(run, facts, attemptOf(context)),
     stall,
-    diff: await workDiff(stage),
+    diff: await workDiff(run),
   });
-  const call = await askForAdvice(stage, 'wonder', order, view);
+  const call = await askForAdvice(context, 'wonder', order, view);
   facts.diagnosis = adviceIn(call) ?? facts.diagnosis;
-  if (adviceIn(call)) stage.logDecision('diagnosis', `diagnosis: ${oneLine(call.message, 400)}`);
+  if (adviceIn(call)) step.logDecision('diagnosis', `diagnosis: ${oneLine(call.message, 400)}`);
   return call.outcome;
 }
 
 /** Has the handoff written after a rotation. If no agent gives one, the engine's own account stands. */
-export async function summarize(stage: Stage, order: CallOptions): Promise<CallOutcome> {
-  const { run, facts } = stage;
-  const attempt = attemptOf(stage);
+export async function summarize(context: PhaseContext, order: CallOptions): Promise<CallOutcome> {
+  const { run, step, facts } = context;
+  const attempt = attemptOf(context);
   const lastWords = attempt.said?.text ?? '';
   const log = readTail(join(run.files.logs, 'run.log'), 20_000)
     .split('\n')
@@ -58,21 +59,21 @@ export async function summarize(stage: Stage, order: CallOptions): Promise<CallO
   const view = async (): Promise<object> => ({
     ...attemptView(run, facts, attempt),
     transcript: transcript && fenced(transcript),
-    diff: await workDiff(stage),
+    diff: await workDiff(run),
   });
-  const call = await askForAdvice(stage, 'summarize', order, view);
+  const call = await askForAdvice(context, 'summarize', order, view);
   const own = `Changed so far: ${listSome(Object.keys(facts.touched), 30) || 'nothing'}.${lastWords && `\n\nIts last words: ${clip(lastWords, 1000)}`}`;
   facts.handoff = [adviceIn(call), own].filter(Boolean).join('\n\n');
-  stage.writeLog(`${order.number}-handoff.md`, facts.handoff);
+  step.writeLog(`${order.number}-handoff.md`, facts.handoff);
   return call.outcome;
 }
 
-export async function pick(stage: Stage, order: CallOptions): Promise<CallOutcome> {
-  const { run, facts } = stage;
-  const ready = readyTasks(currentTasks(stage)).slice(0, CHOICES_SHOWN);
+export async function pick(context: PhaseContext, order: CallOptions): Promise<CallOutcome> {
+  const { run, step, facts } = context;
+  const ready = readyTasks(currentTasks(context)).slice(0, CHOICES_SHOWN);
   const { gates, suite } = commandsOf(run.definition, facts);
   const choices = ready.map(({ id, title }) => `- ${id}: ${oneLine(title)}`).join('\n');
-  const call = await askForAdvice(stage, 'pick', order, async () => ({
+  const call = await askForAdvice(context, 'pick', order, async () => ({
     ...projectView(run, gates, suite),
     memories: readMemories(run),
     choices,
@@ -82,7 +83,7 @@ export async function pick(stage: Stage, order: CallOptions): Promise<CallOutcom
     ready.map(({ id }) => id),
   );
   if (call.end.kind === 'answered')
-    stage.logDecision(
+    step.logDecision(
       'picked',
       facts.picked
         ? `the agent chose ${facts.picked}`

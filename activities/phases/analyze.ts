@@ -9,24 +9,24 @@ import { pinAttempt } from '../../project/attempt.ts';
 import { type Commands, commandsOf } from '../../project/commands.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { listDirectory } from '../../system/disk/files.ts';
-import { addLandingTask } from '../records/github.ts';
-import { addFindingTasks } from '../records/reviews.ts';
 import { takeStopFile } from '../records/stop-file.ts';
-import type { Stage } from '../step/step.ts';
-import { park, stuckEnding, unpark } from './block.ts';
+import { addFindingTasks, addLandingTask } from './backlog.ts';
+import { stuckEnding } from './block.ts';
+import type { PhaseContext } from './context.ts';
+import { park, unpark } from './parking.ts';
 
 /** Reads the plan afresh, picks a task and pins its checks. `chosen` is set once the agent has had its pick. */
-export async function analyze(stage: Stage, state: LoopState, chosen: boolean): Promise<Analysis> {
-  const { run, facts, step } = stage;
-  if (!chosen) beginStep(stage, state);
-  const stop = await takeStopFile(stage, 'before');
+export async function analyze(context: PhaseContext, state: LoopState, chosen: boolean): Promise<Analysis> {
+  const { run, step, facts } = context;
+  if (!chosen) beginStep(context, state);
+  const stop = await takeStopFile(step, 'before');
   if (stop && 'ending' in stop) return { kind: 'halt', ending: stop.ending };
   let tasks: Task[];
   let commands: Commands;
   try {
-    addFindingTasks(stage);
-    if (run.options.pr && currentTasks(stage).some(isOpen)) await addLandingTask(stage);
-    tasks = currentTasks(stage);
+    addFindingTasks(context);
+    if (run.options.pr && currentTasks(context).some(isOpen)) await addLandingTask(context);
+    tasks = currentTasks(context);
     commands = commandsOf(run.definition, facts);
   } catch (error) {
     // A person has broken the plan or the gates while the run was going.
@@ -44,7 +44,7 @@ export async function analyze(stage: Stage, state: LoopState, chosen: boolean): 
     return { kind: 'choose', ...backlogOf(tasks, step.shape) };
   const task = inHand ?? ready.find(({ id }) => chosen && id === facts.picked) ?? first;
   const root = rootOf(task, tasks);
-  if (!inHand) await switchTo(stage, root);
+  if (!inHand) await switchTo(context, root);
   // Finished work that only awaits its checks keeps what its agent said and did.
   const awaiting = state.workDone && facts.attempt?.task.key === task.key ? facts.attempt : null;
   facts.attempt = {
@@ -53,17 +53,18 @@ export async function analyze(stage: Stage, state: LoopState, chosen: boolean): 
     said: awaiting?.said ?? null,
     refusals: awaiting?.refusals ?? [],
   };
-  stage.emit('iteration', { type: 'iteration', task: task.id, title: oneLine(task.title), ...countDone(tasks) });
-  for (const [index, note] of state.notes.entries()) stage.logDecision(`note-${index}`, `note from a person: ${note}`);
+  step.emit('iteration', { type: 'iteration', task: task.id, title: oneLine(task.title), ...countDone(tasks) });
+  for (const [index, note] of state.notes.entries()) step.logDecision(`note-${index}`, `note from a person: ${note}`);
   return {
     kind: 'task',
     task: { key: root.key, id: task.id, title: oneLine(task.title, 160) },
-    ...backlogOf(currentTasks(stage), step.shape),
+    ...backlogOf(currentTasks(context), step.shape),
   };
 }
 
 /** With the state saved here, no earlier step will ever be repeated, so what those left can go. */
-function beginStep({ run, facts, step }: Stage, state: LoopState): void {
+function beginStep(context: PhaseContext, state: LoopState): void {
+  const { run, step, facts } = context;
   const steps = join(run.directory, 'steps');
   for (const name of listDirectory(steps).filter((serial) => Number(serial) < (facts.state?.serial ?? 0))) {
     rm(join(steps, name), { recursive: true, force: true }).catch(() => undefined);
@@ -77,9 +78,9 @@ function beginStep({ run, facts, step }: Stage, state: LoopState): void {
 }
 
 /** One task's unfinished work must not end up in another's commit. */
-async function switchTo(stage: Stage, root: Task): Promise<void> {
-  const { facts } = stage;
-  await park(stage, facts.current ?? 'leftover');
-  await unpark(stage, root.key);
+async function switchTo(context: PhaseContext, root: Task): Promise<void> {
+  const { facts } = context;
+  await park(context, facts.current ?? 'leftover');
+  await unpark(context, root.key);
   facts.current = root.key;
 }

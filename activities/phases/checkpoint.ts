@@ -1,41 +1,46 @@
 import { join } from 'node:path';
+import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
 import type { Checkpoint } from '../../core/outcomes.ts';
 import { isOpen, type Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
+import type { CheckResult } from '../../store/attempt.ts';
 import { inputFiles } from '../../store/files.ts';
-import { addTask, backlog, currentTasks, setDone } from '../../store/tasks.ts';
+import { taskSchema } from '../../store/schemas.ts';
+import { currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { isInside } from '../../system/disk/paths.ts';
-import { onCommittableTree } from '../checks/aside.ts';
-import { type CheckResult, runCheck } from '../checks/check.ts';
+import { onCommittableTree, snapshotForChecks } from '../checks/aside.ts';
+import { runCheck } from '../checks/check.ts';
 import { explainRed } from '../checks/explain.ts';
 import { deployBlocker } from '../records/github.ts';
-import { addFindingTasks, tickFindings } from '../records/reviews.ts';
-import type { Stage } from '../step/step.ts';
-import { park } from './block.ts';
+import { addFindingTasks, addTask, backlog, setDone } from './backlog.ts';
+import type { PhaseContext } from './context.ts';
 import { tiersOf } from './holdout.ts';
+import { park } from './parking.ts';
+
+const finishedTasksSchema = z.array(taskSchema.pick({ key: true, id: true, validation: true })).nullable();
 
 /**
  * At the end of a phase or of the run, runs the checks of every finished task, the gates and the suite on the last
  * commit. Each distinct command runs once, and not at all if it has just passed on that commit.
  */
-export async function checkpoint(stage: Stage, final: boolean): Promise<Checkpoint> {
-  const { run, facts } = stage;
+export async function checkpoint(context: PhaseContext, final: boolean): Promise<Checkpoint> {
+  const { run, step, facts } = context;
   facts.attempt = null;
-  if (final) addFindingTasks(stage);
+  if (final) addFindingTasks(context);
   // On a repeat the plan may already show the tasks that this step reopened.
-  const finished = await stage.once('finished', () => {
-    const tasks = currentTasks(stage);
+  const finished = await step.once('finished', finishedTasksSchema, () => {
+    const tasks = currentTasks(context);
     return final && tasks.some(isOpen)
       ? null
       : tasks
           .filter((task) => !isOpen(task) && task.validation && !task.followUpOf)
           .map(({ key, id, validation }) => ({ key, id, validation }));
   });
-  if (!finished) return { kind: 'reopened', keys: [], ...backlog(stage) };
-  await park(stage, facts.current ?? 'leftover');
+  if (!finished) return { kind: 'reopened', keys: [], ...backlog(context) };
+  await park(context, facts.current ?? 'leftover');
   const { gates, suite } = commandsOf(run.definition, facts);
   const required = distinct([
     ...finished.map(({ validation }) => validation),
@@ -43,12 +48,12 @@ export async function checkpoint(stage: Stage, final: boolean): Promise<Checkpoi
   ]);
   const commands = distinct([...required, ...gates, suite]);
   const results = await runOnLastCommit(
-    stage,
+    context,
     final,
     commands,
     (command) => !required.includes(command) && command !== suite,
   );
-  if (results.some(({ interrupted }) => interrupted)) return { kind: 'interrupted', ...backlog(stage) };
+  if (results.some(({ interrupted }) => interrupted)) return { kind: 'interrupted', ...backlog(context) };
 
   const suiteResult = results.find(({ command }) => command === suite);
   // A suite that was only detected, and has no tests, is no suite. One that has never been green need not be yet.
@@ -61,38 +66,34 @@ export async function checkpoint(stage: Stage, final: boolean): Promise<Checkpoi
   if (suiteResult?.green) facts.suite = { green: true, passed: suiteResult.passed, empty: false };
   const red = results.filter((result) => !result.green && !(result === suiteResult && excused));
   if (red.length > 0)
-    return { kind: 'reopened', keys: red.map((result) => reopen(stage, result, finished)), ...backlog(stage) };
+    return { kind: 'reopened', keys: red.map((result) => reopen(context, result, finished)), ...backlog(context) };
   const blocker = final && (await deployBlocker(run));
-  if (blocker) return { kind: 'halt', ending: { state: 'escalated', reason: blocker }, ...backlog(stage) };
+  if (blocker) return { kind: 'halt', ending: { state: 'escalated', reason: blocker }, ...backlog(context) };
   const checked = commands.length > (excused ? 1 : 0);
-  return { kind: 'green', checked, tiers: final ? tiersOf(run) : [], ...backlog(stage) };
+  return { kind: 'green', checked, tiers: final ? tiersOf(run) : [], ...backlog(context) };
 }
 
 async function runOnLastCommit(
-  stage: Stage,
+  context: PhaseContext,
   final: boolean,
   commands: readonly string[],
   mayBeEmpty: (command: string) => boolean,
 ): Promise<CheckResult[]> {
-  const { run, facts } = stage;
-  const head = (await run.repo.head()).sha;
+  const { run, workspace, step, facts } = context;
+  const head = (await workspace.repo.head()).sha;
   const known = facts.green.commit === head ? facts.green.commands : [];
   const due = commands.filter((command) => !known.includes(command));
   if (due.length === 0) return [];
-  stage.emit('section', { type: 'section', text: final ? 'Final checks' : 'Checks at the end of a phase' });
-  stage.emit('validate', { type: 'phase', phase: 'validate' });
-  const setting = await stage.once('start', async () => {
-    run.tree.follow(head);
-    const tree = await run.tree.snapshot();
-    const isInput = (path: string): boolean =>
-      inputFiles(run.files).some((input) => isInside(input, join(run.repo.info.root, path)));
-    return { head, tree, aside: (await run.tree.changes(head, tree)).filter(({ path }) => !isInput(path)) };
-  });
-  const { result } = await onCommittableTree(stage, 'checkpoint', { ...setting, absorbs: null }, async () => {
+  step.emit('section', { type: 'section', text: final ? 'Final checks' : 'Checks at the end of a phase' });
+  step.emit('validate', { type: 'phase', phase: 'validate' });
+  const isInput = (path: string): boolean =>
+    inputFiles(run.files).some((input) => isInside(input, join(workspace.repo.info.root, path)));
+  const setting = await snapshotForChecks(step, workspace, (changes) => changes.filter(({ path }) => !isInput(path)));
+  const { result } = await onCommittableTree(step, workspace, 'checkpoint', { ...setting, absorbs: null }, async () => {
     const results: CheckResult[] = [];
     for (const command of due) {
       results.push(
-        await runCheck(stage, `checkpoint${stage.step.serial}`, command, { mayBeEmpty: mayBeEmpty(command) }),
+        await runCheck(step, workspace, `checkpoint${step.serial}`, command, { mayBeEmpty: mayBeEmpty(command) }),
       );
       if (results.at(-1)?.interrupted) break;
     }
@@ -107,20 +108,19 @@ async function runOnLastCommit(
 
 /** Reopens the last task that a red command checked, or adds a task for a command that is no task's. */
 function reopen(
-  stage: Stage,
+  context: PhaseContext,
   result: CheckResult,
   finished: readonly Pick<Task, 'key' | 'id' | 'validation'>[],
 ): string {
-  const { facts } = stage;
+  const { step, facts } = context;
   const { command } = result;
   const owner = finished.findLast(({ validation }) => validation === command);
   const key = owner?.key ?? `repair ${digest(command)}`;
   if (owner) {
-    setDone(stage, [key], false);
-    tickFindings(stage, [key], false);
-    stage.logDecision(`reopened/${owner.id}`, `reopened ${owner.id}: its check is red again`);
+    setDone(context, [key], false);
+    step.logDecision(`reopened/${owner.id}`, `reopened ${owner.id}: its check is red again`);
   } else
-    addTask(stage, { origin: 'repair', key, title: `Make \`${oneLine(command, 120)}\` pass`, validation: command });
+    addTask(context, { origin: 'repair', key, title: `Make \`${oneLine(command, 120)}\` pass`, validation: command });
   facts.feedback[key] = `${owner ? 'This task was done, and has been reopened. ' : ''}${explainRed(result)}`;
   facts.redAtRest = distinct([...facts.redAtRest, key]);
   return key;

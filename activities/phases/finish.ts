@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import * as z from 'zod';
 import type { BuildState } from '../../core/build.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { LoopState } from '../../core/state.ts';
@@ -6,7 +7,10 @@ import type { RunStatus } from '../../core/status.ts';
 import { type TaskTable, toTaskSummary } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { removeWorkspaces } from '../../project/worktrees.ts';
+import { branchOf } from '../../store/definition.ts';
+import { writeFacts } from '../../store/facts.ts';
 import { recordFiles } from '../../store/files.ts';
+import { runStatusSchema, taskTableSchema } from '../../store/schemas.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
@@ -19,9 +23,11 @@ import { openPullRequest } from '../records/github.ts';
 import { handoffFor } from '../records/handoff.ts';
 import { commitMessage, subjectFor } from '../records/message.ts';
 import { settleStopFile } from '../records/stop-file.ts';
-import type { Stage } from '../step/step.ts';
+import type { PhaseContext } from './context.ts';
 
 const NOTIFY_TIMEOUT_MS = 30_000;
+
+const endingReportSchema = z.object({ status: runStatusSchema, handoff: z.array(z.string()), tasks: taskTableSchema });
 
 export interface ClosingTotals {
   tasks: TaskTable;
@@ -29,30 +35,30 @@ export interface ClosingTotals {
 }
 
 /**
- * Closes the books on an ending or an escalation: saves the state for `resume`, completes the records, writes the
+ * Runs at every ending and escalation: saves the state for `resume`, completes the records, writes the
  * handoff and notifies. `key` tells one ending from the next within a step.
  */
 export async function finish(
-  stage: Stage,
+  context: PhaseContext,
   brief: Omit<RunStatus, 'tasks'>,
   state: LoopState | BuildState,
   key: string,
 ): Promise<ClosingTotals> {
-  const { run, facts } = stage;
+  const { run, step, facts } = context;
   const { definition } = run;
   facts.state = state;
-  run.storeFacts(facts);
-  const { status, handoff, tasks } = await stage.once(`ending-${key}`, async () => {
+  writeFacts(run.home, definition, facts);
+  const { status, handoff, tasks } = await step.once(`ending-${key}`, endingReportSchema, async () => {
     const tasks = tasksToShow(run, facts, brief.components);
     const status: RunStatus = { ...brief, costUsd: run.spending.costUsd, tasks: (tasks ?? []).map(toTaskSummary) };
     // On a full disk, or in a workspace that is gone, the ending must still be told.
     const tolerate = (error: unknown): string[] => [
       `The records could not be completed: ${oneLine(messageOf(error), 400)}`,
     ];
-    const extra = await completeRecords(stage, status, key).catch(tolerate);
+    const extra = await completeRecords(context, status, key).catch(tolerate);
     const plan = tasks && (facts.planned || definition.job.request === null) ? (run.plan?.read() ?? null) : null;
     const handoff = definition.child ? [] : await handoffFor(run, facts, status, tasks ?? [], plan).catch(tolerate);
-    return { status, handoff: [...extra, ...handoff], tasks: backlogOf(tasks ?? [], stage.step.shape).tasks };
+    return { status, handoff: [...extra, ...handoff], tasks: backlogOf(tasks ?? [], step.shape).tasks };
   });
   if (status.state === 'done' && !definition.child) {
     if (definition.job.build) await removeWorkspaces(run.home, definition);
@@ -60,7 +66,7 @@ export async function finish(
       await removeWorktree(new Repo(definition.originRepo), definition.repo.root);
   }
   if (!definition.child) {
-    await notify(stage, { ...status, handoff }, key);
+    await notify(context, { ...status, handoff }, key);
     try {
       makeIgnoredFolder(run.files.logs);
       writeAtomically(
@@ -70,15 +76,16 @@ export async function finish(
     } catch {
       // The event below holds the same text.
     }
-    stage.emit(key, { type: 'ended', status, handoff });
+    step.emit(key, { type: 'ended', status, handoff });
   }
   return { tasks, costUsd: status.costUsd };
 }
 
 /** Gives lines for the handoff. */
-async function completeRecords(stage: Stage, status: RunStatus, key: string): Promise<string[]> {
-  const { run } = stage;
-  const { definition, repo } = run;
+async function completeRecords(context: PhaseContext, status: RunStatus, key: string): Promise<string[]> {
+  const { run, workspace, step, facts } = context;
+  const { definition } = run;
+  const { repo } = workspace;
   if (status.state !== 'running' && status.state !== 'waiting')
     settleStopFile(run, { state: status.state, reason: status.reason });
   if (definition.child) return [];
@@ -100,7 +107,7 @@ async function completeRecords(stage: Stage, status: RunStatus, key: string): Pr
       ...records.map((path) => repo.path(path)),
     ]));
   const message = commitMessage('chore: record the progress and costs of the run', [], { Run: definition.key });
-  const committed = dirty && (await commit(stage, { name: `records-${key}`, message, paths: [], records }));
+  const committed = dirty && (await commit(step, workspace, { name: `records-${key}`, message, paths: [], records }));
   if (committed && 'failure' in committed)
     run.warn(`the loop's own files could not be committed: ${oneLine(committed.failure, 300)}`);
   const perRun = run.options.pr === 'run' || (run.options.pr && definition.job.build);
@@ -110,13 +117,20 @@ async function completeRecords(stage: Stage, status: RunStatus, key: string): Pr
     status.tasks.length === 1 && status.tasks[0]
       ? subjectFor({ ...status.tasks[0], origin: 'plan' }, null, true)
       : `feat: finish ${status.tasks.length} tasks (${definition.name})`;
-  const url = await openPullRequest(stage, undefined, title, `${status.reason}.\n\n${done.join('\n')}`);
+  const body = `${status.reason}.\n\n${done.join('\n')}`;
+  const url = await openPullRequest(step, workspace, {
+    branch: branchOf(definition),
+    previous: facts.lastPullRequest,
+    title,
+    body,
+  });
   return url ? [`Pull request: ${url}`] : [];
 }
 
 /** The command is the user's own, and runs outside any sandbox. */
-async function notify(stage: Stage, payload: object, key: string): Promise<void> {
-  const { options, definition } = stage.run;
+async function notify(context: PhaseContext, payload: object, key: string): Promise<void> {
+  const { run, step } = context;
+  const { options, definition } = run;
   if (!options.notify) return;
   const launch = {
     argv: ['sh', '-c', options.notify],
@@ -124,9 +138,9 @@ async function notify(stage: Stage, payload: object, key: string): Promise<void>
     env: process.env,
     stdin: `${JSON.stringify(payload)}\n`,
   };
-  const { end, exitCode } = await runDurably(stage.path(`notify-${key}`), () => launch, {
+  const { end, exitCode } = await runDurably(step.path(`notify-${key}`), () => launch, {
     timeoutMs: NOTIFY_TIMEOUT_MS,
     poll: () => null,
   });
-  if (exitCode !== 0) stage.run.warn(`the --notify command failed (${end === 'exited' ? `exit ${exitCode}` : end})`);
+  if (exitCode !== 0) run.warn(`the --notify command failed (${end === 'exited' ? `exit ${exitCode}` : end})`);
 }

@@ -9,16 +9,18 @@ import { commandsOf } from '../../project/commands.ts';
 import { render } from '../../project/prompts/render.ts';
 import { taskView } from '../../project/prompts/views.ts';
 import { type Holdout, readScenarios } from '../../project/scenarios.ts';
+import type { ValidationReport } from '../../store/attempt.ts';
 import { readDefinition } from '../../store/definition.ts';
-import type { ValidationReport } from '../../store/facts.ts';
-import { addTask, backlog, currentTasks } from '../../store/tasks.ts';
+import { currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
-import { type GuardedCall, guardedCall } from '../guards/call.ts';
+import type { GuardedCall } from '../guards/call.ts';
 import { workDiff } from '../records/diff.ts';
 import type { Run } from '../step/run.ts';
-import type { Stage } from '../step/step.ts';
-import { allowedCommands, attemptOf } from './implement.ts';
+import { callForPhase } from './agent-work.ts';
+import { addTask, backlog } from './backlog.ts';
+import { attemptOf, type PhaseContext } from './context.ts';
+import { allowedCommands } from './implement.ts';
 
 // Judging by an agent: of holdout scenarios, and of a task that no command can check.
 
@@ -43,61 +45,67 @@ export function tiersOf(run: Run): number[] {
 const keyOf = (scenario: Holdout): string => digest(JSON.stringify(scenario));
 
 export function judge(
-  stage: Stage,
+  context: PhaseContext,
   order: CallOptions,
   which: { tier: number; index: number } | null,
 ): Promise<CallOutcome> {
-  return which ? judgeScenario(stage, order, scenariosOf(stage.run, which.tier)[which.index]) : judgeTask(stage, order);
+  const { run } = context;
+  return which ? judgeScenario(context, order, scenariosOf(run, which.tier)[which.index]) : judgeTask(context, order);
 }
 
 async function askJudge(
-  stage: Stage,
+  context: PhaseContext,
   order: CallOptions,
   secret: boolean,
   commands: (string | null)[],
   prompt: () => Promise<string>,
 ): Promise<GuardedCall> {
-  const { gates, suite } = commandsOf(stage.run.definition, stage.facts);
-  const call = await guardedCall(stage, {
+  const { run, facts } = context;
+  const { gates, suite } = commandsOf(run.definition, facts);
+  const call = await callForPhase(context, {
     role: 'judge',
     order,
     access: 'try',
     secret,
-    commands: allowedCommands(stage, [...commands, ...gates, suite]),
+    commands: allowedCommands(context, [...commands, ...gates, suite]),
     prompt,
-    objection: (message) => (readJudgement(message) ? null : 'the judge gave no score'),
+    whyUnusable: (message) => (readJudgement(message) ? null : 'the judge gave no score'),
   });
   // Trying a product makes files, which are removed. Changing the product makes the score worthless.
   if (!call.changes.some(({ before }) => before)) return call;
   const end = { kind: 'failed', why: 'the judge edited the product, so its score is void' } as const;
-  return { ...call, end, outcome: { ...end, ...stage.run.spending } };
+  return { ...call, end, outcome: { ...end, ...run.spending } };
 }
 
-async function judgeTask(stage: Stage, order: CallOptions): Promise<CallOutcome> {
-  const { run } = stage;
-  const attempt = attemptOf(stage);
+async function judgeTask(context: PhaseContext, order: CallOptions): Promise<CallOutcome> {
+  const { run, step } = context;
+  const attempt = attemptOf(context);
   const findings = attempt.findings as ValidationReport;
-  stage.emit('review', { type: 'phase', phase: 'review' });
+  step.emit('review', { type: 'phase', phase: 'review' });
   const prompt = async (): Promise<string> =>
     render(run.files.templates, 'judge', {
       task: taskView(attempt.task),
-      diff: (await workDiff(stage, findings)) || 'Nothing was changed.',
+      diff: (await workDiff(run, findings)) || 'Nothing was changed.',
     });
-  const call = await askJudge(stage, order, false, [], prompt);
+  const call = await askJudge(context, order, false, [], prompt);
   attempt.judgement = call.end.kind === 'answered' ? readJudgement(call.message) : null;
   if (!attempt.judgement) return call.outcome;
   const passed = attempt.judgement.score >= run.options.threshold;
-  stage.logDecision('judged', `judge: ${passed ? 'pass' : 'fail'}, ${attempt.judgement.why}`);
+  step.logDecision('judged', `judge: ${passed ? 'pass' : 'fail'}, ${attempt.judgement.why}`);
   if (!passed) findings.problem = `The judge failed the task: ${attempt.judgement.why}`;
   return call.outcome;
 }
 
-async function judgeScenario(stage: Stage, order: CallOptions, scenario: Holdout | undefined): Promise<CallOutcome> {
-  const { run, facts } = stage;
-  const commit = (await run.repo.head()).sha;
+async function judgeScenario(
+  context: PhaseContext,
+  order: CallOptions,
+  scenario: Holdout | undefined,
+): Promise<CallOutcome> {
+  const { run, workspace, step, facts } = context;
+  const commit = (await workspace.repo.head()).sha;
   const earlier = scenario && facts.scores[keyOf(scenario)];
   if (!scenario || earlier?.commit === commit) return { kind: 'answered', ...run.spending };
-  stage.emit('review', { type: 'phase', phase: 'review' });
+  step.emit('review', { type: 'phase', phase: 'review' });
   const { key: _, ...shown } = scenario;
   const prompt = render(run.files.templates, 'judge', { scenario: fenced(stringify(shown, { lineWidth: 0 }), 'yaml') });
   const steps = [...scenario.setup, ...scenario.steps.map(({ action }) => action)];
@@ -106,23 +114,23 @@ async function judgeScenario(stage: Stage, order: CallOptions, scenario: Holdout
       .map(([, code = '']) => code)
       .concat(/^[a-z./]/.test(text) ? [text.replace(/^run /, '')] : []),
   );
-  const checks = currentTasks(stage)
+  const checks = currentTasks(context)
     .slice(-20)
     .map(({ validation }) => validation);
-  const call = await askJudge(stage, order, true, [...commands, ...checks], async () => prompt);
+  const call = await askJudge(context, order, true, [...commands, ...checks], async () => prompt);
   const judgement = call.end.kind === 'answered' ? readJudgement(call.message) : null;
   if (judgement)
     facts.scores[keyOf(scenario)] = { ...judgement, commit, best: Math.max(earlier?.best ?? 0, judgement.score) };
   writeAtomically(
-    join(run.directory, 'holdout', `${stage.step.serial}-${order.number}.md`),
+    join(run.directory, 'holdout', `${step.serial}-${order.number}.md`),
     `${prompt}\n## The judge's answer\n\n${call.message}\n`,
   );
   return call.outcome;
 }
 
 /** Holds a tier's scores to the threshold. A shortfall becomes a task that tells only in general what failed. */
-export function score(stage: Stage, tier: number): Scored {
-  const { run, facts } = stage;
+export function score(context: PhaseContext, tier: number): Scored {
+  const { run, step, facts } = context;
   const { threshold } = run.options;
   const judged = scenariosOf(run, tier).map((scenario) => ({
     scenario,
@@ -136,7 +144,7 @@ export function score(stage: Stage, tier: number): Scored {
   const mean = Math.round(
     judged.reduce((sum, one) => sum + Math.min(one.score, threshold), 0) / Math.max(1, judged.length),
   );
-  stage.logDecision(
+  step.logDecision(
     `tier-${tier}`,
     `holdout tier ${tier}: scores ${judged.map((one) => one.score).join(', ')} against a threshold of ${threshold}`,
   );
@@ -144,7 +152,7 @@ export function score(stage: Stage, tier: number): Scored {
     if (one.score < threshold && one.best >= threshold)
       run.warn(`regression: scenario ${index + 1} of tier ${tier} fell from ${one.best} to ${one.score}`);
   }
-  if (short.length === 0) return { kind: 'met', ...backlog(stage) };
+  if (short.length === 0) return { kind: 'met', ...backlog(context) };
   const secrets = readScenarios(run.files.scenarios).flatMap(({ name, description = '', setup, steps }) => [
     name,
     description,
@@ -158,11 +166,11 @@ export function score(stage: Stage, tier: number): Scored {
         `- ${withoutScenarioDetails(one.hint || one.why, secrets) || 'The product does not yet do all that the spec says.'} (score ${one.score})`,
     );
   const description = `A judge tried the product as a user would, and it fell short in ${count(short.length, 'way')}. What was tried is withheld, so fix the behaviour in general, by the spec.\n\n${accounts.join('\n')}`;
-  const { key, id, title } = addTask(stage, {
+  const { key, id, title } = addTask(context, {
     origin: 'scenarios',
     key: REPAIR_KEY,
     title: 'Repair what the holdout judge found',
     description,
   });
-  return { kind: 'short', tier, score: mean, task: { key, id, title }, ...backlog(stage) };
+  return { kind: 'short', tier, score: mean, task: { key, id, title }, ...backlog(context) };
 }

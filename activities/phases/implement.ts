@@ -1,41 +1,37 @@
 import { makesPromise, readInvalidations, readLesson, readReview } from '../../core/answers.ts';
 import { distinct } from '../../core/lists.ts';
+import { rulesFor } from '../../core/origins.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import { oneLine, plainText, tail } from '../../core/text.ts';
 import { implementPrompt } from '../../project/prompts/views.ts';
-import type { Attempt } from '../../store/facts.ts';
 import { allowedPrefixes } from '../../system/shell.ts';
-import { guardedCall } from '../guards/call.ts';
 import { readSubject } from '../records/message.ts';
-import type { Stage } from '../step/step.ts';
+import { callForPhase } from './agent-work.ts';
+import { attemptOf, type PhaseContext } from './context.ts';
 
-const LOOKING = ['git status', 'git diff', 'git log', 'git show'];
-const LANDING = ['gh pr', 'git fetch'];
-
-export function attemptOf({ facts }: Stage): Attempt {
-  if (!facts.attempt) throw new Error('No task is in hand.');
-  return facts.attempt;
-}
+const READ_ONLY_GIT = ['git status', 'git diff', 'git log', 'git show'];
 
 /** The commands that an agent may run without `--allow-dangerous`: the checks, a look at git, and what the user added. */
-export function allowedCommands({ run }: Stage, checks: readonly (string | null)[]): string[] {
-  return distinct([...distinct(checks).flatMap(allowedPrefixes), ...LOOKING, ...(run.options.allowCmd ?? [])]);
+export function allowedCommands(context: PhaseContext, checks: readonly (string | null)[]): string[] {
+  const { run } = context;
+  return distinct([...distinct(checks).flatMap(allowedPrefixes), ...READ_ONLY_GIT, ...(run.options.allowCmd ?? [])]);
 }
 
 /** Starts a fresh agent on the task in hand. */
-export async function implement(stage: Stage, order: CallOptions, role: 'implement' | 'reflect'): Promise<CallOutcome> {
-  const { run, facts } = stage;
-  const attempt = attemptOf(stage);
+export async function implement(
+  context: PhaseContext,
+  order: CallOptions,
+  role: 'implement' | 'reflect',
+): Promise<CallOutcome> {
+  const { run, step, facts } = context;
+  const attempt = attemptOf(context);
   const { task, gates, suite } = attempt;
-  stage.emit('implement', { type: 'phase', phase: 'implement' });
-  const call = await guardedCall(stage, {
+  step.emit('implement', { type: 'phase', phase: 'implement' });
+  const call = await callForPhase(context, {
     role,
     order,
     access: 'edit',
-    commands: [
-      ...allowedCommands(stage, [task.validation, suite, ...gates]),
-      ...(task.origin === 'land' ? LANDING : []),
-    ],
+    commands: [...allowedCommands(context, [task.validation, suite, ...gates]), ...rulesFor(task).extraCommands],
     prompt: () => implementPrompt(run, facts, attempt, role === 'reflect'),
   });
   attempt.refusals.push(...call.refusals);

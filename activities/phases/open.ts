@@ -6,11 +6,12 @@ import { parseRemote } from '../../core/option-sources.ts';
 import { childOptions, mergeOptions } from '../../core/options.ts';
 import type { Limits } from '../../core/state.ts';
 import { resolveOptions } from '../../project/config.ts';
-import { readDefinition, writeDefinition } from '../../store/definition.ts';
+import { type RunDefinition, readDefinition, writeDefinition } from '../../store/definition.ts';
+import { writeFacts } from '../../store/facts.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
 import { clearStopFile } from '../records/stop-file.ts';
 import type { Run } from '../step/run.ts';
-import type { Stage } from '../step/step.ts';
+import type { PhaseContext } from './context.ts';
 
 const DEFAULT_PARALLEL = 3;
 
@@ -19,12 +20,12 @@ const DEFAULT_PARALLEL = 3;
  * run that goes on as it was. `caps` are the options that came with a `resume` signal.
  */
 export function open(
-  stage: Stage,
+  context: PhaseContext,
   occasion: 'started' | 'continued',
   caps: object,
   key: string,
 ): Omit<OpenedRun, 'searchAttributes'> {
-  const { run, facts } = stage;
+  const { run, step, facts } = context;
   refreshOptions(run, caps);
   const { definition, options } = run;
   if (occasion === 'started') {
@@ -33,8 +34,8 @@ export function open(
     // A build whose history was lost numbers its steps again, and must not find what the old ones noted.
     if (definition.job.build) rmSync(join(run.directory, 'steps'), { recursive: true, force: true });
     facts.blocked = {};
-    run.storeFacts(facts);
-    stage.emit(key, { type: 'started', resumed });
+    writeFacts(run.home, definition, facts);
+    step.emit(key, { type: 'started', resumed });
   }
   const { maxIterations, maxFailures, maxNoProgress, maxTotalCostUsd, maxDuration, rotateAfter, sleep, retryDelay } =
     options;
@@ -53,18 +54,21 @@ export function open(
     needsPlan: definition.job.request !== null,
     saved: occasion === 'started' ? facts.state : null,
     // A plan that cannot be read is for Analyze to escalate.
-    ...backlogOf(tasksToShow(run, facts) ?? [], stage.step.shape),
+    ...backlogOf(tasksToShow(run, facts) ?? [], step.shape),
   };
 }
 
 function refreshOptions(run: Run, caps: object): void {
   const definition = readDefinition(run.home, run.definition.key);
-  run.definition = definition;
   if (definition.child) {
     const build = readDefinition(run.home, definition.child.build);
     Object.assign(definition, { given: build.given, options: childOptions(build.options) });
   }
-  if (Object.keys(caps).length === 0) return;
+  if (Object.keys(caps).length > 0) applyCaps(run, definition, caps);
+  run.redefine(definition);
+}
+
+function applyCaps(run: Run, definition: RunDefinition, caps: object): void {
   try {
     definition.given = mergeOptions(definition.given, parseRemote(caps));
     const options = resolveOptions(definition.origin, definition.given);

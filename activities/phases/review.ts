@@ -1,39 +1,39 @@
 import { type Review, readReview } from '../../core/answers.ts';
+import { rulesFor } from '../../core/origins.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import { fenced, listSome, tail } from '../../core/text.ts';
 import { render } from '../../project/prompts/render.ts';
 import { projectView, taskView } from '../../project/prompts/views.ts';
-import type { Attempt, ValidationReport } from '../../store/facts.ts';
-import { guardedCall } from '../guards/call.ts';
+import type { Attempt, ValidationReport } from '../../store/attempt.ts';
+import { explainRefusals } from '../checks/explain.ts';
 import { workDiff } from '../records/diff.ts';
-import type { Stage } from '../step/step.ts';
-import { attemptOf } from './implement.ts';
-import { explainRefusals } from './validate.ts';
+import { callForPhase } from './agent-work.ts';
+import { attemptOf, type PhaseContext } from './context.ts';
 
 /** Gets one verdict on green work: from a fresh read-only agent, or with no order from the implementing one. */
-export async function review(stage: Stage, order: CallOptions | null): Promise<CallOutcome> {
-  const { run } = stage;
-  const attempt = attemptOf(stage);
+export async function review(context: PhaseContext, order: CallOptions | null): Promise<CallOutcome> {
+  const { run, step } = context;
+  const attempt = attemptOf(context);
   const findings = attempt.findings as ValidationReport;
   const answered: CallOutcome = { kind: 'answered', ...run.spending };
   // A judge has already failed the task.
   if (findings.problem) return answered;
-  stage.emit('review', { type: 'phase', phase: 'review' });
+  step.emit('review', { type: 'phase', phase: 'review' });
   if (!order) {
-    if (run.options.review !== 'inline' || attempt.task.origin === 'land') return answered;
-    setVerdict(stage, attempt, attempt.said?.review ?? null, true);
+    if (run.options.review !== 'inline' || !rulesFor(attempt.task).reviewed) return answered;
+    setVerdict(context, attempt, attempt.said?.review ?? null, true);
     if (!attempt.review)
       findings.problem =
         'The checks were green, but the final message had no verdict, and no verdict is no pass. End it with the JSON object that the rubric asks for.';
     return answered;
   }
-  const call = await guardedCall(stage, {
+  const call = await callForPhase(context, {
     role: 'review',
     order,
     access: 'read',
     commands: [],
-    prompt: () => reviewPrompt(stage, attempt, findings),
-    objection: (message) => (readReview(message) ? null : 'the reviewer gave no verdict, and no verdict is no pass'),
+    prompt: () => reviewPrompt(context, attempt, findings),
+    whyUnusable: (message) => (readReview(message) ? null : 'the reviewer gave no verdict, and no verdict is no pass'),
   });
   if (call.refusals.length > 0) {
     attempt.refusals.push(...call.refusals);
@@ -43,22 +43,23 @@ export async function review(stage: Stage, order: CallOptions | null): Promise<C
     );
     return { ...answered, ...run.spending };
   }
-  if (call.end.kind === 'answered') setVerdict(stage, attempt, readReview(call.message), false);
+  if (call.end.kind === 'answered') setVerdict(context, attempt, readReview(call.message), false);
   return call.outcome;
 }
 
-function setVerdict(stage: Stage, attempt: Attempt, verdict: Review | null, inline: boolean): void {
+function setVerdict(context: PhaseContext, attempt: Attempt, verdict: Review | null, inline: boolean): void {
+  const { step } = context;
   attempt.review = verdict;
-  stage.emit('verdict', { type: 'verdict', verdict: verdict?.verdict ?? null, why: verdict?.why ?? '', inline });
+  step.emit('verdict', { type: 'verdict', verdict: verdict?.verdict ?? null, why: verdict?.why ?? '', inline });
 }
 
-async function reviewPrompt(stage: Stage, attempt: Attempt, findings: ValidationReport): Promise<string> {
-  const { run } = stage;
+async function reviewPrompt(context: PhaseContext, attempt: Attempt, findings: ValidationReport): Promise<string> {
+  const { run, workspace } = context;
   const { head, tree, testChanges, checks } = findings;
   // The changes to tests are shown by themselves, so that no cut of a long diff can hide them.
   const changedTests = testChanges.flatMap(({ change }) => change?.path ?? []).map((path) => `:(literal)${path}`);
   const testDiff =
-    changedTests.length > 0 ? fenced(await run.repo.patch(head, tree, changedTests, 200_000), 'diff') : '';
+    changedTests.length > 0 ? fenced(await workspace.repo.patch(head, tree, changedTests, 200_000), 'diff') : '';
   return render(run.files.templates, 'review', {
     ...projectView(run, attempt.gates, attempt.suite),
     task: taskView(attempt.task),
@@ -71,6 +72,6 @@ async function reviewPrompt(stage: Stage, attempt: Attempt, findings: Validation
       checks
         .map(({ command, summary, output }) => fenced(`$ ${command}\n${tail(output, 3000)}\n[${summary}]`))
         .join('\n\n') || 'No command checks this task.',
-    diff: await workDiff(stage, findings),
+    diff: await workDiff(run, findings),
   });
 }

@@ -1,63 +1,69 @@
+import * as z from 'zod';
 import { fenced } from '../../core/text.ts';
-import type { Attempt, ValidationReport } from '../../store/facts.ts';
-import { recordFiles } from '../../store/files.ts';
-import type { Change } from '../../system/git/repo.ts';
+import type { Attempt, ValidationReport } from '../../store/attempt.ts';
+import type { Change, Repo } from '../../system/git/repo.ts';
+import type { Workspace } from '../../system/workspace.ts';
 import { onCommittableTree } from '../checks/aside.ts';
+import { requiredFailure, runChecks } from '../checks/attempt.ts';
 import { explainRed } from '../checks/explain.ts';
-import { noteTouched } from '../guards/call.ts';
-import { requiredFailure, runChecks } from '../phases/validate.ts';
-import type { Stage } from '../step/step.ts';
+import type { Step } from '../step/step.ts';
 import { type CommitSpec, type Committed, commit } from './commit.ts';
 
 /** `problem` is for the agent to fix. `obstacle` is for a person, or null after a stop. */
 export type CommitOutcome = { sha: string } | { problem: string } | { obstacle: string | null };
 
-/** Commits verified work through the user's hooks. What a hook reformats is checked again before it stands. */
-export async function commitWork(
-  stage: Stage,
-  attempt: Attempt,
-  findings: ValidationReport,
-  labels: Pick<CommitSpec, 'message' | 'ref'>,
-): Promise<CommitOutcome> {
-  const { run } = stage;
-  const { repo, tree } = run;
-  const records = run.definition.child ? [] : recordFiles(run.files);
-  const paths = findings.changes.map(({ path }) => path);
-  if (records.length + paths.length === 0) return { sha: (await repo.head()).sha };
-  const order = { ...labels, paths, records };
-  let result = await commit(stage, { ...order, name: 'commit' });
-  if (!repo.hasHooks) return 'sha' in result ? result : { obstacle: result.interrupted ? null : result.failure };
+export interface WorkToCommit extends Pick<CommitSpec, 'message' | 'ref' | 'records'> {
+  attempt: Attempt;
+  report: ValidationReport;
+  /** Changed paths that stay out of the commit. */
+  strays: readonly string[];
+  suiteWasGreen: boolean;
+}
 
-  const hooked = await stage.once('hooked', () => tree.snapshot());
-  const touchedByHook = await tree.changes(findings.tree, hooked);
-  const isStray = ({ path }: Change): boolean => stage.facts.strays.includes(path);
-  const reformatted = touchedByHook.filter((change) => !isStray(change));
-  if (reformatted.length > 0) {
-    findings.steady = false;
-    noteTouched(stage, reformatted);
-    const setting = { head: findings.head, tree: hooked, aside: touchedByHook.filter(isStray), absorbs: null };
-    const { result: checks } = await onCommittableTree(stage, 'recheck', setting, () =>
-      runChecks(stage, attempt, 'recheck'),
-    );
-    const red = requiredFailure(stage, attempt, checks);
-    if (red) {
-      await withdraw(stage, result);
-      return red.interrupted
-        ? { obstacle: null }
-        : { problem: `A commit hook changed files, and then: ${explainRed(red)}` };
-    }
-    // Some hooks fail because they reformatted, and others pass but leave their changes unstaged.
-    const first = result;
-    result = await commit(stage, {
-      ...order,
-      name: 'commit-again',
-      paths: [...paths, ...reformatted.map(({ path }) => path)],
-      amend: 'sha' in first,
-    });
-    if ('failure' in result) await withdraw(stage, first);
+/** Commits verified work through the user's hooks. What a hook reformats is checked again, and is given back. */
+export async function commitWork(
+  step: Step,
+  workspace: Workspace,
+  work: WorkToCommit,
+): Promise<{ outcome: CommitOutcome; reformatted: Change[] }> {
+  const { repo, tree } = workspace;
+  const { report, message, ref, records } = work;
+  const spec = { message, ref, records, paths: report.changes.map(({ path }) => path) };
+  if (records.length + spec.paths.length === 0) return { outcome: { sha: (await repo.head()).sha }, reformatted: [] };
+  const first = await commit(step, workspace, { ...spec, name: 'commit' });
+  if (!repo.hasHooks)
+    return {
+      outcome: 'sha' in first ? first : { obstacle: first.interrupted ? null : first.failure },
+      reformatted: [],
+    };
+
+  const hooked = await step.once('hooked', z.string(), () => tree.snapshot());
+  const changes = await tree.changes(report.tree, hooked);
+  const reformatted = changes.filter(({ path }) => !work.strays.includes(path));
+  if (reformatted.length === 0) return { outcome: await outcomeWithHooks(repo, first), reformatted };
+
+  const aside = changes.filter(({ path }) => work.strays.includes(path));
+  const setup = { head: report.head, tree: hooked, aside, absorbs: null };
+  const { result: checks } = await onCommittableTree(step, workspace, 'recheck', setup, () =>
+    runChecks(step, workspace, 'recheck', work.attempt, work.suiteWasGreen),
+  );
+  const red = requiredFailure(work.attempt, checks, work.suiteWasGreen);
+  if (red) {
+    await withdraw(repo, first);
+    const problem = `A commit hook changed files, and then: ${explainRed(red)}`;
+    return { outcome: red.interrupted ? { obstacle: null } : { problem }, reformatted };
   }
+  // Some hooks fail because they reformatted, and others pass but leave their changes unstaged.
+  const paths = [...spec.paths, ...reformatted.map(({ path }) => path)];
+  const second = await commit(step, workspace, { ...spec, name: 'commit-again', paths, amend: 'sha' in first });
+  if ('failure' in second) await withdraw(repo, first);
+  return { outcome: await outcomeWithHooks(repo, second), reformatted };
+}
+
+/** A failed commit is the agent's to mend if a hook refused it, and a person's if git itself could not go on. */
+async function outcomeWithHooks(repo: Repo, result: Committed): Promise<CommitOutcome> {
   if ('sha' in result) return result;
-  await withdraw(stage, result);
+  await withdraw(repo, result);
   if (result.interrupted) return { obstacle: null };
   if (/Unable to create '.*\.lock'|gpg failed|failed to sign|No space left|unable to auto-detect/i.test(result.failure))
     return { obstacle: result.failure };
@@ -65,6 +71,6 @@ export async function commitWork(
 }
 
 /** Takes a commit back, or unstages what a failed one staged. The files stay as they are. */
-async function withdraw({ run }: Stage, result: Committed): Promise<void> {
-  await run.repo.git(['reset', '-q', '--mixed', 'sha' in result ? result.parent : 'HEAD']).catch(() => undefined);
+async function withdraw(repo: Repo, result: Committed): Promise<void> {
+  await repo.git(['reset', '-q', '--mixed', 'sha' in result ? result.parent : 'HEAD']).catch(() => undefined);
 }

@@ -1,10 +1,13 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
 import { plainText, tail } from '../../core/text.ts';
+import type { Place } from '../../system/confinement.ts';
 import { isInside } from '../../system/disk/paths.ts';
+import { clearAbandonedLock } from '../../system/git/locks.ts';
+import type { Workspace } from '../../system/workspace.ts';
 import { describeEnd, runCommand } from '../checks/command.ts';
-import { clearAbandonedLock } from '../guards/pin.ts';
-import type { Stage } from '../step/step.ts';
+import type { Step } from '../step/step.ts';
 
 const LOCK_PATIENCE_MS = 5000;
 /** A commit is let finish after `stop --now`, unless a hook holds it up for this long. */
@@ -32,18 +35,24 @@ export interface CommitSpec {
   amend?: boolean;
 }
 
-export type Committed = { sha: string; parent: string } | { failure: string; interrupted: boolean };
+export const committedSchema = z.union([
+  z.object({ sha: z.string(), parent: z.string() }),
+  z.object({ failure: z.string(), interrupted: z.boolean() }),
+]);
+export type Committed = z.infer<typeof committedSchema>;
 
-/** Makes a commit, once however often the activity is repeated. */
-export function commit(stage: Stage, order: CommitSpec): Promise<Committed> {
-  const { repo, definition } = stage.run;
-  return stage.once(order.name, async (): Promise<Committed> => {
-    const before = await stage.once(`${order.name}.before`, async () => {
+/** Makes a commit. It is idempotent: a repeated activity gets the first one's result. */
+export function commit(step: Step, workspace: Workspace, spec: CommitSpec): Promise<Committed> {
+  const { repo, confinement } = workspace;
+  // Only hooks run code that an agent can have written.
+  const place: Place = repo.hasHooks ? workspace : { ...workspace, confinement: { ...confinement, kind: 'none' } };
+  return step.once(spec.name, committedSchema, async (): Promise<Committed> => {
+    const before = await step.once(`${spec.name}.before`, z.object({ at: z.number(), sha: z.string() }), async () => {
       for (let waited = 0; waited < LOCK_PATIENCE_MS && existsSync(repo.indexLock); waited += 100) await sleep(100);
       return { at: Date.now(), sha: (await repo.head()).sha };
     });
     const moved = async (): Promise<boolean> => (await repo.head()).sha !== before.sha;
-    const records = order.records
+    const records = spec.records
       .filter((path) => isInside(repo.info.root, path) && existsSync(path))
       .map((path) => repo.path(path));
     const command = {
@@ -53,12 +62,12 @@ export function commit(stage: Stage, order: CommitSpec): Promise<Committed> {
         SCRIPT,
         'ralph-commit',
         repo.info.root,
-        order.message,
-        order.amend ? '--amend' : '',
-        order.ref ?? '',
+        spec.message,
+        spec.amend ? '--amend' : '',
+        spec.ref ?? '',
         ...records,
       ],
-      stdin: order.paths
+      stdin: spec.paths
         .toReversed()
         .map((path) => `${path}\0`)
         .join(''),
@@ -68,9 +77,7 @@ export function commit(stage: Stage, order: CommitSpec): Promise<Committed> {
     const clearLocks = async (): Promise<void> => {
       for (const lock of await repo.commitLocks()) await clearAbandonedLock(lock, before.at);
     };
-    const { finished, output } = await runCommand(stage, order.name, command, {
-      // Only hooks run code that an agent can have written.
-      within: repo.hasHooks ? definition : { ...definition, options: { ...definition.options, sandbox: false } },
+    const { finished, output } = await runCommand(step, place, spec.name, command, {
       patienceMs: STOP_PATIENCE_MS,
       async beforeRerun() {
         await clearLocks();
@@ -80,7 +87,7 @@ export function commit(stage: Stage, order: CommitSpec): Promise<Committed> {
     if (finished.end !== 'exited') await clearLocks();
     if (await moved()) return { sha: (await repo.head()).sha, parent: before.sha };
     return {
-      failure: tail(plainText(output).trim(), 6000) || describeEnd(finished, stage),
+      failure: tail(plainText(output).trim(), 6000) || describeEnd(finished, step.run.options.checkTimeout),
       interrupted: finished.end === 'halt',
     };
   });

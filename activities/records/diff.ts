@@ -1,6 +1,6 @@
 import { fenced } from '../../core/text.ts';
-import { pathsOutsideWork } from '../../store/files.ts';
-import type { Stage } from '../step/step.ts';
+import { pathsOutsideWork } from '../../store/checkout.ts';
+import type { Run } from '../step/run.ts';
 
 const DIFF_LIMIT = 120_000;
 const LOCKFILES = ['package-lock.json', 'pnpm-lock.yaml', '*.lock', 'go.sum'].map(
@@ -8,15 +8,18 @@ const LOCKFILES = ['package-lock.json', 'pnpm-lock.yaml', '*.lock', 'go.sum'].ma
 );
 
 /** The patch of the uncommitted work, without the loop's own files, holdouts and lockfiles. */
-export async function workPatch({ run }: Stage, between?: { head: string; tree: string }): Promise<string> {
-  const { head, tree } = between ?? { head: (await run.repo.head()).sha, tree: await run.tree.snapshot() };
-  const left = pathsOutsideWork(run.definition)
+export async function workPatch(
+  { workspace, definition }: Run,
+  between?: { head: string; tree: string },
+): Promise<string> {
+  const { head, tree } = between ?? { head: (await workspace.repo.head()).sha, tree: await workspace.tree.snapshot() };
+  const left = pathsOutsideWork(definition)
     .slice(0, 500)
-    .map((path) => `:(exclude,literal)${run.repo.path(path)}`);
-  return run.repo.patch(head, tree, [...left, ...LOCKFILES], DIFF_LIMIT);
+    .map((path) => `:(exclude,literal)${workspace.repo.path(path)}`);
+  return workspace.repo.patch(head, tree, [...left, ...LOCKFILES], DIFF_LIMIT);
 }
 
-export async function workDiff(stage: Stage, between?: { head: string; tree: string }): Promise<string> {
-  const patch = await workPatch(stage, between);
+export async function workDiff(run: Run, between?: { head: string; tree: string }): Promise<string> {
+  const patch = await workPatch(run, between);
   return patch && fenced(patch, 'diff');
 }

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { addCost } from '../../core/events.ts';
 import { distinct } from '../../core/lists.ts';
 import type { Recorded } from '../../core/outcomes.ts';
@@ -6,9 +7,10 @@ import { dollars, listSome, oneLine } from '../../core/text.ts';
 import { asPlainLine } from '../../plan/edit.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
-import type { Attempt } from '../../store/facts.ts';
+import type { Attempt } from '../../store/attempt.ts';
+import type { Facts } from '../../store/facts.ts';
 import { currentTasks } from '../../store/tasks.ts';
-import type { Stage } from '../step/step.ts';
+import type { Step } from '../step/step.ts';
 import { addLessons } from './memory.ts';
 import { writeProgress } from './progress.ts';
 
@@ -25,21 +27,25 @@ export interface Conclusion {
   commit?: string;
 }
 
-/** Writes an iteration into PROGRESS.md, the ledger and the memories. Writing it again replaces it. */
+/**
+ * Writes an iteration into PROGRESS.md, the ledger and the memories. Writing it again replaces it.
+ * Gives the lessons and the latest iterations as later prompts are to have them.
+ */
 export async function writeEntry(
-  stage: Stage,
+  step: Step,
+  facts: Readonly<Facts>,
   attempt: Attempt,
   conclusion: Conclusion,
   blocker: string | null,
-): Promise<void> {
-  const { run, facts, step } = stage;
+): Promise<Pick<Facts, 'lessons' | 'recent'>> {
+  const { run } = step;
   const { task, findings, review, judgement, said } = attempt;
   const verified = conclusion.result === 'verified';
   const calls = run.journal.calls
     .slice(-2000)
     .filter(({ id }) => id.startsWith(`${run.definition.key}/${step.serial}/`));
   const paths = findings?.changes.map(({ path }) => path) ?? Object.keys(facts.touched);
-  const next = readyTasks(currentTasks(stage))[0];
+  const next = readyTasks(currentTasks({ run, facts }))[0];
   const result = verified ? `done (${conclusion.why})` : `not done: ${conclusion.why}`;
   const fallback =
     run.options.review === 'inline' ? ' (inline, a fallback: the implementing agent reviewed its own work)' : '';
@@ -51,7 +57,7 @@ export async function writeEntry(
     task: `${task.id} — ${oneLine(task.title)}`,
     result,
     // A repeat after the commit must write the very same bytes.
-    durationMs: await stage.once('duration', () => Date.now() - attempt.startedAt),
+    durationMs: await step.once('duration', z.number(), () => Date.now() - attempt.startedAt),
     details: [
       ['Files', listSome(paths, 20) || 'none'],
       ['Tests', listSome(paths.filter(isTestFile), 20) || 'none added or changed'],
@@ -93,16 +99,17 @@ export async function writeEntry(
     ],
   });
   if (!run.definition.child) run.ledger.sync(run.journal.calls);
-  if (conclusion.result === 'cut') return;
+  if (conclusion.result === 'cut') return { lessons: facts.lessons, recent: facts.recent };
 
   const label = `${run.definition.child ? `${run.definition.child.component} ` : ''}${task.id}, iteration ${step.iteration}`;
   const cured = verified && facts.feedback[attempt.rootKey] && facts.diagnosis && `a stall's cause: ${facts.diagnosis}`;
   const taught = said?.lesson || cured || (conclusion.result === 'failed' && conclusion.why);
   const lesson = `${label}: ${taught ? asPlainLine(taught, 300) : `${verified ? 'done' : 'went on'}, in ${asPlainLine(listSome(paths, 3), 100) || 'no file'} ${ROUTINE}`}`;
   addLessons(run, [lesson]);
-  facts.lessons = distinct([...facts.lessons, said?.lesson || cured ? lesson : null]).slice(-LESSONS_KEPT);
+  const lessons = distinct([...facts.lessons, said?.lesson || cured ? lesson : null]).slice(-LESSONS_KEPT);
   const summary = `Iteration ${step.iteration}, ${task.id}: ${oneLine(result, 160)}. Files: ${oneLine(listSome(paths, 5), 160) || 'none'}.${said?.text ? ` The agent said: ${oneLine(said.text.replace(/<\/?promise>/g, ''), 300)}` : ''}`;
-  facts.recent = [...facts.recent.filter((one) => !one.startsWith(`Iteration ${step.iteration},`)), summary].slice(
+  const recent = [...facts.recent.filter((one) => !one.startsWith(`Iteration ${step.iteration},`)), summary].slice(
     -RECENT_KEPT,
   );
+  return { lessons, recent };
 }

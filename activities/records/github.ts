@@ -2,11 +2,10 @@ import { basename } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
-import { branchOf } from '../../store/definition.ts';
-import { addTask } from '../../store/tasks.ts';
 import { orNull } from '../../system/git/git.ts';
+import type { Workspace } from '../../system/workspace.ts';
 import type { Run } from '../step/run.ts';
-import type { Stage } from '../step/step.ts';
+import type { Step } from '../step/step.ts';
 
 const GH_TIMEOUT_MS = 120_000;
 const RED = ['failure', 'timed_out', 'startup_failure'];
@@ -53,24 +52,11 @@ async function openPullRequests(run: Run): Promise<z.output<typeof pullRequests>
 }
 
 /** Says why no more pull requests may be opened, or gives null. If GitHub cannot be asked, the work goes on. */
-export async function pullRequestJam(run: Run): Promise<string | null> {
+export async function tooManyPullRequests(run: Run): Promise<string | null> {
   const open = await openPullRequests(run).catch((error: unknown) => void run.warn(messageOf(error)));
   if (!open || open.length < run.options.maxOpenPrs) return null;
   const list = open.slice(0, 30).map(({ number, title, url }) => `- #${number} ${oneLine(title)} ${url}`);
   return `${open.length} pull requests are open, and fewer than ${run.options.maxOpenPrs} may be:\n\n${list.join('\n')}`;
-}
-
-export async function addLandingTask(stage: Stage): Promise<void> {
-  if (stage.facts.added.some(({ origin, status }) => origin === 'land' && status !== 'done')) return;
-  const jam = await pullRequestJam(stage.run);
-  if (!jam) return;
-  const description = `${jam}\n\nWith \`gh\`, merge those that are ready, oldest first, and rebase those that are behind (\`gh pr update-branch --rebase\`). Open no new one, and stay on this branch. If merging is not yours to do, escalate.`;
-  addTask(stage, {
-    origin: 'land',
-    key: `land ${stage.step.serial}`,
-    title: 'Land or rebase the open pull requests',
-    description,
-  });
 }
 
 /**
@@ -78,14 +64,12 @@ export async function addLandingTask(stage: Stage): Promise<void> {
  * pull request is open, the new one is stacked on it, so that it shows one task's diff.
  */
 export async function openPullRequest(
-  stage: Stage,
-  part: string | undefined,
-  title: string,
-  body: string,
+  step: Step,
+  { repo }: Workspace,
+  { branch, previous, title, body }: { branch: string; previous: string | null; title: string; body: string },
 ): Promise<string | null> {
-  const { run, facts } = stage;
-  const { repo, definition } = run;
-  const branch = branchOf(definition, part);
+  const { run } = step;
+  const { definition } = run;
   try {
     const base = definition.baseBranch ?? '';
     const remotes = (await repo.git(['remote'])).split('\n');
@@ -95,7 +79,7 @@ export async function openPullRequest(
       ) ?? '';
     await repo.git(['push', '--quiet', remote, `HEAD:refs/heads/${branch}`]);
     const open = await openPullRequests(run);
-    const stackedOn = open.find(({ headRefName }) => headRefName === facts.lastPullRequest)?.headRefName;
+    const stackedOn = open.find(({ headRefName }) => headRefName === previous)?.headRefName;
     const existing = open.find(({ headRefName }) => headRefName === branch)?.url;
     const url =
       existing ??
@@ -113,8 +97,7 @@ export async function openPullRequest(
           body,
         ]),
       );
-    facts.lastPullRequest = branch;
-    stage.logDecision(`pr/${branch}`, `pull request: ${url}`);
+    step.logDecision(`pr/${branch}`, `pull request: ${url}`);
     return url;
   } catch (error) {
     run.warn(`no pull request was opened for ${branch}: ${messageOf(error)}`);

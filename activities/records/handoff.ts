@@ -10,6 +10,7 @@ import type { Facts } from '../../store/facts.ts';
 import { readTail, sizeOf } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { orNull } from '../../system/git/git.ts';
+import type { Repo } from '../../system/git/repo.ts';
 import type { Run } from '../step/run.ts';
 
 const LISTED = 12;
@@ -19,7 +20,7 @@ const BRANCHES_SEARCHED = 50;
 /** The closing summary: what is left and why, what a person should look at, and how to go on. */
 export async function handoffFor(
   run: Run,
-  facts: Facts,
+  facts: Readonly<Facts>,
   status: RunStatus,
   tasks: readonly Task[],
   plan: Plan | null,
@@ -37,7 +38,7 @@ export async function handoffFor(
           `AGENTS.md is bloated at about ${Math.round(notesSize / 4)} tokens, and goes into every prompt. Keep it to how to build, run and check.`,
         ]
       : []),
-    ...(await workflowsElsewhere(run)),
+    ...(await workflowsElsewhere(run.workspace.repo)),
   ];
   return [
     ...section(
@@ -62,7 +63,7 @@ export async function handoffFor(
       'Not worked on',
       (plan?.leftOut ?? []).map(({ text, why, line: number }) => `${text} (line ${number}, ${why})`),
     ),
-    ...section('Kept branches', definition.job.build && !isDone ? keptBranches(run) : []),
+    ...section('Kept branches', definition.job.build && !isDone ? keptBranches(run.home, definition) : []),
     ...section(
       'Earlier commitments',
       facts.commitments.map((commitment) => checkCommitment(commitment, run, facts)),
@@ -85,7 +86,7 @@ function section(title: string, items: readonly string[], bullet = '- '): string
   return [`${title}:`, ...items.slice(0, LISTED).map((item) => `  ${bullet}${oneLine(item, 500)}`), ...more];
 }
 
-function whyOpen(task: Task, tasks: readonly Task[], facts: Facts): string {
+function whyOpen(task: Task, tasks: readonly Task[], facts: Readonly<Facts>): string {
   const waitsFor = task.dependsOn.filter((id) => tasks.some((one) => one.id === id && isOpen(one)));
   const parked = facts.parked[task.key] ? `; its work is parked at ${facts.parked[task.key]?.ref}` : '';
   const reasons = {
@@ -104,7 +105,7 @@ function continuation({ state, reason }: RunStatus): string {
 }
 
 /** Looks for a commitment's own words in what this run did. That is evidence, not proof, and is labelled so. */
-function checkCommitment(commitment: string, run: Run, facts: Facts): string {
+function checkCommitment(commitment: string, run: Run, facts: Readonly<Facts>): string {
   const promise = commitment.replace(/^.*?(next time|resolve to)\W*/i, '') || commitment;
   const quoted = [...promise.matchAll(/`([^`]+)`/g)].map(([, text = '']) => text);
   const terms = (quoted.length > 0 ? quoted : (promise.match(/[\w./-]{4,}/g) ?? [])).map((term) =>
@@ -116,7 +117,7 @@ function checkCommitment(commitment: string, run: Run, facts: Facts): string {
 }
 
 /** CI that is defined only on another branch will judge this work later, and has not been run on it. */
-async function workflowsElsewhere({ repo }: Run): Promise<string[]> {
+async function workflowsElsewhere(repo: Repo): Promise<string[]> {
   if (repo.info.kind === 'shadow') return [];
   const listed = await repo.git([
     'for-each-ref',

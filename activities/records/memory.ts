@@ -1,5 +1,5 @@
 import { MEMORY_CHARACTERS, ROUTINE, sectionOf } from '../../project/prompts/memory.ts';
-import type { RunWithPlan } from '../../project/prompts/views.ts';
+import type { RunWithPlan } from '../../store/tasks.ts';
 import { newlineOf, readUserFile } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 

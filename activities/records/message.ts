@@ -1,3 +1,4 @@
+import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 
@@ -28,9 +29,7 @@ export function subjectFor(
   changesProduct: boolean,
 ): string {
   const title = oneLine(task.title).replace(/\.$/, '');
-  const engineType = { gates: 'chore', check: 'test', land: 'chore', repair: 'fix', scenarios: 'fix' }[
-    task.origin as string
-  ];
+  const engineType = rulesFor(task).commitType;
   const type = changesProduct
     ? (engineType ?? TYPES.find(([, pattern]) => pattern.test(title))?.[0] ?? 'feat')
     : 'chore';

@@ -1,12 +1,13 @@
+import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { withStatus } from '../../plan/index.ts';
 import { linkTasks } from '../../plan/link.ts';
 import { readMarkdown } from '../../plan/markdown.ts';
 import type { Plan } from '../../plan/model.ts';
-import { addTask } from '../../store/tasks.ts';
+import type { RunFiles } from '../../store/files.ts';
 import { readUserFile } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
-import type { Stage } from '../step/step.ts';
+import type { Run } from '../step/run.ts';
 
 // REVIEWS.md holds a person's findings. It is read as a plan: an open box, or a heading with an open status.
 
@@ -19,25 +20,27 @@ function readFindings(file: string, text: string): Plan {
   return plan;
 }
 
-/** Makes a task of each open finding that is not one yet. */
-export function addFindingTasks(stage: Stage): void {
-  const { reviews } = stage.run.files;
+/** The open findings as the fields of tasks. Null if there is no REVIEWS.md. */
+export function openFindings(run: Run): Pick<Task, 'key' | 'title' | 'description' | 'validation' | 'files'>[] | null {
+  const { reviews } = run.files;
   const file = readUserFile(reviews);
-  if (!file) return;
+  if (!file) return null;
   const { tasks } = readFindings(reviews, file.text);
   if (tasks.length === 0 && /^\s*[-*+] \S/m.test(file.text))
-    stage.run.warn(`${reviews} has no "- [ ]" boxes, so none of its lines is taken as an open finding.`);
-  const open = tasks.filter(({ status }) => status === 'pending' || status === 'in_progress').slice(0, MAX_FINDINGS);
-  for (const task of stage.facts.added.filter(({ origin, followUpOf }) => origin === 'finding' && !followUpOf)) {
-    if (!open.some(({ key }) => KEY + key === task.key)) task.status = 'done';
-  }
-  for (const { key, title, description, validation, files } of open) {
-    if (stage.facts.added.some((task) => task.key === KEY + key)) continue;
-    addTask(stage, { origin: 'finding', key: KEY + key, title: oneLine(title), description, validation, files });
-  }
+    run.warn(`${reviews} has no "- [ ]" boxes, so none of its lines is taken as an open finding.`);
+  return tasks
+    .filter(({ status }) => status === 'pending' || status === 'in_progress')
+    .slice(0, MAX_FINDINGS)
+    .map(({ key, title, description, validation, files }) => ({
+      key: KEY + key,
+      title: oneLine(title),
+      description,
+      validation,
+      files,
+    }));
 }
 
-export function tickFindings({ run: { files } }: Stage, keys: readonly string[], done: boolean): void {
+export function tickFindings(files: RunFiles, keys: readonly string[], done: boolean): void {
   const own = keys.filter((key) => key.startsWith(KEY)).map((key) => key.slice(KEY.length));
   const file = own.length > 0 && readUserFile(files.reviews);
   if (file) writeAtomically(files.reviews, file.encode(withStatus(readFindings(files.reviews, file.text), own, done)));

@@ -1,13 +1,16 @@
 import { rmSync } from 'node:fs';
+import * as z from 'zod';
 import type { Ending } from '../../core/status.ts';
 import { oneLine } from '../../core/text.ts';
+import { endingSchema } from '../../store/schemas.ts';
 import { isDirectory, isFile, readRange } from '../../system/disk/files.ts';
 import { decode } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import type { Run } from '../step/run.ts';
-import type { Stage } from '../step/step.ts';
+import type { Step } from '../step/step.ts';
 
-export type StopRequest = { claim: string } | { ending: Ending };
+export const stopRequestSchema = z.union([z.object({ claim: z.string() }), z.object({ ending: endingSchema })]);
+export type StopRequest = z.infer<typeof stopRequestSchema>;
 
 function read(file: string): StopRequest {
   const text = oneLine(decode(readRange(file, 0, 4096)).text, 600);
@@ -20,10 +23,10 @@ function read(file: string): StopRequest {
 }
 
 /** Reads the STOP file. A claim is removed at once, and a request when the run has acted on it. */
-export async function takeStopFile(stage: Stage, moment: string): Promise<StopRequest | null> {
-  const present = stage.run.files.stop.filter(isFile);
-  if (present.length === 0 && !isFile(stage.path(`stop-${moment}.json`))) return null;
-  const requests = await stage.once(`stop-${moment}`, () => present.map(read));
+export async function takeStopFile(step: Step, moment: string): Promise<StopRequest | null> {
+  const present = step.run.files.stop.filter(isFile);
+  if (present.length === 0 && !isFile(step.path(`stop-${moment}.json`))) return null;
+  const requests = await step.once(`stop-${moment}`, z.array(stopRequestSchema), () => present.map(read));
   for (const file of present.filter((one) => 'claim' in read(one))) rmSync(file, { force: true });
   return requests.find((request) => 'ending' in request) ?? requests[0] ?? null;
 }

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import * as z from 'zod';
 import type { RunEventBody } from '../../core/events.ts';
 import type { StepRef } from '../../core/outcomes.ts';
-import type { Facts } from '../../store/facts.ts';
 import { iterationLogs } from '../../store/journal.ts';
+import { isFile } from '../../system/disk/files.ts';
 import { readStored, writeStored } from '../../system/disk/json.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
 import type { Run } from './run.ts';
@@ -14,17 +15,23 @@ export type Slots = <T>(
   work: () => Promise<T>,
 ) => Promise<T | null>;
 
-/** One step of a run, as an activity sees it. */
-export class Stage {
+/** One step of a run, such as an iteration: its folder of cached values and processes, its events and its logs. */
+export class Step {
   readonly directory: string;
+  readonly serial: number;
+  readonly iteration: number;
+  /** The shape of the task list that the workflow holds. */
+  readonly shape: string;
 
   constructor(
     readonly run: Run,
-    readonly step: StepRef,
-    readonly facts: Facts,
+    ref: StepRef,
     readonly slots: Slots,
   ) {
-    this.directory = stepDirectory(run.directory, step.serial);
+    this.directory = stepDirectory(run.directory, ref.serial);
+    this.serial = ref.serial;
+    this.iteration = ref.iteration;
+    this.shape = ref.shape;
   }
 
   path(...parts: string[]): string {
@@ -32,20 +39,25 @@ export class Stage {
   }
 
   /**
-   * Works something out once, and gives the same answer when the activity is repeated. It is for what must be known
+   * Caches a value on disk, so that a repeated activity gets the same one. It is for what must be known
    * before a change that would make it unknowable, such as the state of a tree that is about to be put back.
    */
-  async once<T>(name: string, work: () => T | Promise<T>): Promise<T> {
-    const file = this.path(`${name}.json`);
-    const stored = readStored<{ value: T }>(file);
-    if (stored) return stored.value;
+  async once<T>(name: string, schema: z.ZodType<T>, work: () => NoInfer<T> | Promise<NoInfer<T>>): Promise<T> {
+    const cached = this.cached(name, schema);
+    if (cached) return cached.value;
     const value = await work();
-    writeStored(file, { value });
+    writeStored(this.path(`${name}.json`), { value });
     return value;
   }
 
+  /** What `once` has cached under this name, or null. */
+  cached<T>(name: string, schema: z.ZodType<T>): { value: T } | null {
+    const file = this.path(`${name}.json`);
+    return isFile(file) ? readStored(file, z.object({ value: schema })) : null;
+  }
+
   emit(key: string, body: RunEventBody): void {
-    this.run.emit(`${this.step.serial}/${key}`, this.step.iteration, body);
+    this.run.emit(`${this.serial}/${key}`, this.iteration, body);
   }
 
   logDecision(key: string, text: string): void {
@@ -59,7 +71,7 @@ export class Stage {
 
   /** Writes a file into this iteration's folder of the logs. */
   writeLog(name: string, content: string): string {
-    const file = join(iterationLogs(this.run.files.logs, this.step.iteration), name);
+    const file = join(iterationLogs(this.run.files.logs, this.iteration), name);
     makeIgnoredFolder(this.run.files.logs);
     writeAtomically(file, content);
     return file;

@@ -1,13 +1,13 @@
 import { statSync } from 'node:fs';
-import { join } from 'node:path';
 import { parseDuration } from '../../core/duration.ts';
 import { UsageError } from '../../core/errors.ts';
 import { isLive } from '../../core/status.ts';
 import { count } from '../../core/text.ts';
-import { runDirectory } from '../../store/home.ts';
+import { eventsFile } from '../../store/events.ts';
+import { listRuns, type StoredRun } from '../../store/runs.ts';
 import { isInside, realPath } from '../../system/disk/paths.ts';
 import { removeRun } from '../clean.ts';
-import { type LocalRun, localRuns, requireLocal, stateOf } from '../runs.ts';
+import { requireLocal } from '../runs.ts';
 import { print } from './output.ts';
 
 export async function clean(
@@ -18,17 +18,14 @@ export async function clean(
   if (age === null)
     throw new UsageError(`--older-than is "${flags.olderThan}": expected a duration, such as 12h or 7d.`);
   const here = realPath(process.cwd());
-  const isOld = ({ home, definition }: LocalRun): boolean =>
-    age === 0 ||
-    Date.now() -
-      (statSync(join(runDirectory(home, definition.key), 'events.jsonl'), { throwIfNoEntry: false })?.mtimeMs ?? 0) >=
-      age;
+  const isOld = ({ directory }: StoredRun): boolean =>
+    age === 0 || Date.now() - (statSync(eventsFile(directory), { throwIfNoEntry: false })?.mtimeMs ?? 0) >= age;
   const runs = name
     ? [requireLocal(name)]
-    : localRuns().filter((run) => (flags.all || isInside(run.definition.origin, here)) && isOld(run));
+    : listRuns().filter((run) => (flags.all || isInside(run.definition.origin, here)) && isOld(run));
   let removed = 0;
   for (const run of runs) {
-    const state = stateOf(run);
+    const state = run.state();
     if (isLive(state) && name) throw new UsageError(`The run ${name} has not ended. Stop it first: ralph stop ${name}`);
     if (isLive(state)) print(`Kept ${run.definition.name}, which has not ended.`);
     else if (state !== 'done' && !name && !flags.all)

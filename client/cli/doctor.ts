@@ -74,7 +74,7 @@ export async function doctor({ json, ...flags }: GivenOptions): Promise<number> 
     if (definition.options.sandbox || definition.options.devcontainer)
       await check(
         'sandbox',
-        () => checkConfinement(home, definition),
+        () => checkConfinement(home, definition, definition.options),
         () => 'works',
       );
   }
@@ -110,7 +110,7 @@ function describePlan({ definition, tasks, notes }: Draft): string {
 async function describeWorkspace(home: string, { definition }: Draft, inGit: boolean): Promise<string> {
   checkWritable(definition.workdir);
   const owner = lastOwner(home, definition.repo);
-  if (owner && isLive(owner.view.status.state)) throw ownedByError(owner);
+  if (owner && isLive(owner.state())) throw ownedByError(owner);
   if (inGit) await classifyUncommitted(definition, owner);
   return 'writable, and free for a run';
 }

@@ -2,8 +2,7 @@ import { join } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
 import { logLine } from '../../core/event-text.ts';
 import type { RunEvent } from '../../core/events.ts';
-import { runDirectory } from '../../store/home.ts';
-import { eventReader, iterationLogs } from '../../store/journal.ts';
+import { iterationLogs } from '../../store/journal.ts';
 import { listDirectory, readText } from '../../system/disk/files.ts';
 import { requireLocal, runHere } from '../runs.ts';
 import { watch } from '../watch.ts';
@@ -13,7 +12,8 @@ export async function logs(
   name: string | undefined,
   flags: { follow?: boolean; iteration?: string; component?: string },
 ): Promise<number> {
-  const { home, definition } = requireLocal(name ?? runHere('latest'));
+  const run = requireLocal(name ?? runHere('latest'));
+  const { definition } = run;
   const iteration = flags.iteration === undefined ? null : Number(flags.iteration);
   if (iteration !== null && !(Number.isInteger(iteration) && iteration > 0))
     throw new UsageError(`--iteration is "${flags.iteration}": expected a whole number of at least 1.`);
@@ -30,7 +30,7 @@ export async function logs(
     if (event.type === 'ended' && !iteration) print(event.handoff.join('\n'));
   };
   if (flags.follow) for await (const { event } of watch(definition, { revive: false })) show(event);
-  else for (const event of eventReader(runDirectory(home, definition.key))()) show(event);
+  else for (const event of run.events().read()) show(event);
   if (iteration && folders.size === 0)
     throw new UsageError(`The run ${definition.name} has no iteration ${iteration}.`);
   for (const file of [...folders].flatMap((folder) => listDirectory(folder).map((one) => join(folder, one)))) {

@@ -1,6 +1,6 @@
 import { UsageError } from '../../core/errors.ts';
 import { isLive } from '../../core/status.ts';
-import { findLocal, type RunRef, runHere, stateOf } from '../runs.ts';
+import { findLocal, type RunRef, runHere } from '../runs.ts';
 import { signal, stopAndWait } from '../signal.ts';
 import { print } from './output.ts';
 
@@ -18,7 +18,7 @@ function labelOf(run: RunRef | string, { component }: Flags): string {
 export async function stop(name: string | undefined, flags: Flags): Promise<number> {
   const run = name ?? runHere('live');
   const local = findLocal(run);
-  const state = local && stateOf(local);
+  const state = local?.state();
   if (state && !isLive(state)) print(`${labelOf(run, {})} has already ended (${state}).`);
   else if (local?.definition.ownWorker && !flags.component && (flags.now || state === 'escalated')) {
     await stopAndWait(local);

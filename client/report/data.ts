@@ -4,14 +4,13 @@ import { addCost, type RunEvent } from '../../core/events.ts';
 import type { GraphNode } from '../../core/graph.ts';
 import type { Phase } from '../../core/status.ts';
 import { clip, plainText, tail } from '../../core/text.ts';
+import { pathsOutsideWork } from '../../store/checkout.ts';
 import { findDefinition, type RunDefinition, refsOf } from '../../store/definition.ts';
-import { pathsOutsideWork } from '../../store/files.ts';
-import { runDirectory } from '../../store/home.ts';
-import { eventReader, iterationLogs } from '../../store/journal.ts';
+import { iterationLogs } from '../../store/journal.ts';
+import type { StoredRun } from '../../store/runs.ts';
 import { listDirectory, readTail, readText } from '../../system/disk/files.ts';
 import { orNull } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
-import type { LocalRun } from '../runs.ts';
 import { type DetailedStatus, localStatus } from '../status.ts';
 
 /** Diffs and output share this many characters, so that a long run still makes a page that opens. */
@@ -47,9 +46,9 @@ export interface ReportData {
 }
 
 /** Puts a run's events, logs and snapshots together, by iteration. */
-export async function gatherReportData(run: LocalRun): Promise<ReportData> {
+export async function gatherReportData(run: StoredRun): Promise<ReportData> {
   const { home, definition } = run;
-  const events = [...eventReader(runDirectory(home, definition.key))()];
+  const events = [...run.events().read()];
   const room = Math.min(
     MOST_PER_TEXT,
     Math.floor(TEXT_BUDGET / (1 + events.filter(({ type }) => type === 'iteration' || type === 'checked').length)),

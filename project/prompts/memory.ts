@@ -1,7 +1,7 @@
 import { tail } from '../../core/text.ts';
+import type { RunWithPlan } from '../../store/tasks.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { readUserText } from '../../system/disk/user-text.ts';
-import type { RunWithPlan } from './views.ts';
 
 /** About 2,000 tokens. */
 export const MEMORY_CHARACTERS = 8000;

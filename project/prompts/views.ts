@@ -1,9 +1,10 @@
 import { join } from 'node:path';
+import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { clip, fenced } from '../../core/text.ts';
-import type { PlanFile } from '../../plan/index.ts';
-import type { RunDefinition } from '../../store/definition.ts';
-import type { Attempt, Facts } from '../../store/facts.ts';
+import type { Attempt } from '../../store/attempt.ts';
+import type { Facts } from '../../store/facts.ts';
+import type { RunWithPlan } from '../../store/tasks.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { readUserText } from '../../system/disk/user-text.ts';
@@ -15,12 +16,6 @@ import { render } from './render.ts';
 const SPEC_LIMIT = 24_000;
 const NOTES_LIMIT = 12_000;
 const DESCRIPTION_LIMIT = 1_500_000;
-
-/** A run as far as a prompt needs it, which is also all that `--dry-run` has. */
-export interface RunWithPlan {
-  definition: RunDefinition;
-  plan: PlanFile | null;
-}
 
 /** The part that does not change from one iteration to the next. It comes first, where providers can cache it. */
 export function projectView({ definition }: RunWithPlan, gates: readonly string[], suite: string | null): object {
@@ -68,7 +63,7 @@ export function taskView(task: Task): object {
 }
 
 /** Everything that an agent working on the task in hand is shown. */
-export function attemptView(run: RunWithPlan, facts: Facts, attempt: Attempt): object {
+export function attemptView(run: RunWithPlan, facts: Readonly<Facts>, attempt: Attempt): object {
   const { task, rootKey } = attempt;
   const { options } = run.definition;
   const list = (items: readonly string[]): string => items.map((item) => `- ${item}`).join('\n');
@@ -77,7 +72,7 @@ export function attemptView(run: RunWithPlan, facts: Facts, attempt: Attempt): o
     task: taskView(task),
     position: attempt.position,
     inlineReview: options.review === 'inline',
-    promise: task.origin === 'request' && options.completionPromise,
+    promise: rulesFor(task).openEnded && options.completionPromise,
     memories: readMemories(run),
     recent: list(facts.recent),
     feedback: facts.feedback[rootKey],
@@ -88,6 +83,6 @@ export function attemptView(run: RunWithPlan, facts: Facts, attempt: Attempt): o
   };
 }
 
-export function implementPrompt(run: RunWithPlan, facts: Facts, attempt: Attempt, reflect: boolean): string {
+export function implementPrompt(run: RunWithPlan, facts: Readonly<Facts>, attempt: Attempt, reflect: boolean): string {
   return render(run.definition.files.templates, 'implement', { ...attemptView(run, facts, attempt), reflect });
 }

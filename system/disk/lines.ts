@@ -13,6 +13,11 @@ export class LineReader {
     private offset = 0,
   ) {}
 
+  /** The offset just after the last whole line that has been read. */
+  get position(): number {
+    return this.offset - this.pendingBytes;
+  }
+
   /** The whole lines in the next chunk, or null at the end of what is written. */
   next(): string[] | null {
     const chunk = readRange(this.path, this.offset, CHUNK);

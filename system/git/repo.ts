@@ -1,32 +1,33 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
+import * as z from 'zod';
 import { digest } from '../disk/digest.ts';
 import { listDirectory, readText } from '../disk/files.ts';
-import { type GitCall, git, orNull } from './git.ts';
+import { type GitCall, git, orNull, splitZero } from './git.ts';
 
-export interface RepoInfo {
-  root: string;
-  gitDir: string;
-  commonDir: string;
-  hooksDir: string;
+export const repoInfoSchema = z.object({
+  root: z.string(),
+  gitDir: z.string(),
+  commonDir: z.string(),
+  hooksDir: z.string(),
   /** `worktree` is one that the engine made. `shadow` stands in, out of sight, for a folder that has no git. */
-  kind: 'user' | 'worktree' | 'shadow';
-}
+  kind: z.enum(['user', 'worktree', 'shadow']),
+});
+export type RepoInfo = z.infer<typeof repoInfoSchema>;
 
-export interface Head {
-  sha: string;
+export const headSchema = z.object({
+  sha: z.string(),
   /** Null when detached. */
-  ref: string | null;
-}
+  ref: z.string().nullable(),
+});
+export type Head = z.infer<typeof headSchema>;
 
 /** A file's mode and object id, as `update-index --index-info` takes them. Null for a file that is not there. */
-export type GitEntry = string | null;
+export const gitEntrySchema = z.string().nullable();
+export type GitEntry = z.infer<typeof gitEntrySchema>;
 
-export interface Change {
-  path: string;
-  before: GitEntry;
-  after: GitEntry;
-}
+export const changeSchema = z.object({ path: z.string(), before: gitEntrySchema, after: gitEntrySchema });
+export type Change = z.infer<typeof changeSchema>;
 
 export async function findRepo(directory: string): Promise<RepoInfo | null> {
   const asked = ['--show-toplevel', '--absolute-git-dir', '--git-common-dir', '--git-path', 'hooks'];
@@ -143,6 +144,11 @@ export class Repo {
         after: Number(newMode) ? `${newMode} ${newId}` : null,
       }),
     );
+  }
+
+  /** Every path in a commit or a tree. */
+  async paths(tree: string): Promise<string[]> {
+    return splitZero(await this.git(['ls-tree', '-r', '-z', '--name-only', tree]));
   }
 
   async content(entry: GitEntry): Promise<string> {

@@ -39,7 +39,7 @@ export class WorkingTree {
   constructor(
     private readonly repo: Repo,
     scratch: string,
-    private readonly rules: TreeRules,
+    readonly rules: TreeRules,
   ) {
     this.index = join(scratch, 'index');
   }

@@ -1,13 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
+import * as z from 'zod';
 
 export const HAS_PROC = existsSync('/proc/self/stat');
 
 /** A process id is reused, above all after a reboot. With its start time it names one process. */
-export interface ProcessId {
-  pid: number;
-  started: string | null;
-}
+export const processIdSchema = z.object({ pid: z.number(), started: z.string().nullable() });
+export type ProcessId = z.infer<typeof processIdSchema>;
 
 export function identify(pid: number): ProcessId {
   if (!HAS_PROC) {

@@ -2,7 +2,7 @@ import { mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../core/errors.ts';
-import { identify, isRunning } from './identity.ts';
+import { identify, isRunning, processIdSchema } from './identity.ts';
 
 /**
  * Runs `work` while no other process does. The lock names its holder, so one left by `kill -9` is taken over at once,
@@ -35,7 +35,7 @@ function tryLock(path: string): boolean {
 
 function isAbandoned(path: string): boolean {
   try {
-    return !isRunning(JSON.parse(readlinkSync(path)));
+    return !isRunning(processIdSchema.parse(JSON.parse(readlinkSync(path))));
   } catch (error) {
     return codeOf(error) !== 'ENOENT';
   }

@@ -1,25 +1,27 @@
+import * as z from 'zod';
 import type { Review } from '../../core/answers.ts';
 import { newTask, rootOf } from '../../core/task.ts';
 import { asPlainLine } from '../../plan/edit.ts';
 import { withTask } from '../../plan/index.ts';
-import type { Attempt } from '../../store/facts.ts';
-import { currentTasks, setDone } from '../../store/tasks.ts';
-import type { Stage } from '../step/step.ts';
+import type { Attempt } from '../../store/attempt.ts';
+import { currentTasks } from '../../store/tasks.ts';
+import { setDone } from './backlog.ts';
+import type { PhaseContext } from './context.ts';
 
 /** After this many, a verdict other than RUGGED is a failure like any other, and the stall ladder takes over. */
 const MAX_FOLLOW_UPS = 2;
 
 /** Adds the task that a FRAGILE or UNKNOWN verdict calls for. Gives its id, or null if the task has had its share. */
 export async function addFollowUp(
-  stage: Stage,
+  context: PhaseContext,
   { task }: Attempt,
   { verdict, why, followUp }: Review,
 ): Promise<string | null> {
-  const { run, facts } = stage;
-  const tasks = currentTasks(stage);
+  const { run, step, facts } = context;
+  const tasks = currentTasks(context);
   const root = rootOf(task, tasks);
   const earlier = tasks.filter(({ followUpOf }) => followUpOf === root.id);
-  const number = await stage.once('follow-up', () => earlier.length + 1);
+  const number = await step.once('follow-up', z.number(), () => earlier.length + 1);
   if (number > MAX_FOLLOW_UPS) return null;
   const id = `${root.id}-F${number}`;
   const title =
@@ -35,15 +37,14 @@ export async function addFollowUp(
     if (last) run.plan?.edit((current) => withTask(current, last, added));
     else facts.added.push(added);
   }
-  stage.logDecision('follow-up', `${verdict}: added task ${id}: ${title}`);
+  step.logDecision('follow-up', `${verdict}: added task ${id}: ${title}`);
   return id;
 }
 
 /** A task, the task that it follows up and that task's other follow-ups are one piece of work, with one commit. */
-export function tickTogether(stage: Stage, { rootKey }: Attempt, done: boolean): string[] {
-  const tasks = currentTasks(stage);
+export function tickTogether(context: PhaseContext, { rootKey }: Attempt, done: boolean): void {
+  const tasks = currentTasks(context);
   const root = tasks.find(({ key }) => key === rootKey);
   const keys = tasks.filter((task) => task === root || (root && task.followUpOf === root.id)).map(({ key }) => key);
-  setDone(stage, keys, done);
-  return keys;
+  setDone(context, keys, done);
 }

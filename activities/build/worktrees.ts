@@ -1,0 +1,70 @@
+import { basename, join } from 'node:path';
+import { INTEGRATION } from '../../core/build.ts';
+import { STOPPED } from '../../core/policy.ts';
+import type { Ending } from '../../core/status.ts';
+import { oneLine } from '../../core/text.ts';
+import { checkConfinement } from '../../project/preflight.ts';
+import { makeWorktree } from '../../project/worktrees.ts';
+import { type Checkout, checkoutSchema, workspaceExists } from '../../store/checkout.ts';
+import { branchOf } from '../../store/definition.ts';
+import { recordFiles } from '../../store/files.ts';
+import { readStored, writeStored } from '../../system/disk/json.ts';
+import { isInside } from '../../system/disk/paths.ts';
+import { Repo } from '../../system/git/repo.ts';
+import type { Workspace } from '../../system/workspace.ts';
+import { runCheck } from '../checks/check.ts';
+import type { Run } from '../step/run.ts';
+import type { Step } from '../step/step.ts';
+import { mergedRef } from './build.ts';
+
+/** A worktree of the build, ready to use: with its ignored files, and after the `setup` command. */
+export async function makeCheckout(
+  step: Step,
+  name: string,
+  extra: readonly string[],
+): Promise<Checkout | { ending: Ending }> {
+  const { run } = step;
+  const { definition, options } = run;
+  const branch = branchOf(definition, name);
+  const checkout = await step.once(`${name}.worktree`, checkoutSchema, async () =>
+    makeWorktree(definition, {
+      directory: join(run.directory, 'worktrees', name),
+      branch,
+      // A worktree that a person has removed is made again from its branch.
+      start: (await run.workspace.repo.resolve(`refs/heads/${branch}`)) ?? mergedRef(run),
+      copy: [...(options.copy ?? []), ...extra],
+    }),
+  );
+  if (options.devcontainer) await checkConfinement(run.home, checkout, options);
+  const setup =
+    options.setup &&
+    (await runCheck(step, workspaceOf(run, checkout), `${name}-setup`, options.setup, { mayBeEmpty: true }));
+  if (!setup || setup.green) return checkout;
+  const reason = `its setup command failed (${setup.summary}): ${oneLine(setup.output.slice(-400), 400)}`;
+  return { ending: setup.interrupted ? STOPPED : { state: 'escalated', reason } };
+}
+
+/** One of the build's worktrees, for the build's own merges and checks. */
+export function workspaceOf(run: Run, checkout: Checkout): Workspace {
+  return run.open(checkout, join(run.directory, 'indexes', basename(checkout.repo.root)));
+}
+
+export function pathIn(checkout: Checkout, { workspace: { repo } }: Run, path: string): string {
+  return isInside(repo.info.root, path) ? join(checkout.repo.root, repo.path(path)) : path;
+}
+
+/** The worktree in which merges are made and the integration pass runs. It is made when first needed. */
+export async function mergedCheckout(step: Step): Promise<Checkout | { ending: Ending }> {
+  const file = join(step.run.directory, 'merged.json');
+  const earlier = readStored(file, checkoutSchema);
+  const checkout = earlier && workspaceExists(earlier) ? earlier : await makeCheckout(step, INTEGRATION, []);
+  if ('repo' in checkout) writeStored(file, checkout);
+  return checkout;
+}
+
+export async function resetTo(checkout: Checkout, commit: string): Promise<void> {
+  const repo = new Repo(checkout.repo);
+  await repo.git(['reset', '-q', '--hard', commit]);
+  const kept = [...checkout.foreign, ...recordFiles(checkout.files)].filter((path) => isInside(repo.info.root, path));
+  await repo.git(['clean', '-fdq', ...kept.flatMap((path) => ['-e', `/${repo.path(path)}`])]);
+}

@@ -1,0 +1,63 @@
+import { rulesFor } from '../../core/origins.ts';
+import type { Backlog } from '../../core/outcomes.ts';
+import { isOpen, newTask, type Task, type TaskOrigin } from '../../core/task.ts';
+import type { Facts } from '../../store/facts.ts';
+import { backlogOf, currentTasks } from '../../store/tasks.ts';
+import { tooManyPullRequests } from '../records/github.ts';
+import { openFindings, tickFindings } from '../records/reviews.ts';
+import type { PhaseContext } from './context.ts';
+
+// How phases change the run's tasks.
+
+export function backlog(context: PhaseContext): Backlog {
+  const { step } = context;
+  return backlogOf(currentTasks(context), step.shape);
+}
+
+export function setDone(context: PhaseContext, keys: readonly string[], done: boolean): void {
+  const { run, facts } = context;
+  for (const task of facts.added) if (keys.includes(task.key)) task.status = done ? 'done' : 'pending';
+  run.plan?.setDone(keys, done);
+  tickFindings(run.files, keys, done);
+}
+
+/** Adds one of the engine's own tasks, or reopens it if the same one was added before. */
+export function addTask(context: PhaseContext, fields: Pick<Task, 'origin' | 'key' | 'title'> & Partial<Task>): Task {
+  const { step, facts } = context;
+  const existing = facts.added.find(({ key }) => key === fields.key);
+  const id = existing?.id ?? `${rulesFor(fields).idPrefix}-${addedFrom(facts, fields.origin).length + 1}`;
+  const task = newTask({ id, ...fields });
+  if (existing) Object.assign(existing, task);
+  else facts.added.push(task);
+  step.logDecision(`added/${task.id}`, `${existing ? 'reopened' : 'added'} task ${task.id}: ${task.title}`);
+  return task;
+}
+
+function addedFrom({ added }: Facts, origin: TaskOrigin): Task[] {
+  return added.filter((task) => task.origin === origin && !task.followUpOf);
+}
+
+/** Makes a task of each open finding in REVIEWS.md that is not one yet, and closes those that a person has ticked. */
+export function addFindingTasks(context: PhaseContext): void {
+  const { run, facts } = context;
+  const open = openFindings(run);
+  if (!open) return;
+  for (const task of addedFrom(facts, 'finding')) if (!open.some(({ key }) => key === task.key)) task.status = 'done';
+  for (const finding of open) {
+    if (!facts.added.some(({ key }) => key === finding.key)) addTask(context, { origin: 'finding', ...finding });
+  }
+}
+
+export async function addLandingTask(context: PhaseContext): Promise<void> {
+  const { run, step, facts } = context;
+  if (facts.added.some((task) => rulesFor(task).landsPullRequests && isOpen(task))) return;
+  const jam = await tooManyPullRequests(run);
+  if (!jam) return;
+  const description = `${jam}\n\nWith \`gh\`, merge those that are ready, oldest first, and rebase those that are behind (\`gh pr update-branch --rebase\`). Open no new one, and stay on this branch. If merging is not yours to do, escalate.`;
+  addTask(context, {
+    origin: 'land',
+    key: `land ${step.serial}`,
+    title: 'Land or rebase the open pull requests',
+    description,
+  });
+}

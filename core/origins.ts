@@ -1,0 +1,78 @@
+import type { Task, TaskOrigin } from './task.ts';
+
+/** What a task may and must do, by where it came from. */
+export interface OriginRules {
+  /** How the ids of such tasks begin, as in `REPAIR-1`. */
+  idPrefix: string;
+  /** The type of its Conventional Commit. With null, the task's title decides. */
+  commitType: string | null;
+  /** A person wrote its text, so the text can allow a guarded file to be changed. */
+  writtenByPerson: boolean;
+  /** No other task starts until it is done. */
+  comesFirst: boolean;
+  /** The run goes on without it if it is given up. */
+  optional: boolean;
+  /** It is expected to stay red for several iterations, and may need the completion promise. */
+  openEnded: boolean;
+  /** The test command must be green for it, even if it has never been. */
+  needsGreenSuite: boolean;
+  /** Its work is to give the project a test command, so that command is detected again after the call. */
+  createsSuite: boolean;
+  /** Green checks close it even if no file changed. */
+  mayChangeNothing: boolean;
+  reviewed: boolean;
+  /** It is done when fewer pull requests are open than the limit. */
+  landsPullRequests: boolean;
+  /** Only the holdout judge's next score tells whether it did its job. */
+  provisional: boolean;
+  /** Beginnings of commands that its agent may run, beside the usual ones. */
+  extraCommands: readonly string[];
+}
+
+const USUAL: OriginRules = {
+  idPrefix: 'T',
+  commitType: null,
+  writtenByPerson: false,
+  comesFirst: false,
+  optional: false,
+  openEnded: false,
+  needsGreenSuite: false,
+  createsSuite: false,
+  mayChangeNothing: false,
+  reviewed: true,
+  landsPullRequests: false,
+  provisional: false,
+  extraCommands: [],
+};
+
+const ORIGINS: Record<TaskOrigin, OriginRules> = {
+  plan: { ...USUAL, writtenByPerson: true },
+  request: { ...USUAL, writtenByPerson: true, openEnded: true, needsGreenSuite: true },
+  finding: { ...USUAL, idPrefix: 'FINDING', writtenByPerson: true },
+  gates: { ...USUAL, idPrefix: 'GATES', commitType: 'chore', comesFirst: true, mayChangeNothing: true },
+  check: {
+    ...USUAL,
+    idPrefix: 'CHECK',
+    commitType: 'test',
+    comesFirst: true,
+    optional: true,
+    needsGreenSuite: true,
+    createsSuite: true,
+  },
+  repair: { ...USUAL, idPrefix: 'REPAIR', commitType: 'fix', mayChangeNothing: true },
+  scenarios: { ...USUAL, idPrefix: 'HOLDOUT', commitType: 'fix', provisional: true },
+  land: {
+    ...USUAL,
+    idPrefix: 'LAND',
+    commitType: 'chore',
+    comesFirst: true,
+    mayChangeNothing: true,
+    reviewed: false,
+    landsPullRequests: true,
+    extraCommands: ['gh pr', 'git fetch'],
+  },
+};
+
+export function rulesFor({ origin }: Pick<Task, 'origin'>): OriginRules {
+  return ORIGINS[origin];
+}

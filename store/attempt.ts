@@ -1,0 +1,69 @@
+import * as z from 'zod';
+import { changeSchema } from '../system/git/repo.ts';
+import { judgementSchema, reviewSchema, taskSchema } from './schemas.ts';
+
+export const checkResultSchema = z.object({
+  command: z.string(),
+  green: z.boolean(),
+  interrupted: z.boolean(),
+  /** Such as `exit 1` or `12 tests passed`. */
+  summary: z.string(),
+  passed: z.number().nullable(),
+  /** It exited 0, and its runner selected no tests. */
+  empty: z.boolean(),
+  durationMs: z.number(),
+  /** The end of the output, for a red check or a reviewer. */
+  output: z.string(),
+});
+export type CheckResult = z.infer<typeof checkResultSchema>;
+
+export const validationReportSchema = z.object({
+  head: z.string(),
+  tree: z.string(),
+  /** What a commit would hold. */
+  changes: z.array(changeSchema),
+  /** Whether any of it is the agent's. */
+  worked: z.boolean(),
+  /** Changes to existing tests, which stand only if the reviewer accepts them. */
+  testChanges: z.array(z.object({ change: changeSchema.nullable(), what: z.string() })),
+  drift: z.array(z.string()),
+  checks: z.array(checkResultSchema),
+  /** The checks left the work as they found it. */
+  steady: z.boolean(),
+  /** Why the attempt is not green, or null. */
+  problem: z.string().nullable(),
+  unfinished: z.boolean(),
+});
+export type ValidationReport = z.infer<typeof validationReportSchema>;
+
+/** What Analyze pinned for an iteration, and what the later phases found. */
+export const attemptSchema = z.object({
+  task: taskSchema,
+  rootKey: z.string(),
+  gates: z.array(z.string()),
+  suite: z.string().nullable(),
+  /** The task's check can fail, is no other task's, and is neither a gate nor the suite. */
+  checkIsOwn: z.boolean(),
+  /** The plan around the task, for the prompt. */
+  position: z.string(),
+  notes: z.array(z.string()),
+  startedAt: z.number(),
+  /** The end of the implementing agent's final message, and what was read from all of it. */
+  said: z
+    .object({
+      text: z.string(),
+      promised: z.boolean(),
+      review: reviewSchema.nullable(),
+      lesson: z.string().nullable(),
+      subject: z.string().nullable(),
+    })
+    .nullable(),
+  /** What the agent did that fails the attempt. */
+  refusals: z.array(z.string()),
+  /** What the next prompt should know, although it fails nothing. */
+  remarks: z.array(z.string()),
+  findings: validationReportSchema.nullable(),
+  judgement: judgementSchema.nullable(),
+  review: reviewSchema.nullable(),
+});
+export type Attempt = z.infer<typeof attemptSchema>;

@@ -1,0 +1,58 @@
+import { join } from 'node:path';
+import { isActive, type RunState, type RunStatus } from '../core/status.ts';
+import { toTaskSummary } from '../core/task.ts';
+import type { RunView } from '../core/view.ts';
+import { PlanFile } from '../plan/index.ts';
+import { listDirectory, sizeOf } from '../system/disk/files.ts';
+import { findDefinition, type RunDefinition } from './definition.ts';
+import { EventReader, eventsFile } from './events.ts';
+import { loadFacts } from './facts.ts';
+import { ralphHome, runDirectory } from './home.ts';
+import { tasksToShow } from './tasks.ts';
+import { viewOf } from './view.ts';
+
+// How the command line, the library and the pages read runs. None of it needs a worker or the server.
+
+/** A run of this machine, as it is on disk. */
+export class StoredRun {
+  constructor(
+    readonly home: string,
+    readonly definition: RunDefinition,
+  ) {}
+
+  get directory(): string {
+    return runDirectory(this.home, this.definition.key);
+  }
+
+  state(): RunState {
+    return viewOf(this.home, this.definition).status.state;
+  }
+
+  /** A reader that follows the events passes the view that it has built. */
+  status(view: RunView = viewOf(this.home, this.definition)): RunStatus & Pick<RunView, 'doing' | 'handoff'> {
+    const { home, definition } = this;
+    const { status, doing, handoff } = view;
+    // Only an ending holds the task list. Until then, the plan has it.
+    if (!isActive(status.state) && status.tasks.length > 0) return { ...status, doing, handoff };
+    const plan = definition.files.plan ? new PlanFile(definition.files.plan) : null;
+    const tasks = tasksToShow({ definition, plan }, loadFacts(home, definition), status.components);
+    return { ...status, tasks: tasks?.map(toTaskSummary) ?? status.tasks, doing, handoff };
+  }
+
+  /** A reader of the events after a cursor: from the beginning, or with `'now'` only those still to come. */
+  events(after: number | 'now' = 0): EventReader {
+    return new EventReader(this.directory, after === 'now' ? sizeOf(eventsFile(this.directory)) : after);
+  }
+}
+
+export function findRun(home: string, key: string): StoredRun | null {
+  const definition = findDefinition(home, key);
+  return definition && new StoredRun(home, definition);
+}
+
+/** The runs of an installation, newest first. */
+export function listRuns(home: string = ralphHome()): StoredRun[] {
+  return listDirectory(join(home, 'runs'))
+    .flatMap((key) => (/^\w[\w.-]*$/.test(key) ? (findRun(home, key) ?? []) : []))
+    .sort((a, b) => b.definition.createdAt - a.definition.createdAt);
+}
