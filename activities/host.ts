@@ -1,4 +1,5 @@
 import type { ParsedOptions } from '../core/options.ts';
+import type { StoredRun } from '../store/runs.ts';
 import type { Slots } from './step/step.ts';
 
 /** What activities need from the worker that runs them. */
@@ -13,4 +14,6 @@ export interface WorkerHost {
   slots: Slots;
   /** Whether the cluster knows the run's search attributes. */
   searchAttributes(): Promise<boolean>;
+  /** Called when an activity first opens a run that is not a child loop. */
+  onRunOpened?(run: StoredRun): void;
 }

@@ -6,10 +6,7 @@ import type { OpenedRun, RemoteInput } from '../core/input.ts';
 import type { StepRef } from '../core/outcomes.ts';
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
-import { readDefinition } from '../store/definition.ts';
 import { loadFacts, writeFacts } from '../store/facts.ts';
-import { runDirectory } from '../store/home.ts';
-import { Journal } from '../store/journal.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { land, prepareIntegration } from './build/land.ts';
 import { prepareComponent } from './build/loops.ts';
@@ -17,6 +14,7 @@ import { concludeMerge, merge } from './build/merge.ts';
 import { openBuild } from './build/open.ts';
 import { activityKey, durability } from './durable.ts';
 import type { WorkerHost } from './host.ts';
+import type { OpenRuns } from './open-runs.ts';
 import { pick, summarize, wonder } from './phases/advice.ts';
 import { analyze } from './phases/analyze.ts';
 import { baseline } from './phases/baseline.ts';
@@ -32,30 +30,15 @@ import { record } from './phases/record.ts';
 import { review } from './phases/review.ts';
 import { validate } from './phases/validate.ts';
 import { prepare, requireServed } from './remote.ts';
-import { Run } from './step/run.ts';
 import { interruptFile, Step, stepDirectory } from './step/step.ts';
 
 export type Activities = ReturnType<typeof createActivities>;
 
-export function createActivities(host: WorkerHost) {
+export function createActivities(host: WorkerHost, runs: OpenRuns) {
   const durable = durability();
-  const runs = new Map<string, Run>();
-
-  function runOf(key: string): Run {
-    const known = runs.get(key);
-    if (known) return known;
-    const found = readDefinition(host.home, key);
-    requireServed(host, found.origin);
-    const journal = found.child
-      ? runOf(found.child.build).journal
-      : new Journal(runDirectory(host.home, key), found.files.logs);
-    const run = new Run(host.home, found, journal);
-    runs.set(key, run);
-    return run;
-  }
 
   function stepOf(ref: StepRef): Step {
-    return new Step(runOf(ref.run), ref, host.slots);
+    return new Step(runs.get(ref.run), ref, host.slots);
   }
 
   function contextOf(step: Step): PhaseContext {
@@ -65,7 +48,10 @@ export function createActivities(host: WorkerHost) {
 
   /** An activity without the run's facts, so that several can run at once. */
   const inStep = <A extends unknown[], R>(work: (step: Step, ...args: A) => R | Promise<R>) =>
-    durable((ref: StepRef, ...args: A) => work(stepOf(ref), ...args));
+    durable((ref: StepRef, ...args: A) => {
+      const step = stepOf(ref);
+      return runs.track(step.run, (async () => work(step, ...args))());
+    });
 
   /**
    * An activity whose changes to the facts are stored together with its result, or not at all. When it is repeated,
@@ -127,11 +113,11 @@ export function createActivities(host: WorkerHost) {
     announce: inStep((step: Step, event: RunEventBody): void => step.emit(activityKey(), event)),
     /** Writes the halt or rotate file, which the running activity polls, on this worker or the next. */
     interrupt: durable((step: StepRef, call: number | null): void => {
-      writeAtomically(join(stepDirectory(runOf(step.run).directory, step.serial), interruptFile(call)), '');
+      writeAtomically(join(stepDirectory(runs.get(step.run).directory, step.serial), interruptFile(call)), '');
     }),
     finish: inStep(async (step: Step, status: Omit<RunStatus, 'tasks'>, state: LoopState | BuildState) => {
       const finished = await finish(contextOf(step), status, state, activityKey());
-      runs.delete(step.run.definition.key);
+      runs.forget(step.run.definition.key);
       return finished;
     }),
   };

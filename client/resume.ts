@@ -76,9 +76,9 @@ async function reconfigure({ home, definition }: StoredRun, changes: ParsedOptio
 
 /** A crash can come between a run's telling its ending and its workflow closing. */
 async function letClose({ home, definition }: StoredRun): Promise<void> {
-  const { isOpen, withClient } = await import('./temporal.ts');
+  const { isWorkflowOpen, withClient } = await import('./temporal.ts');
   await withClient(definition.cluster, async (client) => {
-    for (; await isOpen(client, definition.workflowId); await sleep(100)) await ensureWorker(home, definition);
+    for (; await isWorkflowOpen(client, definition.workflowId); await sleep(100)) await ensureWorker(home, definition);
   });
 }
 

@@ -1,10 +1,14 @@
-import { Client, Connection, WorkflowNotFoundError } from '@temporalio/client';
+import { Client, Connection } from '@temporalio/client';
 import { messageOf } from '../core/errors.ts';
-import { blankStatus, isLive, type RunStatus } from '../core/status.ts';
+import { blankStatus, endedFromOutside, isLive, type RunStatus } from '../core/status.ts';
+import { SHARED_QUEUE } from '../core/temporal-names.ts';
 import { ralphHome } from '../store/home.ts';
+import { unlessMissing } from '../worker/executions.ts';
 import { clusterAt } from '../worker/index.ts';
 
 // The only module of the client that loads the Temporal SDK. It is imported on demand, since most commands do without.
+
+export { isWorkflowOpen, unlessMissing } from '../worker/executions.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const QUERY_TIMEOUT_MS = 2000;
@@ -24,19 +28,6 @@ export async function withClient<T>(address: string | null, work: (client: Clien
   }
 }
 
-export async function unlessMissing<T>(answer: Promise<T>): Promise<T | null> {
-  try {
-    return await answer;
-  } catch (error) {
-    if (error instanceof WorkflowNotFoundError) return null;
-    throw error;
-  }
-}
-
-export async function isOpen(client: Client, workflowId: string): Promise<boolean> {
-  return (await unlessMissing(client.workflow.getHandle(workflowId).describe()))?.status.name === 'RUNNING';
-}
-
 /** A run's status from Temporal alone: its result, its answer to the query, or with no worker its memo. */
 export async function remoteStatus(
   client: Client,
@@ -52,9 +43,8 @@ export async function remoteStatus(
     workerAlive: false,
   };
   if (description.status.name !== 'RUNNING') {
-    return isLive(noted.state)
-      ? { ...noted, state: 'failed', reason: `the workflow is ${description.status.name.toLowerCase()}` }
-      : noted;
+    const ending = endedFromOutside(description.taskQueue !== SHARED_QUEUE, description.status.name.toLowerCase());
+    return isLive(noted.state) ? { ...noted, ...ending, phase: null } : noted;
   }
   const answer = await client
     .withDeadline(Date.now() + QUERY_TIMEOUT_MS, () => handle.query<RunStatus>('status'))

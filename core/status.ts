@@ -53,3 +53,11 @@ export function blankStatus(name: string, workflowId: string): RunStatus {
     components: [],
   };
 }
+
+/**
+ * How a run ends whose workflow was terminated or lost. With a worker of its own it has `failed`, so that the
+ * `ralph run` that follows it exits 1. On a long-lived worker, terminating is a way to stop it.
+ */
+export function endedFromOutside(ownWorker: boolean, how: string): Ending {
+  return { state: ownWorker ? 'failed' : 'stopped', reason: `the workflow was ended from outside: ${how}` };
+}

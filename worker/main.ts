@@ -1,16 +1,16 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { WorkflowExecutionAlreadyStartedError, WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
+import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import { createActivities } from '../activities/index.ts';
-import { messageOf } from '../core/errors.ts';
-import { isLive, type RunStatus } from '../core/status.ts';
+import { OpenRuns } from '../activities/open-runs.ts';
+import { isLive } from '../core/status.ts';
 import { findDefinition, readDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
-import { Journal } from '../store/journal.ts';
-import { viewOf } from '../store/view.ts';
+import { StoredRun } from '../store/runs.ts';
 import { isRunning } from '../system/process/identity.ts';
+import { closeWithWorkflow } from './closing.ts';
 import { clusterAt } from './cluster.ts';
-import { endRunProcesses, readWorker, unregisterWorker } from './registry.ts';
+import { readWorker, unregisterWorker } from './registry.ts';
 import { ensureServer, readServer } from './server.ts';
 import { agentSlots } from './slots.ts';
 import { workflowStart } from './start.ts';
@@ -26,11 +26,11 @@ import {
 // Its arguments are RALPH_HOME and the run's key.
 
 const WATCH_MS = 500;
-const RECORD_PATIENCE_MS = 20_000;
+const DEFINITION_PATIENCE_MS = 20_000;
 const [home = '', key = ''] = process.argv.slice(2);
 // It is started ahead of its run, so that it is loaded by the time that the run has been checked.
 while (!findDefinition(home, key)) {
-  if (performance.now() > RECORD_PATIENCE_MS) process.exit(0);
+  if (performance.now() > DEFINITION_PATIENCE_MS) process.exit(0);
   await sleep(10);
 }
 const definition = readDefinition(home, key);
@@ -46,50 +46,25 @@ const host = {
   slots: agentSlots(Number.POSITIVE_INFINITY),
   searchAttributes: () => searchAttributes,
 };
+const run = new StoredRun(home, definition);
+const runs = new OpenRuns(host);
 const [worker] = await Promise.all([
-  createWorker(temporal, definition.queue, { activities: createActivities(host), workflows: true }),
+  createWorker(temporal, definition.queue, { activities: createActivities(host, runs), workflows: true }),
   startWorkflow(temporal),
 ]);
 void watchSurroundings(temporal);
-await Promise.race([worker.run(), closing(temporal).then(tellEnding)]);
+await Promise.race([worker.run(), closeWithWorkflow(temporal.client, run, runs)]);
 unregisterWorker(home, definition.queue);
 process.exit(0);
 
 async function startWorkflow({ client }: TemporalConnection): Promise<void> {
-  if (!isLive(viewOf(home, definition).status.state)) return;
+  if (!isLive(run.state())) return;
   const { type, options } = workflowStart(definition);
   try {
     await client.workflow.start(type, { ...options, workflowIdReusePolicy: 'REJECT_DUPLICATE' });
   } catch (error) {
     if (!(error instanceof WorkflowExecutionAlreadyStartedError)) throw error;
   }
-}
-
-/** The workflow's result, or why it has none. */
-async function closing({ client }: TemporalConnection): Promise<RunStatus | string> {
-  for (; ; await sleep(WATCH_MS)) {
-    try {
-      return await client.workflow.getHandle(definition.workflowId).result();
-    } catch (error) {
-      if (error instanceof WorkflowFailedError || error instanceof WorkflowNotFoundError)
-        return `the workflow was ended from outside: ${messageOf(error)}`;
-    }
-  }
-}
-
-/** A workflow that was terminated, or whose last activity failed, has not told its ending or ended its processes. */
-async function tellEnding(result: RunStatus | string): Promise<void> {
-  const seen = viewOf(home, definition).status;
-  if (!isLive(seen.state)) return;
-  await endRunProcesses(home, key);
-  const status: RunStatus =
-    typeof result === 'string' ? { ...seen, state: 'failed', reason: result, phase: null } : result;
-  const handoff = [`Continue with: ralph resume ${definition.name}`];
-  new Journal(runDirectory(home, key), definition.files.logs).add(`closed/${Date.now()}`, 0, {
-    type: 'ended',
-    status,
-    handoff,
-  });
 }
 
 /** Brings back an embedded server that has died, and gives way if this worker is no longer the run's. */

@@ -2,15 +2,19 @@ import { randomBytes } from 'node:crypto';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import { createActivities } from '../activities/index.ts';
-import { UsageError } from '../core/errors.ts';
+import { OpenRuns } from '../activities/open-runs.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import type { ParsedOptions } from '../core/options.ts';
+import { isLive } from '../core/status.ts';
 import { directoryQueue, SHARED_QUEUE } from '../core/temporal-names.ts';
 import { makeHome } from '../store/home.ts';
+import { listRuns, type StoredRun } from '../store/runs.ts';
 import { digest } from '../system/disk/digest.ts';
 import { isDirectory } from '../system/disk/files.ts';
 import { readStored, writeStored } from '../system/disk/json.ts';
 import { realPath } from '../system/disk/paths.ts';
 import { identify, isRunning } from '../system/process/identity.ts';
+import { closeWithWorkflow } from './closing.ts';
 import { clusterAt } from './cluster.ts';
 import { readWorker, registerWorker, unregisterWorker } from './registry.ts';
 import { agentSlots } from './slots.ts';
@@ -44,7 +48,8 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
   if (isRunning(readWorker(home, queue)?.process))
     throw new UsageError(`A worker already serves ${directories.join(', ')}.`);
   installRuntime();
-  const temporal = await connectTemporal(await clusterAt(home, process.env.TEMPORAL_ADDRESS || null));
+  const address = process.env.TEMPORAL_ADDRESS || null;
+  const temporal = await connectTemporal(await clusterAt(home, address));
   registerWorker(home, { process: identify(process.pid), queue, run: null, embedded: temporal.cluster.embedded });
   let known = await prepareNamespace(temporal);
   const startedAt = Date.now();
@@ -52,14 +57,23 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
     if (!known && Date.now() - startedAt > 60_000) known = await prepareNamespace(temporal);
     return known;
   };
-  const activities = createActivities({
-    home,
-    queue,
-    directories,
-    given,
-    slots: agentSlots(maxAgents),
-    searchAttributes,
-  });
+  const watched = new Set<string>();
+  const shuttingDown = new AbortController();
+  const onRunOpened = (run: StoredRun): void => {
+    const { key } = run.definition;
+    if (watched.has(key)) return;
+    watched.add(key);
+    closeWithWorkflow(temporal.client, run, runs, shuttingDown.signal)
+      .catch((error: unknown) => console.error(`${key} could not be closed: ${messageOf(error)}`))
+      .finally(() => watched.delete(key));
+  };
+  const host = { home, queue, directories, given, slots: agentSlots(maxAgents), searchAttributes, onRunOpened };
+  const runs = new OpenRuns(host);
+  const activities = createActivities(host, runs);
+  // A workflow may have been terminated while this worker was down.
+  for (const run of listRuns(home)) {
+    if (run.definition.queue === queue && run.definition.cluster === address && isLive(run.state())) onRunOpened(run);
+  }
   const aliases = [...new Set([...directories, ...named.map((directory) => resolve(directory))])];
   const workers = await Promise.all([
     createWorker(temporal, SHARED_QUEUE, { workflows: true }),
@@ -74,6 +88,7 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
     ),
   ]);
   const ended = Promise.all(workers.map((worker) => worker.run())).then(async () => {
+    shuttingDown.abort();
     await temporal.connection.close();
     unregisterWorker(home, queue);
   });

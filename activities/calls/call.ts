@@ -67,7 +67,7 @@ export async function callAgent(step: Step, workspace: Workspace, call: Call): P
     const name = `${callName(call)}.${launch}`;
     const request = {
       priority: PRIORITIES[run.options.priority],
-      givesUp: (): boolean => !wasLaunched(step.path(name)) && step.isInterrupted(),
+      givesUp: (): boolean => run.isAbandoned || (!wasLaunched(step.path(name)) && step.isInterrupted()),
       onWait: (): void => step.logDecision(`${name}/queued`, 'waiting for a free agent slot'),
     };
     const answer = await step.slots(request, async (): Promise<Answer | 'lost'> => {
@@ -75,6 +75,7 @@ export async function callAgent(step: Step, workspace: Workspace, call: Call): P
       if (capped) return unanswered({ kind: 'capped', why: capped.reason });
       return launchAndWait(step, workspace, call, agent, name, launch === MAX_LAUNCHES);
     });
+    run.throwIfAbandoned();
     if (answer !== 'lost') return answer ?? unanswered({ kind: 'interrupted', why: 'interrupted' });
   }
 }
@@ -104,6 +105,7 @@ async function launchAndWait(
   const finished = await runDurably(directory, () => launchOf(step, workspace, call, agent, prompt), {
     timeoutMs: run.options.agentTimeout,
     async poll(awakeMs): Promise<EndCause | null> {
+      run.throwIfAbandoned();
       await monitor.catchUp(8);
       if (step.isInterrupted()) return 'halt';
       if (output.finished) return null;

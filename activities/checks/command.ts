@@ -23,13 +23,18 @@ export async function runCommand(
   { patienceMs = 0, beforeRerun }: CommandOptions = {},
 ): Promise<{ finished: ProcessResult; output: string }> {
   for (let launch = 1; ; launch++) {
+    step.run.throwIfAbandoned();
     const directory = step.path(`${id}.${launch}`);
     if (!patienceMs && !wasLaunched(directory) && step.isInterrupted()) {
       return { finished: { end: 'halt', exitCode: null, durationMs: 0 }, output: '' };
     }
     const finished = await runDurably(directory, () => confine(place, command), {
       timeoutMs: step.run.options.checkTimeout,
-      poll: (awakeMs) => (awakeMs >= patienceMs && step.isInterrupted() ? 'halt' : null),
+      poll(awakeMs) {
+        if (awakeMs < patienceMs) return null;
+        step.run.throwIfAbandoned();
+        return step.isInterrupted() ? 'halt' : null;
+      },
     });
     if (finished.end === 'lost' && launch < MAX_LAUNCHES && ((await beforeRerun?.()) ?? true)) continue;
     const output = [join(directory, 'stdout'), join(directory, 'stderr')].map(trimOutput).join('');

@@ -17,6 +17,8 @@ export class Run {
   readonly ledger: Ledger;
   definition: RunDefinition;
   workspace: Workspace;
+  /** Its workflow was ended from outside, so nobody waits for its activities. */
+  isAbandoned = false;
 
   constructor(
     readonly home: string,
@@ -57,6 +59,11 @@ export class Run {
   emit(key: string, iteration: number, body: RunEventBody): void {
     const { child } = this.definition;
     this.journal.add(child ? `${this.definition.key.split('/')[1]}/${key}` : key, iteration, body, child?.component);
+  }
+
+  /** Called before a process starts and while it runs. The failed activity stores nothing, so `resume` repeats it. */
+  throwIfAbandoned(): void {
+    if (this.isAbandoned) throw new Error('The workflow of the run has been ended from outside.');
   }
 
   warn(text: string): void {

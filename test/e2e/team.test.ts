@@ -6,7 +6,7 @@ import { createServer } from 'node:tls';
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { filesUnder, readText } from '../../system/disk/files.ts';
-import { plan, ROOT, until, world } from '../support/world.ts';
+import { isAlive, plan, ROOT, until, world } from '../support/world.ts';
 
 // The embedded server of one installation is the cluster for the others.
 const { repo, cli, env, address, temporal, root } = world();
@@ -137,6 +137,24 @@ describe.concurrent('a team', () => {
       'No worker serves',
     ]);
     expect(repos.map((r) => r.read('work/T1'))).toEqual(['east\n', 'east\n', 'west\n', '']);
+  });
+
+  test('terminating a workflow on a long-lived worker ends its agent, stops the run and frees the workspace', async () => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    await startWorker('ending', [r.dir], ['--agent-cmd', r.agent('[ $nth = 1 ] && hold cut; work')], r.env);
+    const { workflowId } = await library(`return ralph.submit(${JSON.stringify({ workdir: r.dir })});`);
+    await r.reached('cut');
+    await temporal('workflow', 'terminate', '-w', workflowId);
+    Object.assign(r.env, { RALPH_HOME: join(root, 'ending'), TEMPORAL_ADDRESS: address() });
+    await until(async () => (await r.json('status', workflowId)).state !== 'running');
+    expect({
+      here: (await r.json('status', workflowId)).state,
+      elsewhere: await library(`return (await ralph.status('${workflowId}')).state;`),
+      agents: r.calls().map(({ pid }) => isAlive(pid)),
+      workspace: (await r.json('doctor', '--agent-cmd', 'true')).checks.find(({ part }) => part === 'workspace').ok,
+    }).toEqual({ here: 'stopped', elsewhere: 'stopped', agents: [false], workspace: true });
+    expect((await r.json('resume', workflowId)).state).toBe('done');
+    expect(r.ledger().map(({ outcome }) => outcome)).toEqual(['failed', 'answered', 'answered']);
   });
 
   test('priority decides who gets the free slot, and SIGTERM drains', async () => {
