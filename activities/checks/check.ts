@@ -22,7 +22,7 @@ export async function runCheck(
 ): Promise<CheckResult> {
   const id = `${name}-${digest(command).slice(0, 6)}`;
   step.emit(`${id}/start`, { type: 'checking', command: command.slice(0, 300) });
-  const { finished, output } = await runCommand(step, workspace, id, { argv: ['sh', '-c', command] });
+  const { finished, output, launch } = await runCommand(step, workspace, id, { argv: ['sh', '-c', command] });
   const passed = passedTests(output);
   const exitedZero = finished.end === 'exited' && finished.exitCode === 0;
   const empty = exitedZero && passed === 0;
@@ -42,6 +42,12 @@ export async function runCheck(
   };
   const { green, summary, durationMs } = result;
   step.writeLog(`${id}.log`, `$ ${command}\n${plainText(output)}\n[${summary}]\n`);
-  step.emit(id, { type: 'checked', command: command.slice(0, 2000), green, summary, durationMs });
+  step.emit(launch > 1 ? `again-${launch}/${id}` : id, {
+    type: 'checked',
+    command: command.slice(0, 2000),
+    green,
+    summary,
+    durationMs,
+  });
   return result;
 }

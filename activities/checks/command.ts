@@ -1,11 +1,15 @@
 import { join } from 'node:path';
 import { formatDuration } from '../../core/duration.ts';
 import { type CommandSpec, confine, type Place } from '../../system/confinement.ts';
+import { isFile, listDirectory, readText } from '../../system/disk/files.ts';
+import { writeAtomically } from '../../system/disk/write.ts';
 import { type ProcessResult, runDurably, wasLaunched } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
 import type { Step } from '../step/step.ts';
 
-const MAX_LAUNCHES = 3;
+const MAX_LOSSES = 3;
+/** A file in a command's folder which says that its result no longer counts. */
+const RUN_AGAIN = 'run-again';
 
 export interface CommandOptions {
   /** How long the command may go on after a stop. */
@@ -21,12 +25,13 @@ export async function runCommand(
   id: string,
   command: CommandSpec,
   { patienceMs = 0, beforeRerun }: CommandOptions = {},
-): Promise<{ finished: ProcessResult; output: string }> {
-  for (let launch = 1; ; launch++) {
+): Promise<{ finished: ProcessResult; output: string; launch: number }> {
+  for (let launch = 1, losses = 0; ; launch++) {
     step.run.throwIfAbandoned();
     const directory = step.path(`${id}.${launch}`);
+    if (isFile(join(directory, RUN_AGAIN))) continue;
     if (!patienceMs && !wasLaunched(directory) && step.isInterrupted()) {
-      return { finished: { end: 'halt', exitCode: null, durationMs: 0 }, output: '' };
+      return { finished: { end: 'halt', exitCode: null, durationMs: 0 }, output: '', launch };
     }
     const finished = await runDurably(directory, () => confine(place, command), {
       timeoutMs: step.run.options.checkTimeout,
@@ -36,9 +41,9 @@ export async function runCommand(
         return step.isInterrupted() ? 'halt' : null;
       },
     });
-    if (finished.end === 'lost' && launch < MAX_LAUNCHES && ((await beforeRerun?.()) ?? true)) continue;
+    if (finished.end === 'lost' && ++losses < MAX_LOSSES && ((await beforeRerun?.()) ?? true)) continue;
     const output = [join(directory, 'stdout'), join(directory, 'stderr')].map(trimOutput).join('');
-    return { finished, output };
+    return { finished, output, launch };
   }
 }
 
@@ -46,4 +51,14 @@ export function describeEnd({ end, exitCode }: ProcessResult, timeoutMs: number)
   if (end === 'timeout') return `timed out after ${formatDuration(timeoutMs)}`;
   if (end === 'flood') return 'printed more than 2 GiB';
   return end === 'exited' ? `exit ${exitCode}` : end === 'lost' ? 'killed' : 'interrupted';
+}
+
+/**
+ * Has the commands of a step that failed run again when the step is repeated. A person who resumes a run has usually
+ * removed the cause. Agent calls never look at this mark, since they cost money.
+ */
+export function expireFailedCommands(stepFolder: string): void {
+  for (const directory of listDirectory(stepFolder).map((name) => join(stepFolder, name))) {
+    if (Number(readText(join(directory, 'exit'))) > 0) writeAtomically(join(directory, RUN_AGAIN), '');
+  }
 }

@@ -9,8 +9,10 @@ import { resolveOptions } from '../../project/config.ts';
 import { type RunDefinition, readDefinition, writeDefinition } from '../../store/definition.ts';
 import { writeFacts } from '../../store/facts.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
+import { expireFailedCommands } from '../checks/command.ts';
 import { clearStopFile } from '../records/stop-file.ts';
 import type { Run } from '../step/run.ts';
+import { stepDirectory } from '../step/step.ts';
 import type { PhaseContext } from './context.ts';
 
 const DEFAULT_PARALLEL = 3;
@@ -31,8 +33,9 @@ export function open(
   if (occasion === 'started') {
     const resumed = facts.state !== null;
     clearStopFile(run, resumed);
-    // A build whose history was lost numbers its steps again, and must not find what the old ones noted.
+    // A build whose history was lost numbers its steps again, and must not find what the old ones cached.
     if (definition.job.build) rmSync(join(run.directory, 'steps'), { recursive: true, force: true });
+    else if (facts.state) expireFailedCommands(stepDirectory(run.directory, facts.state.serial));
     facts.blocked = {};
     writeFacts(run.home, definition, facts);
     step.emit(key, { type: 'started', resumed });

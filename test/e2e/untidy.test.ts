@@ -52,6 +52,17 @@ describe.concurrent('repositories', () => {
     expect(r.git('worktree', 'list').split('\n')).toHaveLength(1);
   });
 
+  test('a set-up command that failed runs again on resume', async () => {
+    const r = repo(FILES);
+    const failed = await r.run('work', '--worktree', '--setup', 'test -f "$OUT/mended"');
+    expect(failed).toMatchObject({ state: 'failed', reason: expect.stringContaining('The setup command failed') });
+    r.write({ '../mended': '' });
+    expect(await r.json('resume')).toMatchObject({
+      state: 'done',
+      log: expect.stringMatching(/green: test -f .*mended/),
+    });
+  });
+
   test('a detached HEAD, odd names, odd git settings and an ignored plan all work', async () => {
     const r = repo({ ...FILES, '.gitignore': 'PLAN.md\n' }, { name: "my répo's 日本 $dir" });
     r.git('checkout', '-q', '--detach');
