@@ -70,8 +70,24 @@ export function costCap(costUsd: number | null, { maxTotalCostUsd }: Pick<Limits
 export function afterMessages(state: LoopState, inbox: Pick<Inbox, 'notes' | 'escalation'>): LoopState {
   const noted = { ...state, notes: [...state.notes, ...inbox.notes].slice(-NOTES_KEPT) };
   // A note is for the agent, so the agent is called even where finished work was waiting.
-  if (!inbox.escalation) return inbox.notes.length > 0 ? { ...noted, workDone: false } : noted;
-  return { ...noted, diagnose: true, trouble: null, strong: { successes: 0, model: inbox.escalation.model } };
+  if (!inbox.escalation) return inbox.notes.length > 0 ? { ...noted, workDone: false, hasNewMessage: true } : noted;
+  return {
+    ...noted,
+    hasNewMessage: true,
+    diagnose: true,
+    trouble: null,
+    strong: { successes: 0, model: inbox.escalation.model },
+  };
+}
+
+/**
+ * The state in which a task that was about to be given up gets another attempt, since a person has sent a message that
+ * no agent has seen. Null if that is not the case. A note earns one attempt, and an escalation a fresh set.
+ */
+export function withAnotherAttempt(state: LoopState): LoopState | null {
+  const [due] = state.due;
+  if (due?.kind !== 'block' || !state.hasNewMessage) return null;
+  return { ...afterPendingStep(state), trouble: state.diagnose ? null : (due.history ?? null) };
 }
 
 /** A person has looked at the run, so every task gets a fresh set of attempts. */
@@ -99,7 +115,7 @@ export function afterIteration(before: LoopState, attempt: IterationOutcome, lim
     return { ...state, trouble: historyOf(task, before), workDone: interruption?.workDone ?? true };
   }
   const trouble = withApproach(historyOf(task, before), approach);
-  const judged = { ...state, diagnose: false, workDone: false };
+  const judged = { ...state, diagnose: false, workDone: false, hasNewMessage: false };
   if (recorded.result === 'follow-up') return { ...judged, trouble };
   if (recorded.result !== 'verified')
     return afterFailedAttempt(judged, withUnfinishedAttempt(trouble, recorded), limits);
@@ -132,7 +148,7 @@ function afterSuccess(state: LoopState, recorded: Recorded, limits: Limits): Loo
 /** Moves up the ladder after a setback. */
 function afterFailedAttempt(state: LoopState, trouble: TaskHistory, limits: Limits): LoopState {
   const why = reasonToGiveUp(trouble, limits);
-  if (why) return { ...state, trouble: null, due: [{ kind: 'block', task: trouble.task, why }] };
+  if (why) return { ...state, trouble: null, due: [{ kind: 'block', task: trouble.task, why, history: trouble }] };
   const needsStrong = trouble.reflected !== 'no' || state.strong !== null;
   return { ...state, trouble, strong: needsStrong ? { successes: 0, model: state.strong?.model ?? null } : null };
 }

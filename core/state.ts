@@ -40,7 +40,8 @@ export type PendingStep =
   | { kind: 'plan'; why: string | null }
   | { kind: 'baseline' }
   | { kind: 'checkpoint'; final: boolean }
-  | { kind: 'block'; task: TaskRef; why: string }
+  /** `history` is the task's, for the case that a person's message earns it another attempt. */
+  | { kind: 'block'; task: TaskRef; why: string; history?: TaskHistory }
   | { kind: 'sleep' };
 
 export interface LoopState {
@@ -58,7 +59,10 @@ export interface LoopState {
   diagnose: boolean;
   /** The agent has finished work that is still to be judged. */
   workDone: boolean;
+  /** What people have said, for the prompts of the task in hand. */
   notes: string[];
+  /** A note or an escalation has come that no implementing agent has been given yet. */
+  hasNewMessage?: boolean;
   /** Tasks given up since the last one that was verified. */
   givenUp: number;
   stalledTasks: number;

@@ -144,7 +144,7 @@ const pendingStepSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('plan'), why: z.string().nullable() }),
   z.object({ kind: z.literal('baseline') }),
   z.object({ kind: z.literal('checkpoint'), final: z.boolean() }),
-  z.object({ kind: z.literal('block'), task: taskRefSchema, why: z.string() }),
+  z.object({ kind: z.literal('block'), task: taskRefSchema, why: z.string(), history: taskHistorySchema.optional() }),
   z.object({ kind: z.literal('sleep') }),
 ]) satisfies z.ZodType<PendingStep>;
 
@@ -159,6 +159,7 @@ export const loopStateSchema = z.object({
   strong: z.object({ successes: z.number(), model: z.string().nullable() }).nullable(),
   diagnose: z.boolean(),
   workDone: z.boolean(),
+  hasNewMessage: z.boolean().optional(),
   notes: z.array(z.string()),
   givenUp: z.number(),
   stalledTasks: z.number(),

@@ -1,7 +1,8 @@
+import { patched } from '@temporalio/workflow';
 import { formatDuration } from '../core/duration.ts';
 import type { OpenedRun } from '../core/input.ts';
 import type { CallOptions, CallOutcome, Interruption, Role, Spending } from '../core/outcomes.ts';
-import { afterMessages, afterResume, costCap } from '../core/policy.ts';
+import { afterMessages, afterResume, costCap, withAnotherAttempt } from '../core/policy.ts';
 import { chooseAgent, countSetback, NO_SETBACKS, reactTo } from '../core/retries.ts';
 import { initialState, type LoopState } from '../core/state.ts';
 import { Session } from './session.ts';
@@ -22,6 +23,8 @@ export class LoopSession extends Session<LoopState> {
   async applyMessages(): Promise<void> {
     if (this.inbox.resume) await this.reloadLimits('continued');
     this.state = afterMessages(this.state, this.inbox);
+    const reprieved = withAnotherAttempt(this.state);
+    if (reprieved && patched('message-earns-an-attempt')) this.state = reprieved;
     this.inbox = { ...this.inbox, notes: [], escalation: null };
     this.updateElapsed();
   }

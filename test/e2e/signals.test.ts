@@ -102,6 +102,15 @@ describe.concurrent('a person on the loop', () => {
     ]).toEqual(['implement,review,wonder,implement,review', false]);
   });
 
+  test.for([['steer'], ['escalate', '--note']])("%s during a task's last attempt earns it another", async (command) => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    const running = r.run('hold last; told "the side door" && work; true', '--max-failures', '1');
+    await r.reached('last');
+    await r.ralph(...command, 'use the side door');
+    r.release('last');
+    expect(await running).toMatchObject({ state: 'done', iterations: 2 });
+  });
+
   test('a long run continues as new, and loses none of the signals that keep coming', async () => {
     const r = repo({ 'PLAN.md': plan(60) });
     const signal = `"$RALPH_TEMPORAL_BIN" workflow signal --address "$(cat "$OUT/address")" -w "$(cat "$OUT/id")" --name steer --input "\\"note-$nth-\\""`;
