@@ -4,6 +4,7 @@ import type { RunInput } from '../core/input.ts';
 import { STOPPED } from '../core/policy.ts';
 import type { Ending, RunStatus } from '../core/status.ts';
 import { BuildSession } from './build-session.ts';
+import { throwIfBug } from './failures.ts';
 
 const MAX_LANDINGS = 5;
 
@@ -38,7 +39,10 @@ async function buildComponents(build: BuildSession): Promise<void> {
     if (name === undefined) continue;
     active++;
     buildComponent(build, name)
-      .catch((fault: unknown) => faults.push(fault))
+      .catch((fault: unknown) => {
+        throwIfBug(fault);
+        faults.push(fault);
+      })
       .finally(() => active--);
   }
   if (faults.length > 0) throw faults[0];

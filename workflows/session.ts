@@ -31,6 +31,7 @@ import { oneLine } from '../core/text.ts';
 import { activitiesOn } from './activities.ts';
 import { claimWorkspace } from './claim.ts';
 import { describeRun } from './details.ts';
+import { throwIfBug } from './failures.ts';
 
 const statusQuery = defineQuery<RunStatus>('status');
 const STATE = defineSearchAttributeKey('RalphState', 'KEYWORD');
@@ -99,15 +100,16 @@ export abstract class Session<State extends LoopState | BuildState> {
     return activitiesOn(this.queue, oneLine(summary, 120));
   }
 
-  /** Opens the run, and drives it until it ends or continues as new. A fault ends it as `failed`, fit to be resumed. */
+  /** Opens the run, and drives it until it ends or continues as new. A failed activity ends it as `failed`, and it can be resumed. */
   async openAndDrive(drive: () => Promise<RunStatus | 'continue'>): Promise<RunStatus | 'continue'> {
     return CancellationScope.nonCancellable(async () => {
       try {
         await this.open();
         return await drive();
       } catch (error) {
+        throwIfBug(error);
         const ending: Ending = { state: 'failed', reason: oneLine(messageOf(error), 2000) };
-        if (this.state) await this.finish(ending).catch(() => undefined);
+        if (this.state) await this.finish(ending).catch(throwIfBug);
         else this.publishStatus(ending);
         return this.status;
       }
@@ -213,14 +215,18 @@ export abstract class Session<State extends LoopState | BuildState> {
       phase: null,
       verified: ending.state === 'done' && this.status.verified,
     };
+    const publish = (): void => this.publishStatus({ ...status, tasks: this.status.tasks });
     try {
       const { tasks: _tasks, ...rest } = status;
       const closed = await this.activities(`Hand off: ${ending.state}`).finish(this.step, rest, this.state);
       this.setTasks(closed.tasks);
       status.costUsd = closed.costUsd;
-    } finally {
-      this.publishStatus({ ...status, tasks: this.status.tasks });
+    } catch (error) {
+      throwIfBug(error);
+      publish();
+      throw error;
     }
+    publish();
   }
 
   /** The input of the next execution. Taken in the same instant as continuing, so that it misses no signal. */
