@@ -77,7 +77,8 @@ describe.concurrent('a person on the loop', () => {
     await r.ralph('steer', 'mind the gap');
     await r.ralph('escalate', '--model', 'huge');
     await send(workflowId, 'steer', '{"note": {"a": [1]}}');
-    await send(workflowId, 'resume', '{"options": {"testCmd": "touch pwned"}}');
+    // The engine removes what a check leaves in the tree, so the command would leave its file outside.
+    await send(workflowId, 'resume', '{"options": {"testCmd": "touch ../pwned"}}');
     await send(workflowId, 'unheard-of', '7');
     await temporal(
       'workflow',
@@ -98,7 +99,7 @@ describe.concurrent('a person on the loop', () => {
         .calls()
         .map(({ role }) => role)
         .join(),
-      r.has('pwned'),
+      r.has('../pwned'),
     ]).toEqual(['implement,review,wonder,implement,review', false]);
   });
 

@@ -128,7 +128,10 @@ describe.concurrent('a team', () => {
         '--input',
         JSON.stringify({ workdir: repos[0].dir, ...input }),
       );
-    expect(await execute('sneaky', { options: { testCmd: 'touch pwned' } })).toMatch(/"failed"/);
+    expect(await execute('sneaky', { options: { testCmd: 'touch ../pwned' } })).toMatch(
+      /cannot come from workflow input/,
+    );
+    expect(repos[0].has('../pwned')).toBe(false);
     expect(await execute('by hand', {})).toMatch(/"state":"done"/);
     expect((await submitted).map(({ state, reason }) => (state === 'done' ? state : reason.slice(0, 16)))).toEqual([
       'done',

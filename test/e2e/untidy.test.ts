@@ -213,13 +213,13 @@ describe.concurrent('processes', () => {
   });
 
   test('shell syntax and escapes in a title stay text, and the agent is not told that it is inside Claude Code', async () => {
-    const title = `Add $(touch pwned) \`touch pwned\`; "it's" \u001b[31mred\u001b]0;x\u0007 ${'and more '.repeat(12)}`;
+    const title = `Add $(touch ../pwned) \`touch ../pwned\`; "it's" \u001b[31mred\u001b]0;x\u0007 ${'and more '.repeat(12)}`;
     const r = repo({ 'PLAN.md': `- [ ] ${title}\n` });
     Object.assign(r.env, { CLAUDECODE: '1', CLAUDE_CODE_ENTRYPOINT: 'cli' });
     const result = await r.run('work; env > "$OUT/env"', '--test-cmd', 'true');
-    expect([result.state, r.has('pwned')]).toEqual(['done', false]);
+    expect([result.state, r.has('../pwned')]).toEqual(['done', false]);
     expect(result.log + r.git('log') + r.read('PROGRESS.md')).not.toContain('\u001b');
-    expect(r.subjects()[0]).toMatch(/^feat: add \$\(touch pwned\) `touch pwned`; "it's" red.{0,22}$/);
+    expect(r.subjects()[0]).toMatch(/^feat: add \$\(touch \.\.\/pwned\) `touch \.\.\/pwned`; "it's" red.{0,16}$/);
     expect(r.noted('env')).not.toMatch(/^CLAUDE/m);
   });
 
