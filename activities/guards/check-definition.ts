@@ -4,7 +4,6 @@ import { isPlaceholder } from '../../project/detect.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
 import { readText } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
-import { splitZero } from '../../system/git/git.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';
 import { scriptsIn, simpleCommandsIn } from '../../system/shell.ts';
 import { weakening } from './test-source.ts';
@@ -66,9 +65,7 @@ export async function findDefinitionChanges(
   const reach = await reachOf(repo, workdir, changes.some(({ before }) => before) ? commands : [], changes);
   let hadTests: Promise<boolean> | undefined;
   const testsExisted = (): Promise<boolean> => {
-    hadTests ??= repo
-      .git(['ls-tree', '-r', '-z', '--name-only', head])
-      .then((paths) => splitZero(paths).some(isTestFile));
+    hadTests ??= repo.paths(head).then((paths) => paths.some(isTestFile));
     return hadTests;
   };
   const found: DefinitionChange[] = [];

@@ -4,7 +4,6 @@ import type { Task } from '../../core/task.ts';
 import { SOURCE } from '../../project/file-kinds.ts';
 import { isFile, wasWrittenSince } from '../../system/disk/files.ts';
 import { TEMPORARY_SUFFIX } from '../../system/disk/write.ts';
-import { splitZero } from '../../system/git/git.ts';
 import { cacheFolderOf, reasonToWithhold } from '../../system/git/withheld.ts';
 import type { Workspace } from '../../system/workspace.ts';
 
@@ -53,7 +52,7 @@ export async function findIgnoredWork(
   const present = written.filter((path) => isFile(absolute(path)) && !reasonToWithhold(absolute(path)));
   const asked = /git-?ignore|check-ignore|\bignored\b/i.test(`${task.title} ${task.description} ${task.validation}`);
   if (asked || present.length === 0) return [];
-  const committed = splitZero(await repo.git(['ls-tree', '-r', '-z', '--name-only', tree]));
+  const committed = await repo.paths(tree);
   const stems = new Set(committed.map(stemOf));
   return present.filter((path) => !stems.has(stemOf(path)));
 }
