@@ -6,7 +6,7 @@ import { branchOf, type RunDefinition } from '../store/definition.ts';
 import { inputFiles, recordFiles, relocate } from '../store/files.ts';
 import { runDirectory } from '../store/home.ts';
 import { isDirectory, listDirectory } from '../system/disk/files.ts';
-import { isInside } from '../system/disk/paths.ts';
+import { isInside, movePath } from '../system/disk/paths.ts';
 import { orNull } from '../system/git/git.ts';
 import { Repo } from '../system/git/repo.ts';
 import { addWorktree, type WorktreeSpec } from '../system/git/worktree.ts';
@@ -25,7 +25,7 @@ export async function makeWorktree(source: Checkout, spec: Omit<WorktreeSpec, 'h
     copy: [...inputs, ...recordFiles(files), ...ignored],
     hide,
   });
-  const move = (path: string): string => join(repo.root, path.slice(from.root.length));
+  const move = (path: string): string => movePath(path, from.root, repo.root);
   const foreign = [
     ...[...inputs, ...ignored].filter((path) => isInside(from.root, path)).map(move),
     ...(hide ? [join(repo.root, hide)] : []),

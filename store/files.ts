@@ -1,6 +1,5 @@
-import { join } from 'node:path';
 import * as z from 'zod';
-import { isInside } from '../system/disk/paths.ts';
+import { movePath } from '../system/disk/paths.ts';
 
 /** Absolute paths of the files that a run reads and writes. Most need not exist. */
 export const runFilesSchema = z.object({
@@ -38,7 +37,7 @@ export function inputFiles({ prompt, specs, configs, templates }: RunFiles): str
 
 /** The same files as they lie in another worktree. Logs and holdouts stay where they are. */
 export function relocate(files: RunFiles, fromRoot: string, toRoot: string): RunFiles {
-  const move = (path: string): string => (isInside(fromRoot, path) ? join(toRoot, path.slice(fromRoot.length)) : path);
+  const move = (path: string): string => movePath(path, fromRoot, toRoot);
   return {
     ...files,
     plan: files.plan && move(files.plan),

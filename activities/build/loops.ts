@@ -9,12 +9,12 @@ import { recordFiles } from '../../store/files.ts';
 import { runDirectory } from '../../store/home.ts';
 import { readBytes } from '../../system/disk/files.ts';
 import { readStored } from '../../system/disk/json.ts';
-import { isInside } from '../../system/disk/paths.ts';
+import { isInside, movePath } from '../../system/disk/paths.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 import { buildOf, buildStartSchema, componentOf, reportComponent } from './build.ts';
-import { makeCheckout, pathIn } from './worktrees.ts';
+import { makeCheckout } from './worktrees.ts';
 
 // Sets up the child loops of a build: one per component, and those that work on the merged tree.
 
@@ -34,7 +34,7 @@ export function writeLoop(
   // The compose file and the other components' plans say what is checked, so they are not this loop's to change.
   const rules = distinct([file, ...components.map(({ plan }) => plan)])
     .filter((path) => isInside(run.workspace.repo.info.root, path))
-    .map((path) => pathIn(checkout, run, path));
+    .map((path) => movePath(path, run.definition.repo.root, checkout.repo.root));
   const suiteGreen =
     loop.component === INTEGRATION ||
     Boolean(readStored(join(run.directory, 'start.json'), buildStartSchema)?.suiteGreen);
@@ -71,7 +71,7 @@ export async function prepareComponent(step: Step, name: string): Promise<Prepar
   if (earlier && workspaceExists(earlier)) return { run: earlier.key };
   const checkout = await makeCheckout(step, name, component.plan ? [component.plan] : []);
   if ('ending' in checkout) return checkout;
-  const plan = component.plan && pathIn(checkout, run, component.plan);
+  const plan = component.plan && movePath(component.plan, run.definition.repo.root, checkout.repo.root);
   const others = buildOf(run).components.filter((one) => one !== component);
   const job = {
     tasks: component.tasks,

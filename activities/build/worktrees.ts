@@ -49,10 +49,6 @@ export function workspaceOf(run: Run, checkout: Checkout): Workspace {
   return run.open(checkout, join(run.directory, 'indexes', basename(checkout.repo.root)));
 }
 
-export function pathIn(checkout: Checkout, { workspace: { repo } }: Run, path: string): string {
-  return isInside(repo.info.root, path) ? join(checkout.repo.root, repo.path(path)) : path;
-}
-
 /** The worktree in which merges are made and the integration pass runs. It is made when first needed. */
 export async function mergedCheckout(step: Step): Promise<Checkout | { ending: Ending }> {
   const file = join(step.run.directory, 'merged.json');

@@ -16,3 +16,8 @@ export function isInside(directory: string, path: string): boolean {
 export function displayPath(directory: string, path: string): string {
   return isInside(directory, path) ? relative(directory, path) || '.' : path;
 }
+
+/** The place of a path in another copy of a folder. A path outside the folder stays as it is. */
+export function movePath(path: string, from: string, to: string): string {
+  return isInside(from, path) ? join(to, relative(from, path)) : path;
+}
