@@ -29,6 +29,14 @@ export interface LedgerEntry {
   estimated: boolean;
 }
 
+/** Marks a warning that is treated apart. `iteration-cap` says that the cap looks too low, and is dropped once the run is done. */
+export type WarningKind = 'iteration-cap';
+
+export interface Warning {
+  text: string;
+  kind?: WarningKind;
+}
+
 /** Everything that happens in a run. The terminal, `status`, the run log and the report all read this one stream. */
 export type RunEventBody =
   | { type: 'started'; resumed: boolean }
@@ -46,7 +54,7 @@ export type RunEventBody =
   /** The engine decided something: a stall, a rotation, a blocked or added task, a score. */
   | { type: 'decision'; text: string }
   /** Something a person should know. The closing summary repeats these. */
-  | { type: 'warning'; text: string }
+  | { type: 'warning'; text: string; kind?: WarningKind }
   | { type: 'waiting'; why: string; until: number }
   | { type: 'component'; summary: ComponentSummary; stage: string }
   | { type: 'ended'; status: RunStatus; handoff: string[] };

@@ -75,12 +75,12 @@ async function writeRunToDisk(
   mkdirSync(directory, { recursive: true });
   if (isInside(definition.repo.root, home)) definition.foreign.push(home);
   const journal = new Journal(directory, definition.files.logs);
-  const warn = (text: string): void => journal.warn(text);
+  const warn = (text: string): void => journal.warn({ text });
   const workspace = openWorkspace(home, definition, definition.options, { folder: directory, warn });
   if (definition.repo.kind === 'shadow') await makeShadow(workspace);
   definition.start = await workspace.repo.head();
   writeFacts(home, definition, { ...blankFacts(definition.job.tasks), ...adopted });
   writeDefinition(home, definition);
-  for (const note of notes) warn(note);
+  for (const note of notes) journal.warn(note);
   return definition;
 }

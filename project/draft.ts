@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { join, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
+import type { Warning } from '../core/events.ts';
 import type { Options, ParsedOptions } from '../core/options.ts';
 import { isOpen, newTask, type Task } from '../core/task.ts';
 import { count, oneLine } from '../core/text.ts';
@@ -38,7 +39,7 @@ export interface Draft {
   plan: PlanFile | null;
   tasks: Task[];
   /** What the user should hear before the run starts. */
-  notes: string[];
+  notes: Warning[];
 }
 
 export async function draftRun(home: string, { kind, argument, given, remote }: RunRequest): Promise<Draft> {
@@ -134,19 +135,22 @@ function placeForNewPlan(kind: RunRequest['kind'], origin: string, key: string, 
   );
 }
 
-function notesOn(plan: PlanFile, { options, job }: RunDefinition, unchecked: boolean): string[] {
+function notesOn(plan: PlanFile, { options, job }: RunDefinition, unchecked: boolean): Warning[] {
   const { tasks, warnings } = plan.read();
   const open = tasks.filter(isOpen).length;
   const overCap = !job.build && options.maxIterations > 0 && open > options.maxIterations;
   return [
-    ...warnings.slice(0, 10).map((warning) => `${plan.path}, ${warning}`),
+    ...warnings.slice(0, 10).map((warning) => ({ text: `${plan.path}, ${warning}` })),
     ...(overCap
       ? [
-          `the plan has ${open} open tasks, but the cap is ${count(options.maxIterations, 'iteration')}. Raise --max-iterations, or set it to 0.`,
+          {
+            kind: 'iteration-cap' as const,
+            text: `the plan has ${open} open tasks, but the cap is ${count(options.maxIterations, 'iteration')}. Raise --max-iterations, or set it to 0.`,
+          },
         ]
       : []),
     ...(unchecked && open > 0
-      ? ['nothing can check this work, so the first task is to build a check. Give --test-cmd to skip that.']
+      ? [{ text: 'nothing can check this work, so the first task is to build a check. Give --test-cmd to skip that.' }]
       : []),
   ];
 }

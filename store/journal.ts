@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { logLine } from '../core/event-text.ts';
-import { addCost, type LedgerEntry, type RunEvent, type RunEventBody } from '../core/events.ts';
+import { addCost, type LedgerEntry, type RunEvent, type RunEventBody, type Warning } from '../core/events.ts';
 import { digest } from '../system/disk/digest.ts';
 import { FORMAT_VERSION } from '../system/disk/json.ts';
 import { makeIgnoredFolder } from '../system/disk/write.ts';
@@ -16,7 +16,7 @@ export function iterationLogs(logs: string, iteration: number): string {
 /** The events of a run and of its child loops, written once each, with the run log as their readable copy. */
 export class Journal {
   readonly calls: LedgerEntry[] = [];
-  readonly warnings = new Set<string>();
+  readonly warnings: Warning[] = [];
   private readonly keys = new Set<string>();
   private readonly costs = new Map<string | null, number | null>();
   /** A crash may have left half a line. */
@@ -44,13 +44,13 @@ export class Journal {
   }
 
   /** The same warning is given once in a run. */
-  warn(text: string, component?: string): void {
-    this.add(`warning/${digest(text)}`, 0, { type: 'warning', text }, component);
+  warn(warning: Warning, component?: string): void {
+    this.add(`warning/${digest(warning.text)}`, 0, { type: 'warning', ...warning }, component);
   }
 
   private note(event: RunEvent): void {
     this.keys.add(event.key);
-    if (event.type === 'warning' && this.warnings.size < WARNINGS_KEPT) this.warnings.add(event.text);
+    if (event.type === 'warning' && this.warnings.length < WARNINGS_KEPT) this.warnings.push(event);
     if (event.type !== 'called') return;
     this.calls.push(event.call);
     for (const owner of [null, event.call.run]) this.costs.set(owner, addCost(this.cost(owner), event.call.costUsd));

@@ -31,8 +31,7 @@ export async function handoffFor(
   const unfinished = status.components.filter(({ state }) => state !== 'done');
   const notesSize = sizeOf(join(definition.workdir, 'AGENTS.md'));
   const warnings = [
-    // That the cap looked too low at the start is no news once the run is done.
-    ...[...run.journal.warnings].filter((text) => !isDone || !text.includes('Raise --max-iterations')),
+    ...run.journal.warnings.filter(({ kind }) => !(isDone && kind === 'iteration-cap')).map(({ text }) => text),
     ...(notesSize > BLOATED_BYTES
       ? [
           `AGENTS.md is bloated at about ${Math.round(notesSize / 4)} tokens, and goes into every prompt. Keep it to how to build, run and check.`,

@@ -67,6 +67,6 @@ export class Run {
   }
 
   warn(text: string): void {
-    this.journal.warn(text, this.definition.child?.component);
+    this.journal.warn({ text }, this.definition.child?.component);
   }
 }

@@ -104,7 +104,7 @@ async function describeTemporal(home: string): Promise<string> {
 
 function describePlan({ definition, tasks, notes }: Draft): string {
   const { done, total } = countDone(tasks);
-  return [`${definition.files.plan}: ${done} of ${total} tasks done`, ...notes].join('\n');
+  return [`${definition.files.plan}: ${done} of ${total} tasks done`, ...notes.map(({ text }) => text)].join('\n');
 }
 
 async function describeWorkspace(home: string, { definition }: Draft, inGit: boolean): Promise<string> {

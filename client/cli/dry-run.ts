@@ -14,7 +14,8 @@ import { printTasks } from './tasks.ts';
 
 /** Shows what a run would do. It needs no agent and no server, and writes nothing. */
 export function dryRun(drafted: Draft): number {
-  const { definition, notes } = drafted;
+  const { definition } = drafted;
+  const notes = drafted.notes.map(({ text }) => text);
   const { options, job } = definition;
   const facts = blankFacts(job.tasks);
   const tasks = tasksToShow(drafted, facts) ?? [];
