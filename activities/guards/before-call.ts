@@ -78,7 +78,7 @@ export async function captureBeforeCall(
     ['holdout', files.scenarios ? filesUnder(files.scenarios) : []],
     ['engine', [files.ledger, files.costs, files.reviews]],
     ['log', [files.progress, files.memories]],
-    ['tool', attempt ? await toolsOf(workspace, attempt) : []],
+    ['tool', attempt ? await toolsOf(step, workspace, attempt) : []],
   ];
   const pinned = rules.flatMap(([rule, paths]) => paths.map((path) => ({ path, rule, stamp: stampOf(path) })));
   mkdirSync(copyOf(step, ''), { recursive: true });

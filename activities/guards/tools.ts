@@ -1,10 +1,12 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
+import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import { isFile, sizeOf, wasWrittenSince } from '../../system/disk/files.ts';
 import { realPath } from '../../system/disk/paths.ts';
 import type { Workspace } from '../../system/workspace.ts';
+import type { Step } from '../step/step.ts';
 import { programsOf } from './check-definition.ts';
 
 // A package script finds its programs in node_modules/.bin, where git sees no change.
@@ -23,14 +25,13 @@ const INSTALL_MARKS = [
 const foldersOf = ({ workdir, repo }: Workspace): string[] => distinct([workdir, repo.info.root]);
 
 /** The files that are, or would take the place of, the programs that the task's checks run. */
-export async function toolsOf(workspace: Workspace, { task, gates, suite }: Attempt): Promise<string[]> {
+export async function toolsOf(step: Step, workspace: Workspace, { task, gates, suite }: Attempt): Promise<string[]> {
   const { repo, workdir } = workspace;
   const folders = foldersOf(workspace).filter((folder) => isFile(join(folder, 'package.json')));
   if (folders.length === 0) return [];
   const commands = distinct([task.validation, suite, ...gates]);
-  const programs = (await programsOf(repo, repo.path(workdir), commands)).filter((name) =>
-    /^\w[\w.-]{0,60}$/.test(name),
-  );
+  const named = await step.once('programs', z.array(z.string()), () => programsOf(repo, repo.path(workdir), commands));
+  const programs = named.filter((name) => /^\w[\w.-]{0,60}$/.test(name));
   // A link that leads out of node_modules is to the project's own code.
   return folders
     .flatMap((folder) => programs.map((name) => realPath(join(folder, 'node_modules', '.bin', name))))
