@@ -22,7 +22,7 @@ const START_ATTEMPTS = 3;
 const DEFAULT_IDLE_MS = 10 * 60_000;
 
 /** Together these take an empty activity from about 100 ms to under 20. */
-const TUNING = [
+export const TUNING = [
   'history.transferProcessorMaxPollRPS=1000',
   'history.timerProcessorMaxPollRPS=1000',
   'system.enableActivityEagerExecution=true',

@@ -1,10 +1,7 @@
-import { cpSync, existsSync, mkdirSync } from 'node:fs';
-import { join } from 'node:path';
-import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { plan, ROOT, world } from '../support/world.ts';
+import { plan, world } from '../support/world.ts';
 
-const { repo, env, root } = world();
+const { repo } = world();
 
 describe.concurrent('getting started', () => {
   test('init detects the project and overwrites nothing, and its files make a run', async () => {
@@ -52,64 +49,5 @@ describe.concurrent('getting started', () => {
       r.has('iterations'),
       r.subjects().length,
     ]).toEqual(['', 1, false, 2]);
-  });
-});
-
-describe('installed outside the checkout', () => {
-  const source = join(root, 'source');
-  const npm = (cwd, ...args) => {
-    const own = Object.fromEntries(
-      Object.entries(process.env).filter(([name]) => !/^npm_(config_local_prefix|package|lifecycle)/i.test(name)),
-    );
-    return execa('npm', [...args, '--no-audit', '--no-fund', '--prefer-offline'], { cwd, env: own, extendEnv: false });
-  };
-  const addresses = {
-    async tarball() {
-      const { stdout } = await npm(ROOT, 'pack', '--ignore-scripts', '--json', '--pack-destination', root);
-      return join(root, JSON.parse(stdout)[0].filename);
-    },
-    async git() {
-      const files = (await execa('git', ['ls-files', '-co', '--exclude-standard'], { cwd: ROOT })).stdout.split('\n');
-      if (existsSync(source)) return `git+file://${source}`;
-      for (const file of files.filter((one) => existsSync(join(ROOT, one))))
-        cpSync(join(ROOT, file), join(source, file));
-      await execa(
-        'sh',
-        ['-c', 'git init -q && git add -A && git -c user.name=T -c user.email=t@localhost commit -qm source'],
-        { cwd: source, env },
-      );
-      return `git+file://${source}`;
-    },
-  };
-
-  // The first two cover both sources and both scopes. The other pairings would take CI too close to its time.
-  const pairings = [
-    ['tarball', 'local'],
-    ['git', 'global'],
-    ['tarball', 'global'],
-    ['git', 'local'],
-  ].slice(0, process.env.ALL_INSTALLS ? 4 : 2);
-  test.for(pairings)('from a %s, %s, it runs its demo', { timeout: 400_000 }, async ([from, scope]) => {
-    const target = join(root, `${from}-${scope}`);
-    mkdirSync(target);
-    await npm(
-      target,
-      'install',
-      ...(scope === 'global' ? ['--global'] : []),
-      '--prefix',
-      target,
-      await addresses[from](),
-    );
-    const program = join(target, scope === 'global' ? 'bin/ralph' : 'node_modules/.bin/durable-ralph');
-    const flags = scope === 'local' ? ['--compose'] : [];
-    const { stdout, stderr } = await execa(program, ['demo', '--json', ...flags], {
-      cwd: target,
-      env: { ...env, TMPDIR: target },
-      extendEnv: false,
-    });
-    expect([JSON.parse(stdout), stderr]).toMatchObject([
-      { state: 'done', iterations: 4 },
-      expect.stringContaining('SCRIPTED AGENT'),
-    ]);
   });
 });

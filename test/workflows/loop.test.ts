@@ -1,0 +1,181 @@
+import { ApplicationFailure } from '@temporalio/activity';
+import { describe, expect, test } from 'vitest';
+import { ANSWERED, FREE, gate, stubbedWorkflows } from '../support/stubs.ts';
+import { until } from '../support/world.ts';
+
+const run = stubbedWorkflows();
+const HOUR = 3_600_000;
+const reaches = (workflow, state) => until(async () => (await workflow.query('status')).state === state);
+const held =
+  (point, result = ANSWERED) =>
+  () =>
+    point.pass().then(() => result);
+const notesOf = (calls) => calls('analyze').map(([, state]) => state.notes);
+
+describe.concurrent('signals that race with a step', () => {
+  test.for(['steer', 'escalate'])("%s during a task's last attempt puts off giving it up", async (signal) => {
+    const point = gate();
+    const stubs = { implement: held(point) };
+    await run({ stubs, limits: { maxFailures: 1 }, green: () => false }, async (workflow, calls) => {
+      await point.reached;
+      await workflow.signal(signal, { note: 'try this' });
+      point.open();
+      await reaches(workflow, 'escalated');
+      expect({ notes: notesOf(calls), blocks: calls('block').length, diagnoses: calls('wonder').length }).toEqual({
+        notes: [[], ['try this']],
+        blocks: 1,
+        diagnoses: signal === 'escalate' ? 1 : 0,
+      });
+    });
+  });
+
+  test('a note that comes while a task is being blocked is in the first prompt after resume', async () => {
+    const point = gate();
+    const blocked = { stuck: { state: 'escalated', reason: 'blocked' }, remaining: 1 };
+    const plan = {
+      stubs: { block: held(point, blocked) },
+      limits: { maxFailures: 1 },
+      green: ({ iteration }) => iteration > 1,
+    };
+    await run(plan, async (workflow, calls) => {
+      await point.reached;
+      await workflow.signal('steer', 'late');
+      point.open();
+      await reaches(workflow, 'escalated');
+      await workflow.signal('resume');
+      expect({ ...(await workflow.result()), notes: notesOf(calls) }).toMatchObject({
+        state: 'done',
+        notes: [[], ['late']],
+      });
+    });
+  });
+
+  test('a resume that comes while the escalation is being written is not lost', async () => {
+    const point = gate();
+    const plan = {
+      stubs: { finish: held(point, FREE) },
+      limits: { maxFailures: 1 },
+      green: ({ iteration }) => iteration > 1,
+    };
+    await run(plan, async (workflow) => {
+      await point.reached;
+      await workflow.signal('resume');
+      point.open();
+      expect(await workflow.result()).toMatchObject({ state: 'done', iterations: 2 });
+    });
+  });
+
+  test('stop during the last task still lets the run be done', async () => {
+    const point = gate();
+    await run({ stubs: { implement: held(point) } }, async (workflow, calls) => {
+      await point.reached;
+      await workflow.signal('stop');
+      point.open();
+      expect({ ...(await workflow.result()), interrupts: calls('interrupt') }).toMatchObject({
+        state: 'done',
+        interrupts: [],
+      });
+    });
+  });
+
+  test.for([
+    [
+      'stop --now, then a plain stop,',
+      (workflow) => workflow.signal('stop', { now: true }).then(() => workflow.signal('stop')),
+    ],
+    ['cancelling', (workflow) => workflow.cancel()],
+  ])('%s ends the call and records the iteration', async ([, send]) => {
+    const [call, interrupt] = [gate(), gate()];
+    const stubs = { implement: held(call, { kind: 'interrupted', why: 'ended', ...FREE }), interrupt: held(interrupt) };
+    await run({ stubs }, async (workflow, calls) => {
+      await call.reached;
+      await send(workflow);
+      await interrupt.reached;
+      interrupt.open();
+      call.open();
+      expect({
+        ...(await workflow.result()),
+        validated: calls('validate'),
+        recorded: calls('record')[0][1],
+      }).toMatchObject({
+        state: 'stopped',
+        validated: [],
+        recorded: { counts: false, workDone: false },
+      });
+    });
+  });
+});
+
+describe.concurrent('timers', () => {
+  const limitedOnce = (ms) => ({
+    implement: (_step, { number }) =>
+      number > 1 ? ANSWERED : { kind: 'limited', why: 'a limit', resetAt: Date.now() + ms, ...FREE },
+  });
+
+  test('a usage limit is waited out on a timer, and costs no iteration', async () => {
+    await run({ stubs: limitedOnce(2000) }, async (workflow, calls) => {
+      expect(await workflow.result()).toMatchObject({ state: 'done', iterations: 1 });
+      expect(calls('announce').map(([, { type }]) => type)).toEqual(['waiting']);
+    });
+  });
+
+  test.for([
+    ['resume', { state: 'done', calls: 2 }],
+    ['stop', { state: 'stopped', calls: 1 }],
+  ])('%s ends a wait of an hour', async ([signal, expected]) => {
+    await run({ stubs: limitedOnce(HOUR) }, async (workflow, calls) => {
+      await reaches(workflow, 'waiting');
+      await workflow.signal(signal);
+      expect({ ...(await workflow.result()), calls: calls('implement').length }).toMatchObject(expected);
+    });
+  });
+
+  test('the duration cap ends a wait', async () => {
+    await run({ stubs: limitedOnce(HOUR), limits: { maxDuration: 1500 } }, async (workflow) => {
+      expect(await workflow.result()).toMatchObject({
+        state: 'exhausted',
+        reason: expect.stringContaining('--max-duration'),
+      });
+    });
+  });
+
+  test('rotation ends one call, has a handoff written, and goes on in the same iteration', async () => {
+    const point = gate();
+    const rotated = held(point, { kind: 'rotated', why: 'time', changed: true, ...FREE });
+    const stubs = {
+      implement: (_step, { number }) => (number === 1 ? rotated() : ANSWERED),
+      interrupt: () => point.open(),
+    };
+    await run({ stubs, limits: { rotateAfter: 300 } }, async (workflow, calls) => {
+      expect(await workflow.result()).toMatchObject({ state: 'done', iterations: 1 });
+      expect({ ended: calls('interrupt')[0][1], handoffs: calls('summarize').length }).toEqual({
+        ended: 1,
+        handoffs: 1,
+      });
+    });
+  });
+});
+
+describe.concurrent('faults', () => {
+  test('a failed activity ends the run as failed, with its message', async () => {
+    const stubs = { validate: () => Promise.reject(ApplicationFailure.nonRetryable('The disk is full.')) };
+    await run({ stubs }, async (workflow) => {
+      expect(await workflow.result()).toMatchObject({ state: 'failed', reason: 'The disk is full.' });
+    });
+  });
+
+  test('a bug in workflow code fails the workflow task, and a mended worker finishes the run', async () => {
+    const edit = (code) => code.replace(/function afterIteration\(.*\) \{/, '$& null.bug;');
+    await run({ id: 'buggy', edit }, async (workflow) => {
+      const ending = async () =>
+        (await workflow.fetchHistory()).events.find(
+          (event) => event.workflowTaskFailedEventAttributes ?? event.workflowExecutionCompletedEventAttributes,
+        );
+      await until(ending);
+      expect((await ending()).workflowTaskFailedEventAttributes?.failure.message).toContain("reading 'bug'");
+    });
+    await run({ id: 'buggy', tasks: 0 }, async (workflow, calls) => {
+      expect({ ...(await workflow.result()), calls: calls('implement') }).toMatchObject({ state: 'done', calls: [] });
+    });
+  });
+});
