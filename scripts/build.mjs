@@ -11,18 +11,7 @@ const root = join(dirname(fileURLToPath(import.meta.url)), '..');
 const dist = (name) => join(root, 'dist', name);
 rmSync(dist(''), { recursive: true, force: true });
 
-/** The SDK's native code stays in its package, which has a build for each platform. */
-const nativeBridge = {
-  name: 'native-bridge',
-  setup(builder) {
-    builder.onResolve({ filter: /\.node$/ }, ({ path }) => ({
-      path: join('@temporalio/core-bridge', path),
-      external: true,
-    }));
-  },
-};
-
-// Libraries are bundled because loading their hundreds of files would be most of a command's time.
+// The other libraries are bundled because loading their hundreds of files would be most of a command's time.
 const shared = {
   absWorkingDir: root,
   bundle: true,
@@ -33,13 +22,11 @@ const shared = {
   mainFields: ['module', 'main'],
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
-  plugins: [nativeBridge],
-  // The SDK resolves paths only for its bundler and its workflow threads, and the workers here use neither.
-  // `source-map` reads a file beside itself.
-  external: ['webpack', 'memfs', 'unionfs', '@swc/*', 'source-map'],
+  // The Temporal SDK is an ordinary dependency: it has native code, and starts a thread from a file of its own.
+  external: ['@temporalio/*'],
   metafile: true,
-  define: { 'require.resolve': 'String' },
   minifyWhitespace: true,
+  sourcemap: 'linked',
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
@@ -56,7 +43,6 @@ const { metafile } = await build({
     options: 'core/options.ts',
   },
 });
-writeFileSync(dist('ralph.js'), `#!/usr/bin/env node\n${readFileSync(dist('ralph.js'))}`);
 chmodSync(dist('ralph.js'), 0o755);
 
 const bundled = new Set(
@@ -71,7 +57,7 @@ writeFileSync(dist('THIRD-PARTY-LICENSES.txt'), licences.join(`\n${'-'.repeat(80
 
 const { configJsonSchema } = await import(pathToFileURL(dist('options.js')));
 writeFileSync(dist('ralph.schema.json'), `${JSON.stringify(configJsonSchema(), null, 2)}\n`);
-rmSync(dist('options.js'));
+for (const name of ['options.js', 'options.js.map']) rmSync(dist(name));
 
 const { code } = await bundleWorkflowCode({
   workflowsPath: join(root, 'workflows', 'index.ts'),

@@ -58,7 +58,14 @@ export async function ensureWorker(home: string, definition: RunDefinition): Pro
   await withLock(`${fileOf(home, definition.queue)}.lock`, () => {
     if (isRunning(readWorker(home, definition.queue)?.process)) return;
     const started = startInBackground(
-      [process.execPath, ...SMALL_HEAP, shipped('dist', 'worker.js'), home, definition.key],
+      [
+        process.execPath,
+        ...SMALL_HEAP,
+        ...(process.env.RALPH_DEBUG ? ['--enable-source-maps'] : []),
+        shipped('dist', 'worker.js'),
+        home,
+        definition.key,
+      ],
       workerLog(home, definition),
     );
     writeStored(lastWorkerFile(home, definition), started);

@@ -55,8 +55,6 @@ export function createWorker(
     taskQueue,
     activities: work.activities,
     workflowBundle: work.workflows ? { codePath: shipped('dist', 'workflows.js') } : undefined,
-    // This keeps workflows on the main thread. A thread of their own would load the SDK a second time.
-    debugMode: true,
     maxHeartbeatThrottleInterval: 400,
     stickyQueueScheduleToStartTimeout: 1000,
     maxCachedWorkflows: 200,

@@ -1,3 +1,4 @@
+#!/usr/bin/env node
 import { Command, CommanderError, Option } from 'commander';
 import { codeOf, messageOf, UsageError } from '../../core/errors.ts';
 import { EXIT_CODES, EXIT_USAGE } from '../../core/exit-codes.ts';
@@ -9,6 +10,8 @@ import manifest from '../../package.json' with { type: 'json' };
 
 // biome-ignore lint/suspicious/noExplicitAny: commander passes each command its own arguments and flags
 type Action = (...args: any[]) => number | Promise<number>;
+
+if (process.env.RALPH_DEBUG) process.setSourceMapsEnabled(true);
 
 const program = new Command('ralph')
   .description('Runs a coding agent in a loop until the checks say that the plan is done.')
