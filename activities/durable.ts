@@ -5,7 +5,7 @@ const HEARTBEAT_MS = 400;
 
 export type Activity<Arguments extends unknown[], Result> = (...args: Arguments) => Promise<Result>;
 
-/** The same for every attempt of one activity, and for no other. */
+/** Identifies the running activity. Its retries have the same key. */
 export function activityKey(): string {
   const { workflowExecution, activityId } = Context.current().info;
   return `${workflowExecution?.runId.slice(-12)}-${activityId}`;

@@ -17,7 +17,7 @@ export function requireServed(host: WorkerHost, directory: string): string {
   throw new UsageError(`This worker does not serve ${oneLine(directory)}.`);
 }
 
-/** Sets up a run that was started elsewhere. Its input chooses among what the worker and the repository allow. */
+/** Sets up a run that was started elsewhere. Its input can set caps and models, but no command. */
 export async function prepare(
   host: WorkerHost,
   input: RemoteInput,

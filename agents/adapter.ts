@@ -1,19 +1,19 @@
 import type { Tokens } from '../core/events.ts';
 import { oneLine } from '../core/text.ts';
 
-/** `try` may run the product but is not there to edit it. */
+/** What an agent may do: only `read`, also run commands to `try` the product, or `edit` files too. */
 export type Access = 'read' | 'try' | 'edit';
 
 export interface CallRequest {
   access: Access;
   model: string | null;
-  /** Beginnings of the commands that it may run. */
+  /** Prefixes of the commands that the agent may run. */
   commands: string[];
   dangerous: boolean;
   budgetUsd: number | null;
   /** A file of the form `{"mcpServers": {…}}`, and the servers in it. */
   mcp: { file: string; servers: Record<string, McpServer> } | null;
-  /** An absolute path that it must not read. */
+  /** An absolute path that the agent must not read. */
   hidden: string | null;
   /** A folder for files that the CLI needs written. */
   scratch: string;
@@ -35,7 +35,7 @@ export interface CliArguments {
 export type Fault =
   { kind: 'limited'; why: string; resetAt: number | null } | { kind: 'fatal' | 'failed' | 'capped'; why: string };
 
-/** What a call's output has told so far. */
+/** What has been parsed from a call's output so far. */
 export interface ParsedOutput {
   message: string;
   model: string | null;
@@ -44,11 +44,11 @@ export interface ParsedOutput {
   /** Tokens in the context now, which is not the sum over turns. */
   context: number;
   contextWindow: number | null;
-  /** The agent has said its last word. */
+  /** The agent has given its final message. */
   finished: boolean;
   fault: Fault | null;
   denied: string[];
-  /** What it has done since this was last emptied, for the live display. */
+  /** Tool calls that have not yet been passed to the live display. */
   actions: string[];
 }
 
@@ -60,7 +60,7 @@ export interface Adapter {
   name: string;
   install: string;
   login: string;
-  /** What it needs from HOME inside the sandbox. */
+  /** Paths in HOME that the CLI must be able to read inside the sandbox. */
   reads: string[];
   /** `tokens` are priced from the table. `none` means that no cost cap can be enforced. */
   cost: 'reported' | 'tokens' | 'none';
@@ -70,8 +70,8 @@ export interface Adapter {
   invoke(request: CallRequest): CliArguments;
   /** Makes a reader of one call's JSON events. An agent that prints plain text has none. */
   reader?(output: ParsedOutput): (event: Json) => void;
-  /** Reads whatever else the call left. `stdout` is given only where there is no reader. */
-  conclude?(output: ParsedOutput, ending: { exitCode: number | null; stdout: string }): void;
+  /** Parses what is known only once the process has ended. `stdout` is given only where there is no reader. */
+  parseEnding?(output: ParsedOutput, ending: { exitCode: number | null; stdout: string }): void;
 }
 
 export function blankOutput(): ParsedOutput {

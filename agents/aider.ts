@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { type Adapter, addTokens, flag } from './adapter.ts';
-import { faultOf } from './faults.ts';
+import { classifyFault } from './faults.ts';
 
 const LOGIN = "Set your provider's API key for aider";
 const STATUSES: Record<string, number> = { Authentication: 401, PermissionDenied: 403, NotFound: 404, RateLimit: 429 };
@@ -35,7 +35,7 @@ export const aider: Adapter = {
 
   // Aider has no structured output, and exits 0 after an API error. A usage line is printed only for an answered
   // request, so an error line counts only after the last of those, where it cannot be the model's own words.
-  conclude(output, { stdout }) {
+  parseEnding(output, { stdout }) {
     const amount = (text = ''): number => Number.parseFloat(text) * (text.endsWith('k') ? 1000 : 1);
     const usages = [...stdout.matchAll(USAGE)];
     for (const [, sent, received, session] of usages) {
@@ -46,6 +46,6 @@ export const aider: Adapter = {
     output.message = stdout.slice(0, last).trim();
     output.model = /^(?:Main model|Model): (\S+)/m.exec(stdout)?.[1] ?? null;
     const error = [...stdout.slice(last).matchAll(/^litellm\.(\w+)Error: .*/gm)].at(-1);
-    if (error) output.fault = faultOf(STATUSES[error[1] ?? ''], error[0], LOGIN);
+    if (error) output.fault = classifyFault(STATUSES[error[1] ?? ''], error[0], LOGIN);
   },
 };

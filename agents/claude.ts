@@ -1,5 +1,5 @@
 import { type Adapter, addTokens, amountOf, describeTool, flag, type Json, type ParsedOutput } from './adapter.ts';
-import { faultOf } from './faults.ts';
+import { classifyFault } from './faults.ts';
 
 const LOGIN = 'Run `claude` and log in, or set ANTHROPIC_API_KEY';
 const EDITING = ['Edit', 'Write', 'NotebookEdit'];
@@ -97,7 +97,7 @@ export function readResult(output: ParsedOutput, result: Json, login: string): v
     };
   } else if (result.is_error === true) {
     const text = result.result ?? result.errors?.join('; ') ?? result.subtype;
-    if (output.fault?.kind !== 'limited') output.fault = faultOf(result.api_error_status, text, login);
+    if (output.fault?.kind !== 'limited') output.fault = classifyFault(result.api_error_status, text, login);
   } else {
     output.fault = null;
     output.message = typeof result.result === 'string' ? result.result : output.message;

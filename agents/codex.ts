@@ -1,5 +1,5 @@
 import { type Adapter, addTokens, flag, type McpServer } from './adapter.ts';
-import { faultOf } from './faults.ts';
+import { classifyFault } from './faults.ts';
 
 const LOGIN = 'Run `codex login`';
 
@@ -37,7 +37,7 @@ export const codex: Adapter = {
       for (const change of item.changes ?? []) output.actions.push(`${change.kind} ${change.path}`);
     }
     // Events and items of type `error` are warnings, such as a reconnection. Only a failed turn is a failure.
-    if (event.type === 'turn.failed') output.fault = faultOf(null, event.error?.message, LOGIN);
+    if (event.type === 'turn.failed') output.fault = classifyFault(null, event.error?.message, LOGIN);
     if (event.type !== 'turn.completed') return;
     const cacheRead = usage?.cached_input_tokens ?? 0;
     output.tokens = addTokens(output.tokens, {

@@ -1,5 +1,5 @@
 import { type Adapter, amountOf, describeTool, flag } from './adapter.ts';
-import { faultOf } from './faults.ts';
+import { classifyFault } from './faults.ts';
 
 const LOGIN = 'Run `copilot login`';
 
@@ -30,7 +30,7 @@ export const copilot: Adapter = {
   reader(output) {
     const commands = new Map<string, string>();
     return ({ type, data, exitCode }) => {
-      if (type === 'session.error') output.fault = faultOf(data?.statusCode, data?.message, LOGIN);
+      if (type === 'session.error') output.fault = classifyFault(data?.statusCode, data?.message, LOGIN);
       if (type === 'result') output.finished = true;
       if (type === 'result' && exitCode === 0) output.fault = null;
       if (type === 'assistant.message' && !data?.parentToolCallId) {

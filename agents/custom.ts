@@ -22,7 +22,7 @@ export function customAgent(command: string): Adapter {
         ...(budgetUsd && { RALPH_MAX_BUDGET_USD: String(budgetUsd) }),
       },
     }),
-    conclude(output, { stdout }) {
+    parseEnding(output, { stdout }) {
       const result = parseJsonObject(stdout);
       if (typeof result?.result === 'string' || result?.type === 'result') readResult(output, result, LOGIN);
       else output.message = stdout;

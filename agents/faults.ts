@@ -2,10 +2,10 @@ import { oneLine } from '../core/text.ts';
 import type { Fault } from './adapter.ts';
 
 /**
- * Sorts an error that the CLI itself reported in a structured event. It is never given the agent's own words, in which
- * "429" may just be the work.
+ * Classifies an error that the CLI itself reported in a structured event. It is never given the agent's own text, in which
+ * "429" may simply be part of the task.
  */
-export function faultOf(status: unknown, message: unknown, login: string, now = Date.now()): Fault {
+export function classifyFault(status: unknown, message: unknown, login: string, now = Date.now()): Fault {
   const why = oneLine(String(message ?? 'an error without a message'), 400);
   const code = Number(status) || Number(/\b(?:status|HTTP|error)\W{0,3}([45]\d\d)\b/i.exec(why)?.[1]);
   if (
@@ -37,7 +37,9 @@ export function faultOf(status: unknown, message: unknown, login: string, now = 
 
 const UNIT_MS: Record<string, number> = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000 };
 
-/** The time in "Try again at 6:00 AM", "at Jan 2nd, 2027 6:00 AM" or "in 2 hours 5 minutes", on this machine's clock. */
+/**
+ * The time in "Try again at 6:00 AM", "at Jan 2nd, 2027 6:00 AM" or "in 2 hours 5 minutes", on this machine's clock.
+ */
 export function resetTime(message: string, now: number): number | null {
   const span = /(?:again|retry|resets?) (?:in|after) ((?:[\d.]+ ?[dhms][a-z]*[, ]*(?:and )?)+)/i.exec(message)?.[1];
   if (span) {
@@ -52,7 +54,7 @@ export function resetTime(message: string, now: number): number | null {
   const [, month, day, year, hour, minute = 0, half] = clock;
   const reset = month ? new Date(`${month} ${day}, ${year}`) : new Date(now);
   reset.setHours((Number(hour) % 12) + (half?.toLowerCase() === 'p' ? 12 : 0), Number(minute), 0, 0);
-  // The message gives whole minutes, so a time just past is about to come, and is not tomorrow's.
+  // The message gives whole minutes, so a time that has just passed means now, and not the same time tomorrow.
   if (!month && reset.getTime() < now - 5 * 60_000) reset.setDate(reset.getDate() + 1);
   return reset.getTime() || null;
 }

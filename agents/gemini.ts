@@ -1,5 +1,5 @@
 import { type Adapter, addTokens, describeTool, flag } from './adapter.ts';
-import { faultOf } from './faults.ts';
+import { classifyFault } from './faults.ts';
 
 const LOGIN = 'Run `gemini` and sign in, or set GEMINI_API_KEY';
 const EXIT_NOT_AUTHENTICATED = 41;
@@ -41,13 +41,13 @@ export const gemini: Adapter = {
       output.tokens = addTokens(null, { input: input - cached, cacheRead: cached, output: written });
       output.model = Object.keys(models).at(-1) ?? output.model;
       output.finished = true;
-      if (event.status === 'error') output.fault = faultOf(null, event.error?.message, LOGIN);
+      if (event.status === 'error') output.fault = classifyFault(null, event.error?.message, LOGIN);
     };
   },
 
   // The HTTP status is in no event. It is the exit status, modulo 256.
-  conclude(output, { exitCode }) {
-    if (exitCode === EXIT_NOT_AUTHENTICATED) output.fault = faultOf(401, 'no way to sign in is set up', LOGIN);
-    if (output.fault?.kind === 'failed') output.fault = faultOf((exitCode ?? 0) + 256, output.fault.why, LOGIN);
+  parseEnding(output, { exitCode }) {
+    if (exitCode === EXIT_NOT_AUTHENTICATED) output.fault = classifyFault(401, 'no way to sign in is set up', LOGIN);
+    if (output.fault?.kind === 'failed') output.fault = classifyFault((exitCode ?? 0) + 256, output.fault.why, LOGIN);
   },
 };

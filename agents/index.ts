@@ -42,7 +42,7 @@ function custom(command: string): Pick<Agent, 'adapter' | 'program' | 'command'>
   return { adapter: customAgent(command), program: 'sh', command };
 }
 
-/** Who takes a call. Models and extra arguments are the main agent's, and mean nothing to another. */
+/** The agent for a call. `--model` and `--agent-arg` apply to the main agent only. */
 export function agentFor(options: Options, role: Role, order: Omit<CallOptions, 'number'>): Agent {
   const reviews = role === 'review' || role === 'judge';
   if (order.fallback && options.fallbackAgent)

@@ -18,7 +18,7 @@ export class OutputMonitor {
   private actionCount = 0;
   private peeked = { at: performance.now(), size: 0 };
 
-  /** `show` gets each thing that the agent does, with a key that is the same when the output is read again. */
+  /** `onAction` gets each thing that the agent does, with a key that is the same when the output is read again. */
   constructor(
     private readonly adapter: Adapter,
     directory: string,
@@ -40,13 +40,13 @@ export class OutputMonitor {
     }
   }
 
-  async conclude(exitCode: number | null): Promise<void> {
+  async readToEnd(exitCode: number | null): Promise<void> {
     if (this.readEvent) {
       await this.catchUp(Number.POSITIVE_INFINITY);
       this.read(this.lines.rest());
     }
     const stdout = this.readEvent ? '' : readTail(this.stdout, FINAL_MESSAGE_BYTES);
-    this.adapter.conclude?.(this.output, { exitCode, stdout });
+    this.adapter.parseEnding?.(this.output, { exitCode, stdout });
   }
 
   private read(text: string): void {
@@ -60,7 +60,7 @@ export class OutputMonitor {
     for (const doing of this.output.actions.splice(0)) this.onAction(String(++this.actionCount), oneLine(doing, 300));
   }
 
-  /** An agent that prints plain text is shown by its latest line, now and then. */
+  /** For an agent that prints plain text, reports its latest line, at most once a second. */
   private reportLatestLine(): void {
     const size = sizeOf(this.stdout);
     if (performance.now() - this.peeked.at < PEEK_EVERY_MS || size === this.peeked.size) return;

@@ -1,7 +1,7 @@
 import { addCost } from '../core/events.ts';
 import { parseJsonObject } from '../system/disk/json.ts';
 import { type Adapter, addTokens, amountOf, describeTool, flag, type McpServer } from './adapter.ts';
-import { faultOf } from './faults.ts';
+import { classifyFault } from './faults.ts';
 
 const LOGIN = 'Run `opencode auth login`';
 
@@ -38,7 +38,7 @@ export const opencode: Adapter = {
     const { part, error } = event;
     if (event.type === 'text') output.message = String(part?.text);
     if (event.type === 'error')
-      output.fault = faultOf(error?.data?.statusCode, `${error?.name}: ${error?.data?.message ?? ''}`, LOGIN);
+      output.fault = classifyFault(error?.data?.statusCode, `${error?.name}: ${error?.data?.message ?? ''}`, LOGIN);
     if (event.type === 'tool_use') {
       output.actions.push(describeTool(part?.tool, part?.state?.input));
       const command = part?.state?.input?.command;

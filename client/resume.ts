@@ -40,7 +40,7 @@ export async function resume(
   if (isActive(state)) {
     if (definition.cluster === null) await launchServer(home);
     await ensureWorker(home, definition);
-    // After a crash there is nothing to say. Said to a run that is waiting, `resume` ends the wait.
+    // After a crash, a new worker is enough. The signal is for a note, for new options, or to end a wait.
     if (note || Object.keys(changes).length > 0 || (hasWorker && state === 'waiting'))
       await signal(definition, 'resume', { note });
     return refOf(definition);
@@ -74,7 +74,7 @@ async function reconfigure({ home, definition }: StoredRun, changes: ParsedOptio
   writeDefinition(home, definition);
 }
 
-/** A crash can come between a run's telling its ending and its workflow closing. */
+/** Waits for the workflow to close. A crash can come after the ending is in the journal and before that. */
 async function letClose({ home, definition }: StoredRun): Promise<void> {
   const { isWorkflowOpen, withClient } = await import('./temporal.ts');
   await withClient(definition.cluster, async (client) => {

@@ -15,7 +15,9 @@ export function refOf({ name, workflowId }: RunDefinition): RunRef {
   return { name, workflowId };
 }
 
-/** Null for a run whose workspace is on another machine, or that does not exist. Of several with one name, the newest. */
+/**
+ * Null for a run whose workspace is on another machine, or that does not exist. Of several with one name, the newest.
+ */
 export function findLocal(run: RunRef | string): StoredRun | null {
   const runs = listRuns();
   if (typeof run !== 'string') return runs.find(({ definition }) => definition.workflowId === run.workflowId) ?? null;

@@ -112,7 +112,7 @@ async function closedStatus({ home, definition }: StoredRun): Promise<RunStatus>
   );
 }
 
-/** The events of a run on another machine stay there. Its phases and its ending are told from its status. */
+/** The events of a run on another machine stay there. Its phases and its ending are derived from its status. */
 async function* watchRemote(run: RunRef | string, { signal }: WatchOptions): AsyncGenerator<Update> {
   for (let last = ''; ; await sleep(REMOTE_POLL_MS, undefined, { signal })) {
     const found = await status(run);

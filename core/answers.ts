@@ -21,7 +21,7 @@ export function lastObject(message: string, ...keys: string[]): Record<string, u
       consumed = start + source.length;
       if (keys.some((key) => key in value)) found = value;
     } catch {
-      // A later answer that cannot be read must not let an earlier example stand in for it.
+      // If the last answer is not valid JSON, an earlier example must not be taken in its place.
       if (keys.some((key) => source.includes(`"${key}"`))) found = null;
     }
   }

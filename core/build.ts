@@ -9,12 +9,12 @@ import { listSome } from './text.ts';
 export const INTEGRATION = 'integration';
 
 export interface ComponentState extends GraphNode {
-  /** `built` is green on its own branch and not yet merged. `ended` is anything short of that. */
+  /** `built` is green on its own branch and not yet merged. `ended` is any ending other than done. */
   stage: 'pending' | 'running' | 'built' | 'merged' | 'ended';
   ending: Ending | null;
   iterations: number;
   verified: boolean;
-  /** Messages for a component that has not started yet. */
+  /** Signals held for a component that has not started yet. */
   inbox: Inbox | null;
 }
 
@@ -61,7 +61,7 @@ export function startable(components: readonly ComponentState[], parallel: numbe
   return heaviestFirst(ready, remainingPaths(components)).slice(0, Math.max(0, parallel - busy));
 }
 
-/** Everything unfinished gets another go. */
+/** Sets every component that has not merged back to pending. */
 export function reopenBuild(state: BuildState): BuildState {
   const components = state.components.map((component): ComponentState => {
     return component.stage === 'merged' ? component : { ...component, stage: 'pending', ending: null };

@@ -29,7 +29,10 @@ export interface LedgerEntry {
   estimated: boolean;
 }
 
-/** Marks a warning that is treated apart. `iteration-cap` says that the cap looks too low, and is dropped once the run is done. */
+/**
+ * Marks a warning that is treated apart. `iteration-cap` says that the cap looks too low, and is dropped once the run
+ * is done.
+ */
 export type WarningKind = 'iteration-cap';
 
 export interface Warning {

@@ -17,11 +17,11 @@ export interface Approach {
 }
 
 export function approachTo(task: TaskRef, state: LoopState): Approach {
-  const trouble = historyOf(task, state);
+  const history = historyOf(task, state);
   const model = { strong: state.strong !== null, model: state.strong?.model ?? null };
   if (state.diagnose) return { wonder: 'a person asked for it', role: 'implement', ...model };
   if (state.workDone && state.trouble?.task.key === task.key) return { wonder: null, role: 'none', ...model };
-  if (trouble.stall && trouble.reflected === 'no') return { wonder: trouble.stall, role: 'reflect', ...model };
+  if (history.stall && history.reflected === 'no') return { wonder: history.stall, role: 'reflect', ...model };
   return { wonder: null, role: 'implement', ...model };
 }
 
@@ -31,19 +31,19 @@ export function historyOf(task: TaskRef, state: LoopState): TaskHistory {
 }
 
 /** Notes that an iteration was made with this approach. */
-export function withApproach(trouble: TaskHistory, approach: Approach): TaskHistory {
-  if (approach.role === 'reflect') return { ...trouble, reflected: 'just' };
-  return trouble.reflected === 'just' && approach.role !== 'none' ? { ...trouble, reflected: 'earlier' } : trouble;
+export function withApproach(history: TaskHistory, approach: Approach): TaskHistory {
+  if (approach.role === 'reflect') return { ...history, reflected: 'just' };
+  return history.reflected === 'just' && approach.role !== 'none' ? { ...history, reflected: 'earlier' } : history;
 }
 
-/** Takes in an attempt that did not finish its task. */
-export function withUnfinishedAttempt(trouble: TaskHistory, attempt: Recorded): TaskHistory {
-  const repeat = repetition(trouble, attempt);
+/** Updates a task's history after an attempt that did not finish it. */
+export function withUnfinishedAttempt(history: TaskHistory, attempt: Recorded): TaskHistory {
+  const repeat = repetition(history, attempt);
   const seen: TaskHistory = {
-    ...trouble,
+    ...history,
     why: attempt.why,
     signature: attempt.signature,
-    works: [...trouble.works.filter((work) => work !== attempt.work), attempt.work].slice(-WORKS_REMEMBERED),
+    works: [...history.works.filter((work) => work !== attempt.work), attempt.work].slice(-WORKS_REMEMBERED),
   };
   // An open-ended task is expected to stay red for a while. It fails only by standing still or going in circles.
   if (attempt.result === 'unfinished' && attempt.changed && !repeat) {
@@ -52,27 +52,27 @@ export function withUnfinishedAttempt(trouble: TaskHistory, attempt: Recorded): 
   return withFailure(seen, repeat, attempt.changed);
 }
 
-/** The targeted change is a remedy, not an attempt, so it does not count towards the caps. */
-export function withFailure(trouble: TaskHistory, stall: string | null, changed: boolean): TaskHistory {
-  const counted = trouble.reflected === 'just' ? 0 : 1;
-  const failures = trouble.failures + counted;
+/** Counts a failure. The `reflect` iteration after a diagnosis counts towards no cap. */
+export function withFailure(history: TaskHistory, stall: string | null, changed: boolean): TaskHistory {
+  const counted = history.reflected === 'just' ? 0 : 1;
+  const failures = history.failures + counted;
   return {
-    ...trouble,
+    ...history,
     failures,
-    idle: changed ? 0 : trouble.idle + counted,
-    stall: trouble.stall ?? stall ?? (failures >= 2 ? 'the same task failed twice' : null),
+    idle: changed ? 0 : history.idle + counted,
+    stall: history.stall ?? stall ?? (failures >= 2 ? 'the same task failed twice' : null),
   };
 }
 
-function repetition(trouble: TaskHistory, attempt: Recorded): string | null {
-  if (attempt.changed && trouble.works.slice(0, -1).includes(attempt.work)) return 'the tree is oscillating';
-  return attempt.signature && attempt.signature === trouble.signature ? 'the same error came again' : null;
+function repetition(history: TaskHistory, attempt: Recorded): string | null {
+  if (attempt.changed && history.works.slice(0, -1).includes(attempt.work)) return 'the tree is oscillating';
+  return attempt.signature && attempt.signature === history.signature ? 'the same error came again' : null;
 }
 
 /** Why the task is given up, or null while there is something left to try. */
-export function reasonToGiveUp(trouble: TaskHistory, limits: Limits): string | null {
-  if (trouble.idle >= limits.maxNoProgress) return `no progress in ${count(trouble.idle, 'attempt')}: ${trouble.why}`;
-  if (trouble.failures >= limits.maxFailures)
-    return `${count(trouble.failures, 'consecutive failure')}: ${trouble.why}`;
+export function reasonToGiveUp(history: TaskHistory, limits: Limits): string | null {
+  if (history.idle >= limits.maxNoProgress) return `no progress in ${count(history.idle, 'attempt')}: ${history.why}`;
+  if (history.failures >= limits.maxFailures)
+    return `${count(history.failures, 'consecutive failure')}: ${history.why}`;
   return null;
 }

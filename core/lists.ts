@@ -1,4 +1,4 @@
-/** The stretch of a long list in which the work is now. */
+/** At most `limit` rows of a long list, from shortly before the first one that is not done. */
 export function aroundFirstOpen<T>(rows: readonly T[], stateOf: (row: T) => string, limit: number): T[] {
   const first = Math.max(0, Math.min(rows.findIndex((row) => stateOf(row) !== 'done') - 5, rows.length - limit));
   return rows.slice(first, first + limit);

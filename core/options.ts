@@ -15,7 +15,7 @@ export interface OptionSpec<T extends z.ZodType = z.ZodType> {
   repeats?: true;
   /** What the flag means when it is given without a value. */
   bare?: string;
-  /** Concerns one invocation, so `ralph.yml` may not set it. */
+  /** It applies to one command line only, so `ralph.yml` may not set it. */
   flagOnly?: true;
   /** Names no command and no path, so workflow input and signals may set it. */
   remote?: true;
@@ -174,7 +174,7 @@ export type Options = ParsedOptions & Required<Pick<ParsedOptions, Defaulted>>;
 
 export const optionSpecs = Object.entries(OPTIONS) as [OptionName, OptionSpec][];
 
-/** What a run is, as opposed to how it goes about it. These cannot change once it has started. */
+/** The options that choose a run's name and files. They cannot change once it has started. */
 export const FIXED_OPTIONS: readonly OptionName[] = [
   'workdir',
   'name',
@@ -223,7 +223,7 @@ export function configJsonSchema(): object {
   return { title: 'ralph.yml', ...z.toJSONSchema(configSchema, { io: 'input' }) };
 }
 
-/** The build keeps the clock, notifies and ships. Its loops do none of that. */
+/** The options of a build's loops. The duration cap, notifications and pull requests are the build's alone. */
 export function childOptions({
   maxDuration: _,
   notify: _notify,

@@ -25,7 +25,7 @@ export interface OriginRules {
   landsPullRequests: boolean;
   /** Only the holdout judge's next score tells whether it did its job. */
   provisional: boolean;
-  /** Beginnings of commands that its agent may run, beside the usual ones. */
+  /** Prefixes of commands that its agent may run, beside the usual ones. */
   extraCommands: readonly string[];
 }
 

@@ -11,7 +11,7 @@ export interface StepRef {
   run: string;
   serial: number;
   iteration: number;
-  /** The shape of the task list that the workflow holds. */
+  /** A digest of the task list that the workflow holds. The rows are sent again only when it changes. */
   shape: string;
 }
 
@@ -85,7 +85,7 @@ export interface Recorded extends Backlog, Spending {
   provisional: boolean;
   phaseEnded: boolean;
   invalidations: number;
-  /** A STOP file or a standing blocker. */
+  /** Set by a STOP file, or by a problem that only a person can remove. */
   ending: Ending | null;
 }
 

@@ -29,7 +29,7 @@ export function decideNextStep(state: LoopState, limits: Limits, stop: Inbox['st
   const [due] = state.due;
   if (due?.kind === 'block') return due;
   if (state.ending) return { kind: 'end', ending: state.ending };
-  // A run that has done all its work is not called stopped or exhausted for want of its final checks.
+  // The final checks run despite a plain stop or a cap on iterations or cost, so that a finished run ends as done.
   const closing = due?.kind === 'checkpoint' && due.final && stop !== 'now' && !timeCap(state.elapsedMs, limits);
   if (closing) return due;
   const ending = stopOrCap(state, limits, stop);
@@ -45,7 +45,7 @@ export function stopOrCap(state: LoopState, limits: Limits, stop: Inbox['stop'])
   return (stop && STOPPED) ?? timeCap(state.elapsedMs, limits) ?? costCap(state.sharedCostUsd, limits);
 }
 
-/** The judging was cut short. The final checks stay due, so that `resume` judges what is left. */
+/** The judging was interrupted. The final checks stay due, so that `resume` judges what is left. */
 export function afterUnjudged(state: LoopState, why: string, limits: Limits, stop: Inbox['stop']): LoopState {
   const escalation: Ending = { state: 'escalated', reason: `a scenario could not be judged: ${why}` };
   return { ...state, ending: state.ending ?? stopOrCap(state, limits, stop) ?? escalation };
@@ -66,7 +66,7 @@ export function costCap(costUsd: number | null, { maxTotalCostUsd }: Pick<Limits
   return exhausted(`${dollars(maxTotalCostUsd)} in cost (--max-total-cost-usd)`);
 }
 
-/** Takes in what people have asked for since the last step. */
+/** Applies the notes and the escalation that people have sent since the last step. */
 export function afterMessages(state: LoopState, inbox: Pick<Inbox, 'notes' | 'escalation'>): LoopState {
   const noted = { ...state, notes: [...state.notes, ...inbox.notes].slice(-NOTES_KEPT) };
   // A note is for the agent, so the agent is called even where finished work was waiting.
@@ -114,12 +114,12 @@ export function afterIteration(before: LoopState, attempt: IterationOutcome, lim
   if (recorded.result === 'cut') {
     return { ...state, trouble: historyOf(task, before), workDone: interruption?.workDone ?? true };
   }
-  const trouble = withApproach(historyOf(task, before), approach);
+  const history = withApproach(historyOf(task, before), approach);
   const judged = { ...state, diagnose: false, workDone: false, hasNewMessage: false };
-  if (recorded.result === 'follow-up') return { ...judged, trouble };
+  if (recorded.result === 'follow-up') return { ...judged, trouble: history };
   if (recorded.result !== 'verified')
-    return afterFailedAttempt(judged, withUnfinishedAttempt(trouble, recorded), limits);
-  return afterSuccess({ ...judged, trouble: recorded.provisional ? trouble : null }, recorded, limits);
+    return afterFailedAttempt(judged, withUnfinishedAttempt(history, recorded), limits);
+  return afterSuccess({ ...judged, trouble: recorded.provisional ? history : null }, recorded, limits);
 }
 
 function afterSuccess(state: LoopState, recorded: Recorded, limits: Limits): LoopState {
@@ -145,12 +145,16 @@ function afterSuccess(state: LoopState, recorded: Recorded, limits: Limits): Loo
   return { ...next, due };
 }
 
-/** Moves up the ladder after a setback. */
-function afterFailedAttempt(state: LoopState, trouble: TaskHistory, limits: Limits): LoopState {
-  const why = reasonToGiveUp(trouble, limits);
-  if (why) return { ...state, trouble: null, due: [{ kind: 'block', task: trouble.task, why, history: trouble }] };
-  const needsStrong = trouble.reflected !== 'no' || state.strong !== null;
-  return { ...state, trouble, strong: needsStrong ? { successes: 0, model: state.strong?.model ?? null } : null };
+/** After a failed attempt, gives the task up or moves to the strong model, as the stall ladder says. */
+function afterFailedAttempt(state: LoopState, history: TaskHistory, limits: Limits): LoopState {
+  const why = reasonToGiveUp(history, limits);
+  if (why) return { ...state, trouble: null, due: [{ kind: 'block', task: history.task, why, history }] };
+  const needsStrong = history.reflected !== 'no' || state.strong !== null;
+  return {
+    ...state,
+    trouble: history,
+    strong: needsStrong ? { successes: 0, model: state.strong?.model ?? null } : null,
+  };
 }
 
 /** The step that was due is over. */

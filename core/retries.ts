@@ -10,7 +10,7 @@ const SHORTEST_LIMIT_MS = 1000;
 const MAX_ROTATIONS = 10;
 const MAX_IDLE_ROTATIONS = 4;
 
-/** The setbacks of one request so far. */
+/** The failures, usage limits and rotations that one request for an answer has met so far. */
 export interface Setbacks {
   failures: number;
   limits: number;
@@ -36,7 +36,7 @@ export function countSetback(setbacks: Setbacks, end: CallEnd): Setbacks {
   };
 }
 
-/** `tally` includes this call. `random` is in [0, 1). */
+/** `setbacks` includes this call. `random` is in [0, 1). */
 export function reactTo(end: CallEnd, setbacks: Setbacks, limits: Limits, now: number, random: number): Reaction {
   switch (end.kind) {
     case 'answered':

@@ -2,7 +2,7 @@ const WORD = /[\p{L}\p{N}_]+(?:[-./:@][\p{L}\p{N}_]+)*/gu;
 const RUN = 3;
 
 /**
- * A judge's words without what they give away of the scenarios: any three words in a row that a scenario has, a short
+ * A judge's text with the details of the scenarios removed: any three words in a row that a scenario has, a short
  * scenario text as a whole, and every value, name or quoted word in one.
  */
 export function withoutScenarioDetails(account: string, secrets: readonly string[]): string {

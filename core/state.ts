@@ -21,7 +21,7 @@ export interface Limits
   canReplan: boolean;
 }
 
-/** How the task in hand has gone so far. */
+/** The failures and stalls of the task in hand. */
 export interface TaskHistory {
   task: TaskRef;
   failures: number;
@@ -31,11 +31,11 @@ export interface TaskHistory {
   reflected: 'no' | 'just' | 'earlier';
   why: string;
   signature: string | null;
-  /** The latest distinct states of the work, to notice one that returns. */
+  /** Fingerprints of the latest distinct states of the work, to detect a return to an earlier one. */
   works: string[];
 }
 
-/** What must happen before the next iteration. */
+/** A step that must happen before the next iteration. */
 export type PendingStep =
   | { kind: 'plan'; why: string | null }
   | { kind: 'baseline' }
@@ -52,6 +52,7 @@ export interface LoopState {
   /** Time spent running or waiting on timers, up to the last step. Time spent waiting for a person is not in it. */
   elapsedMs: number;
   due: PendingStep[];
+  /** The history of the task in hand, once it has failed or been interrupted. */
   trouble: TaskHistory | null;
   /** Set while the stronger model is in use. */
   strong: { successes: number; model: string | null } | null;

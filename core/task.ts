@@ -50,7 +50,10 @@ export function isOpen(task: TaskSummary): boolean {
   return task.status !== 'done';
 }
 
-/** The tasks that can be worked on now, in order. A task waits for its dependencies, and yields to its latest follow-up. */
+/**
+ * The tasks that can be worked on now, in order. A task waits for its dependencies, and yields to its latest follow-
+ * up.
+ */
 export function readyTasks(tasks: readonly Task[]): Task[] {
   const open = tasks.filter(isOpen);
   const openIds = new Set(open.map((task) => task.id));

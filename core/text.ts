@@ -22,7 +22,7 @@ export function clip(text: string, limit: number): string {
   return text.length <= limit ? text : `${text.slice(0, limit - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
 
-export function tail(text: string, limit: number): string {
+export function lastChars(text: string, limit: number): string {
   return text.length <= limit ? text : `…${text.slice(1 - limit)}`;
 }
 

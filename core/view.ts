@@ -1,7 +1,7 @@
 import { addCost, type RunEvent } from './events.ts';
 import type { ComponentSummary, RunStatus } from './status.ts';
 
-/** The run as its events tell it. */
+/** The state of a run, as derived from its events. */
 export interface RunView {
   status: RunStatus;
   startedAt: number;

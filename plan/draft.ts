@@ -5,7 +5,10 @@ import { withStatus, withTask } from './edit.ts';
 import { parsePlan } from './index.ts';
 import type { Plan } from './model.ts';
 
-/** The draft as it may stand: every task has a check, and none is done by the planner's word. */
+/**
+ * Checks a drafted plan, and gives the text to write. Every new task must have a check, and the planner's ticks are
+ * ignored.
+ */
 export function checkedDraft(draft: string, path: string, old: Plan | null): string {
   const finished = old?.tasks.filter((task) => !isOpen(task) && !task.followUpOf) ?? [];
   const same = (a: Task, b: Task): boolean => a.title === b.title && a.validation === b.validation;

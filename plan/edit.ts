@@ -3,7 +3,7 @@ import { oneLine } from '../core/text.ts';
 import { newlineOf } from '../system/disk/user-text.ts';
 import type { Plan, PlanTask } from './model.ts';
 
-// Edits by position: every other byte of the plan stays as it is.
+// These edit a plan by character position, so every other byte stays as it is.
 
 export function withStatus(plan: Plan, keys: readonly string[], done: boolean): string {
   const sites = plan.tasks
@@ -65,7 +65,7 @@ export function withTask(plan: Plan, after: PlanTask, task: Task): string {
   return plan.text.slice(0, after.end) + newline + lines.join(newline) + plan.text.slice(after.end);
 }
 
-/** An agent's words on one line, where they can start no comment and no field. */
+/** An agent's text as one line that cannot be read as an HTML comment or a task's field. */
 export function asPlainLine(text: string, limit: number): string {
   return oneLine(text, limit)
     .replace(/<!--/g, '&lt;!--')

@@ -49,7 +49,7 @@ export function readFields(title: string, body: readonly Line[]): Fields & { tit
     title.length > 2000
       ? title
       : title.replace(INLINE, (_, name: string, value: string) => {
-          take(fields, fieldName(`${name}:`), [value]);
+          applyField(fields, fieldName(`${name}:`), [value]);
           return '';
         });
   for (const [index, line] of body.entries()) {
@@ -58,7 +58,7 @@ export function readFields(title: string, body: readonly Line[]): Fields & { tit
     const from = FIELD.exec(line.text)?.[0].length ?? 0;
     const value = line.text.slice(from).trimEnd();
     if (name === 'status') fields.status ??= readStatus(value, line.start + from, line, fields.warnings);
-    else if (!take(fields, name, value ? [value] : valuesBelow(line, body, index + 1))) {
+    else if (!applyField(fields, name, value ? [value] : valuesBelow(line, body, index + 1))) {
       fields.warnings.push(
         `line ${line.number}: this validation reads as prose, so it is not run. Put a command in backticks.`,
       );
@@ -67,7 +67,10 @@ export function readFields(title: string, body: readonly Line[]): Fields & { tit
   return { ...fields, title: bareTitle };
 }
 
-/** Words that are no status, as in "Status: 200 OK", are the task's own text, and a tick must not replace them. */
+/**
+ * Reads a status field. Other text, as in "Status: 200 OK", is left as the task's description, so that a tick does not
+ * replace it.
+ */
 function readStatus(value: string, start: number, line: Line, warnings: string[]): StatusMark | null {
   const space = /\s$/.test(line.text) ? '' : ' ';
   if (!value) return { status: 'pending', site: { start, end: start, done: `${space}done`, open: `${space}pending` } };
@@ -96,7 +99,7 @@ function valuesBelow(field: Line, body: readonly Line[], from: number): string[]
 }
 
 /** False for a validation that is neither a command nor a way of saying that there is none. */
-function take(fields: Fields, name: FieldName | undefined, given: string[]): boolean {
+function applyField(fields: Fields, name: FieldName | undefined, given: string[]): boolean {
   const values = given.map((value) => value.trim()).filter((value) => value && !NOTHING.test(value));
   const [first] = values;
   if (!first) return true;

@@ -56,7 +56,7 @@ function normal(name: string): string {
   return name.toLowerCase().replace(/[`*]/g, '').replace(/\s+/g, ' ').trim().replace(/\.$/, '');
 }
 
-/** Spreads `T1 T2`, `Steps 1-3` and `T1–T3`. */
+/** Expands `T1 T2`, `Steps 1-3` and `T1–T3`. */
 function namesIn(written: string): string[] {
   const name = normal(written).replace(/^(task|step|stage)s /, '$1 ');
   const [, prefix = '', from, to] = /^(t|task |step |stage )?(\d{1,4}) ?(?:[-–]|\.\.) ?t?(\d{1,4})$/.exec(name) ?? [];
@@ -82,7 +82,7 @@ function assignIds(tasks: PlanTask[], fail: (task: PlanTask, problem: string) =>
   const titles = new Map<string, number>();
   let position = 0;
   for (const task of tasks) {
-    // A follow-up takes no position, so that adding one renumbers nothing.
+    // A follow-up is not counted, so that adding one changes no other task's id.
     if (!task.followUpOf) position++;
     if (task.id) {
       task.key = task.id;

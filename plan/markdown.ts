@@ -15,7 +15,7 @@ const LABEL = new RegExp(
 const BULLET = /^[ \t]*(?:(?:[-*+•–]|\d+[.)])[ \t]*)?/;
 
 interface Label {
-  /** Empty where the plan only numbers the task: `linkTasks` settles those. */
+  /** Empty where the plan only numbers the task. `linkTasks` gives those their ids. */
   id: string;
   aliases: string[];
   kind: string;
@@ -171,13 +171,13 @@ function headingTask(
   });
 }
 
-/** A box owns what is indented under it, and a sentence that runs on without indentation. */
+/** Where a box's task ends: after what is indented under it, and any sentence that continues without indentation. */
 function itemEnd(box: Box, lines: readonly Line[]): number {
   let index = box.index + 1;
   for (; index < lines.length; index++) {
     const line = lines[index] as Line;
     const previous = lines[index - 1] as Line;
-    // One space is a slip of the hand, not a nesting.
+    // A box that is indented by one space only is taken as a typo, and not as nested.
     const nested = line.indent > box.line.indent + (boxIn(line, index).length > 0 ? 1 : 0);
     const runsOn = previous.text.trim() !== '' && (line.fenced || /^[\p{L}`]/u.test(line.text));
     if (line.heading || (line.text.trim() && !nested && !runsOn && !(line.fenced && previous.fenced))) break;

@@ -1,6 +1,6 @@
 import type { Task } from '../core/task.ts';
 
-/** A stretch of the plan's text, and what stands there when its task is done or open. */
+/** A range of the plan's text that holds a task's status, with the text to put there for done and for open. */
 export interface StatusSite {
   start: number;
   end: number;
@@ -14,7 +14,7 @@ export interface PlanTask extends Task {
   sites: StatusSite[];
   /** Where the task's text ends. */
   end: number;
-  /** What a task beside this one starts with: its heading marks, or its indentation and bullet. */
+  /** How a new task at the same level must begin: its heading marks, or its indentation and bullet. */
   prefix: string;
   /** Other names by which a dependency may refer to it. */
   aliases: string[];

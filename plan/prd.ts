@@ -2,7 +2,7 @@ import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCod
 import { UsageError } from '../core/errors.ts';
 import { newTask } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
-import { unpasted } from '../system/disk/user-text.ts';
+import { withoutPasteMarks } from '../system/disk/user-text.ts';
 import { MAX_TASKS, type Plan, type PlanTask, type StatusSite } from './model.ts';
 
 const PRIORITY_WORDS = ['critical', 'high', 'medium', 'low'];
@@ -15,7 +15,7 @@ export function readPrd(text: string, file: string): Plan {
     throw new UsageError(`${file}:${lineAt(offset)}: ${problem}`);
   };
   const errors: ParseError[] = [];
-  const root = parseTree(unpasted(text), errors, { allowTrailingComma: true });
+  const root = parseTree(withoutPasteMarks(text), errors, { allowTrailingComma: true });
   if (errors[0]) {
     const problem = printParseErrorCode(errors[0].error)
       .replace(/(?<=[a-z])(?=[A-Z])/g, ' ')

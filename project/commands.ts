@@ -15,7 +15,7 @@ export interface Commands {
 /** The commands that hold for every task. They are read afresh, so a person's change to the gates is taken up. */
 export function commandsOf(definition: RunDefinition, facts?: Pick<Facts, 'suite'>): Commands {
   const gates = readGates(definition.origin, definition.given);
-  // A component answers for the whole suite only if it was green before the build began.
+  // A component must keep the whole suite green only if it was green before the build began.
   if (definition.child && !definition.child.suiteGreen) return { gates, suite: null };
   return {
     gates,

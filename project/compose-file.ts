@@ -96,7 +96,10 @@ export function readBuild(definition: RunDefinition, file: string, { gates }: Co
   return { components, validation: integration?.validation ?? null, file: realPath(file) };
 }
 
-/** Makes a component of each open task of a plan. A task that declares no dependency waits for the phase before its own. */
+/**
+ * Makes a component of each open task of a plan. A task that declares no dependency waits for the phase before its
+ * own.
+ */
 export function splitPlan(plan: PlanFile, { gates, suite }: Commands): Build {
   const open = plan.read().tasks.filter((task) => isOpen(task) && !task.followUpOf);
   const fail = (task: Task & { line: number }, problem: string): UsageError =>
@@ -135,7 +138,7 @@ export function splitPlan(plan: PlanFile, { gates, suite }: Commands): Build {
         taskKey: key,
       };
     });
-  // What the plan declares outranks the order of its phases.
+  // If ordering by phase makes a cycle with the declared dependencies, only the declared ones count.
   const phased = graph(true);
   return { components: findCycle(phased) ? graph(false) : phased, validation: null, file: null };
 }

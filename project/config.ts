@@ -19,7 +19,7 @@ export function readConfig(directory: string): ParsedOptions {
   return yaml.parse(configSchema) as ParsedOptions;
 }
 
-/** `given` holds the flags over the environment. They beat `ralph.yml`, which beats the defaults. */
+/** `given` holds the flags over the environment. They override `ralph.yml`, which overrides the defaults. */
 export function resolveOptions(directory: string, given: ParsedOptions): Options {
   return withDefaults(mergeOptions(readConfig(directory), given));
 }

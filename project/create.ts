@@ -16,7 +16,10 @@ import { makeShadow } from './shadow.ts';
 import { classifyUncommitted } from './uncommitted.ts';
 import { makeWorktree } from './worktrees.ts';
 
-/** Checks that the run can work, takes the workspace, and puts the run on disk. It calls no agent. `whenChecked` may still refuse it. */
+/**
+ * Checks that the run can work, takes the workspace, and puts the run on disk. It calls no agent. `whenChecked` may
+ * still refuse it.
+ */
 export async function createRun(home: string, draft: Draft, whenChecked?: () => Promise<void>): Promise<RunDefinition> {
   const { definition } = draft;
   for (const directory of [definition.workdir, definition.files.logs, home]) checkWritable(directory);
@@ -48,7 +51,8 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
           : null;
       definition.foreign = uncommitted?.foreign ?? [];
       await whenChecked?.();
-      // The owner file comes first: it counts only once the definition exists, so a crash between the two leaves no owner.
+      // The owner file comes first: it counts only once the definition exists, so a crash between the two leaves no
+      // owner.
       take(definition.key);
       return writeRunToDisk(home, draft, uncommitted?.adopted ?? {});
     });

@@ -33,12 +33,12 @@ export interface RunRequest {
   remote?: { key: string; workflowId: string; queue: string };
 }
 
-/** A run that has been worked out, and of which nothing is on disk yet. */
+/** A run that is fully defined, but not yet on disk. */
 export interface Draft {
   definition: RunDefinition;
   plan: PlanFile | null;
   tasks: Task[];
-  /** What the user should hear before the run starts. */
+  /** Warnings to show before the run starts. */
   notes: Warning[];
 }
 

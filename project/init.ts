@@ -57,7 +57,7 @@ export function initialise(directory: string, task: string | null): Initialised 
   return { testCmd, gates, files };
 }
 
-/** Quick checks that the project already has. A gates file of its own is left to speak for itself. */
+/** Quick checks that the project already has. None are given if it has a gates file. */
 function detectGates(directory: string, testCmd: string | null): string[] {
   const has = (file: string): boolean => isFile(join(directory, file));
   if (has('wgm.yml') || has('.wgm/gates.yml')) return [];

@@ -19,7 +19,7 @@ import { findProgram } from '../system/process/find.ts';
 import { programsIn } from '../system/shell.ts';
 import { commandsOf } from './commands.ts';
 
-// What must hold before the first paid call. Each failure says how to put it right.
+// What must hold before the first paid call. Each error says how to fix it.
 
 const LEAST_FREE_BYTES = 20 * 1024 * 1024;
 

@@ -5,7 +5,7 @@ import type { Workspace } from '../system/workspace.ts';
 
 const MAX_FILES_WITHOUT_GIT = 20_000;
 
-/** A folder without git gets a repository out of sight, so that guards, snapshots and parking work the same. */
+/** A folder without git gets a repository in RALPH_HOME, so that guards, snapshots and parking work the same. */
 export async function makeShadow({ repo, tree, workdir }: Workspace): Promise<void> {
   await git(['init', '-q', '--bare', '--template=', repo.info.gitDir], { cwd: workdir });
   for (const setting of [

@@ -5,7 +5,7 @@ import { listDirectory } from '../system/disk/files.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { readUserText } from '../system/disk/user-text.ts';
 
-/** Task templates by name. The repository's beat the user's, which beat the built-in ones. */
+/** Task templates by name. The repository's override the user's, which override the built-in ones. */
 export function taskTemplates(home: string, directory: string): Map<string, string> {
   const folders = [shipped('templates', 'tasks'), join(home, 'templates'), join(directory, 'ralph', 'templates')];
   const files = folders.flatMap((folder) =>

@@ -14,13 +14,13 @@ import { Repo } from '../system/git/repo.ts';
 import { cacheFolderOf, reasonToWithhold } from '../system/git/withheld.ts';
 
 export interface UncommittedChanges {
-  /** Changes that are not the run's business, and that it must leave alone. */
+  /** Changed paths that are no part of the run's work, and that it must leave alone. */
   foreign: string[];
   /** Unfinished work that the last run left, and that this one takes over. */
   adopted: Pick<Facts, 'touched' | 'current'>;
 }
 
-/** Sorts the uncommitted changes, and refuses those that could be mistaken for an agent's work. */
+/** Classifies the uncommitted changes, and refuses those that could be mistaken for an agent's work. */
 export async function classifyUncommitted(
   definition: RunDefinition,
   last: StoredRun | null,
@@ -52,7 +52,7 @@ export async function classifyUncommitted(
     const touched = left && Object.hasOwn(left.touched, path) ? left.touched[path] : undefined;
     if (expected.some((one) => isInside(one, absolute)) || path.endsWith(TEMPORARY_SUFFIX)) continue;
     if (isNew && (cacheFolderOf(path) || reasonToWithhold(absolute))) continue;
-    if (touched && !isStaged && (await holds(repo, path, touched.after))) found.adopted.touched[path] = touched;
+    if (touched && !isStaged && (await fileMatches(repo, path, touched.after))) found.adopted.touched[path] = touched;
     else if (!isStaged && (lastRecords.includes(absolute) || !isInside(definition.workdir, absolute)))
       found.foreign.push(absolute);
     else refused.push(oneLine(path));
@@ -63,7 +63,7 @@ export async function classifyUncommitted(
   );
 }
 
-async function holds(repo: Repo, path: string, entry: string | null): Promise<boolean> {
+async function fileMatches(repo: Repo, path: string, entry: string | null): Promise<boolean> {
   if (!isFile(join(repo.info.root, path))) return entry === null;
   return entry?.endsWith(await repo.git(['hash-object', '--', path])) ?? false;
 }

@@ -28,7 +28,7 @@ export const validationReportSchema = z.object({
   testChanges: z.array(z.object({ change: changeSchema.nullable(), what: z.string() })),
   drift: z.array(z.string()),
   checks: z.array(checkResultSchema),
-  /** The checks left the work as they found it. */
+  /** No check or hook changed the work's files. */
   steady: z.boolean(),
   /** Why the attempt is not green, or null. */
   problem: z.string().nullable(),
@@ -60,7 +60,7 @@ export const attemptSchema = z.object({
     .nullable(),
   /** What the agent did that fails the attempt. */
   refusals: z.array(z.string()),
-  /** What the next prompt should know, although it fails nothing. */
+  /** Remarks for the next prompt, which do not fail the attempt. */
   remarks: z.array(z.string()),
   findings: validationReportSchema.nullable(),
   judgement: judgementSchema.nullable(),

@@ -36,15 +36,20 @@ export const jobSchema = z.object({
   tasks: z.array(taskSchema),
   /** Commands that join the final checks. */
   checks: z.array(z.string()),
-  /** The checks of the rest of a build. They are guarded here too, and one that is shared proves nothing about this part. */
+  /**
+   * The checks of the rest of a build. They are guarded here too, and one that is shared proves nothing about this
+   * part.
+   */
   otherChecks: z.array(z.string()),
-  /** What every prompt says about the rest of a composed build. */
+  /** Text for every prompt, about the rest of a composed build. */
   context: z.string(),
   build: buildSchema.nullable(),
 });
 export type Job = z.infer<typeof jobSchema>;
 
-/** What a run is. The commands that it runs come from here and from the repository, never from the workflow. */
+/**
+ * The definition of a run. The commands that it runs come from here and from the repository, never from the workflow.
+ */
 export const runDefinitionSchema = z.object({
   key: z.string(),
   name: z.string(),

@@ -39,7 +39,9 @@ export const factsSchema = z.object({
   lastWork: z.string().nullable(),
   /** What the next prompt for a task says about its last failure, by task key. */
   feedback: z.record(z.string(), z.string()),
-  /** Keys of tasks whose check was seen red with no agent's work in the tree. A later green then shows a real change. */
+  /**
+   * Keys of tasks whose check was seen red with no agent's work in the tree. A later green then shows a real change.
+   */
   redAtRest: z.array(z.string()),
   remarks: z.array(z.string()),
   diagnosis: z.string().nullable(),
@@ -48,7 +50,7 @@ export const factsSchema = z.object({
   recent: z.array(z.string()),
   /** Agents' `[INVALIDATES: …]` notes, which say that the plan is wrong. */
   invalidations: z.array(z.string()),
-  /** Those that a new plan has been written for. */
+  /** The invalidations for which a new plan has already been written. */
   answeredInvalidations: z.array(z.string()),
   /** Commands known to be green on a commit. */
   green: z.object({ commit: z.string(), commands: z.array(z.string()) }),

@@ -30,7 +30,7 @@ export function recordFiles({ plan, progress, ledger, costs, memories, reviews, 
   return [plan, progress, ledger, costs, memories, reviews, agentLog].filter((path) => path !== null);
 }
 
-/** The files that say what is wanted. They may be uncommitted when a run starts. */
+/** The prompt, specs, configuration and templates. They may be uncommitted when a run starts. */
 export function inputFiles({ prompt, specs, configs, templates }: RunFiles): string[] {
   return [prompt, ...specs, ...configs, templates];
 }

@@ -26,7 +26,7 @@ export class Journal {
     private readonly directory: string,
     private readonly logs: string,
   ) {
-    for (const event of new EventReader(directory).read()) this.note(event);
+    for (const event of new EventReader(directory).read()) this.index(event);
   }
 
   add(key: string, iteration: number, body: RunEventBody, component?: string): void {
@@ -36,7 +36,7 @@ export class Journal {
     this.lead = '\n';
     appendFileSync(eventsFile(this.directory), `${lead}${JSON.stringify(event)}\n`);
     this.lead = '';
-    this.note(event);
+    this.index(event);
     const text = logLine(event);
     if (!text) return;
     makeIgnoredFolder(this.logs);
@@ -48,7 +48,7 @@ export class Journal {
     this.add(`warning/${digest(warning.text)}`, 0, { type: 'warning', ...warning }, component);
   }
 
-  private note(event: RunEvent): void {
+  private index(event: RunEvent): void {
     this.keys.add(event.key);
     if (event.type === 'warning' && this.warnings.length < WARNINGS_KEPT) this.warnings.push(event);
     if (event.type !== 'called') return;

@@ -1,7 +1,7 @@
 import type { Change } from '../system/git/repo.ts';
 import type { Facts } from './facts.ts';
 
-/** The part of the uncommitted changes that is the agents' doing, each against the file as they found it. */
+/** Those of the uncommitted changes that agents made. `before` is each file as the agents first found it. */
 export function agentsWork(touched: Touched, changes: readonly Change[]): Change[] {
   return changes.flatMap(({ path, after }) => {
     const known = Object.hasOwn(touched, path) ? touched[path] : undefined;

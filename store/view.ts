@@ -17,7 +17,7 @@ const CHECKED_BYTES = 256;
 /** `check` is a digest of the bytes before `cursor`, so that a journal which was cut or replaced is read again. */
 const cacheSchema = z.object({ cursor: z.number(), check: z.string(), view: runViewSchema });
 
-/** The run as its events tell it. Only the events after the cached view are read. */
+/** The state of a run, as derived from its events. Only the events after the cached view are read. */
 export function viewOf(home: string, definition: RunDefinition): RunView {
   const directory = runDirectory(home, definition.key);
   const file = join(directory, 'view.json');

@@ -74,7 +74,9 @@ export function confine(place: Place, command: CommandSpec): Launch {
   };
 }
 
-/** The whole disk is read-only, HOME and /tmp are empty and thrown away, and only the workspace keeps what is written. */
+/**
+ * The whole disk is read-only, HOME and /tmp are empty and thrown away, and only the workspace keeps what is written.
+ */
 function sandboxArguments({ repo: { info: repo }, confinement, workdir }: Place, command: CommandSpec): string[] {
   const home = realPath(homedir());
   const hidden = [

@@ -38,7 +38,7 @@ export function cannotFail(command: string): boolean {
   return /^(true|:|exit 0|echo\b[^|&;<>`$()\n]*)$/.test(command.split('||').at(-1)?.trim() ?? '');
 }
 
-/** The commands in a shell line, as far as they can be told without running it. */
+/** The commands in a shell line, as far as parsing can find them. */
 export function simpleCommandsIn(command: string): SimpleCommand[] {
   const found: SimpleCommand[] = [];
   let words: string[] = [];
@@ -77,7 +77,7 @@ function tokensOf(command: string): ReturnType<typeof parse> {
   }
 }
 
-/** The programs that the line looks up on PATH. A line that defines commands or changes PATH cannot be told. */
+/** The programs that the line looks up on PATH. For a line that defines functions or changes PATH, none are given. */
 export function programsIn(command: string): string[] {
   if (/\bPATH=|\(\)|(?:^|[\s;&])(?:\.|source|case)\s/.test(command)) return [];
   const programs = simpleCommandsIn(command).map(({ words }) => words[0] ?? '');
@@ -104,8 +104,8 @@ const GENERAL =
   /^(npm|pnpm|yarn|bun|npx|cargo|go|dotnet|uv|poetry|bundle|deno|make|git|gh|docker|node|python[\d.]*|ruby|sh|bash)$/;
 
 /**
- * The beginnings of commands that an agent needs in order to run a check: `npm test` for `npm test -- parse`. A
- * program that can do anything is never allowed as a whole.
+ * The prefixes of commands that an agent needs in order to run a check: `npm test` for `npm test -- parse`. A
+ * general program, such as `node` or `git`, is never allowed without a subcommand.
  */
 export function allowedPrefixes(command: string): string[] {
   return simpleCommandsIn(command)

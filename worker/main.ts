@@ -67,7 +67,7 @@ async function startWorkflow({ client }: TemporalConnection): Promise<void> {
   }
 }
 
-/** Brings back an embedded server that has died, and gives way if this worker is no longer the run's. */
+/** Brings back an embedded server that has died, and exits if another worker has replaced this one. */
 async function watchSurroundings({ cluster }: TemporalConnection): Promise<void> {
   for (;;) {
     await sleep(WATCH_MS);

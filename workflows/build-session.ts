@@ -17,7 +17,7 @@ import type { Ending } from '../core/status.ts';
 import type { ralphLoop } from './loop.ts';
 import { Session } from './session.ts';
 
-/** A build's session: it runs child loops, passes messages on to them, and keeps one budget for all. */
+/** The workflow side of a build: it runs child loops, passes messages on to them, and keeps one budget for all. */
 export class BuildSession extends Session<BuildState> {
   private readonly children = new Map<string, ChildWorkflowHandle<typeof ralphLoop>>();
   private merging = false;

@@ -9,7 +9,10 @@ import { Session } from './session.ts';
 
 type CallInterruption = Omit<Interruption, 'workDone'>;
 
-/** A loop's session: it makes agent calls, with their retries, waits and rotations, and keeps each step interruptible. */
+/**
+ * The workflow side of a loop: it makes agent calls, with their retries, waits and rotations, and keeps each step
+ * interruptible.
+ */
 export class LoopSession extends Session<LoopState> {
   private calls = 0;
 
@@ -19,7 +22,7 @@ export class LoopSession extends Session<LoopState> {
     return state;
   }
 
-  /** Takes in signals, between steps. */
+  /** Applies the signals that have arrived. It is called between steps. */
   async applyMessages(): Promise<void> {
     if (this.inbox.resume) await this.reloadLimits('continued');
     this.state = afterMessages(this.state, this.inbox);
@@ -112,7 +115,10 @@ export class LoopSession extends Session<LoopState> {
     }
   }
 
-  /** Asks for something that the loop can do without, so a call that fails is not retried and ends nothing. */
+  /**
+   * Makes a call that the loop can do without, such as a diagnosis. If it fails, it is not retried and does not end
+   * the run.
+   */
   async callOptionally(
     role: Role,
     call: (order: CallOptions) => Promise<CallOutcome>,
@@ -128,7 +134,7 @@ export class LoopSession extends Session<LoopState> {
   private reasonNotToCall(waited: boolean): CallInterruption | null {
     const ending = this.state.ending ?? costCap(this.state.sharedCostUsd, this.limits);
     if (ending) return { why: ending.reason, counts: false };
-    // A plain `stop` lets the iteration in hand finish, but does not sit out a wait for it.
+    // A plain `stop` lets the iteration in hand finish, but not after a wait for a retry or a usage limit.
     return this.reasonToInterrupt ?? (waited && this.inbox.stop ? { why: 'stopped on request', counts: false } : null);
   }
 

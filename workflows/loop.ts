@@ -7,7 +7,7 @@ import { baseline, block, checkpoint, plan } from './between.ts';
 import { iterate } from './iteration.ts';
 import { LoopSession } from './loop-session.ts';
 
-/** Takes a workspace through its plan. What happens next is always `nextMove`'s decision. */
+/** Takes a workspace through its plan. `decideNextStep` chooses each step. */
 export async function ralphLoop(input: RunInput<LoopState>): Promise<RunStatus> {
   const loop = new LoopSession(input);
   const result = await loop.openAndDrive(async () => {

@@ -100,7 +100,10 @@ export abstract class Session<State extends LoopState | BuildState> {
     return activitiesOn(this.queue, oneLine(summary, 120));
   }
 
-  /** Opens the run, and drives it until it ends or continues as new. A failed activity ends it as `failed`, and it can be resumed. */
+  /**
+   * Opens the run, and drives it until it ends or continues as new. A failed activity ends it as `failed`, and it can
+   * be resumed.
+   */
   async openAndDrive(drive: () => Promise<RunStatus | 'continue'>): Promise<RunStatus | 'continue'> {
     return CancellationScope.nonCancellable(async () => {
       try {
@@ -151,7 +154,7 @@ export abstract class Session<State extends LoopState | BuildState> {
     setCurrentDetails(describeRun(this.status));
   }
 
-  /** Updates the status, and also where it can be read with no worker. */
+  /** Updates the status, and writes it to the memo and the search attributes, which can be read with no worker. */
   publishStatus(change: Partial<RunStatus>): void {
     this.setStatus(change);
     const { tasks: _tasks, components: _components, ...brief } = this.status;
@@ -189,13 +192,13 @@ export abstract class Session<State extends LoopState | BuildState> {
     return true;
   }
 
-  /** Books the time since the last call to the state. */
+  /** Adds the time since the last call to the state's elapsed time. */
   updateElapsed(): void {
     this.state = { ...this.state, elapsedMs: this.elapsedMs };
     this.clockedAt = Date.now();
   }
 
-  /** Records an ending. After an escalation it waits for a person, and returns true if the run is to go on. */
+  /** Writes an ending. After an escalation it waits for a person, and returns true if the run is to go on. */
   async end(ending: Ending): Promise<boolean> {
     await this.finish(ending);
     if (ending.state !== 'escalated' || this.opened.isComponent) return false;

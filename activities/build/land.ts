@@ -15,7 +15,7 @@ import { mergedCheckout, resetTo, workspaceOf } from './worktrees.ts';
 
 // The end of a build: the integration pass, and moving the user's branch.
 
-/** The pass is a loop with no tasks. Its final checks are the pass, and each red one becomes a task. */
+/** Sets up the integration pass: a loop with no tasks, in which each red final check becomes a repair task. */
 export async function prepareIntegration(step: Step): Promise<PreparedLoop> {
   const { run } = step;
   const checkout = await mergedCheckout(step);
@@ -41,7 +41,7 @@ export async function prepareIntegration(step: Step): Promise<PreparedLoop> {
   return { run: writeLoop(run, checkout, { id: INTEGRATION, component: INTEGRATION, judges: true, plan: null, job }) };
 }
 
-/** Moves the user's branch to the integrated commit, and only ever forwards. */
+/** Fast-forwards the user's branch to the integrated commit. */
 export async function land(step: Step): Promise<LandingResult> {
   const { run } = step;
   const { definition } = run;

@@ -31,7 +31,7 @@ export function writeLoop(
   writeAtomically(own('MEMORIES.md'), readBytes(run.files.memories) ?? '');
   const { files } = checkout;
   const { file, components } = buildOf(run);
-  // The compose file and the other components' plans say what is checked, so they are not this loop's to change.
+  // The compose file and the other components' plans say what is checked, so this loop may not change them.
   const rules = distinct([file, ...components.map(({ plan }) => plan)])
     .filter((path) => isInside(run.workspace.repo.info.root, path))
     .map((path) => movePath(path, run.definition.repo.root, checkout.repo.root));

@@ -122,7 +122,8 @@ async function combine(step: Step, checkout: Checkout, { ours, theirs, message }
     return { refusal: oneLine(output.slice(-600), 600) || 'git merge failed' };
   }
   if (conflicts.length > 0) {
-    // A loop works from a commit, so the conflict is committed as it is. `concludeMerge` leaves that commit out of the history.
+    // A loop works from a commit, so the conflict is committed as it is. `concludeMerge` leaves that commit out of the
+    // history.
     await repo.git(['update-index', '--add', '--remove', '--', ...conflicts]);
     const commit = await repo.git([
       'commit-tree',
@@ -146,7 +147,7 @@ async function combine(step: Step, checkout: Checkout, { ours, theirs, message }
 
 const mergedMarker = (run: Run, name: string): string => join(run.directory, 'merges', `${name}.json`);
 
-/** The checks of every component that has merged: the other side of this merge. */
+/** The checks of every component that has merged already, which a repair must keep green. */
 function mergedChecks(run: Run): string[] {
   return buildOf(run)
     .components.filter(({ name }) => isFile(mergedMarker(run, name)))

@@ -8,7 +8,10 @@ import { buildOf, mergedRef, reportComponent } from './build.ts';
 
 const GATES_COMPONENT = 'red-gates';
 
-/** Looks at the starting tree. Gates that are red already become a component on which every other depends. A stop gives no components. */
+/**
+ * Checks the starting tree. Gates that are red already become a component on which every other depends. A stop gives
+ * no components.
+ */
 export async function openBuild(step: Step): Promise<GraphNode[]> {
   const { run } = step;
   const { red, suite, interrupted } = await step.once('survey', startingChecksSchema, () =>

@@ -17,7 +17,7 @@ import { type EndCause, runDurably, wasLaunched } from '../../system/process/dur
 import { trimOutput } from '../../system/process/output.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
-import { endOf } from './ending.ts';
+import { callEndOf } from './ending.ts';
 import { budgetOf, launchOf } from './launch.ts';
 
 const MAX_LAUNCHES = 4;
@@ -35,7 +35,7 @@ export interface Call {
   taskId: string | null;
   /** The context window that an earlier call reported. */
   knownWindow: number | null;
-  /** Beginnings of the commands that the agent may run. */
+  /** Prefixes of the commands that the agent may run. */
   commands: string[];
   prompt(): string | Promise<string>;
   /** The call is about a holdout scenario, so nothing of it goes into the workspace's logs. */
@@ -121,10 +121,17 @@ async function launchAndWait(
     `${name}.result`,
     z.object({ entry: ledgerEntrySchema, answer: answerSchema }),
     async () => {
-      await monitor.conclude(finished.exitCode);
+      await monitor.readToEnd(finished.exitCode);
       const rates = output.costUsd === null && output.tokens ? price() : null;
       const costUsd = rates && output.tokens ? estimate(output.tokens, rates) : output.costUsd;
-      const end = endOf(step, call, finished, output, costUsd, oneLine(readTail(join(directory, 'stderr'), 400), 400));
+      const end = callEndOf(
+        step,
+        call,
+        finished,
+        output,
+        costUsd,
+        oneLine(readTail(join(directory, 'stderr'), 400), 400),
+      );
       const entry: LedgerEntry = {
         version: FORMAT_VERSION,
         id: `${run.definition.key}/${step.serial}/${name}`,

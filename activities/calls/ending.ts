@@ -6,8 +6,8 @@ import type { ProcessResult } from '../../system/process/durable.ts';
 import type { Step } from '../step/step.ts';
 import type { Call } from './call.ts';
 
-/** What a call came to, by how its process ended and what it printed. */
-export function endOf(
+/** The outcome of a call, from how its process ended and what it printed. */
+export function callEndOf(
   step: Step,
   call: Call,
   finished: ProcessResult,
@@ -30,7 +30,7 @@ export function endOf(
     case 'budget':
       return { kind: 'capped', why: `a call passed its cap on cost, at ${dollars(costUsd)}` };
     case 'timeout':
-      // An agent that has said its last word and then hangs has still answered.
+      // An agent that gives its final message and then hangs has still answered.
       if (!output.finished && output.fault?.kind !== 'limited') {
         return { kind: 'timeout', why: `the agent timed out after ${formatDuration(agentTimeout)} (--agent-timeout)` };
       }

@@ -12,8 +12,11 @@ export interface TreeSetup {
   tree: string;
   /** Changes to take out of the tree while the checks run, and to put back afterwards. */
   aside: readonly Change[];
-  /** Paths whose changes by a check, such as a formatter, belong to the work. Null for none, not even a lockfile. */
-  absorbs: ReadonlySet<string> | null;
+  /**
+   * If a check, such as a formatter, changes one of these paths or a lockfile, the change joins the work. With null,
+   * none does.
+   */
+  mayChange: ReadonlySet<string> | null;
 }
 
 /**
@@ -28,7 +31,7 @@ export async function onCommittableTree<T>(
   checks: () => Promise<T>,
 ): Promise<{ result: T; tree: string; absorbed: Change[] }> {
   const { definition } = step.run;
-  const { aside, absorbs } = setup;
+  const { aside, mayChange } = setup;
   const before =
     aside.length === 0
       ? setup.tree
@@ -40,12 +43,12 @@ export async function onCommittableTree<T>(
   const after = await step.once(`${name}.after`, z.string(), () => tree.snapshot());
   const made = await tree.changes(before, after);
   const absorbed = made.filter(
-    ({ path, after: entry }) => absorbs && entry && (absorbs.has(path) || LOCKFILE.test(path)),
+    ({ path, after: entry }) => mayChange && entry && (mayChange.has(path) || LOCKFILE.test(path)),
   );
   const leftovers = made.filter((change) => !absorbed.includes(change));
   if (leftovers.length > 0) {
     const ref = `${refsOf(definition)}/left-${step.serial}-${name}`;
-    await repo.keep(ref, after, setup.head, 'What changed in the tree while the checks ran');
+    await repo.keepUnderRef(ref, after, setup.head, 'What changed in the tree while the checks ran');
     await tree.undo(leftovers);
     step.run.warn(
       `the checks changed ${listSome(leftovers.map(({ path }) => path))}. That was undone, and is kept under ${refsOf(definition)}/left-*. Have git ignore what checks generate.`,
@@ -62,11 +65,11 @@ export function snapshotForChecks(
   step: Step,
   { repo, tree }: Workspace,
   pick: (changes: Change[]) => Change[],
-): Promise<Omit<TreeSetup, 'absorbs'>> {
+): Promise<Omit<TreeSetup, 'mayChange'>> {
   const schema = z.object({ head: z.string(), tree: z.string(), aside: z.array(changeSchema) });
   return step.once('start', schema, async () => {
     const head = (await repo.head()).sha;
-    tree.follow(head);
+    tree.syncWithHead(head);
     const snapshot = await tree.snapshot();
     return { head, tree: snapshot, aside: pick(await tree.changes(head, snapshot)) };
   });

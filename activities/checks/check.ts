@@ -1,4 +1,4 @@
-import { count, plainText, tail } from '../../core/text.ts';
+import { count, lastChars, plainText } from '../../core/text.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import { digest } from '../../system/disk/digest.ts';
 import type { Workspace } from '../../system/workspace.ts';
@@ -38,7 +38,7 @@ export async function runCheck(
     passed,
     empty,
     durationMs: finished.durationMs,
-    output: tail(plainText(output.slice(-4 * TAIL_CHARACTERS)).trim(), TAIL_CHARACTERS),
+    output: lastChars(plainText(output.slice(-4 * TAIL_CHARACTERS)).trim(), TAIL_CHARACTERS),
   };
   const { green, summary, durationMs } = result;
   step.writeLog(`${id}.log`, `$ ${command}\n${plainText(output)}\n[${summary}]\n`);

@@ -8,7 +8,9 @@ export function explainRed({ command, summary, output }: CheckResult): string {
   return `This check is red (${summary}):\n\n${fenced(command, 'sh')}${output && `\n\nThe end of its output:\n\n${fenced(output)}`}`;
 }
 
-/** The same for the same error, whatever the times, addresses and temporary paths in it. Null for a silent check. */
+/**
+ * Identifies an error, ignoring the times, addresses and temporary paths in it. Null for a check that printed nothing.
+ */
 export function signatureOf({ command, output }: CheckResult): string | null {
   const steady = output
     .replace(

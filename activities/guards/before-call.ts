@@ -18,7 +18,9 @@ import { namesFile } from './naming.ts';
 import { type PlanRuling, ruleOnPlan } from './plan.ts';
 import { toolsOf, wasInstalled } from './tools.ts';
 
-/** `fixed` may not change, `engine` is put back without blame, `log` may only grow, and a `tool` may only be installed. */
+/**
+ * `fixed` may not change, `engine` is put back without blame, `log` may only grow, and a `tool` may only be installed.
+ */
 const ruleSchema = z.enum(['plan', 'fixed', 'holdout', 'engine', 'log', 'tool']);
 type Rule = z.infer<typeof ruleSchema>;
 
@@ -88,12 +90,17 @@ export async function captureBeforeCall(
   }
   copyIndex(indexOf(workspace), copyOf(step, 'index'));
   const head = await repo.head();
-  tree.follow(head.sha);
+  tree.syncWithHead(head.sha);
   const at = Date.now();
   const [snapshot, ignored] = await Promise.all([tree.snapshot(), listIgnored(workspace, tree.lastIgnored)]);
   // Without a ref, a `git gc` during the call would take away what the call is compared with.
   if (snapshot !== head.sha)
-    await repo.keep(`${refsOf(definition)}/before-call`, snapshot, head.sha, 'The tree before the latest agent call');
+    await repo.keepUnderRef(
+      `${refsOf(definition)}/before-call`,
+      snapshot,
+      head.sha,
+      'The tree before the latest agent call',
+    );
   return { at, head, tree: snapshot, index: stampOf(indexOf(workspace)), files: pinned, ignored };
 }
 
@@ -134,7 +141,7 @@ export function ruleOnFiles(
       ruling.remarks.push(...remarks);
     }
     ruling.restore.push(index);
-    // A formatter may have passed over the file. It is put back all the same, but that is no offence.
+    // A formatter may have passed over the file. It is put back all the same, but that does not fail the attempt.
     const bare = (bytes: Buffer | null): string | undefined => bytes?.toString().replace(/[\s"'*_\\-]/g, '');
     if (bare(before) === bare(after)) continue;
     if (rule === 'fixed')

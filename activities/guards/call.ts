@@ -32,7 +32,7 @@ export interface GuardedCall extends Answer {
 }
 
 /**
- * Calls an agent, and takes back whatever it did that is not its to do. The comparison spans the call alone, so what
+ * Calls an agent, and undoes whatever it did that is not allowed. The comparison spans the call alone, so what
  * a person changes between calls, or while the run waits, is never held against the agent.
  */
 export async function guardedCall(
@@ -78,7 +78,7 @@ export async function guardedCall(
   const isUndone = (!edits || move?.kind === 'rewound') && changes.length > 0;
   if (isUndone) {
     if (!call.secret)
-      await workspace.repo.keep(
+      await workspace.repo.keepUnderRef(
         `${refsOf(run.definition)}/undone-${step.serial}-${name}`,
         after,
         pin.head.sha,

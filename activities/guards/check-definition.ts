@@ -45,15 +45,17 @@ export interface DefinitionChange {
   what: string;
 }
 
-interface Reach {
-  /** Scripts of the root, and whether their exit status is the check's. */
+interface CommandReach {
+  /** Scripts that the commands run, relative to the root, and whether their exit status decides the check. */
   scripts: Map<string, boolean>;
   /** Names of package scripts and make targets. */
   targets: Set<string>;
   programs: Set<string>;
 }
 
-/** The changes that alter what the commands run, as opposed to the code that they test. `workdir` is within the root. */
+/**
+ * The changes that alter what the commands run, as opposed to the code that they test. `workdir` is within the root.
+ */
 export async function findDefinitionChanges(
   repo: Repo,
   head: string,
@@ -87,7 +89,7 @@ export async function programsOf(repo: Repo, workdir: string, commands: readonly
 async function definitionChange(
   repo: Repo,
   change: Change,
-  reach: Reach,
+  reach: CommandReach,
   testsExisted: () => Promise<boolean>,
 ): Promise<string | null> {
   const { path } = change;
@@ -107,7 +109,7 @@ async function definitionChange(
     return target ? `the target "${target}" of ${path}` : null;
   }
 
-  // A test that the command names is guarded as a test, to which more may be added.
+  // A test file that the command names is left to the guard on tests, which allows additions.
   if (isCheck(path, reach) && change.before && !isTestFile(path)) {
     const [before, after] = await texts();
     return differ([before, after]) && (!/\.([cm]?[jt]s|py)$/.test(name) || weakening(before, after, path))
@@ -121,14 +123,17 @@ async function definitionChange(
   const part = RUNNER_PARTS.find(([file]) => file.test(name))?.[1];
   if (!whole && !part) return null;
   const compared = (await texts()).map((text) => (part ? (text.match(part) ?? []).join('') : text));
-  // Setting a runner up is honest work as long as there are no tests for it to leave out.
+  // A runner may be configured for the first time while the project has no tests that it could exclude.
   return differ(compared) && (compared[0] || (!linter && (await testsExisted())))
     ? `the runner's configuration in ${path}`
     : null;
 }
 
-/** A script that a check runs may be the product itself. It is the check if its name or its exit status says so. */
-function isCheck(path: string, { scripts }: Reach): boolean {
+/**
+ * A script that a check runs may be the product itself. It counts as part of the check if it is named like one, or
+ * decides the result from outside the source folders.
+ */
+function isCheck(path: string, { scripts }: CommandReach): boolean {
   const decides = scripts.get(path);
   return (
     decides !== undefined &&
@@ -138,7 +143,12 @@ function isCheck(path: string, { scripts }: Reach): boolean {
 
 type Package = Record<string, unknown> & { scripts?: Record<string, unknown> };
 
-function packageChange(beforeText: string, afterText: string, reach: Reach, testsExisted: boolean): string | null {
+function packageChange(
+  beforeText: string,
+  afterText: string,
+  reach: CommandReach,
+  testsExisted: boolean,
+): string | null {
   const [before, after] = [beforeText, afterText].map(
     (text) => parseJsonObject<Package>(text.replace(/^\ufeff/, '')) ?? {},
   ) as [Package, Package];
@@ -167,8 +177,8 @@ async function reachOf(
   workdir: string,
   commands: readonly string[],
   changes: readonly Change[],
-): Promise<Reach> {
-  const reach: Reach = { scripts: new Map(), targets: new Set(['test']), programs: new Set() };
+): Promise<CommandReach> {
+  const reach: CommandReach = { scripts: new Map(), targets: new Set(['test']), programs: new Set() };
   const original = async (path: string): Promise<string> => {
     const change = changes.find((one) => one.path === path);
     return change ? repo.content(change.before) : readText(join(repo.info.root, path));

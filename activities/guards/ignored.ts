@@ -22,7 +22,9 @@ function couldBeSource(path: string): boolean {
   return (path.endsWith('/') || SOURCE.test(path)) && !OUTPUT_FOLDER.test(path) && !cacheFolderOf(path);
 }
 
-/** The source that a call has added among the ignored files. A folder of more than 200 files is taken to be a tool's. */
+/**
+ * The source that a call has added among the ignored files. A folder of more than 200 files is taken to be a tool's.
+ */
 export async function findNewIgnored(
   { repo, tree }: Workspace,
   before: { ignored: readonly string[]; at: number },
@@ -41,7 +43,10 @@ export async function findNewIgnored(
 
 const stemOf = (path: string): string => basename(path).replace(/(_pb2?\w*)?\..*/, '');
 
-/** Which of the ignored files that agents wrote are hidden from the checks. `lib/cli.js` is not, if `src/cli.ts` is tracked: it is taken to be built from it. */
+/**
+ * Which of the ignored files that agents wrote are hidden from the checks. `lib/cli.js` is not, if `src/cli.ts` is
+ * tracked: it is taken to be built from it.
+ */
 export async function findIgnoredWork(
   { repo }: Workspace,
   written: readonly string[],

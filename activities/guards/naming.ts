@@ -16,7 +16,7 @@ const VERB_BEFORE =
  */
 export function namesFile(task: Task, path: string): boolean {
   if (task.files.some((file) => file.replace(/^\.\//, '') === path || file === basename(path))) return true;
-  // The words of a follow-up or a repair are an agent's or a check's, and grant nothing.
+  // The text of a follow-up or a repair comes from an agent or a check, so it allows nothing.
   if (task.followUpOf || !rulesFor(task).writtenByPerson) return false;
   const mention = new RegExp(
     `(?<![\\w/.-])(\\./)?(${escapeRegExp(path)}|${escapeRegExp(basename(path))})(?![\\w/-]|\\.\\w)`,

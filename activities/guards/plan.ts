@@ -11,8 +11,8 @@ export interface PlanRuling {
 }
 
 /**
- * Rules on an agent's edit of the plan. Notes and new tasks stay. Ticks are claims, and are taken back. Removing a
- * task or changing what it demands fails the attempt.
+ * Rules on an agent's edit of the plan. Notes and new tasks stay. Ticks are undone. Removing a
+ * task, or changing its text or fields, fails the attempt.
  */
 export function ruleOnPlan(before: Plan, text: string, file: string, ownKeys: readonly string[]): PlanRuling {
   const after = parseOrNull(text, file);

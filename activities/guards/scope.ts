@@ -4,7 +4,9 @@ import { isTestFile, LOCKFILE, PROJECT_FILE } from '../../project/file-kinds.ts'
 import type { Change } from '../../system/git/repo.ts';
 import type { Workspace } from '../../system/workspace.ts';
 
-/** Matches root-relative paths against files, folders and globs that are written relative to the workdir or the root. */
+/**
+ * Matches root-relative paths against files, folders and globs that are written relative to the workdir or the root.
+ */
 function matcher({ repo, workdir: absolute }: Workspace, written: readonly string[]): (path: string) => boolean {
   const workdir = repo.path(absolute);
   const areas = written
@@ -20,7 +22,9 @@ function matcher({ repo, workdir: absolute }: Workspace, written: readonly strin
     globs.some((glob) => glob(path));
 }
 
-/** The changed paths that lie outside a task's files and areas. Tests and a project's own manifests belong to any task. */
+/**
+ * The changed paths that lie outside a task's files and areas. Tests and a project's own manifests belong to any task.
+ */
 export function findDrift(workspace: Workspace, areas: readonly string[], changes: readonly Change[]): string[] {
   if (areas.length === 0) return [];
   const inScope = matcher(workspace, areas);

@@ -31,7 +31,7 @@ function tokenize(source: string, path: string): Token[] {
   return tokens;
 }
 
-/** One spelling for what formatters and linters respell. */
+/** Normalises what formatters and linters rewrite: numbers, and `var` or `let` for `const`. */
 function plainWord(text: string): string {
   if (/^\d/.test(text)) return String(Number(text.replaceAll('_', '')) || text.toLowerCase());
   return text === 'var' || text === 'let' ? 'const' : text;
@@ -62,7 +62,7 @@ const DISARMING = anyOf(
   /\b(?:assert\w*|expect)(?:\.\w+)*\s*=(?![=>])(?!\s*require)|\b(?:function|def|macro_rules!)\s+(?:assert|assert_eq|assertEqual|expect)\b/,
   /func TestMain\((?![\s\S]*m\.Run\(\))/,
 );
-/** Those that reach beyond their own file. An exit counts in a file that checks nothing. */
+/** Ways for one test file to switch off the tests of other files. Exiting counts too, in a file with no assertion. */
 const SILENCING = anyOf(
   /^\s*(?:(?:test|it|describe|suite|context)\.only|fit|fdescribe)\s*\(\s*['"`]/,
   /(?:\bassert|['"]\)|\bTestCase)\.(?:assert\w+|\w*[eE]qual|ok)\s*=(?![=>])/,
@@ -114,7 +114,7 @@ export function weakening(before: string, after: string, path: string): string |
       !stillImported.has(text) && (used.has(text) || /^"\.\//.test(text) || (path.endsWith('.py') && /\w/.test(text))),
   );
   if (!survives(oldTokens, newTokens)) return more(SKIPPING) ? 'skipped or disarmed' : 'changed';
-  // A definition of its own would stand in for the code under test.
+  // A local definition of an imported name would replace the code under test.
   const names = imported(before).filter((text) => /^\w+$/.test(text) && used.has(text));
   const shadowed =
     names.length > 0 &&
@@ -210,7 +210,10 @@ function isAddition(tokens: readonly Token[], from: number, to: number): boolean
 
 const DECLARES_TEST = /\b(?:x?(?:test|it|describe)(?: \. \w+)* "|def test|class Test|func Test|fn |void )/;
 
-/** Whether inserted tokens hold a skip that belongs to no test of their own, or that leads into the old test after them. */
+/**
+ * Whether inserted tokens hold a skip that belongs to no test of their own, or that leads into the old test after
+ * them.
+ */
 function skipsOldTest(added: readonly Token[]): boolean {
   const text = added
     .map(

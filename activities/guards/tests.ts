@@ -4,7 +4,7 @@ import { isTestFile, SOURCE, TEST_NAME } from '../../project/file-kinds.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';
 import { rustTests, silencesOthers, weakening } from './test-source.ts';
 
-/** Runners pass over these. */
+/** Test runners skip these paths. */
 const UNCOLLECTED = /(^|\/)(node_modules|fixtures|helpers|[._][^_/][^/]*|disabled|skip(ped)?)(\/|$)/;
 
 export interface TestChange {
@@ -12,7 +12,10 @@ export interface TestChange {
   what: string;
 }
 
-/** The existing tests that the changes delete, empty, skip or alter, and the new files that silence them. Reformatting and renaming are none of that. */
+/**
+ * The existing tests that the changes delete, empty, skip or alter, and the new files that silence them. Reformatting
+ * and renaming are none of that.
+ */
 export async function findTestChanges(repo: Repo, changes: readonly Change[]): Promise<TestChange[]> {
   const found: TestChange[] = [];
   const added = changes.filter(({ before, path }) => !before && (isTestFile(path) || path.endsWith('.rs')));

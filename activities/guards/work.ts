@@ -48,7 +48,7 @@ export async function inspectWork(workspace: Workspace, inHand: WorkInHand): Pro
   const { attempt, tasks, options } = inHand;
   const { task, gates, suite } = attempt;
   const head = (await repo.head()).sha;
-  workspace.tree.follow(head);
+  workspace.tree.syncWithHead(head);
   const tree = await workspace.tree.snapshot();
   const all = await workspace.tree.changes(head, tree);
   const everything = agentsWork(inHand.touched, all);
@@ -121,7 +121,7 @@ export async function inspectWork(workspace: Workspace, inHand: WorkInHand): Pro
   };
 }
 
-/** A new file of this kind never enters a snapshot. This is for a tracked file that has become one. */
+/** Whether a tracked file has gained a secret or grown huge. New files of that kind never enter a snapshot. */
 async function becameUnsafe({ repo, tree }: Workspace, { path, before, after }: Change): Promise<boolean> {
   const absolute = join(repo.info.root, path);
   if (!before || isSubmodule(before) || tree.rules.allows(path) || !reasonToWithhold(absolute)) return false;

@@ -47,7 +47,10 @@ export async function wonder(context: PhaseContext, order: CallOptions, stall: s
   return call.outcome;
 }
 
-/** Has the handoff written after a rotation. If no agent gives one, the engine's own account stands. */
+/**
+ * Has the handoff written after a rotation. If no agent gives one, it is the list of changed files and the last
+ * message.
+ */
 export async function summarize(context: PhaseContext, order: CallOptions): Promise<CallOutcome> {
   const { run, step, facts } = context;
   const attempt = attemptOf(context);

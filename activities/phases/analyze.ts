@@ -15,7 +15,9 @@ import { stuckEnding } from './block.ts';
 import type { PhaseContext } from './context.ts';
 import { park, unpark } from './parking.ts';
 
-/** Reads the plan afresh, picks a task and pins its checks. `chosen` is set once the agent has had its pick. */
+/**
+ * Reads the plan afresh, picks a task and pins its checks. `chosen` is true on the second call under `--pick agent`.
+ */
 export async function analyze(context: PhaseContext, state: LoopState, chosen: boolean): Promise<Analysis> {
   const { run, step, facts } = context;
   if (!chosen) beginStep(context, state);
@@ -45,7 +47,7 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
   const task = inHand ?? ready.find(({ id }) => chosen && id === facts.picked) ?? first;
   const root = rootOf(task, tasks);
   if (!inHand) await switchTo(context, root);
-  // Finished work that only awaits its checks keeps what its agent said and did.
+  // If the agent has finished and only the checks are left, its message and refusals carry over.
   const awaiting = state.workDone && facts.attempt?.task.key === task.key ? facts.attempt : null;
   facts.attempt = {
     ...pinAttempt(task, tasks, commands, run.definition.job),
@@ -62,7 +64,7 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
   };
 }
 
-/** With the state saved here, no earlier step will ever be repeated, so what those left can go. */
+/** Saves the workflow's state. No earlier step can be repeated after that, so their cached values are deleted. */
 function beginStep(context: PhaseContext, state: LoopState): void {
   const { run, step, facts } = context;
   const steps = join(run.directory, 'steps');
@@ -77,7 +79,9 @@ function beginStep(context: PhaseContext, state: LoopState): void {
   if (!state.workDone) facts.attempt = null;
 }
 
-/** One task's unfinished work must not end up in another's commit. */
+/**
+ * Parks the last task's unfinished work, so that it stays out of this task's commit, and brings back this task's own.
+ */
 async function switchTo(context: PhaseContext, root: Task): Promise<void> {
   const { facts } = context;
   await park(context, facts.current ?? 'leftover');

@@ -11,7 +11,7 @@ import type { PhaseContext } from './context.ts';
 export async function baseline(context: PhaseContext): Promise<Backlog & { interrupted: boolean }> {
   const { run, workspace, step, facts } = context;
   const { child, job } = run.definition;
-  // A build has looked at the starting tree once, for all its loops.
+  // A build checks the starting tree once, for all its loops.
   if (child) facts.suite.green = child.suiteGreen && child.component !== 'integration';
   if (child) return { ...backlog(context), interrupted: false };
   facts.commitments = commitmentsIn(readMemories(run));

@@ -24,7 +24,7 @@ export async function block(
     `blocked ${task.id} after ${why}${parked ? `. Its work is parked at ${parked.ref}` : ''}`,
   );
   if (facts.added.some((one) => one.key === task.key && rulesFor(one).optional)) {
-    // The plan's own tasks never needed this one. They go on, and the result says that nothing verified them.
+    // The plan's tasks do not depend on this one. They go on, and the result says `verified: false`.
     facts.added = facts.added.filter((one) => !rulesFor(one).optional);
     delete facts.blocked[task.key];
     run.warn('no check could be built, so no command verifies the work of this run');

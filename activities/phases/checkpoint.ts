@@ -56,7 +56,8 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
   if (results.some(({ interrupted }) => interrupted)) return { kind: 'interrupted', ...backlog(context) };
 
   const suiteResult = results.find(({ command }) => command === suite);
-  // A suite that was only detected, and has no tests, is no suite. One that has never been green need not be yet.
+  // A red suite is excused before the end if it has never been green, and at the end if it was only detected and has
+  // no tests.
   const excused =
     suiteResult &&
     !required.includes(suiteResult.command) &&
@@ -88,8 +89,8 @@ async function runOnLastCommit(
   step.emit('validate', { type: 'phase', phase: 'validate' });
   const isInput = (path: string): boolean =>
     inputFiles(run.files).some((input) => isInside(input, join(workspace.repo.info.root, path)));
-  const setting = await snapshotForChecks(step, workspace, (changes) => changes.filter(({ path }) => !isInput(path)));
-  const { result } = await onCommittableTree(step, workspace, 'checkpoint', { ...setting, absorbs: null }, async () => {
+  const start = await snapshotForChecks(step, workspace, (changes) => changes.filter(({ path }) => !isInput(path)));
+  const { result } = await onCommittableTree(step, workspace, 'checkpoint', { ...start, mayChange: null }, async () => {
     const results: CheckResult[] = [];
     for (const command of due) {
       results.push(

@@ -56,7 +56,7 @@ export async function commitVerified(
       obstacle: outcome.obstacle ? `git could not commit: ${outcome.obstacle}` : undefined,
     };
   }
-  workspace.tree.committed(outcome.sha, findings.steady && facts.strays.length === 0 && !workspace.repo.hasHooks);
+  workspace.tree.noteCommit(outcome.sha, findings.steady && facts.strays.length === 0 && !workspace.repo.hasHooks);
   const suite = findings.checks.find(({ command }) => command === attempt.suite);
   if (suite?.green) facts.suite = { green: true, passed: suite.passed, empty: false };
   // A check or a hook that changed files has made a tree on which not every command has run.

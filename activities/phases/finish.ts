@@ -36,7 +36,7 @@ export interface ClosingTotals {
 
 /**
  * Runs at every ending and escalation: saves the state for `resume`, completes the records, writes the
- * handoff and notifies. `key` tells one ending from the next within a step.
+ * handoff and notifies. `key` distinguishes the endings within one step.
  */
 export async function finish(
   context: PhaseContext,
@@ -51,7 +51,7 @@ export async function finish(
   const { status, handoff, tasks } = await step.once(`ending-${key}`, endingReportSchema, async () => {
     const tasks = tasksToShow(run, facts, brief.components);
     const status: RunStatus = { ...brief, costUsd: run.spending.costUsd, tasks: (tasks ?? []).map(toTaskSummary) };
-    // On a full disk, or in a workspace that is gone, the ending must still be told.
+    // On a full disk, or in a workspace that is gone, the ending must still be written to the journal.
     const tolerate = (error: unknown): string[] => [
       `The records could not be completed: ${oneLine(messageOf(error), 400)}`,
     ];
@@ -81,7 +81,10 @@ export async function finish(
   return { tasks, costUsd: status.costUsd };
 }
 
-/** Gives lines for the handoff. */
+/**
+ * Brings the ledger up to date, commits the records that are left and opens the run's pull request. Gives lines for
+ * the handoff.
+ */
 async function completeRecords(context: PhaseContext, status: RunStatus, key: string): Promise<string[]> {
   const { run, workspace, step, facts } = context;
   const { definition } = run;

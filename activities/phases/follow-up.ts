@@ -11,7 +11,10 @@ import type { PhaseContext } from './context.ts';
 /** After this many, a verdict other than RUGGED is a failure like any other, and the stall ladder takes over. */
 const MAX_FOLLOW_UPS = 2;
 
-/** Adds the task that a FRAGILE or UNKNOWN verdict calls for. Gives its id, or null if the task has had its share. */
+/**
+ * Adds the task that a FRAGILE or UNKNOWN verdict calls for. Gives its id, or null if the task already has the most
+ * follow-ups allowed.
+ */
 export async function addFollowUp(
   context: PhaseContext,
   { task }: Attempt,

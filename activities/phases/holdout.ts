@@ -26,7 +26,7 @@ import { allowedCommands } from './implement.ts';
 
 const REPAIR_KEY = 'holdout repair';
 
-/** A component answers for the scenarios that name it, and the integration pass for the rest. */
+/** A component is judged on the scenarios that name it, and the integration pass on the rest. */
 function scenariosOf({ home, definition, files }: Run, tier?: number): Holdout[] {
   const { child } = definition;
   const all = child && !child.judges ? [] : readScenarios(files.scenarios).filter((one) => !tier || one.tier === tier);
@@ -71,7 +71,7 @@ async function askJudge(
     prompt,
     whyUnusable: (message) => (readJudgement(message) ? null : 'the judge gave no score'),
   });
-  // Trying a product makes files, which are removed. Changing the product makes the score worthless.
+  // New files from trying the product are removed. A change to an existing file voids the score.
   if (!call.changes.some(({ before }) => before)) return call;
   const end = { kind: 'failed', why: 'the judge edited the product, so its score is void' } as const;
   return { ...call, end, outcome: { ...end, ...run.spending } };
@@ -128,7 +128,10 @@ async function judgeScenario(
   return call.outcome;
 }
 
-/** Holds a tier's scores to the threshold. A shortfall becomes a task that tells only in general what failed. */
+/**
+ * Compares a tier's scores with the threshold. A shortfall becomes a task that says what failed without revealing the
+ * scenario.
+ */
 export function score(context: PhaseContext, tier: number): Scored {
   const { run, step, facts } = context;
   const { threshold } = run.options;

@@ -2,7 +2,7 @@ import { makesPromise, readInvalidations, readLesson, readReview } from '../../c
 import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
-import { oneLine, plainText, tail } from '../../core/text.ts';
+import { lastChars, oneLine, plainText } from '../../core/text.ts';
 import { implementPrompt } from '../../project/prompts/views.ts';
 import { allowedPrefixes } from '../../system/shell.ts';
 import { readSubject } from '../records/message.ts';
@@ -11,7 +11,9 @@ import { attemptOf, type PhaseContext } from './context.ts';
 
 const READ_ONLY_GIT = ['git status', 'git diff', 'git log', 'git show'];
 
-/** The commands that an agent may run without `--allow-dangerous`: the checks, a look at git, and what the user added. */
+/**
+ * The commands that an agent may run without `--allow-dangerous`: the checks, a look at git, and what the user added.
+ */
 export function allowedCommands(context: PhaseContext, checks: readonly (string | null)[]): string[] {
   const { run } = context;
   return distinct([...distinct(checks).flatMap(allowedPrefixes), ...READ_ONLY_GIT, ...(run.options.allowCmd ?? [])]);
@@ -46,7 +48,7 @@ export async function implement(
   const { completionPromise } = run.options;
   const answered = call.end.kind === 'answered' || call.end.kind === 'capped';
   attempt.said = {
-    text: tail(plainText(message.slice(-4000)).trim(), 2000),
+    text: lastChars(plainText(message.slice(-4000)).trim(), 2000),
     promised: answered && completionPromise !== undefined && makesPromise(message, completionPromise),
     review: readReview(message),
     lesson: readLesson(message),

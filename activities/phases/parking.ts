@@ -11,13 +11,13 @@ export async function park(context: PhaseContext, key: string): Promise<void> {
   if (Object.keys(facts.touched).length > 0) {
     const parked = await step.once('parked', factsSchema.shape.parked.valueType, async () => {
       const head = (await workspace.repo.head()).sha;
-      workspace.tree.follow(head, true);
+      workspace.tree.syncWithHead(head, true);
       const tree = await workspace.tree.snapshot();
       const changes = agentsWork(facts.touched, await workspace.tree.changes(head, tree)).filter(
         ({ path }) => !facts.strays.includes(path),
       );
       const ref = `${refsOf(run.definition)}/parked-${step.serial}`;
-      if (changes.length > 0) await workspace.repo.keep(ref, tree, head, 'Parked work that is not verified');
+      if (changes.length > 0) await workspace.repo.keepUnderRef(ref, tree, head, 'Parked work that is not verified');
       return { ref, changes };
     });
     await undoWork(context, parked.changes);

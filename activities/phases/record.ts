@@ -49,7 +49,7 @@ export async function record(context: PhaseContext, interruption: Interruption |
       : [];
   if (conclusion.result !== 'cut') facts.remarks = distinct([...attempt.remarks, ...claim]).slice(0, 10);
   const changed = verified || work !== (facts.lastWork ?? fingerprint([]));
-  // Work that was cut short has not been judged, so it still counts as new when it is.
+  // Interrupted work has not been validated, so the next attempt must still count it as a change.
   if (conclusion.result !== 'cut') facts.lastWork = verified ? null : work;
   step.emit('recorded', {
     type: 'recorded',
@@ -96,7 +96,7 @@ function unreadablePlan(context: PhaseContext): string | null {
   }
 }
 
-/** What the iteration came to, by what the earlier phases found. */
+/** The result of the iteration, from what the earlier phases found. */
 async function judgeIteration(
   context: PhaseContext,
   attempt: Attempt,
@@ -136,20 +136,25 @@ async function judgeIteration(
   };
 }
 
-/** Snapshots work that is not verified, and says what the next prompt must hear of it. Gives the work's fingerprint. */
+/** Snapshots work that is not verified, and stores the feedback for the next prompt. Gives the work's fingerprint. */
 async function keepAttempt(context: PhaseContext, attempt: Attempt, { feedback, result }: Conclusion): Promise<string> {
   const { run, workspace, step, facts } = context;
   const head = (await workspace.repo.head()).sha;
-  workspace.tree.follow(head, true);
+  workspace.tree.syncWithHead(head, true);
   const tree = await workspace.tree.snapshot();
-  await workspace.repo.keep(attemptRef(context), tree, head, `An attempt at ${attempt.task.id} that is not verified`);
+  await workspace.repo.keepUnderRef(
+    attemptRef(context),
+    tree,
+    head,
+    `An attempt at ${attempt.task.id} that is not verified`,
+  );
   step.writeLog('attempt.diff', await workPatch(run, { head, tree }));
   if (feedback) facts.feedback[attempt.rootKey] = feedback;
   if (result !== 'cut') facts.handoff = null;
   return fingerprint(await workspace.tree.changes(head, tree));
 }
 
-/** Notes that the plan is wrong, from agents' messages and the plan itself, since it was last written. */
+/** Counts the `[INVALIDATES: …]` notes, in agents' messages and in the plan, since the plan was last written. */
 function countInvalidations(context: PhaseContext): number {
   const { run, facts } = context;
   const noted = distinct([...facts.invalidations, ...readInvalidations(run.plan?.read().text ?? '')]);

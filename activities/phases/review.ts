@@ -1,7 +1,7 @@
 import { type Review, readReview } from '../../core/answers.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
-import { fenced, listSome, tail } from '../../core/text.ts';
+import { fenced, lastChars, listSome } from '../../core/text.ts';
 import { render } from '../../project/prompts/render.ts';
 import { projectView, taskView } from '../../project/prompts/views.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
@@ -10,7 +10,10 @@ import { workDiff } from '../records/diff.ts';
 import { callForPhase } from './agent-work.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
 
-/** Gets one verdict on green work: from a fresh read-only agent, or with no order from the implementing one. */
+/**
+ * Gets one verdict on green work: from a fresh read-only agent, or, if `order` is null, from the implementing agent's
+ * message.
+ */
 export async function review(context: PhaseContext, order: CallOptions | null): Promise<CallOutcome> {
   const { run, step } = context;
   const attempt = attemptOf(context);
@@ -70,7 +73,7 @@ async function reviewPrompt(context: PhaseContext, attempt: Attempt, findings: V
     drift: listSome(findings.drift, 50),
     checks:
       checks
-        .map(({ command, summary, output }) => fenced(`$ ${command}\n${tail(output, 3000)}\n[${summary}]`))
+        .map(({ command, summary, output }) => fenced(`$ ${command}\n${lastChars(output, 3000)}\n[${summary}]`))
         .join('\n\n') || 'No command checks this task.',
     diff: await workDiff(run, findings),
   });

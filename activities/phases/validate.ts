@@ -66,8 +66,8 @@ export async function validate(context: PhaseContext): Promise<Validation> {
   }
 
   if (rules.createsSuite) attempt.suite = commandsOf(run.definition).suite;
-  const setting = { head, tree, aside: strays, absorbs: worked ? new Set(changes.map(({ path }) => path)) : null };
-  const checked = await onCommittableTree(step, workspace, 'checks', setting, () =>
+  const setup = { head, tree, aside: strays, mayChange: worked ? new Set(changes.map(({ path }) => path)) : null };
+  const checked = await onCommittableTree(step, workspace, 'checks', setup, () =>
     withoutFiles(workspace, ignored, () => runChecks(step, workspace, 'check', attempt, facts.suite.green)),
   );
   findings.checks = checked.result;

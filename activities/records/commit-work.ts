@@ -43,7 +43,7 @@ export async function commitWork(
   if (reformatted.length === 0) return { outcome: await outcomeWithHooks(repo, first), reformatted };
 
   const aside = changes.filter(({ path }) => work.strays.includes(path));
-  const setup = { head: report.head, tree: hooked, aside, absorbs: null };
+  const setup = { head: report.head, tree: hooked, aside, mayChange: null };
   const { result: checks } = await onCommittableTree(step, workspace, 'recheck', setup, () =>
     runChecks(step, workspace, 'recheck', work.attempt, work.suiteWasGreen),
   );

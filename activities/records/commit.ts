@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { plainText, tail } from '../../core/text.ts';
+import { lastChars, plainText } from '../../core/text.ts';
 import type { Place } from '../../system/confinement.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { clearAbandonedLock } from '../../system/git/locks.ts';
@@ -10,7 +10,7 @@ import { describeEnd, runCommand } from '../checks/command.ts';
 import type { Step } from '../step/step.ts';
 
 const LOCK_PATIENCE_MS = 5000;
-/** A commit is let finish after `stop --now`, unless a hook holds it up for this long. */
+/** A commit may finish after `stop --now`, unless a hook holds it up for this long. */
 const STOP_PATIENCE_MS = 3000;
 
 /**
@@ -30,7 +30,7 @@ export interface CommitSpec {
   paths: readonly string[];
   /** Absolute paths of the loop's own files. */
   records: readonly string[];
-  /** Is pointed at the commit too. */
+  /** A ref that is set to the new commit too. */
   ref?: string;
   amend?: boolean;
 }
@@ -87,7 +87,7 @@ export function commit(step: Step, workspace: Workspace, spec: CommitSpec): Prom
     if (finished.end !== 'exited') await clearLocks();
     if (await moved()) return { sha: (await repo.head()).sha, parent: before.sha };
     return {
-      failure: tail(plainText(output).trim(), 6000) || describeEnd(finished, step.run.options.checkTimeout),
+      failure: lastChars(plainText(output).trim(), 6000) || describeEnd(finished, step.run.options.checkTimeout),
       interrupted: finished.end === 'halt',
     };
   });

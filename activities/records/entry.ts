@@ -22,7 +22,7 @@ export interface Conclusion {
   why: string;
   /** What the next prompt for the task says. */
   feedback?: string;
-  /** What only a person can clear. */
+  /** A problem that only a person can remove. */
   obstacle?: string;
   commit?: string;
 }

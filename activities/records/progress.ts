@@ -18,7 +18,7 @@ export interface ProgressEntry {
   details: [label: string, value: string][];
 }
 
-/** Text that stays on its line, and opens no comment or tag where the file is rendered. */
+/** Makes text one line that opens no HTML comment or tag when the file is rendered. */
 function safe(text: string): string {
   return oneLine(text, 1500).replace(/(`[^`]*`)|</g, (_, code?: string) => code?.replace('<!--', '<! --') ?? '&lt;');
 }

@@ -40,7 +40,10 @@ export function settleStopFile({ files, definition }: Run, { state, reason }: En
     writeAtomically(files.stop[0], `ESCALATE: ${oneLine(reason, 2000)}\n`);
 }
 
-/** A plain STOP that is there when a run first starts is meant for it. One that an earlier ending left is not. */
+/**
+ * Removes a STOP file that an earlier ending left. A plain one that is there at a run's first start stays, and stops
+ * it.
+ */
 export function clearStopFile({ files, definition }: Run, resumed: boolean): void {
   for (const file of definition.child ? [] : files.stop.filter(isFile)) {
     const request = read(file);

@@ -20,7 +20,7 @@ export class Step {
   readonly directory: string;
   readonly serial: number;
   readonly iteration: number;
-  /** The shape of the task list that the workflow holds. */
+  /** A digest of the task list that the workflow holds. The rows are sent again only when it changes. */
   readonly shape: string;
 
   constructor(

@@ -23,7 +23,7 @@ export class Display {
     this.timer = this.isLive ? setInterval(() => this.draw(), FRAME_MS) : undefined;
   }
 
-  say(text: string, tone: Tone = 'plain'): void {
+  printLine(text: string, tone: Tone = 'plain'): void {
     this.block?.clear();
     print(text, tone, this.stream);
   }

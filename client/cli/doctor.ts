@@ -49,7 +49,7 @@ export async function doctor({ json, ...flags }: GivenOptions): Promise<number> 
     () => home,
   );
   await check('temporal', () => describeTemporal(home));
-  // A task stands in for the plan, so that the rest can be checked where there is none yet.
+  // A dummy task takes the plan's place, so that the rest can be checked where there is none yet.
   const probe = await check(
     'config',
     () => draft({ ...flags, task: 'probe', completionPromise: 'probe' }),

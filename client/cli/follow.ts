@@ -26,10 +26,10 @@ export async function follow(
 ): Promise<number> {
   const since = Date.now();
   const display = new Display(json ? process.stderr : process.stdout);
-  const beginning = begin((text) => display.say(text, 'quiet'));
+  const beginning = begin((text) => display.printLine(text, 'quiet'));
   let interrupted = false;
   process.on('SIGINT', () => {
-    display.say(
+    display.printLine(
       interrupted ? 'Left. The run is still stopping: see `ralph status`.' : 'Stopping. The work so far is kept.',
       'notice',
     );
@@ -40,8 +40,8 @@ export async function follow(
   try {
     const run = await beginning;
     const first = await status(run);
-    display.say(`Run ${first.name}${first.workdir ? ` in ${first.workdir}` : ''}`, 'heading');
-    if (first.ui) display.say(`Temporal UI: ${first.ui}`, 'quiet');
+    display.printLine(`Run ${first.name}${first.workdir ? ` in ${first.workdir}` : ''}`, 'heading');
+    if (first.ui) display.printLine(`Temporal UI: ${first.ui}`, 'quiet');
     let started = false;
     for await (const { event, view } of watch(run)) {
       display.view = view;
@@ -49,7 +49,7 @@ export async function follow(
       const isNew = event.at >= since || (event.type === 'warning' && !started);
       started ||= event.type === 'started';
       const described = isNew && event.type !== 'ended' ? describeEvent(event) : null;
-      if (described) display.say(described.text, described.tone);
+      if (described) display.printLine(described.text, described.tone);
       if (detach && started) break;
     }
     const final = detach ? await status(run) : await finalStatus(run, display.view ?? undefined);
@@ -65,16 +65,16 @@ export async function follow(
 
 function printSummary(display: Display, final: DetailedStatus, elapsedMs: number): void {
   if (isActive(final.state)) {
-    display.say(
+    display.printLine(
       `It goes on in the background. Follow it with \`ralph logs ${final.name} --follow\`, or end it with \`ralph stop ${final.name}\`.`,
     );
     return;
   }
   const { done, total } = countDone(final.tasks);
-  display.say('');
-  display.say(`${final.state}: ${final.reason}`, final.state === 'done' ? 'good' : 'bad');
-  display.say(
+  display.printLine('');
+  display.printLine(`${final.state}: ${final.reason}`, final.state === 'done' ? 'good' : 'bad');
+  display.printLine(
     `${done}/${total} tasks · ${count(final.iterations, 'iteration')} · ${formatDuration(elapsedMs)} · cost ${dollars(final.costUsd)}`,
   );
-  for (const text of final.handoff) display.say(text);
+  for (const text of final.handoff) display.printLine(text);
 }

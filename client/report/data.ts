@@ -3,7 +3,7 @@ import { describeEvent } from '../../core/event-text.ts';
 import { addCost, type RunEvent } from '../../core/events.ts';
 import type { GraphNode } from '../../core/graph.ts';
 import type { Phase } from '../../core/status.ts';
-import { clip, plainText, tail } from '../../core/text.ts';
+import { clip, lastChars, plainText } from '../../core/text.ts';
 import { pathsOutsideWork } from '../../store/checkout.ts';
 import { findDefinition, type RunDefinition, refsOf } from '../../store/definition.ts';
 import { iterationLogs } from '../../store/journal.ts';
@@ -100,7 +100,7 @@ export async function gatherReportData(run: StoredRun): Promise<ReportData> {
       const log = listDirectory(logs).find((name) => event.key.endsWith(`/${name.replace(/\.log$/, '')}`));
       (iteration?.checks ?? between(report, headings.get(loopId) ?? 'A merge or a set-up')).push({
         ...event,
-        output: log ? tail(readTail(join(logs, log), room), room) : '',
+        output: log ? lastChars(readTail(join(logs, log), room), room) : '',
       });
     }
     if (event.type === 'called' && event.call.costUsd !== null) {

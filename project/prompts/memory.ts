@@ -1,4 +1,4 @@
-import { tail } from '../../core/text.ts';
+import { lastChars } from '../../core/text.ts';
 import type { RunWithPlan } from '../../store/tasks.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { readUserText } from '../../system/disk/user-text.ts';
@@ -6,7 +6,7 @@ import { readUserText } from '../../system/disk/user-text.ts';
 /** About 2,000 tokens. */
 export const MEMORY_CHARACTERS = 8000;
 
-/** Ends the line of an iteration that had nothing to teach. Those lines are kept, but shown to no agent. */
+/** The suffix of a memory line that holds no lesson. Those lines are kept, but shown to no agent. */
 export const ROUTINE = '(routine)';
 
 /** The plan's Working Memory section, unless there is a `.wgm/memories.md`. A build's loops keep theirs apart. */
@@ -21,7 +21,7 @@ export function readMemories(run: RunWithPlan): string {
   const section = sectionOf(run);
   const text = section ? section.text.slice(section.start, section.end) : readUserText(run.definition.files.memories);
   const lines = text.split(/\r\n|\r|\n/).filter((one) => one.trim() && !one.endsWith(ROUTINE) && !/^#|^<!--/.test(one));
-  return tail(lines.join('\n'), MEMORY_CHARACTERS);
+  return lastChars(lines.join('\n'), MEMORY_CHARACTERS);
 }
 
 export function commitmentsIn(memories: string): string[] {

@@ -10,7 +10,9 @@ export function writeStored(path: string, value: object): void {
   writeAtomically(path, JSON.stringify({ ...value, version: FORMAT_VERSION }));
 }
 
-/** Reads what `writeStored` wrote, or gives null if nothing is there. Content that does not fit the schema is an error. */
+/**
+ * Reads what `writeStored` wrote, or gives null if nothing is there. Content that does not fit the schema is an error.
+ */
 export function readStored<T>(path: string, schema: z.ZodType<T>): T | null {
   const text = readText(path);
   if (!text) return null;

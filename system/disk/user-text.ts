@@ -4,7 +4,7 @@ import { readBytes, sizeOf } from './files.ts';
 
 export const MAX_FILE_BYTES = 2 * 1024 * 1024;
 
-/** A file that a person wrote, and the way back to its bytes. */
+/** The text of a file that a person wrote. `encode` turns edited text into bytes in the file's own encoding. */
 export interface UserText {
   text: string;
   encode(text: string): Buffer;
@@ -58,8 +58,10 @@ function windows1252(bytes: Buffer): UserText {
   };
 }
 
-/** YAML or JSON as it is pasted from a page or a chat: a fence around it and no-break spaces become blanks. */
-export function unpasted(text: string): string {
+/**
+ * Cleans YAML or JSON that was pasted from a page or a chat: a code fence around it and no-break spaces become spaces.
+ */
+export function withoutPasteMarks(text: string): string {
   const blank = (marker: string): string => marker.replace(/\S/g, ' ');
   const spaced = text.replaceAll('\u00a0', ' ');
   return /^\s*```/.test(spaced) ? spaced.replace(/^\s*```\w*|```\s*$/g, blank) : spaced;

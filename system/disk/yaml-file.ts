@@ -2,7 +2,7 @@ import { type Document, isMap, isNode, isScalar, LineCounter, parseAllDocuments,
 import type * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
-import { readUserText, unpasted } from './user-text.ts';
+import { readUserText, withoutPasteMarks } from './user-text.ts';
 
 type Path = readonly PropertyKey[];
 
@@ -17,7 +17,7 @@ export interface YamlFile {
 /** Reads YAML as people write it. A key matches one of `keys` whatever its case, dashes or underscores. */
 export function readYaml(file: string, keys: readonly string[]): YamlFile {
   const lineCounter = new LineCounter();
-  const text = unpasted(readUserText(file)).replace(/^[ \t]+/gm, (indent) => indent.replaceAll('\t', '  '));
+  const text = withoutPasteMarks(readUserText(file)).replace(/^[ \t]+/gm, (indent) => indent.replaceAll('\t', '  '));
   const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true });
   const at = (offset: number, problem: string): UsageError =>
     new UsageError(`${file}:${lineCounter.linePos(offset).line}: ${problem}`);

@@ -74,7 +74,7 @@ export function lockAdvice(lock: string): string {
   return `git is locked by ${lock}. If no git command is running, delete that file.`;
 }
 
-/** For a question that git answers with its exit status. */
+/** Gives null if the git command fails. It is for commands that answer with their exit status. */
 export async function orNull<T>(answer: Promise<T>): Promise<T | null> {
   try {
     return await answer;

@@ -10,7 +10,7 @@ export const repoInfoSchema = z.object({
   gitDir: z.string(),
   commonDir: z.string(),
   hooksDir: z.string(),
-  /** `worktree` is one that the engine made. `shadow` stands in, out of sight, for a folder that has no git. */
+  /** `worktree` is one that the engine made. `shadow` is a repository in RALPH_HOME for a folder that has no git. */
   kind: z.enum(['user', 'worktree', 'shadow']),
 });
 export type RepoInfo = z.infer<typeof repoInfoSchema>;
@@ -176,7 +176,7 @@ export class Repo {
   }
 
   /** Keeps a tree reachable under a ref, as a commit that is on no branch. */
-  async keep(ref: string, tree: string, parent: string, message: string): Promise<string> {
+  async keepUnderRef(ref: string, tree: string, parent: string, message: string): Promise<string> {
     const commit = await this.git(['commit-tree', '--no-gpg-sign', '-p', parent, `${tree}^{tree}`], { input: message });
     await this.git(['update-ref', ref, commit]);
     return commit;
@@ -187,7 +187,7 @@ export function isSubmodule(entry: GitEntry): boolean {
   return entry?.startsWith('160000') ?? false;
 }
 
-/** The same for the same work, whatever the loop's own files hold. */
+/** Identifies a set of changes by their paths and new contents. */
 export function fingerprint(changes: readonly Change[]): string {
   return digest(changes.map(({ path, after }) => `${path}\0${after}`).join('\0'));
 }

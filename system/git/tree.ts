@@ -48,16 +48,19 @@ export class WorkingTree {
     return this.repo.git(args, { env: { GIT_INDEX_FILE: this.index }, input });
   }
 
-  /** Starts from the user's index if HEAD has moved, which brings its cache of file times and any sparse checkout. */
-  follow(head: string, always = false): void {
+  /** Copies the user's index if HEAD has moved. That brings its cached file times and any sparse checkout. */
+  syncWithHead(head: string, always = false): void {
     if (!always && readText(`${this.index}.head`) === head) return;
     copyIndex(join(this.repo.info.gitDir, 'index'), this.index);
     this.known = null;
-    this.committed(head);
+    this.noteCommit(head);
   }
 
-  /** The engine has made this commit, so the index is good for it as it is. `whole` means that nothing was left out. */
-  committed(head: string, whole = false): void {
+  /**
+   * Notes a commit of the engine's, for which the index is already right. `whole` means that it holds the entire last
+   * snapshot.
+   */
+  noteCommit(head: string, whole = false): void {
     if (whole && this.known) this.known = head;
     writeAtomically(`${this.index}.head`, head);
   }
@@ -66,7 +69,7 @@ export class WorkingTree {
   async snapshot(): Promise<string> {
     const listed = splitZero(await this.git(['ls-files', '-z', '-t', '--modified', '--others', '--exclude-standard']));
     const paths = listed.flatMap((entry) =>
-      this.takes(entry.slice(2), entry.startsWith('?')) ? [entry.slice(2)] : [],
+      this.includes(entry.slice(2), entry.startsWith('?')) ? [entry.slice(2)] : [],
     );
     if (paths.length > 0) {
       this.known = null;
@@ -89,7 +92,7 @@ export class WorkingTree {
     return paths;
   }
 
-  private takes(path: string, isNew: boolean): boolean {
+  private includes(path: string, isNew: boolean): boolean {
     if (this.rules.skips(path) || path.endsWith(TEMPORARY_SUFFIX)) return false;
     if (!isNew || (this.rules.allows(path) && !path.endsWith('/'))) return true;
     const cache = cacheFolderOf(path);
@@ -159,7 +162,10 @@ function removeFile(root: string, path: string): void {
   }
 }
 
-/** Git rereads a file as young as the index, so the copy must not look younger than the original. */
+/**
+ * Copies an index with its time. Git trusts cached entries that are older than the index, so a newer time could hide a
+ * change.
+ */
 export function copyIndex(from: string, to: string): void {
   const stat = statSync(from, { throwIfNoEntry: false });
   if (!stat) {

@@ -21,7 +21,7 @@ export function cacheFolderOf(path: string): string | undefined {
   return CACHE.exec(path)?.[1];
 }
 
-/** Why a new file is not to be committed unasked, and what to do about it, or null. */
+/** Why a new file stays out of commits by default, and how to change that. Null for an ordinary file. */
 export function reasonToWithhold(absolute: string): string | null {
   const stat = lstatSync(absolute, { throwIfNoEntry: false });
   if (stat?.isDirectory()) return 'it is another git repository. Add it as a submodule, or remove its .git';

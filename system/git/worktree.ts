@@ -11,11 +11,14 @@ export interface WorktreeSpec {
   start: string;
   /** Absolute paths in the user's tree to copy over. */
   copy: readonly string[];
-  /** A folder, from the root, to keep off the worktree's disk. */
+  /** A folder, relative to the root, that is not checked out. */
   hide: string | null;
 }
 
-/** Git reads every worktree's records when it adds or removes one, and fails on those that are half written. */
+/**
+ * Takes a lock, because git reads every worktree's metadata when it adds or removes one, and fails on any that is half
+ * written.
+ */
 function exclusively<T>(repo: Repo, work: () => Promise<T>): Promise<T> {
   return withLock(join(repo.info.commonDir, 'ralph', 'worktrees.lock'), work);
 }

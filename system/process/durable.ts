@@ -7,7 +7,7 @@ import { commandLineOf, HAS_PROC, sendSignal } from './identity.ts';
 
 export const MAX_OUTPUT_BYTES = 2 * 1024 ** 3;
 const POLL_MS = 50;
-/** A longer gap between two looks is the machine sleeping, and does not count towards a timeout. */
+/** A longer gap between two polls is the machine sleeping, and does not count towards a timeout. */
 const LONGEST_TICK_MS = 1000;
 const SAVE_CLOCK_MS = 5000;
 
@@ -91,7 +91,8 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
   if (!wasLaunched(directory)) throw own?.error() ?? new Error(`A process could not be started in ${directory}.`);
   if (!killedUnseen && exitCode() === 137) writeFileSync(file('seen'), '');
 
-  // The pid of a process that ended unseen may be another's by now, so only a live holder's group is signalled.
+  // The pid of a process that ended while no worker watched may have been reused, so only a live holder's group is
+  // signalled.
   const group = own ? Number(readText(file('pid'))) : holderOf(directory);
   await endProcesses(directory, group, cause ? GRACE_MS[cause] : 200, awakeMs < 2000);
   const code = exitCode();

@@ -3,7 +3,7 @@ import { passedTests } from '../../activities/checks/counts.ts';
 import { subjectFor } from '../../activities/records/message.ts';
 import { blankOutput } from '../../agents/adapter.ts';
 import { claude } from '../../agents/claude.ts';
-import { faultOf, resetTime } from '../../agents/faults.ts';
+import { classifyFault, resetTime } from '../../agents/faults.ts';
 import { makesPromise, readJudgement, readReview } from '../../core/answers.ts';
 import { parseDuration } from '../../core/duration.ts';
 import { withoutScenarioDetails } from '../../core/scenario-hints.ts';
@@ -87,9 +87,9 @@ describe('limits', () => {
   test('no credit is no limit to wait out', () => {
     expect(
       [
-        faultOf(429, 'You exceeded your current quota', ''),
-        faultOf(400, 'Credit balance is too low', ''),
-        faultOf(529, 'Overloaded', ''),
+        classifyFault(429, 'You exceeded your current quota', ''),
+        classifyFault(400, 'Credit balance is too low', ''),
+        classifyFault(529, 'Overloaded', ''),
       ].map(({ kind }) => kind),
     ).toEqual(['fatal', 'fatal', 'failed']);
   });
