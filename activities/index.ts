@@ -106,7 +106,12 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     }),
     open: durable(
       async (run: string, shape: string, occasion: 'started' | 'continued', caps: object): Promise<OpenedRun> => {
-        const opened = open(contextOf(stepOf({ run, shape, serial: 0, iteration: 0 })), occasion, caps, activityKey());
+        const opened = await open(
+          contextOf(stepOf({ run, shape, serial: 0, iteration: 0 })),
+          occasion,
+          caps,
+          activityKey(),
+        );
         return { ...opened, searchAttributes: await host.searchAttributes() };
       },
     ),

@@ -1,5 +1,6 @@
 import type { Tokens } from '../core/events.ts';
 import { oneLine } from '../core/text.ts';
+import { redact } from '../system/secrets.ts';
 
 /** What an agent may do: only `read`, also run commands to `try` the product, or `edit` files too. */
 export type Access = 'read' | 'try' | 'edit';
@@ -101,7 +102,7 @@ export function addTokens(total: Tokens | null, more: Partial<Record<keyof Token
 export function describeTool(name: unknown, input: Json): string {
   const subject =
     input?.command ?? input?.file_path ?? input?.filePath ?? input?.path ?? input?.pattern ?? input?.url ?? '';
-  return oneLine(`${name} ${subject}`, 300);
+  return oneLine(redact(`${name} ${subject}`), 300);
 }
 
 export function flag(name: string, value: string | number | null | undefined): string[] {

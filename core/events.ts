@@ -30,10 +30,10 @@ export interface LedgerEntry {
 }
 
 /**
- * Marks a warning that is treated apart. `iteration-cap` says that the cap looks too low, and is dropped once the run
- * is done.
+ * Marks a warning that is treated apart. `iteration-cap` is dropped once the run is done. `saved-copy` names a copy,
+ * which the closing summary lists by itself.
  */
-export type WarningKind = 'iteration-cap';
+export type WarningKind = 'iteration-cap' | 'saved-copy';
 
 export interface Warning {
   text: string;

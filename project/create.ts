@@ -32,12 +32,17 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
       await checkGit(definition);
       await checkConfinement(home, definition, { ...definition.options, devcontainer: false });
       await whenChecked?.();
-      const worktree = await makeWorktree(definition, {
-        directory: join(directory, 'worktree'),
-        branch: branchOf(definition),
-        start: definition.start.sha,
-        copy: definition.options.copy ?? [],
-      });
+      const worktree = await makeWorktree(
+        home,
+        definition,
+        {
+          directory: join(directory, 'worktree'),
+          branch: branchOf(definition),
+          start: definition.start.sha,
+          copy: definition.options.copy ?? [],
+        },
+        () => undefined,
+      );
       if (definition.options.devcontainer) await checkConfinement(home, worktree, definition.options);
       return await writeRunToDisk(home, { ...draft, definition: { ...definition, ...worktree } }, {});
     }
@@ -79,8 +84,10 @@ async function writeRunToDisk(
   mkdirSync(directory, { recursive: true });
   if (isInside(definition.repo.root, home)) definition.foreign.push(home);
   const journal = new Journal(directory, definition.files.logs);
-  const warn = (text: string): void => journal.warn({ text });
-  const workspace = openWorkspace(home, definition, definition.options, { folder: directory, warn });
+  const workspace = openWorkspace(home, definition, definition, {
+    folder: directory,
+    warn: (warning) => journal.warn(warning),
+  });
   if (definition.repo.kind === 'shadow') await makeShadow(workspace);
   definition.start = await workspace.repo.head();
   writeFacts(home, definition, { ...blankFacts(definition.job.tasks), ...adopted });

@@ -1,21 +1,27 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
-import { INTEGRATION } from '../core/build.ts';
 import type { Checkout } from '../store/checkout.ts';
 import { branchOf, type RunDefinition } from '../store/definition.ts';
 import { inputFiles, recordFiles, relocate } from '../store/files.ts';
 import { runDirectory } from '../store/home.ts';
 import { isDirectory, listDirectory } from '../system/disk/files.ts';
 import { isInside, movePath } from '../system/disk/paths.ts';
-import { orNull } from '../system/git/git.ts';
 import { Repo } from '../system/git/repo.ts';
 import { addWorktree, type WorktreeSpec } from '../system/git/worktree.ts';
+import { removeWorktree } from './removal.ts';
 
 /**
  * Makes a worktree of a checkout. It gets the plan and the other inputs as they are now, committed or not, and the
  * paths in `copy`, which are relative to the workdir.
  */
-export async function makeWorktree(source: Checkout, spec: Omit<WorktreeSpec, 'hide'>): Promise<Checkout> {
+export async function makeWorktree(
+  home: string,
+  source: RunDefinition,
+  spec: Omit<WorktreeSpec, 'hide'>,
+  announce: (text: string) => void,
+): Promise<Checkout> {
+  // An interrupted start may have left one.
+  if (existsSync(spec.directory)) await removeWorktree(home, source, spec.directory, announce);
   const { files, repo: from } = source;
   const inputs = inputFiles(files);
   const ignored = spec.copy.map((path) => resolve(source.workdir, path));
@@ -40,16 +46,4 @@ export function keptBranches(home: string, definition: RunDefinition): string[] 
   return listDirectory(directory)
     .filter((name) => isDirectory(join(directory, name)))
     .map((name) => `${branchOf(definition, name)} (worktree ${join(directory, name)})`);
-}
-
-export async function removeWorkspaces(home: string, definition: RunDefinition): Promise<void> {
-  const repo = new Repo(definition.originRepo);
-  const directory = join(runDirectory(home, definition.key), 'worktrees');
-  const names = listDirectory(directory);
-  for (const name of names) await orNull(repo.git(['worktree', 'remove', '--force', '--force', join(directory, name)]));
-  rmSync(directory, { recursive: true, force: true });
-  const known = [INTEGRATION, ...(definition.job.build?.components ?? []).map(({ name }) => name)];
-  await repo.git(['update-ref', '--stdin'], {
-    input: known.map((name) => `delete refs/heads/${branchOf(definition, name)}\n`).join(''),
-  });
 }

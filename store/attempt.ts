@@ -62,6 +62,8 @@ export const attemptSchema = z.object({
   refusals: z.array(z.string()),
   /** Remarks for the next prompt, which do not fail the attempt. */
   remarks: z.array(z.string()),
+  /** Why a person must look before the work is judged, such as a collision with a commit of theirs. */
+  obstacle: z.string().optional(),
   findings: validationReportSchema.nullable(),
   judgement: judgementSchema.nullable(),
   review: reviewSchema.nullable(),

@@ -1,15 +1,19 @@
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import picomatch from 'picomatch';
 import type * as z from 'zod';
+import type { Warning } from '../core/events.ts';
 import type { Options } from '../core/options.ts';
+import { listSome } from '../core/text.ts';
 import type { Place } from '../system/confinement.ts';
 import { isDirectory } from '../system/disk/files.ts';
-import { isInside } from '../system/disk/paths.ts';
+import { isInside, isUnder } from '../system/disk/paths.ts';
 import { Repo } from '../system/git/repo.ts';
 import { WorkingTree } from '../system/git/tree.ts';
+import { LOCKFILE } from '../system/git/withheld.ts';
 import type { Workspace } from '../system/workspace.ts';
-import { runDefinitionSchema } from './definition.ts';
-import { recordFiles } from './files.ts';
+import { overwriterFor } from './copies.ts';
+import { type RunDefinition, runDefinitionSchema } from './definition.ts';
+import { inputFiles, recordFiles } from './files.ts';
 
 export const checkoutSchema = runDefinitionSchema.pick({ workdir: true, repo: true, files: true, foreign: true });
 /** The stored description of a workspace: where it is, and which of its files are no part of the work. */
@@ -21,21 +25,36 @@ export function placeOf(home: string, { workdir, repo, files }: Checkout, option
   return { workdir, repo: new Repo(repo), confinement: { kind, stateFolder: home, holdouts: files.scenarios } };
 }
 
-/** `folder` is for the workspace's own git index. `warn` hears of each file that is kept out of commits. */
+/** Opens a checkout for a run. `folder` is for the workspace's own git index. */
 export function openWorkspace(
   home: string,
+  run: RunDefinition,
   checkout: Checkout,
-  options: Options,
-  { folder, warn }: { folder: string; warn(text: string): void },
+  { folder, warn }: { folder: string; warn(warning: Warning): void },
 ): Workspace {
-  const place = placeOf(home, checkout, options);
-  const skipped = pathsOutsideWork(checkout).map((path) => place.repo.path(path));
-  const tree = new WorkingTree(place.repo, folder, {
-    skips: (path) => skipped.some((one) => path === one || path.startsWith(`${one}/`)),
-    allows: (path) => isAllowedFile(checkout, options.allowFile ?? [], path),
-    onWithheld: (path, why) => warn(`${path} is not committed: ${why}.`),
+  const place = placeOf(home, checkout, run.options);
+  const { repo } = place;
+  const skipped = new Set(pathsOutsideWork(checkout).map((path) => repo.path(path)));
+  const tree = new WorkingTree(repo, folder, {
+    skips: (path) => isUnder(skipped, path),
+    isOutside: outsideTest(checkout),
+    onChangedOutside: (paths) =>
+      warn({ text: `changed outside the workdir, so left alone and not committed: ${listSome(paths)}` }),
+    allows: (path) => isAllowedFile(checkout, run.options.allowFile ?? [], path),
+    onWithheld: (path, why) => warn({ text: `${path} is not committed: ${why}.` }),
   });
-  return { ...place, tree };
+  const overwriter = overwriterFor(home, run, checkout.repo.root, (text) => warn({ text, kind: 'saved-copy' }));
+  return { ...place, tree, overwriter };
+}
+
+/**
+ * In a person's own repository, what lies outside the workdir is theirs. The exceptions are the run's input files, and
+ * a lockfile in a folder above the workdir, which a package manager rewrites for a change inside it.
+ */
+function outsideTest({ workdir, repo, files }: Checkout): (path: string) => boolean {
+  if (repo.kind !== 'user' || workdir === repo.root) return () => false;
+  const own = new Set([workdir, ...inputFiles(files)].map((path) => relative(repo.root, path)));
+  return (path) => !isUnder(own, path) && !(LOCKFILE.test(path) && isInside(dirname(join(repo.root, path)), workdir));
 }
 
 /** Whether `--allow-file` covers a path, as seen from the root or from the workdir. */
@@ -60,4 +79,13 @@ export function pathsOutsideWork({ files, foreign, repo }: Checkout): string[] {
 /** False once a person has moved or removed the folder or worktree that the run works in. */
 export function workspaceExists({ workdir, repo }: Checkout): boolean {
   return isDirectory(workdir) && isDirectory(repo.gitDir);
+}
+
+/** Says so if the workspace is on another branch than the run's. A build's loops have branches of their own. */
+export async function wrongBranch({ start, child }: RunDefinition, repo: Repo): Promise<string | null> {
+  const { ref } = await repo.head();
+  if (child || ref === start.ref) return null;
+  const nameOf = (branch: string | null): string => branch?.replace('refs/heads/', '') ?? 'a detached HEAD';
+  const fix = start.ref ? `git switch ${nameOf(start.ref)}` : 'git switch --detach';
+  return `the run works on ${nameOf(start.ref)}, and ${repo.info.root} is now on ${nameOf(ref)}. Go back with \`${fix}\``;
 }

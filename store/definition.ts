@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
 import { listDirectory } from '../system/disk/files.ts';
-import { readStored, writeStored } from '../system/disk/json.ts';
+import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { headSchema, repoInfoSchema } from '../system/git/repo.ts';
 import { runFilesSchema } from './files.ts';
 import { runDirectory } from './home.ts';
@@ -95,7 +95,7 @@ export const NO_JOB: Job = {
 };
 
 export function findDefinition(home: string, key: string): RunDefinition | null {
-  return readStored(join(runDirectory(home, key), 'run.json'), runDefinitionSchema);
+  return readWithBackup(join(runDirectory(home, key), 'run.json'), runDefinitionSchema);
 }
 
 export function readDefinition(home: string, key: string): RunDefinition {
@@ -105,7 +105,7 @@ export function readDefinition(home: string, key: string): RunDefinition {
 }
 
 export function writeDefinition(home: string, definition: RunDefinition): void {
-  writeStored(join(runDirectory(home, definition.key), 'run.json'), definition);
+  writeWithBackup(join(runDirectory(home, definition.key), 'run.json'), definition);
 }
 
 /** The prefix of the refs that keep a run's attempts. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { Task } from '../core/task.ts';
-import { readStored, writeStored } from '../system/disk/json.ts';
+import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { changeSchema, gitEntrySchema } from '../system/git/repo.ts';
 import { attemptSchema } from './attempt.ts';
 import type { RunDefinition } from './definition.ts';
@@ -22,7 +22,10 @@ export const factsSchema = z.object({
   /** Why each blocked task was given up, by task key. */
   blocked: z.record(z.string(), z.string()),
   /** The work of tasks that were given up, by task key. */
-  parked: z.record(z.string(), z.object({ ref: z.string(), changes: z.array(changeSchema) })),
+  parked: z.record(
+    z.string(),
+    z.object({ ref: z.string(), changes: z.array(changeSchema), copy: z.string().nullish() }),
+  ),
   /** The key of the task in hand. */
   current: z.string().nullable(),
   /** The id of the task that an agent chose under `--pick agent`. */
@@ -33,6 +36,12 @@ export const factsSchema = z.object({
   /** Changed paths that the manifest did not declare. They stay in the tree and out of every commit. */
   strays: z.array(z.string()),
   manifest: z.array(z.string()).nullable(),
+  /** The commit that `touched` is relative to. */
+  head: z.string().nullable(),
+  /** A person's commit has taken some of the work on the task in hand with it. */
+  workWasCommitted: z.boolean(),
+  /** Tracked files that a person had edited when they resumed the run. They join the next commit. */
+  handedOver: z.array(z.string()),
   /** Source files that agents have added where git ignores them. */
   ignored: z.array(z.string()),
   /** The fingerprint of the work at the end of the last attempt. */
@@ -81,6 +90,9 @@ export function blankFacts(added: Task[]): Facts {
     touched: {},
     strays: [],
     manifest: null,
+    head: null,
+    workWasCommitted: false,
+    handedOver: [],
     ignored: [],
     lastWork: null,
     feedback: {},
@@ -105,12 +117,12 @@ export function blankFacts(added: Task[]): Facts {
 
 /** A fact that is newer than the stored run has its blank value. */
 export function loadFacts(home: string, definition: RunDefinition): Facts {
-  const stored = readStored(factsFile(home, definition), storedFactsSchema);
+  const stored = readWithBackup(factsFile(home, definition), storedFactsSchema);
   return { ...blankFacts(structuredClone(definition.job.tasks)), ...stored };
 }
 
 export function writeFacts(home: string, definition: RunDefinition, facts: Facts): void {
-  writeStored(factsFile(home, definition), facts);
+  writeWithBackup(factsFile(home, definition), facts);
 }
 
 const storedFactsSchema = factsSchema.partial();

@@ -23,3 +23,8 @@ export function runDirectory(home: string, key: string): string {
   }
   return join(home, 'runs', parts.join('/loops/'));
 }
+
+/** Where a run checks its work while a person has uncommitted changes in the workspace. */
+export function privateCheckoutOf(runFolder: string): string {
+  return join(runFolder, 'private-checkout');
+}

@@ -5,9 +5,14 @@ import { addCost, type LedgerEntry, type RunEvent, type RunEventBody, type Warni
 import { digest } from '../system/disk/digest.ts';
 import { FORMAT_VERSION } from '../system/disk/json.ts';
 import { makeIgnoredFolder } from '../system/disk/write.ts';
+import { redact } from '../system/secrets.ts';
 import { EventReader, eventsFile } from './events.ts';
 
 const WARNINGS_KEPT = 30;
+/** The events on which a run's state and its cost cap depend. */
+const FLUSHED: readonly RunEvent['type'][] = ['started', 'called', 'ended'];
+
+const redactText = (_key: string, value: unknown): unknown => (typeof value === 'string' ? redact(value) : value);
 
 export function iterationLogs(logs: string, iteration: number): string {
   return join(logs, String(iteration).padStart(4, '0'));
@@ -34,13 +39,15 @@ export class Journal {
     const event: RunEvent = { version: FORMAT_VERSION, key, at: Date.now(), iteration, component, ...body };
     const { lead } = this;
     this.lead = '\n';
-    appendFileSync(eventsFile(this.directory), `${lead}${JSON.stringify(event)}\n`);
+    appendFileSync(eventsFile(this.directory), `${lead}${JSON.stringify(event, redactText)}\n`, {
+      flush: FLUSHED.includes(body.type),
+    });
     this.lead = '';
     this.index(event);
     const text = logLine(event);
     if (!text) return;
     makeIgnoredFolder(this.logs);
-    appendFileSync(join(this.logs, 'run.log'), `${text}\n`);
+    appendFileSync(join(this.logs, 'run.log'), `${redact(text)}\n`);
   }
 
   /** The same warning is given once in a run. */
@@ -50,7 +57,8 @@ export class Journal {
 
   private index(event: RunEvent): void {
     this.keys.add(event.key);
-    if (event.type === 'warning' && this.warnings.length < WARNINGS_KEPT) this.warnings.push(event);
+    if (event.type === 'warning' && event.kind !== 'saved-copy' && this.warnings.length < WARNINGS_KEPT)
+      this.warnings.push(event);
     if (event.type !== 'called') return;
     this.calls.push(event.call);
     for (const owner of [null, event.call.run]) this.costs.set(owner, addCost(this.cost(owner), event.call.costUsd));

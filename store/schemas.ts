@@ -240,7 +240,7 @@ const runEventBodySchema = z.discriminatedUnion('type', [
     total: z.number(),
   }),
   z.object({ type: z.literal('decision'), text: z.string() }),
-  z.object({ type: z.literal('warning'), text: z.string(), kind: z.literal('iteration-cap').optional() }),
+  z.object({ type: z.literal('warning'), text: z.string(), kind: z.enum(['iteration-cap', 'saved-copy']).optional() }),
   z.object({ type: z.literal('waiting'), why: z.string(), until: z.number() }),
   z.object({ type: z.literal('component'), summary: componentSummarySchema, stage: z.string() }),
   z.object({ type: z.literal('ended'), status: runStatusSchema, handoff: z.array(z.string()) }),

@@ -128,3 +128,7 @@ function sandboxArguments({ repo: { info: repo }, confinement, workdir }: Place,
     ...['--chdir', workdir],
   ];
 }
+
+export function unconfined(place: Place): Place {
+  return { ...place, confinement: { ...place.confinement, kind: 'none' } };
+}

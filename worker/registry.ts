@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { RunDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
 import { listDirectory } from '../system/disk/files.ts';
-import { readStored, writeStored } from '../system/disk/json.ts';
+import { readRebuildable, writeStored } from '../system/disk/json.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { endAllUnder } from '../system/process/durable.ts';
 import { isRunning, processIdSchema } from '../system/process/identity.ts';
@@ -32,7 +32,7 @@ const WORKER_EXIT_MS = 5000;
 const fileOf = (home: string, queue: string): string => join(home, 'workers', `${queue}.json`);
 
 export function readWorker(home: string, queue: string): WorkerEntry | null {
-  return readStored(fileOf(home, queue), workerEntrySchema);
+  return readRebuildable(fileOf(home, queue), workerEntrySchema);
 }
 
 export function registerWorker(home: string, worker: WorkerEntry): void {
@@ -45,7 +45,7 @@ export function unregisterWorker(home: string, queue: string): void {
 
 export function allWorkers(home: string): WorkerEntry[] {
   const files = listDirectory(join(home, 'workers')).filter((name) => name.endsWith('.json'));
-  return files.flatMap((name) => readStored(join(home, 'workers', name), workerEntrySchema) ?? []);
+  return files.flatMap((name) => readRebuildable(join(home, 'workers', name), workerEntrySchema) ?? []);
 }
 
 export function workerLog(home: string, { key }: RunDefinition): string {
@@ -82,7 +82,7 @@ const lastWorkerFile = (home: string, { key }: RunDefinition): string => join(ru
 
 /** Waits for the process of a run's own worker to be gone, which is a moment after it has unregistered. */
 export async function workerGone(home: string, definition: RunDefinition): Promise<void> {
-  await hasEnded(readStored(lastWorkerFile(home, definition), processIdSchema), WORKER_EXIT_MS);
+  await hasEnded(readRebuildable(lastWorkerFile(home, definition), processIdSchema), WORKER_EXIT_MS);
 }
 
 export async function endWorker(home: string, queue: string): Promise<void> {

@@ -11,7 +11,7 @@ import { makeHome } from '../store/home.ts';
 import { listRuns, type StoredRun } from '../store/runs.ts';
 import { digest } from '../system/disk/digest.ts';
 import { isDirectory } from '../system/disk/files.ts';
-import { readStored, writeStored } from '../system/disk/json.ts';
+import { readRebuildable, writeStored } from '../system/disk/json.ts';
 import { realPath } from '../system/disk/paths.ts';
 import { identify, isRunning } from '../system/process/identity.ts';
 import { closeWithWorkflow } from './closing.ts';
@@ -100,7 +100,7 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
 
 function installationId(home: string): string {
   const file = join(home, 'installation.json');
-  const installation = readStored(file, z.object({ id: z.string() })) ?? { id: randomBytes(8).toString('hex') };
+  const installation = readRebuildable(file, z.object({ id: z.string() })) ?? { id: randomBytes(8).toString('hex') };
   writeStored(file, installation);
   return installation.id;
 }

@@ -7,7 +7,7 @@ import { parseDuration } from '../core/duration.ts';
 import { oneLine } from '../core/text.ts';
 import { makeHome } from '../store/home.ts';
 import { readTail } from '../system/disk/files.ts';
-import { readStored, writeStored } from '../system/disk/json.ts';
+import { readRebuildable, writeStored } from '../system/disk/json.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { isRunning, processIdSchema } from '../system/process/identity.ts';
 import { withLock } from '../system/process/lock.ts';
@@ -48,7 +48,7 @@ export interface ServerStatus {
 export const serverFile = (home: string, name: string): string => join(home, 'server', name);
 
 export function readServer(home: string): ServerEntry | null {
-  return readStored(serverFile(home, 'server.json'), serverEntrySchema);
+  return readRebuildable(serverFile(home, 'server.json'), serverEntrySchema);
 }
 
 export function serverStatus(home: string): ServerStatus {
@@ -73,7 +73,7 @@ export function holdServer(home: string, ms: number): void {
 }
 
 export function heldUntil(home: string): number {
-  return readStored(serverFile(home, 'held.json'), z.object({ until: z.number() }))?.until ?? 0;
+  return readRebuildable(serverFile(home, 'held.json'), z.object({ until: z.number() }))?.until ?? 0;
 }
 
 export function withServerLock<T>(home: string, work: () => Promise<T>): Promise<T> {

@@ -1,5 +1,12 @@
-import { condition, continueAsNew } from '@temporalio/workflow';
-import { type BuildState, INTEGRATION, reopenBuild, startable, unfinishedEnding } from '../core/build.ts';
+import { condition, continueAsNew, patched } from '@temporalio/workflow';
+import {
+  type BuildState,
+  INTEGRATION,
+  type LandingResult,
+  reopenBuild,
+  startable,
+  unfinishedEnding,
+} from '../core/build.ts';
 import type { RunInput } from '../core/input.ts';
 import { STOPPED } from '../core/policy.ts';
 import type { Ending, RunStatus } from '../core/status.ts';
@@ -88,8 +95,16 @@ async function integrate(build: BuildSession): Promise<Ending> {
     );
     const ending = 'run' in prepared ? await build.child(INTEGRATION, prepared.run) : prepared.ending;
     if (ending.state !== 'done') return build.reasonToStop ?? { ...ending, reason: `${INTEGRATION}: ${ending.reason}` };
-    const landing = await build.activities('Move the branch').land(build.nextStep());
-    if (landing.kind === 'refused') return { state: 'escalated', reason: landing.why };
+    const landStep = build.nextStep();
+    const land = (): Promise<LandingResult> => build.activities('Move the branch').land(landStep);
+    const landing = await (patched('landing-can-be-stopped') ? build.awaitInterruptibly(landStep, land()) : land());
+    if (landing.kind === 'refused')
+      return (
+        (build.inbox.stop === 'now' && patched('landing-can-be-stopped') && STOPPED) || {
+          state: 'escalated',
+          reason: landing.why,
+        }
+      );
     if (landing.kind === 'landed') {
       build.setStatus({ verified: build.state.components.every(({ verified }) => verified) });
       return { state: 'done', reason: 'every component is merged, and the integration pass is green' };

@@ -1,12 +1,16 @@
 import * as z from 'zod';
 import { INTEGRATION, type LandingResult, type PreparedLoop } from '../../core/build.ts';
-import { messageOf } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
+import { oneLine } from '../../core/text.ts';
 import { PlanFile, withStatus } from '../../plan/index.ts';
 import { branchOf, findDefinition } from '../../store/definition.ts';
-import { GitError } from '../../system/git/git.ts';
+import { WITH_HOOKS } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
+import { wasLaunched } from '../../system/process/durable.ts';
 import { runCheck } from '../checks/check.ts';
+import { runCommand } from '../checks/command.ts';
+import { placeForHooks, STOP_PATIENCE_MS } from '../records/commit.ts';
+import { waitForIndex } from '../step/obstacles.ts';
 import type { Step } from '../step/step.ts';
 import { buildOf, mergedRef, reportComponent } from './build.ts';
 import { writeLoop } from './loops.ts';
@@ -27,7 +31,7 @@ export async function prepareIntegration(step: Step): Promise<PreparedLoop> {
     z.boolean(),
     async () => !(await new Repo(checkout.repo).contains('HEAD', mergedRef(run))),
   );
-  if (stale || !findDefinition(run.home, key)) await resetTo(checkout, mergedRef(run));
+  if (stale || !findDefinition(run.home, key)) await resetTo(run, checkout, mergedRef(run));
   if (stale && run.options.setup)
     await runCheck(step, workspaceOf(run, checkout), 'integration-setup', run.options.setup, { mayBeEmpty: true });
   if (findDefinition(run.home, key)?.repo.gitDir === checkout.repo.gitDir) return { run: key };
@@ -58,13 +62,16 @@ export async function land(step: Step): Promise<LandingResult> {
     return refused(
       `you have left ${definition.start.ref?.replace('refs/heads/', '') ?? 'the commit that it began on'}. Switch back, then resume`,
     );
-  if (!(await repo.contains(green, head.sha))) return { kind: 'moved' };
-  try {
-    await repo.git(['merge', '--ff-only', '--no-autostash', '--no-overwrite-ignore', '-q', green]);
-  } catch (error) {
-    if (error instanceof GitError)
-      return refused(`your branch cannot move to it (${messageOf(error)}). Clear the way, then resume`);
-    throw error;
+  // A repeated activity finds that it has landed, even if a person has committed on top since.
+  const hasLanded = wasLaunched(step.path('land.1')) && (await repo.contains(head.sha, green));
+  if (!hasLanded && !(await repo.contains(green, head.sha))) return { kind: 'moved' };
+  await waitForIndex(step, repo);
+  const argv = ['git', ...WITH_HOOKS, 'merge', '--ff-only', '--no-autostash', '--no-overwrite-ignore', '-q', green];
+  const place = { ...placeForHooks(run.workspace), workdir: repo.info.root };
+  const { output } = await runCommand(step, place, 'land', { argv, commits: true }, { patienceMs: STOP_PATIENCE_MS });
+  if (!(await repo.contains(definition.start.ref ?? 'HEAD', green))) {
+    if ((await repo.head()).sha !== head.sha) return { kind: 'moved' };
+    return refused(`your branch cannot move to it (${oneLine(output, 600)}). Clear the way, then resume`);
   }
   const { components } = buildOf(run);
   const built = new Set(components.map(({ name }) => name));

@@ -8,7 +8,7 @@ import { type Component, findDefinition, type Job, NO_JOB, writeDefinition } fro
 import { recordFiles } from '../../store/files.ts';
 import { runDirectory } from '../../store/home.ts';
 import { readBytes } from '../../system/disk/files.ts';
-import { readStored } from '../../system/disk/json.ts';
+import { readRebuildable } from '../../system/disk/json.ts';
 import { isInside, movePath } from '../../system/disk/paths.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import type { Run } from '../step/run.ts';
@@ -37,7 +37,7 @@ export function writeLoop(
     .map((path) => movePath(path, run.definition.repo.root, checkout.repo.root));
   const suiteGreen =
     loop.component === INTEGRATION ||
-    Boolean(readStored(join(run.directory, 'start.json'), buildStartSchema)?.suiteGreen);
+    Boolean(readRebuildable(join(run.directory, 'start.json'), buildStartSchema)?.suiteGreen);
   writeDefinition(run.home, {
     ...run.definition,
     ...checkout,

@@ -7,14 +7,14 @@ import { newTask, type Task } from '../../core/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { PlanFile } from '../../plan/index.ts';
 import { commandsOf } from '../../project/commands.ts';
-import { LOCKFILE } from '../../project/file-kinds.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import type { Checkout } from '../../store/checkout.ts';
 import { branchOf, type Component } from '../../store/definition.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { writeStored } from '../../system/disk/json.ts';
-import { orNull, splitZero } from '../../system/git/git.ts';
+import { orNull, splitZero, WITH_HOOKS } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
+import { LOCKFILE } from '../../system/git/withheld.ts';
 import { runCheck } from '../checks/check.ts';
 import { runCommand } from '../checks/command.ts';
 import { explainRed } from '../checks/explain.ts';
@@ -22,7 +22,7 @@ import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 import { buildOf, componentOf, mergedRef, reportComponent } from './build.ts';
 import { writeLoop } from './loops.ts';
-import { mergedCheckout, resetTo, workspaceOf } from './worktrees.ts';
+import { mergedCheckout, personsCommits, resetTo, workspaceOf } from './worktrees.ts';
 
 const sidesSchema = z.object({ ours: z.string(), theirs: z.string(), message: z.string() });
 type Sides = z.infer<typeof sidesSchema>;
@@ -54,6 +54,11 @@ export async function merge(step: Step, name: string | null): Promise<MergeResul
 
   const own = name ? checksOf(componentOf(run, name)) : [];
   const { gates } = commandsOf(run.definition);
+  if (merged.conflicts.length > 0 && !name) {
+    await resetTo(run, checkout, sides.ours);
+    const why = `your new commits and the build both change ${listSome(merged.conflicts)}. Merge the build yourself with \`git merge ${branchOf(run.definition, INTEGRATION)}\`, then resume`;
+    return { kind: 'refused', why };
+  }
   if (merged.conflicts.length > 0) {
     return repair(step, checkout, name, conflictTask(run, merged.conflicts, name), [...own, ...mergedChecks(run)]);
   }
@@ -64,7 +69,7 @@ export async function merge(step: Step, name: string | null): Promise<MergeResul
     });
     if (result.interrupted) return { kind: 'interrupted' };
     if (result.green) continue;
-    await resetTo(checkout, merged.commit);
+    await resetTo(step.run, checkout, merged.commit);
     return repair(step, checkout, name, redTask(result, name), [...own, ...mergedChecks(run)]);
   }
   return accept(step, name, merged.commit);
@@ -79,7 +84,7 @@ type Combined = z.infer<typeof combinedSchema>;
 async function combine(step: Step, checkout: Checkout, { ours, theirs, message }: Sides): Promise<Combined> {
   const repo = new Repo(checkout.repo);
   const prepare = async (): Promise<boolean> => {
-    await resetTo(checkout, ours);
+    await resetTo(step.run, checkout, ours);
     return true;
   };
   const before = await step.once('reset', z.string(), async () => {
@@ -89,10 +94,7 @@ async function combine(step: Step, checkout: Checkout, { ours, theirs, message }
   });
   const argv = [
     'git',
-    '-c',
-    'gc.auto=0',
-    '-c',
-    'maintenance.auto=false',
+    ...WITH_HOOKS,
     '-c',
     'rerere.enabled=false',
     'merge',
@@ -209,10 +211,12 @@ export async function concludeMerge(step: Step, name: string | null): Promise<vo
   const repo = new Repo(checkout.repo);
   const { ours, theirs, message } = sides.value;
   const commit = await step.once('concluded', z.string(), async () => {
+    // Folding the repair into one merge commit would squash what a person has committed during it.
+    if ((await personsCommits(repo, ['HEAD', '--not', ours, theirs])).length > 0) return (await repo.head()).sha;
     const signs = (await orNull(repo.git(['config', '--bool', 'commit.gpgSign']))) === 'true';
     return repo.git(['commit-tree', ...(signs ? ['-S'] : []), '-p', ours, '-p', theirs, '-m', message, 'HEAD^{tree}']);
   });
-  await resetTo(checkout, commit);
+  await resetTo(step.run, checkout, commit);
   await accept(step, name, commit);
 }
 

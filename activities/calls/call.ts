@@ -15,12 +15,12 @@ import { readTail } from '../../system/disk/files.ts';
 import { FORMAT_VERSION } from '../../system/disk/json.ts';
 import { type EndCause, runDurably, wasLaunched } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
+import { redact } from '../../system/secrets.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import { callEndOf } from './ending.ts';
 import { budgetOf, launchOf } from './launch.ts';
 
-const MAX_LAUNCHES = 4;
 const DEFAULT_WINDOW = 200_000;
 const SMALL_WINDOW = 100_000;
 /** How long an agent past its token budget is given to finish by itself. */
@@ -59,25 +59,41 @@ export function callName({ order, role }: Pick<Call, 'order' | 'role'>): string 
   return `${order.number}-${role}`;
 }
 
-/** Makes one agent call, or finds the one that an earlier worker made. Only a call lost in a crash is made again. */
-export async function callAgent(step: Step, workspace: Workspace, call: Call): Promise<Answer> {
+/** The name of one launch of a call. A call is launched again only if its process was lost in a crash. */
+export function launchName(call: Call, launch: number): string {
+  return `${callName(call)}.${launch}`;
+}
+
+/**
+ * Launches an agent, or finds the process that an earlier worker launched. `prepare` runs right before a new launch,
+ * and prevents it by giving a reason.
+ */
+export async function callAgent(
+  step: Step,
+  workspace: Workspace,
+  call: Call,
+  name: string,
+  prepare: () => Promise<string | null>,
+): Promise<Answer & { lost?: boolean }> {
   const { run } = step;
   const agent = agentFor(run.options, call.role, call.order);
-  for (let launch = 1; ; launch++) {
-    const name = `${callName(call)}.${launch}`;
-    const request = {
-      priority: PRIORITIES[run.options.priority],
-      givesUp: (): boolean => run.isAbandoned || (!wasLaunched(step.path(name)) && step.isInterrupted()),
-      onWait: (): void => step.logDecision(`${name}/queued`, 'waiting for a free agent slot'),
-    };
-    const answer = await step.slots(request, async (): Promise<Answer | 'lost'> => {
-      const capped = wasLaunched(step.path(name)) ? null : costCap(run.spending.sharedCostUsd, run.options);
+  const request = {
+    priority: PRIORITIES[run.options.priority],
+    givesUp: (): boolean => run.isAbandoned || (!wasLaunched(step.path(name)) && step.isInterrupted()),
+    onWait: (): void => step.logDecision(`${name}/queued`, 'waiting for a free agent slot'),
+  };
+  const answer = await step.slots(request, async () => {
+    if (!wasLaunched(step.path(name))) {
+      const capped = costCap(run.spending.sharedCostUsd, run.options);
       if (capped) return unanswered({ kind: 'capped', why: capped.reason });
-      return launchAndWait(step, workspace, call, agent, name, launch === MAX_LAUNCHES);
-    });
-    run.throwIfAbandoned();
-    if (answer !== 'lost') return answer ?? unanswered({ kind: 'interrupted', why: 'interrupted' });
-  }
+      const obstacle = await prepare();
+      if (request.givesUp()) return null;
+      if (obstacle) return unanswered({ kind: 'fatal', why: obstacle });
+    }
+    return launchAndWait(step, workspace, call, agent, name);
+  });
+  run.throwIfAbandoned();
+  return answer ?? unanswered({ kind: 'interrupted', why: 'interrupted' });
 }
 
 async function launchAndWait(
@@ -86,8 +102,7 @@ async function launchAndWait(
   call: Call,
   agent: Agent,
   name: string,
-  isLast: boolean,
-): Promise<Answer | 'lost'> {
+): Promise<Answer & { lost: boolean }> {
   const { run } = step;
   const directory = step.path(name);
   const prompt = wasLaunched(directory) ? '' : await call.prompt();
@@ -102,7 +117,7 @@ async function launchAndWait(
   step.emit(`${name}/start`, { type: 'calling', role: call.role, agent: agent.adapter.name, model: agent.model });
   if (prompt) log('prompt.md', prompt);
   let fullSince: number | null = null;
-  const finished = await runDurably(directory, () => launchOf(step, workspace, call, agent, prompt), {
+  const finished = await runDurably(directory, () => launchOf(step, workspace, call, agent, { prompt, directory }), {
     timeoutMs: run.options.agentTimeout,
     async poll(awakeMs): Promise<EndCause | null> {
       run.throwIfAbandoned();
@@ -122,6 +137,9 @@ async function launchAndWait(
     z.object({ entry: ledgerEntrySchema, answer: answerSchema }),
     async () => {
       await monitor.readToEnd(finished.exitCode);
+      output.message = redact(output.message);
+      output.denied = output.denied.map(redact);
+      if (output.fault) output.fault.why = redact(output.fault.why);
       const rates = output.costUsd === null && output.tokens ? price() : null;
       const costUsd = rates && output.tokens ? estimate(output.tokens, rates) : output.costUsd;
       const end = callEndOf(
@@ -130,7 +148,7 @@ async function launchAndWait(
         finished,
         output,
         costUsd,
-        oneLine(readTail(join(directory, 'stderr'), 400), 400),
+        oneLine(redact(readTail(join(directory, 'stderr'), 4000)).slice(-400), 400),
       );
       const entry: LedgerEntry = {
         version: FORMAT_VERSION,
@@ -159,7 +177,7 @@ async function launchAndWait(
   const why = 'why' in answer.end && !call.secret ? answer.end.why : '';
   step.emit(name, { type: 'called', call: entry, why });
   log('log', `${trimOutput(join(directory, 'stdout'))}${trimOutput(join(directory, 'stderr'))}`);
-  return finished.end === 'lost' && !isLast ? 'lost' : answer;
+  return { ...answer, lost: finished.end === 'lost' };
 }
 
 function pricing({ run }: Step, agent: Agent, output: ParsedOutput): () => Price | null {

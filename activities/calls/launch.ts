@@ -1,9 +1,10 @@
 import { rmSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import type { Agent } from '../../agents/index.ts';
 import { readMcp } from '../../agents/mcp.ts';
 import { confine } from '../../system/confinement.ts';
 import { makeIgnoredFolder } from '../../system/disk/write.ts';
+import { agentGitEnvironment } from '../../system/git/agent-marks.ts';
 import type { Launch } from '../../system/process/durable.ts';
 import { scriptsIn } from '../../system/shell.ts';
 import type { Workspace } from '../../system/workspace.ts';
@@ -12,7 +13,13 @@ import type { Call } from './call.ts';
 import { manifestFile } from './manifest.ts';
 
 /** The process of a call: its arguments, environment and confinement. */
-export function launchOf(step: Step, workspace: Workspace, call: Call, agent: Agent, prompt: string): Launch {
+export function launchOf(
+  step: Step,
+  workspace: Workspace,
+  call: Call,
+  agent: Agent,
+  { prompt, directory }: { prompt: string; directory: string },
+): Launch {
   const { definition, options, files } = step.run;
   const mcp = agent.adapter.mcp ? readMcp(definition) : null;
   const { args, env } = agent.adapter.invoke({
@@ -43,6 +50,7 @@ export function launchOf(step: Step, workspace: Workspace, call: Call, agent: Ag
     ],
     env: {
       ...env,
+      ...agentGitEnvironment(gitTraceFile(directory)),
       RALPH_ROLE: call.role,
       RALPH_ITERATION: String(Math.max(1, step.iteration)),
       RALPH_TASK_ID: call.taskId ?? undefined,
@@ -59,4 +67,9 @@ export function budgetOf({ run }: Step): number | null {
   const { maxBudgetUsd = Number.POSITIVE_INFINITY, maxTotalCostUsd = Number.POSITIVE_INFINITY } = run.options;
   const budget = Math.min(maxBudgetUsd, maxTotalCostUsd - (run.spending.sharedCostUsd ?? 0));
   return Number.isFinite(budget) ? Math.max(0.0001, Number(budget.toFixed(4))) : null;
+}
+
+/** The file in a call's folder in which git lists the commands that the agent runs. */
+export function gitTraceFile(directory: string): string {
+  return join(directory, 'git-trace');
 }

@@ -3,6 +3,7 @@ import { rulesFor } from '../../core/origins.ts';
 import type { Attempt, CheckResult } from '../../store/attempt.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
+import type { Checker } from './beside-person.ts';
 import { runCheck } from './check.ts';
 
 /** Whether the full test command must be green for this task to be done. */
@@ -11,7 +12,7 @@ function suiteDecides({ task }: Attempt, suiteWasGreen: boolean): boolean {
 }
 
 /** The task's check, the gates and the suite, each distinct command once, up to the first that is red. */
-export async function runChecks(
+async function runChecks(
   step: Step,
   workspace: Workspace,
   name: string,
@@ -48,4 +49,12 @@ export function requiredFailure(
     suiteDecides(attempt, suiteWasGreen) ? attempt.suite : null,
   ];
   return checks.find(({ green, command }) => !green && required.includes(command));
+}
+
+/** The checks of an attempt, for `checkWork`. */
+export function checkerFor(step: Step, attempt: Attempt, suiteWasGreen: boolean): Checker {
+  return {
+    run: (workspace, name) => runChecks(step, workspace, name, attempt, suiteWasGreen),
+    passes: (results) => !requiredFailure(attempt, results, suiteWasGreen),
+  };
 }

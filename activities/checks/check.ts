@@ -1,6 +1,7 @@
 import { count, lastChars, plainText } from '../../core/text.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import { digest } from '../../system/disk/digest.ts';
+import { redact } from '../../system/secrets.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import { describeEnd, runCommand } from './command.ts';
@@ -38,7 +39,7 @@ export async function runCheck(
     passed,
     empty,
     durationMs: finished.durationMs,
-    output: lastChars(plainText(output.slice(-4 * TAIL_CHARACTERS)).trim(), TAIL_CHARACTERS),
+    output: lastChars(redact(plainText(output.slice(-4 * TAIL_CHARACTERS))).trim(), TAIL_CHARACTERS),
   };
   const { green, summary, durationMs } = result;
   step.writeLog(`${id}.log`, `$ ${command}\n${plainText(output)}\n[${summary}]\n`);

@@ -30,12 +30,12 @@ export async function checkStartingTree(step: Step, workspace: Workspace, touche
   if (made && !made.green && !made.interrupted)
     throw new Error(`The setup command failed (${made.summary}): ${oneLine(made.output.slice(-400), 400)}`);
   if (commands.length === 0) return { red: [], suite: null, interrupted: made?.interrupted ?? false };
-  const start = await snapshotForChecks(step, workspace, (changes) => agentsWork(touched, changes));
+  const start = await snapshotForChecks(step, workspace);
   const { result: results } = await onCommittableTree(
     step,
     workspace,
     'baseline',
-    { ...start, mayChange: null },
+    { ...start, aside: agentsWork(touched, start.changes), mayChange: null },
     async () => {
       const results: CheckResult[] = [];
       for (const command of commands)

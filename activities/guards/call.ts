@@ -1,101 +1,77 @@
-import * as z from 'zod';
+import { distinct } from '../../core/lists.ts';
 import type { CallOutcome } from '../../core/outcomes.ts';
-import { listSome } from '../../core/text.ts';
-import type { Attempt } from '../../store/attempt.ts';
-import { refsOf } from '../../store/definition.ts';
-import type { Change } from '../../system/git/repo.ts';
+import { withChanges } from '../../store/touched.ts';
+import { wasLaunched } from '../../system/process/durable.ts';
 import type { Workspace } from '../../system/workspace.ts';
-import { type Answer, type Call, callAgent, callName } from '../calls/call.ts';
-import { readManifest } from '../calls/manifest.ts';
+import { type Answer, type Call, callAgent, callName, launchName } from '../calls/call.ts';
+import { findObstacle } from '../step/obstacles.ts';
 import type { Step } from '../step/step.ts';
-import { beforeCallSchema, captureBeforeCall, fileRulingSchema, restoreFiles, ruleOnFiles } from './before-call.ts';
-import { findHistoryChange, historyChangeSchema, restoreGit } from './history.ts';
-import { findNewIgnored, listIgnored } from './ignored.ts';
+import { type CallEffects, callEffectsSchema, settleLaunch } from './after-call.ts';
+import { type BeforeCall, beforeCallSchema, captureBeforeCall, type TaskInHand } from './before-call.ts';
 
-const afterCallSchema = z.object({
-  ruling: fileRulingSchema,
-  move: historyChangeSchema.nullable(),
-  manifest: z.array(z.string()).nullable(),
-});
+const MAX_LAUNCHES = 4;
 
-export interface GuardedCall extends Answer {
+export interface GuardedCall extends Answer, CallEffects {
   outcome: CallOutcome;
-  /** What the agent did that it may not do, each as a clause such as "it changed ralph.yml". All of it is undone. */
-  refusals: string[];
-  remarks: string[];
-  /** What the call changed in the tree. For a role that does not edit, it is undone. */
-  changes: Change[];
-  /** The plan as the agent left it, if it changed it. */
-  planWritten: string | null;
-  /** What an editing agent leaves in the tree. Null if the role does not edit, or the whole call was undone. */
-  work: { ignoredSource: string[]; manifest: string[] | null } | null;
 }
 
+const NO_EFFECTS: CallEffects = {
+  refusals: [],
+  remarks: [],
+  changes: [],
+  kept: [],
+  planWritten: null,
+  ignoredSource: [],
+  manifest: null,
+  collision: null,
+};
+
 /**
- * Calls an agent, and undoes whatever it did that is not allowed. The comparison spans the call alone, so what
- * a person changes between calls, or while the run waits, is never held against the agent.
+ * Calls an agent, and undoes whatever it did that is not allowed. A call that was lost in a crash is launched again.
+ * Each launch is compared with the workspace just before it, so what a person changes in between is never the agent's.
  */
 export async function guardedCall(
   step: Step,
   workspace: Workspace,
   call: Call,
-  attempt: Attempt | null,
+  facts: TaskInHand,
 ): Promise<GuardedCall> {
-  const { run } = step;
-  const name = callName(call);
-  const edits = call.role === 'implement' || call.role === 'reflect';
-  const pin = await step.once(`${name}.pin`, beforeCallSchema, () => captureBeforeCall(step, workspace, attempt));
-  const answer = await callAgent(step, workspace, call);
-  const { ruling, move, manifest } = await step.once(`${name}.ruling`, afterCallSchema, async () => ({
-    ruling: ruleOnFiles(step, workspace, pin, edits, attempt),
-    move: await findHistoryChange(workspace, pin),
-    manifest: readManifest(run.files),
-  }));
-  await restoreGit(step, workspace, pin, move, name);
-  restoreFiles(step, pin, ruling);
-  const [after, ignored] = await Promise.all([
-    step.once(`${name}.tree`, z.string(), () => workspace.tree.snapshot()),
-    edits ? listIgnored(workspace) : [],
-  ]);
-  const changes = await workspace.tree.changes(pin.tree, after);
-
-  const refusals = [...ruling.refusals];
-  const remarks = [...ruling.remarks];
-  if (move?.kind === 'rewound')
-    refusals.push('it reset the branch or switched to another, so the whole attempt was undone');
-  else if (move && !edits) refusals.push('it committed');
-  else if (move)
-    remarks.push(
-      'Your commit or branch was taken back, and its changes kept. The engine commits, once the checks pass.',
-    );
-  if (!edits && changes.length > 0) refusals.push(`it edited ${listSome(changes.map(({ path }) => path))}`);
-  if (ruling.planWritten && ruling.plan === null && refusals.length > 0 && call.role !== 'plan' && !call.secret) {
-    run.warn(
-      `the plan was edited during an agent call and put back. The edit is kept as ${step.writeLog(`${name}.refused-plan.txt`, ruling.planWritten)}`,
-    );
+  let effects = NO_EFFECTS;
+  for (let launch = 1; ; launch++) {
+    const name = launchName(call, launch);
+    const cache = `${launch === 1 ? callName(call) : name}.pin`;
+    const inHand = { ...facts, touched: withChanges(facts.touched, effects.kept) };
+    const capture = (): Promise<BeforeCall> => captureBeforeCall(step, workspace, inHand);
+    const { lost, ...answer } = await callAgent(step, workspace, call, name, async () => {
+      const obstacle = await findObstacle(step, workspace.repo);
+      if (!obstacle) step.cache(cache, await capture());
+      return obstacle;
+    });
+    if (wasLaunched(step.path(name))) {
+      const settle = async (): Promise<CallEffects> =>
+        settleLaunch(step, workspace, {
+          call,
+          name,
+          inHand,
+          before: await step.once(cache, beforeCallSchema, capture),
+        });
+      effects = combine(effects, await step.once(`${name}.effects`, callEffectsSchema, settle));
+    }
+    if (lost && launch < MAX_LAUNCHES) continue;
+    const end = answer.end.kind === 'rotated' ? { ...answer.end, changed: effects.changes.length > 0 } : answer.end;
+    return { ...answer, ...effects, end, outcome: { ...end, ...step.run.spending } };
   }
+}
 
-  const isUndone = (!edits || move?.kind === 'rewound') && changes.length > 0;
-  if (isUndone) {
-    if (!call.secret)
-      await workspace.repo.keepUnderRef(
-        `${refsOf(run.definition)}/undone-${step.serial}-${name}`,
-        after,
-        pin.head.sha,
-        `Undone edits of a ${call.role} call`,
-      );
-    await workspace.tree.undo(changes);
-  }
-  const work = edits && !isUndone ? { ignoredSource: await findNewIgnored(workspace, pin, ignored), manifest } : null;
-  const end = answer.end.kind === 'rotated' ? { ...answer.end, changed: changes.length > 0 } : answer.end;
+function combine(first: CallEffects, second: CallEffects): CallEffects {
   return {
-    ...answer,
-    end,
-    outcome: { ...end, ...run.spending },
-    refusals,
-    remarks,
-    changes,
-    planWritten: ruling.planWritten,
-    work,
+    refusals: distinct([...first.refusals, ...second.refusals]),
+    remarks: distinct([...first.remarks, ...second.remarks]),
+    changes: [...first.changes, ...second.changes],
+    kept: [...first.kept, ...second.kept],
+    planWritten: second.planWritten ?? first.planWritten,
+    ignoredSource: [...first.ignoredSource, ...second.ignoredSource],
+    manifest: second.manifest ?? first.manifest,
+    collision: second.collision ?? first.collision,
   };
 }

@@ -1,22 +1,17 @@
-import { renameSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { Task } from '../../core/task.ts';
+import { listSome } from '../../core/text.ts';
 import { SOURCE } from '../../project/file-kinds.ts';
-import { isFile, wasWrittenSince } from '../../system/disk/files.ts';
-import { TEMPORARY_SUFFIX } from '../../system/disk/write.ts';
-import { cacheFolderOf, reasonToWithhold } from '../../system/git/withheld.ts';
+import { isFile, statOf, wasWrittenSince } from '../../system/disk/files.ts';
+import { isUnder } from '../../system/disk/paths.ts';
+import { splitZero } from '../../system/git/git.ts';
+import { cacheFolderOf, OUTPUT_FOLDER, reasonToWithhold } from '../../system/git/withheld.ts';
 import type { Workspace } from '../../system/workspace.ts';
+import type { Step } from '../step/step.ts';
 
 // Source that an agent writes where git ignores it is in no commit, so no check may pass because of it.
 
-const OUTPUT_FOLDER =
-  /(^|\/)(_?build|dist|out|target|bin|obj|coverage|htmlcov|vendor|deps|v?env|gen|generated|tmp|\.[^/]+)\//;
 export const MAX_IGNORED_FILES = 200;
-
-/** The ignored files and folders that could be, or hold, source. A folder ends in a slash. */
-export async function listIgnored({ tree }: Workspace, earlier: string[] | null = null): Promise<string[]> {
-  return (earlier ?? (await tree.ignored())).filter(couldBeSource);
-}
 
 function couldBeSource(path: string): boolean {
   return (path.endsWith('/') || SOURCE.test(path)) && !OUTPUT_FOLDER.test(path) && !cacheFolderOf(path);
@@ -29,10 +24,14 @@ export async function findNewIgnored(
   { repo, tree }: Workspace,
   before: { ignored: readonly string[]; at: number },
   after: readonly string[],
+  isPersons: (path: string) => boolean,
 ): Promise<string[]> {
   const known = new Set(before.ignored);
-  // The list may be from the call before, and what a check or a person has made since is not the agent's.
-  const isNew = (path: string): boolean => !known.has(path) && wasWrittenSince(join(repo.info.root, path), before.at);
+  const isNew = (path: string): boolean =>
+    !known.has(path) &&
+    couldBeSource(path) &&
+    wasWrittenSince(join(repo.info.root, path), before.at) &&
+    !isPersons(join(repo.info.root, path));
   const found: string[] = [];
   for (const path of after.filter(isNew).slice(0, MAX_IGNORED_FILES)) {
     const files = path.endsWith('/') ? await tree.ignored(path) : [path];
@@ -62,19 +61,36 @@ export async function findIgnoredWork(
   return present.filter((path) => !stems.has(stemOf(path)));
 }
 
-/** Renames the files out of the way while `work` runs. After a crash, calling this again brings them back. */
-export async function withoutFiles<T>(
-  { repo }: Workspace,
-  paths: readonly string[],
-  work: () => Promise<T>,
-): Promise<T> {
-  const pairs = paths
-    .map((path) => join(repo.info.root, path))
-    .map((file) => ({ file, aside: `${file}${TEMPORARY_SUFFIX}` }));
-  for (const { file, aside } of pairs) if (isFile(file) && !isFile(aside)) renameSync(file, aside);
-  try {
-    return await work();
-  } finally {
-    for (const { file, aside } of pairs) if (isFile(aside)) renameSync(aside, file);
-  }
+/**
+ * What git ignored when a call began is not the run's, even if the call has changed the ignore rules. The exceptions are
+ * the ignored files that agents wrote, and what `--allow-file` names. Ignored paths that the call deleted are reported.
+ */
+export async function respectEarlierIgnores(
+  { run }: Step,
+  { repo, tree }: Workspace,
+  lists: Record<'before' | 'after' | 'agents', readonly string[]> & { unattended(path: string): boolean },
+): Promise<void> {
+  const { root } = repo.info;
+  const bare = (path: string): string => path.replace(/\/$/, '');
+  const stillIgnored = new Set(lists.after.map(bare));
+  const lost = lists.before
+    .map(bare)
+    .filter((path) => !isUnder(stillIgnored, path) && !lists.unattended(join(root, path)));
+  const deleted = lost.filter(
+    (path) => !statOf(join(root, path)) && !lists.agents.includes(path) && !/__pycache__|_cache$/.test(path),
+  );
+  if (deleted.length > 0) run.warn(`ignored by git, and deleted during an agent call: ${listSome(deleted)}`);
+  const present = lost.filter((path) => statOf(join(root, path)));
+  if (present.length === 0) return;
+  const visible = splitZero(
+    await repo.git(['ls-files', '-z', '--others', '--exclude-standard', '--', ...present.slice(0, 1000)]),
+  );
+  const earlier = visible.filter(
+    (path) => !lists.agents.includes(path) && !tree.rules.allows(path) && !cacheFolderOf(path),
+  );
+  if (earlier.length === 0) return;
+  run.leaveAlone(earlier.map(bare));
+  run.warn(
+    `no longer ignored by git since an agent call, and left alone: ${listSome(earlier)}. To commit it, use --allow-file`,
+  );
 }

@@ -1,7 +1,8 @@
 import { isAbsolute, join, relative } from 'node:path';
 import picomatch from 'picomatch';
-import { isTestFile, LOCKFILE, PROJECT_FILE } from '../../project/file-kinds.ts';
+import { isTestFile, PROJECT_FILE } from '../../project/file-kinds.ts';
 import type { Change } from '../../system/git/repo.ts';
+import { LOCKFILE } from '../../system/git/withheld.ts';
 import type { Workspace } from '../../system/workspace.ts';
 
 /**

@@ -7,7 +7,8 @@ import type { Task } from '../../core/task.ts';
 import { listSome } from '../../core/text.ts';
 import { type Attempt, type ValidationReport, validationReportSchema } from '../../store/attempt.ts';
 import type { Facts } from '../../store/facts.ts';
-import { agentsWork } from '../../store/touched.ts';
+import type { RunFiles } from '../../store/files.ts';
+import { agentsWork, personsChanges } from '../../store/touched.ts';
 import { sizeOf } from '../../system/disk/files.ts';
 import { type Change, changeSchema, isSubmodule, type Repo } from '../../system/git/repo.ts';
 import { holdsSecret, MAX_COMMITTED_BYTES, reasonToWithhold } from '../../system/git/withheld.ts';
@@ -26,6 +27,8 @@ export const inspectionSchema = validationReportSchema
     undo: z.array(changeSchema),
     /** Changes that stay in the tree but are no part of the commit. */
     strays: z.array(changeSchema),
+    /** A person's uncommitted changes, which are no part of the commit either. */
+    persons: z.array(changeSchema).default([]),
     /** Source that the agents wrote and git ignores. */
     ignored: z.array(z.string()),
     /** The task itself asks for an existing test to change. */
@@ -34,8 +37,10 @@ export const inspectionSchema = validationReportSchema
 export type Inspection = z.infer<typeof inspectionSchema>;
 
 /** What the guards must know about the work, beside the files. */
-export interface WorkInHand extends Readonly<Pick<Facts, 'touched' | 'strays' | 'manifest' | 'ignored'>> {
+export interface WorkInHand
+  extends Readonly<Pick<Facts, 'touched' | 'strays' | 'manifest' | 'ignored' | 'handedOver'>> {
   attempt: Attempt;
+  files: RunFiles;
   tasks: readonly Task[];
   /** Checks that belong to no task of the plan, such as those of the rest of a build. */
   otherChecks: readonly string[];
@@ -48,9 +53,9 @@ export async function inspectWork(workspace: Workspace, inHand: WorkInHand): Pro
   const { attempt, tasks, options } = inHand;
   const { task, gates, suite } = attempt;
   const head = (await repo.head()).sha;
-  workspace.tree.syncWithHead(head);
   const tree = await workspace.tree.snapshot();
   const all = await workspace.tree.changes(head, tree);
+  const persons = personsChanges(workspace, inHand.files, inHand, all);
   const everything = agentsWork(inHand.touched, all);
   const candidates = [...inHand.strays, ...everything.map(({ path }) => path)];
   const strayPaths = new Set(inHand.manifest ? findUndeclared(workspace, inHand.manifest, candidates) : inHand.strays);
@@ -109,7 +114,8 @@ export async function inspectWork(workspace: Workspace, inHand: WorkInHand): Pro
   return {
     head,
     tree,
-    changes: all.filter(({ path }) => !strayPaths.has(path)),
+    changes: all.filter((change) => !strayPaths.has(change.path) && !persons.includes(change)),
+    persons,
     worked: work.length > 0,
     testChanges,
     drift,

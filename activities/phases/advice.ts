@@ -11,7 +11,7 @@ import { currentTasks } from '../../store/tasks.ts';
 import { readTail } from '../../system/disk/files.ts';
 import type { GuardedCall } from '../guards/call.ts';
 import { workDiff } from '../records/diff.ts';
-import { callForPhase } from './agent-work.ts';
+import { callForPhase, currentWork } from './agent-work.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
 
 // Calls that only read and advise: a diagnosis, a handoff, the choice of a task.
@@ -39,7 +39,7 @@ export async function wonder(context: PhaseContext, order: CallOptions, stall: s
   const view = async (): Promise<object> => ({
     ...attemptView(run, facts, attemptOf(context)),
     stall,
-    diff: await workDiff(run),
+    diff: await workDiff(run, await currentWork(context)),
   });
   const call = await askForAdvice(context, 'wonder', order, view);
   facts.diagnosis = adviceIn(call) ?? facts.diagnosis;
@@ -62,7 +62,7 @@ export async function summarize(context: PhaseContext, order: CallOptions): Prom
   const view = async (): Promise<object> => ({
     ...attemptView(run, facts, attempt),
     transcript: transcript && fenced(transcript),
-    diff: await workDiff(run),
+    diff: await workDiff(run, await currentWork(context)),
   });
   const call = await askForAdvice(context, 'summarize', order, view);
   const own = `Changed so far: ${listSome(Object.keys(facts.touched), 30) || 'nothing'}.${lastWords && `\n\nIts last words: ${clip(lastWords, 1000)}`}`;

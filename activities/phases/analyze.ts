@@ -10,6 +10,8 @@ import { type Commands, commandsOf } from '../../project/commands.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { listDirectory } from '../../system/disk/files.ts';
 import { takeStopFile } from '../records/stop-file.ts';
+import { findObstacle } from '../step/obstacles.ts';
+import { followCommits } from './agent-work.ts';
 import { addFindingTasks, addLandingTask } from './backlog.ts';
 import { stuckEnding } from './block.ts';
 import type { PhaseContext } from './context.ts';
@@ -21,6 +23,9 @@ import { park, unpark } from './parking.ts';
 export async function analyze(context: PhaseContext, state: LoopState, chosen: boolean): Promise<Analysis> {
   const { run, step, facts } = context;
   if (!chosen) beginStep(context, state);
+  const obstacle = await findObstacle(step, run.workspace.repo);
+  if (obstacle) return { kind: 'halt', ending: { state: 'escalated', reason: obstacle } };
+  await followCommits(context);
   const stop = await takeStopFile(step, 'before');
   if (stop && 'ending' in stop) return { kind: 'halt', ending: stop.ending };
   let tasks: Task[];

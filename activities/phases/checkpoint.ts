@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
 import type { Checkpoint } from '../../core/outcomes.ts';
@@ -8,13 +7,16 @@ import { commandsOf } from '../../project/commands.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import { inputFiles } from '../../store/files.ts';
 import { taskSchema } from '../../store/schemas.ts';
-import { currentTasks } from '../../store/tasks.ts';
+import { backlogOf, currentTasks, tasksToShow } from '../../store/tasks.ts';
+import { personsChanges } from '../../store/touched.ts';
 import { digest } from '../../system/disk/digest.ts';
-import { isInside } from '../../system/disk/paths.ts';
-import { onCommittableTree, snapshotForChecks } from '../checks/aside.ts';
+import { isUnder } from '../../system/disk/paths.ts';
+import { snapshotForChecks } from '../checks/aside.ts';
+import { askAboutChanges, checkWork } from '../checks/beside-person.ts';
 import { runCheck } from '../checks/check.ts';
 import { explainRed } from '../checks/explain.ts';
 import { deployBlocker } from '../records/github.ts';
+import { findObstacle } from '../step/obstacles.ts';
 import { addFindingTasks, addTask, backlog, setDone } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
 import { tiersOf } from './holdout.ts';
@@ -29,6 +31,13 @@ const finishedTasksSchema = z.array(taskSchema.pick({ key: true, id: true, valid
 export async function checkpoint(context: PhaseContext, final: boolean): Promise<Checkpoint> {
   const { run, step, facts } = context;
   facts.attempt = null;
+  const askPerson = (reason: string): Checkpoint => ({
+    kind: 'halt',
+    ending: { state: 'escalated', reason },
+    ...backlogOf(tasksToShow(run, facts) ?? [], step.shape),
+  });
+  const obstacle = await findObstacle(step, run.workspace.repo);
+  if (obstacle) return askPerson(obstacle);
   if (final) addFindingTasks(context);
   // On a repeat the plan may already show the tasks that this step reopened.
   const finished = await step.once('finished', finishedTasksSchema, () => {
@@ -53,7 +62,10 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
     commands,
     (command) => !required.includes(command) && command !== suite,
   );
-  if (results.some(({ interrupted }) => interrupted)) return { kind: 'interrupted', ...backlog(context) };
+  if (results !== 'moved' && 'obstacle' in results) return askPerson(results.obstacle);
+  // After a person's commit the checks are still due, on the new commit.
+  if (results === 'moved' || results.some(({ interrupted }) => interrupted))
+    return { kind: 'interrupted', ...backlog(context) };
 
   const suiteResult = results.find(({ command }) => command === suite);
   // A red suite is excused before the end if it has never been green, and at the end if it was only detected and has
@@ -69,7 +81,7 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
   if (red.length > 0)
     return { kind: 'reopened', keys: red.map((result) => reopen(context, result, finished)), ...backlog(context) };
   const blocker = final && (await deployBlocker(run));
-  if (blocker) return { kind: 'halt', ending: { state: 'escalated', reason: blocker }, ...backlog(context) };
+  if (blocker) return askPerson(blocker);
   const checked = commands.length > (excused ? 1 : 0);
   return { kind: 'green', checked, tiers: final ? tiersOf(run) : [], ...backlog(context) };
 }
@@ -79,7 +91,7 @@ async function runOnLastCommit(
   final: boolean,
   commands: readonly string[],
   mayBeEmpty: (command: string) => boolean,
-): Promise<CheckResult[]> {
+): Promise<CheckResult[] | { obstacle: string } | 'moved'> {
   const { run, workspace, step, facts } = context;
   const head = (await workspace.repo.head()).sha;
   const known = facts.green.commit === head ? facts.green.commands : [];
@@ -87,19 +99,30 @@ async function runOnLastCommit(
   if (due.length === 0) return [];
   step.emit('section', { type: 'section', text: final ? 'Final checks' : 'Checks at the end of a phase' });
   step.emit('validate', { type: 'phase', phase: 'validate' });
-  const isInput = (path: string): boolean =>
-    inputFiles(run.files).some((input) => isInside(input, join(workspace.repo.info.root, path)));
-  const start = await snapshotForChecks(step, workspace, (changes) => changes.filter(({ path }) => !isInput(path)));
-  const { result } = await onCommittableTree(step, workspace, 'checkpoint', { ...start, mayChange: null }, async () => {
-    const results: CheckResult[] = [];
-    for (const command of due) {
-      results.push(
-        await runCheck(step, workspace, `checkpoint${step.serial}`, command, { mayBeEmpty: mayBeEmpty(command) }),
-      );
-      if (results.at(-1)?.interrupted) break;
-    }
-    return results;
-  });
+  const start = await snapshotForChecks(step, workspace);
+  const persons = personsChanges(workspace, run.files, { ...facts, handedOver: [] }, start.changes);
+  const inputs = new Set(inputFiles(run.files).map((path) => workspace.repo.path(path)));
+  const changes = start.changes.filter(({ path }) => isUnder(inputs, path));
+  const aside = start.changes.filter((change) => !changes.includes(change) && !persons.includes(change));
+  const { results: result, needed } = await checkWork(
+    step,
+    workspace,
+    `checkpoint${step.serial}`,
+    { ...start, changes, persons, aside, mayChange: null },
+    {
+      async run(place, name) {
+        const results: CheckResult[] = [];
+        for (const command of due) {
+          results.push(await runCheck(step, place, name, command, { mayBeEmpty: mayBeEmpty(command) }));
+          if (results.at(-1)?.interrupted) break;
+        }
+        return results;
+      },
+      passes: (results) => results.every(({ green }) => green),
+    },
+  );
+  if (needed.length > 0) return { obstacle: askAboutChanges(needed === 'unknown' ? persons : needed) };
+  if ((await workspace.repo.head()).sha !== start.head) return 'moved';
   facts.green = {
     commit: head,
     commands: [...known, ...result.filter(({ green }) => green).map(({ command }) => command)].slice(-200),

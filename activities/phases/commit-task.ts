@@ -4,6 +4,7 @@ import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { branchOf, refsOf } from '../../store/definition.ts';
 import { recordFiles } from '../../store/files.ts';
 import { currentTasks } from '../../store/tasks.ts';
+import { checkerFor } from '../checks/attempt.ts';
 import { commitWork } from '../records/commit-work.ts';
 import { type Conclusion, writeEntry } from '../records/entry.ts';
 import { openPullRequest } from '../records/github.ts';
@@ -35,34 +36,33 @@ export async function commitVerified(
     Run: run.definition.key,
     Iteration: step.iteration,
   });
-  const { outcome, reformatted } = await commitWork(step, workspace, {
-    attempt,
+  const { outcome, reformatted, isExact } = await commitWork(step, workspace, {
     report: findings,
     message,
-    ref: attemptRef(context),
     records: run.definition.child ? [] : recordFiles(run.files),
     strays: facts.strays,
-    suiteWasGreen: facts.suite.green,
+    checker: checkerFor(step, attempt, facts.suite.green),
   });
-  if (reformatted.length > 0) findings.steady = false;
   noteTouched(facts, reformatted);
   if (!('sha' in outcome)) {
     tickTogether(context, attempt, false);
     if ('problem' in outcome)
       return { result: 'failed', why: oneLine(outcome.problem, 300), feedback: outcome.problem };
-    return {
-      result: 'cut',
-      why: 'git could not commit',
-      obstacle: outcome.obstacle ? `git could not commit: ${outcome.obstacle}` : undefined,
-    };
+    return 'again' in outcome
+      ? { result: 'cut', why: outcome.again }
+      : { result: 'cut', why: 'the work could not be committed', obstacle: outcome.obstacle };
   }
-  workspace.tree.noteCommit(outcome.sha, findings.steady && facts.strays.length === 0 && !workspace.repo.hasHooks);
+  await workspace.repo.git(['update-ref', attemptRef(context), outcome.sha]);
+  if (isExact) workspace.tree.noteCommit(outcome.sha, findings.tree);
+  facts.head = outcome.sha;
+  // A check or a hook that changed files has made a tree on which not every command has run. So has a person's commit.
+  const isChecked =
+    findings.steady && reformatted.length === 0 && (!('parent' in outcome) || outcome.parent === findings.head);
   const suite = findings.checks.find(({ command }) => command === attempt.suite);
   if (suite?.green) facts.suite = { green: true, passed: suite.passed, empty: false };
-  // A check or a hook that changed files has made a tree on which not every command has run.
   facts.green = {
     commit: outcome.sha,
-    commands: findings.steady
+    commands: isChecked
       ? findings.checks.filter(({ green, empty }) => green && !empty).map(({ command }) => command)
       : [],
   };
@@ -99,7 +99,15 @@ function forgetTask(context: PhaseContext, key: string): void {
   delete facts.feedback[key];
   delete facts.parked[key];
   facts.redAtRest = facts.redAtRest.filter((one) => one !== key);
-  Object.assign(facts, { current: null, touched: {}, manifest: null, diagnosis: null, handoff: null });
+  Object.assign(facts, {
+    current: null,
+    touched: {},
+    manifest: null,
+    diagnosis: null,
+    handoff: null,
+    workWasCommitted: false,
+    handedOver: [],
+  });
 }
 
 export function attemptRef(context: PhaseContext): string {

@@ -6,7 +6,8 @@ import type { LoopState } from '../../core/state.ts';
 import type { RunStatus } from '../../core/status.ts';
 import { type TaskTable, toTaskSummary } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
-import { removeWorkspaces } from '../../project/worktrees.ts';
+import { removeFinishedWorktrees } from '../../project/removal.ts';
+import { wrongBranch } from '../../store/checkout.ts';
 import { branchOf } from '../../store/definition.ts';
 import { writeFacts } from '../../store/facts.ts';
 import { recordFiles } from '../../store/files.ts';
@@ -14,8 +15,6 @@ import { runStatusSchema, taskTableSchema } from '../../store/schemas.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
-import { Repo } from '../../system/git/repo.ts';
-import { removeWorktree } from '../../system/git/worktree.ts';
 import { runDurably } from '../../system/process/durable.ts';
 import { commit } from '../records/commit.ts';
 import { gatherRecords } from '../records/gather.ts';
@@ -61,9 +60,10 @@ export async function finish(
     return { status, handoff: [...extra, ...handoff], tasks: backlogOf(tasks ?? [], step.shape).tasks };
   });
   if (status.state === 'done' && !definition.child) {
-    if (definition.job.build) await removeWorkspaces(run.home, definition);
-    if (definition.repo.kind === 'worktree')
-      await removeWorktree(new Repo(definition.originRepo), definition.repo.root);
+    const kept = await step.once(`kept-${key}`, z.array(z.string()), () =>
+      removeFinishedWorktrees(run.home, definition, (text) => run.warn(text)),
+    );
+    handoff.splice(-1, 0, ...kept);
   }
   if (!definition.child) {
     await notify(context, { ...status, handoff }, key);
@@ -92,6 +92,8 @@ async function completeRecords(context: PhaseContext, status: RunStatus, key: st
   if (status.state !== 'running' && status.state !== 'waiting')
     settleStopFile(run, { state: status.state, reason: status.reason });
   if (definition.child) return [];
+  // On another branch the records are that branch's. The next ending catches up.
+  if (await wrongBranch(definition, repo)) return [];
   if (definition.job.build) gatherRecords(run);
   run.ledger.sync(run.journal.calls);
   if (status.state !== 'done' || definition.job.planOnly || repo.info.kind === 'shadow') return [];
@@ -110,7 +112,9 @@ async function completeRecords(context: PhaseContext, status: RunStatus, key: st
       ...records.map((path) => repo.path(path)),
     ]));
   const message = commitMessage('chore: record the progress and costs of the run', [], { Run: definition.key });
-  const committed = dirty && (await commit(step, workspace, { name: `records-${key}`, message, paths: [], records }));
+  const committed =
+    dirty &&
+    (await commit(step, workspace, { name: `records-${key}`, message, head: await repo.head(), paths: [], records }));
   if (committed && 'failure' in committed)
     run.warn(`the loop's own files could not be committed: ${oneLine(committed.failure, 300)}`);
   const perRun = run.options.pr === 'run' || (run.options.pr && definition.job.build);

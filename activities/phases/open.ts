@@ -5,10 +5,15 @@ import type { OpenedRun } from '../../core/input.ts';
 import { parseRemote } from '../../core/option-sources.ts';
 import { childOptions, mergeOptions } from '../../core/options.ts';
 import type { Limits } from '../../core/state.ts';
+import { isActive } from '../../core/status.ts';
+import { listSome } from '../../core/text.ts';
 import { resolveOptions } from '../../project/config.ts';
+import { wrongBranch } from '../../store/checkout.ts';
 import { type RunDefinition, readDefinition, writeDefinition } from '../../store/definition.ts';
 import { writeFacts } from '../../store/facts.ts';
+import { StoredRun } from '../../store/runs.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
+import { personsChanges } from '../../store/touched.ts';
 import { expireFailedCommands } from '../checks/command.ts';
 import { clearStopFile } from '../records/stop-file.ts';
 import type { Run } from '../step/run.ts';
@@ -21,12 +26,12 @@ const DEFAULT_PARALLEL = 3;
  * Tells a workflow its limits and tasks. `started` is a first start or a resume after an ending, and `continued` is a
  * run that goes on as it was. `caps` are the options that came with a `resume` signal.
  */
-export function open(
+export async function open(
   context: PhaseContext,
   occasion: 'started' | 'continued',
   caps: object,
   key: string,
-): Omit<OpenedRun, 'searchAttributes'> {
+): Promise<Omit<OpenedRun, 'searchAttributes'>> {
   const { run, step, facts } = context;
   refreshOptions(run, caps);
   const { definition, options } = run;
@@ -37,6 +42,7 @@ export function open(
     if (definition.job.build) rmSync(join(run.directory, 'steps'), { recursive: true, force: true });
     else if (facts.state) expireFailedCommands(stepDirectory(run.directory, facts.state.serial));
     facts.blocked = {};
+    if (resumed && !definition.job.build) await takeUpEdits(context);
     writeFacts(run.home, definition, facts);
     step.emit(key, { type: 'started', resumed });
   }
@@ -81,4 +87,21 @@ function applyCaps(run: Run, definition: RunDefinition, caps: object): void {
     if (!(error instanceof UsageError)) throw error;
     run.warn(`the options of a resume signal were ignored: ${messageOf(error)}`);
   }
+}
+
+/**
+ * A person who edits tracked files and then resumes a run that had ended or escalated hands the edits over. After a
+ * crash they have handed over nothing.
+ */
+async function takeUpEdits(context: PhaseContext): Promise<void> {
+  const { run, facts } = context;
+  const { repo, tree } = run.workspace;
+  if (isActive(new StoredRun(run.home, run.definition).state()) || (await wrongBranch(run.definition, repo))) return;
+  const changes = await tree.changes((await repo.head()).sha, await tree.snapshot());
+  const edited = personsChanges(run.workspace, run.files, { ...facts, handedOver: [] }, changes).filter(
+    ({ before }) => before,
+  );
+  facts.handedOver = edited.map(({ path }) => path);
+  if (edited.length > 0)
+    run.warn(`your edits to ${listSome(facts.handedOver)}, made while the run was paused, join its next commit`);
 }

@@ -13,8 +13,8 @@ import { PLAN_PLACES } from '../../project/locate.ts';
 import { readMemories } from '../../project/prompts/memory.ts';
 import { render } from '../../project/prompts/render.ts';
 import { projectView } from '../../project/prompts/views.ts';
+import { readText } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
-import { writeAtomically } from '../../system/disk/write.ts';
 import { callForPhase } from './agent-work.ts';
 import { backlog } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
@@ -87,7 +87,8 @@ export async function adoptPlan(context: PhaseContext, attempt: number, regenera
   }
   if (regenerated)
     await step.once('replaced', z.string(), () => step.writeLog(`plan-before-${step.serial}.md`, file.read().text));
-  writeAtomically(file.path, text);
+  if (readText(file.path) !== text)
+    run.workspace.overwriter.replace(file.path, { bytes: text }, { why: 'a new plan was written in its place' });
   Object.assign(facts, { draft: null, planned: true, blocked: {}, parked: {}, feedback: {} });
   const written = `wrote a plan of ${count(file.read().tasks.length, 'task')} to ${displayPath(run.definition.workdir, file.path)}`;
   step.logDecision('adopted', written);

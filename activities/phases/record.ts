@@ -10,13 +10,15 @@ import type { Attempt } from '../../store/attempt.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { fingerprint } from '../../system/git/repo.ts';
+import { keepChanges } from '../../system/workspace.ts';
 import { requiredFailure } from '../checks/attempt.ts';
 import { explainRefusals, signatureOf } from '../checks/explain.ts';
 import { workPatch } from '../records/diff.ts';
 import { type Conclusion, writeEntry } from '../records/entry.ts';
 import { deployBlocker } from '../records/github.ts';
 import { takeStopFile } from '../records/stop-file.ts';
-import { undoWork } from './agent-work.ts';
+import { findObstacle } from '../step/obstacles.ts';
+import { currentWork, followCommits, undoWork } from './agent-work.ts';
 import { attemptRef, commitVerified } from './commit-task.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
 import { addFollowUp } from './follow-up.ts';
@@ -29,7 +31,8 @@ export async function record(context: PhaseContext, interruption: Interruption |
   step.emit('record', { type: 'phase', phase: 'record' });
   const stop = await takeStopFile(step, 'after');
   const blocker = await deployBlocker(run);
-  const obstacle = unreadablePlan(context);
+  await followCommits(context);
+  const obstacle = attempt.obstacle ?? (await findObstacle(step, run.workspace.repo)) ?? unreadablePlan(context);
   const judged: Conclusion = obstacle
     ? { result: 'cut', why: obstacle, obstacle }
     : await judgeIteration(context, attempt, interruption);
@@ -122,7 +125,7 @@ async function judgeIteration(
   }
   if (!review || review.verdict === 'RUGGED') return { result: 'verified', why: '' };
   const rejected = findings.testChanges.flatMap(({ change }) => change ?? []);
-  await undoWork(context, rejected);
+  await undoWork(context, rejected, 'the reviewer did not accept this change to a test, so it was undone');
   const undone =
     rejected.length > 0
       ? `\n\nThe reviewer did not accept the changes to existing tests, so they were refused and undone: ${findings.testChanges.map(({ what }) => what).join('; ')}.`
@@ -139,19 +142,18 @@ async function judgeIteration(
 /** Snapshots work that is not verified, and stores the feedback for the next prompt. Gives the work's fingerprint. */
 async function keepAttempt(context: PhaseContext, attempt: Attempt, { feedback, result }: Conclusion): Promise<string> {
   const { run, workspace, step, facts } = context;
-  const head = (await workspace.repo.head()).sha;
-  workspace.tree.syncWithHead(head, true);
-  const tree = await workspace.tree.snapshot();
-  await workspace.repo.keepUnderRef(
+  const work = await currentWork(context);
+  await keepChanges(
+    workspace,
     attemptRef(context),
-    tree,
-    head,
+    work.head,
+    work.changes,
     `An attempt at ${attempt.task.id} that is not verified`,
   );
-  step.writeLog('attempt.diff', await workPatch(run, { head, tree }));
+  step.writeLog('attempt.diff', await workPatch(run, work));
   if (feedback) facts.feedback[attempt.rootKey] = feedback;
   if (result !== 'cut') facts.handoff = null;
-  return fingerprint(await workspace.tree.changes(head, tree));
+  return fingerprint(work.changes);
 }
 
 /** Counts the `[INVALIDATES: …]` notes, in agents' messages and in the plan, since the plan was last written. */

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Validation } from '../../core/outcomes.ts';
@@ -5,13 +6,13 @@ import { listSome } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { currentTasks } from '../../store/tasks.ts';
-import { onCommittableTree } from '../checks/aside.ts';
-import { requiredFailure, runChecks } from '../checks/attempt.ts';
+import { checkerFor, requiredFailure } from '../checks/attempt.ts';
+import { askAboutChanges, checkWork } from '../checks/beside-person.ts';
 import { explainRed, explainRefusals } from '../checks/explain.ts';
-import { withoutFiles } from '../guards/ignored.ts';
 import { type Inspection, inspectionSchema, inspectWork } from '../guards/work.ts';
 import { tooManyPullRequests } from '../records/github.ts';
-import { noteTouched, undoWork } from './agent-work.ts';
+import { findObstacle } from '../step/obstacles.ts';
+import { followCommits, noteTouched, undoWork } from './agent-work.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
 
 /** Judges the work by the guards first, then by the task's check, then by the gates. */
@@ -19,12 +20,16 @@ export async function validate(context: PhaseContext): Promise<Validation> {
   const { run, workspace, step, facts } = context;
   const attempt = attemptOf(context);
   step.emit('validate', { type: 'phase', phase: 'validate' });
+  attempt.obstacle ??= (await findObstacle(step, workspace.repo)) ?? undefined;
+  if (attempt.obstacle) return { kind: 'interrupted' };
+  await followCommits(context);
   const rules = rulesFor(attempt.task);
   const { job, options } = run.definition;
   const inspection = await step.once('inspection', inspectionSchema, () =>
     inspectWork(workspace, {
       ...facts,
       attempt,
+      files: run.files,
       tasks: currentTasks(context),
       otherChecks: [...job.checks, ...job.otherChecks],
       options,
@@ -60,22 +65,40 @@ export async function validate(context: PhaseContext): Promise<Validation> {
 
   attempt.refusals = distinct([...attempt.refusals, ...inspection.refusals]);
   if (attempt.refusals.length > 0) {
-    await undoWork(context, inspection.undo);
+    await undoWork(context, inspection.undo, 'the change was refused, and undone');
     findings.problem = explainRefusals(attempt.refusals);
     return { kind: 'red' };
   }
 
   if (rules.createsSuite) attempt.suite = commandsOf(run.definition).suite;
-  const setup = { head, tree, aside: strays, mayChange: worked ? new Set(changes.map(({ path }) => path)) : null };
-  const checked = await onCommittableTree(step, workspace, 'checks', setup, () =>
-    withoutFiles(workspace, ignored, () => runChecks(step, workspace, 'check', attempt, facts.suite.green)),
+  const { persons } = inspection;
+  const mayChange = worked ? new Set(changes.map(({ path }) => path)) : null;
+  const work = { head, tree, changes, persons, aside: strays, hidden: ignored, mayChange };
+  const { results, absorbed, needed } = await checkWork(
+    step,
+    workspace,
+    'check',
+    work,
+    checkerFor(step, attempt, facts.suite.green),
   );
-  findings.checks = checked.result;
-  findings.tree = checked.tree;
-  findings.steady = checked.absorbed.length === 0;
-  if (!findings.steady) findings.changes = await workspace.tree.changes(head, checked.tree);
-  noteTouched(facts, checked.absorbed);
-  if (findings.checks.some(({ interrupted }) => interrupted)) return { kind: 'interrupted' };
+  findings.checks = results;
+  noteTouched(facts, absorbed);
+  if (results.some(({ interrupted }) => interrupted)) return { kind: 'interrupted' };
+  if (needed === 'unknown') {
+    attempt.obstacle = askAboutChanges(persons);
+    return { kind: 'interrupted' };
+  }
+  if (needed.length > 0)
+    run.warn(
+      `the checks of ${attempt.task.id} need your uncommitted changes to ${listSome(needed.map(({ path }) => path))}, so those join its commit`,
+    );
+  findings.changes = [...changes, ...needed];
+  findings.steady = absorbed.length === 0;
+  if (!findings.steady) {
+    const paths = new Set([...findings.changes, ...absorbed].map(({ path }) => path));
+    findings.tree = await step.once('checked-tree', z.string(), () => workspace.tree.snapshot());
+    findings.changes = (await workspace.tree.changes(head, findings.tree)).filter(({ path }) => paths.has(path));
+  }
 
   findings.problem =
     problemWith(context, attempt, findings, inspection) ??
@@ -126,7 +149,7 @@ function problemWith(
 /** A green check on an unchanged tree closes a task only if it is the task's alone, or if a reviewer looks. */
 function mayBeUnchanged(context: PhaseContext, { task, checkIsOwn, suite }: Attempt): boolean {
   const { run, facts } = context;
-  if (rulesFor(task).mayChangeNothing || checkIsOwn || task.judge) return true;
+  if (rulesFor(task).mayChangeNothing || facts.workWasCommitted || checkIsOwn || task.judge) return true;
   // A person may have done the work, or put right what broke a task that was done, while the run was paused.
   const turnedGreen = facts.redAtRest.includes(task.key);
   const hasCheck = task.validation !== null || (rulesFor(task).openEnded && suite !== null);

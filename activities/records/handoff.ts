@@ -5,12 +5,14 @@ import { count, listSome, oneLine } from '../../core/text.ts';
 import type { Plan } from '../../plan/index.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
 import { keptBranches } from '../../project/worktrees.ts';
+import { copiesOf } from '../../store/copies.ts';
 import { branchOf } from '../../store/definition.ts';
 import type { Facts } from '../../store/facts.ts';
 import { readTail, sizeOf } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { orNull } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
+import { describeCopy } from '../../system/saved.ts';
 import type { Run } from '../step/run.ts';
 
 const LISTED = 12;
@@ -61,6 +63,10 @@ export async function handoffFor(
     ...section(
       'Not worked on',
       (plan?.leftOut ?? []).map(({ text, why, line: number }) => `${text} (line ${number}, ${why})`),
+    ),
+    ...section(
+      'Saved copies, listed by `ralph saved`',
+      copiesOf(run.home, definition.key).map((copy) => describeCopy(copy).replace(/^saved /, '')),
     ),
     ...section('Kept branches', definition.job.build && !isDone ? keptBranches(run.home, definition) : []),
     ...section(

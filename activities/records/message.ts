@@ -1,6 +1,7 @@
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
+import { redact } from '../../system/secrets.ts';
 
 const SUBJECT_LIMIT = 72;
 const CONVENTIONAL = /^(feat|fix|docs|test|refactor|perf|style|build|ci|chore|revert)(\([\w./ -]{1,24}\))?!?: \S/;
@@ -52,5 +53,6 @@ export function commitMessage(
   const footer = Object.entries(trailers).flatMap(([name, value]) =>
     value === null ? [] : [`Ralph-${name}: ${oneLine(String(value))}`],
   );
-  return [subject, body.map((text) => oneLine(text, 400)).join('\n'), footer.join('\n')].filter(Boolean).join('\n\n');
+  const paragraphs = [subject, body.map((text) => oneLine(text, 400)).join('\n'), footer.join('\n')];
+  return redact(paragraphs.filter(Boolean).join('\n\n'));
 }

@@ -2,6 +2,7 @@ import { formatDuration } from '../../core/duration.ts';
 import { oneLine } from '../../core/text.ts';
 import { readBytes } from '../../system/disk/files.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
+import { redact } from '../../system/secrets.ts';
 
 const HEADER = '# Progress\n\nOne entry for each iteration, appended by durable-ralph.\n';
 const MARK = /<!-- ralph v1 \S+ -->/;
@@ -20,7 +21,10 @@ export interface ProgressEntry {
 
 /** Makes text one line that opens no HTML comment or tag when the file is rendered. */
 function safe(text: string): string {
-  return oneLine(text, 1500).replace(/(`[^`]*`)|</g, (_, code?: string) => code?.replace('<!--', '<! --') ?? '&lt;');
+  return oneLine(redact(text), 1500).replace(
+    /(`[^`]*`)|</g,
+    (_, code?: string) => code?.replace('<!--', '<! --') ?? '&lt;',
+  );
 }
 
 /** Appends an entry, or replaces it if this iteration has written one. What is in the file keeps its bytes. */
@@ -43,7 +47,13 @@ export function writeProgress(file: string, entry: ProgressEntry): void {
   ].join('\n');
   const existing = readBytes(file) ?? Buffer.from(HEADER);
   const at = existing.lastIndexOf(`\n${mark}`);
-  writeAtomically(file, Buffer.concat([at < 0 ? existing : existing.subarray(0, at), Buffer.from(text)]));
+  // An entry ends with its duration. A person may have written after it.
+  const lastLine = at < 0 ? -1 : existing.indexOf('\n- Duration: ', at);
+  const end = lastLine < 0 ? existing.length : existing.indexOf('\n', lastLine + 1) + 1 || existing.length;
+  writeAtomically(
+    file,
+    Buffer.concat([existing.subarray(0, at < 0 ? end : at), Buffer.from(text), existing.subarray(end)]),
+  );
 }
 
 /** Appends the entries of other progress files that this one lacks, oldest first. */

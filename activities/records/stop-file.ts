@@ -6,6 +6,7 @@ import { endingSchema } from '../../store/schemas.ts';
 import { isDirectory, isFile, readRange } from '../../system/disk/files.ts';
 import { decode } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
+import { redact } from '../../system/secrets.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 
@@ -13,7 +14,7 @@ export const stopRequestSchema = z.union([z.object({ claim: z.string() }), z.obj
 export type StopRequest = z.infer<typeof stopRequestSchema>;
 
 function read(file: string): StopRequest {
-  const text = oneLine(decode(readRange(file, 0, 4096)).text, 600);
+  const text = oneLine(redact(decode(readRange(file, 0, 4096)).text), 600);
   const [, word = '', rest = ''] = /^\W*(done|complete|escalate)\b\W*(.*)$/i.exec(text) ?? [];
   if (/escalate/i.test(word))
     return { ending: { state: 'escalated', reason: rest || 'the STOP file asks for a person' } };

@@ -1,4 +1,7 @@
+import { join } from 'node:path';
+import * as z from 'zod';
 import type { RunEventBody } from '../../core/events.ts';
+import { distinct } from '../../core/lists.ts';
 import type { Options } from '../../core/options.ts';
 import type { Spending } from '../../core/outcomes.ts';
 import { PlanFile } from '../../plan/index.ts';
@@ -8,6 +11,7 @@ import type { RunFiles } from '../../store/files.ts';
 import { runDirectory } from '../../store/home.ts';
 import type { Journal } from '../../store/journal.ts';
 import { Ledger } from '../../store/ledger.ts';
+import { readWithBackup, writeWithBackup } from '../../system/disk/json.ts';
 import type { Workspace } from '../../system/workspace.ts';
 
 /** A run as a worker holds it: its definition, its workspace, its plan and its journal. */
@@ -29,18 +33,41 @@ export class Run {
     this.plan = definition.files.plan ? new PlanFile(definition.files.plan) : null;
     this.ledger = new Ledger(definition.files.ledger, definition.files.costs);
     this.definition = definition;
-    this.workspace = this.open(definition, this.directory);
+    this.workspace = this.openOwn();
   }
 
   /** Takes up changed options, which can change how the workspace is confined. */
   redefine(definition: RunDefinition): void {
     this.definition = definition;
-    this.workspace = this.open(definition, this.directory);
+    this.workspace = this.openOwn();
   }
 
   /** Opens a checkout under this run's options. `folder` is for the workspace's own git index. */
   open(checkout: Checkout, folder: string): Workspace {
-    return openWorkspace(this.home, checkout, this.options, { folder, warn: (text) => this.warn(text) });
+    return openWorkspace(this.home, this.definition, checkout, {
+      folder,
+      warn: (warning) => this.journal.warn(warning, this.definition.child?.component),
+    });
+  }
+
+  /** Keeps these paths, which are relative to the root, out of the work for the rest of the run. */
+  leaveAlone(paths: readonly string[]): void {
+    writeWithBackup(this.leftAloneFile, { paths: distinct([...this.leftAlone(), ...paths]) });
+    this.workspace.tree.leaveAlone(paths);
+  }
+
+  private get leftAloneFile(): string {
+    return join(this.directory, 'left-alone.json');
+  }
+
+  private leftAlone(): string[] {
+    return readWithBackup(this.leftAloneFile, z.object({ paths: z.array(z.string()) }))?.paths ?? [];
+  }
+
+  private openOwn(): Workspace {
+    const workspace = this.open(this.definition, this.directory);
+    workspace.tree.leaveAlone(this.leftAlone());
+    return workspace;
   }
 
   get options(): Options {

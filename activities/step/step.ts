@@ -5,8 +5,9 @@ import type { RunEventBody } from '../../core/events.ts';
 import type { StepRef } from '../../core/outcomes.ts';
 import { iterationLogs } from '../../store/journal.ts';
 import { isFile } from '../../system/disk/files.ts';
-import { readStored, writeStored } from '../../system/disk/json.ts';
+import { readRebuildable, writeStored } from '../../system/disk/json.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
+import { redact } from '../../system/secrets.ts';
 import type { Run } from './run.ts';
 
 /** Decides when an agent may start, on a worker that limits how many run at once. */
@@ -46,14 +47,19 @@ export class Step {
     const cached = this.cached(name, schema);
     if (cached) return cached.value;
     const value = await work();
-    writeStored(this.path(`${name}.json`), { value });
+    this.cache(name, value);
     return value;
+  }
+
+  /** Sets the value that `once` gives. */
+  cache(name: string, value: unknown): void {
+    writeStored(this.path(`${name}.json`), { value });
   }
 
   /** What `once` has cached under this name, or null. */
   cached<T>(name: string, schema: z.ZodType<T>): { value: T } | null {
     const file = this.path(`${name}.json`);
-    return isFile(file) ? readStored(file, z.object({ value: schema })) : null;
+    return isFile(file) ? readRebuildable(file, z.object({ value: schema })) : null;
   }
 
   emit(key: string, body: RunEventBody): void {
@@ -73,7 +79,7 @@ export class Step {
   writeLog(name: string, content: string): string {
     const file = join(iterationLogs(this.run.files.logs, this.iteration), name);
     makeIgnoredFolder(this.run.files.logs);
-    writeAtomically(file, content);
+    writeAtomically(file, redact(content), { flush: false });
     return file;
   }
 }

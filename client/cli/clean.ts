@@ -29,9 +29,11 @@ export async function clean(
     if (isLive(state) && name) throw new UsageError(`The run ${name} has not ended. Stop it first: ralph stop ${name}`);
     if (isLive(state)) print(`Kept ${run.definition.name}, which has not ended.`);
     else if (state !== 'done' && !name && !flags.all)
-      print(`Kept ${run.definition.name} (${state}), which can be resumed. Name it, or add --all.`);
+      print(
+        `Kept ${run.definition.name} (${state}), which can be resumed. To remove it: ralph clean ${run.definition.name}`,
+      );
     else {
-      if (!flags.dryRun) await removeRun(run);
+      if (!flags.dryRun) await removeRun(run, (text) => print(`${run.definition.name}: ${text}`, 'notice'));
       print(`${flags.dryRun ? 'Would remove' : 'Removed'} ${run.definition.name} (${state}).`);
       removed++;
     }

@@ -11,6 +11,7 @@ import type { StoredRun } from '../../store/runs.ts';
 import { listDirectory, readTail, readText } from '../../system/disk/files.ts';
 import { orNull } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
+import { redact } from '../../system/secrets.ts';
 import { type DetailedStatus, localStatus } from '../status.ts';
 
 /** Diffs and output share this many characters, so that a long run still makes a page that opens. */
@@ -71,8 +72,10 @@ export async function gatherReportData(run: StoredRun): Promise<ReportData> {
     if (event.type === 'iteration') {
       const loop = (loopId && findDefinition(home, `${definition.key}/${loopId}`)) || definition;
       const diff = clip(
-        plainText(
-          readText(join(logs, 'attempt.diff')) || (await committedPatch(definition, loop, event.iteration, room)),
+        redact(
+          plainText(
+            readText(join(logs, 'attempt.diff')) || (await committedPatch(definition, loop, event.iteration, room)),
+          ),
         ),
         room,
       );

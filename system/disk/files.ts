@@ -1,4 +1,14 @@
-import { closeSync, fstatSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs';
+import {
+  closeSync,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { orWhenAbsent } from './absent.ts';
 import { realPath } from './paths.ts';
@@ -71,4 +81,29 @@ export function readRange(path: string, start: number, length: number): Buffer {
 
 export function readTail(path: string, length: number): string {
   return readRange(path, -length, length).toString();
+}
+
+/** The paths under a folder that are not folders, without following links. Null if there are more than `limit`. */
+export function walk(directory: string, limit = Number.POSITIVE_INFINITY): string[] | null {
+  const found: string[] = [];
+  const pending = [directory];
+  for (let folder = pending.pop(); folder !== undefined; folder = pending.pop()) {
+    for (const path of listDirectory(folder).map((name) => join(folder, name))) {
+      (statOf(path)?.isDirectory() ? pending : found).push(path);
+      if (found.length + pending.length > limit) return null;
+    }
+  }
+  return found;
+}
+
+/** What is at a path, without following a link. */
+export function statOf(path: string): Stats | null {
+  return orWhenAbsent(() => lstatSync(path), null);
+}
+
+/** Changes whenever the file does. Null if there is no file. */
+export function stampOf(path: string): string | null {
+  if (!isFile(path)) return null;
+  const { ino, size, ctimeNs } = statSync(path, { bigint: true });
+  return `${ino} ${size} ${ctimeNs}`;
 }

@@ -1,10 +1,12 @@
 import type * as z from 'zod';
 import { UsageError } from '../../core/errors.ts';
-import { readText } from './files.ts';
+import { readBytes, readText } from './files.ts';
 import { writeAtomically } from './write.ts';
 
 /** The version of every JSON file and line that the engine stores. */
 export const FORMAT_VERSION = 1;
+
+export class DamagedFileError extends UsageError {}
 
 export function writeStored(path: string, value: object): void {
   writeAtomically(path, JSON.stringify({ ...value, version: FORMAT_VERSION }));
@@ -14,15 +16,44 @@ export function writeStored(path: string, value: object): void {
  * Reads what `writeStored` wrote, or gives null if nothing is there. Content that does not fit the schema is an error.
  */
 export function readStored<T>(path: string, schema: z.ZodType<T>): T | null {
-  const text = readText(path);
-  if (!text) return null;
-  const stored = parseJsonObject(text);
+  const bytes = readBytes(path);
+  if (!bytes) return null;
+  const stored = parseJsonObject(bytes.toString());
   if (typeof stored?.version === 'number' && stored.version > FORMAT_VERSION)
     throw new UsageError(`${path} has format ${stored.version}, from a newer durable-ralph. Upgrade to open it.`);
   const parsed = schema.safeParse(stored);
   if (parsed.success) return parsed.data;
   const field = parsed.error.issues[0]?.path.join('.');
-  throw new UsageError(`${path} is damaged${field ? ` at "${field}"` : ''}. Move it away, and try again.`);
+  throw new DamagedFileError(
+    `${path} is damaged${field ? ` at "${field}"` : ''}, and no copy of it is left. Your files and commits are not affected. Start a new run with \`ralph run --force\`.`,
+  );
+}
+
+/** Reads a file that can be made again, and so counts as missing when it is damaged. */
+export function readRebuildable<T>(path: string, schema: z.ZodType<T>): T | null {
+  try {
+    return readStored(path, schema);
+  } catch (error) {
+    if (error instanceof DamagedFileError) return null;
+    throw error;
+  }
+}
+
+/** Writes a file that cannot be made again, and a second copy of it. */
+export function writeWithBackup(path: string, value: object): void {
+  writeStored(path, value);
+  writeAtomically(`${path}.backup`, readText(path), { flush: false });
+}
+
+/** Reads what `writeWithBackup` wrote. If it is damaged, the second copy is read. */
+export function readWithBackup<T>(path: string, schema: z.ZodType<T>): T | null {
+  try {
+    return readStored(path, schema);
+  } catch (error) {
+    const backup = error instanceof DamagedFileError && readRebuildable(`${path}.backup`, schema);
+    if (backup) return backup;
+    throw error;
+  }
 }
 
 export function parseJsonObject<T = Record<string, unknown>>(text: string): T | null {

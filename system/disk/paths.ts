@@ -21,3 +21,10 @@ export function displayPath(directory: string, path: string): string {
 export function movePath(path: string, from: string, to: string): string {
   return isInside(from, path) ? join(to, relative(from, path)) : path;
 }
+
+/** Whether a relative path is in the set, or in a folder that is. */
+export function isUnder(paths: ReadonlySet<string>, path: string): boolean {
+  for (let end = path.length; end > 0; end = path.lastIndexOf('/', end - 1))
+    if (paths.has(path.slice(0, end))) return true;
+  return false;
+}

@@ -1,21 +1,51 @@
-import { existsSync, mkdirSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  mkdirSync,
+  openSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
+import { codeOf } from '../../core/errors.ts';
+import { orWhenAbsent } from './absent.ts';
 import { realPath } from './paths.ts';
 
 export const TEMPORARY_SUFFIX = '.ralph-tmp';
 
-/** Replaces a file so that a reader, or a crash, finds either the old content or the new. Links and mode are kept. */
-export function writeAtomically(path: string, content: string | Buffer): void {
+/**
+ * Replaces a file so that a reader, a crash or a power cut finds either the old content or the new. Links and mode are
+ * kept. `flush: false` is for a file that nothing depends on, such as a log.
+ */
+export function writeAtomically(path: string, content: string | Buffer, { flush = true } = {}): void {
   const existing = statSync(path, { throwIfNoEntry: false });
   if (!existing) mkdirSync(dirname(path), { recursive: true });
   const target = existing ? realPath(path) : path;
   const temporary = `${target}.${process.pid}${TEMPORARY_SUFFIX}`;
   try {
-    writeFileSync(temporary, content, { mode: existing?.mode });
+    writeFileSync(temporary, content, { mode: existing?.mode, flush });
     renameSync(temporary, target);
   } catch (error) {
     rmSync(temporary, { force: true });
     throw error;
+  }
+  if (flush) flushToDisk(dirname(target));
+}
+
+/** Waits until a file's content, or a folder's list of names, is on the disk. */
+export function flushToDisk(path: string): void {
+  const file = orWhenAbsent(() => openSync(path, 'r'), null);
+  if (file === null) return;
+  try {
+    fsyncSync(file);
+  } catch (error) {
+    // Some file systems cannot flush a folder.
+    if (!['EINVAL', 'ENOTSUP', 'EBADF'].includes(String(codeOf(error)))) throw error;
+  } finally {
+    closeSync(file);
   }
 }
 

@@ -9,11 +9,23 @@ export interface GitCall {
   input?: string;
   /** Whether a lock file that git runs into may be removed once nobody seems to hold it. */
   mayUnlock?: (path: string) => boolean;
+  /** Keeps the repository's own setting for hooks. It is for commands that only read that setting. */
+  seesHooks?: boolean;
 }
 
 export class GitError extends Error {
   override name = 'GitError';
 }
+
+/** Has git flush objects and refs to the disk. */
+const FLUSH = 'core.fsync=committed,reference';
+/** Hooks can be an agent's code, so they run only in commands that are confined and can be stopped. */
+const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null'];
+/** The settings of a git command that does run hooks. */
+export const WITH_HOOKS = [FLUSH, 'gc.auto=0', 'maintenance.auto=false', 'core.fsmonitor=false'].flatMap((setting) => [
+  '-c',
+  setting,
+]);
 
 /** Settings of the user's that would change what the engine reads, or leave a process behind. */
 const NEUTRAL = [
@@ -25,6 +37,7 @@ const NEUTRAL = [
   'gc.auto=0',
   'maintenance.auto=false',
   'log.showSignature=false',
+  FLUSH,
 ].flatMap((setting) => ['-c', setting]);
 const LOCK_PATIENCE_MS = 5000;
 const ABANDONED_MS = 1500;
@@ -45,7 +58,11 @@ export async function git(args: readonly string[], call: GitCall): Promise<strin
     ...call.env,
   };
   for (const started = performance.now(); ; await sleep(100)) {
-    const { error, stdout, stderr } = await execute([...NEUTRAL, ...args], call, env);
+    const { error, stdout, stderr } = await execute(
+      [...NEUTRAL, ...(call.seesHooks ? [] : NO_HOOKS), ...args],
+      call,
+      env,
+    );
     if (!error) return stdout.replace(/\n$/, '');
     const lock = /Unable to create '(.+\.lock)': File exists/.exec(stderr)?.[1];
     if (!lock) throw new GitError(`git ${args[0]} failed: ${oneLine(stderr || stdout || error.message, 1000)}`);

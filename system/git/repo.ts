@@ -1,9 +1,10 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { digest } from '../disk/digest.ts';
 import { listDirectory, readText } from '../disk/files.ts';
 import { type GitCall, git, orNull, splitZero } from './git.ts';
+import { isGitRunningIn } from './locks.ts';
 
 export const repoInfoSchema = z.object({
   root: z.string(),
@@ -32,7 +33,7 @@ export type Change = z.infer<typeof changeSchema>;
 export async function findRepo(directory: string): Promise<RepoInfo | null> {
   const asked = ['--show-toplevel', '--absolute-git-dir', '--git-common-dir', '--git-path', 'hooks'];
   const [root, gitDir, commonDir = '', hooksDir = ''] =
-    (await orNull(git(['rev-parse', ...asked], { cwd: directory })))?.split('\n') ?? [];
+    (await orNull(git(['rev-parse', ...asked], { cwd: directory, seesHooks: true })))?.split('\n') ?? [];
   if (!root || !gitDir) return null;
   // A folder that the repository above it ignores is no part of that repository.
   const probe = { cwd: root, env: { GIT_LITERAL_PATHSPECS: '0' } };
@@ -62,6 +63,10 @@ export class Repo {
     return kind === 'shadow' ? { GIT_DIR: gitDir, GIT_WORK_TREE: root, ...SHADOW_IDENTITY } : {};
   }
 
+  get index(): string {
+    return join(this.info.gitDir, 'index');
+  }
+
   get indexLock(): string {
     return join(this.info.gitDir, 'index.lock');
   }
@@ -80,7 +85,7 @@ export class Repo {
     return git(args, {
       cwd: this.info.root,
       // A person can hold the index for as long as their editor is open. Every other lock is held for an instant.
-      mayUnlock: (lock) => this.info.kind !== 'user' || lock !== this.indexLock,
+      mayUnlock: (lock) => lock !== this.indexLock || (this.info.kind !== 'user' && !isGitRunningIn(this.info.root)),
       ...call,
       env: { ...this.env, ...call.env },
     });
@@ -144,6 +149,29 @@ export class Repo {
         after: Number(newMode) ? `${newMode} ${newId}` : null,
       }),
     );
+  }
+
+  /** The paths that differ from HEAD, staged or not, and those that git neither tracks nor ignores. */
+  async uncommitted(): Promise<string[]> {
+    const flags = ['--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=none'];
+    return splitZero(await this.git(['--no-optional-locks', 'status', ...flags])).map((entry) => entry.slice(3));
+  }
+
+  /** What git ignores. An ignored folder is one entry, which ends in a slash. */
+  async ignored(): Promise<string[]> {
+    return splitZero(await this.git(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']));
+  }
+
+  /** A commit's tree with some files changed. It touches neither the working tree nor its index. */
+  async treeWith(commit: string, changes: readonly Change[], scratchIndex: string): Promise<string> {
+    if (changes.length === 0) return commit;
+    const env = { GIT_INDEX_FILE: scratchIndex };
+    rmSync(scratchIndex, { force: true });
+    const absent = `0 ${'0'.repeat(commit.length)}`;
+    const input = changes.map(({ path, after }) => `${after ?? absent}\t${path}\0`).join('');
+    await this.git(['read-tree', commit], { env });
+    await this.git(['update-index', '-z', '--replace', '--index-info'], { env, input });
+    return this.git(['write-tree'], { env });
   }
 
   /** Every path in a commit or a tree. */

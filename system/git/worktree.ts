@@ -19,15 +19,14 @@ export interface WorktreeSpec {
  * Takes a lock, because git reads every worktree's metadata when it adds or removes one, and fails on any that is half
  * written.
  */
-function exclusively<T>(repo: Repo, work: () => Promise<T>): Promise<T> {
+export function withWorktreesLocked<T>(repo: Repo, work: () => Promise<T>): Promise<T> {
   return withLock(join(repo.info.commonDir, 'ralph', 'worktrees.lock'), work);
 }
 
-/** Makes a worktree on a new branch. Whatever an interrupted call left there is replaced. */
+/** Makes a worktree on a new branch. The folder must not exist. */
 export async function addWorktree(origin: Repo, spec: WorktreeSpec): Promise<RepoInfo> {
   const { directory, branch, start } = spec;
-  rmSync(directory, { recursive: true, force: true });
-  await exclusively(origin, async () => {
+  await withWorktreesLocked(origin, async () => {
     await orNull(origin.git(['worktree', 'remove', '--force', '--force', directory]));
     await origin.git(['worktree', 'add', '--force', '--force', '--no-track', '-B', branch, directory, start]);
   });
@@ -43,19 +42,19 @@ export async function addWorktree(origin: Repo, spec: WorktreeSpec): Promise<Rep
   return info;
 }
 
-export async function hide(repo: Repo, folder: string): Promise<void> {
+async function hide(repo: Repo, folder: string): Promise<void> {
   const tracked = splitZero(await repo.git(['ls-files', '-z', '--', folder]));
   if (tracked.length > 0)
     await repo.git(['update-index', '--skip-worktree', '-z', '--stdin'], { input: `${tracked.join('\0')}\0` });
   rmSync(join(repo.info.root, folder), { recursive: true, force: true });
 }
 
-export async function removeWorktree(origin: Repo, directory: string): Promise<void> {
-  rmSync(directory, { recursive: true, force: true });
-  await exclusively(origin, () => orNull(origin.git(['worktree', 'remove', '--force', '--force', directory])));
+/** Removes git's note of a worktree whose folder has been deleted. */
+export async function forgetWorktree(origin: Repo, directory: string): Promise<void> {
+  await withWorktreesLocked(origin, () => orNull(origin.git(['worktree', 'remove', '--force', '--force', directory])));
 }
 
-export async function deleteRefs(repo: Repo, prefix: string): Promise<void> {
-  const refs = await repo.git(['for-each-ref', '--format=delete %(refname)', prefix]);
-  if (refs) await repo.git(['update-ref', '--stdin'], { input: `${refs}\n` });
+export async function deleteRefs(repo: Repo, refs: readonly string[]): Promise<void> {
+  if (refs.length > 0)
+    await repo.git(['update-ref', '--stdin'], { input: refs.map((ref) => `delete ${ref}\n`).join('') });
 }

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { filesUnder, readText, sizeOf } from '../disk/files.ts';
 import { endProcesses, MARKER } from './end.ts';
 import { commandLineOf, HAS_PROC, sendSignal } from './identity.ts';
+import { noteAlive } from './timeline.ts';
 
 export const MAX_OUTPUT_BYTES = 2 * 1024 ** 3;
 const POLL_MS = 50;
@@ -74,7 +75,10 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
   let awakeMs = attached ? Number(readText(file('awake'))) : 0;
   let savedMs = awakeMs;
   let tick = performance.now();
+  let wasSeenAlive = own !== null;
   while (!cause && exitCode() === null && (own?.running() || holderOf(directory) !== null)) {
+    wasSeenAlive = true;
+    noteAlive(directory);
     await (own?.running() ? own.pause(POLL_MS) : new Promise((resolve) => setTimeout(resolve, POLL_MS)));
     awakeMs += Math.min(performance.now() - tick, LONGEST_TICK_MS);
     tick = performance.now();
@@ -95,6 +99,7 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
   // signalled.
   const group = own ? Number(readText(file('pid'))) : holderOf(directory);
   await endProcesses(directory, group, cause ? GRACE_MS[cause] : 200, awakeMs < 2000);
+  if (wasSeenAlive) noteAlive(directory);
   const code = exitCode();
   const modified = (name: string): number => statSync(file(name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
   const endedAt = Math.max(...['pid', 'exit', 'cause', 'stdout'].map(modified));

@@ -1,0 +1,121 @@
+import * as z from 'zod';
+import { distinct } from '../../core/lists.ts';
+import { listSome } from '../../core/text.ts';
+import { refsOf } from '../../store/definition.ts';
+import { gitCommandsIn } from '../../system/git/agent-marks.ts';
+import { ownChanges } from '../../system/git/attribution.ts';
+import { orNull } from '../../system/git/git.ts';
+import { clearAbandonedLock } from '../../system/git/locks.ts';
+import { type Change, changeSchema } from '../../system/git/repo.ts';
+import { changedUnattended } from '../../system/process/timeline.ts';
+import type { Workspace } from '../../system/workspace.ts';
+import type { Call } from '../calls/call.ts';
+import { gitTraceFile } from '../calls/launch.ts';
+import { readManifest } from '../calls/manifest.ts';
+import type { Step } from '../step/step.ts';
+import type { BeforeCall, TaskInHand } from './before-call.ts';
+import { commitsSince, findCollision } from './collisions.ts';
+import { findHistoryChange, historyChangeSchema, restoreHistory, restoreIndex } from './history.ts';
+import { findNewIgnored, respectEarlierIgnores } from './ignored.ts';
+import { saveLostFiles } from './personal-files.ts';
+import { fileRulingSchema, restoreFiles, ruleOnFiles } from './protected-files.ts';
+import { restoreStash } from './stash.ts';
+
+export const callEffectsSchema = z.object({
+  /** What the agent did that it may not do, each as a clause such as "it changed ralph.yml". All of it is undone. */
+  refusals: z.array(z.string()),
+  remarks: z.array(z.string()),
+  /** What the agent changed in the tree. */
+  changes: z.array(changeSchema),
+  /** Those of the changes that stay. None do for a role that does not edit. */
+  kept: z.array(changeSchema),
+  /** The plan as the agent left it, if it changed it. */
+  planWritten: z.string().nullable(),
+  /** Source files that it added where git ignores them. */
+  ignoredSource: z.array(z.string()),
+  manifest: z.array(z.string()).nullable(),
+  /** How its work and a person's commits collide, if they do. */
+  collision: z.string().nullable(),
+});
+export type CallEffects = z.infer<typeof callEffectsSchema>;
+
+/**
+ * An editing agent that died unobserved may have written for this long after it was last seen. Other roles have no
+ * work to keep, so for them anything later counts as a person's.
+ */
+const PARTIAL_WORK_SLACK_MS = 300;
+
+export interface FinishedLaunch {
+  call: Call;
+  name: string;
+  before: BeforeCall;
+  inHand: TaskInHand;
+}
+
+/** Works out what an agent did during one launch, as opposed to a person, and undoes what was not allowed. */
+export async function settleLaunch(step: Step, workspace: Workspace, launch: FinishedLaunch): Promise<CallEffects> {
+  const { repo, tree, overwriter } = workspace;
+  const { call, name, before, inHand } = launch;
+  const edits = call.role === 'implement' || call.role === 'reflect';
+  const commands = gitCommandsIn(gitTraceFile(step.path(name)));
+  const unattended = changedUnattended(step.directory, edits ? PARTIAL_WORK_SLACK_MS : 0);
+  await clearAbandonedLock(repo.indexLock, repo.info.root, before.at);
+  const move = await step.once(`${name}.history`, historyChangeSchema.nullable(), () =>
+    findHistoryChange(repo, before, commands),
+  );
+  if (move)
+    await restoreHistory(workspace, before.head, move, `${refsOf(step.run.definition)}/folded-${step.serial}-${name}`);
+  await restoreIndex(step, workspace, before, { commands, moved: move !== null, isPersons: unattended });
+  const stashed = commands.has('stash pop') ? await restoreStash(step, repo, before.stash) : [];
+
+  const others = await commitsSince(workspace, before.head);
+  const isPersons = (path: string): boolean => unattended(path) || others.unedited.has(repo.path(path));
+  const ruling = await step.once(`${name}.ruling`, fileRulingSchema, () =>
+    ruleOnFiles(step, workspace, before, { edits, attempt: inHand.attempt, isPersons }),
+  );
+  restoreFiles(step, workspace, before.files, ruling);
+  saveLostFiles(step, workspace, before.personal, { cleaned: commands.has('clean'), isPersons });
+  const ignored = await tree.ignored();
+  await respectEarlierIgnores(step, workspace, {
+    before: before.ignored,
+    after: ignored,
+    agents: inHand.ignored,
+    unattended,
+  });
+  const changes = await step.once(`${name}.changes`, z.array(changeSchema), async () => {
+    // The snapshot is gone if it could have no ref and the agent has had git prune it.
+    const isPruned = commands.has('prune') && (await orNull(repo.git(['cat-file', '-e', before.tree]))) === null;
+    return ownChanges(workspace, { tree: isPruned ? before.head.sha : before.tree, head: before.head.sha }, unattended);
+  });
+
+  const fromStash = changes.filter(({ path }) => stashed.some((one) => one.path === path));
+  const undone = !edits || move?.kind === 'rewound' ? changes : fromStash;
+  const why = edits
+    ? 'the changes of a refused attempt were undone'
+    : `it changed during a ${call.role} call, which may not edit, and was put back`;
+  await overwriter.undo(tree, undone, { why, notice: call.secret ? 'unnamed' : undefined });
+  const kept = changes.filter((change) => !undone.includes(change));
+  const listed = (list: readonly Change[]): string => listSome(list.map(({ path }) => path));
+  const isRewound = move?.kind === 'rewound';
+  return {
+    refusals: distinct([
+      ...ruling.refusals,
+      isRewound ? 'it reset the branch or switched to another, so the whole attempt was undone' : null,
+      move && !isRewound && !edits ? 'it committed' : null,
+      !edits && changes.length > 0 ? `it edited ${listed(changes)}` : null,
+      edits && fromStash.length > 0 ? `it took ${listed(fromStash)} from a person's stash` : null,
+    ]),
+    remarks: distinct([
+      ...ruling.remarks,
+      move && !isRewound && edits
+        ? 'Your commit or branch was taken back, and its changes kept. The engine commits, once the checks pass.'
+        : null,
+    ]),
+    changes,
+    kept,
+    planWritten: ruling.planWritten,
+    ignoredSource: edits && !isRewound ? await findNewIgnored(workspace, before, ignored, unattended) : [],
+    manifest: edits && !isRewound ? readManifest(step.run.files) : null,
+    collision: await findCollision(step, workspace, others, kept),
+  };
+}

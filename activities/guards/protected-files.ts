@@ -1,0 +1,149 @@
+import { copyFileSync, mkdirSync, rmSync, statSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import * as z from 'zod';
+import type { PlanFile } from '../../plan/index.ts';
+import { TEMPLATES } from '../../project/prompts/render.ts';
+import type { Attempt } from '../../store/attempt.ts';
+import { filesUnder, readBytes, stampOf } from '../../system/disk/files.ts';
+import { displayPath } from '../../system/disk/paths.ts';
+import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
+import { flushToDisk } from '../../system/disk/write.ts';
+import { gainsSecret } from '../../system/secrets.ts';
+import type { Workspace } from '../../system/workspace.ts';
+import type { Step } from '../step/step.ts';
+import { namesFile } from './naming.ts';
+import { type PlanRuling, ruleOnPlan } from './plan.ts';
+import { toolsOf, wasInstalled } from './tools.ts';
+
+/**
+ * `fixed` may not change, `engine` is put back without blame, `log` may only grow, and a `tool` may only be installed.
+ */
+const ruleSchema = z.enum(['plan', 'fixed', 'holdout', 'engine', 'log', 'tool']);
+
+type Rule = z.infer<typeof ruleSchema>;
+
+export const pinnedFileSchema = z.object({
+  path: z.string(),
+  rule: ruleSchema,
+  /** Null for a file that is not there. */
+  stamp: z.string().nullable(),
+});
+
+type PinnedFile = z.infer<typeof pinnedFileSchema>;
+
+export const copyOf = (step: Step, name: number | string): string => join(step.run.directory, 'pinned', String(name));
+
+export const fileRulingSchema = z.object({
+  /** The pinned files to put back, each with its stamp as the call left it. */
+  restore: z.array(z.object({ index: z.number(), stamp: z.string().nullable() })),
+  plan: z.string().nullable(),
+  /** The plan as the agent left it, if it changed it. */
+  planWritten: z.string().nullable(),
+  refusals: z.array(z.string()),
+  remarks: z.array(z.string()),
+});
+
+export type FileRuling = z.infer<typeof fileRulingSchema>;
+
+/** Looks at what a call did to the pinned files. It changes nothing. `isPersons` tells a change that is known to be a person's. */
+export function ruleOnFiles(
+  step: Step,
+  workspace: Workspace,
+  pin: { at: number; files: readonly PinnedFile[] },
+  { edits, attempt, isPersons }: { edits: boolean; attempt: Attempt | null; isPersons(path: string): boolean },
+): FileRuling {
+  const ruling: FileRuling = { restore: [], plan: null, planWritten: null, refusals: [], remarks: [] };
+  for (const [index, { path, rule, stamp }] of pin.files.entries()) {
+    if (stampOf(path) === stamp || isPersons(path)) continue;
+    const before = readBytes(copyOf(step, index));
+    const after = readBytes(path);
+    if (before && after?.equals(before)) continue;
+    const grown = after?.subarray(0, before?.length ?? 0).equals(before ?? Buffer.alloc(0));
+    const leaks = gainsSecret(before?.toString() ?? '', after?.toString() ?? '');
+    if (rule === 'log' && edits && grown && !leaks) continue;
+    if (rule === 'tool' && wasInstalled(workspace, path, pin.at)) continue;
+    if (rule === 'plan') {
+      ruling.planWritten = after && after.length <= MAX_FILE_BYTES ? decode(after).text : '';
+      const { text, refusals, remarks } =
+        edits && before ? planRuling(step.run.plan, attempt, decode(before).text, ruling.planWritten) : NOT_ALLOWED;
+      ruling.plan = leaks ? null : text;
+      ruling.refusals.push(...refusals);
+      ruling.remarks.push(...remarks);
+    }
+    ruling.restore.push({ index, stamp: stampOf(path) });
+    // A formatter may have passed over the file. It is put back all the same, but that does not fail the attempt.
+    const bare = (bytes: Buffer | null): string | undefined => bytes?.toString().replace(/[\s"'*_\\-]/g, '');
+    if (bare(before) === bare(after)) continue;
+    if (rule === 'fixed')
+      ruling.refusals.push(`it changed ${displayPath(workspace.workdir, path)}, which only a person may change`);
+    if (rule === 'tool') ruling.refusals.push(`it changed what a check runs: ${displayPath(workspace.workdir, path)}`);
+    if (rule === 'holdout') ruling.refusals.push('it changed a holdout scenario');
+  }
+  return ruling;
+}
+
+const NOT_ALLOWED: PlanRuling = { text: null, refusals: ['it changed the plan'], remarks: [] };
+
+function planRuling(plan: PlanFile | null, attempt: Attempt | null, before: string, after: string): PlanRuling {
+  if (!plan) return NOT_ALLOWED;
+  const own = attempt ? [attempt.task.key, attempt.rootKey] : [];
+  return ruleOnPlan(plan.parse(before), after, plan.path, own);
+}
+
+/** Copies the files that an agent may not change freely, and notes their stamps. */
+export async function pinFiles(step: Step, workspace: Workspace, attempt: Attempt | null): Promise<PinnedFile[]> {
+  const { repo } = workspace;
+  const { files } = step.run;
+  const task = attempt?.task;
+  const unlessNamed = (paths: string[]): string[] =>
+    paths.filter(
+      (path) =>
+        !task?.files.length || !namesFile({ ...task, title: '', description: '' }, relative(workspace.workdir, path)),
+    );
+  const rules: [Rule, string[]][] = [
+    ['plan', files.plan ? [files.plan] : []],
+    [
+      'fixed',
+      [
+        ...files.configs,
+        // A filter that is set here can show git another file than the checks see.
+        join(repo.info.commonDir, 'info', 'attributes'),
+        ...TEMPLATES.map((name) => join(files.templates, `${name}.md`)),
+        ...unlessNamed([files.prompt, ...files.specs, ...repo.hooks]),
+      ],
+    ],
+    ['holdout', files.scenarios ? filesUnder(files.scenarios) : []],
+    ['engine', [files.ledger, files.costs, files.reviews]],
+    ['log', [files.progress, files.memories]],
+    ['tool', attempt ? await toolsOf(step, workspace, attempt) : []],
+  ];
+  const pinned = rules.flatMap(([rule, paths]) => paths.map((path) => ({ path, rule, stamp: stampOf(path) })));
+  mkdirSync(copyOf(step, ''), { recursive: true });
+  for (const [index, { path, stamp }] of pinned.entries()) {
+    rmSync(copyOf(step, index), { force: true });
+    if (!stamp) continue;
+    copyFileSync(path, copyOf(step, index));
+    flushToDisk(copyOf(step, index));
+  }
+  return pinned;
+}
+
+/** Puts back the files that a ruling lists, unless they have changed again since. */
+export function restoreFiles(
+  step: Step,
+  { overwriter }: Workspace,
+  files: readonly PinnedFile[],
+  ruling: FileRuling,
+): void {
+  for (const { index, stamp } of ruling.restore) {
+    const { path, rule } = files[index] as PinnedFile;
+    if (stampOf(path) !== stamp) continue;
+    const before = readBytes(copyOf(step, index));
+    const bytes = before && rule === 'plan' && ruling.plan !== null ? decode(before).encode(ruling.plan) : before;
+    if (bytes && readBytes(path)?.equals(bytes)) continue;
+    overwriter.replace(path, bytes && { bytes, mode: statSync(copyOf(step, index)).mode }, {
+      why: 'it changed during an agent call, and was put back',
+      notice: rule === 'holdout' ? 'unnamed' : undefined,
+    });
+  }
+}

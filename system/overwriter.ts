@@ -1,0 +1,204 @@
+import { chmodSync, constants, copyFileSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { distinct } from '../core/lists.ts';
+import { isFile, readText, statOf, walk } from './disk/files.ts';
+import { isInside, realPath } from './disk/paths.ts';
+import { isObstructed } from './disk/remove.ts';
+import { flushToDisk, TEMPORARY_SUFFIX, writeAtomically } from './disk/write.ts';
+import { splitZero } from './git/git.ts';
+import { copyIndex } from './git/index-file.ts';
+import { type Change, isSubmodule, type Repo } from './git/repo.ts';
+import type { WorkingTree } from './git/tree.ts';
+import { describeCopy, type FileToSave, type SavedCopies, type SavedCopy } from './saved.ts';
+
+/** Whose copies these are, and who is told of each. */
+export interface CopyOwner extends Pick<SavedCopy, 'run' | 'key' | 'root' | 'fallbackRoot'> {
+  copies: SavedCopies;
+  announce(text: string): void;
+}
+
+/** Why files are overwritten, as the log says it. `quiet` logs nothing, and `unnamed` logs no path. */
+export interface Reason {
+  why: string;
+  notice?: 'quiet' | 'unnamed';
+}
+
+/** The one way in which the engine overwrites or deletes in a workspace. Each method saves what it replaces first. */
+export class Overwriter {
+  constructor(private readonly owner: CopyOwner) {}
+
+  get copies(): SavedCopies {
+    return this.owner.copies;
+  }
+
+  /** Saves files, and everything under those that are folders. Paths are relative to the root. */
+  save(files: readonly (string | FileToSave)[], { why, notice }: Reason): SavedCopy | null {
+    const { copies, announce, ...about } = this.owner;
+    const expanded = files.flatMap((file): FileToSave[] => {
+      if (typeof file !== 'string') return [file];
+      const absolute = join(about.root, file);
+      const inside = statOf(absolute)?.isDirectory() ? (walk(absolute) ?? []) : [absolute];
+      return inside.map((path) => ({ path: relative(about.root, path) }));
+    });
+    const copy = copies.save({ ...about, why, unnamed: notice === 'unnamed' }, expanded);
+    if (copy && notice !== 'quiet') announce(describeCopy(copy));
+    return copy;
+  }
+
+  /** Puts files back to how they were before some changes. A file that has changed again since is left alone. */
+  undo(tree: WorkingTree, changes: readonly Change[], reason: Reason): Promise<SavedCopy | null> {
+    return this.apply(
+      tree,
+      changes.map(({ path, before, after }) => ({ path, before: after, after: before })),
+      reason,
+    );
+  }
+
+  /** Makes changes to files. A file that is not in its `before` state is left alone. */
+  async apply(tree: WorkingTree, changes: readonly Change[], reason: Reason): Promise<SavedCopy | null> {
+    const due = await this.applicable(tree, changes);
+    const copy = this.save(
+      due.filter(({ before }) => before && !isSubmodule(before)).map(({ path }) => path),
+      reason,
+    );
+    const modes = due.map(({ path }) => statOf(join(this.owner.root, path)));
+    await tree.put(due.map(({ path, after }) => ({ path, entry: after })));
+    // Git knows only whether a file is executable, so it would make a private file readable to all.
+    for (const [index, { path, before, after }] of due.entries()) {
+      const stat = modes[index];
+      if (stat?.isFile() && before?.slice(0, 6) === after?.slice(0, 6))
+        chmodSync(join(this.owner.root, path), stat.mode);
+    }
+    return copy;
+  }
+
+  /**
+   * Makes changes again that were undone, with the bytes and modes in the copy that undoing saved. The copy is removed,
+   * unless a file has changed in between and so keeps its present content.
+   */
+  async redo(tree: WorkingTree, changes: readonly Change[], copyId: string | null, why: string): Promise<void> {
+    const copy = copyId ? this.copies.find(copyId) : null;
+    const due = await this.applicable(tree, changes);
+    const saved = copy?.files.filter(({ path }) => due.some((change) => change.path === path)) ?? [];
+    // What is replaced here is in git or in an earlier copy, and is saved only for the moment of replacing it.
+    const replaced = this.save(
+      due.filter(({ before }) => before && !isSubmodule(before)).map(({ path }) => path),
+      { why, notice: 'quiet' },
+    );
+    await tree.put(
+      due
+        .filter(({ path }) => !saved.some((file) => file.path === path))
+        .map(({ path, after }) => ({ path, entry: after })),
+    );
+    if (copy) for (const file of saved) if (!isObstructed(this.owner.root, file.path)) this.write(copy, file);
+    if (replaced) this.copies.remove(replaced.id);
+    if (!copy) return;
+    const now = await tree.entries(changes.map(({ path }) => path));
+    if (changes.every(({ path, after }) => (now.get(path) ?? null) === after)) this.copies.remove(copy.id);
+    else this.owner.announce(describeCopy(copy));
+  }
+
+  /** Renames files out of the way while `work` runs. After a crash, calling this again brings them back. */
+  async without<T>(paths: readonly string[], work: () => Promise<T>): Promise<T> {
+    const pairs = paths.map((path) => ({
+      path,
+      file: join(this.owner.root, path),
+      aside: join(this.owner.root, path + TEMPORARY_SUFFIX),
+    }));
+    for (const { file, aside } of pairs) if (isFile(file) && !isFile(aside)) renameSync(file, aside);
+    try {
+      return await work();
+    } finally {
+      const due = pairs.filter(({ aside }) => isFile(aside));
+      this.save(
+        due.map(({ path }) => path),
+        { why: 'it was written while the checks ran, in the place of a file that was set aside' },
+      );
+      for (const { file, aside } of due) renameSync(aside, file);
+    }
+  }
+
+  /** Replaces a file that git need not know. With null it is deleted. `path` is absolute. */
+  replace(path: string, content: { bytes: string | Buffer; mode?: number } | null, reason: Reason): void {
+    // A link to a file is written through, so it is that file whose bytes are replaced.
+    const target = content && isFile(path) ? realPath(path) : path;
+    this.save([relative(this.owner.root, target)], reason);
+    if (!content || !isFile(path)) rmSync(path, { force: true, recursive: true });
+    if (content) writeAtomically(path, content.bytes);
+    if (content?.mode !== undefined) chmodSync(path, content.mode);
+  }
+
+  /** Brings files of a copy back, and gives the copy of what they replaced. */
+  restore(copy: SavedCopy, files: SavedCopy['files'], reason: Reason): SavedCopy | null {
+    const { root } = this.owner;
+    const inTheWay = distinct(files.map(({ path }) => obstacleTo(root, path)));
+    const replaced = this.save(inTheWay, reason);
+    for (const path of inTheWay) rmSync(join(root, path), { force: true, recursive: true });
+    for (const file of files) this.write(copy, file);
+    return replaced;
+  }
+
+  /** Sets a whole checkout of the engine's to a commit. `kept` are paths that stay as they are. */
+  async reset(repo: Repo, commit: string, kept: readonly string[], reason: Reason): Promise<void> {
+    const isKept = (path: string): boolean => kept.some((one) => isInside(join('/', one), join('/', path)));
+    const untracked = new Set(splitZero(await repo.git(['ls-files', '-z', '--others', '--exclude-standard'])));
+    this.save(
+      (await repo.uncommitted()).filter((path) => !(isKept(path) && untracked.has(path))),
+      reason,
+    );
+    await repo.git(['reset', '-q', '--hard', commit]);
+    await repo.git(['clean', '-fdq', ...kept.flatMap((path) => ['-e', `/${path}`])]);
+  }
+
+  /** Replaces git's index with an earlier copy of it, or with null with HEAD. Content that is only staged is saved. */
+  async replaceIndex(repo: Repo, earlier: string | null, scratch: string, reason: Reason): Promise<void> {
+    const listed = async (...flags: string[]): Promise<string[]> =>
+      splitZero(await repo.git(['--no-optional-locks', 'diff', '-z', '--name-only', '--no-renames', ...flags]));
+    const unstaged = new Set(await listed());
+    const onlyStaged = (await listed('--cached', '--diff-filter=AMT')).filter((path) => unstaged.has(path));
+    if (onlyStaged.length > 0) {
+      await repo.git(['checkout-index', '--force', `--prefix=${scratch}/`, '-z', '--stdin'], {
+        input: `${onlyStaged.join('\0')}\0`,
+      });
+      this.save(
+        onlyStaged.map((path) => ({ path, from: join(scratch, path) })),
+        reason,
+      );
+    }
+    if (earlier) copyIndex(earlier, repo.index);
+    else await repo.git(['read-tree', '--reset', 'HEAD']);
+  }
+
+  /** Deletes the whole folder, after saving the paths in it that exist nowhere else. */
+  removeRoot(unique: readonly string[], reason: Reason): void {
+    this.save(unique, reason);
+    rmSync(this.owner.root, { recursive: true, force: true });
+  }
+
+  private async applicable(tree: WorkingTree, changes: readonly Change[]): Promise<Change[]> {
+    if (changes.length === 0) return [];
+    const now = await tree.entries(changes.map(({ path }) => path));
+    // A file can be on the disk and in no snapshot, as an ignored one is.
+    const isUnseen = (path: string): boolean =>
+      !now.has(path) && statOf(join(this.owner.root, path))?.isDirectory() === false;
+    return changes.filter(({ path, before }) => (now.get(path) ?? null) === before && !isUnseen(path));
+  }
+
+  private write(copy: SavedCopy, file: SavedCopy['files'][number]): void {
+    const [content, target] = [this.copies.contentOf(copy, file), join(this.owner.root, file.path)];
+    mkdirSync(dirname(target), { recursive: true });
+    rmSync(target, { force: true, recursive: true });
+    if (file.isLink) return void symlinkSync(readText(content), target);
+    copyFileSync(content, target, constants.COPYFILE_FICLONE);
+    chmodSync(target, file.mode);
+    flushToDisk(target);
+  }
+}
+
+/** What must go for a file to be written: a file in the place of one of its folders, or whatever is at its own path. */
+function obstacleTo(root: string, path: string): string {
+  for (let parent = dirname(path); parent !== '.'; parent = dirname(parent)) {
+    if (isFile(join(root, parent))) return parent;
+  }
+  return path;
+}
