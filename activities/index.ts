@@ -1,12 +1,15 @@
 import { join } from 'node:path';
 import { Context } from '@temporalio/activity';
 import type { BuildState } from '../core/build.ts';
+import { UsageError } from '../core/errors.ts';
 import type { RunEventBody } from '../core/events.ts';
+import type { Message, SignalName } from '../core/inbox.ts';
 import type { OpenedRun, RemoteInput } from '../core/input.ts';
 import type { StepRef } from '../core/outcomes.ts';
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
 import { loadFacts, writeFacts } from '../store/facts.ts';
+import { isAuthorized } from '../store/messages.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { land, prepareIntegration } from './build/land.ts';
 import { prepareComponent } from './build/loops.ts';
@@ -105,7 +108,17 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
       return prepare(host, input, { workflowId, runId, isBuild: workflowType === 'composedBuild' });
     }),
     open: durable(
-      async (run: string, shape: string, occasion: 'started' | 'continued', caps: object): Promise<OpenedRun> => {
+      async (
+        run: string,
+        shape: string,
+        occasion: 'started' | 'continued',
+        caps: object,
+        isPrivate = false,
+      ): Promise<OpenedRun> => {
+        const { definition } = runs.get(run);
+        const isOwn = isPrivate && Context.current().info.workflowExecution?.workflowId === definition.workflowId;
+        if (definition.isPrivate && !isOwn)
+          throw new UsageError('The run is private. Its owner can go on with it by `ralph resume`.');
         const opened = await open(
           contextOf(stepOf({ run, shape, serial: 0, iteration: 0 })),
           occasion,
@@ -115,6 +128,14 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
         return { ...opened, searchAttributes: await host.searchAttributes() };
       },
     ),
+    isFromOwner: durable((key: string, signal: SignalName, message: Message): boolean => {
+      const run = runs.get(key);
+      if (isAuthorized(run.home, run.definition, signal, message, activityKey())) return true;
+      run.warn(
+        `a ${signal} signal was refused: the run is private, and the signal did not come from its owner's \`ralph\``,
+      );
+      return false;
+    }),
     announce: inStep((step: Step, event: RunEventBody): void => step.emit(activityKey(), event)),
     /** Writes the halt or rotate file, which the running activity polls, on this worker or the next. */
     interrupt: durable((step: StepRef, call: number | null): void => {

@@ -1,15 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { UsageError } from '../core/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import { parseGiven, parseRemote } from '../core/option-sources.ts';
 import { FIXED_OPTIONS, flagOf, type GivenOptions, mergeOptions, type ParsedOptions } from '../core/options.ts';
 import { isActive, isLive } from '../core/status.ts';
 import { resolveOptions } from '../project/config.ts';
 import { ownedByError } from '../project/create.ts';
 import { checkAgents, checkConfinement, checkWritable } from '../project/preflight.ts';
-import { workspaceExists } from '../store/checkout.ts';
-import { branchOf, writeDefinition } from '../store/definition.ts';
+import { workspaceExists, wrongBranch } from '../store/checkout.ts';
+import { branchOf, type RunDefinition, writeDefinition } from '../store/definition.ts';
+import { loadFacts } from '../store/facts.ts';
+import { authorize } from '../store/messages.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
-import type { StoredRun } from '../store/runs.ts';
+import { listRuns, type StoredRun } from '../store/runs.ts';
+import { Repo } from '../system/git/repo.ts';
 import { isRunning } from '../system/process/identity.ts';
 import { endWorker, ensureWorker, launchServer, readWorker, workflowStart } from '../worker/index.ts';
 import { findLocal, type RunRef, refOf } from './runs.ts';
@@ -34,26 +37,48 @@ export async function resume(
   const changes = parseGiven(flags);
   const fixed = FIXED_OPTIONS.find((option) => option in changes);
   if (fixed) throw new UsageError(`${flagOf(fixed)} cannot change once a run has started.`);
-  const state = local.state();
-  const hasWorker = isRunning(readWorker(home, definition.queue)?.process);
-  if (state !== 'done') await reconfigure(local, changes);
-  if (isActive(state)) {
-    if (definition.cluster === null) await launchServer(home);
-    await ensureWorker(home, definition);
-    // After a crash, a new worker is enough. The signal is for a note, for new options, or to end a wait.
-    if (note || Object.keys(changes).length > 0 || (hasWorker && state === 'waiting'))
-      await signal(definition, 'resume', { note });
-    return refOf(definition);
-  }
-  if (state !== 'escalated') await letClose(local);
-  if (state === 'done') return refOf(definition);
-  await withOwnershipLock(home, definition.repo, async (take) => {
-    const owner = lastOwner(home, definition.repo);
-    if (owner && owner.definition.key !== definition.key && isLive(owner.state())) throw ownedByError(owner);
-    take(definition.key);
-    await restart(local, note);
-  });
+  if (local.state() !== 'done') await reconfigure(local, changes);
+  // Of several commands at once, one restarts the run under this lock, and the others then find it going.
+  const wasActive =
+    isActive(local.state()) || (await withOwnershipLock(home, definition.repo, (take) => reopen(local, note, take)));
+  if (!wasActive) return refOf(definition);
+  const endsWait = local.state() === 'waiting' && isRunning(readWorker(home, definition.queue)?.process);
+  if (definition.cluster === null) await launchServer(home);
+  await ensureWorker(home, definition);
+  // After a crash, a new worker is enough. The signal is for a note, for new options, or to end a wait.
+  if (note || Object.keys(changes).length > 0 || endsWait) await signal(definition, 'resume', { note });
   return refOf(definition);
+}
+
+/** Starts a run again that has ended or escalated. Gives true if it turns out to be going already. */
+async function reopen(run: StoredRun, note: string | undefined, take: (key: string) => void): Promise<boolean> {
+  const { home, definition } = run;
+  if (isActive(run.state())) return true;
+  if (run.state() !== 'escalated') await letClose(run);
+  if (run.state() === 'done') return false;
+  const owner = lastOwner(home, definition.repo);
+  if (owner && owner.definition.key !== definition.key && isLive(owner.state())) throw ownedByError(owner);
+  take(definition.key);
+  await restart(run, note);
+  return false;
+}
+
+/** What `resumeAll` did about one run. `error` says why it could not be brought back. */
+export interface Resumed extends RunRef {
+  error: string | null;
+}
+
+/** Brings back every run of this installation whose worker a crash or reboot ended. An escalated one goes on waiting. */
+export async function resumeAll(): Promise<Resumed[]> {
+  const results: Resumed[] = [];
+  for (const run of listRuns().toReversed()) {
+    const { home, definition } = run;
+    if (!definition.ownWorker || !isLive(run.state()) || isRunning(readWorker(home, definition.queue)?.process))
+      continue;
+    const back = run.state() === 'escalated' ? ensureWorker(home, definition) : resume(definition);
+    results.push({ ...refOf(definition), error: await back.then(() => null, messageOf) });
+  }
+  return results;
 }
 
 async function reconfigure({ home, definition }: StoredRun, changes: ParsedOptions): Promise<void> {
@@ -64,14 +89,27 @@ async function reconfigure({ home, definition }: StoredRun, changes: ParsedOptio
         : `Its commits are on the branch ${branchOf(definition)}: switch to that, and \`ralph run\``;
     throw new UsageError(`${definition.name} worked in ${definition.workdir}, which is gone. ${fix}.`);
   }
+  await requireOwnBranch(definition);
   definition.given = mergeOptions(definition.given, changes);
   definition.options = resolveOptions(definition.origin, definition.given);
   checkWritable(definition.workdir);
+  loadFacts(home, definition);
   if (definition.ownWorker) {
     checkAgents(home, definition);
     await checkConfinement(home, definition, definition.options);
   }
   writeDefinition(home, definition);
+}
+
+/** A build works on branches of its own until it lands. If the run's branch no longer exists, the current one takes its place. */
+async function requireOwnBranch(definition: RunDefinition): Promise<void> {
+  const repo = new Repo(definition.repo);
+  const { job, start } = definition;
+  const wrong = job.build || job.planOnly ? null : await wrongBranch(definition, repo);
+  if (!wrong) return;
+  const wasRenamed = start.ref && !(await repo.resolve(start.ref)) && (await repo.contains('HEAD', start.sha));
+  if (!wasRenamed) throw new UsageError(`${definition.name} cannot go on: ${wrong}, then resume.`);
+  definition.start = { ...start, ref: (await repo.head()).ref };
 }
 
 /** Waits for the workflow to close. A crash can come after the ending is in the journal and before that. */
@@ -87,6 +125,7 @@ async function restart(run: StoredRun, note: string | undefined): Promise<void> 
   const events = run.events('now');
   // The new worker gets this shell's environment, in which the person may have put a key right.
   if (definition.ownWorker) await endWorker(home, definition.queue);
+  authorize(run, 'resume', { note });
   const { type, options } = workflowStart(definition);
   const { withClient } = await import('./temporal.ts');
   await withClient(definition.cluster, (client) =>

@@ -2,7 +2,7 @@ import { UsageError } from '../core/errors.ts';
 import { isLive } from '../core/status.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import type { RunDefinition } from '../store/definition.ts';
-import { listRuns, type StoredRun } from '../store/runs.ts';
+import { listRuns, type StoredRun, unreadableRuns } from '../store/runs.ts';
 import { isInside, realPath } from '../system/disk/paths.ts';
 
 /** A run, as `start` gives it. Any function that takes one also takes its name or workflow id. */
@@ -29,6 +29,9 @@ export function findLocal(run: RunRef | string): StoredRun | null {
 }
 
 export function noSuchRun(run: RunRef | string): UsageError {
+  const name = typeof run === 'string' ? run : run.workflowId;
+  const unreadable = unreadableRuns().find(({ key }) => key === name || key.replace(/-\w+$/, '') === name);
+  if (unreadable) return new UsageError(unreadable.problem);
   const names = [...new Set(listRuns().map(({ definition }) => definition.name))];
   const known = names.length > 0 ? `The runs are: ${listSome(names)}.` : 'Start one with `ralph run`.';
   return new UsageError(`There is no run named "${oneLine(typeof run === 'string' ? run : run.name, 80)}". ${known}`);
@@ -58,6 +61,8 @@ export function runHere(fit: 'live' | 'resumable' | 'latest', directory = proces
   const names = (live.length > 0 ? live : unfinished).map(({ definition }) => definition.name);
   if (first) throw new UsageError(`Several runs fit in ${here}: ${listSome(names)}. Name one.`);
   throw new UsageError(
-    `There is no ${runs.length > 0 ? 'unfinished ' : ''}run in ${here}. \`ralph status\` lists the runs, and \`ralph run\` starts one.`,
+    `There is no ${runs.length > 0 ? 'unfinished ' : ''}run in ${here}. \`ralph status\` lists the runs, and \`ralph run\` starts one.${unreadableRuns()
+      .map(({ problem }) => `\n${problem}`)
+      .join('')}`,
   );
 }

@@ -3,6 +3,7 @@ import { UsageError } from '../core/errors.ts';
 import { type Message, NOTE_LIMIT, type SignalName } from '../core/inbox.ts';
 import { isLive } from '../core/status.ts';
 import { listSome } from '../core/text.ts';
+import { authorize } from '../store/messages.ts';
 import type { StoredRun } from '../store/runs.ts';
 import { ensureWorker, workflowStart } from '../worker/index.ts';
 import { findLocal, noSuchRun, type RunRef } from './runs.ts';
@@ -31,6 +32,7 @@ export async function signal(run: RunRef | string, name: SignalName, message: Me
       `The run ${local.definition.name} has ended (${state}).${state === 'done' ? '' : ` Continue it with \`ralph resume ${local.definition.name}\`.`}`,
     );
   }
+  if (local && name !== 'stop') authorize(local, name, message);
   const address = local ? local.definition.cluster : remoteAddress(run);
   const { unlessMissing, withClient } = await import('./temporal.ts');
   await withClient(address, async (client) => {

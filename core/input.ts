@@ -10,6 +10,8 @@ export interface PreparedInput {
   /** The task queue of the worker that has the workspace. The default is the workflow's own. */
   queue?: string;
   inbox?: Inbox;
+  /** Every signal but `stop` must be confirmed by the store, which only its owner can write. */
+  isPrivate?: boolean;
 }
 
 /** A run for a long-lived worker to set up. It can name no command. */

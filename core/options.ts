@@ -142,7 +142,7 @@ export const OPTIONS = {
   sandbox: { type: is.toggle, help: 'run agents and checks under bubblewrap' },
   devcontainer: { type: is.toggle, help: 'run agents and checks through the devcontainer CLI' },
   worktree: { type: is.toggle, help: 'work on a new branch in a separate worktree' },
-  setup: { type: is.text, value: 'CMD', help: 'makes a new worktree usable, such as npm ci' },
+  setup: { type: is.text, value: 'CMD', help: 'makes a new worktree usable (default: by the lockfile)' },
   copy: { type: is.texts, value: 'PATH', repeats: true, help: 'an ignored file or folder to copy into each worktree' },
   parallel: { type: is.whole(1, 64), value: 'N', help: 'components or tasks built at once (compose: 3)' },
   priority: {
@@ -156,6 +156,7 @@ export const OPTIONS = {
   maxOpenPrs: { type: is.whole(1), value: 'N', default: '3', help: 'open pull requests at which landing comes first' },
   deployWorkflow: { type: is.text, value: 'FILE', help: 'a GitHub workflow whose red run blocks the loop' },
   notify: { type: is.text, value: 'CMD', help: 'run on every ending and escalation, with JSON on stdin' },
+  private: { type: is.toggle, help: 'take notes, escalations and resumes only from the owner of RALPH_HOME' },
   dryRun: { type: is.toggle, env: 'RALPH_DRY_RUN', help: 'show the tasks, commands and first prompt; run nothing' },
   detach: { type: is.toggle, help: 'return as soon as the run has started' },
   force: { type: is.toggle, flagOnly: true, help: 'stop the run that owns this workspace first' },
@@ -185,6 +186,7 @@ export const FIXED_OPTIONS: readonly OptionName[] = [
   'promptFile',
   'stopFile',
   'logDir',
+  'private',
   'dryRun',
   'force',
 ];
@@ -233,3 +235,6 @@ export function childOptions({
 }: Options): Options {
   return options;
 }
+
+/** How long the `--notify` command may take. */
+export const NOTIFY_TIMEOUT_MS = 30_000;

@@ -1,10 +1,11 @@
 import { randomBytes } from 'node:crypto';
 import { join, resolve } from 'node:path';
+import { quote } from 'shell-quote';
 import { UsageError } from '../core/errors.ts';
 import type { Warning } from '../core/events.ts';
 import type { Options, ParsedOptions } from '../core/options.ts';
 import { isOpen, newTask, type Task } from '../core/task.ts';
-import { count, oneLine } from '../core/text.ts';
+import { count, listSome, oneLine } from '../core/text.ts';
 import { PlanFile } from '../plan/index.ts';
 import { type Job, NO_JOB, type RunDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
@@ -16,6 +17,7 @@ import { findRepo, Repo, type RepoInfo } from '../system/git/repo.ts';
 import { commandsOf, nothingCanCheck } from './commands.ts';
 import { readBuild, splitPlan } from './compose-file.ts';
 import { resolveOptions } from './config.ts';
+import { ignoredFilesNeeded } from './install.ts';
 import { findPlan, locateFiles, requirePlan } from './locate.ts';
 import { checkTemplates } from './prompts/render.ts';
 import { readScenarios } from './scenarios.ts';
@@ -46,6 +48,10 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
   const origin = realPath(resolve(given.workdir ?? '.'));
   if (!isDirectory(origin)) throw new UsageError(`There is no folder at ${origin}. Correct --workdir.`);
   const options = resolveOptions(origin, given);
+  if (remote && options.private)
+    throw new UsageError(
+      'Anyone who reaches the server can start a run on a long-lived worker, so it cannot be private. Remove "private" from ralph.yml, or use `ralph run`.',
+    );
   const id = randomBytes(3).toString('hex');
   const key = remote?.key ?? `${options.name ?? 'ralph'}-${id}`;
   const text =
@@ -66,6 +72,7 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
     createdAt: Date.now(),
     queue: remote?.queue ?? `ralph-run-${key}`,
     ownWorker: !remote,
+    isPrivate: Boolean(options.private),
     cluster: process.env.TEMPORAL_ADDRESS || null,
     origin,
     originRepo: repo,
@@ -88,6 +95,16 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
   if (kind === 'compose') job.build = readBuild(definition, resolve(isFile(text) ? '.' : origin, text), commands);
   else if (plan && (options.parallel ?? 1) > 1 && tasks.some(isOpen)) job.build = splitPlan(plan, commands);
   const notes = plan ? notesOn(plan, definition, nothingCanCheck(tasks, commands)) : [];
+  const lacking = repo !== shadow && (options.worktree || job.build) ? await ignoredFilesNeeded(definition) : [];
+  if (lacking.length > 0) {
+    const flags = lacking
+      .slice(0, 8)
+      .map((path) => `--copy ${quote([path])}`)
+      .join(' ');
+    notes.push({
+      text: `a worktree lacks these ignored files, which the checks may need: ${listSome(lacking)}. To have them copied, start with ${flags}`,
+    });
+  }
   return { definition, plan, tasks, notes };
 }
 

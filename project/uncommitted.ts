@@ -7,11 +7,15 @@ import { type Facts, loadFacts } from '../store/facts.ts';
 import { inputFiles, recordFiles } from '../store/files.ts';
 import type { StoredRun } from '../store/runs.ts';
 import { isFile } from '../system/disk/files.ts';
+import { unlessDamaged } from '../system/disk/json.ts';
 import { isInside } from '../system/disk/paths.ts';
 import { TEMPORARY_SUFFIX } from '../system/disk/write.ts';
 import { splitZero } from '../system/git/git.ts';
 import { Repo } from '../system/git/repo.ts';
 import { cacheFolderOf, reasonToWithhold } from '../system/git/withheld.ts';
+
+/** The refusal to start in a tree with a person's uncommitted changes. */
+export class UncommittedChangesError extends UsageError {}
 
 export interface UncommittedChanges {
   /** Changed paths that are no part of the run's work, and that it must leave alone. */
@@ -41,7 +45,7 @@ export async function classifyUncommitted(
   );
   const expected = [...pathsOutsideWork(definition), ...inputFiles(definition.files), ...plans];
   const lastRecords = last ? [...recordFiles(last.definition.files), ...last.definition.files.stop] : [];
-  const left = last && !build ? loadFacts(last.home, last.definition) : null;
+  const left = last && !build ? unlessDamaged(() => loadFacts(last.home, last.definition)) : null;
   const found: UncommittedChanges = { foreign: [], adopted: { touched: {}, current: left?.current ?? null } };
   const refused: string[] = [];
   for (const entry of splitZero(status)) {
@@ -58,7 +62,7 @@ export async function classifyUncommitted(
     else refused.push(oneLine(path));
   }
   if (refused.length === 0) return found;
-  throw new UsageError(
+  throw new UncommittedChangesError(
     `The tree has uncommitted changes: ${listSome(refused)}.\nCommit or stash them, or use --worktree to work beside them.`,
   );
 }

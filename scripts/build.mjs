@@ -39,7 +39,8 @@ const { metafile } = await build({
     ralph: 'client/cli/main.ts',
     index: 'client/index.ts',
     worker: 'worker/main.ts',
-    keeper: 'worker/keeper.ts',
+    keeper: 'worker/server-keeper.ts',
+    reviver: 'worker/reviver.ts',
     options: 'core/options.ts',
   },
 });

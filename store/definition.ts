@@ -59,6 +59,8 @@ export const runDefinitionSchema = z.object({
   queue: z.string(),
   /** Whether that worker was started for this run, and is not a long-lived one. */
   ownWorker: z.boolean(),
+  /** Signals count only if the owner of RALPH_HOME sent them. Fixed when the run starts. */
+  isPrivate: z.boolean().default(false),
   /** The address of the external cluster, if it is on one. */
   cluster: z.string().nullable(),
   /** The folder that the user named. `workdir` differs from it in a worktree. */

@@ -50,6 +50,20 @@ export class Journal {
     appendFileSync(join(this.logs, 'run.log'), `${redact(text)}\n`);
   }
 
+  /** Adds the calls that a damaged journal has lost, so that the cost cap still counts them. */
+  recoverCalls(calls: readonly LedgerEntry[]): void {
+    const known = new Set(this.calls.map(({ id }) => id));
+    for (const call of calls.filter(({ id }) => !known.has(id))) {
+      // An id is the run's key, then the key of the call's own event.
+      this.add(
+        call.id.slice(call.id.indexOf('/') + 1),
+        call.iteration,
+        { type: 'called', call, why: '' },
+        call.component ?? undefined,
+      );
+    }
+  }
+
   /** The same warning is given once in a run. */
   warn(warning: Warning, component?: string): void {
     this.add(`warning/${digest(warning.text)}`, 0, { type: 'warning', ...warning }, component);

@@ -5,6 +5,7 @@ import { dollars, escapeMarkdown, oneLine } from '../core/text.ts';
 import { readText } from '../system/disk/files.ts';
 import { parseJsonObject } from '../system/disk/json.ts';
 import { writeAtomically } from '../system/disk/write.ts';
+import { ledgerEntrySchema } from './schemas.ts';
 
 /** The file is in the person's tree, so a row that has been edited still counts as far as it can be read. */
 const rowSchema = z.object({
@@ -37,6 +38,15 @@ export class Ledger {
     private readonly file: string,
     private readonly summary: string,
   ) {}
+
+  /** The calls of a run and of its loops that the file has. */
+  callsOf(key: string): LedgerEntry[] {
+    return readText(this.file)
+      .split('\n')
+      .filter((row) => row.includes(`"${key}/`))
+      .flatMap((row) => ledgerEntrySchema.safeParse(parseJsonObject(row)).data ?? [])
+      .filter(({ id }) => id.startsWith(`${key}/`));
+  }
 
   /** Adds the calls that the file lacks. */
   sync(calls: readonly LedgerEntry[]): void {

@@ -1,9 +1,11 @@
 import { join } from 'node:path';
+import { UsageError } from '../core/errors.ts';
 import { isActive, type RunState, type RunStatus } from '../core/status.ts';
 import { toTaskSummary } from '../core/task.ts';
 import type { RunView } from '../core/view.ts';
 import { PlanFile } from '../plan/index.ts';
 import { listDirectory, sizeOf } from '../system/disk/files.ts';
+import { unlessDamaged } from '../system/disk/json.ts';
 import { findDefinition, type RunDefinition } from './definition.ts';
 import { EventReader, eventsFile } from './events.ts';
 import { loadFacts } from './facts.ts';
@@ -35,7 +37,8 @@ export class StoredRun {
     // Only an ending holds the task list. Until then, the plan has it.
     if (!isActive(status.state) && status.tasks.length > 0) return { ...status, doing, handoff };
     const plan = definition.files.plan ? new PlanFile(definition.files.plan) : null;
-    const tasks = tasksToShow({ definition, plan }, loadFacts(home, definition), status.components);
+    const facts = unlessDamaged(() => loadFacts(home, definition));
+    const tasks = facts && tasksToShow({ definition, plan }, facts, status.components);
     return { ...status, tasks: tasks?.map(toTaskSummary) ?? status.tasks, doing, handoff };
   }
 
@@ -50,9 +53,28 @@ export function findRun(home: string, key: string): StoredRun | null {
   return definition && new StoredRun(home, definition);
 }
 
-/** The runs of an installation, newest first. */
-export function listRuns(home: string = ralphHome()): StoredRun[] {
+/** The runs of an installation, newest first. One that cannot be read is left out, and given to `onUnreadable`. */
+export function listRuns(
+  home: string = ralphHome(),
+  onUnreadable?: (key: string, error: UsageError) => void,
+): StoredRun[] {
+  const open = (key: string): StoredRun | null => {
+    try {
+      return findRun(home, key);
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      onUnreadable?.(key, error);
+      return null;
+    }
+  };
   return listDirectory(join(home, 'runs'))
-    .flatMap((key) => (/^\w[\w.-]*$/.test(key) ? (findRun(home, key) ?? []) : []))
+    .flatMap((key) => (/^\w[\w.-]*$/.test(key) ? (open(key) ?? []) : []))
     .sort((a, b) => b.definition.createdAt - a.definition.createdAt);
+}
+
+/** Why each run that `listRuns` leaves out cannot be read. */
+export function unreadableRuns(home: string = ralphHome()): { key: string; problem: string }[] {
+  const found: { key: string; problem: string }[] = [];
+  listRuns(home, (key, { message }) => found.push({ key, problem: message }));
+  return found;
 }

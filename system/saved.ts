@@ -13,7 +13,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { count, listSome, oneLine } from '../core/text.ts';
 import { listDirectory, readRange, sizeOf, statOf } from './disk/files.ts';
-import { readWithBackup, writeWithBackup } from './disk/json.ts';
+import { readWithBackup, unlessDamaged, writeWithBackup } from './disk/json.ts';
 import { flushToDisk } from './disk/write.ts';
 
 const savedCopySchema = z.object({
@@ -86,7 +86,7 @@ export class SavedCopies {
   /** Oldest first. */
   list(): SavedCopy[] {
     return listDirectory(this.folder)
-      .flatMap((id) => this.find(id) ?? [])
+      .flatMap((id) => unlessDamaged(() => this.find(id)) ?? [])
       .sort((a, b) => a.at - b.at);
   }
 

@@ -1,34 +1,31 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { isRunning } from '../system/process/identity.ts';
-import { endProcess } from './background.ts';
-import { allWorkers } from './registry.ts';
-import { endServer, heldUntil, idleMs, readServer, withServerLock } from './server.ts';
+import { spawn } from 'node:child_process';
+import { join } from 'node:path';
+import { type RunDefinition, readDefinition } from '../store/definition.ts';
+import { runDirectory } from '../store/home.ts';
+import { shipped } from '../system/disk/shipped.ts';
+import { writeAtomically } from '../system/disk/write.ts';
+import { workerFile } from './registry.ts';
 
-// A small process beside the embedded server, which ends it once it has been idle. Its argument is RALPH_HOME.
+/**
+ * Waits for the end of its input, which is when the worker dies. A worker that ends on purpose has removed its file.
+ * This shell holds the run's environment, so the next worker has it too and it is never written down.
+ */
+const WAIT_FOR_DEATH = 'cat >/dev/null; [ -e "$1" ] || exit 0; shift; exec "$@"';
 
-const home = process.argv[2] ?? '';
-let server = readServer(home);
-let neededAt = Date.now();
-
-function isIdle(): boolean {
-  if (allWorkers(home).some((worker) => worker.embedded && isRunning(worker.process))) neededAt = Date.now();
-  return Date.now() - neededAt > idleMs() && Date.now() > heldUntil(home);
+/** Starts the keeper of this process, which is a run's own worker, and starts it again whenever it is killed. */
+export function startKeeper(home: string, { key, queue }: RunDefinition): void {
+  const reviver = [process.execPath, shipped('dist', 'reviver.js'), home, key];
+  const keeper = spawn('/bin/sh', ['-c', WAIT_FOR_DEATH, 'ralph-keeper', workerFile(home, queue), ...reviver], {
+    detached: true,
+    stdio: ['pipe', 'inherit', 'inherit'],
+  });
+  keeper
+    .on('error', () => undefined)
+    .once('exit', () => setTimeout(() => startKeeper(home, readDefinition(home, key)), 1000));
+  writeAtomically(keptFile(home, key), String(process.pid), { flush: false });
 }
 
-for (let ended = false; !ended; ) {
-  await sleep(Math.max(100, Math.min(2000, idleMs())));
-  const current = readServer(home);
-  if (!current) {
-    // RALPH_HOME has been deleted from under the server.
-    await endProcess(server?.process, 1000);
-    break;
-  }
-  server = current;
-  ended =
-    isIdle() &&
-    (await withServerLock(home, async () => {
-      if (!isIdle()) return false;
-      await endServer(home);
-      return true;
-    }));
+/** Holds the pid of the last worker that has started a keeper. */
+export function keptFile(home: string, key: string): string {
+  return join(runDirectory(home, key), 'kept-worker');
 }

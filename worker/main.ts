@@ -10,6 +10,7 @@ import { StoredRun } from '../store/runs.ts';
 import { isRunning } from '../system/process/identity.ts';
 import { closeWithWorkflow } from './closing.ts';
 import { clusterAt } from './cluster.ts';
+import { startKeeper } from './keeper.ts';
 import { readWorker, unregisterWorker } from './registry.ts';
 import { ensureServer, readServer } from './server.ts';
 import { agentSlots } from './slots.ts';
@@ -26,6 +27,7 @@ import {
 // Its arguments are RALPH_HOME and the run's key.
 
 const WATCH_MS = 500;
+const SERVER_HEALTHY_MS = 3000;
 const DEFINITION_PATIENCE_MS = 20_000;
 const [home = '', key = ''] = process.argv.slice(2);
 // It is started ahead of its run, so that it is loaded by the time that the run has been checked.
@@ -35,6 +37,7 @@ while (!findDefinition(home, key)) {
 }
 const definition = readDefinition(home, key);
 
+startKeeper(home, definition);
 installRuntime();
 const temporal = await connectTemporal(await clusterAt(home, definition.cluster));
 const searchAttributes = prepareNamespace(temporal);
@@ -69,12 +72,14 @@ async function startWorkflow({ client }: TemporalConnection): Promise<void> {
 
 /** Brings back an embedded server that has died, and exits if another worker has replaced this one. */
 async function watchSurroundings({ cluster }: TemporalConnection): Promise<void> {
-  for (;;) {
+  for (let restartedAt = Number.NEGATIVE_INFINITY; ; ) {
     await sleep(WATCH_MS);
     if (!existsSync(runDirectory(home, key)) || readWorker(home, definition.queue)?.process.pid !== process.pid)
       process.exit(0);
     if (!cluster.embedded || isRunning(readServer(home)?.process)) continue;
-    const address = await ensureServer(home).catch(() => cluster.connection.address);
-    if (address !== cluster.connection.address) process.exit(1);
+    // The keeper takes over, with its pauses, if the server does not start or keeps dying.
+    const isLooping = performance.now() - restartedAt < SERVER_HEALTHY_MS;
+    restartedAt = performance.now();
+    if (isLooping || (await ensureServer(home).catch(() => null)) !== cluster.connection.address) process.exit(1);
   }
 }

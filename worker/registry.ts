@@ -29,18 +29,18 @@ const SMALL_HEAP = ['--max-semi-space-size=2', '--heap-growing-percent=20'];
 
 const WORKER_EXIT_MS = 5000;
 
-const fileOf = (home: string, queue: string): string => join(home, 'workers', `${queue}.json`);
+export const workerFile = (home: string, queue: string): string => join(home, 'workers', `${queue}.json`);
 
 export function readWorker(home: string, queue: string): WorkerEntry | null {
-  return readRebuildable(fileOf(home, queue), workerEntrySchema);
+  return readRebuildable(workerFile(home, queue), workerEntrySchema);
 }
 
 export function registerWorker(home: string, worker: WorkerEntry): void {
-  writeStored(fileOf(home, worker.queue), worker);
+  writeStored(workerFile(home, worker.queue), worker);
 }
 
 export function unregisterWorker(home: string, queue: string): void {
-  rmSync(fileOf(home, queue), { force: true });
+  rmSync(workerFile(home, queue), { force: true });
 }
 
 export function allWorkers(home: string): WorkerEntry[] {
@@ -55,7 +55,7 @@ export function workerLog(home: string, { key }: RunDefinition): string {
 /** Starts a run's own worker, with this process's environment, unless it has a live one. */
 export async function ensureWorker(home: string, definition: RunDefinition): Promise<void> {
   if (!definition.ownWorker) return;
-  await withLock(`${fileOf(home, definition.queue)}.lock`, () => {
+  await withLock(`${workerFile(home, definition.queue)}.lock`, () => {
     if (isRunning(readWorker(home, definition.queue)?.process)) return;
     const started = startInBackground(
       [

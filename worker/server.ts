@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { renameSync } from 'node:fs';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -6,8 +7,8 @@ import * as z from 'zod';
 import { parseDuration } from '../core/duration.ts';
 import { oneLine } from '../core/text.ts';
 import { makeHome } from '../store/home.ts';
-import { readTail } from '../system/disk/files.ts';
-import { readRebuildable, writeStored } from '../system/disk/json.ts';
+import { isFile, readTail } from '../system/disk/files.ts';
+import { readRebuildable, readWithBackup, unlessDamaged, writeStored, writeWithBackup } from '../system/disk/json.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { isRunning, processIdSchema } from '../system/process/identity.ts';
 import { withLock } from '../system/process/lock.ts';
@@ -48,7 +49,7 @@ export interface ServerStatus {
 export const serverFile = (home: string, name: string): string => join(home, 'server', name);
 
 export function readServer(home: string): ServerEntry | null {
-  return readRebuildable(serverFile(home, 'server.json'), serverEntrySchema);
+  return unlessDamaged(() => readWithBackup(serverFile(home, 'server.json'), serverEntrySchema));
 }
 
 export function serverStatus(home: string): ServerStatus {
@@ -118,13 +119,13 @@ export async function launchServer(
         '--sqlite-pragma',
         'journal_mode=WAL',
         '--sqlite-pragma',
-        'synchronous=NORMAL',
+        'synchronous=FULL',
       ],
       ...TUNING.flatMap((setting) => ['--dynamic-config-value', setting]),
     ];
     const started = startInBackground(argv, serverFile(home, 'server.log'));
     const server = { process: started, keeper: old?.keeper ?? { pid: 0, started: null }, port, uiPort };
-    writeStored(serverFile(home, 'server.json'), server);
+    writeWithBackup(serverFile(home, 'server.json'), server);
     return withKeeper(home, server);
   });
 }
@@ -135,7 +136,7 @@ function withKeeper(home: string, server: ServerEntry): ServerEntry {
     [process.execPath, shipped('dist', 'keeper.js'), home],
     serverFile(home, 'keeper.log'),
   );
-  writeStored(serverFile(home, 'server.json'), { ...server, keeper });
+  writeWithBackup(serverFile(home, 'server.json'), { ...server, keeper });
   return { ...server, keeper };
 }
 
@@ -152,9 +153,22 @@ export async function ensureServer(home: string, say?: (text: string) => void): 
       if (await listens(server.port)) return `${HOST}:${server.port}`;
     }
     await endProcess(server.process, 1000);
+    await withServerLock(home, async () => setAsideDamagedDatabase(home));
   }
   const log = serverFile(home, 'server.log');
   throw new Error(`The Temporal server did not start: ${oneLine(readTail(log, 400), 400)}\nIts log is ${log}.`);
+}
+
+/** Runs go on without their histories, from the state that each saved at its last iteration. */
+function setAsideDamagedDatabase(home: string): void {
+  const log = serverFile(home, 'server.log');
+  if (isRunning(readServer(home)?.process) || !/malformed|not a database|no such table/.test(readTail(log, 2000)))
+    return;
+  const aside = serverFile(home, `damaged-${Date.now()}`);
+  for (const suffix of ['', '-wal', '-shm'].filter((one) => isFile(serverFile(home, `temporal.db${one}`)))) {
+    renameSync(serverFile(home, `temporal.db${suffix}`), `${aside}.db${suffix}`);
+  }
+  renameSync(log, `${aside}.log`);
 }
 
 export async function endServer(home: string): Promise<void> {

@@ -6,12 +6,12 @@ import type { RunDefinition } from '../store/definition.ts';
 export const WORKFLOW_TASK_TIMEOUT_MS = 3000;
 
 /** How the workflow of a run that is already on disk is started. */
-export function workflowStart({ job, key, queue, name, workflowId, ownWorker, origin }: RunDefinition) {
+export function workflowStart({ job, key, queue, name, workflowId, ownWorker, origin, isPrivate }: RunDefinition) {
   const type = job.build ? 'composedBuild' : 'ralphLoop';
   const options = {
     workflowId,
     taskQueue: ownWorker ? queue : SHARED_QUEUE,
-    args: [ownWorker ? { run: key } : { run: key, queue }],
+    args: [ownWorker ? { run: key, ...(isPrivate && { isPrivate }) } : { run: key, queue }],
     workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT_MS,
     staticSummary: escapeMarkdown(
       oneLine(`${name}: ${job.build ? 'a composed build' : (job.tasks[0]?.title ?? 'a plan')} in ${origin}`, 180),

@@ -117,7 +117,7 @@ export class BuildSession extends Session<BuildState> {
     const before = this.inbox;
     const child = await startChild<typeof ralphLoop>('ralphLoop', {
       workflowId: `${workflowInfo().workflowId}/${run.split('/').at(-1)}`,
-      args: [{ run, queue: this.queue, inbox }],
+      args: [{ run, queue: this.queue, inbox, isPrivate: this.isPrivate }],
       staticSummary: name === INTEGRATION ? 'The integration pass' : `Component ${name}`,
       workflowTaskTimeout: workflowInfo().taskTimeoutMs,
     });

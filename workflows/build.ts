@@ -1,12 +1,5 @@
 import { condition, continueAsNew, patched } from '@temporalio/workflow';
-import {
-  type BuildState,
-  INTEGRATION,
-  type LandingResult,
-  reopenBuild,
-  startable,
-  unfinishedEnding,
-} from '../core/build.ts';
+import { type BuildState, INTEGRATION, reopenBuild, startable, unfinishedEnding } from '../core/build.ts';
 import type { RunInput } from '../core/input.ts';
 import { STOPPED } from '../core/policy.ts';
 import type { Ending, RunStatus } from '../core/status.ts';
@@ -96,11 +89,12 @@ async function integrate(build: BuildSession): Promise<Ending> {
     const ending = 'run' in prepared ? await build.child(INTEGRATION, prepared.run) : prepared.ending;
     if (ending.state !== 'done') return build.reasonToStop ?? { ...ending, reason: `${INTEGRATION}: ${ending.reason}` };
     const landStep = build.nextStep();
-    const land = (): Promise<LandingResult> => build.activities('Move the branch').land(landStep);
-    const landing = await (patched('landing-can-be-stopped') ? build.awaitInterruptibly(landStep, land()) : land());
+    const moving = build.activities('Move the branch').land(landStep);
+    await build.interruptOnStop(landStep, moving);
+    const landing = await moving;
     if (landing.kind === 'refused')
       return (
-        (build.inbox.stop === 'now' && patched('landing-can-be-stopped') && STOPPED) || {
+        (build.inbox.stop === 'now' && patched('hooks-can-be-stopped') && STOPPED) || {
           state: 'escalated',
           reason: landing.why,
         }

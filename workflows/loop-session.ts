@@ -24,6 +24,7 @@ export class LoopSession extends Session<LoopState> {
 
   /** Applies the signals that have arrived. It is called between steps. */
   async applyMessages(): Promise<void> {
+    if (this.isPrivate) await this.signalsConfirmed();
     if (this.inbox.resume) await this.reloadLimits('continued');
     this.state = afterMessages(this.state, this.inbox);
     const reprieved = withAnotherAttempt(this.state);

@@ -4,6 +4,7 @@ import {
   condition,
   defineQuery,
   defineSignal,
+  patched,
   setCurrentDetails,
   setHandler,
   upsertMemo,
@@ -51,18 +52,25 @@ export abstract class Session<State extends LoopState | BuildState> {
   queue: string | undefined;
   /** The task in hand, for the search attribute. */
   taskLabel = '';
+  readonly isPrivate: boolean = false;
+  /** Settles when every signal so far has been confirmed or refused. */
+  private confirming: Promise<void> | null = null;
   private shape = '';
   private clockedAt = Date.now();
 
   constructor(private readonly input: RunInput<State>) {
     if (isPrepared(input)) {
-      this.inbox = input.inbox ?? EMPTY_INBOX;
+      this.isPrivate = input.isPrivate === true;
+      // Anyone can start a workflow, so a private run takes messages and state only from its own earlier execution or build.
+      if (this.isPrivate && !workflowInfo().continuedFromExecutionRunId) input.carried = undefined;
+      const isTrusted = !this.isPrivate || input.carried || workflowInfo().parent;
+      this.inbox = (isTrusted && input.inbox) || EMPTY_INBOX;
       this.status = input.carried?.status ?? this.status;
       this.shape = input.carried?.shape ?? '';
     }
     setHandler(statusQuery, () => this.status);
     for (const signal of SIGNALS) {
-      setHandler(defineSignal<[unknown?]>(signal), (payload) => this.receive(signal, readMessage(payload)));
+      setHandler(defineSignal<[unknown?]>(signal), (payload) => this.onSignal(signal, readMessage(payload)));
     }
     // Cancelling the workflow is `stop --now`: the agent is ended and the work is recorded.
     CancellationScope.current().cancelRequested.catch(() => this.receive('stop', { now: true }));
@@ -70,6 +78,22 @@ export abstract class Session<State extends LoopState | BuildState> {
 
   /** The state to begin with: a new one, or the saved one made ready to go on. */
   protected abstract begin(opened: OpenedRun): Promise<State>;
+
+  private onSignal(signal: SignalName, message: Message): void {
+    const { input } = this;
+    if (!this.isPrivate || signal === 'stop' || !isPrepared(input)) return void this.receive(signal, message);
+    const confirmed = (this.confirming ?? Promise.resolve()).then(async () => {
+      const check = activitiesOn(input.queue, `Confirm the ${signal} signal`).isFromOwner(input.run, signal, message);
+      if (await check.catch(throwIfBug)) this.receive(signal, message);
+      if (this.confirming === confirmed) this.confirming = null;
+    });
+    this.confirming = confirmed;
+  }
+
+  /** Waits until no signal to a private run awaits its confirmation. */
+  async signalsConfirmed(): Promise<void> {
+    while (this.confirming) await this.confirming;
+  }
 
   protected receive(signal: SignalName, message: Message): void {
     this.inbox = receive(this.inbox, signal, message);
@@ -108,7 +132,9 @@ export abstract class Session<State extends LoopState | BuildState> {
     return CancellationScope.nonCancellable(async () => {
       try {
         await this.open();
-        return await drive();
+        const result = await drive();
+        if (result === 'continue' && this.confirming) await this.signalsConfirmed();
+        return result;
       } catch (error) {
         throwIfBug(error);
         const ending: Ending = { state: 'failed', reason: oneLine(messageOf(error), 2000) };
@@ -135,9 +161,16 @@ export abstract class Session<State extends LoopState | BuildState> {
 
   /** Reads the limits again, with any new caps that came with `resume`. */
   async reloadLimits(occasion: 'started' | 'continued'): Promise<void> {
+    if (this.confirming) await this.signalsConfirmed();
     const options = this.inbox.resume?.options ?? {};
     this.inbox = { ...this.inbox, resume: null };
-    this.opened = await this.activities('Read the plan and the caps').open(this.run, this.shape, occasion, options);
+    this.opened = await this.activities('Read the plan and the caps').open(
+      this.run,
+      this.shape,
+      occasion,
+      options,
+      this.isPrivate,
+    );
     this.status = { ...this.status, name: this.opened.name };
     this.setTasks(this.opened.tasks);
   }
@@ -185,6 +218,18 @@ export abstract class Session<State extends LoopState | BuildState> {
     return work;
   }
 
+  /** Waits for an activity, and has its processes ended on `stop --now`. Unlike `awaitInterruptibly`, it sets no timer. */
+  async interruptOnStop(step: StepRef, work: Promise<unknown>): Promise<void> {
+    let over = false;
+    const settle = (): void => {
+      over = true;
+    };
+    work.then(settle, settle);
+    await condition(() => over || this.inbox.stop === 'now');
+    if (!over && patched('hooks-can-be-stopped'))
+      await this.activities('End the running process').interrupt(step, null);
+  }
+
   protected async waitUntil(happened: () => boolean, ms: number, summary: string): Promise<boolean> {
     if (ms <= 0 || happened()) return happened();
     if (Number.isFinite(ms)) return condition(happened, Math.ceil(ms), { summary: oneLine(summary, 120) });
@@ -221,7 +266,11 @@ export abstract class Session<State extends LoopState | BuildState> {
     const publish = (): void => this.publishStatus({ ...status, tasks: this.status.tasks });
     try {
       const { tasks: _tasks, ...rest } = status;
-      const closed = await this.activities(`Hand off: ${ending.state}`).finish(this.step, rest, this.state);
+      const { step } = this;
+      const handOff = this.activities(`Hand off: ${ending.state}`).finish(step, rest, this.state);
+      // Only a run that is done commits and pushes here, through hooks that `stop --now` must be able to end.
+      if (ending.state === 'done') await this.interruptOnStop(step, handOff);
+      const closed = await handOff;
       this.setTasks(closed.tasks);
       status.costUsd = closed.costUsd;
     } catch (error) {
@@ -236,7 +285,7 @@ export abstract class Session<State extends LoopState | BuildState> {
   nextInput(): RunInput<State> {
     this.updateElapsed();
     const carried = { state: this.state, status: this.status, shape: this.shape };
-    return { run: this.run, queue: this.queue, inbox: this.inbox, carried };
+    return { run: this.run, queue: this.queue, inbox: this.inbox, carried, isPrivate: this.isPrivate };
   }
 }
 

@@ -7,8 +7,8 @@ import { branchOf, findDefinition } from '../../store/definition.ts';
 import { WITH_HOOKS } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { wasLaunched } from '../../system/process/durable.ts';
-import { runCheck } from '../checks/check.ts';
 import { runCommand } from '../checks/command.ts';
+import { setUpWorktree } from '../checks/setup.ts';
 import { placeForHooks, STOP_PATIENCE_MS } from '../records/commit.ts';
 import { waitForIndex } from '../step/obstacles.ts';
 import type { Step } from '../step/step.ts';
@@ -32,8 +32,7 @@ export async function prepareIntegration(step: Step): Promise<PreparedLoop> {
     async () => !(await new Repo(checkout.repo).contains('HEAD', mergedRef(run))),
   );
   if (stale || !findDefinition(run.home, key)) await resetTo(run, checkout, mergedRef(run));
-  if (stale && run.options.setup)
-    await runCheck(step, workspaceOf(run, checkout), 'integration-setup', run.options.setup, { mayBeEmpty: true });
+  if (stale) await setUpWorktree(step, workspaceOf(run, checkout), 'integration-setup');
   if (findDefinition(run.home, key)?.repo.gitDir === checkout.repo.gitDir) return { run: key };
   const build = buildOf(run);
   const finished = run.plan?.read().tasks.map(({ validation }) => validation) ?? [];

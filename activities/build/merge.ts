@@ -7,6 +7,7 @@ import { newTask, type Task } from '../../core/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { PlanFile } from '../../plan/index.ts';
 import { commandsOf } from '../../project/commands.ts';
+import { setupOf } from '../../project/install.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import type { Checkout } from '../../store/checkout.ts';
 import { branchOf, type Component } from '../../store/definition.ts';
@@ -62,7 +63,8 @@ export async function merge(step: Step, name: string | null): Promise<MergeResul
   if (merged.conflicts.length > 0) {
     return repair(step, checkout, name, conflictTask(run, merged.conflicts, name), [...own, ...mergedChecks(run)]);
   }
-  const setup = run.options.setup && merged.dependenciesChanged ? [run.options.setup] : [];
+  const install = merged.dependenciesChanged ? setupOf(run.definition) : null;
+  const setup = install?.isRequired ? [install.command] : [];
   for (const command of distinct([...setup, ...own, ...gates])) {
     const result = await runCheck(step, workspaceOf(run, checkout), `merge-${name ?? INTEGRATION}`, command, {
       mayBeEmpty: !own.includes(command),

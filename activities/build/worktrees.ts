@@ -2,7 +2,6 @@ import { basename, join } from 'node:path';
 import { INTEGRATION } from '../../core/build.ts';
 import { STOPPED } from '../../core/policy.ts';
 import type { Ending } from '../../core/status.ts';
-import { oneLine } from '../../core/text.ts';
 import { checkConfinement } from '../../project/preflight.ts';
 import { makeWorktree } from '../../project/worktrees.ts';
 import { type Checkout, checkoutSchema, workspaceExists } from '../../store/checkout.ts';
@@ -12,7 +11,7 @@ import { readRebuildable, writeStored } from '../../system/disk/json.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import type { Repo } from '../../system/git/repo.ts';
 import type { Workspace } from '../../system/workspace.ts';
-import { runCheck } from '../checks/check.ts';
+import { describeFailedSetup, setUpWorktree } from '../checks/setup.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 import { mergedRef } from './build.ts';
@@ -41,11 +40,9 @@ export async function makeCheckout(
     ),
   );
   if (options.devcontainer) await checkConfinement(run.home, checkout, options);
-  const setup =
-    options.setup &&
-    (await runCheck(step, workspaceOf(run, checkout), `${name}-setup`, options.setup, { mayBeEmpty: true }));
-  if (!setup || setup.green) return checkout;
-  const reason = `its setup command failed (${setup.summary}): ${oneLine(setup.output.slice(-400), 400)}`;
+  const setup = await setUpWorktree(step, workspaceOf(run, checkout), `${name}-setup`);
+  if (!setup) return checkout;
+  const reason = `its ${describeFailedSetup(setup)}`;
   return { ending: setup.interrupted ? STOPPED : { state: 'escalated', reason } };
 }
 

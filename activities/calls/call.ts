@@ -13,6 +13,7 @@ import { oneLine } from '../../core/text.ts';
 import { callEndSchema, ledgerEntrySchema } from '../../store/schemas.ts';
 import { readTail } from '../../system/disk/files.ts';
 import { FORMAT_VERSION } from '../../system/disk/json.ts';
+import { flushToDisk } from '../../system/disk/write.ts';
 import { type EndCause, runDurably, wasLaunched } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
 import { redact } from '../../system/secrets.ts';
@@ -136,6 +137,8 @@ async function launchAndWait(
     `${name}.result`,
     z.object({ entry: ledgerEntrySchema, answer: answerSchema }),
     async () => {
+      // The call has been paid for, so a power cut must not make it look lost.
+      for (const file of ['pid', 'exit', 'cause', 'stdout', '.']) flushToDisk(join(directory, file));
       await monitor.readToEnd(finished.exitCode);
       output.message = redact(output.message);
       output.denied = output.denied.map(redact);

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
 import { newTask, type Task } from '../../core/task.ts';
-import { oneLine } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
+import { setupOf } from '../../project/install.ts';
 import { type CheckResult, checkResultSchema } from '../../store/attempt.ts';
 import { agentsWork, type Touched } from '../../store/touched.ts';
 import type { Workspace } from '../../system/workspace.ts';
@@ -10,6 +10,7 @@ import type { Step } from '../step/step.ts';
 import { onCommittableTree, snapshotForChecks } from './aside.ts';
 import { runCheck } from './check.ts';
 import { explainRed } from './explain.ts';
+import { describeFailedSetup, setUpWorktree } from './setup.ts';
 
 export const startingChecksSchema = z.object({
   /** The gates that are red. */
@@ -23,12 +24,12 @@ export type StartingChecks = z.infer<typeof startingChecksSchema>;
 export async function checkStartingTree(step: Step, workspace: Workspace, touched: Touched): Promise<StartingChecks> {
   const { run } = step;
   const { gates, suite } = commandsOf(run.definition);
-  const setup = workspace.repo.info.kind === 'worktree' ? run.options.setup : undefined;
+  const isNew = workspace.repo.info.kind === 'worktree';
   const commands = distinct([...gates, suite]);
-  if (setup || commands.length > 0) step.emit('section', { type: 'section', text: 'Checking the starting tree' });
-  const made = setup ? await runCheck(step, workspace, 'setup', setup, { mayBeEmpty: true }) : null;
-  if (made && !made.green && !made.interrupted)
-    throw new Error(`The setup command failed (${made.summary}): ${oneLine(made.output.slice(-400), 400)}`);
+  if ((isNew && setupOf(run.definition)) || commands.length > 0)
+    step.emit('section', { type: 'section', text: 'Checking the starting tree' });
+  const made = isNew ? await setUpWorktree(step, workspace, 'setup') : null;
+  if (made && !made.interrupted) throw new Error(`The ${describeFailedSetup(made)}`);
   if (commands.length === 0) return { red: [], suite: null, interrupted: made?.interrupted ?? false };
   const start = await snapshotForChecks(step, workspace);
   const { result: results } = await onCommittableTree(

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { BuildState } from '../../core/build.ts';
 import { messageOf } from '../../core/errors.ts';
+import { NOTIFY_TIMEOUT_MS } from '../../core/options.ts';
 import type { LoopState } from '../../core/state.ts';
 import type { RunStatus } from '../../core/status.ts';
 import { type TaskTable, toTaskSummary } from '../../core/task.ts';
@@ -23,8 +24,6 @@ import { handoffFor } from '../records/handoff.ts';
 import { commitMessage, subjectFor } from '../records/message.ts';
 import { settleStopFile } from '../records/stop-file.ts';
 import type { PhaseContext } from './context.ts';
-
-const NOTIFY_TIMEOUT_MS = 30_000;
 
 const endingReportSchema = z.object({ status: runStatusSchema, handoff: z.array(z.string()), tasks: taskTableSchema });
 

@@ -2,8 +2,12 @@ import { basename } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
-import { orNull } from '../../system/git/git.ts';
+import { unconfined } from '../../system/confinement.ts';
+import { digest } from '../../system/disk/digest.ts';
+import { NO_HOOKS, orNull } from '../../system/git/git.ts';
 import type { Workspace } from '../../system/workspace.ts';
+import { describeEnd, runCommand } from '../checks/command.ts';
+import { runHook } from '../checks/hooks.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 
@@ -65,11 +69,12 @@ export async function tooManyPullRequests(run: Run): Promise<string | null> {
  */
 export async function openPullRequest(
   step: Step,
-  { repo }: Workspace,
+  workspace: Workspace,
   { branch, previous, title, body }: { branch: string; previous: string | null; title: string; body: string },
 ): Promise<string | null> {
   const { run } = step;
   const { definition } = run;
+  const { repo } = workspace;
   try {
     const base = definition.baseBranch ?? '';
     const remotes = (await repo.git(['remote'])).split('\n');
@@ -77,7 +82,7 @@ export async function openPullRequest(
       [await orNull(repo.git(['config', `branch.${base}.remote`])), 'origin', remotes[0]].find((one) =>
         remotes.includes(one ?? ''),
       ) ?? '';
-    await repo.git(['push', '--quiet', remote, `HEAD:refs/heads/${branch}`]);
+    await push(step, workspace, remote, `refs/heads/${branch}`);
     const open = await openPullRequests(run);
     const stackedOn = open.find(({ headRefName }) => headRefName === previous)?.headRefName;
     const existing = open.find(({ headRefName }) => headRefName === branch)?.url;
@@ -122,4 +127,32 @@ export async function deployBlocker(run: Run): Promise<string | null> {
   } catch (error) {
     return `the deploy workflow ${workflow} could not be checked: ${messageOf(error)}`;
   }
+}
+
+/** Pushes HEAD. The push needs the person's credentials, which the sandbox hides, so there the hook runs by itself first. */
+async function push(step: Step, workspace: Workspace, remote: string, ref: string): Promise<void> {
+  const { repo, confinement } = workspace;
+  const { sha } = await repo.head();
+  const id = `push-${digest(`${ref} ${sha}`)}`;
+  const isSandboxed = confinement.kind === 'sandbox';
+  if (isSandboxed) {
+    const url = await repo.git(['remote', 'get-url', '--push', remote]);
+    const refusal = await runHook(
+      step,
+      workspace,
+      id,
+      ['pre-push', remote, url],
+      `HEAD ${sha} ${ref} ${'0'.repeat(sha.length)}\n`,
+    );
+    if (refusal) throw new Error(refusal);
+  }
+  const argv = ['git', ...(isSandboxed ? NO_HOOKS : []), 'push', '--quiet', remote, `${sha}:${ref}`];
+  const { finished, output } = await runCommand(step, unconfined(workspace), id, {
+    argv,
+    env: { GIT_TERMINAL_PROMPT: '0' },
+  });
+  if (finished.end !== 'exited' || finished.exitCode !== 0)
+    throw new Error(
+      `git push failed: ${oneLine(output, 1000) || describeEnd(finished, step.run.options.checkTimeout)}`,
+    );
 }

@@ -2,18 +2,23 @@ import { statSync } from 'node:fs';
 import { parseDuration } from '../../core/duration.ts';
 import { UsageError } from '../../core/errors.ts';
 import { isLive } from '../../core/status.ts';
-import { count } from '../../core/text.ts';
+import { count, listSome, oneLine } from '../../core/text.ts';
+import { savedCopies } from '../../store/copies.ts';
 import { eventsFile } from '../../store/events.ts';
+import { ralphHome } from '../../store/home.ts';
 import { listRuns, type StoredRun } from '../../store/runs.ts';
 import { isInside, realPath } from '../../system/disk/paths.ts';
 import { removeRun } from '../clean.ts';
 import { requireLocal } from '../runs.ts';
+import { requireCopy, saved } from '../saved.ts';
+import { canAsk, confirm } from './confirm.ts';
 import { print } from './output.ts';
 
 export async function clean(
   name: string | undefined,
-  flags: { olderThan?: string; all?: boolean; dryRun?: boolean },
+  flags: { olderThan?: string; all?: boolean; dryRun?: boolean; saved?: string[]; yes?: boolean },
 ): Promise<number> {
+  if (flags.saved) return deleteCopies(flags.saved, flags);
   const age = parseDuration(flags.olderThan ?? '0');
   if (age === null)
     throw new UsageError(`--older-than is "${flags.olderThan}": expected a duration, such as 12h or 7d.`);
@@ -39,5 +44,29 @@ export async function clean(
     }
   }
   print(`${count(removed, 'run')} ${flags.dryRun ? 'to remove' : 'removed'}.`, 'quiet');
+  const copies = saved().length;
+  if (copies > 0)
+    print(
+      `Saved copies are kept: \`ralph saved\` lists the ${copies} of this folder, and \`ralph clean --saved ID\` deletes one.`,
+      'quiet',
+    );
+  return 0;
+}
+
+/** A copy may be the only one of its files, so it is deleted only when it is named and that is confirmed. */
+async function deleteCopies(
+  ids: readonly string[],
+  { yes, dryRun }: { yes?: boolean; dryRun?: boolean },
+): Promise<number> {
+  for (const { id, files } of ids.map(requireCopy)) {
+    const what = `${id} (${listSome(files.map(({ path }) => oneLine(path)))})`;
+    if (dryRun) print(`Would delete ${what}.`);
+    else if (!yes && !canAsk())
+      throw new UsageError(`${what} may be the only copy of those files. To delete it for good, add --yes.`);
+    else if (yes || (await confirm(`Delete ${what} for good?`, false))) {
+      savedCopies(ralphHome()).remove(id);
+      print(`Deleted ${what}.`);
+    }
+  }
   return 0;
 }

@@ -71,6 +71,11 @@ export async function doctor({ json, ...flags }: GivenOptions): Promise<number> 
       () =>
         `test command: ${commandsOf(definition).suite ?? 'none'}; gates: ${commandsOf(definition).gates.join(', ') || 'none'}`,
     );
+    await check('signals', () =>
+      definition.isPrivate
+        ? 'private: only you can steer or resume a run, or raise its caps. Others who reach the server can still see and stop it'
+        : 'anyone who reaches the server, as other users of this machine do, can steer a run and raise its caps. --private refuses that',
+    );
     if (definition.options.sandbox || definition.options.devcontainer)
       await check(
         'sandbox',

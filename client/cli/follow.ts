@@ -1,6 +1,6 @@
 import { formatDuration } from '../../core/duration.ts';
 import { describeEvent } from '../../core/event-text.ts';
-import { EXIT_CODES, EXIT_INTERRUPTED } from '../../core/exit-codes.ts';
+import { EXIT_CODES, EXIT_INTERRUPTED, EXIT_TERMINATED } from '../../core/exit-codes.ts';
 import { isActive } from '../../core/status.ts';
 import { countDone } from '../../core/task.ts';
 import { count, dollars } from '../../core/text.ts';
@@ -28,7 +28,7 @@ export async function follow(
   const display = new Display(json ? process.stderr : process.stdout);
   const beginning = begin((text) => display.printLine(text, 'quiet'));
   let interrupted = false;
-  process.on('SIGINT', () => {
+  const onInterrupt = (): void => {
     display.printLine(
       interrupted ? 'Left. The run is still stopping: see `ralph status`.' : 'Stopping. The work so far is kept.',
       'notice',
@@ -36,7 +36,18 @@ export async function follow(
     if (interrupted) process.exit(EXIT_INTERRUPTED);
     interrupted = true;
     beginning.then((run) => signal(run, 'stop', { now: true })).catch(() => undefined);
-  });
+  };
+  const onTerminate = (): void => {
+    void beginning.then(
+      ({ name }) => {
+        display.close();
+        display.printLine(goesOn(name), 'notice');
+        process.exit(EXIT_TERMINATED);
+      },
+      () => undefined,
+    );
+  };
+  process.on('SIGINT', onInterrupt).on('SIGTERM', onTerminate);
   try {
     const run = await beginning;
     const first = await status(run);
@@ -59,15 +70,14 @@ export async function follow(
     if (detach) return 0;
     return interrupted && final.state === 'stopped' ? EXIT_INTERRUPTED : EXIT_CODES[final.state];
   } finally {
+    process.off('SIGINT', onInterrupt).off('SIGTERM', onTerminate);
     display.close();
   }
 }
 
 function printSummary(display: Display, final: DetailedStatus, elapsedMs: number): void {
   if (isActive(final.state)) {
-    display.printLine(
-      `It goes on in the background. Follow it with \`ralph logs ${final.name} --follow\`, or end it with \`ralph stop ${final.name}\`.`,
-    );
+    display.printLine(goesOn(final.name));
     return;
   }
   const { done, total } = countDone(final.tasks);
@@ -77,4 +87,8 @@ function printSummary(display: Display, final: DetailedStatus, elapsedMs: number
     `${done}/${total} tasks · ${count(final.iterations, 'iteration')} · ${formatDuration(elapsedMs)} · cost ${dollars(final.costUsd)}`,
   );
   for (const text of final.handoff) display.printLine(text);
+}
+
+function goesOn(name: string): string {
+  return `The run goes on in the background. Follow it with \`ralph logs ${name} --follow\`, or end it with \`ralph stop ${name}\`.`;
 }

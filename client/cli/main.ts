@@ -99,7 +99,9 @@ withRunOptions(
     'resume [NAME]',
     'continue after a crash, stop, escalation or cap',
     async () => (await import('./resume.ts')).resume,
-  ).option(...NOTE),
+  )
+    .option(...NOTE)
+    .option('--all', 'every run that a crash or reboot cut off, without following them'),
   except(...FIXED_OPTIONS),
 );
 command('escalate [NAME]', 'diagnose, then use the stronger model', async () => (await import('./signals.ts')).escalate)
@@ -122,7 +124,7 @@ withRunOptions(
 );
 withRunOptions(
   command('doctor', 'check the set-up', async () => (await import('./doctor.ts')).doctor),
-  only('workdir', 'plan', 'agent', 'agentCmd', 'sandbox', 'devcontainer', 'pr'),
+  only('workdir', 'plan', 'agent', 'agentCmd', 'sandbox', 'devcontainer', 'pr', 'private'),
 ).option(...JSON_FLAG);
 withRunOptions(
   command('demo', 'run the example, with a scripted agent', async () => (await import('./demo.ts')).demo),
@@ -131,12 +133,20 @@ withRunOptions(
 command('clean [NAME]', "remove old runs' logs, refs and worktrees", async () => (await import('./clean.ts')).clean)
   .option('--older-than <D>', 'only runs that ended this long ago')
   .option('--all', 'also runs that could be resumed, and those of other folders')
-  .option('--dry-run', 'list them, and remove nothing');
+  .option('--dry-run', 'list them, and remove nothing')
+  .option('--saved <ID...>', 'delete these saved copies instead, after asking')
+  .option('--yes', 'with --saved, do not ask');
+command(
+  'saved [NAME]',
+  'list the copies kept of overwritten files',
+  async () => (await import('./saved.ts')).saved,
+).option(...JSON_FLAG);
+command('restore <ID> [PATH...]', 'bring a saved copy back', async () => (await import('./saved.ts')).restore);
 withRunOptions(
   command('worker', 'serve runs that are started elsewhere', async () => (await import('./worker.ts')).worker)
     .requiredOption('--workdir <DIR...>', 'the directories to serve, with everything under them')
     .option('--max-agents <N>', 'agents at once', '4'),
-  except('workdir', 'name', 'template', 'dryRun', 'detach', 'force', 'json'),
+  except('workdir', 'name', 'template', 'dryRun', 'detach', 'force', 'json', 'private'),
 );
 command(
   'server <start|status|stop>',

@@ -2,6 +2,7 @@ import { aroundFirstOpen } from '../../core/lists.ts';
 import { isActive, isLive } from '../../core/status.ts';
 import { countDone } from '../../core/task.ts';
 import { dollars, oneLine } from '../../core/text.ts';
+import { unreadableRuns } from '../../store/runs.ts';
 import { type DetailedStatus, list, status as statusOf } from '../status.ts';
 import { columns, print, printJson } from './output.ts';
 
@@ -9,6 +10,8 @@ const ROWS_SHOWN = 40;
 
 export async function status(name: string | undefined, { json }: { json?: boolean }): Promise<number> {
   const found = name ? await statusOf(name) : list();
+  for (const { problem } of name ? [] : unreadableRuns())
+    print(`A run is left out: ${problem}`, 'notice', process.stderr);
   if (json) printJson(found);
   else if (Array.isArray(found)) printTable(found);
   else printRun(found);

@@ -25,14 +25,19 @@ export function readStored<T>(path: string, schema: z.ZodType<T>): T | null {
   if (parsed.success) return parsed.data;
   const field = parsed.error.issues[0]?.path.join('.');
   throw new DamagedFileError(
-    `${path} is damaged${field ? ` at "${field}"` : ''}, and no copy of it is left. Your files and commits are not affected. Start a new run with \`ralph run --force\`.`,
+    `${path} is damaged${field ? ` at "${field}"` : ''}, and no copy of it is left. Your files and commits are intact. Delete it, and start a new run.`,
   );
 }
 
 /** Reads a file that can be made again, and so counts as missing when it is damaged. */
 export function readRebuildable<T>(path: string, schema: z.ZodType<T>): T | null {
+  return unlessDamaged(() => readStored(path, schema));
+}
+
+/** Null if the read meets a damaged file. */
+export function unlessDamaged<T>(read: () => T): T | null {
   try {
-    return readStored(path, schema);
+    return read();
   } catch (error) {
     if (error instanceof DamagedFileError) return null;
     throw error;

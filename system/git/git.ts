@@ -20,7 +20,7 @@ export class GitError extends Error {
 /** Has git flush objects and refs to the disk. */
 const FLUSH = 'core.fsync=committed,reference';
 /** Hooks can be an agent's code, so they run only in commands that are confined and can be stopped. */
-const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null'];
+export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null'];
 /** The settings of a git command that does run hooks. */
 export const WITH_HOOKS = [FLUSH, 'gc.auto=0', 'maintenance.auto=false', 'core.fsmonitor=false'].flatMap((setting) => [
   '-c',

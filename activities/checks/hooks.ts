@@ -1,0 +1,23 @@
+import { join } from 'node:path';
+import { oneLine } from '../../core/text.ts';
+import { findProgram } from '../../system/process/find.ts';
+import type { Workspace } from '../../system/workspace.ts';
+import type { Step } from '../step/step.ts';
+import { describeEnd, runCommand } from './command.ts';
+
+/** Runs one of the repository's hooks as git would, but confined and stoppable. Gives why it failed, or null. */
+export async function runHook(
+  step: Step,
+  workspace: Workspace,
+  id: string,
+  [hook = '', ...args]: string[],
+  input = '',
+): Promise<string | null> {
+  const { root, hooksDir } = workspace.repo.info;
+  const file = findProgram(join(hooksDir, hook));
+  if (!file) return null;
+  const command = { argv: [file, ...args], stdin: input, commits: true };
+  const { finished, output } = await runCommand(step, { ...workspace, workdir: root }, `${id}-${hook}`, command);
+  if (finished.end === 'exited' && finished.exitCode === 0) return null;
+  return `the ${hook} hook failed (${describeEnd(finished, step.run.options.checkTimeout)}): ${oneLine(output.slice(-400), 400)}`;
+}
