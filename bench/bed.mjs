@@ -15,7 +15,8 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
-const CLI = fileURLToPath(new URL('../dist/ralph.js', import.meta.url));
+/** `RALPH_BENCH_CLI` names another build to measure, such as an earlier release's `dist/ralph.js`. */
+const CLI = process.env.RALPH_BENCH_CLI || fileURLToPath(new URL('../dist/ralph.js', import.meta.url));
 
 export const machine = `${cpus().length} cores, ${cpus()[0].model}, Node ${process.version}`;
 
@@ -33,7 +34,7 @@ export class Bed {
       writeFileSync(join(dir, path), text);
     }
     const env = { ...this.env, OUT: out };
-    const git = (...args) => execFileSync('git', args, { cwd: dir, env, encoding: 'utf8' }).trim();
+    const git = (...args) => execFileSync('git', args, { cwd: dir, env, encoding: 'utf8', stdio: 'pipe' }).trim();
     git('init', '-q', '-b', 'main');
     git('config', 'user.name', 'Bench');
     git('config', 'user.email', 'bench@localhost');
@@ -177,6 +178,14 @@ export const residentMiB = (pid) => Number(/VmRSS:\s+(\d+)/.exec(proc(pid, 'stat
 export function runProcesses(home) {
   return readdirSync('/proc')
     .filter((pid) => /^\d/.test(pid) && proc(pid, 'environ').includes(`RALPH_PROCESS=${home}/`))
+    .map(Number);
+}
+
+/** The keepers of this installation's runs, which would start a killed worker again. */
+export function keeperProcesses(home) {
+  const isKeeper = (command) => /ralph-keeper|reviver\.js/.test(command) && command.includes(`\0${home}\0`);
+  return readdirSync('/proc')
+    .filter((pid) => /^\d/.test(pid) && isKeeper(proc(pid, 'cmdline')))
     .map(Number);
 }
 

@@ -3,7 +3,18 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { Bed, kill, machine, median, printTable, quantile, runProcesses, succeed, until } from './bed.mjs';
+import {
+  Bed,
+  keeperProcesses,
+  kill,
+  machine,
+  median,
+  printTable,
+  quantile,
+  runProcesses,
+  succeed,
+  until,
+} from './bed.mjs';
 import { CASES } from './kill-cases.mjs';
 
 const { files, command, agent, agentsAtOnce, ledger, outcome } = CASES[process.argv[2] ?? 'loop'];
@@ -46,6 +57,7 @@ async function killedRun(bed, expected) {
     await sleep(delay);
     if (ended() || tally.kills >= KILLS) break;
     const pids = { cli: [cli.pid], worker: bed.workerPids(), server: bed.serverPids() };
+    if (victims.includes('agent')) kill(keeperProcesses(bed.home));
     for (const victim of victims) kill(pids[victim] ?? runProcesses(bed.home));
     if (victims.includes('agent')) reboots++;
     tally.kills++;

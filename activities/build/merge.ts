@@ -140,7 +140,8 @@ async function combine(step: Step, checkout: Checkout, { ours, theirs, message }
       `${message}, with conflicts`,
       await repo.git(['write-tree']),
     ]);
-    await repo.git(['reset', '-q', '--hard', commit]);
+    // The commit holds the tree as it is, so this changes no file, and only ends the merge.
+    await repo.git(['reset', '-q', '--mixed', commit]);
   }
   const { sha } = await repo.head();
   const dependenciesChanged = (await repo.changes(before, sha)).some(

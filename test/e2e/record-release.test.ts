@@ -1,15 +1,15 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { hostname } from 'node:os';
 import { join, relative } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { filesUnder } from '../../system/disk/files.ts';
-import { isAlive, plan, ROOT, until, world } from '../support/world.ts';
+import { plan, ROOT, until, world } from '../support/world.ts';
 
 // Records what a release stores, for `replay.test.ts`: RECORD_RELEASE=<version> npx vitest run record-release
 // It adds the recordings that are missing, and never replaces one.
 const release = process.env.RECORD_RELEASE;
-const { repo, cli, temporal, root, home, workerPid } = world();
+const { repo, cli, temporal, root, home, workerPid, reboot } = world();
 /** A path keeps its depth, which decides how many workers a run asks to claim it. */
 const anonymous = (text) => text.replaceAll(root, root.replace(/[^/]+/g, 'ROOT')).replaceAll(hostname(), 'host');
 
@@ -39,16 +39,6 @@ function storedRun(name, r, key) {
       .map((path) => [join(prefix, relative(folder, path)), portable(path)]);
   const files = Object.fromEntries([...under(r.out, ''), ...under(join(home, 'runs', key), 'run')]);
   save(name, JSON.stringify({ key, files }));
-}
-
-/** Kills a run's worker and the processes that it started, as a reboot does. */
-async function reboot(key) {
-  const holders = filesUnder(join(home, 'runs', key))
-    .filter((path) => path.endsWith('/pid') && !readdirSync(join(path, '..')).includes('exit'))
-    .map((path) => Number(readFileSync(path, 'utf8')));
-  const worker = workerPid(key);
-  for (const pid of [worker, ...holders.map((holder) => -holder)]) process.kill(pid, 'SIGKILL');
-  await until(() => ![worker, ...holders].some(isAlive));
 }
 
 describe.runIf(release)('recording', () => {

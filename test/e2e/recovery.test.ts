@@ -1,12 +1,12 @@
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { isAlive, plan, until, world } from '../support/world.ts';
+import { isAlive, killAll, plan, until, world } from '../support/world.ts';
 
 // These tests kill the server, so they run one at a time.
-const { repo, home, workerPid, serverPid, temporal } = world();
+const { repo, home, workerPid, serverPid, temporal, killWorker, reboot } = world();
 const kill = (...pids) =>
   pids.filter((pid) => pid && isAlive(Math.abs(pid))).map((pid) => process.kill(pid, 'SIGKILL'));
 
@@ -30,7 +30,8 @@ describe('kill -9', () => {
     );
     for (const point of ['implement', 'check', 'review', 'commit']) {
       await r.reached(point);
-      kill(workerPid(workflowId), serverPid());
+      await killWorker(workflowId);
+      kill(serverPid());
       expect((await r.ralph('status', workflowId)).stdout).toContain('No worker is alive');
       // The first process is still there to attach to. The others end while nothing watches.
       if (point !== 'implement') r.release(point);
@@ -69,9 +70,8 @@ describe('kill -9', () => {
       'off',
     );
     await r.reached('reboot');
-    const steps = join(home, 'runs', workflowId, 'steps');
-    const holder = readFileSync(join(steps, readdirSync(steps).sort().at(-1), '1-implement.1', 'pid'), 'utf8');
-    kill(workerPid(workflowId), serverPid(), -Number(holder));
+    await reboot(workflowId);
+    kill(serverPid());
     expect(await r.json('resume')).toMatchObject({ state: 'done', iterations: 2 });
     expect([r.calls().map(({ task }) => task), r.ledger().length, r.dirt()]).toEqual([['T1', 'T2', 'T2'], 3, '']);
   });
@@ -80,7 +80,8 @@ describe('kill -9', () => {
     const r = repo({ 'PLAN.md': plan(2) });
     const { workflowId } = await r.run('[ $nth = 2 ] && hold lost; work', '--detach');
     await r.reached('lost');
-    kill(workerPid(workflowId), serverPid());
+    await killWorker(workflowId);
+    await killAll([serverPid()]);
     for (const suffix of ['', '-wal', '-shm']) rmSync(join(home, 'server', `temporal.db${suffix}`), { force: true });
     r.release('lost');
     expect((await r.json('resume')).state).toBe('done');

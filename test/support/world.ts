@@ -15,7 +15,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { execa, execaSync } from 'execa';
 import { afterAll } from 'vitest';
-import { commandLineOf } from '../../system/process/identity.ts';
+import { filesUnder } from '../../system/disk/files.ts';
+import { commandLineOf, sendSignal } from '../../system/process/identity.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const CLI = join(ROOT, 'dist', 'ralph.js');
@@ -57,6 +58,12 @@ export async function until(happened) {
 
 export const isAlive = (pid) => commandLineOf(Number(pid)) !== '';
 
+/** A negative id is a process group. */
+export async function killAll(pids) {
+  for (const pid of pids.filter(Boolean)) sendSignal(pid, 'SIGKILL');
+  await until(() => !pids.some((pid) => pid && isAlive(Math.abs(pid))));
+}
+
 export const hasSandbox = !execaSync('bwrap', ['--ro-bind', '/', '/', '--unshare-pid', 'true'], { reject: false })
   .failed;
 
@@ -96,14 +103,30 @@ export function world() {
       .filter((name) => name.endsWith('.json'))
       .map((name) => stored('workers', name));
   const address = () => `127.0.0.1:${stored('server', 'server.json').port}`;
+  const workerPid = (workflowId) => workers().find(({ run }) => run === workflowId)?.process.pid;
+  /** Kills a run's worker, and first the keeper that would start it again. */
+  async function killWorker(key) {
+    const isKeeper = (row) => /ralph-keeper|reviver\.js/.test(row) && row.trimEnd().endsWith(`${home} ${key}`);
+    const keepers = (await execa('ps', ['-axww', '-o', 'pid=,command='])).stdout.split('\n').filter(isKeeper);
+    await killAll([...keepers.map((row) => Number.parseInt(row, 10)), workerPid(key)]);
+  }
   return {
+    killWorker,
+    /** Kills everything of one run, as a reboot does. */
+    async reboot(key) {
+      await killWorker(key);
+      const running = filesUnder(join(home, 'runs', key)).filter(
+        (path) => path.endsWith('/pid') && !existsSync(join(path, '../exit')),
+      );
+      await killAll(running.map((path) => -Number(readFileSync(path, 'utf8'))));
+    },
     root,
     home,
     env,
     cli,
     address,
     serverPid: () => stored('server', 'server.json').process.pid,
-    workerPid: (workflowId) => workers().find(({ run }) => run === workflowId)?.process.pid,
+    workerPid,
     temporal: async (...args) =>
       (await execa(env.RALPH_TEMPORAL_BIN, [...args, '--address', address()], { env, extendEnv: false })).stdout,
     repo: (files, options) => repository(root, cli, env, files, options),

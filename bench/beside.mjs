@@ -1,0 +1,131 @@
+// A person works beside a run that is killed at seeded random moments, and types resume, stop, --force or clean.
+// Usage: node bench/beside.mjs [loop|build] [events] [seed] [lanes]. Linux only.
+import { setTimeout as sleep } from 'node:timers/promises';
+import fc from 'fast-check';
+import { Bed, keeperProcesses, kill, machine, plan, printTable, runProcesses } from './bed.mjs';
+import { CASES } from './kill-cases.mjs';
+import { ACTS, PERSONS_FILES, Person } from './person.mjs';
+
+const [kind = 'loop', ...numbers] = process.argv.slice(2);
+const [EVENTS = 500, SEED = 1, LANES = 3] = numbers.map(Number);
+const EVENTS_PER_RUN = 12;
+
+/** Slow checks, so that events fall into them too. The agent commits T2 itself, and T4 is given up. */
+const loop = {
+  files: { 'PLAN.md': plan(8).replaceAll('`test -f', '`sleep 0.2; test -f') },
+  command: ['run', '--max-failures', '1'],
+  agent: `cat > /dev/null; sleep 0.2; mkdir -p work
+if [ $RALPH_ROLE = review ]; then echo '{"verdict": "RUGGED"}'; exit; fi
+if [ $RALPH_TASK_ID = T4 ] && [ ! -e "$OUT/tried" ]; then touch "$OUT/tried" half; exit; fi
+echo done > work/$RALPH_TASK_ID
+if [ $RALPH_TASK_ID = T2 ]; then git add work; git commit -qm wip -- work; fi; true`,
+};
+const { files, command, agent } = { loop, build: CASES.build }[kind];
+
+const events = fc.sample(
+  fc.noBias(
+    fc.record({
+      delay: fc.integer({ min: 0, max: 900 }),
+      dies: fc.constantFrom('nothing', 'nothing', 'nothing', 'nothing', 'worker', 'everything'),
+      acts: fc.array(fc.constantFrom(...ACTS), { minLength: 1, maxLength: 3 }),
+      types: fc.constantFrom('resume', 'resume', 'resume', 'resume', 'resume', 'stop', 'force', 'clean'),
+    }),
+  ),
+  { seed: SEED, numRuns: EVENTS },
+);
+const tally = {
+  runs: 0,
+  events: 0,
+  afterKill: 0,
+  phases: {},
+  endings: {},
+  lines: 0,
+  commits: 0,
+  restored: 0,
+  faults: [],
+};
+const count = (table, key) => Object.assign(table, { [key]: (table[key] ?? 0) + 1 });
+
+async function oneRun(bed) {
+  const repo = bed.repo({ ...files, ...PERSONS_FILES });
+  const person = new Person(repo);
+  const name = `beside-${tally.runs++}`;
+  const start = [...command, '--name', name, '--agent-cmd', agent, '--max-iterations', '0', '--detach'];
+  const faults = [];
+  let said = '';
+  const type = async (...args) => {
+    const result = await repo.ralph(...args);
+    said += result.stdout + result.stderr;
+    return result;
+  };
+  const state = async () => JSON.parse((await type('status', name, '--json')).stdout || '{}').state ?? 'cleaned';
+  await type(...start);
+  for (let made = 0; made < EVENTS_PER_RUN && events.length > 0; made++) {
+    const { delay, dies, acts, types } = events.pop();
+    await sleep(delay);
+    if (dies === 'everything') kill(keeperProcesses(bed.home));
+    if (dies !== 'nothing') kill(bed.workerPids());
+    if (dies === 'everything') {
+      kill([...bed.serverPids(), ...runProcesses(bed.home)]);
+      await sleep(500);
+    }
+    const last = bed.events(name).findLast((event) => /^(phase|recorded|ended)$/.test(event.type));
+    count(tally.phases, last?.phase ?? (last?.type === 'ended' ? 'ended' : 'between'));
+    tally.events++;
+    if (dies !== 'nothing') tally.afterKill++;
+    for (const act of acts) await person.act(act, dies === 'everything');
+    if (types === 'resume') await type('resume', name, '--detach');
+    if (types === 'stop') await type('stop', name, '--now');
+    if (types === 'force') await type('logs', name).then(() => type(...start, '--force'));
+    if (types === 'clean') await type('logs', name).then(() => type('clean', '--all'));
+    const wasAway = person.branch !== 'main';
+    faults.push(...(await person.switchBack()));
+    if (types !== 'resume' || wasAway) await type('resume', name, '--detach');
+    if (/\ndone: |There is no run/.test(said)) break;
+  }
+  // The first ending may be the escalation for the task that was given up, or for a switch of branch.
+  for (let resumes = 0; resumes < 3 && !/^(done|cleaned)$/.test(await state()); resumes++) await type('resume', name);
+  const ending = await state();
+  count(tally.endings, ending);
+  if (!/^(done|cleaned)$/.test(ending)) console.error(`${name}: ${(await type('status', name)).stdout.slice(0, 600)}`);
+  for (const args of [
+    ['stop', name, '--now'],
+    ['logs', name],
+    ['clean', '--all'],
+  ])
+    await type(...args);
+  const losses = await person.losses(said);
+  tally.lines += person.tokens.length;
+  tally.commits += person.commits.length;
+  tally.restored += losses.restored;
+  for (const fault of [...faults, ...losses.faults]) {
+    tally.faults.push(fault);
+    console.error(`${name}: ${fault}`);
+  }
+}
+
+async function lane() {
+  const bed = new Bed();
+  try {
+    while (events.length > 0) await oneRun(bed);
+  } finally {
+    await bed.close();
+  }
+}
+
+await Promise.all(Array.from({ length: LANES }, lane));
+const listed = (table) =>
+  Object.entries(table)
+    .map(([key, amount]) => `${key} ${amount}`)
+    .join(', ');
+console.log(`${machine}, ${kind}, seed ${SEED}\n`);
+printTable([
+  ['Measure', 'Result'],
+  ['Events', `${tally.events} in ${tally.runs} runs, ${tally.afterKill} of them after a kill`],
+  ['By phase', listed(tally.phases)],
+  ['How the runs ended', listed(tally.endings)],
+  ["The person's commits, and lines written", `${tally.commits}, ${tally.lines}`],
+  ['Lines that had to be restored from an announced copy', tally.restored],
+  ['Faults', tally.faults.length],
+]);
+process.exitCode = tally.faults.length > 0 ? 1 : 0;

@@ -1,0 +1,36 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { plan } from '../support/world.ts';
+
+/** Shell code that waits at a point the first time that it is reached. It works in a check, too. */
+export const holdOnce = (point) =>
+  `test -e "$OUT/at-${point}" || { touch "$OUT/at-${point}"; until [ -e "$OUT/go-${point}" ]; do sleep 0.05; done; }`;
+
+/** A plan of two tasks and its agent, which wait once in the `call`, the `check` or the `review` of T1. */
+export function heldIn(phase, implement = 'work') {
+  const hold = (where) => (where === phase ? holdOnce('held') : 'true');
+  return {
+    files: {
+      'PLAN.md': plan(2).replace('`test -f', `\`${hold('check')}; test -f`),
+      'app.txt': 'one\ntwo\nthree\n',
+      'SPEC.md': 'The spec.\n',
+    },
+    script: { implement: `${implement}; ${hold('call')}`, review: `${hold('review')}; verdict RUGGED ok` },
+  };
+}
+
+/** Commits only these files, as the person. Gives the commit. */
+export function commitAsPerson(r, files) {
+  r.write(files);
+  r.git('add', '--', ...Object.keys(files));
+  r.git('commit', '-qm', `mine: ${Object.keys(files)}`, '--', ...Object.keys(files));
+  return r.git('rev-parse', 'HEAD');
+}
+
+export const isOn = (r, branch, commit) => r.git('rev-list', branch).includes(commit);
+export const everCommitted = (r) => r.git('log', '--branches', '--name-only', '--format=').split('\n');
+
+/** The time between a reboot and a person's being back at the keyboard. */
+export const aMomentLater = () => sleep(700);
+
+/** The id of the copy that a log announces for a path. */
+export const announced = (log, path) => new RegExp(`saved [^:\\n]*${path}.*ralph restore (\\w+)`).exec(log)?.[1];

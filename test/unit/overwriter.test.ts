@@ -1,0 +1,85 @@
+import { execFileSync } from 'node:child_process';
+import {
+  chmodSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join, relative } from 'node:path';
+import fc from 'fast-check';
+import { expect, onTestFinished, test } from 'vitest';
+import { filesUnder, isFile, readText, walk } from '../../system/disk/files.ts';
+import { findRepo, Repo } from '../../system/git/repo.ts';
+import { WorkingTree } from '../../system/git/tree.ts';
+import { Overwriter } from '../../system/overwriter.ts';
+import { SavedCopies } from '../../system/saved.ts';
+
+const edit = fc.record({
+  path: fc.constantFrom('a', 'b', 'a/inner', 'b/c/deep', 'ü *.txt'),
+  content: fc.option(fc.uint8Array({ maxLength: 12 })),
+  mode: fc.constantFrom(0o600, 0o644, 0o755),
+});
+const edits = fc.array(edit, { maxLength: 4 });
+
+function apply(root, list) {
+  for (const { path, content, mode } of list) {
+    for (let parent = dirname(path); parent !== '.'; parent = dirname(parent))
+      if (isFile(join(root, parent))) rmSync(join(root, parent));
+    rmSync(join(root, path), { force: true, recursive: true });
+    if (!content) continue;
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileSync(join(root, path), content);
+    chmodSync(join(root, path), mode);
+  }
+}
+
+const filesIn = (root) =>
+  walk(root)
+    .filter((path) => !path.includes('/.git/'))
+    .map((path) => `${relative(root, path)} ${readFileSync(path, 'hex')} ${statSync(path).mode.toString(8)}`)
+    .sort();
+
+test('undoing loses no byte and no mode, whatever has changed since the changes were seen', async () => {
+  const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'ralph-overwriter-')));
+  onTestFinished(() => rmSync(scratch, { recursive: true }));
+  const rules = { skips: () => false, isOutside: () => false, allows: () => true };
+  const property = fc.asyncProperty(edits, edits, edits, async (first, agents, persons) => {
+    const folder = mkdtempSync(join(scratch, 'case-'));
+    const root = join(folder, 'repo');
+    execFileSync('git', ['init', '-q', root]);
+    const tree = new WorkingTree(new Repo(await findRepo(root)), folder, rules);
+    const overwriter = new Overwriter({
+      copies: new SavedCopies(join(folder, 'saved')),
+      root,
+      fallbackRoot: root,
+      run: 'r',
+      key: 'r',
+      announce() {},
+    });
+    apply(root, first);
+    const before = await tree.snapshot();
+    apply(root, agents);
+    const changes = await tree.changes(before, await tree.snapshot());
+    apply(root, persons);
+    const present = filesIn(root);
+    const copy = await overwriter.undo(tree, changes, { why: 'a test' });
+    if (persons.length === 0) expect(await tree.snapshot()).toBe(before);
+    if (copy) overwriter.restore(copy, copy.files, { why: 'a test' });
+    expect(filesIn(root)).toEqual(expect.arrayContaining(present));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 60 });
+});
+
+test("only the overwriter has git or the working tree replace a workspace's files", () => {
+  const destructive = /'--hard'|\['clean'|'checkout-index'|\.put\(/;
+  const sources = JSON.parse(readFileSync('tsconfig.json', 'utf8')).include.flatMap(filesUnder);
+  expect(sources.filter((file) => destructive.test(readText(file))).sort()).toEqual([
+    'system/git/tree.ts',
+    'system/overwriter.ts',
+  ]);
+});
