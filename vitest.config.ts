@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-// `npm test` runs everything but test/real, which installs the agent CLIs and is run by `npm run test:real`.
+// The scripts in package.json choose the folders.
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],

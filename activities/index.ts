@@ -132,7 +132,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
       const run = runs.get(key);
       if (isAuthorized(run.home, run.definition, signal, message, activityKey())) return true;
       run.warn(
-        `a ${signal} signal was refused: the run is private, and the signal did not come from its owner's \`ralph\``,
+        `a signal (${signal}) was refused: the run is private, and the signal did not come from its owner's \`ralph\``,
       );
       return false;
     }),

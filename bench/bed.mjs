@@ -8,6 +8,7 @@ import {
   readFileSync,
   realpathSync,
   rmSync,
+  statSync,
   writeFileSync,
 } from 'node:fs';
 import { cpus, tmpdir } from 'node:os';
@@ -64,7 +65,12 @@ export class Bed {
 
   events(name) {
     const runs = join(this.home, 'runs');
-    const file = join(runs, readdirSync(runs).find((key) => key.startsWith(`${name}-`)) ?? '', 'events.jsonl');
+    // Of several runs with one name, the newest.
+    const born = (key) => statSync(join(runs, key), { throwIfNoEntry: false })?.birthtimeMs ?? 0;
+    const [key = ''] = readdirSync(runs)
+      .filter((one) => one.startsWith(`${name}-`))
+      .sort((a, b) => born(b) - born(a));
+    const file = join(runs, key, 'events.jsonl');
     return existsSync(file)
       ? readFileSync(file, 'utf8')
           .split('\n')

@@ -8,7 +8,7 @@ import { ACTS, PERSONS_FILES, Person } from './person.mjs';
 
 const [kind = 'loop', ...numbers] = process.argv.slice(2);
 const [EVENTS = 500, SEED = 1, LANES = 3] = numbers.map(Number);
-const EVENTS_PER_RUN = 12;
+const EVENTS_PER_RUN = 30;
 
 /** Slow checks, so that events fall into them too. The agent commits T2 itself, and T4 is given up. */
 const loop = {
@@ -25,10 +25,11 @@ const { files, command, agent } = { loop, build: CASES.build }[kind];
 const events = fc.sample(
   fc.noBias(
     fc.record({
-      delay: fc.integer({ min: 0, max: 900 }),
-      dies: fc.constantFrom('nothing', 'nothing', 'nothing', 'nothing', 'worker', 'everything'),
-      acts: fc.array(fc.constantFrom(...ACTS), { minLength: 1, maxLength: 3 }),
-      types: fc.constantFrom('resume', 'resume', 'resume', 'resume', 'resume', 'stop', 'force', 'clean'),
+      delay: fc.integer({ min: 0, max: 600 }),
+      dies: fc.constantFrom(...Array(14).fill('nothing'), 'worker', 'everything'),
+      acts: fc.array(fc.constantFrom(...ACTS, ...ACTS, ...ACTS, ...ACTS, 'switch'), { minLength: 1, maxLength: 3 }),
+      afterKill: fc.constantFrom('resume', 'resume', 'resume', 'stop', 'force', 'clean'),
+      types: fc.constantFrom(...Array(24).fill('nothing'), 'resume', 'resume', 'stop', 'force', 'clean', 'clean'),
     }),
   ),
   { seed: SEED, numRuns: EVENTS },
@@ -38,6 +39,7 @@ const tally = {
   events: 0,
   afterKill: 0,
   phases: {},
+  typed: {},
   endings: {},
   lines: 0,
   commits: 0,
@@ -61,7 +63,8 @@ async function oneRun(bed) {
   const state = async () => JSON.parse((await type('status', name, '--json')).stdout || '{}').state ?? 'cleaned';
   await type(...start);
   for (let made = 0; made < EVENTS_PER_RUN && events.length > 0; made++) {
-    const { delay, dies, acts, types } = events.pop();
+    const { delay, dies, acts, types: drawn, afterKill } = events.pop();
+    const types = dies === 'nothing' ? drawn : afterKill;
     await sleep(delay);
     if (dies === 'everything') kill(keeperProcesses(bed.home));
     if (dies !== 'nothing') kill(bed.workerPids());
@@ -73,6 +76,7 @@ async function oneRun(bed) {
     count(tally.phases, last?.phase ?? (last?.type === 'ended' ? 'ended' : 'between'));
     tally.events++;
     if (dies !== 'nothing') tally.afterKill++;
+    count(tally.typed, types);
     for (const act of acts) await person.act(act, dies === 'everything');
     if (types === 'resume') await type('resume', name, '--detach');
     if (types === 'stop') await type('stop', name, '--now');
@@ -80,8 +84,10 @@ async function oneRun(bed) {
     if (types === 'clean') await type('logs', name).then(() => type('clean', '--all'));
     const wasAway = person.branch !== 'main';
     faults.push(...(await person.switchBack()));
-    if (types !== 'resume' || wasAway) await type('resume', name, '--detach');
-    if (/\ndone: |There is no run/.test(said)) break;
+    const ended = bed.events(name).findLast((event) => /^(started|ended)$/.test(event.type));
+    if (ended?.status?.state === 'done' || bed.events(name).length === 0) break;
+    if (ended?.type === 'ended' || wasAway || (dies !== 'nothing' && types !== 'resume'))
+      await type('resume', name, '--detach');
   }
   // The first ending may be the escalation for the task that was given up, or for a switch of branch.
   for (let resumes = 0; resumes < 3 && !/^(done|cleaned)$/.test(await state()); resumes++) await type('resume', name);
@@ -123,6 +129,7 @@ printTable([
   ['Measure', 'Result'],
   ['Events', `${tally.events} in ${tally.runs} runs, ${tally.afterKill} of them after a kill`],
   ['By phase', listed(tally.phases)],
+  ['Then typed', listed(tally.typed)],
   ['How the runs ended', listed(tally.endings)],
   ["The person's commits, and lines written", `${tally.commits}, ${tally.lines}`],
   ['Lines that had to be restored from an announced copy', tally.restored],

@@ -10,7 +10,7 @@ export const PERSONS_FILES = {
   'SPEC.md': 'The spec.\n',
   '.gitignore': '*.local\n',
 };
-export const ACTS = ['commit', 'commit', 'edit', 'spec', 'untracked', 'ignored', 'stash', 'stage', 'switch'];
+export const ACTS = ['commit', 'commit', 'edit', 'spec', 'untracked', 'ignored', 'stash', 'stage'];
 
 export class Person {
   tokens = [];

@@ -40,11 +40,11 @@ describe.concurrent('secrets and other users', () => {
     await r.ralph('steer', 'mine');
     await send(workflowId, 'steer', 'theirs');
     for (const call of [1, 2, 3]) r.release(call);
-    await until(async () => (await r.json('status', workflowId)).state === 'escalated');
+    await until(() => r.log().includes('escalated'));
     await send(workflowId, 'steer', 'mine');
     await send(workflowId, 'resume', { note: 'theirs', options: { maxIterations: 9999 } });
     await send(workflowId, 'escalate', { model: 'dear' });
-    await until(async () => (await r.ralph('logs')).stdout.match(/signal was refused/g)?.length === 3);
+    await until(() => r.log().match(/was refused/g)?.length === 3);
     expect((await r.json('status', workflowId)).state).toBe('escalated');
     expect((await r.json('resume', '--note', 'second try')).state).toBe('done');
     expect(r.prompts().map((prompt) => prompt.match(/^- (mine|theirs|second try)$/gm))).toEqual([
@@ -68,7 +68,7 @@ describe.concurrent('secrets and other users', () => {
     await r.reached('call');
     await r.ralph('steer', 'mine');
     await send(`${workflowId}/a`, 'steer', 'theirs');
-    await until(async () => (await r.ralph('logs')).stdout.includes('was refused'));
+    await until(() => r.log().includes('was refused'));
     r.release('call');
     expect({ ...(await r.json('resume')), told: r.prompts().join().includes('theirs') }).toMatchObject({
       state: 'done',

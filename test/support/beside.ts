@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { plan } from '../support/world.ts';
+import { plan } from './world.ts';
 
 /** Shell code that waits at a point the first time that it is reached. It works in a check, too. */
 export const holdOnce = (point) =>

@@ -193,6 +193,12 @@ function repository(root, cli, worldEnv, files, { name = 'repo', git: withGit = 
     agent,
     calls,
     run: (script, ...args) => json('run', '--agent-cmd', agent(script), '--retry-delay', '10ms', ...args),
+    /** The run log, without starting a process. */
+    log: () =>
+      filesUnder(join(dir, 'iterations'))
+        .filter((path) => path.endsWith('run.log'))
+        .map(text)
+        .join(''),
     prompts: () => calls('implement', 'reflect').map(({ prompt }) => prompt),
     read: (path) => text(join(dir, path)),
     noted: (path) => text(join(out, path)),

@@ -1,5 +1,6 @@
 import { readFileSync, rmSync, truncateSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { filesUnder, readText } from '../../system/disk/files.ts';
 import { holdOnce } from '../support/beside.ts';
@@ -7,7 +8,8 @@ import { isAlive, killAll, plan, until, world, writeFiles } from '../support/wor
 
 // These tests kill the server and resume every run, so they run one at a time.
 const { repo, home, env, workerPid, serverPid, reboot } = world();
-const reaches = (r, name, state) => until(async () => (await r.json('status', name)).state === state);
+const reaches = (r, name, state) =>
+  until(async () => (await sleep(500)) ?? (await r.json('status', name)).state === state);
 
 describe('with nobody there', () => {
   test("a killed worker and server come back with the run's own environment, which is in no file", async () => {

@@ -15,7 +15,7 @@ async function heldRun(phase, { implement, files: more, flags = [] } = {}) {
   const finish = async () => {
     r.release('held');
     const result = await r.json('resume');
-    return { ...result, log: (await r.ralph('logs')).stdout };
+    return { ...result, log: r.log() };
   };
   return { r, script, workflowId, finish };
 }
@@ -95,9 +95,9 @@ describe.concurrent('while the run is going', () => {
     });
     commitAsPerson(r, { 'app.txt': 'broken\n' });
     r.release('held');
-    await until(async () => (await r.ralph('logs')).stdout.includes('exhausted'));
+    await until(() => r.log().includes('exhausted'));
     expect(r.subjects()).toEqual(['mine: app.txt']);
-    expect((await r.ralph('logs')).stdout).toContain('After a new commit on the branch');
+    expect(r.log()).toContain('After a new commit on the branch');
   });
 
   test("an agent's commit on top of a person's is folded, and a reset over one is undone", async () => {
@@ -124,7 +124,7 @@ describe.concurrent('while the run is going', () => {
     const { r } = await heldRun('call', { implement: 'echo $nth > half', flags: ['--max-failures', '1'] });
     const commit = commitAsPerson(r, { 'new.txt': 'new\n' });
     r.release('held');
-    await until(async () => (await r.ralph('logs')).stdout.includes('escalated'));
+    await until(() => r.log().includes('escalated'));
     expect({ head: r.git('rev-parse', 'HEAD'), mine: r.read('new.txt'), half: r.has('half') }).toEqual({
       head: commit,
       mine: 'new\n',
@@ -138,9 +138,7 @@ describe.concurrent('while the run is going', () => {
     });
     commitAsPerson(r, { 'app.txt': 'ONE\ntwo\nthree\n' });
     r.release('held');
-    await until(async () =>
-      (await r.ralph('logs')).stdout.includes("escalated: the agent's uncommitted work overwrites"),
-    );
+    await until(() => r.log().includes("escalated: the agent's uncommitted work overwrites"));
     expect(r.subjects()).toEqual(['mine: app.txt']);
     r.write({ 'app.txt': 'ONE\ntwo\nthree\nfour\n' });
     expect({ ...(await r.json('resume')), app: r.git('show', 'HEAD:app.txt'), calls: r.calls().length }).toMatchObject({
@@ -154,7 +152,7 @@ describe.concurrent('while the run is going', () => {
     const { r } = await heldRun('call');
     r.git('switch', '-qc', 'release');
     r.release('held');
-    await until(async () => (await r.ralph('logs')).stdout.includes('escalated'));
+    await until(() => r.log().includes('escalated'));
     expect(await r.json('resume')).toMatchObject({ code: 2, log: expect.stringContaining('git switch main') });
     expect({ branch: r.git('branch', '--show-current'), commits: r.subjects() }).toEqual({
       branch: 'release',
@@ -175,7 +173,7 @@ describe.concurrent('while the run is going', () => {
     });
     await r.reached('editor');
     const finishing = finish();
-    await until(async () => (await r.ralph('logs')).stdout.includes('waiting for a git command of yours'));
+    await until(() => r.log().includes('waiting for a git command of yours'));
     r.release('editor');
     await committing;
     expect({ ...(await finishing), first: r.subjects()[0], dirt: r.dirt() }).toMatchObject({
