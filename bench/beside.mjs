@@ -80,7 +80,11 @@ async function oneRun(bed) {
     for (const act of acts) await person.act(act, dies === 'everything');
     if (types === 'resume') await type('resume', name, '--detach');
     if (types === 'stop') await type('stop', name, '--now');
-    if (types === 'force') await type('logs', name).then(() => type(...start, '--force'));
+    if (types === 'force') {
+      // A new run belongs to the branch that it starts on.
+      faults.push(...(await person.switchBack()));
+      await type('logs', name).then(() => type(...start, '--force'));
+    }
     if (types === 'clean') await type('logs', name).then(() => type('clean', '--all'));
     const wasAway = person.branch !== 'main';
     faults.push(...(await person.switchBack()));

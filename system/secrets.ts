@@ -9,14 +9,14 @@ const SECRET_VARIABLE = /(?:^|_)(?:KEY|APIKEY|TOKEN|SECRET|PASSWORD|PASSWD)(?:_|
 /** A shorter value, such as `true` or `postgres`, is likely to stand in ordinary text too. */
 const SHORTEST_VALUE = 12;
 const REDACTED = '[redacted]';
+const SECRET_VALUES = Object.keys(process.env)
+  .filter((name) => SECRET_VARIABLE.test(name))
+  .map((name) => process.env[name] ?? '')
+  .filter((value) => value.length >= SHORTEST_VALUE && !value.startsWith('/'));
 
 /** The text without known kinds of key, and without the values of environment variables that are named like secrets. */
 export function redact(text: string): string {
-  const values = Object.keys(process.env)
-    .filter((name) => SECRET_VARIABLE.test(name))
-    .map((name) => process.env[name] ?? '')
-    .filter((value) => value.length >= SHORTEST_VALUE && !value.startsWith('/'));
-  return values.reduce((rest, value) => rest.replaceAll(value, REDACTED), text.replace(SECRET, REDACTED));
+  return SECRET_VALUES.reduce((rest, value) => rest.replaceAll(value, REDACTED), text.replace(SECRET, REDACTED));
 }
 
 /** Whether `after` holds more secrets than `before`. */

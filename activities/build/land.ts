@@ -61,6 +61,11 @@ export async function land(step: Step): Promise<LandingResult> {
     return refused(
       `you have left ${definition.start.ref?.replace('refs/heads/', '') ?? 'the commit that it began on'}. Switch back, then resume`,
     );
+  // After a plain rebase each commit has an equivalent, so merging the build's base again brings nothing back.
+  if (/^\+/m.test(await repo.git(['cherry', head.sha, definition.start.sha])))
+    return refused(
+      'it rests on commits that you have since changed or dropped. Merge it yourself and resume, or cherry-pick from it and stop the run',
+    );
   // A repeated activity finds that it has landed, even if a person has committed on top since.
   const hasLanded = wasLaunched(step.path('land.1')) && (await repo.contains(head.sha, green));
   if (!hasLanded && !(await repo.contains(green, head.sha))) return { kind: 'moved' };

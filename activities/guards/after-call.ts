@@ -1,9 +1,10 @@
 import * as z from 'zod';
+import { agentFor } from '../../agents/index.ts';
 import { distinct } from '../../core/lists.ts';
 import { listSome } from '../../core/text.ts';
 import { refsOf } from '../../store/definition.ts';
 import { gitCommandsIn } from '../../system/git/agent-marks.ts';
-import { ownChanges } from '../../system/git/attribution.ts';
+import { ownChanges, pathsInOperation } from '../../system/git/attribution.ts';
 import { orNull } from '../../system/git/git.ts';
 import { clearAbandonedLock } from '../../system/git/locks.ts';
 import { type Change, changeSchema } from '../../system/git/repo.ts';
@@ -58,18 +59,22 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
   const { call, name, before, inHand } = launch;
   const edits = call.role === 'implement' || call.role === 'reflect';
   const commands = gitCommandsIn(gitTraceFile(step.path(name)));
-  const unattended = changedUnattended(step.directory, edits ? PARTIAL_WORK_SLACK_MS : 0);
+  const isSurelyPersons = cannotWrite(step, call)
+    ? () => true
+    : changedUnattended(step.directory, edits ? PARTIAL_WORK_SLACK_MS : 0);
   await clearAbandonedLock(repo.indexLock, repo.info.root, before.at);
   const move = await step.once(`${name}.history`, historyChangeSchema.nullable(), () =>
     findHistoryChange(repo, before, commands),
   );
   if (move)
     await restoreHistory(workspace, before.head, move, `${refsOf(step.run.definition)}/folded-${step.serial}-${name}`);
-  await restoreIndex(step, workspace, before, { commands, moved: move !== null, isPersons: unattended });
+  await restoreIndex(step, workspace, before, { commands, moved: move !== null, isPersons: isSurelyPersons });
   const stashed = commands.has('stash pop') ? await restoreStash(step, repo, before.stash) : [];
 
   const others = await commitsSince(workspace, before.head);
-  const isPersons = (path: string): boolean => unattended(path) || others.unedited.has(repo.path(path));
+  const merging = await pathsInOperation(repo);
+  const isPersons = (path: string): boolean =>
+    isSurelyPersons(path) || merging.includes(repo.path(path)) || others.unedited.has(repo.path(path));
   const ruling = await step.once(`${name}.ruling`, fileRulingSchema, () =>
     ruleOnFiles(step, workspace, before, { edits, attempt: inHand.attempt, isPersons }),
   );
@@ -80,12 +85,16 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
     before: before.ignored,
     after: ignored,
     agents: inHand.ignored,
-    unattended,
+    isSurelyPersons,
   });
   const changes = await step.once(`${name}.changes`, z.array(changeSchema), async () => {
     // The snapshot is gone if it could have no ref and the agent has had git prune it.
     const isPruned = commands.has('prune') && (await orNull(repo.git(['cat-file', '-e', before.tree]))) === null;
-    return ownChanges(workspace, { tree: isPruned ? before.head.sha : before.tree, head: before.head.sha }, unattended);
+    return ownChanges(
+      workspace,
+      { tree: isPruned ? before.head.sha : before.tree, head: before.head.sha, wasRewound: move?.kind === 'rewound' },
+      isSurelyPersons,
+    );
   });
 
   const fromStash = changes.filter(({ path }) => stashed.some((one) => one.path === path));
@@ -114,8 +123,14 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
     changes,
     kept,
     planWritten: ruling.planWritten,
-    ignoredSource: edits && !isRewound ? await findNewIgnored(workspace, before, ignored, unattended) : [],
+    ignoredSource: edits && !isRewound ? await findNewIgnored(workspace, before, ignored, isSurelyPersons) : [],
     manifest: edits && !isRewound ? readManifest(step.run.files) : null,
     collision: await findCollision(step, workspace, others, kept),
   };
+}
+
+/** Whether the agent's CLI has denied this call every way to write, so that any change during it is a person's. */
+function cannotWrite({ run: { options } }: Step, { role, order, access }: Call): boolean {
+  const { command, extraArguments } = agentFor(options, role, order);
+  return access === 'read' && command === null && extraArguments.length === 0 && !options.mcpConfig;
 }

@@ -68,14 +68,14 @@ export async function findIgnoredWork(
 export async function respectEarlierIgnores(
   { run }: Step,
   { repo, tree }: Workspace,
-  lists: Record<'before' | 'after' | 'agents', readonly string[]> & { unattended(path: string): boolean },
+  lists: Record<'before' | 'after' | 'agents', readonly string[]> & { isSurelyPersons(path: string): boolean },
 ): Promise<void> {
   const { root } = repo.info;
   const bare = (path: string): string => path.replace(/\/$/, '');
   const stillIgnored = new Set(lists.after.map(bare));
   const lost = lists.before
     .map(bare)
-    .filter((path) => !isUnder(stillIgnored, path) && !lists.unattended(join(root, path)));
+    .filter((path) => !isUnder(stillIgnored, path) && !lists.isSurelyPersons(join(root, path)));
   const deleted = lost.filter(
     (path) => !statOf(join(root, path)) && !lists.agents.includes(path) && !/__pycache__|_cache$/.test(path),
   );

@@ -139,6 +139,7 @@ export function restoreFiles(
     const { path, rule } = files[index] as PinnedFile;
     if (stampOf(path) !== stamp) continue;
     const before = readBytes(copyOf(step, index));
+    if (!before && files[index]?.stamp) continue;
     const bytes = before && rule === 'plan' && ruling.plan !== null ? decode(before).encode(ruling.plan) : before;
     if (bytes && readBytes(path)?.equals(bytes)) continue;
     overwriter.replace(path, bytes && { bytes, mode: statSync(copyOf(step, index)).mode }, {

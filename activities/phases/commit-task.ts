@@ -28,6 +28,7 @@ export async function commitVerified(
     findings.changes.length > 0,
   );
   const why = findings.worked ? 'verified' : 'already satisfied';
+  step.cache('ticked', true);
   tickTogether(context, attempt, true);
   Object.assign(facts, await writeEntry(step, facts, attempt, { result: 'verified', why }, blocker));
   const message = commitMessage(subject, describeProof(root, attempt, findings), {

@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import { readInvalidations } from '../../core/answers.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
@@ -31,8 +32,11 @@ export async function record(context: PhaseContext, interruption: Interruption |
   step.emit('record', { type: 'phase', phase: 'record' });
   const stop = await takeStopFile(step, 'after');
   const blocker = await deployBlocker(run);
-  await followCommits(context);
-  const obstacle = attempt.obstacle ?? (await findObstacle(step, run.workspace.repo)) ?? unreadablePlan(context);
+  // Once the plan is ticked, a repeated activity must get to the commit, which either keeps the tick or takes it back.
+  const isTicked = step.cached('ticked', z.boolean()) !== null;
+  if (!isTicked) await followCommits(context);
+  const obstacle =
+    attempt.obstacle ?? (isTicked ? null : await findObstacle(step, run.workspace.repo)) ?? unreadablePlan(context);
   const judged: Conclusion = obstacle
     ? { result: 'cut', why: obstacle, obstacle }
     : await judgeIteration(context, attempt, interruption);

@@ -52,6 +52,7 @@ export async function commitWork(step: Step, workspace: Workspace, work: WorkToC
     if (!isMade) await waitForIndex(step, workspace.repo);
     const obstacle = isMade ? null : await findObstacle(step, workspace.repo);
     if (obstacle) return ended({ obstacle });
+    if (!isMade) step.cache(`${name}.state`, await readState(workspace));
     const state = await stateOf(step, workspace, `${name}.state`);
     const changes = state.changes.filter(({ path }) => report.changes.some((one) => one.path === path));
     if (!isMade && !(await isIntact(workspace, report, state)))
@@ -61,7 +62,7 @@ export async function commitWork(step: Step, workspace: Workspace, work: WorkToC
       const failure = await recheck(
         step,
         workspace,
-        `${name}-recheck`,
+        `recheck-${state.head.sha.slice(0, 7)}`,
         work,
         state,
         changes,
@@ -88,12 +89,14 @@ const INTERRUPTED = { again: 'the commit was interrupted' };
 /** Whether the index is locked with no git left to unlock it. */
 const isStale = (repo: Repo): boolean => existsSync(repo.indexLock) && !isGitRunningIn(repo.info.root);
 
-function stateOf(step: Step, { repo, tree }: Workspace, name: string): Promise<TreeState> {
-  return step.once(name, treeStateSchema, async () => {
-    const head = await repo.head();
-    const snapshot = await tree.snapshot();
-    return { head, tree: snapshot, changes: await tree.changes(head.sha, snapshot) };
-  });
+async function readState({ repo, tree }: Workspace): Promise<TreeState> {
+  const head = await repo.head();
+  const snapshot = await tree.snapshot();
+  return { head, tree: snapshot, changes: await tree.changes(head.sha, snapshot) };
+}
+
+function stateOf(step: Step, workspace: Workspace, name: string): Promise<TreeState> {
+  return step.once(name, treeStateSchema, () => readState(workspace));
 }
 
 /** Whether every file of the work is as it was validated. */

@@ -1,10 +1,10 @@
 import { MEMORY_CHARACTERS, ROUTINE, sectionOf } from '../../project/prompts/memory.ts';
-import type { RunWithPlan } from '../../store/tasks.ts';
 import { newlineOf, readUserFile } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
+import type { Run } from '../step/run.ts';
 
 /** Appends lessons that are not there yet, and trims the oldest. */
-export function addLessons(run: RunWithPlan, lessons: readonly string[]): void {
+export function addLessons(run: Run, lessons: readonly string[]): void {
   if (lessons.length === 0) return;
   const section = sectionOf(run);
   if (section) {
@@ -13,7 +13,7 @@ export function addLessons(run: RunWithPlan, lessons: readonly string[]): void {
       return (
         text.slice(0, section.start) +
         lead +
-        appended(text.slice(section.start, section.end), lessons, newlineOf(text)) +
+        appended(text.slice(section.start, section.end), lessons, newlineOf(text), saving(run, run.plan?.path ?? '')) +
         text.slice(section.end)
       );
     });
@@ -24,11 +24,23 @@ export function addLessons(run: RunWithPlan, lessons: readonly string[]): void {
     file?.text || '# Memories\n\n<!-- ralph v1: a lesson for each iteration, the oldest trimmed -->\n',
     lessons,
     newlineOf(file?.text ?? ''),
+    saving(run, run.files.memories),
   );
   writeAtomically(run.definition.files.memories, file?.encode(text) ?? text);
 }
 
-function appended(text: string, lessons: readonly string[], newline: string): string {
+const ENGINES_LINE = /^- .*, iteration \d+: /;
+
+/** Saves a file before lines that the engine did not write are trimmed from it. */
+function saving({ workspace, definition }: Run, file: string): () => void {
+  return () => {
+    // A loop of a build trims only its own copy.
+    if (!definition.child)
+      workspace.overwriter.save([workspace.repo.path(file)], { why: 'its oldest memories were trimmed' });
+  };
+}
+
+function appended(text: string, lessons: readonly string[], newline: string, beforeTrim: () => void): string {
   const body = text.trimEnd();
   const lines = body ? body.split(newline) : [];
   lines.push(...lessons.map((lesson) => `- ${lesson}`).filter((one) => !lines.includes(one)));
@@ -37,8 +49,14 @@ function appended(text: string, lessons: readonly string[], newline: string): st
   // Routine lines go before any real lesson does.
   for (const expendable of [(one: string): boolean => one.endsWith(ROUTINE), isEntry]) {
     for (let index = 0; size > MEMORY_CHARACTERS && index < lines.length - 1; ) {
-      if (expendable(lines[index] ?? '')) size -= (lines.splice(index, 1)[0]?.length ?? 0) + 1;
-      else index++;
+      const line = lines[index] ?? '';
+      if (!expendable(line)) {
+        index++;
+        continue;
+      }
+      if (!ENGINES_LINE.test(line)) beforeTrim();
+      size -= line.length + 1;
+      lines.splice(index, 1);
     }
   }
   return lines.join(newline) + (text.slice(body.length) || newline);

@@ -98,6 +98,20 @@ describe.concurrent('claude', () => {
     });
   });
 
+  test("a person's edit during a review, which the CLI keeps from writing, stays and costs nothing", async () => {
+    const script = ({ prompt, turn }, r) => {
+      if (isReview(prompt)) r.write({ 'notes.txt': 'mine' });
+      return isReview(prompt) ? RUGGED : [write(join(r.dir, 'work/T1'), 'x'), { text: 'Done.' }][turn];
+    };
+    await withModel('claude', { 'PLAN.md': plan(1) }, script, async (r, run) => {
+      expect({ ...(await run()), dirt: r.dirt() }).toMatchObject({
+        state: 'done',
+        iterations: 1,
+        dirt: '?? notes.txt',
+      });
+    });
+  });
+
   test("the user's own session in the same folder is neither resumed nor written to", async () => {
     await withModel(
       'claude',

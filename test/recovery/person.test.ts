@@ -120,6 +120,32 @@ describe.concurrent('while the run is going', () => {
     }
   });
 
+  test("a soft reset, or a merge with conflicts, during a check leaves the person's files as they are", async () => {
+    const { files, script } = heldIn('check');
+    const r = repo(files);
+    r.git('switch', '-qc', 'side');
+    commitAsPerson(r, { 'app.txt': 'side\n' });
+    r.git('switch', '-q', 'main');
+    commitAsPerson(r, { 'app.txt': 'main\n' });
+    commitAsPerson(r, { 'last.txt': 'last\n' });
+    const running = r.run(script);
+    await r.reached('held');
+    r.git('reset', '-q', 'HEAD~1');
+    expect(() => r.git('merge', 'side')).toThrow();
+    r.release('held');
+    expect({ ...(await running), app: r.read('app.txt'), last: r.read('last.txt') }).toMatchObject({
+      reason: expect.stringContaining('merge is under way'),
+      app: expect.stringContaining('<<<<<<<'),
+      last: 'last\n',
+    });
+    r.git('commit', '-qm', 'merged', '-i', 'app.txt');
+    expect({ ...(await r.json('resume')), dirt: r.dirt(), calls: r.calls('implement').length }).toMatchObject({
+      state: 'done',
+      dirt: '?? last.txt',
+      calls: 2,
+    });
+  });
+
   test('a commit stands when the task is given up', async () => {
     const { r } = await heldRun('call', { implement: 'echo $nth > half', flags: ['--max-failures', '1'] });
     const commit = commitAsPerson(r, { 'new.txt': 'new\n' });
