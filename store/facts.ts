@@ -38,7 +38,7 @@ export const factsSchema = z.object({
   manifest: z.array(z.string()).nullable(),
   /** The commit that `touched` is relative to. */
   head: z.string().nullable(),
-  /** A person's commit has taken some of the work on the task in hand with it. */
+  /** A person's commit has, or may have, taken some of the work on the task in hand with it. */
   workWasCommitted: z.boolean(),
   /** Tracked files that a person had edited when they resumed the run. They join the next commit. */
   handedOver: z.array(z.string()),

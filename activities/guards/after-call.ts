@@ -69,7 +69,7 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
   if (move)
     await restoreHistory(workspace, before.head, move, `${refsOf(step.run.definition)}/folded-${step.serial}-${name}`);
   await restoreIndex(step, workspace, before, { commands, moved: move !== null, isPersons: isSurelyPersons });
-  const stashed = commands.has('stash pop') ? await restoreStash(step, repo, before.stash) : [];
+  const isFromStash = commands.has('stash pop') ? await restoreStash(step, repo, before.stash) : () => false;
 
   const others = await commitsSince(workspace, before.head);
   const merging = await pathsInOperation(repo);
@@ -85,6 +85,7 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
     before: before.ignored,
     after: ignored,
     agents: inHand.ignored,
+    since: before.at,
     isSurelyPersons,
   });
   const changes = await step.once(`${name}.changes`, z.array(changeSchema), async () => {
@@ -97,7 +98,7 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
     );
   });
 
-  const fromStash = changes.filter(({ path }) => stashed.some((one) => one.path === path));
+  const fromStash = changes.filter(isFromStash);
   const undone = !edits || move?.kind === 'rewound' ? changes : fromStash;
   const why = edits
     ? 'the changes of a refused attempt were undone'

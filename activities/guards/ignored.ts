@@ -68,7 +68,10 @@ export async function findIgnoredWork(
 export async function respectEarlierIgnores(
   { run }: Step,
   { repo, tree }: Workspace,
-  lists: Record<'before' | 'after' | 'agents', readonly string[]> & { isSurelyPersons(path: string): boolean },
+  lists: Record<'before' | 'after' | 'agents', readonly string[]> & {
+    since: number;
+    isSurelyPersons(path: string): boolean;
+  },
 ): Promise<void> {
   const { root } = repo.info;
   const bare = (path: string): string => path.replace(/\/$/, '');
@@ -85,8 +88,12 @@ export async function respectEarlierIgnores(
   const visible = splitZero(
     await repo.git(['ls-files', '-z', '--others', '--exclude-standard', '--', ...present.slice(0, 1000)]),
   );
+  const wereIgnored = new Set(lists.before);
+  // A file that the call has made in a folder that was ignored is its work. Without birth times, it is left alone too.
+  const isNew = (path: string): boolean =>
+    !wereIgnored.has(path) && (statOf(join(root, path))?.birthtimeMs ?? 0) > lists.since;
   const earlier = visible.filter(
-    (path) => !lists.agents.includes(path) && !tree.rules.allows(path) && !cacheFolderOf(path),
+    (path) => !isNew(path) && !lists.agents.includes(path) && !tree.rules.allows(path) && !cacheFolderOf(path),
   );
   if (earlier.length === 0) return;
   run.leaveAlone(earlier.map(bare));

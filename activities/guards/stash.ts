@@ -16,10 +16,13 @@ export async function listStash(repo: Repo): Promise<Stash> {
   return [...listed.matchAll(/^(\w+) (.*)$/gm)].map(([, sha = '', message = '']) => ({ sha, message }));
 }
 
-/** After an agent has taken from the stash: puts the entries back, and gives the versions of files that they hold. */
-export async function restoreStash(step: Step, repo: Repo, before: Stash): Promise<Change[]> {
+/**
+ * After an agent has used the stash: puts a person's entries back, and gives a test of whether a change came out of one.
+ * An agent that pops only what it has pushed itself has taken nothing.
+ */
+export async function restoreStash(step: Step, repo: Repo, before: Stash): Promise<(change: Change) => boolean> {
   const left = new Set((await listStash(repo)).map(({ sha }) => sha));
-  const stashed: Change[] = [];
+  const stashed: (Change & { wasTaken: boolean })[] = [];
   for (const { sha, message } of before.toReversed()) {
     if (!(await repo.resolve(sha))) {
       step.run.warn(`the agent dropped your stash "${oneLine(message, 80)}", and git has deleted it`);
@@ -29,10 +32,12 @@ export async function restoreStash(step: Step, repo: Repo, before: Stash): Promi
       await repo.git(['stash', 'store', '-m', message, sha]);
       step.run.warn(`the agent took "${oneLine(message, 80)}" off your stash. It is back in \`git stash list\``);
     }
-    stashed.push(...(await repo.changes(`${sha}^`, sha)));
+    const tracked = await repo.changes(`${sha}^`, sha);
     // A third parent holds the untracked files.
-    if (await repo.resolve(`${sha}^3`))
-      stashed.push(...(await repo.changes(`${sha}^`, `${sha}^3`)).filter(({ before: old }) => !old));
+    const untracked = (await repo.resolve(`${sha}^3`))
+      ? (await repo.changes(`${sha}^`, `${sha}^3`)).filter((one) => !one.before)
+      : [];
+    stashed.push(...[...tracked, ...untracked].map((change) => ({ ...change, wasTaken: !left.has(sha) })));
   }
-  return stashed;
+  return ({ path, after }) => stashed.some((one) => one.path === path && (one.wasTaken || one.after === after));
 }

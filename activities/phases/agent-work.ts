@@ -29,7 +29,11 @@ export async function callForPhase(
   const { kept, ignoredSource, manifest, collision, window } = guarded;
   if (call.access === 'edit') facts.contextWindow = window ?? contextWindow;
   noteTouched(facts, kept);
+  const head = facts.head;
   await followCommits(context);
+  // A commit during the call may have taken the agent's files before the engine saw them. A reviewer can tell.
+  if (call.access === 'edit' && head && facts.head !== head && step.run.options.review === 'agent')
+    facts.workWasCommitted = true;
   facts.ignored = distinct([...facts.ignored, ...ignoredSource]).slice(-MAX_IGNORED_FILES);
   if (manifest) facts.manifest = distinct([...(facts.manifest ?? []), ...manifest]);
   if (attempt && collision) attempt.obstacle = collision;

@@ -93,6 +93,19 @@ describe.concurrent('saved copies', () => {
   });
 });
 
+test('an agent may stash and pop its own work, and add to a folder that it takes out of .gitignore', async () => {
+  const r = repo({ 'PLAN.md': plan(1), app: 'old', '.gitignore': 'lib/\n' });
+  r.write({ app: 'my idea', 'lib/mine': 'x' });
+  r.git('stash', '-q');
+  const result = await r.run('echo new > app; git stash -q; git stash pop -q; : > .gitignore; touch lib/new; work');
+  expect({ ...result, app: r.git('show', 'HEAD:app'), lib: r.git('ls-files', 'lib') }).toMatchObject({
+    state: 'done',
+    iterations: 1,
+    app: 'new',
+    lib: 'lib/new',
+  });
+});
+
 describe.concurrent('worktrees', () => {
   test('one with a nested repository or a huge file is kept, and clean saves them', async () => {
     const r = repo({ 'PLAN.md': plan(1) });

@@ -146,6 +146,15 @@ describe.concurrent('while the run is going', () => {
     });
   });
 
+  test("a commit that takes the agent's work with it costs no attempt", async () => {
+    const { r, finish } = await heldRun('call', {
+      files: { 'PLAN.md': '- [ ] Make a part\n' },
+      flags: ['--test-cmd', 'true'],
+    });
+    r.commit('mine: everything');
+    expect({ ...(await finish()), dirt: r.dirt() }).toMatchObject({ state: 'done', iterations: 1, dirt: '' });
+  });
+
   test('a commit stands when the task is given up', async () => {
     const { r } = await heldRun('call', { implement: 'echo $nth > half', flags: ['--max-failures', '1'] });
     const commit = commitAsPerson(r, { 'new.txt': 'new\n' });
