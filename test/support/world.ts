@@ -195,7 +195,8 @@ function repository(root, cli, worldEnv, files, { name = 'repo', git: withGit = 
     run: (script, ...args) => json('run', '--agent-cmd', agent(script), '--retry-delay', '10ms', ...args),
     /** The run log, without starting a process. */
     log: () =>
-      filesUnder(join(dir, 'iterations'))
+      ['iterations', 'ralph/iterations']
+        .flatMap((folder) => filesUnder(join(dir, folder)))
         .filter((path) => path.endsWith('run.log'))
         .map(text)
         .join(''),
