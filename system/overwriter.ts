@@ -1,5 +1,6 @@
-import { chmodSync, constants, copyFileSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, constants, copyFileSync, existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { distinct } from '../core/lists.ts';
 import { isFile, readText, statOf, walk } from './disk/files.ts';
 import { isInside, realPath } from './disk/paths.ts';
@@ -11,6 +12,8 @@ import { type Change, isSubmodule, type Repo } from './git/repo.ts';
 import type { WorkingTree } from './git/tree.ts';
 import { describeCopy, type FileToSave, type SavedCopies, type SavedCopy } from './saved.ts';
 
+const COMMIT_PATIENCE_MS = 2000;
+
 /** Whose copies these are, and who is told of each. */
 export interface CopyOwner extends Pick<SavedCopy, 'run' | 'key' | 'root' | 'fallbackRoot'> {
   copies: SavedCopies;
@@ -21,6 +24,8 @@ export interface CopyOwner extends Pick<SavedCopy, 'run' | 'key' | 'root' | 'fal
 export interface Reason {
   why: string;
   notice?: 'quiet' | 'unnamed';
+  /** The commit at which it was decided, if that was earlier. A version that has been committed since stays. */
+  since?: string;
 }
 
 /** The one way in which the engine overwrites or deletes in a workspace. Each method saves what it replaces first. */
@@ -56,6 +61,8 @@ export class Overwriter {
 
   /** Makes changes to files. A file that is not in its `before` state is left alone. */
   async apply(tree: WorkingTree, changes: readonly Change[], reason: Reason): Promise<SavedCopy | null> {
+    if (changes.length === 0) return null;
+    const since = reason.since ?? (await tree.repo.head()).sha;
     const due = await this.applicable(tree, changes);
     const copy = this.save(
       due.filter(({ before }) => before && !isSubmodule(before)).map(({ path }) => path),
@@ -69,7 +76,29 @@ export class Overwriter {
       if (stat?.isFile() && before?.slice(0, 6) === after?.slice(0, 6))
         chmodSync(join(this.owner.root, path), stat.mode);
     }
+    await this.keepCommitted(tree, due, since, copy);
     return copy;
+  }
+
+  /** A person can commit a file between the decision to overwrite it and the write. It is then put back. */
+  private async keepCommitted(
+    tree: WorkingTree,
+    made: readonly Change[],
+    since: string,
+    copy: SavedCopy | null,
+  ): Promise<void> {
+    const { repo } = tree;
+    for (let waited = 0; waited < COMMIT_PATIENCE_MS && existsSync(repo.indexLock); waited += 50) await sleep(50);
+    const { sha } = await repo.head();
+    const committed = since && sha ? await repo.changes(since, sha) : [];
+    const raced = made.filter(({ path, before }) => committed.some((one) => one.path === path && one.after === before));
+    const reversed = await this.applicable(
+      tree,
+      raced.map(({ path, before, after }) => ({ path, before: after, after: before })),
+    );
+    await tree.put(reversed.map(({ path, after }) => ({ path, entry: after })));
+    if (copy)
+      for (const file of copy.files) if (reversed.some(({ path }) => path === file.path)) this.write(copy, file);
   }
 
   /**

@@ -55,6 +55,7 @@ export async function onCommittableTree<T>(
     made.filter((change) => !absorbed.includes(change)),
     {
       why: 'it changed while the checks ran, and was put back. Have git ignore what checks generate',
+      since: setup.head,
     },
   );
   await overwriter.redo(tree, aside, before.copy, why);

@@ -49,7 +49,7 @@ export function noteTouched(facts: Facts, changes: readonly Change[]): void {
 /** Undoes some of the agents' work, and notes that it is undone. */
 export async function undoWork(context: PhaseContext, changes: readonly Change[], why: string): Promise<void> {
   const { workspace, facts } = context;
-  await workspace.overwriter.undo(workspace.tree, changes, { why });
+  await workspace.overwriter.undo(workspace.tree, changes, { why, since: facts.head ?? undefined });
   for (const { path } of changes) delete facts.touched[path];
 }
 

@@ -9,6 +9,7 @@ import { isActive } from '../../core/status.ts';
 import { listSome } from '../../core/text.ts';
 import { resolveOptions } from '../../project/config.ts';
 import { wrongBranch } from '../../store/checkout.ts';
+import { copiesOf } from '../../store/copies.ts';
 import { type RunDefinition, readDefinition, writeDefinition } from '../../store/definition.ts';
 import { writeFacts } from '../../store/facts.ts';
 import { StoredRun } from '../../store/runs.ts';
@@ -98,8 +99,10 @@ async function takeUpEdits(context: PhaseContext): Promise<void> {
   const { repo, tree } = run.workspace;
   if (isActive(new StoredRun(run.home, run.definition).state()) || (await wrongBranch(run.definition, repo))) return;
   const changes = await tree.changes((await repo.head()).sha, await tree.snapshot());
+  // A file that the engine has put back may differ from HEAD for that reason, and not by a person's edit.
+  const putBack = new Set(copiesOf(run.home, run.definition.key).flatMap(({ files }) => files.map(({ path }) => path)));
   const edited = personsChanges(run.workspace, run.files, { ...facts, handedOver: [] }, changes).filter(
-    ({ before }) => before,
+    ({ path, before }) => before && !putBack.has(path),
   );
   facts.handedOver = edited.map(({ path }) => path);
   if (edited.length > 0)

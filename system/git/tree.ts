@@ -38,7 +38,7 @@ export class WorkingTree {
   private lastChanges: { between: string; changes: Change[] } | null = null;
 
   constructor(
-    private readonly repo: Repo,
+    readonly repo: Repo,
     scratch: string,
     readonly rules: TreeRules,
   ) {

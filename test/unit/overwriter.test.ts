@@ -44,23 +44,28 @@ const filesIn = (root) =>
     .map((path) => `${relative(root, path)} ${readFileSync(path, 'hex')} ${statSync(path).mode.toString(8)}`)
     .sort();
 
+async function workspaceIn(folder) {
+  const rules = { skips: () => false, isOutside: () => false, allows: () => true };
+  const root = join(folder, 'repo');
+  execFileSync('git', ['init', '-q', root]);
+  const tree = new WorkingTree(new Repo(await findRepo(root)), folder, rules);
+  const overwriter = new Overwriter({
+    copies: new SavedCopies(join(folder, 'saved')),
+    root,
+    fallbackRoot: root,
+    run: 'r',
+    key: 'r',
+    announce() {},
+  });
+  return { root, tree, overwriter };
+}
+
 test('undoing loses no byte and no mode, whatever has changed since the changes were seen', async () => {
   const scratch = realpathSync(mkdtempSync(join(tmpdir(), 'ralph-overwriter-')));
   onTestFinished(() => rmSync(scratch, { recursive: true }));
-  const rules = { skips: () => false, isOutside: () => false, allows: () => true };
   const property = fc.asyncProperty(edits, edits, edits, async (first, agents, persons) => {
     const folder = mkdtempSync(join(scratch, 'case-'));
-    const root = join(folder, 'repo');
-    execFileSync('git', ['init', '-q', root]);
-    const tree = new WorkingTree(new Repo(await findRepo(root)), folder, rules);
-    const overwriter = new Overwriter({
-      copies: new SavedCopies(join(folder, 'saved')),
-      root,
-      fallbackRoot: root,
-      run: 'r',
-      key: 'r',
-      announce() {},
-    });
+    const { root, tree, overwriter } = await workspaceIn(folder);
     apply(root, first);
     const before = await tree.snapshot();
     apply(root, agents);
@@ -73,6 +78,28 @@ test('undoing loses no byte and no mode, whatever has changed since the changes 
     expect(filesIn(root)).toEqual(expect.arrayContaining(present));
   });
   await fc.assert(property, { seed: 1, numRuns: 60 });
+});
+
+test('a file that a person commits after it was judged a leftover stays', async () => {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'ralph-overwriter-')));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const { root, tree, overwriter } = await workspaceIn(folder);
+  const git = (...args) =>
+    execFileSync('git', ['-c', 'user.name=T', '-c', 'user.email=t@localhost', ...args], {
+      cwd: root,
+      encoding: 'utf8',
+    }).trim();
+  git('commit', '-q', '--allow-empty', '-m', 'start');
+  const since = git('rev-parse', 'HEAD');
+  for (const name of ['mine', 'leftover']) writeFileSync(join(root, name), name);
+  const changes = await tree.changes(since, await tree.snapshot());
+  git('add', 'mine');
+  git('commit', '-qm', 'mine');
+  await overwriter.undo(tree, changes, { why: 'a test', since });
+  expect({ dirt: git('status', '--porcelain'), mine: readText(join(root, 'mine')) }).toEqual({
+    dirt: '',
+    mine: 'mine',
+  });
 });
 
 test("only the overwriter has git or the working tree replace a workspace's files", () => {
