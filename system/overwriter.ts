@@ -52,11 +52,7 @@ export class Overwriter {
 
   /** Puts files back to how they were before some changes. A file that has changed again since is left alone. */
   undo(tree: WorkingTree, changes: readonly Change[], reason: Reason): Promise<SavedCopy | null> {
-    return this.apply(
-      tree,
-      changes.map(({ path, before, after }) => ({ path, before: after, after: before })),
-      reason,
-    );
+    return this.apply(tree, changes.map(inverseOf), reason);
   }
 
   /** Makes changes to files. A file that is not in its `before` state is left alone. */
@@ -64,10 +60,7 @@ export class Overwriter {
     if (changes.length === 0) return null;
     const since = reason.since ?? (await tree.repo.head()).sha;
     const due = await this.applicable(tree, changes);
-    const copy = this.save(
-      due.filter(({ before }) => before && !isSubmodule(before)).map(({ path }) => path),
-      reason,
-    );
+    const copy = this.save(pathsReplacedBy(due), reason);
     const modes = due.map(({ path }) => statOf(join(this.owner.root, path)));
     await tree.put(due.map(({ path, after }) => ({ path, entry: after })));
     // Git knows only whether a file is executable, so it would make a private file readable to all.
@@ -92,10 +85,7 @@ export class Overwriter {
     const { sha } = await repo.head();
     const committed = since && sha ? await repo.changes(since, sha) : [];
     const raced = made.filter(({ path, before }) => committed.some((one) => one.path === path && one.after === before));
-    const reversed = await this.applicable(
-      tree,
-      raced.map(({ path, before, after }) => ({ path, before: after, after: before })),
-    );
+    const reversed = await this.applicable(tree, raced.map(inverseOf));
     await tree.put(reversed.map(({ path, after }) => ({ path, entry: after })));
     if (copy)
       for (const file of copy.files) if (reversed.some(({ path }) => path === file.path)) this.write(copy, file);
@@ -110,10 +100,7 @@ export class Overwriter {
     const due = await this.applicable(tree, changes);
     const saved = copy?.files.filter(({ path }) => due.some((change) => change.path === path)) ?? [];
     // What is replaced here is in git or in an earlier copy, and is saved only for the moment of replacing it.
-    const replaced = this.save(
-      due.filter(({ before }) => before && !isSubmodule(before)).map(({ path }) => path),
-      { why, notice: 'quiet' },
-    );
+    const replaced = this.save(pathsReplacedBy(due), { why, notice: 'quiet' });
     await tree.put(
       due
         .filter(({ path }) => !saved.some((file) => file.path === path))
@@ -222,6 +209,15 @@ export class Overwriter {
     chmodSync(target, file.mode);
     flushToDisk(target);
   }
+}
+
+function inverseOf({ path, before, after }: Change): Change {
+  return { path, before: after, after: before };
+}
+
+/** The files whose present content some changes would overwrite or delete. */
+function pathsReplacedBy(changes: readonly Change[]): string[] {
+  return changes.filter(({ before }) => before && !isSubmodule(before)).map(({ path }) => path);
 }
 
 /** What must go for a file to be written: a file in the place of one of its folders, or whatever is at its own path. */
