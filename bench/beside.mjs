@@ -1,5 +1,8 @@
 // A person works beside a run that is killed at seeded random moments, and types resume, stop, --force or clean.
 // Usage: node bench/beside.mjs [loop|build] [events] [seed] [lanes]. Linux only.
+import { cpSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { Bed, keeperProcesses, kill, machine, plan, printTable, runProcesses } from './bed.mjs';
@@ -111,6 +114,12 @@ async function oneRun(bed) {
   for (const fault of [...faults, ...losses.faults]) {
     tally.faults.push(fault);
     console.error(`${name}: ${fault}`);
+  }
+  if (faults.length + losses.faults.length > 0) {
+    const kept = mkdtempSync(join(tmpdir(), 'ralph-fault-'));
+    cpSync(repo.out, kept, { recursive: true });
+    writeFileSync(join(kept, 'output.txt'), said);
+    console.error(`${name}: its repository and all that the commands printed are in ${kept}`);
   }
 }
 
