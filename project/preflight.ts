@@ -14,6 +14,7 @@ import type { RunDefinition } from '../store/definition.ts';
 import { confine } from '../system/confinement.ts';
 import { isFile } from '../system/disk/files.ts';
 import { lockAdvice, orNull } from '../system/git/git.ts';
+import { clearDeadEngineLock } from '../system/git/locks.ts';
 import { Repo } from '../system/git/repo.ts';
 import { findProgram } from '../system/process/find.ts';
 import { programsIn } from '../system/shell.ts';
@@ -50,6 +51,7 @@ export async function checkGit({ repo: info, options, job }: RunDefinition): Pro
   }
   const repo = new Repo(info);
   checkWritable(info.gitDir);
+  clearDeadEngineLock(repo.indexLock);
   if (existsSync(repo.indexLock)) throw new UsageError(lockAdvice(repo.indexLock));
   if (repo.operation)
     throw new UsageError(`A git ${repo.operation} is under way. Finish it, or run \`git ${repo.operation} --abort\`.`);

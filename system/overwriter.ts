@@ -1,18 +1,16 @@
-import { chmodSync, constants, copyFileSync, existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
+import { chmodSync, constants, copyFileSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { distinct } from '../core/lists.ts';
 import { isFile, readText, statOf, walk } from './disk/files.ts';
 import { isInside, realPath } from './disk/paths.ts';
 import { isObstructed } from './disk/remove.ts';
 import { flushToDisk, TEMPORARY_SUFFIX, writeAtomically } from './disk/write.ts';
-import { splitZero } from './git/git.ts';
+import { orNull, splitZero } from './git/git.ts';
 import { copyIndex } from './git/index-file.ts';
+import { withIndexLock } from './git/locks.ts';
 import { type Change, isSubmodule, type Repo } from './git/repo.ts';
 import type { WorkingTree } from './git/tree.ts';
 import { describeCopy, type FileToSave, type SavedCopies, type SavedCopy } from './saved.ts';
-
-const COMMIT_PATIENCE_MS = 2000;
 
 /** Whose copies these are, and who is told of each. */
 export interface CopyOwner extends Pick<SavedCopy, 'run' | 'key' | 'root' | 'fallbackRoot'> {
@@ -26,6 +24,8 @@ export interface Reason {
   notice?: 'quiet' | 'unnamed';
   /** The commit at which it was decided, if that was earlier. A version that has been committed since stays. */
   since?: string;
+  /** The changes may well be a person's, so a version that has been staged stays too. */
+  sparesStaged?: boolean;
 }
 
 /** The one way in which the engine overwrites or deletes in a workspace. Each method saves what it replaces first. */
@@ -59,36 +59,23 @@ export class Overwriter {
   async apply(tree: WorkingTree, changes: readonly Change[], reason: Reason): Promise<SavedCopy | null> {
     if (changes.length === 0) return null;
     const since = reason.since ?? (await tree.repo.head()).sha;
-    const due = await this.applicable(tree, changes);
-    const copy = this.save(pathsReplacedBy(due), reason);
-    const modes = due.map(({ path }) => statOf(join(this.owner.root, path)));
-    await tree.put(due.map(({ path, after }) => ({ path, entry: after })));
-    // Git knows only whether a file is executable, so it would make a private file readable to all.
-    for (const [index, { path, before, after }] of due.entries()) {
-      const stat = modes[index];
-      if (stat?.isFile() && before?.slice(0, 6) === after?.slice(0, 6))
-        chmodSync(join(this.owner.root, path), stat.mode);
-    }
-    await this.keepCommitted(tree, due, since, copy);
-    return copy;
-  }
-
-  /** A person can commit a file between the decision to overwrite it and the write. It is then put back. */
-  private async keepCommitted(
-    tree: WorkingTree,
-    made: readonly Change[],
-    since: string,
-    copy: SavedCopy | null,
-  ): Promise<void> {
-    const { repo } = tree;
-    for (let waited = 0; waited < COMMIT_PATIENCE_MS && existsSync(repo.indexLock); waited += 50) await sleep(50);
-    const { sha } = await repo.head();
-    const committed = since && sha ? await repo.changes(since, sha) : [];
-    const raced = made.filter(({ path, before }) => committed.some((one) => one.path === path && one.after === before));
-    const reversed = await this.applicable(tree, raced.map(inverseOf));
-    await tree.put(reversed.map(({ path, after }) => ({ path, entry: after })));
-    if (copy)
-      for (const file of copy.files) if (reversed.some(({ path }) => path === file.path)) this.write(copy, file);
+    // Without the lock, a person could commit a file after it was found to be uncommitted, and before it is replaced.
+    return withIndexLock(tree.repo.indexLock, async (isHeld) => {
+      const theirs = since ? await takenByGit(tree.repo, since, isHeld, reason) : [];
+      const due = (await this.applicable(tree, changes)).filter(
+        ({ path, before }) => !theirs.some((one) => one.path === path && one.after === before),
+      );
+      const copy = this.save(pathsReplacedBy(due), reason);
+      const modes = due.map(({ path }) => statOf(join(this.owner.root, path)));
+      await tree.put(due.map(({ path, after }) => ({ path, entry: after })));
+      // Git knows only whether a file is executable, so it would make a private file readable to all.
+      for (const [index, { path, before, after }] of due.entries()) {
+        const stat = modes[index];
+        if (stat?.isFile() && before?.slice(0, 6) === after?.slice(0, 6))
+          chmodSync(join(this.owner.root, path), stat.mode);
+      }
+      return copy;
+    });
   }
 
   /**
@@ -209,6 +196,17 @@ export class Overwriter {
     chmodSync(target, file.mode);
     flushToDisk(target);
   }
+}
+
+/** The versions of files that have been committed since a commit, or that are about to be. */
+async function takenByGit(repo: Repo, since: string, holdsLock: boolean, reason: Reason): Promise<Change[]> {
+  const { sha } = await repo.head();
+  return [
+    ...(sha ? await repo.changes(since, sha) : []),
+    ...(reason.sparesStaged ? await repo.staged(since) : []),
+    // While `git commit -a` waits for its message, the lock file is the index that it will commit.
+    ...(holdsLock ? [] : ((await orNull(repo.staged(since, repo.indexLock))) ?? [])),
+  ];
 }
 
 function inverseOf({ path, before, after }: Change): Change {

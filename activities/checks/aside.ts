@@ -56,6 +56,7 @@ export async function onCommittableTree<T>(
     {
       why: 'it changed while the checks ran, and was put back. Have git ignore what checks generate',
       since: setup.head,
+      sparesStaged: true,
     },
   );
   await overwriter.redo(tree, aside, before.copy, why);

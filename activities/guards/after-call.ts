@@ -103,7 +103,12 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
   const why = edits
     ? 'the changes of a refused attempt were undone'
     : `it changed during a ${call.role} call, which may not edit, and was put back`;
-  await overwriter.undo(tree, undone, { why, since: before.head.sha, notice: call.secret ? 'unnamed' : undefined });
+  await overwriter.undo(tree, undone, {
+    why,
+    since: before.head.sha,
+    sparesStaged: !edits,
+    notice: call.secret ? 'unnamed' : undefined,
+  });
   const kept = changes.filter((change) => !undone.includes(change));
   const listed = (list: readonly Change[]): string => listSome(list.map(({ path }) => path));
   const isRewound = move?.kind === 'rewound';

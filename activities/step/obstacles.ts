@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { wrongBranch } from '../../store/checkout.ts';
-import { isGitRunningIn } from '../../system/git/locks.ts';
+import { clearDeadEngineLock, isGitRunningIn } from '../../system/git/locks.ts';
 import type { Repo } from '../../system/git/repo.ts';
 import type { Step } from './step.ts';
 
@@ -14,6 +14,7 @@ const OPERATION_PATIENCE_MS = 10_000;
 
 /** Waits while a person's git command holds the index, or until the run is stopped. */
 export async function waitForIndex(step: Step, repo: Repo): Promise<void> {
+  clearDeadEngineLock(repo.indexLock);
   for (let waited = 0, idle = 0; existsSync(repo.indexLock) && !step.isInterrupted(); waited += 100) {
     step.run.throwIfAbandoned();
     idle = isGitRunningIn(repo.info.root) ? 0 : idle + 100;

@@ -141,13 +141,13 @@ export class Repo {
 
   async changes(from: string, to: string): Promise<Change[]> {
     if (from === to) return [];
-    const raw = await this.git(['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', from, to]);
-    return [...raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]+)\0/g)].map(
-      ([, oldMode, newMode, oldId, newId, path = '']) => ({
-        path,
-        before: Number(oldMode) ? `${oldMode} ${oldId}` : null,
-        after: Number(newMode) ? `${newMode} ${newId}` : null,
-      }),
+    return parseChanges(await this.git(['diff-tree', '-r', ...RAW_DIFF, from, to]));
+  }
+
+  /** How an index, by default the person's own, differs from a commit. */
+  async staged(commit: string, index = this.index): Promise<Change[]> {
+    return parseChanges(
+      await this.git(['diff-index', '--cached', ...RAW_DIFF, commit], { env: { GIT_INDEX_FILE: index } }),
     );
   }
 
@@ -209,6 +209,18 @@ export class Repo {
     await this.git(['update-ref', ref, commit]);
     return commit;
   }
+}
+
+const RAW_DIFF = ['-z', '--no-renames', '--ignore-submodules=none'];
+
+function parseChanges(raw: string): Change[] {
+  return [...raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]+)\0/g)].map(
+    ([, oldMode, newMode, oldId, newId, path = '']) => ({
+      path,
+      before: Number(oldMode) ? `${oldMode} ${oldId}` : null,
+      after: Number(newMode) ? `${newMode} ${newId}` : null,
+    }),
+  );
 }
 
 export function isSubmodule(entry: GitEntry): boolean {

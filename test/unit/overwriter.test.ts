@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import {
   chmodSync,
   mkdirSync,
@@ -101,6 +101,42 @@ test('a file that a person commits after it was judged a leftover stays', async 
     mine: 'mine',
   });
 });
+
+test.for([
+  ['commits', ['commit', '-qam', 'mine']],
+  ['stages', ['add', 'shared']],
+])(
+  'a person who %s a file at any moment of its being put back never has git hold what the tree lacks',
+  async ([, command]) => {
+    for (const moment of ['before', 'during']) {
+      const folder = realpathSync(mkdtempSync(join(tmpdir(), 'ralph-overwriter-')));
+      onTestFinished(() => rmSync(folder, { recursive: true }));
+      const { root, tree, overwriter } = await workspaceIn(folder);
+      const git = (...args) =>
+        spawnSync('git', ['-c', 'user.name=T', '-c', 'user.email=t@localhost', ...args], {
+          cwd: root,
+          encoding: 'utf8',
+        });
+      writeFileSync(join(root, 'shared'), 'old\n');
+      git('add', 'shared');
+      git('commit', '-qm', 'start');
+      const since = git('rev-parse', 'HEAD').stdout.trim();
+      writeFileSync(join(root, 'shared'), 'old\nnew\n');
+      const changes = await tree.changes(since, await tree.snapshot());
+      // What git holds beyond the file, right after each write. The person's next edit would build on that file.
+      let lacking = '';
+      const put = tree.put.bind(tree);
+      tree.put = async (files) => {
+        if (moment === 'during') git(...command);
+        await put(files);
+        lacking += git('diff').stdout;
+      };
+      if (moment === 'before') git(...command);
+      await overwriter.undo(tree, changes, { why: 'a test', since, sparesStaged: true });
+      expect({ moment, lacking, locked: isFile(tree.repo.indexLock) }).toEqual({ moment, lacking: '', locked: false });
+    }
+  },
+);
 
 test("only the overwriter has git or the working tree replace a workspace's files", () => {
   const destructive = /'--hard'|\['clean'|'checkout-index'|\.put\(/;
