@@ -1,16 +1,19 @@
 import { chmodSync, constants, copyFileSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { distinct } from '../core/lists.ts';
-import { isFile, readText, statOf, walk } from './disk/files.ts';
+import { isFile, readText, stampOf, statOf, walk } from './disk/files.ts';
 import { isInside, realPath } from './disk/paths.ts';
 import { isObstructed } from './disk/remove.ts';
 import { flushToDisk, TEMPORARY_SUFFIX, writeAtomically } from './disk/write.ts';
 import { orNull, splitZero } from './git/git.ts';
 import { copyIndex } from './git/index-file.ts';
 import { withIndexLock } from './git/locks.ts';
-import { type Change, isSubmodule, type Repo } from './git/repo.ts';
+import { type Change, type GitEntry, isSubmodule, type Repo } from './git/repo.ts';
 import type { WorkingTree } from './git/tree.ts';
 import { describeCopy, type FileToSave, type SavedCopies, type SavedCopy } from './saved.ts';
+
+/** A file that something writes to all the time is not saved for ever. */
+const MOST_SAVES = 5;
 
 /** Whose copies these are, and who is told of each. */
 export interface CopyOwner extends Pick<SavedCopy, 'run' | 'key' | 'root' | 'fallbackRoot'> {
@@ -65,9 +68,8 @@ export class Overwriter {
       const due = (await this.applicable(tree, changes)).filter(
         ({ path, before }) => !theirs.some((one) => one.path === path && one.after === before),
       );
-      const copy = this.save(pathsReplacedBy(due), reason);
       const modes = due.map(({ path }) => statOf(join(this.owner.root, path)));
-      await tree.put(due.map(({ path, after }) => ({ path, entry: after })));
+      const copy = await this.put(tree, due, reason);
       // Git knows only whether a file is executable, so it would make a private file readable to all.
       for (const [index, { path, before, after }] of due.entries()) {
         const stat = modes[index];
@@ -87,12 +89,9 @@ export class Overwriter {
     const due = await this.applicable(tree, changes);
     const saved = copy?.files.filter(({ path }) => due.some((change) => change.path === path)) ?? [];
     // What is replaced here is in git or in an earlier copy, and is saved only for the moment of replacing it.
+    const fromGit = due.filter(({ path }) => !saved.some((file) => file.path === path));
     const replaced = this.save(pathsReplacedBy(due), { why, notice: 'quiet' });
-    await tree.put(
-      due
-        .filter(({ path }) => !saved.some((file) => file.path === path))
-        .map(({ path, after }) => ({ path, entry: after })),
-    );
+    await tree.put(versionsAfter(fromGit), () => undefined);
     if (copy) for (const file of saved) if (!isObstructed(this.owner.root, file.path)) this.write(copy, file);
     if (replaced) this.copies.remove(replaced.id);
     if (!copy) return;
@@ -125,9 +124,13 @@ export class Overwriter {
   replace(path: string, content: { bytes: string | Buffer; mode?: number } | null, reason: Reason): void {
     // A link to a file is written through, so it is that file whose bytes are replaced.
     const target = content && isFile(path) ? realPath(path) : path;
-    this.save([relative(this.owner.root, target)], reason);
-    if (!content || !isFile(path)) rmSync(path, { force: true, recursive: true });
-    if (content) writeAtomically(path, content.bytes);
+    const save = (): unknown => this.saveLatest([relative(this.owner.root, target)], reason);
+    const isFileReplaced = content !== null && isFile(path);
+    if (!isFileReplaced) {
+      save();
+      rmSync(path, { force: true, recursive: true });
+    }
+    if (content) writeAtomically(path, content.bytes, isFileReplaced ? { beforeReplacing: save } : {});
     if (content?.mode !== undefined) chmodSync(path, content.mode);
   }
 
@@ -178,6 +181,24 @@ export class Overwriter {
     rmSync(this.owner.root, { recursive: true, force: true });
   }
 
+  private async put(tree: WorkingTree, changes: readonly Change[], reason: Reason): Promise<SavedCopy | null> {
+    let copy: SavedCopy | null = null;
+    await tree.put(versionsAfter(changes), () => {
+      copy = this.saveLatest(pathsReplacedBy(changes), reason);
+    });
+    return copy;
+  }
+
+  /** Saving takes a while, so files that are written meanwhile are saved again. */
+  private saveLatest(paths: readonly string[], reason: Reason): SavedCopy | null {
+    const stamps = (): string => paths.map((path) => stampOf(join(this.owner.root, path))).join();
+    for (let tries = 1; ; tries++) {
+      const before = stamps();
+      const copy = this.save(paths, reason);
+      if (stamps() === before || tries === MOST_SAVES) return copy;
+    }
+  }
+
   private async applicable(tree: WorkingTree, changes: readonly Change[]): Promise<Change[]> {
     if (changes.length === 0) return [];
     const now = await tree.entries(changes.map(({ path }) => path));
@@ -207,6 +228,10 @@ async function takenByGit(repo: Repo, since: string, holdsLock: boolean, reason:
     // While `git commit -a` waits for its message, the lock file is the index that it will commit.
     ...(holdsLock ? [] : ((await orNull(repo.staged(since, repo.indexLock))) ?? [])),
   ];
+}
+
+function versionsAfter(changes: readonly Change[]): { path: string; entry: GitEntry }[] {
+  return changes.map(({ path, after }) => ({ path, entry: after }));
 }
 
 function inverseOf({ path, before, after }: Change): Change {

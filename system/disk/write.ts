@@ -1,5 +1,6 @@
 import {
   closeSync,
+  cpSync,
   existsSync,
   fsyncSync,
   mkdirSync,
@@ -12,27 +13,47 @@ import {
 import { dirname, join } from 'node:path';
 import { codeOf } from '../../core/errors.ts';
 import { orWhenAbsent } from './absent.ts';
+import { statOf } from './files.ts';
 import { realPath } from './paths.ts';
 
 export const TEMPORARY_SUFFIX = '.ralph-tmp';
 
 /**
  * Replaces a file so that a reader, a crash or a power cut finds either the old content or the new. Links and mode are
- * kept. `flush: false` is for a file that nothing depends on, such as a log.
+ * kept. `flush: false` is for a file that nothing depends on, such as a log. `beforeReplacing` runs at the last
+ * moment at which the old content is there.
  */
-export function writeAtomically(path: string, content: string | Buffer, { flush = true } = {}): void {
+export function writeAtomically(
+  path: string,
+  content: string | Buffer,
+  { flush = true, beforeReplacing }: { flush?: boolean; beforeReplacing?: () => void } = {},
+): void {
   const existing = statSync(path, { throwIfNoEntry: false });
   if (!existing) mkdirSync(dirname(path), { recursive: true });
   const target = existing ? realPath(path) : path;
   const temporary = `${target}.${process.pid}${TEMPORARY_SUFFIX}`;
   try {
     writeFileSync(temporary, content, { mode: existing?.mode, flush });
+    beforeReplacing?.();
     renameSync(temporary, target);
   } catch (error) {
     rmSync(temporary, { force: true });
     throw error;
   }
   if (flush) flushToDisk(dirname(target));
+}
+
+/** Moves a file or a link into the place of another, or of a folder that holds no file, also from another disk. */
+export function moveFile(from: string, to: string): void {
+  mkdirSync(dirname(to), { recursive: true });
+  if (statOf(to)?.isDirectory()) rmSync(to, { recursive: true });
+  try {
+    renameSync(from, to);
+  } catch (error) {
+    if (codeOf(error) !== 'EXDEV') throw error;
+    cpSync(from, to + TEMPORARY_SUFFIX, { verbatimSymlinks: true });
+    renameSync(to + TEMPORARY_SUFFIX, to);
+  }
 }
 
 /** Waits until a file's content, or a folder's list of names, is on the disk. */

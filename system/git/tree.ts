@@ -1,10 +1,10 @@
-import { appendFileSync, mkdirSync } from 'node:fs';
+import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { distinct } from '../../core/lists.ts';
 import { readText } from '../disk/files.ts';
 import { isUnder } from '../disk/paths.ts';
 import { isObstructed, removeFile } from '../disk/remove.ts';
-import { TEMPORARY_SUFFIX, writeAtomically } from '../disk/write.ts';
+import { moveFile, TEMPORARY_SUFFIX, writeAtomically } from '../disk/write.ts';
 import { splitZero } from './git.ts';
 import { copyIndex, isWholeIndex } from './index-file.ts';
 import { type Change, type GitEntry, isSubmodule, type Repo } from './repo.ts';
@@ -153,23 +153,31 @@ export class WorkingTree {
     for (const path of paths) this.leftAlone.add(path);
   }
 
-  /** Sets files to these versions, whatever they hold now. Only `Overwriter` calls this, after it has saved them. */
-  async put(files: readonly { path: string; entry: GitEntry }[]): Promise<void> {
+  /**
+   * Sets files to these versions, whatever they hold now. Only `Overwriter` calls this. Git writes the new versions
+   * elsewhere first, so that no time passes between `save` and the moment at which they take the old ones' place.
+   */
+  async put(files: readonly { path: string; entry: GitEntry }[], save: () => void): Promise<void> {
     if (files.length === 0) return;
     this.known = null;
+    const { root, gitDir } = this.repo.info;
+    const incoming = join(gitDir, 'ralph', 'incoming');
     const removed = files.filter(({ entry }) => !entry).map(({ path }) => path);
-    for (const path of removed) removeFile(this.repo.info.root, path);
-    const written = files.filter(
-      ({ path, entry }) => entry && (isSubmodule(entry) || !isObstructed(this.repo.info.root, path)),
-    );
+    const written = files.filter(({ entry }) => entry);
+    const paths = written.filter(({ entry }) => !isSubmodule(entry)).map(({ path }) => path);
+    rmSync(incoming, { recursive: true, force: true });
     if (removed.length > 0)
       await this.git(['update-index', '--force-remove', '-z', '--stdin'], `${removed.join('\0')}\0`);
-    if (written.length === 0) return;
-    await this.git(
-      ['update-index', '-z', '--index-info'],
-      written.map(({ path, entry }) => `${entry}\t${path}\0`).join(''),
-    );
-    const paths = written.filter(({ entry }) => !isSubmodule(entry)).map(({ path }) => `${path}\0`);
-    await this.git(['checkout-index', '--force', '-u', '-z', '--stdin'], paths.join(''));
+    if (written.length > 0)
+      await this.git(
+        ['update-index', '-z', '--index-info'],
+        written.map(({ path, entry }) => `${entry}\t${path}\0`).join(''),
+      );
+    if (paths.length > 0)
+      await this.git(['checkout-index', '--force', `--prefix=${incoming}/`, '-z', '--stdin'], `${paths.join('\0')}\0`);
+    save();
+    for (const path of removed) removeFile(root, path);
+    for (const path of paths) if (!isObstructed(root, path)) moveFile(join(incoming, path), join(root, path));
+    rmSync(incoming, { recursive: true, force: true });
   }
 }

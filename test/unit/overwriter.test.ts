@@ -1,5 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import {
+  appendFileSync,
   chmodSync,
   mkdirSync,
   mkdtempSync,
@@ -126,9 +127,9 @@ test.for([
       // What git holds beyond the file, right after each write. The person's next edit would build on that file.
       let lacking = '';
       const put = tree.put.bind(tree);
-      tree.put = async (files) => {
+      tree.put = async (...args) => {
         if (moment === 'during') git(...command);
-        await put(files);
+        await put(...args);
         lacking += git('diff').stdout;
       };
       if (moment === 'before') git(...command);
@@ -137,6 +138,29 @@ test.for([
     }
   },
 );
+
+test('a line that a person appends while a file is being put back is in the saved copy', async () => {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), 'ralph-overwriter-')));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const { root, tree, overwriter } = await workspaceIn(folder);
+  writeFileSync(join(root, 'draft'), 'old\n');
+  const before = await tree.snapshot();
+  appendFileSync(join(root, 'draft'), 'first\n');
+  const changes = await tree.changes(before, await tree.snapshot());
+  const git = tree.repo.git.bind(tree.repo);
+  tree.repo.git = (args, call) => {
+    if (args[0] === 'checkout-index') appendFileSync(join(root, 'draft'), 'late\n');
+    return git(args, call);
+  };
+  const copy = await overwriter.undo(tree, changes, { why: 'a test' });
+  expect({
+    now: readText(join(root, 'draft')),
+    saved: readText(overwriter.copies.contentOf(copy, copy.files[0])),
+  }).toEqual({
+    now: 'old\n',
+    saved: 'old\nfirst\nlate\n',
+  });
+});
 
 test("only the overwriter has git or the working tree replace a workspace's files", () => {
   const destructive = /'--hard'|\['clean'|'checkout-index'|\.put\(/;
