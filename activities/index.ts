@@ -22,6 +22,7 @@ import { pick, summarize, wonder } from './phases/advice.ts';
 import { analyze } from './phases/analyze.ts';
 import { baseline } from './phases/baseline.ts';
 import { block } from './phases/block.ts';
+import { adoptFindings, reviewBranch, writeFindings } from './phases/branch-review.ts';
 import { checkpoint } from './phases/checkpoint.ts';
 import type { PhaseContext } from './phases/context.ts';
 import { finish } from './phases/finish.ts';
@@ -91,7 +92,10 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     pick: phase(pick, (call) => `pick/${call.number}`),
     judge: phase(judge, (call, _scenario) => `judge/${call.number},`),
     score: phase(score, (tier) => `score/${tier}`),
-    plan: phase(plan, (call, _why) => `plan/${call.number},`),
+    reviewBranch: phase(reviewBranch, (call, _notes) => `reviewBranch/${call.number}`),
+    adoptFindings: phase(adoptFindings, () => 'adoptFindings/'),
+    writeFindings: phase(writeFindings, () => 'writeFindings/'),
+    plan: phase(plan, (call, _why, _notes?) => `plan/${call.number},`),
     adoptPlan: phase(adoptPlan, (attempt, regenerated) => `adoptPlan/${attempt},${regenerated}`),
 
     openBuild: inStep(openBuild),

@@ -5,11 +5,22 @@ import { redact } from '../system/secrets.ts';
 /** What an agent may do: only `read`, also run commands to `try` the product, or `edit` files too. */
 export type Access = 'read' | 'try' | 'edit';
 
+/** The commands that an agent may run, by how they begin. */
+export interface Permissions {
+  allowed: string[];
+  /** These beat `allowed`. A `*` stands for any words. */
+  denied: string[];
+  /** For a CLI that has a sandbox in place of such lists: whether it needs the network, and what it writes outside the workdir. */
+  needsNetwork: boolean;
+  writable: string[];
+}
+
+export const NO_COMMANDS: Permissions = { allowed: [], denied: [], needsNetwork: false, writable: [] };
+
 export interface CallRequest {
   access: Access;
   model: string | null;
-  /** Prefixes of the commands that the agent may run. */
-  commands: string[];
+  permissions: Permissions;
   dangerous: boolean;
   budgetUsd: number | null;
   /** A file of the form `{"mcpServers": {…}}`, and the servers in it. */
@@ -31,6 +42,8 @@ export interface McpServer {
 export interface CliArguments {
   args: string[];
   env?: Record<string, string>;
+  /** Files to write before it starts, by path. */
+  files?: Record<string, string>;
 }
 
 export type Fault =

@@ -13,15 +13,18 @@ export const claude: Adapter = {
   capsCalls: true,
   mcp: true,
 
-  invoke({ access, model, commands, dangerous, budgetUsd, mcp, hidden }) {
+  invoke({ access, model, permissions, dangerous, budgetUsd, mcp, hidden }) {
     const bypass = dangerous && access !== 'read';
     const allowed = [
-      ...commands.map((prefix) => `Bash(${prefix}:*)`),
+      ...permissions.allowed.map((prefix) => `Bash(${prefix}:*)`),
       ...Object.keys(mcp?.servers ?? {}).map((name) => `mcp__${name}`),
     ];
     const denied = [
       ...(access === 'edit' ? [] : EDITING),
       ...(access === 'read' ? ['Bash'] : []),
+      ...(bypass ? [] : permissions.denied).flatMap((rule) =>
+        rule.includes('*') ? [`Bash(${rule})`, `Bash(${rule} *)`] : [`Bash(${rule}:*)`],
+      ),
       ...(hidden ? [`Read(/${hidden}/**)`] : []),
     ];
     return {

@@ -1,7 +1,13 @@
+import { isDirectory } from '../system/disk/files.ts';
+import { simpleCommandsIn } from '../system/shell.ts';
 import { type Adapter, addTokens, flag, type McpServer } from './adapter.ts';
 import { classifyFault } from './faults.ts';
 
 const LOGIN = 'Run `codex login`';
+
+/** Codex denies no command. Its sandbox has no network, and this is how tools fail there. */
+const NO_NETWORK =
+  /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|(connect|listen) EPERM|Could(n't| not) resolve host|failure in name resolution|dns error|dial (tcp|udp).*(not permitted|unreachable)/i;
 
 export const codex: Adapter = {
   name: 'codex',
@@ -12,12 +18,14 @@ export const codex: Adapter = {
   capsCalls: false,
   mcp: true,
 
-  invoke: ({ access, model, dangerous, mcp }) => ({
+  invoke: ({ access, model, permissions, dangerous, mcp }) => ({
     args: [
       ...['exec', '--json', '--skip-git-repo-check', '--ephemeral'],
       ...(dangerous && access !== 'read'
         ? ['--dangerously-bypass-approvals-and-sandbox']
         : ['--sandbox', access === 'read' ? 'read-only' : 'workspace-write', '-c', 'approval_policy="never"']),
+      ...(permissions.needsNetwork ? ['-c', 'sandbox_workspace_write.network_access=true'] : []),
+      ...permissions.writable.filter(isDirectory).flatMap((folder) => ['--add-dir', folder]),
       ...flag('--model', model),
       ...Object.entries(mcp?.servers ?? {}).flatMap(([name, server]) => [
         '-c',
@@ -32,6 +40,8 @@ export const codex: Adapter = {
     if (event.type === 'item.started' && item?.command) output.actions.push(`$ ${item.command}`);
     if (event.type === 'item.started' && item?.type === 'mcp_tool_call')
       output.actions.push(`${item.server} ${item.tool}`);
+    if (event.type === 'item.completed' && item?.exit_code && NO_NETWORK.test(item.aggregated_output))
+      output.denied.push(withoutShell(item.command));
     if (event.type === 'item.completed' && item?.type === 'agent_message') output.message = String(item.text);
     if (event.type === 'item.completed' && item?.type === 'file_change') {
       for (const change of item.changes ?? []) output.actions.push(`${change.kind} ${change.path}`);
@@ -59,4 +69,10 @@ function toToml({ command, args, env, url, headers }: McpServer): string {
       )
       .join(',')}}`;
   return table({ command, args, env, url, http_headers: headers });
+}
+
+/** `npm install x` for `/bin/bash -lc 'npm install x'`. */
+function withoutShell(command: string): string {
+  const [shell = '', flags = '', script] = simpleCommandsIn(command)[0]?.words ?? [];
+  return /sh$/.test(shell) && /^-l?c$/.test(flags) && script ? script : command;
 }

@@ -12,17 +12,23 @@ export const copilot: Adapter = {
   capsCalls: false,
   mcp: true,
 
-  invoke({ access, model, commands, dangerous, mcp }) {
-    // Copilot matches a command by its program, and by a subcommand only for git and gh.
-    const shells = commands.map((prefix) => `shell(${/^(git|gh) /.test(prefix) ? prefix : prefix.split(' ')[0]}:*)`);
-    const tools = [...(access === 'edit' ? ['write'] : []), ...new Set(shells), ...Object.keys(mcp?.servers ?? {})];
+  invoke({ access, model, permissions, dangerous, mcp }) {
+    const bypass = dangerous && access !== 'read';
+    const shells = (rules: string[]): string[] =>
+      rules.filter((rule) => !rule.includes('*')).map((rule) => `shell(${rule}:*)`);
+    const tools = [
+      ...(access === 'edit' ? ['write'] : []),
+      ...shells(permissions.allowed),
+      ...Object.keys(mcp?.servers ?? {}),
+    ];
+    const denied = [...(access === 'edit' ? [] : ['write']), ...(bypass ? [] : shells(permissions.denied))];
     return {
       args: [
         ...['--output-format', 'json', '--no-ask-user'],
         ...flag('--model', model),
         ...flag('--additional-mcp-config', mcp && `@${mcp.file}`),
-        ...(dangerous && access !== 'read' ? ['--allow-all'] : tools.map((tool) => `--allow-tool=${tool}`)),
-        ...(access === 'edit' ? [] : ['--deny-tool=write']),
+        ...(bypass ? ['--allow-all'] : tools.map((tool) => `--allow-tool=${tool}`)),
+        ...denied.map((tool) => `--deny-tool=${tool}`),
       ],
     };
   },

@@ -1,4 +1,7 @@
-import { type Adapter, addTokens, describeTool, flag } from './adapter.ts';
+import { join } from 'node:path';
+import { stringify } from 'smol-toml';
+import { escapeRegExp } from '../core/text.ts';
+import { type Adapter, addTokens, describeTool, flag, type Permissions } from './adapter.ts';
 import { classifyFault } from './faults.ts';
 
 const LOGIN = 'Run `gemini` and sign in, or set GEMINI_API_KEY';
@@ -14,13 +17,15 @@ export const gemini: Adapter = {
   // It takes servers only from its own settings files, not for one call.
   mcp: false,
 
-  invoke({ access, model, commands, dangerous }) {
+  invoke({ access, model, permissions, dangerous, scratch }) {
     const mode = dangerous && access !== 'read' ? 'yolo' : access === 'edit' ? 'auto_edit' : 'default';
+    const policy = mode !== 'yolo' && permissions.allowed.length > 0 ? join(scratch, 'gemini-policy.toml') : null;
     return {
+      files: policy ? { [policy]: policyOf(permissions) } : {},
       args: [
         ...['--output-format', 'stream-json', '--skip-trust', '--approval-mode', mode],
         ...flag('--model', model),
-        ...commands.flatMap((prefix) => ['--allowed-tools', `run_shell_command(${prefix})`]),
+        ...flag('--policy', policy),
       ],
     };
   },
@@ -51,3 +56,19 @@ export const gemini: Adapter = {
     if (output.fault?.kind === 'failed') output.fault = classifyFault((exitCode ?? 0) + 256, output.fault.why, LOGIN);
   },
 };
+
+function policyOf({ allowed, denied }: Permissions): string {
+  const shell = { toolName: 'run_shell_command' };
+  const refusal = { ...shell, decision: 'deny', priority: 200 };
+  const prefixes = denied.filter((rule) => !rule.includes('*'));
+  const patterns = denied
+    .filter((rule) => rule.includes('*'))
+    .map((rule) => escapeRegExp(rule).replaceAll('\\*', '[^"&|;]*'));
+  return stringify({
+    rule: [
+      { ...shell, commandPrefix: allowed, decision: 'allow', priority: 100, allowRedirection: true },
+      ...(prefixes.length > 0 ? [{ ...refusal, commandPrefix: prefixes }] : []),
+      ...patterns.map((pattern) => ({ ...refusal, commandRegex: `${pattern}[ "]` })),
+    ],
+  });
+}

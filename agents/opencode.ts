@@ -14,13 +14,16 @@ export const opencode: Adapter = {
   capsCalls: true,
   mcp: true,
 
-  invoke({ access, model, commands, dangerous, mcp }) {
+  invoke({ access, model, permissions, dangerous, mcp }) {
     const bypass = dangerous && access !== 'read';
-    const allowed = commands.flatMap((prefix) => [prefix, `${prefix} *`]).map((pattern) => [pattern, 'allow']);
+    const rules = (prefixes: string[], decision: string): string[][] =>
+      prefixes.flatMap((prefix) => [prefix, `${prefix} *`]).map((pattern) => [pattern, decision]);
+    // The last rule that matches decides.
+    const bash = [['*', 'deny'], ...rules(permissions.allowed, 'allow'), ...rules(permissions.denied, 'deny')];
     // OpenCode allows everything unless it is told otherwise.
     const permission = {
       edit: access === 'edit' ? 'allow' : 'deny',
-      bash: { '*': 'deny', ...Object.fromEntries(allowed) },
+      bash: Object.fromEntries(bash),
       external_directory: 'deny',
     };
     const servers = Object.entries(mcp?.servers ?? {}).map(([name, server]) => [name, toServer(server)]);

@@ -1,10 +1,10 @@
-import { existsSync, rmdirSync, rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { removeWorktrees } from '../project/removal.ts';
 import { refsOf } from '../store/definition.ts';
 import { privateCheckoutOf } from '../store/home.ts';
 import type { StoredRun } from '../store/runs.ts';
-import { listDirectory } from '../system/disk/files.ts';
+import { removeIfEmpty } from '../system/disk/remove.ts';
 import { discardPrivateCheckout } from '../system/git/private-checkout.ts';
 import { Repo } from '../system/git/repo.ts';
 import { deleteRefs } from '../system/git/worktree.ts';
@@ -38,7 +38,7 @@ export async function removeRun(
   }
   for (const folder of [files.logs, files.scratch]) {
     rmSync(folder, { recursive: true, force: true });
-    if (existsSync(dirname(folder)) && listDirectory(dirname(folder)).length === 0) rmdirSync(dirname(folder));
+    removeIfEmpty(dirname(folder));
   }
   rmSync(directory, { recursive: true, force: true });
 }

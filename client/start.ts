@@ -16,7 +16,7 @@ import { endWorker, ensureWorker, externalCluster, launchServer, WORKFLOW_TASK_T
 import { findLocal, type RunRef, refOf } from './runs.ts';
 import { stopAndWait } from './signal.ts';
 
-/** The options of `ralph run`, in camelCase, and what to work on. With none of the three, the plan that is found. */
+/** The options of `ralph run`, in camelCase, and what to work on. With none of these, the plan that is found. */
 export interface StartOptions extends GivenOptions {
   /** As in `ralph run "TASK"`. */
   task?: string;
@@ -24,11 +24,14 @@ export interface StartOptions extends GivenOptions {
   compose?: string;
   /** Only write a plan, from `task` or the spec, as `ralph plan` does. */
   planOnly?: boolean;
+  /** Only review the branch since this commit, as `ralph review` does. An empty string means the main branch. */
+  reviewSince?: string;
 }
 
 /** Works out what a run would be. It starts nothing and writes nothing. */
-export function draft({ task = '', compose, planOnly, ...flags }: StartOptions = {}): Promise<Draft> {
+export function draft({ task = '', compose, planOnly, reviewSince, ...flags }: StartOptions = {}): Promise<Draft> {
   const given = resolveGivenPaths(mergeOptions(parseEnvironment(process.env), parseGiven(flags)));
+  if (reviewSince !== undefined) return draftRun(ralphHome(), { kind: 'review', argument: reviewSince, given });
   const kind: RunRequest['kind'] = compose ? 'compose' : planOnly ? 'plan' : 'run';
   return draftRun(ralphHome(), { kind, argument: compose ?? task, given });
 }

@@ -45,13 +45,54 @@ export interface Review {
   verdict: Verdict;
   why: string;
   followUp: string;
+  /** Those of the changes that it was asked to rule on which it rejects, by path. */
+  rejected?: string[];
+  /** What became of a person's notes. */
+  notes?: string;
+}
+
+/** Something that a review of a whole branch wants done. */
+export interface Finding {
+  title: string;
+  why: string;
 }
 
 export function readReview(message: string): Review | null {
   const answer = lastObject(message, 'verdict');
   const verdict = textOf(answer?.verdict, 20).toUpperCase();
   if (verdict !== 'RUGGED' && verdict !== 'FRAGILE' && verdict !== 'UNKNOWN') return null;
-  return { verdict, why: textOf(answer?.why, 2000), followUp: textOf(answer?.followUp, 160) };
+  const rejected = [answer?.rejected ?? []]
+    .flat()
+    .slice(0, 200)
+    .map((path) => textOf(path, 500))
+    .filter(Boolean);
+  const notes = textOf(answer?.notes, 400);
+  return {
+    verdict,
+    why: textOf(answer?.why, 2000),
+    followUp: textOf(answer?.followUp, 160),
+    ...(rejected.length > 0 && { rejected }),
+    ...(notes && { notes }),
+  };
+}
+
+const MOST_FINDINGS = 10;
+
+/** The findings of a review of a whole branch, or null if it gave no verdict. A bare verdict other than RUGGED is one. */
+export function readFindings(message: string): Finding[] | null {
+  const review = readReview(message);
+  if (!review || review.verdict === 'RUGGED') return review && [];
+  const listed = [lastObject(message, 'verdict')?.findings ?? []]
+    .flat()
+    .slice(0, MOST_FINDINGS)
+    .map((one): Finding => {
+      const { title, why } = typeof one === 'string' ? { title: one, why: one.length > 160 ? one : '' } : Object(one);
+      return { title: textOf(title, 160) || textOf(why, 160), why: textOf(why, 2000) };
+    });
+  const titled = listed.filter(({ title }) => title);
+  return titled.length > 0
+    ? titled
+    : [{ title: review.followUp || oneLine(review.why, 160) || 'Remedy what the review found', why: review.why }];
 }
 
 export interface Judgement {

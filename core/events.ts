@@ -30,10 +30,11 @@ export interface LedgerEntry {
 }
 
 /**
- * Marks a warning that is treated apart. `iteration-cap` is dropped once the run is done. `saved-copy` names a copy,
- * which the closing summary lists by itself.
+ * Marks a warning that is treated apart. `iteration-cap` and `red-suite` are dropped once the run is done. `saved-copy`
+ * names a copy, and `accepted-change` a guarded change that the reviewer let stand. The closing summary lists those by themselves.
  */
-export type WarningKind = 'iteration-cap' | 'saved-copy';
+export const WARNING_KINDS = ['iteration-cap', 'red-suite', 'saved-copy', 'accepted-change'] as const;
+export type WarningKind = (typeof WARNING_KINDS)[number];
 
 export interface Warning {
   text: string;

@@ -1,3 +1,4 @@
+import { distinct } from './lists.ts';
 import { clip } from './text.ts';
 
 export const NOTE_LIMIT = 8000;
@@ -10,6 +11,8 @@ export type SignalName = (typeof SIGNALS)[number];
 export interface Message {
   now?: boolean;
   note?: string;
+  /** With `steer`: the note holds for the rest of the run, and not only for the task in hand. */
+  always?: boolean;
   model?: string;
   component?: string;
   /** New caps, with `resume`. */
@@ -20,6 +23,8 @@ export interface Message {
 export interface Inbox {
   stop: 'soon' | 'now' | null;
   notes: string[];
+  /** Those notes that hold for the rest of the run. */
+  standing?: string[];
   escalation: { model: string | null } | null;
   resume: { options: object } | null;
 }
@@ -35,6 +40,7 @@ export function readMessage(payload: unknown): Message {
   return {
     now: payload.now === true,
     note: text(payload.note ?? payload.text, NOTE_LIMIT),
+    always: payload.always === true || undefined,
     model: /^\w[\w.:/@[\]-]*$/.exec(text(payload.model, 200) ?? '')?.[0],
     component: text(payload.component, 200),
     options: isRecord(payload.options) ? payload.options : undefined,
@@ -51,10 +57,17 @@ export function receive(inbox: Inbox, signal: SignalName, message: Message): Inb
     case 'stop':
       return { ...inbox, stop: message.now || inbox.stop === 'now' ? 'now' : 'soon' };
     case 'steer':
-      return { ...inbox, notes };
+      return message.always
+        ? { ...inbox, notes, standing: withStanding(inbox.standing, [message.note]) }
+        : { ...inbox, notes };
     case 'escalate':
       return { ...inbox, notes, escalation: { model: message.model ?? null } };
     case 'resume':
       return { ...inbox, notes, resume: { options: { ...inbox.resume?.options, ...message.options } } };
   }
+}
+
+/** The notes that hold for the rest of the run, after more have come. */
+export function withStanding(earlier: readonly string[] = [], more: readonly (string | undefined)[] = []): string[] {
+  return distinct([...earlier, ...more]).slice(-NOTES_HELD);
 }

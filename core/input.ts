@@ -43,6 +43,8 @@ export interface OpenedRun extends Backlog {
   isComponent: boolean;
   searchAttributes: boolean;
   needsPlan: boolean;
+  /** The run is a `ralph review`. */
+  onlyReviews?: boolean;
   /** The state in which an earlier execution ended. */
   saved: LoopState | BuildState | null;
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { PLACEHOLDER, PLACEHOLDERS } from './commit-message.ts';
 import { parseDuration } from './duration.ts';
 
 // Each type takes a value as YAML gives it or as a flag or variable spells it, and says what it expects in its error.
@@ -54,10 +55,26 @@ export function duration(leastMs: number) {
 
 export function choice<const T extends readonly string[]>(values: T) {
   return converted<T[number]>(`one of ${values.join(', ')}`, (value) =>
-    // YAML 1.1 tools save `off` as `false`.
-    values.find((known) => known === value.toLowerCase().replace(/^false$/, 'off')),
+    // YAML 1.1 tools save `on` and `off` as `true` and `false`.
+    values.find(
+      (known) =>
+        known ===
+        value
+          .toLowerCase()
+          .replace(/^false$/, 'off')
+          .replace(/^true$/, 'on'),
+    ),
   ).meta({ examples: [...values] });
 }
+
+export const commitTemplate = converted(
+  `a message with no other placeholders than ${PLACEHOLDERS.map((name) => `{{${name}}}`).join(', ')}`,
+  (value) => {
+    const names = [...value.matchAll(PLACEHOLDER)].map(([, name = '']) => name.toLowerCase());
+    const isKnown = (name: string): boolean => PLACEHOLDERS.some((known) => known === name);
+    return value && value.length <= 2000 && names.every(isKnown) ? value.replace(/\r\n?/g, '\n') : undefined;
+  },
+);
 
 /** A gate is a command, or a mapping that holds one, as other runners' gate files have it. */
 const gate = z.union([

@@ -49,6 +49,7 @@ const ORIGINS: Record<TaskOrigin, OriginRules> = {
   plan: { ...USUAL, writtenByPerson: true },
   request: { ...USUAL, writtenByPerson: true, openEnded: true, needsGreenSuite: true },
   finding: { ...USUAL, idPrefix: 'FINDING', writtenByPerson: true },
+  review: { ...USUAL, idPrefix: 'REVIEW' },
   gates: { ...USUAL, idPrefix: 'GATES', commitType: 'chore', comesFirst: true, mayChangeNothing: true },
   check: {
     ...USUAL,

@@ -84,6 +84,8 @@ export interface Recorded extends Backlog, Spending {
   /** Only a later score can tell whether this task did its job. */
   provisional: boolean;
   phaseEnded: boolean;
+  /** The iteration was cut short before the agent could finish, so the next one calls it again. */
+  needsAgent?: boolean;
   invalidations: number;
   /** Set by a STOP file, or by a problem that only a person can remove. */
   ending: Ending | null;
@@ -91,7 +93,7 @@ export interface Recorded extends Backlog, Spending {
 
 export type Checkpoint = Backlog &
   (
-    | { kind: 'green'; checked: boolean; tiers: number[] }
+    | { kind: 'green'; checked: boolean; tiers: number[]; needsReview?: boolean }
     | { kind: 'reopened'; keys: string[] }
     | { kind: 'halt'; ending: Ending }
     | { kind: 'interrupted' }

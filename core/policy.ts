@@ -1,5 +1,5 @@
 import { formatDuration } from './duration.ts';
-import type { Inbox } from './inbox.ts';
+import { type Inbox, withStanding } from './inbox.ts';
 import {
   type Approach,
   historyOf,
@@ -34,7 +34,7 @@ export function decideNextStep(state: LoopState, limits: Limits, stop: Inbox['st
   if (closing) return due;
   const ending = stopOrCap(state, limits, stop);
   if (ending) return { kind: 'end', ending };
-  if (due?.kind === 'baseline' || due?.kind === 'checkpoint') return due;
+  if (due?.kind === 'baseline' || due?.kind === 'checkpoint' || due?.kind === 'review') return due;
   if (limits.maxIterations > 0 && state.iterations >= limits.maxIterations) {
     return { kind: 'end', ending: exhausted(`${count(limits.maxIterations, 'iteration')} (--max-iterations)`) };
   }
@@ -45,9 +45,9 @@ export function stopOrCap(state: LoopState, limits: Limits, stop: Inbox['stop'])
   return (stop && STOPPED) ?? timeCap(state.elapsedMs, limits) ?? costCap(state.sharedCostUsd, limits);
 }
 
-/** The judging was interrupted. The final checks stay due, so that `resume` judges what is left. */
+/** The judging or the final review was interrupted. The step stays due, so that `resume` does what is left. */
 export function afterUnjudged(state: LoopState, why: string, limits: Limits, stop: Inbox['stop']): LoopState {
-  const escalation: Ending = { state: 'escalated', reason: `a scenario could not be judged: ${why}` };
+  const escalation: Ending = { state: 'escalated', reason: why };
   return { ...state, ending: state.ending ?? stopOrCap(state, limits, stop) ?? escalation };
 }
 
@@ -67,8 +67,12 @@ export function costCap(costUsd: number | null, { maxTotalCostUsd }: Pick<Limits
 }
 
 /** Applies the notes and the escalation that people have sent since the last step. */
-export function afterMessages(state: LoopState, inbox: Pick<Inbox, 'notes' | 'escalation'>): LoopState {
-  const noted = { ...state, notes: [...state.notes, ...inbox.notes].slice(-NOTES_KEPT) };
+export function afterMessages(state: LoopState, inbox: Pick<Inbox, 'notes' | 'standing' | 'escalation'>): LoopState {
+  const noted = {
+    ...state,
+    notes: [...state.notes, ...inbox.notes].slice(-NOTES_KEPT),
+    ...(inbox.standing && { standing: withStanding(state.standing, inbox.standing) }),
+  };
   // A note is for the agent, so the agent is called even where finished work was waiting.
   if (!inbox.escalation) return inbox.notes.length > 0 ? { ...noted, workDone: false, hasNewMessage: true } : noted;
   return {
@@ -112,7 +116,11 @@ export function afterIteration(before: LoopState, attempt: IterationOutcome, lim
     due: limits.sleep > 0 ? [{ kind: 'sleep' }] : [],
   };
   if (recorded.result === 'cut') {
-    return { ...state, trouble: historyOf(task, before), workDone: interruption?.workDone ?? true };
+    return {
+      ...state,
+      trouble: historyOf(task, before),
+      workDone: !recorded.needsAgent && (interruption?.workDone ?? true),
+    };
   }
   const history = withApproach(historyOf(task, before), approach);
   const judged = { ...state, diagnose: false, workDone: false, hasNewMessage: false };

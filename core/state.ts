@@ -1,3 +1,4 @@
+import { distinct } from './lists.ts';
 import type { Options } from './options.ts';
 import type { TaskRef } from './outcomes.ts';
 import type { Ending } from './status.ts';
@@ -39,6 +40,8 @@ export interface TaskHistory {
 export type PendingStep =
   | { kind: 'plan'; why: string | null }
   | { kind: 'baseline' }
+  /** All that `ralph review` does. */
+  | { kind: 'review' }
   | { kind: 'checkpoint'; final: boolean }
   /** `history` is the task's, for the case that a person's message earns it another attempt. */
   | { kind: 'block'; task: TaskRef; why: string; history?: TaskHistory }
@@ -62,6 +65,8 @@ export interface LoopState {
   workDone: boolean;
   /** What people have said, for the prompts of the task in hand. */
   notes: string[];
+  /** What they have said for the rest of the run. */
+  standing?: string[];
   /** A note or an escalation has come that no implementing agent has been given yet. */
   hasNewMessage?: boolean;
   /** Tasks given up since the last one that was verified. */
@@ -79,14 +84,14 @@ export interface LoopState {
 
 export type AgentChoice = 'main' | 'review' | 'fallback';
 
-export function initialState(needsPlan: boolean): LoopState {
+export function initialState(due: PendingStep[]): LoopState {
   return {
     serial: 1,
     iterations: 0,
     costUsd: null,
     sharedCostUsd: null,
     elapsedMs: 0,
-    due: needsPlan ? [{ kind: 'plan', why: null }, { kind: 'baseline' }] : [{ kind: 'baseline' }],
+    due,
     trouble: null,
     strong: null,
     diagnose: false,
@@ -101,4 +106,9 @@ export function initialState(needsPlan: boolean): LoopState {
     checked: true,
     ending: null,
   };
+}
+
+/** Every note that holds for the task in hand. */
+export function notesOf({ notes, standing = [] }: Pick<LoopState, 'notes' | 'standing'>): string[] {
+  return distinct([...standing, ...notes]);
 }

@@ -1,7 +1,8 @@
 export type TaskStatus = 'pending' | 'in_progress' | 'done' | 'blocked';
 
 /** Where a task came from: the plan, the command line, or one of the engine's own reasons to add work. */
-export type TaskOrigin = 'plan' | 'request' | 'gates' | 'check' | 'repair' | 'scenarios' | 'finding' | 'land';
+export type TaskOrigin =
+  'plan' | 'request' | 'gates' | 'check' | 'repair' | 'scenarios' | 'finding' | 'review' | 'land';
 
 /** A task as `status` and `tasks --json` show it. */
 export interface TaskSummary {

@@ -59,7 +59,7 @@ export function withTask(plan: Plan, after: PlanTask, task: Task): string {
   const indent = after.prefix.replace(/[^\t]/g, ' ');
   const lines =
     plan.form === 'headings'
-      ? ['', `${after.prefix}${title}`, ...fields]
+      ? ['', `${after.prefix}${title}`, '', ...fields]
       : [`${after.prefix}${box} ${title}`, ...fields.map((field) => indent + field)];
   const newline = newlineOf(plan.text);
   return plan.text.slice(0, after.end) + newline + lines.join(newline) + plan.text.slice(after.end);

@@ -4,7 +4,7 @@ import type { Facts } from '../store/facts.ts';
 import { findProgram } from '../system/process/find.ts';
 import { programsIn } from '../system/shell.ts';
 import { readGates } from './config.ts';
-import { detectTestCommand } from './detect.ts';
+import { Survey } from './survey/index.ts';
 
 export interface Commands {
   gates: string[];
@@ -12,22 +12,47 @@ export interface Commands {
   suite: string | null;
 }
 
+export function surveyOf({ workdir, repo }: Pick<RunDefinition, 'workdir' | 'repo'>): Survey {
+  return new Survey(workdir, repo.root);
+}
+
 /** The commands that hold for every task. They are read afresh, so a person's change to the gates is taken up. */
 export function commandsOf(definition: RunDefinition, facts?: Pick<Facts, 'suite'>): Commands {
-  const gates = readGates(definition.origin, definition.given);
+  const gates = readGates(definition.origin, definition.given) ?? definition.learned.gates;
   // A component must keep the whole suite green only if it was green before the build began.
   if (definition.child && !definition.child.suiteGreen) return { gates, suite: null };
   return {
     gates,
-    suite: definition.options.testCmd ?? (facts?.suite.empty ? null : usableTestCommand(definition.workdir)),
+    suite: definition.options.testCmd ?? (facts?.suite.empty ? null : detectedTests(definition).join(' && ') || null),
   };
 }
 
-function usableTestCommand(workdir: string): string | null {
-  const detected = detectTestCommand(workdir);
-  return detected && programsIn(detected).every((program) => findProgram(program)) ? detected : null;
+/** The test commands of the repository's projects that can run here. */
+export function detectedTests(definition: RunDefinition): string[] {
+  return surveyOf(definition).tests.filter(
+    (command) => canRun(definition, command) && !definition.learned.testsLeftOut.includes(command),
+  );
 }
 
-export function nothingCanCheck(tasks: readonly Task[], { gates, suite }: Commands): boolean {
-  return !suite && gates.length === 0 && !tasks.some(({ validation, judge }) => validation || judge);
+/** The project's own checks, which become gates if they are green at the start. None if the user has given gates. */
+export function candidateGates(definition: RunDefinition): string[] {
+  if (readGates(definition.origin, definition.given)) return [];
+  return surveyOf(definition).checks.filter(
+    (command) => canRun(definition, command) && command !== definition.options.testCmd,
+  );
+}
+
+/** A container has a PATH of its own. */
+function canRun({ options }: RunDefinition, command: string): boolean {
+  return Boolean(options.devcontainer) || programsIn(command).every((program) => findProgram(program));
+}
+
+/** A linter that the engine found by itself says nothing about whether a task is done, so it does not count. */
+export function nothingCanCheck(
+  definition: RunDefinition,
+  tasks: readonly Task[],
+  { gates, suite }: Commands,
+): boolean {
+  const given = gates.filter((gate) => !definition.learned.gates.includes(gate));
+  return !suite && given.length === 0 && !tasks.some(({ validation, judge }) => validation || judge);
 }

@@ -30,11 +30,13 @@ export function configFiles(directory: string, { gates, mcpConfig }: ParsedOptio
   return [...new Set([...CONFIG_FILES, ...GATE_FILES, ...named].map((name) => resolve(directory, name)))];
 }
 
-export function readGates(directory: string, given: ParsedOptions): string[] {
+/** The gates that the user has given, or null if they have said nothing about gates. */
+export function readGates(directory: string, given: ParsedOptions): string[] | null {
   const gates = given.gates ?? readConfig(directory).gates;
   if (Array.isArray(gates)) return gates;
+  if (gates?.toLowerCase() === 'none' && !isFile(resolve(directory, gates))) return [];
   const file = gates ? resolve(directory, gates) : GATE_FILES.map((name) => join(directory, name)).find(isFile);
-  if (!file) return [];
+  if (!file) return null;
   if (!isFile(file)) {
     throw new UsageError(
       `There is no gates file at ${file}. Name a file of commands, or list them in ralph.yml:\n\n  gates:\n    - npm run lint`,
@@ -53,5 +55,5 @@ export function readGates(directory: string, given: ParsedOptions): string[] {
   // A wgm.yml may be there for its other settings. A file that was named for its gates must have some.
   if (gates || typeof yaml.value === 'string')
     throw yaml.errorAt([], 'no gates found. Write "gates:", and under it one "- command" a line.');
-  return [];
+  return null;
 }

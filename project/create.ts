@@ -1,5 +1,5 @@
 import { mkdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { isLive } from '../core/status.ts';
 import { openWorkspace } from '../store/checkout.ts';
@@ -10,8 +10,9 @@ import { Journal } from '../store/journal.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
 import type { StoredRun } from '../store/runs.ts';
 import { isInside } from '../system/disk/paths.ts';
-import type { Draft } from './draft.ts';
+import { type Draft, describeMode } from './draft.ts';
 import { checkAgents, checkCommands, checkConfinement, checkGit, checkWritable } from './preflight.ts';
+import { inheritMemories } from './records.ts';
 import { makeShadow } from './shadow.ts';
 import { classifyUncommitted } from './uncommitted.ts';
 import { makeWorktree } from './worktrees.ts';
@@ -92,6 +93,14 @@ async function writeRunToDisk(
   definition.start = await workspace.repo.head();
   writeFacts(home, definition, { ...blankFacts(definition.job.tasks), ...adopted });
   writeDefinition(home, definition);
+  if (definition.files.areLocal) {
+    const folders = [definition.workdir, dirname(definition.files.plan ?? definition.files.reviews)];
+    inheritMemories(definition.files, [
+      ...folders.map((one) => join(one, 'MEMORIES.md')),
+      join(definition.workdir, '.wgm', 'memories.md'),
+    ]);
+  }
+  journal.add('mode', 0, { type: 'section', text: describeMode(definition) });
   for (const note of notes) journal.warn(note);
   return definition;
 }

@@ -7,11 +7,11 @@ import type { Options, ParsedOptions } from '../core/options.ts';
 import { isOpen, newTask, type Task } from '../core/task.ts';
 import { count, listSome, oneLine } from '../core/text.ts';
 import { PlanFile } from '../plan/index.ts';
-import { type Job, NO_JOB, type RunDefinition } from '../store/definition.ts';
+import { type Job, learnedSchema, NO_JOB, type RunDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
 import { digest } from '../system/disk/digest.ts';
 import { isDirectory, isFile } from '../system/disk/files.ts';
-import { realPath } from '../system/disk/paths.ts';
+import { displayPath, realPath } from '../system/disk/paths.ts';
 import { MAX_FILE_BYTES, readUserText } from '../system/disk/user-text.ts';
 import { findRepo, Repo, type RepoInfo } from '../system/git/repo.ts';
 import { commandsOf, nothingCanCheck } from './commands.ts';
@@ -20,15 +20,20 @@ import { resolveOptions } from './config.ts';
 import { ignoredFilesNeeded } from './install.ts';
 import { findPlan, locateFiles, requirePlan } from './locate.ts';
 import { checkTemplates } from './prompts/render.ts';
+import { withLocalRecords } from './records.ts';
+import { adviceOnCap } from './rehearsal.ts';
+import { draftReview } from './review.ts';
 import { readScenarios } from './scenarios.ts';
+import { conventionOf } from './survey/convention.ts';
+import { Folder } from './survey/folder.ts';
 import { taskFromTemplate } from './templates.ts';
 
 /** Marks the plan that `ralph init` writes, which `ralph plan` may replace. */
 export const STARTER_MARK = '<!-- starter plan -->';
 
 export interface RunRequest {
-  kind: 'run' | 'compose' | 'plan';
-  /** The TASK, or for `compose` the file. */
+  kind: 'run' | 'compose' | 'plan' | 'review';
+  /** The TASK, for `compose` the file, or for `review` the base. */
   argument: string;
   given: ParsedOptions;
   /** Set when a long-lived worker takes a run that was started elsewhere. */
@@ -55,7 +60,7 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
   const id = randomBytes(3).toString('hex');
   const key = remote?.key ?? `${options.name ?? 'ralph'}-${id}`;
   const text =
-    kind !== 'compose' && options.template
+    kind !== 'compose' && kind !== 'review' && options.template
       ? taskFromTemplate(home, origin, options.template, argument.trim())
       : argument.trim();
   if (Buffer.byteLength(text) > MAX_FILE_BYTES)
@@ -65,6 +70,8 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
   const shadow: RepoInfo = { root: origin, gitDir, commonDir: gitDir, hooksDir: join(gitDir, 'hooks'), kind: 'shadow' };
   const repo = (await findRepo(origin)) ?? shadow;
   const start = repo === shadow ? { sha: '', ref: null } : await new Repo(repo).head();
+  const located = locateFiles(origin, planPath, key, options);
+  const isLocal = options.records === 'local' || kind === 'review';
   const definition: RunDefinition = {
     key,
     name: options.name ?? key,
@@ -83,18 +90,20 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
     given,
     options,
     job,
-    files: locateFiles(origin, planPath, key, options),
+    files: isLocal ? withLocalRecords(home, located, { key, origin, workdir: origin, options }) : located,
+    learned: learnedSchema.parse({ convention: await conventionOf(new Repo(repo), new Folder(repo.root)) }),
     foreign: [],
     child: null,
   };
   checkTemplates(definition.files.templates);
+  if (kind === 'review') return draftReview(definition, text);
   readScenarios(definition.files.scenarios);
   const plan = planPath && job.request === null ? new PlanFile(planPath) : null;
   const tasks = plan?.read().tasks ?? job.tasks;
   const commands = commandsOf(definition);
   if (kind === 'compose') job.build = readBuild(definition, resolve(isFile(text) ? '.' : origin, text), commands);
   else if (plan && (options.parallel ?? 1) > 1 && tasks.some(isOpen)) job.build = splitPlan(plan, commands);
-  const notes = plan ? notesOn(plan, definition, nothingCanCheck(tasks, commands)) : [];
+  const notes = plan ? notesOn(plan, definition, nothingCanCheck(definition, tasks, commands)) : [];
   const lacking = repo !== shadow && (options.worktree || job.build) ? await ignoredFilesNeeded(definition) : [];
   if (lacking.length > 0) {
     const flags = lacking
@@ -116,7 +125,11 @@ function jobOf(
   options: Options,
 ): { job: Job; planPath: string | null } {
   if (kind === 'compose') return { job: { ...NO_JOB }, planPath: null };
-  if (kind === 'run' && !text) return { job: { ...NO_JOB }, planPath: requirePlan(origin, options.plan) };
+  if (kind === 'review') return { job: { ...NO_JOB, planOnly: true }, planPath: findPlan(origin, options.plan) };
+  if (kind === 'run' && !text) {
+    const hasOnlyFindings = !findPlan(origin, options.plan) && isFile(join(origin, 'REVIEWS.md'));
+    return { job: { ...NO_JOB }, planPath: hasOnlyFindings ? null : requirePlan(origin, options.plan) };
+  }
   if (kind === 'run' && (options.testCmd || options.completionPromise)) {
     const title = oneLine(text.split('\n')[0] ?? '', 200);
     const task = newTask({
@@ -152,22 +165,27 @@ function placeForNewPlan(kind: RunRequest['kind'], origin: string, key: string, 
   );
 }
 
-function notesOn(plan: PlanFile, { options, job }: RunDefinition, unchecked: boolean): Warning[] {
+function notesOn(plan: PlanFile, definition: RunDefinition, unchecked: boolean): Warning[] {
   const { tasks, warnings } = plan.read();
-  const open = tasks.filter(isOpen).length;
-  const overCap = !job.build && options.maxIterations > 0 && open > options.maxIterations;
+  const overCap = adviceOnCap(definition, tasks);
   return [
     ...warnings.slice(0, 10).map((warning) => ({ text: `${plan.path}, ${warning}` })),
-    ...(overCap
-      ? [
-          {
-            kind: 'iteration-cap' as const,
-            text: `the plan has ${open} open tasks, but the cap is ${count(options.maxIterations, 'iteration')}. Raise --max-iterations, or set it to 0.`,
-          },
-        ]
-      : []),
-    ...(unchecked && open > 0
+    ...(overCap ? [overCap] : []),
+    ...(unchecked && tasks.some(isOpen)
       ? [{ text: 'nothing can check this work, so the first task is to build a check. Give --test-cmd to skip that.' }]
       : []),
   ];
+}
+
+/** What a run is about to do, in a sentence. */
+export function describeMode({ job, files, options, workdir }: RunDefinition): string {
+  const plan = displayPath(workdir, files.plan ?? files.reviews);
+  if (job.reviewSince) return `Reviewing the commits since ${job.reviewSince.name}.`;
+  if (job.build) return `Building ${count(job.build.components.length, 'component')}, then integrating them.`;
+  if (job.request !== null) return `Writing a plan to ${plan}${job.planOnly ? '' : ', then working through it'}.`;
+  if (job.tasks.length === 0) return `Working through ${plan}.`;
+  const [until, cause] = options.testCmd
+    ? [`\`${oneLine(options.testCmd)}\` passes`, 'a test command']
+    : ['the agent makes its promise', 'a completion promise'];
+  return `Working on one task until ${until}. No plan is written, since ${cause} is given.`;
 }

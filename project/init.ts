@@ -2,12 +2,11 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import Mustache from 'mustache';
 import { stringify } from 'yaml';
-import { isFile, readText } from '../system/disk/files.ts';
-import { parseJsonObject } from '../system/disk/json.ts';
+import { readText } from '../system/disk/files.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { writeAtomically } from '../system/disk/write.ts';
-import { detectTestCommand } from './detect.ts';
 import { findPlan } from './locate.ts';
+import { Survey } from './survey/index.ts';
 
 export interface Initialised {
   testCmd: string | null;
@@ -18,14 +17,15 @@ export interface Initialised {
 
 /** Writes `ralph.yml` and `ralph/`. It overwrites nothing, and writes no file that would hide one of the user's. */
 export function initialise(directory: string, task: string | null): Initialised {
-  const testCmd = detectTestCommand(directory);
-  const gates = detectGates(directory, testCmd);
+  const survey = new Survey(directory);
+  const testCmd = survey.tests.join(' && ') || null;
+  const gates = survey.checks;
   const [title = '', ...rest] = task?.split('\n') ?? [
     testCmd
       ? 'Prove the toolchain: the project builds, and its tests run'
       : 'Set the project up, with one test that passes',
   ];
-  const yaml = (command: string): string => stringify(command).trim();
+  const yaml = (command: string): string => stringify(command, { lineWidth: 0 }).trim();
   const views: Record<string, object> = {
     'ralph.yml': { testCmd: testCmd && yaml(testCmd), gates: gates.map(yaml) },
     'ralph/SPEC.md': { goal: task ?? 'Say what is to be built, as its user would see it.' },
@@ -55,19 +55,4 @@ export function initialise(directory: string, task: string | null): Initialised 
     return { path, kept };
   });
   return { testCmd, gates, files };
-}
-
-/** Quick checks that the project already has. None are given if it has a gates file. */
-function detectGates(directory: string, testCmd: string | null): string[] {
-  const has = (file: string): boolean => isFile(join(directory, file));
-  if (has('wgm.yml') || has('.wgm/gates.yml')) return [];
-  const scripts =
-    parseJsonObject<{ scripts?: object }>(readText(join(directory, 'package.json')).replace(/^\ufeff/, ''))?.scripts ??
-    {};
-  const runner = /^(pnpm|yarn|bun) /.exec(testCmd ?? '')?.[1] ?? 'npm';
-  return [
-    ...['lint', 'typecheck'].filter((name) => name in scripts).map((name) => `${runner} run ${name}`),
-    ...(has('Cargo.toml') ? ['cargo check'] : []),
-    ...(has('go.mod') ? ['go vet ./...'] : []),
-  ];
 }

@@ -1,30 +1,12 @@
-import { basename, dirname, join, relative, resolve } from 'node:path';
-import { quote } from 'shell-quote';
+import { basename, join, relative, resolve } from 'node:path';
 import { distinct } from '../core/lists.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { inputFiles, recordFiles } from '../store/files.ts';
-import { isDirectory, isFile } from '../system/disk/files.ts';
 import { isInside } from '../system/disk/paths.ts';
 import { orNull } from '../system/git/git.ts';
 import { Repo } from '../system/git/repo.ts';
 import { cacheFolderOf, OUTPUT_FOLDER, smallFilesIn } from '../system/git/withheld.ts';
-import { findProgram } from '../system/process/find.ts';
-
-/** For each lockfile: the command that installs exactly what it locks, and the folder that this makes. */
-const INSTALLS: [lockfile: string, command: string, folder: string][] = [
-  ['pnpm-lock.yaml', 'pnpm install --frozen-lockfile', 'node_modules'],
-  ['yarn.lock', 'yarn install --frozen-lockfile', 'node_modules'],
-  ['bun.lock', 'bun install --frozen-lockfile', 'node_modules'],
-  ['bun.lockb', 'bun install --frozen-lockfile', 'node_modules'],
-  ['package-lock.json', 'npm ci', 'node_modules'],
-  ['npm-shrinkwrap.json', 'npm ci', 'node_modules'],
-  ['uv.lock', 'uv sync --frozen', '.venv'],
-  ['poetry.lock', 'poetry install', '.venv'],
-  ['Pipfile.lock', 'pipenv sync --dev', '.venv'],
-  ['Gemfile.lock', 'bundle install', 'vendor/bundle'],
-  ['composer.lock', 'composer install', 'vendor'],
-  ['mix.lock', 'mix deps.get', 'deps'],
-];
+import { Survey } from './survey/index.ts';
 
 export interface Setup {
   command: string;
@@ -32,20 +14,10 @@ export interface Setup {
   isRequired: boolean;
 }
 
-/** What makes a new worktree usable: `--setup`, or else the install commands of the lockfiles in and above the workdir. */
+/** What makes a new worktree usable: `--setup`, or else the install commands that the survey finds. */
 export function setupOf({ options, origin, originRepo }: RunDefinition): Setup | null {
   if (options.setup) return { command: options.setup, isRequired: true };
-  const found = new Map<string, { command: string; isInstalled: boolean }>();
-  for (let directory = origin; isInside(originRepo.root, directory); directory = dirname(directory)) {
-    for (const [lockfile, install, folder] of INSTALLS) {
-      if (found.has(folder) || !isFile(join(directory, lockfile)) || !findProgram(install.split(' ')[0] ?? ''))
-        continue;
-      const command = directory === origin ? install : `(cd ${quote([relative(origin, directory)])} && ${install})`;
-      found.set(folder, { command, isInstalled: isDirectory(join(directory, folder)) });
-    }
-    if (directory === originRepo.root) break;
-  }
-  const all = [...found.values()];
+  const all = new Survey(origin, originRepo.root).installs;
   return all.length > 0
     ? {
         command: all.map(({ command }) => command).join(' && '),

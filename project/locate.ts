@@ -95,5 +95,7 @@ export function locateFiles(directory: string, plan: string | null, key: string,
     configs: configFiles(directory, options),
     templates: join(directory, 'ralph', 'prompts'),
     scenarios: hasScenarios ? scenarios : null,
+    areLocal: false,
+    vacated: [],
   };
 }

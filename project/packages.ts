@@ -8,7 +8,8 @@ import { oneLine } from '../core/text.ts';
 import { isDirectory, isFile, listDirectory } from '../system/disk/files.ts';
 import { readUserText } from '../system/disk/user-text.ts';
 import { readYaml } from '../system/disk/yaml-file.ts';
-import { isPlaceholder } from './detect.ts';
+import { Folder } from './survey/folder.ts';
+import { isPlaceholder, node, scriptsOf } from './survey/node.ts';
 
 const MAX_DEPTH = 5;
 
@@ -17,7 +18,7 @@ interface Member {
   folder: string;
   description: unknown;
   dependencies: string[];
-  validation: string | null;
+  validation: string;
 }
 
 interface PackageWorkspace {
@@ -51,7 +52,7 @@ export function draftComposeFile(root: string): string {
     task: `Say here what is to be done in ${member.name}.`,
     interface: typeof member.description === 'string' && member.description ? member.description : undefined,
     files: [`${member.folder}/**`],
-    validation: member.validation ?? validation,
+    validation: member.validation,
   }));
   return `# A draft. Write each task, and delete the components that need no work.\n${stringify({ setup, components, integration: { validation } }, { lineWidth: 0 })}`;
 }
@@ -89,6 +90,7 @@ function nodeWorkspace(root: string): PackageWorkspace | null {
     : readManifest(join(root, 'package.json'))?.workspaces;
   const patterns: unknown = Array.isArray(declared) ? declared : declared?.packages;
   if (!Array.isArray(patterns)) return null;
+  const top = new Folder(root);
   const members = manifestsIn(root, patterns.map(String), 'package.json').map(([folder, manifest]): Member => {
     const name = String(manifest.name ?? folder);
     const hasTests = typeof manifest.scripts?.test === 'string' && !isPlaceholder(manifest.scripts.test);
@@ -103,15 +105,30 @@ function nodeWorkspace(root: string): PackageWorkspace | null {
       folder,
       description: manifest.description,
       dependencies,
-      validation: hasTests ? quote(command) : null,
+      validation: hasTests ? quote(command) : rootTestsOf(top, folder),
     };
   });
+  const isScripted = members.some(({ folder }) => node.test(new Folder(join(root, folder))));
   const setup = pnpm
     ? 'pnpm install'
     : isFile(join(root, 'package-lock.json'))
       ? 'npm ci'
       : 'npm install --no-package-lock';
-  return { members, setup, validation: pnpm ? 'pnpm -r test' : 'npm test --workspaces --if-present' };
+  return {
+    members,
+    setup,
+    validation:
+      node.test(top) ?? (isScripted ? (pnpm ? 'pnpm -r test' : 'npm test --workspaces --if-present') : 'node --test'),
+  };
+}
+
+/** For a package with no test script of its own: the root's test runner, on that package's folder alone. */
+function rootTestsOf(root: Folder, folder: string): string {
+  const script = scriptsOf(root).get('test') ?? '';
+  const command = node.test(root);
+  if (!command || !/(^|&& )(\w+=\S+ )*(vitest|jest|playwright test)\b[^&|;]*$/.test(script))
+    return `cd ${quote([folder])} && ${/\bmocha\b/.test(script) ? 'npx --no -- mocha' : 'node --test'}`;
+  return `${command}${command.startsWith('npm') ? ' --' : ''} ${quote([`${folder}/`])}`;
 }
 
 function cargoWorkspace(root: string): PackageWorkspace | null {

@@ -18,7 +18,7 @@ import { clearDeadEngineLock } from '../system/git/locks.ts';
 import { Repo } from '../system/git/repo.ts';
 import { findProgram } from '../system/process/find.ts';
 import { programsIn } from '../system/shell.ts';
-import { commandsOf } from './commands.ts';
+import { commandsOf, nothingCanCheck, surveyOf } from './commands.ts';
 
 // What must hold before the first paid call. Each error says how to fix it.
 
@@ -122,7 +122,11 @@ export function checkAgents(home: string, definition: RunDefinition): void {
 
 export function checkCommands(definition: RunDefinition, tasks: readonly Task[]): void {
   const { gates, suite } = commandsOf(definition);
-  const { build } = definition.job;
+  const { build, planOnly } = definition.job;
+  if (definition.job.reviewSince) return;
+  // Otherwise an agent would be paid to build a check that the project already has.
+  if (!planOnly && tasks.some(isOpen) && nothingCanCheck(definition, tasks, { gates, suite }))
+    checkPrograms(definition, surveyOf(definition).tests, "the project's test command");
   checkPrograms(definition, gates, 'a gate');
   checkPrograms(definition, distinct([suite]), '--test-cmd');
   const checks = [...tasks, ...(build?.components ?? [])].map(({ validation }) => validation);

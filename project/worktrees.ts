@@ -4,10 +4,10 @@ import type { Checkout } from '../store/checkout.ts';
 import { branchOf, type RunDefinition } from '../store/definition.ts';
 import { inputFiles, recordFiles, relocate } from '../store/files.ts';
 import { runDirectory } from '../store/home.ts';
-import { isDirectory, listDirectory } from '../system/disk/files.ts';
+import { isDirectory, isFile, listDirectory } from '../system/disk/files.ts';
 import { isInside, movePath } from '../system/disk/paths.ts';
 import { Repo } from '../system/git/repo.ts';
-import { addWorktree, type WorktreeSpec } from '../system/git/worktree.ts';
+import { addWorktree, copyMissingHooks, type WorktreeSpec } from '../system/git/worktree.ts';
 import { removeWorktree } from './removal.ts';
 
 /**
@@ -32,9 +32,18 @@ export async function makeWorktree(
     hide,
   });
   const move = (path: string): string => movePath(path, from.root, repo.root);
+  const hooks = copyMissingHooks(from, repo);
+  // A spec that is as it was committed can be part of the work here too, since a reviewer may accept a change to it.
+  const committed = await new Repo(repo).unchanged(
+    files.specs.filter((path) => isFile(path) && isInside(from.root, path)).map((path) => relative(from.root, path)),
+  );
+  const isCommitted = (path: string): boolean => committed.includes(relative(from.root, path));
   const foreign = [
-    ...[...inputs, ...ignored].filter((path) => isInside(from.root, path)).map(move),
+    ...[...inputs.filter((path) => !isCommitted(path)), ...ignored]
+      .filter((path) => isInside(from.root, path))
+      .map(move),
     ...(hide ? [join(repo.root, hide)] : []),
+    ...hooks,
   ];
   mkdirSync(move(source.workdir), { recursive: true });
   return { repo, workdir: move(source.workdir), files: relocate(files, from.root, repo.root), foreign };

@@ -12,10 +12,22 @@ export const checkResultSchema = z.object({
   /** It exited 0, and its runner selected no tests. */
   empty: z.boolean(),
   durationMs: z.number(),
+  /** It did not end by itself. `watcher` is a command that waits for files to change. */
+  hung: z.enum(['timeout', 'watcher']).optional(),
   /** The end of the output, for a red check or a reviewer. */
   output: z.string(),
 });
 export type CheckResult = z.infer<typeof checkResultSchema>;
+
+export const startingChecksSchema = z.object({
+  /** The gates that are red. */
+  red: z.array(checkResultSchema),
+  suite: checkResultSchema.nullable(),
+  interrupted: z.boolean(),
+  /** What would stop the run later on, with its fix. */
+  obstacle: z.string().optional(),
+});
+export type StartingChecks = z.infer<typeof startingChecksSchema>;
 
 export const validationReportSchema = z.object({
   head: z.string(),
@@ -24,7 +36,7 @@ export const validationReportSchema = z.object({
   changes: z.array(changeSchema),
   /** Whether any of it is the agent's. */
   worked: z.boolean(),
-  /** Changes to existing tests, which stand only if the reviewer accepts them. */
+  /** Changes to existing tests, to what a check runs, or to the spec. They stand only if the reviewer accepts them. */
   testChanges: z.array(z.object({ change: changeSchema.nullable(), what: z.string() })),
   drift: z.array(z.string()),
   checks: z.array(checkResultSchema),
@@ -60,6 +72,12 @@ export const attemptSchema = z.object({
     .nullable(),
   /** What the agent did that fails the attempt. */
   refusals: z.array(z.string()),
+  /** The commands that the agent was denied. */
+  denied: z.array(z.string()).optional(),
+  /** A denial keeps the task from being done, so a person is asked, and the agent is then called again. */
+  isDenied: z.boolean().optional(),
+  /** Where the agent has moved the plan, as a task may ask. */
+  movedPlan: z.string().optional(),
   /** Remarks for the next prompt, which do not fail the attempt. */
   remarks: z.array(z.string()),
   /** Why a person must look before the work is judged, such as a collision with a commit of theirs. */

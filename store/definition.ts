@@ -1,12 +1,13 @@
 import { join } from 'node:path';
 import * as z from 'zod';
+import { USUAL_CONVENTION } from '../core/commit-message.ts';
 import { UsageError } from '../core/errors.ts';
 import { listDirectory } from '../system/disk/files.ts';
 import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { headSchema, repoInfoSchema } from '../system/git/repo.ts';
 import { runFilesSchema } from './files.ts';
 import { runDirectory } from './home.ts';
-import { graphNodeSchema, optionsSchema, parsedOptionsSchema, taskSchema } from './schemas.ts';
+import { conventionSchema, graphNodeSchema, optionsSchema, parsedOptionsSchema, taskSchema } from './schemas.ts';
 
 export const componentSchema = graphNodeSchema.extend({
   tasks: z.array(taskSchema),
@@ -30,7 +31,7 @@ export type Build = z.infer<typeof buildSchema>;
 export const jobSchema = z.object({
   /** What the plan is to be written from, when the run starts by having one written. */
   request: z.string().nullable(),
-  /** `ralph plan`: the run ends when the plan is written. */
+  /** `ralph plan` and `ralph review`: the run writes one file, commits nothing, and ends. */
   planOnly: z.boolean(),
   /** Tasks that are in no plan file. */
   tasks: z.array(taskSchema),
@@ -43,9 +44,26 @@ export const jobSchema = z.object({
   otherChecks: z.array(z.string()),
   /** Text for every prompt, about the rest of a composed build. */
   context: z.string(),
+  /** What a person wants of the work as a whole, for a loop that does not have the plan which says it. */
+  intent: z.object({ request: z.string(), preamble: z.string() }).nullable().default(null),
+  /** `ralph review`: the commit since which the branch is reviewed, and the name that the person knows it by. */
+  reviewSince: z.object({ sha: z.string(), name: z.string() }).nullable().default(null),
   build: buildSchema.nullable(),
 });
 export type Job = z.infer<typeof jobSchema>;
+
+/** What the run has found out about the repository, and goes by. */
+export const learnedSchema = z.object({
+  /** The project's own checks that were green at the start. They are the gates, unless the user has given any. */
+  gates: z.array(z.string()).default([]),
+  /** Test commands of projects in subfolders that were red at the start. */
+  testsLeftOut: z.array(z.string()).default([]),
+  convention: conventionSchema.default(USUAL_CONVENTION),
+  /** The position of the wording of a commit message that the hooks last accepted. */
+  wording: z.number().default(0),
+  /** The plan was as the project's formatter wants it, and is to stay so. */
+  formatsPlan: z.boolean().default(false),
+});
 
 /**
  * The definition of a run. The commands that it runs come from here and from the repository, never from the workflow.
@@ -77,6 +95,7 @@ export const runDefinitionSchema = z.object({
   options: optionsSchema,
   job: jobSchema,
   files: runFilesSchema,
+  learned: learnedSchema.prefault({}),
   /** Absolute paths that the run neither snapshots nor commits. */
   foreign: z.array(z.string()),
   /** Set on a child loop of a build. */
@@ -93,6 +112,8 @@ export const NO_JOB: Job = {
   checks: [],
   otherChecks: [],
   context: '',
+  intent: null,
+  reviewSince: null,
   build: null,
 };
 

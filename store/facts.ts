@@ -3,10 +3,17 @@ import * as z from 'zod';
 import type { Task } from '../core/task.ts';
 import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { changeSchema, gitEntrySchema } from '../system/git/repo.ts';
-import { attemptSchema } from './attempt.ts';
+import { attemptSchema, startingChecksSchema } from './attempt.ts';
 import type { RunDefinition } from './definition.ts';
 import { runDirectory } from './home.ts';
-import { buildStateSchema, judgementSchema, loopStateSchema, taskSchema } from './schemas.ts';
+import {
+  buildStateSchema,
+  findingSchema,
+  judgementSchema,
+  loopStateSchema,
+  reviewSchema,
+  taskSchema,
+} from './schemas.ts';
 
 /**
  * What a loop knows that is too large or too private for its history. A phase changes a copy, and the copy is
@@ -64,6 +71,8 @@ export const factsSchema = z.object({
   /** Commands known to be green on a commit. */
   green: z.object({ commit: z.string(), commands: z.array(z.string()) }),
   suite: z.object({ green: z.boolean(), passed: z.number().nullable(), empty: z.boolean() }),
+  /** The `--test-cmd` that `suite` is about. It is empty for a detected command, and null before the first iteration. */
+  suiteGiven: z.string().nullable(),
   contextWindow: z.number().nullable(),
   /** Judgements of holdout scenarios, by file. */
   scores: z.record(z.string(), judgementSchema.extend({ commit: z.string(), best: z.number() })),
@@ -74,6 +83,18 @@ export const factsSchema = z.object({
   /** What the memories file promised for "next time" when the run began. */
   commitments: z.array(z.string()),
   lessons: z.array(z.string()),
+  /** What the rehearsal found on a commit, so that it need not run again after the plan is written. */
+  rehearsed: z.object({ commit: z.string(), checks: startingChecksSchema }).nullable(),
+  /** The test command that a person has been asked about because it hung. */
+  askedAboutHang: z.string().nullable(),
+  /** The commands that the agent was denied in the last attempt at the task in hand. */
+  denied: z.array(z.string()),
+  /** What became of each of a person's notes, by its text. */
+  noteOutcomes: z.array(z.object({ note: z.string(), outcome: z.string() })),
+  /** The last RUGGED verdict, and what it was given for. The same work is not paid to be reviewed twice. */
+  approval: z.object({ of: z.string(), review: reviewSchema }).nullable(),
+  /** The latest review of the whole diff, and how many there have been. */
+  branchReview: z.object({ commit: z.string(), round: z.number(), findings: z.array(findingSchema) }).nullable(),
 });
 export type Facts = z.infer<typeof factsSchema>;
 
@@ -105,6 +126,7 @@ export function blankFacts(added: Task[]): Facts {
     answeredInvalidations: [],
     green: { commit: '', commands: [] },
     suite: { green: false, passed: null, empty: false },
+    suiteGiven: null,
     contextWindow: null,
     scores: {},
     draft: null,
@@ -112,6 +134,12 @@ export function blankFacts(added: Task[]): Facts {
     lastPullRequest: null,
     commitments: [],
     lessons: [],
+    rehearsed: null,
+    askedAboutHang: null,
+    denied: [],
+    noteOutcomes: [],
+    approval: null,
+    branchReview: null,
   };
 }
 

@@ -8,6 +8,8 @@ export const runFilesSchema = z.object({
   ledger: z.string(),
   costs: z.string(),
   memories: z.string(),
+  /** The four above are outside the tree. */
+  areLocal: z.boolean().default(false),
   reviews: z.string(),
   /** The `progress.txt` that prompts for a prd.json have the agent keep. Writing it is not work. */
   agentLog: z.string().nullable(),
@@ -22,13 +24,27 @@ export const runFilesSchema = z.object({
   configs: z.array(z.string()),
   templates: z.string(),
   scenarios: z.string().nullable(),
+  /** Where records or the plan were before they moved. The next commit takes their removal along. */
+  vacated: z.array(z.string()).default([]),
 });
 export type RunFiles = z.infer<typeof runFilesSchema>;
 
 /** The files in which the engine keeps its records. They are committed along with each task. */
-export function recordFiles({ plan, progress, ledger, costs, memories, reviews, agentLog }: RunFiles): string[] {
-  return [plan, progress, ledger, costs, memories, reviews, agentLog].filter((path) => path !== null);
+export function recordFiles({
+  plan,
+  progress,
+  ledger,
+  costs,
+  memories,
+  reviews,
+  agentLog,
+  vacated,
+}: RunFiles): string[] {
+  return [plan, progress, ledger, costs, memories, reviews, agentLog, ...vacated].filter((path) => path !== null);
 }
+
+/** The records that the engine alone writes, and that `--records local` keeps out of the tree. */
+export const OWN_RECORDS = ['progress', 'ledger', 'costs', 'memories'] as const;
 
 /** The prompt, specs, configuration and templates. They may be uncommitted when a run starts. */
 export function inputFiles({ prompt, specs, configs, templates }: RunFiles): string[] {
@@ -38,13 +54,14 @@ export function inputFiles({ prompt, specs, configs, templates }: RunFiles): str
 /** The same files as they lie in another worktree. Logs and holdouts stay where they are. */
 export function relocate(files: RunFiles, fromRoot: string, toRoot: string): RunFiles {
   const move = (path: string): string => movePath(path, fromRoot, toRoot);
+  const record = files.areLocal ? (path: string): string => path : move;
   return {
     ...files,
     plan: files.plan && move(files.plan),
-    progress: move(files.progress),
-    ledger: move(files.ledger),
-    costs: move(files.costs),
-    memories: move(files.memories),
+    progress: record(files.progress),
+    ledger: record(files.ledger),
+    costs: record(files.costs),
+    memories: record(files.memories),
     reviews: move(files.reviews),
     agentLog: files.agentLog && move(files.agentLog),
     stop: [move(files.stop[0]), ...files.stop],
@@ -52,6 +69,7 @@ export function relocate(files: RunFiles, fromRoot: string, toRoot: string): Run
     prompt: move(files.prompt),
     specs: files.specs.map(move),
     configs: files.configs.map(move),
+    vacated: files.vacated.map(move),
     templates: move(files.templates),
   };
 }

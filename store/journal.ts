@@ -22,6 +22,8 @@ export function iterationLogs(logs: string, iteration: number): string {
 export class Journal {
   readonly calls: LedgerEntry[] = [];
   readonly warnings: Warning[] = [];
+  /** The guarded changes that a reviewer has accepted. */
+  readonly acceptedChanges: string[] = [];
   private readonly keys = new Set<string>();
   private readonly costs = new Map<string | null, number | null>();
   /** A crash may have left half a line. */
@@ -29,7 +31,7 @@ export class Journal {
 
   constructor(
     private readonly directory: string,
-    private readonly logs: string,
+    public logs: string,
   ) {
     for (const event of new EventReader(directory).read()) this.index(event);
   }
@@ -71,7 +73,8 @@ export class Journal {
 
   private index(event: RunEvent): void {
     this.keys.add(event.key);
-    if (event.type === 'warning' && event.kind !== 'saved-copy' && this.warnings.length < WARNINGS_KEPT)
+    if (event.type === 'warning' && event.kind === 'accepted-change') this.acceptedChanges.push(event.text);
+    else if (event.type === 'warning' && event.kind !== 'saved-copy' && this.warnings.length < WARNINGS_KEPT)
       this.warnings.push(event);
     if (event.type !== 'called') return;
     this.calls.push(event.call);

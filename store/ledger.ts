@@ -6,6 +6,7 @@ import { readText } from '../system/disk/files.ts';
 import { parseJsonObject } from '../system/disk/json.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { ledgerEntrySchema } from './schemas.ts';
+import { shielded, unshielded } from './shield.ts';
 
 /** The file is in the person's tree, so a row that has been edited still counts as far as it can be read. */
 const rowSchema = z.object({
@@ -59,7 +60,7 @@ export class Ledger {
       this.absorb(text);
     }
     if (calls.length === 0) return;
-    const summary = this.summarize(readText(this.summary));
+    const summary = shielded(this.summarize(unshielded(readText(this.summary))));
     if (summary !== readText(this.summary)) writeAtomically(this.summary, summary);
   }
 
@@ -86,12 +87,12 @@ export class Ledger {
     const cells = ({ calls, durationMs, tokens, costUsd, estimated }: Total): string =>
       `${calls} | ${formatDuration(durationMs)} | ${tokens || ''} | ${dollars(costUsd)}${estimated ? ' (estimate)' : ''} |`;
     const rows = [...this.totals].filter(([key]) => key).map(([key, total]) => `| ${key} | ${cells(total)}`);
-    const own = existing.split(MARK)[0]?.trimEnd() || '# Costs';
+    const own = existing.split(COSTS_MARK)[0]?.trimEnd() || '# Costs';
     const all = this.totals.get('');
     return [
       own,
       '',
-      MARK,
+      COSTS_MARK,
       '',
       '| Run | Role | Model | Calls | Time | Tokens | Cost |',
       '| --- | --- | --- | ---: | ---: | ---: | ---: |',
@@ -102,7 +103,7 @@ export class Ledger {
   }
 }
 
-const MARK = '<!-- ralph v1: everything below is made from COSTS.jsonl -->';
+export const COSTS_MARK = '<!-- ralph v1: everything below is made from COSTS.jsonl -->';
 
 function added(total: Total | undefined, call: z.infer<typeof rowSchema>): Total {
   return {

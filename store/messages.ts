@@ -16,6 +16,7 @@ import type { StoredRun } from './runs.ts';
 const sentSchema = z.object({
   signal: z.string(),
   note: z.string().optional(),
+  always: z.boolean().optional(),
   model: z.string().optional(),
   component: z.string().optional(),
   options: z.looseObject({}).optional(),
@@ -24,8 +25,8 @@ type Sent = z.infer<typeof sentSchema>;
 
 /** The message as the workflow will read it, without the fields that are not set. */
 function normalized(signal: SignalName, message: Message): Sent {
-  const { note, model, component, options } = readMessage(message);
-  return sentSchema.parse(JSON.parse(JSON.stringify({ signal, note, model, component, options })));
+  const { note, always, model, component, options } = readMessage(message);
+  return sentSchema.parse(JSON.parse(JSON.stringify({ signal, note, always, model, component, options })));
 }
 
 /** Notes that the owner is about to send this signal. */

@@ -1,7 +1,8 @@
 import * as z from 'zod';
-import type { Judgement, Review } from '../core/answers.ts';
+import type { Finding, Judgement, Review } from '../core/answers.ts';
 import type { BuildState, ComponentState } from '../core/build.ts';
-import type { LedgerEntry, RunEvent, RunEventBody, Tokens } from '../core/events.ts';
+import { type Convention, STYLES } from '../core/commit-message.ts';
+import { type LedgerEntry, type RunEvent, type RunEventBody, type Tokens, WARNING_KINDS } from '../core/events.ts';
 import type { GraphNode } from '../core/graph.ts';
 import type { Inbox } from '../core/inbox.ts';
 import { type ParsedOptions, withDefaults } from '../core/options.ts';
@@ -23,6 +24,7 @@ const taskOriginSchema = z.enum([
   'repair',
   'scenarios',
   'finding',
+  'review',
   'land',
 ]) satisfies z.ZodType<TaskOrigin>;
 
@@ -114,7 +116,19 @@ export const reviewSchema = z.object({
   verdict: verdictSchema,
   why: z.string(),
   followUp: z.string(),
+  rejected: z.array(z.string()).optional(),
+  notes: z.string().optional(),
 }) satisfies z.ZodType<Review>;
+
+export const findingSchema = z.object({ title: z.string(), why: z.string() }) satisfies z.ZodType<Finding>;
+
+export const conventionSchema = z.object({
+  style: z.enum(STYLES),
+  capitalised: z.boolean(),
+  examples: z.array(z.string()),
+  ticket: z.string().nullable(),
+  signer: z.string(),
+}) satisfies z.ZodType<Convention>;
 
 export const judgementSchema = z.object({
   score: z.number(),
@@ -125,6 +139,7 @@ export const judgementSchema = z.object({
 const inboxSchema = z.object({
   stop: z.enum(['soon', 'now']).nullable(),
   notes: z.array(z.string()),
+  standing: z.array(z.string()).optional(),
   escalation: z.object({ model: z.string().nullable() }).nullable(),
   resume: z.object({ options: z.looseObject({}).transform((options): object => options) }).nullable(),
 }) satisfies z.ZodType<Inbox>;
@@ -143,6 +158,7 @@ const taskHistorySchema = z.object({
 const pendingStepSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('plan'), why: z.string().nullable() }),
   z.object({ kind: z.literal('baseline') }),
+  z.object({ kind: z.literal('review') }),
   z.object({ kind: z.literal('checkpoint'), final: z.boolean() }),
   z.object({ kind: z.literal('block'), task: taskRefSchema, why: z.string(), history: taskHistorySchema.optional() }),
   z.object({ kind: z.literal('sleep') }),
@@ -161,6 +177,7 @@ export const loopStateSchema = z.object({
   workDone: z.boolean(),
   hasNewMessage: z.boolean().optional(),
   notes: z.array(z.string()),
+  standing: z.array(z.string()).optional(),
   givenUp: z.number(),
   stalledTasks: z.number(),
   replans: z.number(),
@@ -183,6 +200,7 @@ export const buildStateSchema = z.object({
   serial: z.number(),
   components: z.array(componentStateSchema),
   integrationIterations: z.number(),
+  standing: z.array(z.string()).optional(),
   booked: z.record(z.string(), z.object({ iterations: z.number(), costUsd: z.number().nullable() })),
   costUsd: z.number().nullable(),
   elapsedMs: z.number(),
@@ -240,7 +258,7 @@ const runEventBodySchema = z.discriminatedUnion('type', [
     total: z.number(),
   }),
   z.object({ type: z.literal('decision'), text: z.string() }),
-  z.object({ type: z.literal('warning'), text: z.string(), kind: z.enum(['iteration-cap', 'saved-copy']).optional() }),
+  z.object({ type: z.literal('warning'), text: z.string(), kind: z.enum(WARNING_KINDS).optional() }),
   z.object({ type: z.literal('waiting'), why: z.string(), until: z.number() }),
   z.object({ type: z.literal('component'), summary: componentSummarySchema, stage: z.string() }),
   z.object({ type: z.literal('ended'), status: runStatusSchema, handoff: z.array(z.string()) }),

@@ -8,7 +8,7 @@ import {
   afterShortfall,
   afterUnjudged,
 } from '../core/policy.ts';
-import type { PendingStep } from '../core/state.ts';
+import { notesOf, type PendingStep } from '../core/state.ts';
 import type { LoopSession } from './loop-session.ts';
 
 // The steps between iterations.
@@ -21,7 +21,7 @@ export async function plan(loop: LoopSession, why: string | null): Promise<void>
   let problem = '';
   for (let attempt = 0; attempt < (why ? 1 : PLAN_ATTEMPTS); attempt++) {
     const write = (order: CallOptions): Promise<CallOutcome> =>
-      loop.activities('Write the plan').plan(loop.step, order, why);
+      loop.activities('Write the plan').plan(loop.step, order, why, notesOf(loop.state));
     const interruption = await (why
       ? loop.callOptionally('plan', write, true)
       : loop.callUntilAnswered('plan', write, true));
@@ -40,10 +40,12 @@ export async function plan(loop: LoopSession, why: string | null): Promise<void>
 export async function baseline(loop: LoopSession): Promise<void> {
   const found = await loop.awaitInterruptibly(
     loop.step,
-    loop.activities('Run the gates on the starting tree').baseline(loop.step),
+    loop.activities('Rehearse on the starting tree').baseline(loop.step),
   );
   loop.setTasks(found.tasks);
-  if (!found.interrupted) loop.state = afterPendingStep(loop.state);
+  // After an escalation the step stays due, so that `resume` rehearses again.
+  if (found.ending) loop.state = { ...loop.state, ending: found.ending };
+  else if (!found.interrupted) loop.state = afterPendingStep(loop.state);
 }
 
 export async function block(loop: LoopSession, { task, why }: PendingStep & { kind: 'block' }): Promise<void> {
@@ -58,8 +60,38 @@ export async function checkpoint(loop: LoopSession, final: boolean): Promise<voi
   const result = await loop.awaitInterruptibly(loop.step, loop.activities(summary).checkpoint(loop.step, final));
   loop.setTasks(result.tasks);
   if (result.kind !== 'green' || !final) loop.state = afterCheckpoint(loop.state, result);
-  else if (await scenariosHold(loop, result)) loop.state = afterFinalGreen(loop.state, result);
+  else if ((!result.needsReview || (await finalReviewHolds(loop))) && (await scenariosHold(loop, result)))
+    loop.state = afterFinalGreen(loop.state, result);
   loop.setStatus({ phase: null });
+}
+
+/** Has the whole diff reviewed. False if that was interrupted. */
+async function reviewBranch(loop: LoopSession): Promise<boolean> {
+  loop.setStatus({ phase: 'review' });
+  const interruption = await loop.callUntilAnswered('review', (order) =>
+    loop.activities('Review the whole diff').reviewBranch(loop.step, order, notesOf(loop.state)),
+  );
+  if (interruption) giveUpJudging(loop, `the whole diff could not be reviewed: ${interruption.why}`);
+  return !interruption;
+}
+
+export async function reviewOnly(loop: LoopSession): Promise<void> {
+  if (!(await reviewBranch(loop))) return;
+  const ending = await loop.activities('Write the findings').writeFindings(loop.step);
+  loop.state = { ...afterPendingStep(loop.state), checked: false, ending };
+}
+
+async function finalReviewHolds(loop: LoopSession): Promise<boolean> {
+  if (!(await reviewBranch(loop))) return false;
+  const adopted = await loop.activities('Make tasks of the findings').adoptFindings(loop.step);
+  loop.setTasks(adopted.tasks);
+  if (adopted.remaining > 0) loop.state = afterPendingStep(loop.state);
+  return adopted.remaining === 0;
+}
+
+function giveUpJudging(loop: LoopSession, why: string): void {
+  loop.updateElapsed();
+  loop.state = afterUnjudged(loop.state, why, loop.limits, loop.inbox.stop);
 }
 
 /** Judges the holdout scenarios tier by tier, and stops at the first tier that falls short. */
@@ -72,8 +104,7 @@ async function scenariosHold(loop: LoopSession, { tiers }: Checkpoint & { kind: 
         loop.activities(summary).judge(loop.step, order, { tier, index }),
       );
       if (!interruption) continue;
-      loop.updateElapsed();
-      loop.state = afterUnjudged(loop.state, interruption.why, loop.limits, loop.inbox.stop);
+      giveUpJudging(loop, `a scenario could not be judged: ${interruption.why}`);
       return false;
     }
     if (amount === 0) continue;

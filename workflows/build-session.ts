@@ -9,7 +9,7 @@ import {
   withComponentStates,
 } from '../core/build.ts';
 import { addCost } from '../core/events.ts';
-import { EMPTY_INBOX, type Inbox, type Message, receive, type SignalName } from '../core/inbox.ts';
+import { EMPTY_INBOX, type Inbox, type Message, receive, type SignalName, withStanding } from '../core/inbox.ts';
 import type { OpenedRun } from '../core/input.ts';
 import type { StepRef } from '../core/outcomes.ts';
 import { costCap, STOPPED, timeCap } from '../core/policy.ts';
@@ -21,18 +21,24 @@ import { Session } from './session.ts';
 export class BuildSession extends Session<BuildState> {
   private readonly children = new Map<string, ChildWorkflowHandle<typeof ralphLoop>>();
   private merging = false;
+  /** What the rehearsal found that would stop the build. */
+  obstacle: Ending | null = null;
 
   protected async begin({ saved }: OpenedRun): Promise<BuildState> {
     this.state = reopenBuild((saved as BuildState | null) ?? initialBuild([]));
+    await this.rehearse();
+    return this.state;
+  }
+
+  /** Checks the starting tree and learns the components, unless that has been done. */
+  async rehearse(): Promise<void> {
     if (this.state.components.length === 0) {
       const step = this.nextStep();
-      const { components } = initialBuild(
-        await this.awaitInterruptibly(step, this.activities('Check the starting tree').openBuild(step)),
-      );
-      this.state = { ...this.state, components };
+      const opened = await this.awaitInterruptibly(step, this.activities('Check the starting tree').openBuild(step));
+      this.obstacle = 'ending' in opened ? opened.ending : null;
+      if (!('ending' in opened)) this.state = { ...this.state, components: initialBuild(opened).components };
     }
     this.refreshStatus();
-    return this.state;
   }
 
   protected override receive(signal: SignalName, message: Message): void {
@@ -58,6 +64,7 @@ export class BuildSession extends Session<BuildState> {
   }
 
   override async end(ending: Ending): Promise<boolean> {
+    this.state = { ...this.state, standing: withStanding(this.state.standing, this.inbox.standing) };
     this.inbox = { ...this.inbox, notes: [], escalation: null, resume: null };
     return super.end(ending);
   }
@@ -111,6 +118,7 @@ export class BuildSession extends Session<BuildState> {
     const inbox: Inbox = {
       ...own,
       notes: [...this.inbox.notes, ...own.notes],
+      standing: withStanding(this.state.standing, [...(this.inbox.standing ?? []), ...(own.standing ?? [])]),
       escalation: own.escalation ?? this.inbox.escalation,
     };
     this.update(name, { inbox: null });
@@ -148,7 +156,7 @@ export class BuildSession extends Session<BuildState> {
     const escalation = own.escalation ?? (this.inbox.escalation === before.escalation ? null : this.inbox.escalation);
     const send = (signal: SignalName, message: Message): void => this.receive(signal, { ...message, component: name });
     for (const note of [...this.inbox.notes.filter((one) => !before.notes.includes(one)), ...own.notes]) {
-      send('steer', { note });
+      send('steer', { note, always: this.inbox.standing?.includes(note) || own.standing?.includes(note) });
     }
     if (escalation) send('escalate', { model: escalation.model ?? undefined });
     if (stop) send('stop', { now: stop === 'now' });

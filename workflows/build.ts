@@ -15,9 +15,11 @@ export async function composedBuild(input: RunInput<BuildState>): Promise<RunSta
     for (;;) {
       await buildComponents(build);
       if (build.historyIsLong) return 'continue';
-      const ending = build.reasonToStop ?? unfinishedEnding(build.state.components) ?? (await integrate(build));
+      const ending =
+        build.reasonToStop ?? build.obstacle ?? unfinishedEnding(build.state.components) ?? (await integrate(build));
       if (!(await build.end(ending))) return build.status;
       build.state = reopenBuild(build.state);
+      if (build.obstacle) await build.rehearse();
     }
   });
   return result === 'continue' ? continueAsNew<typeof composedBuild>(build.nextInput()) : result;

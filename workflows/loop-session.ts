@@ -4,7 +4,7 @@ import type { OpenedRun } from '../core/input.ts';
 import type { CallOptions, CallOutcome, Interruption, Role, Spending } from '../core/outcomes.ts';
 import { afterMessages, afterResume, costCap, withAnotherAttempt } from '../core/policy.ts';
 import { chooseAgent, countSetback, NO_SETBACKS, reactTo } from '../core/retries.ts';
-import { initialState, type LoopState } from '../core/state.ts';
+import { initialState, type LoopState, type PendingStep } from '../core/state.ts';
 import { Session } from './session.ts';
 
 type CallInterruption = Omit<Interruption, 'workDone'>;
@@ -16,8 +16,8 @@ type CallInterruption = Omit<Interruption, 'workDone'>;
 export class LoopSession extends Session<LoopState> {
   private calls = 0;
 
-  protected async begin({ saved, needsPlan }: OpenedRun): Promise<LoopState> {
-    const state = saved ? afterResume(saved as LoopState) : initialState(needsPlan);
+  protected async begin(opened: OpenedRun): Promise<LoopState> {
+    const state = opened.saved ? afterResume(opened.saved as LoopState) : initialState(firstSteps(opened));
     this.setStatus({ iterations: state.iterations, costUsd: state.costUsd });
     return state;
   }
@@ -29,7 +29,7 @@ export class LoopSession extends Session<LoopState> {
     this.state = afterMessages(this.state, this.inbox);
     const reprieved = withAnotherAttempt(this.state);
     if (reprieved && patched('message-earns-an-attempt')) this.state = reprieved;
-    this.inbox = { ...this.inbox, notes: [], escalation: null };
+    this.inbox = { ...this.inbox, notes: [], standing: undefined, escalation: null };
     this.updateElapsed();
   }
 
@@ -144,4 +144,12 @@ export class LoopSession extends Session<LoopState> {
     this.setStatus({ reason: text });
     await this.activities(text).announce(this.step, { type: 'decision', text });
   }
+}
+
+function firstSteps({ needsPlan, onlyReviews }: OpenedRun): PendingStep[] {
+  if (onlyReviews) return [{ kind: 'review' }];
+  if (!needsPlan) return [{ kind: 'baseline' }];
+  // The planner's is the first paid call. The second baseline reuses the first one's results, and looks at the plan.
+  const before: PendingStep[] = patched('rehearse-before-planning') ? [{ kind: 'baseline' }] : [];
+  return [...before, { kind: 'plan', why: null }, { kind: 'baseline' }];
 }

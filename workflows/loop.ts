@@ -3,7 +3,7 @@ import type { RunInput } from '../core/input.ts';
 import { afterPendingStep, afterResume, decideNextStep, type NextStep } from '../core/policy.ts';
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
-import { baseline, block, checkpoint, plan } from './between.ts';
+import { baseline, block, checkpoint, plan, reviewOnly } from './between.ts';
 import { iterate } from './iteration.ts';
 import { LoopSession } from './loop-session.ts';
 
@@ -36,6 +36,8 @@ async function runStep(next: Exclude<NextStep, { kind: 'end' }>, loop: LoopSessi
       return plan(loop, next.why);
     case 'baseline':
       return baseline(loop);
+    case 'review':
+      return reviewOnly(loop);
     case 'checkpoint':
       return checkpoint(loop, next.final);
     case 'block':

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { INTEGRATION, type PreparedLoop } from '../../core/build.ts';
 import { distinct } from '../../core/lists.ts';
 import { childOptions } from '../../core/options.ts';
+import { intentOf } from '../../plan/intent.ts';
 import { type Checkout, workspaceExists } from '../../store/checkout.ts';
 import { type Component, findDefinition, type Job, NO_JOB, writeDefinition } from '../../store/definition.ts';
 import { recordFiles } from '../../store/files.ts';
@@ -44,7 +45,7 @@ export function writeLoop(
     key,
     workflowId: `${run.definition.workflowId}/${loop.id}`,
     options: childOptions(run.options),
-    job: { ...NO_JOB, ...loop.job },
+    job: { ...NO_JOB, intent: run.plan ? intentOf(run.plan.read()) : null, ...loop.job },
     foreign: [...checkout.foreign, ...recordFiles(files)],
     files: {
       ...files,

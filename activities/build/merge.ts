@@ -19,6 +19,7 @@ import { LOCKFILE } from '../../system/git/withheld.ts';
 import { runCheck } from '../checks/check.ts';
 import { runCommand } from '../checks/command.ts';
 import { explainRed } from '../checks/explain.ts';
+import { choreCommit, currentMessage } from '../records/message.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 import { buildOf, componentOf, mergedRef, reportComponent } from './build.ts';
@@ -43,7 +44,11 @@ export async function merge(step: Step, name: string | null): Promise<MergeResul
         name ? `refs/heads/${branchOf(run.definition, name)}` : 'HEAD',
       ])
     ).split('\n');
-    return { ours, theirs, message: oneLine(`chore: merge ${name ?? 'the commits made during the build'}`, 72) };
+    return {
+      ours,
+      theirs,
+      message: currentMessage(run, choreCommit('merge', `merge ${name ?? 'the commits made during the build'}`)),
+    };
   });
   // The component has just passed its checks and the gates on this very tree.
   if (await run.workspace.repo.contains(sides.theirs, sides.ours)) return accept(step, name, sides.theirs);
@@ -68,6 +73,7 @@ export async function merge(step: Step, name: string | null): Promise<MergeResul
   for (const command of distinct([...setup, ...own, ...gates])) {
     const result = await runCheck(step, workspaceOf(run, checkout), `merge-${name ?? INTEGRATION}`, command, {
       mayBeEmpty: !own.includes(command),
+      isSetup: setup.includes(command),
     });
     if (result.interrupted) return { kind: 'interrupted' };
     if (result.green) continue;

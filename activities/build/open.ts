@@ -1,8 +1,12 @@
 import { join } from 'node:path';
 import type { GraphNode } from '../../core/graph.ts';
+import type { Ending } from '../../core/status.ts';
+import { oneLine } from '../../core/text.ts';
+import { startingChecksSchema } from '../../store/attempt.ts';
 import { writeDefinition } from '../../store/definition.ts';
 import { writeStored } from '../../system/disk/json.ts';
-import { checkStartingTree, gatesTask, startingChecksSchema } from '../checks/starting-tree.ts';
+import { gatesTask } from '../checks/starting-tree.ts';
+import { rehearse } from '../records/rehearse.ts';
 import type { Step } from '../step/step.ts';
 import { buildOf, mergedRef, reportComponent } from './build.ts';
 
@@ -12,12 +16,13 @@ const GATES_COMPONENT = 'red-gates';
  * Checks the starting tree. Gates that are red already become a component on which every other depends. A stop gives
  * no components.
  */
-export async function openBuild(step: Step): Promise<GraphNode[]> {
+export async function openBuild(step: Step): Promise<GraphNode[] | { ending: Ending }> {
   const { run } = step;
-  const { red, suite, interrupted } = await step.once('survey', startingChecksSchema, () =>
-    checkStartingTree(step, run.workspace, {}),
+  const { red, suite, interrupted, obstacle } = await step.once('survey', startingChecksSchema, () =>
+    rehearse(step, run.workspace, { touched: {}, task: buildOf(run).components[0]?.tasks[0], mayHang: null }),
   );
   if (interrupted) return [];
+  if (obstacle) return { ending: { state: 'escalated', reason: oneLine(obstacle, 1000) } };
   writeStored(join(run.directory, 'start.json'), { suiteGreen: suite?.green ?? false });
   const build = buildOf(run);
   if (red.length > 0 && !build.components.some(({ name }) => name === GATES_COMPONENT)) {

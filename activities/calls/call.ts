@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Access, ParsedOutput } from '../../agents/adapter.ts';
+import type { Access, ParsedOutput, Permissions } from '../../agents/adapter.ts';
 import { type Agent, agentFor } from '../../agents/index.ts';
 import { OutputMonitor } from '../../agents/monitor.ts';
 import { estimate, type Price, priceOf } from '../../agents/prices.ts';
@@ -36,8 +36,8 @@ export interface Call {
   taskId: string | null;
   /** The context window that an earlier call reported. */
   knownWindow: number | null;
-  /** Prefixes of the commands that the agent may run. */
-  commands: string[];
+  /** Without any, it may run no command. */
+  permissions?: Permissions;
   prompt(): string | Promise<string>;
   /** The call is about a holdout scenario, so nothing of it goes into the workspace's logs. */
   secret?: boolean;
@@ -116,7 +116,7 @@ async function launchAndWait(
   const { output } = monitor;
   const price = pricing(step, agent, output);
   step.emit(`${name}/start`, { type: 'calling', role: call.role, agent: agent.adapter.name, model: agent.model });
-  if (prompt) log('prompt.md', prompt);
+  if (prompt) log('prompt.txt', prompt);
   let fullSince: number | null = null;
   const finished = await runDurably(directory, () => launchOf(step, workspace, call, agent, { prompt, directory }), {
     timeoutMs: run.options.agentTimeout,

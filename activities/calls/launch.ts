@@ -1,9 +1,10 @@
 import { rmSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
+import { NO_COMMANDS } from '../../agents/adapter.ts';
 import type { Agent } from '../../agents/index.ts';
 import { readMcp } from '../../agents/mcp.ts';
 import { confine } from '../../system/confinement.ts';
-import { makeIgnoredFolder } from '../../system/disk/write.ts';
+import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
 import { agentGitEnvironment } from '../../system/git/agent-marks.ts';
 import type { Launch } from '../../system/process/durable.ts';
 import { scriptsIn } from '../../system/shell.ts';
@@ -22,10 +23,14 @@ export function launchOf(
 ): Launch {
   const { definition, options, files } = step.run;
   const mcp = agent.adapter.mcp ? readMcp(definition) : null;
-  const { args, env } = agent.adapter.invoke({
+  const {
+    args,
+    env,
+    files: needed = {},
+  } = agent.adapter.invoke({
     access: call.access,
     model: agent.model,
-    commands: call.access === 'read' ? [] : call.commands,
+    permissions: call.permissions ?? NO_COMMANDS,
     dangerous: Boolean(options.allowDangerous),
     budgetUsd: budgetOf(step),
     mcp,
@@ -33,6 +38,7 @@ export function launchOf(
     scratch: files.scratch,
   });
   makeIgnoredFolder(files.scratch);
+  for (const [path, text] of Object.entries(needed)) writeAtomically(path, text, { flush: false });
   rmSync(manifestFile(files), { force: true });
   // Codex takes its prompt from a final `-`. For a custom agent, extra arguments are the shell's "$@".
   const own =

@@ -5,6 +5,7 @@ import { type CheckResult, checkResultSchema } from '../../store/attempt.ts';
 import { checkoutSchema } from '../../store/checkout.ts';
 import { relocate } from '../../store/files.ts';
 import { privateCheckoutOf } from '../../store/home.ts';
+import { isFile } from '../../system/disk/files.ts';
 import { movePath } from '../../system/disk/paths.ts';
 import { discardPrivateCheckout, makePrivateCheckout } from '../../system/git/private-checkout.ts';
 import { type Change, changeSchema } from '../../system/git/repo.ts';
@@ -96,7 +97,7 @@ export async function checkWork(
   };
 }
 
-async function checkPrivately(
+export async function checkPrivately(
   step: Step,
   origin: Workspace,
   name: string,
@@ -111,7 +112,11 @@ async function checkPrivately(
       `${name}.checkout`,
       z.object({ checkout: checkoutSchema, tree: z.string() }),
       async () => {
-        const tree = await origin.repo.treeWith(work.head, work.changes, origin.tree.scratchIndex);
+        const tree = await origin.repo.treeWith(
+          work.head,
+          [...work.changes, ...removedRecords(step)],
+          origin.tree.scratchIndex,
+        );
         const { root } = origin.repo.info;
         const { repo, lent } = await makePrivateCheckout(origin.repo, directory, {
           head: work.head,
@@ -130,6 +135,13 @@ async function checkPrivately(
   });
   await discardPrivateCheckout(origin.repo, directory);
   return { ...checked, needed: [] };
+}
+
+/** The records that have left the tree, and that the last commit may still hold. */
+function removedRecords({ run: { files, workspace } }: Step): Change[] {
+  return files.vacated
+    .filter((path) => !isFile(path))
+    .map((path) => ({ path: workspace.repo.path(path), before: null, after: null }));
 }
 
 /** What to ask of a person whose uncommitted changes the checks need. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { formatDuration } from '../../core/duration.ts';
 import { type CommandSpec, confine, type Place } from '../../system/confinement.ts';
-import { isFile, listDirectory, readText } from '../../system/disk/files.ts';
+import { isFile, listDirectory, readText, wasWrittenSince } from '../../system/disk/files.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import { type ProcessResult, runDurably, wasLaunched } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
@@ -14,6 +14,8 @@ const RUN_AGAIN = 'run-again';
 export interface CommandOptions {
   /** How long the command may go on after a stop. */
   patienceMs?: number;
+  /** The command is known never to end, so it is ended once it has printed nothing for this long. */
+  quietMs?: number;
   /** Called before a command that was lost in a crash is started again. False leaves it lost. */
   beforeRerun?: () => Promise<boolean>;
 }
@@ -24,7 +26,7 @@ export async function runCommand(
   place: Place,
   id: string,
   command: CommandSpec,
-  { patienceMs = 0, beforeRerun }: CommandOptions = {},
+  { patienceMs = 0, quietMs, beforeRerun }: CommandOptions = {},
 ): Promise<{ finished: ProcessResult; output: string; launch: number }> {
   for (let launch = 1, losses = 0; ; launch++) {
     step.run.throwIfAbandoned();
@@ -38,7 +40,10 @@ export async function runCommand(
       poll(awakeMs) {
         if (awakeMs < patienceMs) return null;
         step.run.throwIfAbandoned();
-        return step.isInterrupted() ? 'halt' : null;
+        if (step.isInterrupted()) return 'halt';
+        return quietMs && awakeMs > quietMs && !wasWrittenSince(join(directory, 'stdout'), Date.now() - quietMs)
+          ? 'timeout'
+          : null;
       },
     });
     if (finished.end === 'lost' && ++losses < MAX_LOSSES && ((await beforeRerun?.()) ?? true)) continue;
@@ -59,6 +64,7 @@ export function describeEnd({ end, exitCode }: ProcessResult, timeoutMs: number)
  */
 export function expireFailedCommands(stepFolder: string): void {
   for (const directory of listDirectory(stepFolder).map((name) => join(stepFolder, name))) {
-    if (Number(readText(join(directory, 'exit'))) > 0) writeAtomically(join(directory, RUN_AGAIN), '');
+    if (Number(readText(join(directory, 'exit'))) > 0 || readText(join(directory, 'cause')) === 'timeout')
+      writeAtomically(join(directory, RUN_AGAIN), '');
   }
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { oneLine } from '../../core/text.ts';
+import { oneLine, plainText } from '../../core/text.ts';
 import { findProgram } from '../../system/process/find.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
@@ -19,5 +19,5 @@ export async function runHook(
   const command = { argv: [file, ...args], stdin: input, commits: true };
   const { finished, output } = await runCommand(step, { ...workspace, workdir: root }, `${id}-${hook}`, command);
   if (finished.end === 'exited' && finished.exitCode === 0) return null;
-  return `the ${hook} hook failed (${describeEnd(finished, step.run.options.checkTimeout)}): ${oneLine(output.slice(-400), 400)}`;
+  return `the ${hook} hook failed (${describeEnd(finished, step.run.options.checkTimeout)}): ${oneLine(plainText(output).trim().slice(-400), 400)}`;
 }

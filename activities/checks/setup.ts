@@ -14,7 +14,7 @@ export async function setUpWorktree(step: Step, workspace: Workspace, name: stri
   if (refusal) run.warn(refusal);
   const setup = setupOf(run.definition);
   if (!setup) return null;
-  const result = await runCheck(step, workspace, name, setup.command, { mayBeEmpty: true });
+  const result = await runCheck(step, workspace, name, setup.command, { mayBeEmpty: true, isSetup: true });
   if (result.green) return null;
   if (setup.isRequired || result.interrupted) return result;
   run.warn(

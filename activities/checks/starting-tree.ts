@@ -1,54 +1,101 @@
-import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
 import { newTask, type Task } from '../../core/task.ts';
-import { commandsOf } from '../../project/commands.ts';
-import { setupOf } from '../../project/install.ts';
-import { type CheckResult, checkResultSchema } from '../../store/attempt.ts';
+import { candidateGates, commandsOf, detectedTests } from '../../project/commands.ts';
+import { readGates } from '../../project/config.ts';
+import { withSampleRecords } from '../../project/records.ts';
+import type { CheckResult, StartingChecks } from '../../store/attempt.ts';
 import { agentsWork, type Touched } from '../../store/touched.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import { onCommittableTree, snapshotForChecks } from './aside.ts';
 import { runCheck } from './check.ts';
 import { explainRed } from './explain.ts';
-import { describeFailedSetup, setUpWorktree } from './setup.ts';
+import { stepAsideFor } from './own-files.ts';
 
-export const startingChecksSchema = z.object({
-  /** The gates that are red. */
-  red: z.array(checkResultSchema),
-  suite: checkResultSchema.nullable(),
-  interrupted: z.boolean(),
-});
-export type StartingChecks = z.infer<typeof startingChecksSchema>;
-
-/** Runs the gates and the suite before any agent has worked, to learn what was broken already. */
+/**
+ * Runs the gates, the project's own checks and the suite before any agent has worked. It learns which of those checks
+ * are gates, and finds what was broken already.
+ */
 export async function checkStartingTree(step: Step, workspace: Workspace, touched: Touched): Promise<StartingChecks> {
   const { run } = step;
-  const { gates, suite } = commandsOf(run.definition);
-  const isNew = workspace.repo.info.kind === 'worktree';
-  const commands = distinct([...gates, suite]);
-  if ((isNew && setupOf(run.definition)) || commands.length > 0)
-    step.emit('section', { type: 'section', text: 'Checking the starting tree' });
-  const made = isNew ? await setUpWorktree(step, workspace, 'setup') : null;
-  if (made && !made.interrupted) throw new Error(`The ${describeFailedSetup(made)}`);
-  if (commands.length === 0) return { red: [], suite: null, interrupted: made?.interrupted ?? false };
+  const { definition } = run;
+  const candidates = candidateGates(definition);
+  const gates = readGates(definition.origin, definition.given) ?? [];
+  const { suite } = commandsOf(definition);
+  const commands = distinct([...gates, ...candidates, suite]);
+  if (commands.length === 0) return { red: [], suite: null, interrupted: false };
   const start = await snapshotForChecks(step, workspace);
-  const { result: results } = await onCommittableTree(
-    step,
-    workspace,
-    'baseline',
-    { ...start, aside: agentsWork(touched, start.changes), mayChange: null },
-    async () => {
+  const runAll = async (name: string, due: readonly string[]): Promise<CheckResult[]> => {
+    const setup = { ...start, aside: agentsWork(touched, start.changes), mayChange: null };
+    const checks = async (): Promise<CheckResult[]> => {
       const results: CheckResult[] = [];
-      for (const command of commands)
-        results.push(await runCheck(step, workspace, 'baseline', command, { mayBeEmpty: gates.includes(command) }));
+      for (const command of due)
+        results.push(
+          await runCheck(step, workspace, name, command, { mayBeEmpty: command !== suite || gates.includes(command) }),
+        );
       return results;
-    },
-  );
-  return {
-    red: results.filter(({ command, green }) => !green && gates.includes(command)),
-    suite: results.find(({ command }) => command === suite) ?? null,
-    interrupted: results.some(({ interrupted }) => interrupted),
+    };
+    return (await onCommittableTree(step, workspace, name, setup, () => withSampleRecords(run.files, commands, checks)))
+      .result;
   };
+  const results = new Map((await runAll('baseline', commands)).map((result) => [result.command, result]));
+  const runAgain = async (name: string, due: readonly string[]): Promise<void> => {
+    for (const result of await runAll(name, due)) results.set(result.command, result);
+  };
+  const redOnes = (): CheckResult[] => [...results.values()].filter(({ green }) => !green);
+  if (await stepAsideFor(step, workspace, 'baseline', redOnes(), { ...start, changes: [] }))
+    await runAgain(
+      'baseline-again',
+      redOnes()
+        .filter(({ hung }) => !hung)
+        .map(({ command }) => command),
+    );
+  const parts = definition.options.testCmd || results.get(suite ?? '')?.green ? [] : detectedTests(definition);
+  if (parts.length > 1) await leaveOutRedSubprojects(step, parts, runAll);
+  const remaining = commandsOf(definition).suite;
+  if (remaining && remaining !== suite) await runAgain('baseline-rest', [remaining]);
+  const interrupted = redOnes().some((result) => result.interrupted);
+  if (!interrupted)
+    adoptGates(
+      step,
+      candidates.flatMap((command) => results.get(command) ?? []),
+    );
+  return {
+    red: redOnes().filter(({ command }) => gates.includes(command)),
+    suite: results.get(remaining ?? '') ?? null,
+    interrupted,
+  };
+}
+
+/** The tests of a project in a subfolder may need a set-up that nobody has made here. They must not keep every task from `done`. */
+async function leaveOutRedSubprojects(
+  step: Step,
+  tests: readonly string[],
+  runAll: (name: string, due: readonly string[]) => Promise<CheckResult[]>,
+): Promise<void> {
+  const below = tests.filter((command) => command.startsWith('(cd '));
+  const red =
+    below.length > 0
+      ? (await runAll('baseline-parts', below)).filter(({ green, interrupted }) => !green && !interrupted)
+      : [];
+  if (red.length === 0 || red.length === tests.length) return;
+  step.run.learn({ testsLeftOut: red.map(({ command }) => command) });
+  for (const { command, summary } of red)
+    step.run.warn(
+      `\`${command}\` is red before any work (${summary}), so it is no part of the test command. To have it be, give --test-cmd`,
+    );
+}
+
+function adoptGates(step: Step, tried: readonly CheckResult[]): void {
+  const gates = tried.filter(({ green }) => green).map(({ command }) => command);
+  step.run.learn({ gates });
+  if (gates.length > 0)
+    step.logDecision(
+      'gates',
+      `the project's own checks are the gates: ${gates.join('; ')}. To have none, use --gates none`,
+    );
+  for (const { command, summary } of tried.filter(({ green }) => !green))
+    step.run.warn(`\`${command}\` is red before any work (${summary}), so it is no gate`);
 }
 
 export function gatesTask(red: readonly CheckResult[]): Task {

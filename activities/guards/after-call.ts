@@ -18,6 +18,7 @@ import type { BeforeCall, TaskInHand } from './before-call.ts';
 import { commitsSince, findCollision } from './collisions.ts';
 import { findHistoryChange, historyChangeSchema, restoreHistory, restoreIndex } from './history.ts';
 import { findNewIgnored, respectEarlierIgnores } from './ignored.ts';
+import { followMovedPlan } from './moved-plan.ts';
 import { saveLostFiles } from './personal-files.ts';
 import { fileRulingSchema, restoreFiles, ruleOnFiles } from './protected-files.ts';
 import { restoreStash } from './stash.ts';
@@ -37,6 +38,8 @@ export const callEffectsSchema = z.object({
   manifest: z.array(z.string()).nullable(),
   /** How its work and a person's commits collide, if they do. */
   collision: z.string().nullable(),
+  /** Where it has moved the plan. */
+  movedPlan: z.string().optional(),
 });
 export type CallEffects = z.infer<typeof callEffectsSchema>;
 
@@ -75,8 +78,13 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
   const merging = await pathsInOperation(repo);
   const isPersons = (path: string): boolean =>
     isSurelyPersons(path) || merging.includes(repo.path(path)) || others.unedited.has(repo.path(path));
+  const moved = edits ? await followMovedPlan(step, workspace, name, before) : null;
   const ruling = await step.once(`${name}.ruling`, fileRulingSchema, () =>
-    ruleOnFiles(step, workspace, before, { edits, attempt: inHand.attempt, isPersons }),
+    ruleOnFiles(step, workspace, before, {
+      edits,
+      attempt: inHand.attempt,
+      isPersons: (path) => path === moved?.from || isPersons(path),
+    }),
   );
   restoreFiles(step, workspace, before.files, ruling);
   saveLostFiles(step, workspace, before.personal, { cleaned: commands.has('clean'), isPersons });
@@ -129,6 +137,7 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
     changes,
     kept,
     planWritten: ruling.planWritten,
+    movedPlan: moved?.to,
     ignoredSource: edits && !isRewound ? await findNewIgnored(workspace, before, ignored, isSurelyPersons) : [],
     manifest: edits && !isRewound ? readManifest(step.run.files) : null,
     collision: await findCollision(step, workspace, others, kept),

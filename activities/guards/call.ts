@@ -72,6 +72,7 @@ function combine(first: CallEffects, second: CallEffects): CallEffects {
     planWritten: second.planWritten ?? first.planWritten,
     ignoredSource: [...first.ignoredSource, ...second.ignoredSource],
     manifest: second.manifest ?? first.manifest,
+    movedPlan: second.movedPlan ?? first.movedPlan,
     collision: second.collision ?? first.collision,
   };
 }

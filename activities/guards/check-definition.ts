@@ -1,7 +1,8 @@
 import { basename, dirname, join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import { isPlaceholder } from '../../project/detect.ts';
+import { distinct } from '../../core/lists.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
+import { isPlaceholder } from '../../project/survey/node.ts';
 import { readText } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';
@@ -43,6 +44,8 @@ const EXPECTED_OUTPUT = /^[\w./-]*(expected|golden)[\w./-]*$/i;
 export interface DefinitionChange {
   change: Change;
   what: string;
+  /** It can never be right, so no reviewer may accept it. */
+  isFinal: boolean;
 }
 
 interface CommandReach {
@@ -55,14 +58,16 @@ interface CommandReach {
 
 /**
  * The changes that alter what the commands run, as opposed to the code that they test. `workdir` is within the root.
+ * `fixed` are the plan's checks and the gates.
  */
 export async function findDefinitionChanges(
   repo: Repo,
   head: string,
   workdir: string,
-  commands: readonly string[],
+  { fixed, suite }: { fixed: readonly string[]; suite: string | null },
   changes: readonly Change[],
 ): Promise<DefinitionChange[]> {
+  const commands = distinct([suite, ...fixed]);
   // A new file can change a check only by being a runner's configuration, which its name tells.
   const reach = await reachOf(repo, workdir, changes.some(({ before }) => before) ? commands : [], changes);
   let hadTests: Promise<boolean> | undefined;
@@ -70,13 +75,15 @@ export async function findDefinitionChanges(
     hadTests ??= repo.paths(head).then((paths) => paths.some(isTestFile));
     return hadTests;
   };
+  // A script that a task's check or a gate starts directly is that check.
+  const own = new Set(fixed.flatMap(scriptsIn).map(({ path }) => join(workdir, path)));
   const found: DefinitionChange[] = [];
   for (const change of changes) {
     const standsIn = !change.before && RUNNER_STAND_IN.test(relative(workdir, change.path));
     const what = standsIn
       ? `${change.path}, which would stand in for the runner`
       : await definitionChange(repo, change, reach, testsExisted);
-    if (what) found.push({ change, what });
+    if (what) found.push({ change, what, isFinal: standsIn || own.has(change.path) });
   }
   return found;
 }

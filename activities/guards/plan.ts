@@ -2,6 +2,7 @@ import { UsageError } from '../../core/errors.ts';
 import { listSome } from '../../core/text.ts';
 import { fieldName } from '../../plan/fields.ts';
 import { type Plan, type PlanTask, parsePlan, withStatus } from '../../plan/index.ts';
+import { intentOf, keepsWords } from '../../plan/intent.ts';
 
 export interface PlanRuling {
   /** What the plan is to hold. Null puts it back as it was. */
@@ -40,7 +41,11 @@ export function ruleOnPlan(before: Plan, text: string, file: string, ownKeys: re
     others.length > 0
       ? [`Your ticks on ${ids(others)} were refused: only the engine ticks a task, once its checks pass.`]
       : [];
-  if (refusals.length > 0 || lost.length > 0) return { text: null, refusals, remarks };
+  const [was, is] = [intentOf(before), intentOf(after)];
+  const changesIntent = was.request !== is.request || !keepsWords(was.preamble, is.preamble);
+  if (changesIntent)
+    remarks.push("Your edit of the plan was undone: what it says above its tasks is a person's to change.");
+  if (refusals.length > 0 || lost.length > 0 || changesIntent) return { text: null, refusals, remarks };
 
   const unticked = withStatus(
     after,

@@ -3,9 +3,11 @@ import { join, relative } from 'node:path';
 import * as z from 'zod';
 import type { PlanFile } from '../../plan/index.ts';
 import { TEMPLATES } from '../../project/prompts/render.ts';
+import { Folder } from '../../project/survey/folder.ts';
+import { hookManagersIn } from '../../project/survey/hooks.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import { filesUnder, readBytes, stampOf } from '../../system/disk/files.ts';
-import { displayPath } from '../../system/disk/paths.ts';
+import { displayPath, isInside, isUnder } from '../../system/disk/paths.ts';
 import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 import { flushToDisk } from '../../system/disk/write.ts';
 import { gainsSecret } from '../../system/secrets.ts';
@@ -16,9 +18,10 @@ import { type PlanRuling, ruleOnPlan } from './plan.ts';
 import { toolsOf, wasInstalled } from './tools.ts';
 
 /**
- * `fixed` may not change, `engine` is put back without blame, `log` may only grow, and a `tool` may only be installed.
+ * `fixed` may not change, and a `spec` only where a reviewer will see the change.
+ * `engine` is put back without blame, `log` may only grow, and a `tool` may only be installed.
  */
-const ruleSchema = z.enum(['plan', 'fixed', 'holdout', 'engine', 'log', 'tool']);
+const ruleSchema = z.enum(['plan', 'fixed', 'spec', 'holdout', 'engine', 'log', 'tool']);
 
 type Rule = z.infer<typeof ruleSchema>;
 
@@ -49,7 +52,7 @@ export type FileRuling = z.infer<typeof fileRulingSchema>;
 export function ruleOnFiles(
   step: Step,
   workspace: Workspace,
-  pin: { at: number; files: readonly PinnedFile[] },
+  pin: { at: number; files: readonly PinnedFile[]; ignored: readonly string[] },
   { edits, attempt, isPersons }: { edits: boolean; attempt: Attempt | null; isPersons(path: string): boolean },
 ): FileRuling {
   const ruling: FileRuling = { restore: [], plan: null, planWritten: null, refusals: [], remarks: [] };
@@ -61,6 +64,7 @@ export function ruleOnFiles(
     const grown = after?.subarray(0, before?.length ?? 0).equals(before ?? Buffer.alloc(0));
     const leaks = gainsSecret(before?.toString() ?? '', after?.toString() ?? '');
     if (rule === 'log' && edits && grown && !leaks) continue;
+    if (rule === 'spec' && edits && isReviewable(step, workspace, path, pin.ignored)) continue;
     if (rule === 'tool' && wasInstalled(workspace, path, pin.at)) continue;
     if (rule === 'plan') {
       ruling.planWritten = after && after.length <= MAX_FILE_BYTES ? decode(after).text : '';
@@ -74,12 +78,19 @@ export function ruleOnFiles(
     // A formatter may have passed over the file. It is put back all the same, but that does not fail the attempt.
     const bare = (bytes: Buffer | null): string | undefined => bytes?.toString().replace(/[\s"'*_\\-]/g, '');
     if (bare(before) === bare(after)) continue;
-    if (rule === 'fixed')
+    if (rule === 'fixed' || rule === 'spec')
       ruling.refusals.push(`it changed ${displayPath(workspace.workdir, path)}, which only a person may change`);
     if (rule === 'tool') ruling.refusals.push(`it changed what a check runs: ${displayPath(workspace.workdir, path)}`);
     if (rule === 'holdout') ruling.refusals.push('it changed a holdout scenario');
   }
   return ruling;
+}
+
+/** Whether a change to this file would be in the diff that a reviewer gets. */
+function isReviewable({ run }: Step, { repo, tree }: Workspace, absolute: string, ignored: readonly string[]): boolean {
+  const path = repo.path(absolute);
+  const isIgnored = isUnder(new Set(ignored.map((one) => one.replace(/\/$/, ''))), path);
+  return run.options.review === 'agent' && isInside(repo.info.root, absolute) && tree.covers(path) && !isIgnored;
 }
 
 const NOT_ALLOWED: PlanRuling = { text: null, refusals: ['it changed the plan'], remarks: [] };
@@ -109,9 +120,13 @@ export async function pinFiles(step: Step, workspace: Workspace, attempt: Attemp
         // A filter that is set here can show git another file than the checks see.
         join(repo.info.commonDir, 'info', 'attributes'),
         ...TEMPLATES.map((name) => join(files.templates, `${name}.md`)),
-        ...unlessNamed([files.prompt, ...files.specs, ...repo.hooks]),
+        ...unlessNamed([files.prompt, ...repo.hooks]),
+        ...hookManagersIn(new Folder(repo.info.root))
+          .flatMap((manager) => manager.files)
+          .filter((path) => !task || !namesFile(task, relative(workspace.workdir, path))),
       ],
     ],
+    ['spec', unlessNamed(files.specs)],
     ['holdout', files.scenarios ? filesUnder(files.scenarios) : []],
     ['engine', [files.ledger, files.costs, files.reviews]],
     ['log', [files.progress, files.memories]],

@@ -3,6 +3,7 @@ import { join, relative } from 'node:path';
 import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
 import type { Options } from '../../core/options.ts';
+import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { listSome } from '../../core/text.ts';
 import { type Attempt, type ValidationReport, validationReportSchema } from '../../store/attempt.ts';
@@ -71,25 +72,34 @@ export async function inspectWork(workspace: Workspace, inHand: WorkInHand): Pro
 
   const checks = [...tasks.map(({ validation }) => validation), ...inHand.otherChecks];
   const workdir = repo.path(workspace.workdir);
-  for (const { change, what } of await findDefinitionChanges(
+  const testChanges: ValidationReport['testChanges'] = [];
+  const hasReviewer = options.review === 'agent' && rulesFor(task).reviewed;
+  /** What is sometimes right goes to the reviewer, if there is one. */
+  const appeal = (change: Change, what: string, isFinal: boolean, refusal = `it ${what}`): void => {
+    if (hasReviewer && !isFinal && !strayPaths.has(change.path)) testChanges.push({ change, what });
+    else refuse(change, refusal);
+  };
+  for (const { change, what, isFinal } of await findDefinitionChanges(
     repo,
     head,
     workdir,
-    distinct([suite, ...gates, ...checks]),
+    { fixed: distinct([...gates, ...checks]), suite },
     everything,
   )) {
     // A task names package.json for a dependency as often as for its scripts.
     const meant = !change.path.endsWith('package.json') || /test|script|runner|lint/i.test(proseOf(root).join('\n'));
-    if (!named(change) || !meant) refuse(change, `it changed what a check runs: ${what}`);
+    if (!named(change) || !meant) appeal(change, `changed what a check runs: ${what}`, isFinal);
   }
-  const tests = (await findTestChanges(repo, everything)).filter(({ change }) => !undo.includes(change));
-  const testChanges: ValidationReport['testChanges'] = [];
+  const specs = inHand.files.specs.map((path) => repo.path(path));
+  for (const change of everything.filter((one) => specs.includes(one.path) && !named(one)))
+    appeal(change, `changed the spec ${change.path}`, false);
+  const tests = (await findTestChanges(repo, everything)).filter(
+    ({ change }) => !undo.includes(change) && !testChanges.some((one) => one.change === change),
+  );
   for (const { change, what } of tests.filter((one) => !one.change.before || !named(one.change))) {
     const description = `${what} ${change.before ? 'the existing test' : 'other tests with the new file'} ${change.path}`;
-    const reviewable = options.review === 'agent' && what !== 'emptied' && !strayPaths.has(change.path);
-    if (reviewable) testChanges.push({ change, what: description });
-    else
-      refuse(change, `it ${description}${change.before ? ', which the task does not name as a file to change' : ''}`);
+    const refusal = `it ${description}${change.before ? ', which the task does not name as a file to change' : ''}`;
+    appeal(change, description, what === 'emptied', refusal);
   }
   for (const change of work.filter(({ before, after }) => before && after)) {
     if (await becameUnsafe(workspace, change))

@@ -27,7 +27,7 @@ function askForAdvice(
 ): Promise<GuardedCall> {
   const { run } = context;
   const prompt = async (): Promise<string> => render(run.files.templates, role, await view());
-  return callForPhase(context, { role, order, access: 'read', commands: [], prompt });
+  return callForPhase(context, { role, order, access: 'read', prompt });
 }
 
 function adviceIn({ end, message }: GuardedCall): string | null {
@@ -67,7 +67,7 @@ export async function summarize(context: PhaseContext, order: CallOptions): Prom
   const call = await askForAdvice(context, 'summarize', order, view);
   const own = `Changed so far: ${listSome(Object.keys(facts.touched), 30) || 'nothing'}.${lastWords && `\n\nIts last words: ${clip(lastWords, 1000)}`}`;
   facts.handoff = [adviceIn(call), own].filter(Boolean).join('\n\n');
-  step.writeLog(`${order.number}-handoff.md`, facts.handoff);
+  step.writeLog(`${order.number}-handoff.txt`, facts.handoff);
   return call.outcome;
 }
 

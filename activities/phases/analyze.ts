@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Analysis } from '../../core/outcomes.ts';
-import type { LoopState } from '../../core/state.ts';
+import { type LoopState, notesOf } from '../../core/state.ts';
 import { countDone, isOpen, readyTasks, rootOf, type Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { pinAttempt } from '../../project/attempt.ts';
@@ -12,7 +12,7 @@ import { listDirectory } from '../../system/disk/files.ts';
 import { takeStopFile } from '../records/stop-file.ts';
 import { findObstacle } from '../step/obstacles.ts';
 import { followCommits } from './agent-work.ts';
-import { addFindingTasks, addLandingTask } from './backlog.ts';
+import { addFindingTasks, addLandingTask, followTestCommand } from './backlog.ts';
 import { stuckEnding } from './block.ts';
 import type { PhaseContext } from './context.ts';
 import { park, unpark } from './parking.ts';
@@ -32,6 +32,7 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
   let commands: Commands;
   try {
     addFindingTasks(context);
+    followTestCommand(context);
     if (run.options.pr && currentTasks(context).some(isOpen)) await addLandingTask(context);
     tasks = currentTasks(context);
     commands = commandsOf(run.definition, facts);
@@ -56,7 +57,8 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
   const awaiting = state.workDone && facts.attempt?.task.key === task.key ? facts.attempt : null;
   facts.attempt = {
     ...pinAttempt(task, tasks, commands, run.definition.job),
-    notes: state.notes,
+    notes: notesOf(state),
+    movedPlan: awaiting?.movedPlan,
     said: awaiting?.said ?? null,
     refusals: awaiting?.refusals ?? [],
   };

@@ -1,6 +1,7 @@
 import { rulesFor } from '../../core/origins.ts';
 import type { Backlog } from '../../core/outcomes.ts';
 import { isOpen, newTask, type Task, type TaskOrigin } from '../../core/task.ts';
+import { commandsOf } from '../../project/commands.ts';
 import type { Facts } from '../../store/facts.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { tooManyPullRequests } from '../records/github.ts';
@@ -25,7 +26,8 @@ export function setDone(context: PhaseContext, keys: readonly string[], done: bo
 export function addTask(context: PhaseContext, fields: Pick<Task, 'origin' | 'key' | 'title'> & Partial<Task>): Task {
   const { step, facts } = context;
   const existing = facts.added.find(({ key }) => key === fields.key);
-  const id = existing?.id ?? `${rulesFor(fields).idPrefix}-${addedFrom(facts, fields.origin).length + 1}`;
+  const numbers = addedFrom(facts, fields.origin).map(({ id }) => Number(id.split('-').at(-1)) || 0);
+  const id = existing?.id ?? `${rulesFor(fields).idPrefix}-${Math.max(0, ...numbers) + 1}`;
   const task = newTask({ id, ...fields });
   if (existing) Object.assign(existing, task);
   else facts.added.push(task);
@@ -60,4 +62,19 @@ export async function addLandingTask(context: PhaseContext): Promise<void> {
     title: 'Land or rebase the open pull requests',
     description,
   });
+}
+
+export const REPAIR_KEY = 'repair ';
+
+/** Drops the repairs of commands that are no longer required, and what was known of a test command that has been replaced. */
+export function followTestCommand({ run, facts }: PhaseContext): void {
+  const { gates, suite } = commandsOf(run.definition, facts);
+  const required = [...gates, suite, ...run.definition.job.checks];
+  const obsolete = facts.added.filter(
+    ({ key, validation }) => key.startsWith(REPAIR_KEY) && !required.includes(validation),
+  );
+  facts.added = facts.added.filter((task) => !obsolete.some((one) => one === task || one.id === task.followUpOf));
+  const given = run.options.testCmd ?? '';
+  if ((facts.suiteGiven ?? given) !== given) facts.suite = { green: false, passed: null, empty: false };
+  facts.suiteGiven = given;
 }

@@ -4,6 +4,7 @@ import type { Checkpoint } from '../../core/outcomes.ts';
 import { isOpen, type Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
+import { readsAnyText } from '../../project/survey/behind.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import { inputFiles } from '../../store/files.ts';
 import { taskSchema } from '../../store/schemas.ts';
@@ -12,12 +13,14 @@ import { personsChanges } from '../../store/touched.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { isUnder } from '../../system/disk/paths.ts';
 import { snapshotForChecks } from '../checks/aside.ts';
-import { askAboutChanges, checkWork } from '../checks/beside-person.ts';
+import { askAboutChanges, type Checker } from '../checks/beside-person.ts';
 import { runCheck } from '../checks/check.ts';
 import { explainRed } from '../checks/explain.ts';
+import { checkWithoutOwnFaults } from '../checks/own-files.ts';
 import { deployBlocker } from '../records/github.ts';
 import { findObstacle } from '../step/obstacles.ts';
-import { addFindingTasks, addTask, backlog, setDone } from './backlog.ts';
+import { addFindingTasks, addTask, backlog, followTestCommand, REPAIR_KEY, setDone } from './backlog.ts';
+import { needsFinalReview } from './branch-review.ts';
 import type { PhaseContext } from './context.ts';
 import { tiersOf } from './holdout.ts';
 import { park } from './parking.ts';
@@ -39,6 +42,7 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
   const obstacle = await findObstacle(step, run.workspace.repo);
   if (obstacle) return askPerson(obstacle);
   if (final) addFindingTasks(context);
+  followTestCommand(context);
   // On a repeat the plan may already show the tasks that this step reopened.
   const finished = await step.once('finished', finishedTasksSchema, () => {
     const tasks = currentTasks(context);
@@ -82,8 +86,14 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
     return { kind: 'reopened', keys: red.map((result) => reopen(context, result, finished)), ...backlog(context) };
   const blocker = final && (await deployBlocker(run));
   if (blocker) return askPerson(blocker);
-  const checked = commands.length > (excused ? 1 : 0);
-  return { kind: 'green', checked, tiers: final ? tiersOf(run) : [], ...backlog(context) };
+  const checked = commands.filter((one) => !run.definition.learned.gates.includes(one)).length > (excused ? 1 : 0);
+  return {
+    kind: 'green',
+    checked,
+    needsReview: final && (await needsFinalReview(context)),
+    tiers: final ? tiersOf(run) : [],
+    ...backlog(context),
+  };
 }
 
 async function runOnLastCommit(
@@ -95,7 +105,14 @@ async function runOnLastCommit(
   const { run, workspace, step, facts } = context;
   const head = (await workspace.repo.head()).sha;
   const known = facts.green.commit === head ? facts.green.commands : [];
-  const due = commands.filter((command) => !known.includes(command));
+  // The last task's checks ran before its records were written.
+  const seesRecords = (command: string): boolean =>
+    final &&
+    !run.files.areLocal &&
+    !run.definition.child &&
+    mayBeEmpty(command) &&
+    readsAnyText(command, workspace.workdir);
+  const due = commands.filter((command) => !known.includes(command) || seesRecords(command));
   if (due.length === 0) return [];
   step.emit('section', { type: 'section', text: final ? 'Final checks' : 'Checks at the end of a phase' });
   step.emit('validate', { type: 'phase', phase: 'validate' });
@@ -104,22 +121,24 @@ async function runOnLastCommit(
   const inputs = new Set(inputFiles(run.files).map((path) => workspace.repo.path(path)));
   const changes = start.changes.filter(({ path }) => isUnder(inputs, path));
   const aside = start.changes.filter((change) => !changes.includes(change) && !persons.includes(change));
-  const { results: result, needed } = await checkWork(
+  const checker: Checker = {
+    async run(place, name) {
+      const results: CheckResult[] = [];
+      for (const command of due) {
+        results.push(await runCheck(step, place, name, command, { mayBeEmpty: mayBeEmpty(command) }));
+        if (results.at(-1)?.interrupted) break;
+      }
+      return results;
+    },
+    passes: (results) => results.every(({ green }) => green),
+  };
+  const work = { ...start, changes, persons, aside, mayChange: null };
+  const { results: result, needed } = await checkWithoutOwnFaults(
     step,
     workspace,
     `checkpoint${step.serial}`,
-    { ...start, changes, persons, aside, mayChange: null },
-    {
-      async run(place, name) {
-        const results: CheckResult[] = [];
-        for (const command of due) {
-          results.push(await runCheck(step, place, name, command, { mayBeEmpty: mayBeEmpty(command) }));
-          if (results.at(-1)?.interrupted) break;
-        }
-        return results;
-      },
-      passes: (results) => results.every(({ green }) => green),
-    },
+    work,
+    checker,
   );
   if (needed.length > 0) return { obstacle: askAboutChanges(needed === 'unknown' ? persons : needed) };
   if ((await workspace.repo.head()).sha !== start.head) return 'moved';
@@ -139,7 +158,7 @@ function reopen(
   const { step, facts } = context;
   const { command } = result;
   const owner = finished.findLast(({ validation }) => validation === command);
-  const key = owner?.key ?? `repair ${digest(command)}`;
+  const key = owner?.key ?? REPAIR_KEY + digest(command);
   if (owner) {
     setDone(context, [key], false);
     step.logDecision(`reopened/${owner.id}`, `reopened ${owner.id}: its check is red again`);

@@ -1,14 +1,16 @@
-import { rootOf, type Task } from '../../core/task.ts';
+import * as z from 'zod';
+import { rootOf } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
+import { messagesFor } from '../../project/rehearsal.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { branchOf, refsOf } from '../../store/definition.ts';
-import { recordFiles } from '../../store/files.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { checkerFor } from '../checks/attempt.ts';
 import { commitWork } from '../records/commit-work.ts';
 import { type Conclusion, writeEntry } from '../records/entry.ts';
 import { openPullRequest } from '../records/github.ts';
-import { commitMessage, subjectFor } from '../records/message.ts';
+import { currentMessage, taskCommit } from '../records/message.ts';
+import { formatPlan, tickDisturbsFormat } from '../records/plan-format.ts';
 import { noteTouched } from './agent-work.ts';
 import type { PhaseContext } from './context.ts';
 import { tickTogether } from './follow-up.ts';
@@ -22,25 +24,20 @@ export async function commitVerified(
   const { run, workspace, step, facts } = context;
   const findings = attempt.findings as ValidationReport;
   const root = rootOf(attempt.task, currentTasks(context));
-  const subject = subjectFor(
-    root,
-    attempt.task.followUpOf ? null : (attempt.said?.subject ?? null),
-    findings.changes.length > 0,
-  );
+  const described = taskCommit(step, root, attempt, findings);
   const why = findings.worked ? 'verified' : 'already satisfied';
   step.cache('ticked', true);
+  const { plan, definition } = run;
+  const isDisturbed =
+    plan &&
+    definition.learned.formatsPlan &&
+    (await step.once('disturbs', z.boolean(), () => tickDisturbsFormat(plan.read(), root.key)));
   tickTogether(context, attempt, true);
+  if (isDisturbed) await formatPlan(step, workspace);
   Object.assign(facts, await writeEntry(step, facts, attempt, { result: 'verified', why }, blocker));
-  const message = commitMessage(subject, describeProof(root, attempt, findings), {
-    Task: root.id,
-    Component: run.definition.child?.component ?? null,
-    Run: run.definition.key,
-    Iteration: step.iteration,
-  });
   const { outcome, reformatted, isExact } = await commitWork(step, workspace, {
     report: findings,
-    message,
-    records: run.definition.child ? [] : recordFiles(run.files),
+    messages: messagesFor(definition, described),
     strays: facts.strays,
     checker: checkerFor(step, attempt, facts.suite.green),
   });
@@ -68,13 +65,15 @@ export async function commitVerified(
       : [],
   };
   forgetTask(context, attempt.rootKey);
+  for (const { what } of findings.testChanges) run.warn(`${root.id} ${what}`, 'accepted-change');
+  const [subject = '', ...body] = currentMessage(run, described).split('\n');
   if (run.options.pr === 'task' && findings.changes.length > 0) {
     const branch = branchOf(run.definition, `pr-${step.iteration}`);
     const request = {
       branch,
       previous: facts.lastPullRequest,
       title: subject,
-      body: message.slice(subject.length).trim(),
+      body: body.join('\n').trim(),
     };
     if (await openPullRequest(step, workspace, request)) facts.lastPullRequest = branch;
   }
@@ -83,16 +82,6 @@ export async function commitVerified(
     why,
     commit: workspace.repo.info.kind === 'shadow' ? undefined : `${outcome.sha.slice(0, 7)} ${subject}`,
   };
-}
-
-function describeProof(root: Task, { review }: Attempt, { checks, worked }: ValidationReport): string[] {
-  return [
-    `Task ${root.id}${worked ? '' : ', already satisfied'}: ${root.title}`,
-    ...checks
-      .filter(({ green }) => green)
-      .map(({ command, summary }) => `Checked: ${oneLine(command, 200)} (${summary})`),
-    ...(review ? [`Review: ${review.verdict}`] : []),
-  ];
 }
 
 function forgetTask(context: PhaseContext, key: string): void {
@@ -108,6 +97,8 @@ function forgetTask(context: PhaseContext, key: string): void {
     handoff: null,
     workWasCommitted: false,
     handedOver: [],
+    denied: [],
+    approval: null,
   });
 }
 

@@ -1,27 +1,32 @@
-import { join } from 'node:path';
+import { rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import type { BuildState } from '../../core/build.ts';
+import { subjectOf } from '../../core/commit-message.ts';
 import { messageOf } from '../../core/errors.ts';
 import { NOTIFY_TIMEOUT_MS } from '../../core/options.ts';
 import type { LoopState } from '../../core/state.ts';
 import type { RunStatus } from '../../core/status.ts';
 import { type TaskTable, toTaskSummary } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
+import { messagesFor } from '../../project/rehearsal.ts';
 import { removeFinishedWorktrees } from '../../project/removal.ts';
 import { wrongBranch } from '../../store/checkout.ts';
 import { branchOf } from '../../store/definition.ts';
 import { writeFacts } from '../../store/facts.ts';
 import { recordFiles } from '../../store/files.ts';
 import { runStatusSchema, taskTableSchema } from '../../store/schemas.ts';
+import { shielded } from '../../store/shield.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
 import { isInside } from '../../system/disk/paths.ts';
+import { removeIfEmpty } from '../../system/disk/remove.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
 import { runDurably } from '../../system/process/durable.ts';
-import { commit } from '../records/commit.ts';
+import { commitThroughHooks } from '../records/commit-hooks.ts';
 import { gatherRecords } from '../records/gather.ts';
 import { openPullRequest } from '../records/github.ts';
 import { handoffFor } from '../records/handoff.ts';
-import { commitMessage, subjectFor } from '../records/message.ts';
+import { choreCommit } from '../records/message.ts';
 import { settleStopFile } from '../records/stop-file.ts';
 import type { PhaseContext } from './context.ts';
 
@@ -70,11 +75,14 @@ export async function finish(
       makeIgnoredFolder(run.files.logs);
       writeAtomically(
         join(run.files.logs, 'HANDOFF.md'),
-        `# ${definition.name}: ${status.state}\n\n${oneLine(status.reason, 2000)}\n\n${handoff.join('\n')}\n`,
+        shielded(
+          `# ${definition.name}: ${status.state}\n\n<!-- ralph v1: the closing summary -->\n\n${oneLine(status.reason, 2000)}\n\n${handoff.join('\n')}\n`,
+        ),
       );
     } catch {
       // The event below holds the same text.
     }
+    if (run.files.areLocal) removeScratch(run.files.scratch);
     step.emit(key, { type: 'ended', status, handoff });
   }
   return { tasks, costUsd: status.costUsd };
@@ -110,19 +118,32 @@ async function completeRecords(context: PhaseContext, status: RunStatus, key: st
       '--',
       ...records.map((path) => repo.path(path)),
     ]));
-  const message = commitMessage('chore: record the progress and costs of the run', [], { Run: definition.key });
+  const messages = messagesFor(
+    definition,
+    choreCommit('records', 'record the progress and costs of the run', { Run: definition.key }),
+  );
   const committed =
     dirty &&
-    (await commit(step, workspace, { name: `records-${key}`, message, head: await repo.head(), paths: [], records }));
+    (await commitThroughHooks(step, workspace, {
+      name: `records-${key}`,
+      messages,
+      head: await repo.head(),
+      paths: [],
+      plans,
+    }));
   if (committed && 'failure' in committed)
-    run.warn(`the loop's own files could not be committed: ${oneLine(committed.failure, 300)}`);
+    run.warn(
+      `the loop's own files could not be committed: ${committed.obstacle ?? oneLine(committed.failure.slice(-600), 600)}`,
+    );
   const perRun = run.options.pr === 'run' || (run.options.pr && definition.job.build);
   if (!perRun || (await repo.head()).sha === definition.start.sha) return [];
   const done = status.tasks.slice(0, 200).map(({ id, title }) => `- ${id}: \`${oneLine(title).replaceAll('`', "'")}\``);
-  const title =
-    status.tasks.length === 1 && status.tasks[0]
-      ? subjectFor({ ...status.tasks[0], origin: 'plan' }, null, true)
-      : `feat: finish ${status.tasks.length} tasks (${definition.name})`;
+  const [only] = status.tasks.length === 1 ? status.tasks : [];
+  const whole = {
+    ...choreCommit('run', only?.title ?? `finish ${status.tasks.length} tasks (${definition.name})`),
+    type: null,
+  };
+  const title = subjectOf(whole, definition.learned.convention);
   const body = `${status.reason}.\n\n${done.join('\n')}`;
   const url = await openPullRequest(step, workspace, {
     branch: branchOf(definition),
@@ -131,6 +152,12 @@ async function completeRecords(context: PhaseContext, status: RunStatus, key: st
     body,
   });
   return url ? [`Pull request: ${url}`] : [];
+}
+
+/** It holds only what the engine wrote for a call, and the manifest that has been read. */
+function removeScratch(folder: string): void {
+  rmSync(folder, { recursive: true, force: true });
+  removeIfEmpty(dirname(folder));
 }
 
 /** The command is the user's own, and runs outside any sandbox. */

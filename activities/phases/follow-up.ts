@@ -5,6 +5,7 @@ import { asPlainLine } from '../../plan/edit.ts';
 import { withTask } from '../../plan/index.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import { currentTasks } from '../../store/tasks.ts';
+import { isPlanChecked } from '../records/plan-format.ts';
 import { setDone } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
 
@@ -32,8 +33,9 @@ export async function addFollowUp(
     `${verdict === 'FRAGILE' ? 'Remedy what the review found in' : 'Create the missing evidence for'} ${root.id}`;
   const added = newTask({ id, title, origin: root.origin, followUpOf: root.id, description: `${verdict}: ${why}` });
   const plan = run.plan?.read();
+  // Where the plan must hold no reviewer's words, the follow-up lives with the run.
   const last =
-    plan?.form === 'prd'
+    plan?.form === 'prd' || run.files.areLocal || isPlanChecked(run)
       ? undefined
       : plan?.tasks.findLast((one) => one.key === root.key || one.followUpOf === root.id);
   if (!tasks.some((one) => one.id === id)) {

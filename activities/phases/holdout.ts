@@ -6,6 +6,7 @@ import type { CallOptions, CallOutcome, Scored } from '../../core/outcomes.ts';
 import { withoutScenarioDetails } from '../../core/scenario-hints.ts';
 import { count, fenced } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
+import { permissionsFor } from '../../project/permissions.ts';
 import { render } from '../../project/prompts/render.ts';
 import { taskView } from '../../project/prompts/views.ts';
 import { type Holdout, readScenarios } from '../../project/scenarios.ts';
@@ -20,7 +21,6 @@ import type { Run } from '../step/run.ts';
 import { callForPhase } from './agent-work.ts';
 import { addTask, backlog } from './backlog.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
-import { allowedCommands } from './implement.ts';
 
 // Judging by an agent: of holdout scenarios, and of a task that no command can check.
 
@@ -67,7 +67,7 @@ async function askJudge(
     order,
     access: 'try',
     secret,
-    commands: allowedCommands(context, [...commands, ...gates, suite]),
+    permissions: permissionsFor(run.definition, [...commands, ...gates, suite]),
     prompt,
     whyUnusable: (message) => (readJudgement(message) ? null : 'the judge gave no score'),
   });

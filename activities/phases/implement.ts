@@ -1,23 +1,12 @@
 import { makesPromise, readInvalidations, readLesson, readReview } from '../../core/answers.ts';
+import { readSubject } from '../../core/commit-message.ts';
 import { distinct } from '../../core/lists.ts';
-import { rulesFor } from '../../core/origins.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import { lastChars, oneLine, plainText } from '../../core/text.ts';
+import { flagsToAllow, permissionsOf } from '../../project/permissions.ts';
 import { implementPrompt } from '../../project/prompts/views.ts';
-import { allowedPrefixes } from '../../system/shell.ts';
-import { readSubject } from '../records/message.ts';
 import { callForPhase } from './agent-work.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
-
-const READ_ONLY_GIT = ['git status', 'git diff', 'git log', 'git show'];
-
-/**
- * The commands that an agent may run without `--allow-dangerous`: the checks, a look at git, and what the user added.
- */
-export function allowedCommands(context: PhaseContext, checks: readonly (string | null)[]): string[] {
-  const { run } = context;
-  return distinct([...distinct(checks).flatMap(allowedPrefixes), ...READ_ONLY_GIT, ...(run.options.allowCmd ?? [])]);
-}
 
 /** Starts a fresh agent on the task in hand. */
 export async function implement(
@@ -27,22 +16,22 @@ export async function implement(
 ): Promise<CallOutcome> {
   const { run, step, facts } = context;
   const attempt = attemptOf(context);
-  const { task, gates, suite } = attempt;
   step.emit('implement', { type: 'phase', phase: 'implement' });
   const call = await callForPhase(context, {
     role,
     order,
     access: 'edit',
-    commands: [...allowedCommands(context, [task.validation, suite, ...gates]), ...rulesFor(task).extraCommands],
+    permissions: permissionsOf(run.definition, attempt),
     prompt: () => implementPrompt(run, facts, attempt, role === 'reflect'),
   });
   attempt.refusals.push(...call.refusals);
   attempt.remarks.push(...call.remarks);
-  for (const command of call.denied.map((text) => oneLine(text, 160))) {
-    run.warn(
-      `the agent was denied \`${command}\`. Allow it with --allow-cmd "${command.split(' ').slice(0, 2).join(' ')}", or everything with --allow-dangerous.`,
-    );
-    attempt.remarks.push(`You are not allowed to run \`${command}\`. Do without it, or escalate.`);
+  attempt.movedPlan = call.movedPlan ?? attempt.movedPlan;
+  attempt.denied = distinct([...(attempt.denied ?? []), ...call.denied]);
+  for (const command of call.denied) {
+    const flags = flagsToAllow(command, permissionsOf(run.definition, attempt)).join(' ');
+    run.warn(`the agent was denied \`${oneLine(command, 160)}\`. Allow it with ${oneLine(flags, 300)}`);
+    attempt.remarks.push(`You are not allowed to run \`${oneLine(command, 160)}\`. Do without it, or escalate.`);
   }
   const { message } = call;
   const { completionPromise } = run.options;

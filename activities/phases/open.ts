@@ -62,6 +62,7 @@ export async function open(
     parallel: options.parallel ?? DEFAULT_PARALLEL,
     isComponent: definition.child !== null,
     needsPlan: definition.job.request !== null,
+    onlyReviews: definition.job.reviewSince !== null,
     saved: occasion === 'started' ? facts.state : null,
     // A plan that cannot be read is for Analyze to escalate.
     ...backlogOf(tasksToShow(run, facts) ?? [], step.shape),

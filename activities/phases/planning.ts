@@ -7,20 +7,28 @@ import type { Backlog, CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import type { Ending } from '../../core/status.ts';
 import { clip, count, fenced, oneLine } from '../../core/text.ts';
 import { checkedDraft } from '../../plan/draft.ts';
-import type { PlanFile } from '../../plan/index.ts';
+import { type PlanFile, parsePlan } from '../../plan/index.ts';
+import { intentOf, withIntent } from '../../plan/intent.ts';
 import { commandsOf } from '../../project/commands.ts';
 import { PLAN_PLACES } from '../../project/locate.ts';
 import { readMemories } from '../../project/prompts/memory.ts';
 import { render } from '../../project/prompts/render.ts';
-import { projectView } from '../../project/prompts/views.ts';
+import { bulleted, projectView } from '../../project/prompts/views.ts';
 import { readText } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
+import { redact } from '../../system/secrets.ts';
+import { formatPlan, isPlanChecked } from '../records/plan-format.ts';
 import { callForPhase } from './agent-work.ts';
 import { backlog } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
 
 /** Has an agent draft a plan. Whatever it writes is taken back, and only `adoptPlan` puts a plan in force. */
-export async function plan(context: PhaseContext, order: CallOptions, why: string | null): Promise<CallOutcome> {
+export async function plan(
+  context: PhaseContext,
+  order: CallOptions,
+  why: string | null,
+  notes: string[] = [],
+): Promise<CallOutcome> {
   const { run, workspace, step, facts } = context;
   const file = run.plan as PlanFile;
   facts.attempt = null;
@@ -36,15 +44,17 @@ export async function plan(context: PhaseContext, order: CallOptions, why: strin
       : [];
     return render(run.files.templates, 'plan', {
       ...projectView(run, gates, suite),
+      notes: bulleted(distinct([...facts.noteOutcomes.map(({ note }) => note), ...notes])),
       planPath: displayPath(run.definition.workdir, file.path),
-      request: run.definition.job.request,
+      // The old plan is shown whole, and has these.
+      ...(why && { request: null, preamble: null }),
       why,
       oldPlan: why && fenced(clip(file.read().text, 200_000), 'markdown'),
       learned: learned.join('\n').trim(),
       problem: facts.draft?.problem,
     });
   };
-  const call = await callForPhase(context, { role: 'plan', order, access: 'edit', commands: [], prompt });
+  const call = await callForPhase(context, { role: 'plan', order, access: 'edit', prompt });
   const block = /^(`{3,})(?:markdown|md)?\n([\s\S]*)\n\1[ \t]*$/m.exec(call.message);
   const spoken =
     block && !/^#{2,3} \w+ ?\d|^[-*] \[/m.test(call.message.slice(0, block.index)) ? (block[2] ?? '') : call.message;
@@ -58,6 +68,9 @@ export async function plan(context: PhaseContext, order: CallOptions, why: strin
   return call.outcome;
 }
 
+/** A planner's words need not meet the project's rules for prose. */
+const NO_LINT = '<!-- markdownlint-disable -->';
+
 const checkedDraftSchema = z.object({ text: z.string(), problem: z.string().nullable(), notes: z.array(z.string()) });
 
 export type AdoptionResult = Backlog & { problem: string | null; ending: Ending | null };
@@ -70,7 +83,20 @@ export async function adoptPlan(context: PhaseContext, attempt: number, regenera
     const notes = regenerated ? readInvalidations(file.read().text) : [];
     try {
       const draft = `${facts.draft?.text.trim() ?? ''}\n`;
-      return { text: checkedDraft(draft, file.path, regenerated ? file.read() : null), problem: null, notes };
+      const old = regenerated ? file.read() : null;
+      const checked = parsePlan(checkedDraft(draft, file.path, old), file.path);
+      const text = withIntent(
+        checked,
+        old ? intentOf(old) : { request: redact(run.definition.job.request ?? ''), preamble: '' },
+      );
+      const isLinted = isPlanChecked(run) && !text.includes(NO_LINT);
+      return {
+        text: isLinted
+          ? text.replace(/^.*\n+/, (title) => (title.startsWith('# ') ? `${title}${NO_LINT}\n\n` : title))
+          : text,
+        problem: null,
+        notes,
+      };
     } catch (error) {
       if (error instanceof UsageError) return { text: '', problem: error.message, notes };
       throw error;
@@ -86,9 +112,13 @@ export async function adoptPlan(context: PhaseContext, attempt: number, regenera
     return { ...backlog(context), problem: oneLine(problem, 400), ending: null };
   }
   if (regenerated)
-    await step.once('replaced', z.string(), () => step.writeLog(`plan-before-${step.serial}.md`, file.read().text));
-  if (readText(file.path) !== text)
-    run.workspace.overwriter.replace(file.path, { bytes: text }, { why: 'a new plan was written in its place' });
+    await step.once('replaced', z.string(), () => step.writeLog(`plan-before-${step.serial}.txt`, file.read().text));
+  await step.once(`written-${attempt}`, z.boolean(), () => {
+    if (readText(file.path) !== text)
+      run.workspace.overwriter.replace(file.path, { bytes: text }, { why: 'a new plan was written in its place' });
+    return true;
+  });
+  if (await formatPlan(step, run.workspace)) run.learn({ formatsPlan: true });
   Object.assign(facts, { draft: null, planned: true, blocked: {}, parked: {}, feedback: {} });
   const written = `wrote a plan of ${count(file.read().tasks.length, 'task')} to ${displayPath(run.definition.workdir, file.path)}`;
   step.logDecision('adopted', written);

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { readInvalidations } from '../../core/answers.ts';
+import { type Review, readInvalidations } from '../../core/answers.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
@@ -7,7 +7,7 @@ import type { Interruption, Recorded } from '../../core/outcomes.ts';
 import type { Ending } from '../../core/status.ts';
 import { countDone, isOpen } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
-import type { Attempt } from '../../store/attempt.ts';
+import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { fingerprint } from '../../system/git/repo.ts';
@@ -69,7 +69,7 @@ export async function record(context: PhaseContext, interruption: Interruption |
   const red = attempt.findings && requiredFailure(attempt, attempt.findings.checks, facts.suite.green);
   const forPerson = conclusion.obstacle ?? blocker;
   const ending: Ending | null =
-    stop && 'ending' in stop
+    stop && 'ending' in stop && !(attempt.isDenied && stop.ending.state === 'escalated')
       ? stop.ending
       : forPerson
         ? { state: 'escalated', reason: oneLine(forPerson, 1000) }
@@ -83,8 +83,12 @@ export async function record(context: PhaseContext, interruption: Interruption |
     changed,
     // A holdout repair has no check of its own, and the final checks run on its result.
     checked:
-      rules.landsPullRequests || rules.provisional || (!attempt.task.judge && Boolean(attempt.findings?.checks.length)),
+      rules.landsPullRequests ||
+      rules.provisional ||
+      (!attempt.task.judge &&
+        Boolean(attempt.findings?.checks.some(({ command }) => !run.definition.learned.gates.includes(command)))),
     provisional: rules.provisional,
+    needsAgent: attempt.isDenied,
     phaseEnded: verified && phase !== null && !tasks.some((task) => task.phase === phase && isOpen(task)),
     invalidations: verified ? countInvalidations(context) : 0,
     ending,
@@ -127,20 +131,39 @@ async function judgeIteration(
       : oneLine(findings.problem.split('\n\n')[0] ?? '', 400);
     return { result: findings.unfinished ? 'unfinished' : 'failed', why, feedback: findings.problem };
   }
-  if (!review || review.verdict === 'RUGGED') return { result: 'verified', why: '' };
-  const rejected = findings.testChanges.flatMap(({ change }) => change ?? []);
-  await undoWork(context, rejected, 'the reviewer did not accept this change to a test, so it was undone');
-  const undone =
-    rejected.length > 0
-      ? `\n\nThe reviewer did not accept the changes to existing tests, so they were refused and undone: ${findings.testChanges.map(({ what }) => what).join('; ')}.`
-      : '';
-  const feedback = `The checks were green, but the review's verdict was ${review.verdict}: ${review.why}${review.followUp && `\n\nIt asks for this: ${review.followUp}`}${undone}`;
-  const followUp = await addFollowUp(context, attempt, review);
+  if (!review) return { result: 'verified', why: '' };
+  const undone = await undoRejected(context, findings, review);
+  if (review.verdict === 'RUGGED' && !undone) return { result: 'verified', why: '' };
+  const followUp = review.verdict !== 'RUGGED' && (await addFollowUp(context, attempt, review));
+  const brief = review.verdict === 'RUGGED' ? 'the reviewer rejected a change' : `the verdict was ${review.verdict}`;
+  // A follow-up's own text has the reason.
+  const reason = followUp
+    ? 'See the task.'
+    : `${review.why}${review.followUp && `\n\nIt asks for this: ${review.followUp}`}`;
   return {
     result: followUp ? 'follow-up' : 'failed',
-    why: `the verdict was ${review.verdict}: ${oneLine(review.why, 300)}`,
-    feedback,
+    why: `${brief}: ${oneLine(review.why, 300)}`,
+    brief,
+    feedback: `The checks were green, but ${brief}. ${reason}${undone}`,
   };
+}
+
+/** Undoes those of the guarded changes that the reviewer rejects by name. Gives what to tell the next agent, or nothing. */
+async function undoRejected(
+  context: PhaseContext,
+  { testChanges }: ValidationReport,
+  { rejected = [] }: Review,
+): Promise<string> {
+  const isNamed = (path: string): boolean =>
+    rejected.some((one) => `/${path}`.endsWith(`/${one.replace(/^\.\//, '')}`) || one.endsWith(`/${path}`));
+  const refused = testChanges.filter(({ change }) => change && isNamed(change.path));
+  if (refused.length === 0) return '';
+  await undoWork(
+    context,
+    refused.flatMap(({ change }) => change ?? []),
+    'the reviewer did not accept this change, so it was undone',
+  );
+  return `\n\nThe reviewer refused this, and it is undone: the agent ${refused.map(({ what }) => what).join('; ')}.`;
 }
 
 /** Snapshots work that is not verified, and stores the feedback for the next prompt. Gives the work's fingerprint. */

@@ -3,8 +3,11 @@ import { rulesFor } from '../../core/origins.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import { fenced, lastChars, listSome } from '../../core/text.ts';
 import { render } from '../../project/prompts/render.ts';
-import { projectView, taskView } from '../../project/prompts/views.ts';
-import type { Attempt, ValidationReport } from '../../store/attempt.ts';
+import { bulleted, projectView, taskView } from '../../project/prompts/views.ts';
+import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
+import { digest } from '../../system/disk/digest.ts';
+import { displayPath } from '../../system/disk/paths.ts';
+import { fingerprint } from '../../system/git/repo.ts';
 import { explainRefusals } from '../checks/explain.ts';
 import { workDiff } from '../records/diff.ts';
 import { callForPhase } from './agent-work.ts';
@@ -15,7 +18,7 @@ import { attemptOf, type PhaseContext } from './context.ts';
  * message.
  */
 export async function review(context: PhaseContext, order: CallOptions | null): Promise<CallOutcome> {
-  const { run, step } = context;
+  const { run, step, facts } = context;
   const attempt = attemptOf(context);
   const findings = attempt.findings as ValidationReport;
   const answered: CallOutcome = { kind: 'answered', ...run.spending };
@@ -30,11 +33,18 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
         'The checks were green, but the final message had no verdict, and no verdict is no pass. End it with the JSON object that the rubric asks for.';
     return answered;
   }
+  const subject = digest(
+    JSON.stringify([attempt.task.key, attempt.task.description, attempt.notes, fingerprint(findings.changes)]),
+  );
+  // The commit may have been held up, by a hook or a person, after this very work was approved.
+  if (facts.approval?.of === subject) {
+    setVerdict(context, attempt, facts.approval.review, false);
+    return answered;
+  }
   const call = await callForPhase(context, {
     role: 'review',
     order,
     access: 'read',
-    commands: [],
     prompt: () => reviewPrompt(context, attempt, findings),
     whyUnusable: (message) => (readReview(message) ? null : 'the reviewer gave no verdict, and no verdict is no pass'),
   });
@@ -47,6 +57,8 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
     return { ...answered, ...run.spending };
   }
   if (call.end.kind === 'answered') setVerdict(context, attempt, readReview(call.message), false);
+  if (attempt.review?.verdict === 'RUGGED' && !attempt.review.rejected)
+    facts.approval = { of: subject, review: attempt.review };
   return call.outcome;
 }
 
@@ -59,22 +71,29 @@ function setVerdict(context: PhaseContext, attempt: Attempt, verdict: Review | n
 async function reviewPrompt(context: PhaseContext, attempt: Attempt, findings: ValidationReport): Promise<string> {
   const { run, workspace } = context;
   const { head, tree, testChanges, checks } = findings;
-  // The changes to tests are shown by themselves, so that no cut of a long diff can hide them.
-  const changedTests = testChanges.flatMap(({ change }) => change?.path ?? []).map((path) => `:(literal)${path}`);
+  // The changes to rule on are shown by themselves, so that no cut of a long diff can hide them.
+  const apart = testChanges.flatMap(({ change }) => change?.path ?? []);
+  const changedTests = apart.map((path) => `:(literal)${path}`);
   const testDiff =
     changedTests.length > 0 ? fenced(await workspace.repo.patch(head, tree, changedTests, 200_000), 'diff') : '';
   return render(run.files.templates, 'review', {
-    ...projectView(run, attempt.gates, attempt.suite),
+    ...projectView(run, [], null),
     task: taskView(attempt.task),
     root: attempt.task.followUpOf && attempt.position,
-    unchanged: !findings.worked,
+    unchanged: !findings.worked && !attempt.movedPlan,
+    movedPlan: attempt.movedPlan && displayPath(workspace.workdir, attempt.movedPlan),
+    notes: bulleted(attempt.notes),
+    claim: attempt.said?.text && fenced(attempt.said.text, 'text'),
     testChanges:
       testChanges.length > 0 && `${testChanges.map(({ what }) => `- The agent ${what}.`).join('\n')}\n\n${testDiff}`,
     drift: listSome(findings.drift, 50),
-    checks:
-      checks
-        .map(({ command, summary, output }) => fenced(`$ ${command}\n${lastChars(output, 3000)}\n[${summary}]`))
-        .join('\n\n') || 'No command checks this task.',
-    diff: await workDiff(run, findings),
+    checks: checks.map(describeCheck).join('\n\n') || 'No command checks this task.',
+    diff: await workDiff(run, { ...findings, changes: findings.changes.filter(({ path }) => !apart.includes(path)) }),
   });
+}
+
+/** Only a test command that has never been green can be red here. */
+function describeCheck({ command, green, summary, output }: CheckResult): string {
+  const verdict = green ? 'Green' : 'Red, as it was before this task, so it decides nothing yet';
+  return `${verdict} (${summary}):\n\n${fenced(`$ ${command}\n${lastChars(output, green ? 1000 : 3000)}`)}`;
 }

@@ -4,16 +4,19 @@ import { rulesFor } from '../../core/origins.ts';
 import type { Validation } from '../../core/outcomes.ts';
 import { listSome } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
+import { isTestFile } from '../../project/file-kinds.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { checkerFor, requiredFailure } from '../checks/attempt.ts';
-import { askAboutChanges, checkWork } from '../checks/beside-person.ts';
+import { askAboutChanges } from '../checks/beside-person.ts';
 import { explainRed, explainRefusals } from '../checks/explain.ts';
+import { checkWithoutOwnFaults } from '../checks/own-files.ts';
 import { type Inspection, inspectionSchema, inspectWork } from '../guards/work.ts';
 import { tooManyPullRequests } from '../records/github.ts';
 import { findObstacle } from '../step/obstacles.ts';
 import { followCommits, noteTouched, undoWork } from './agent-work.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
+import { adviceOnDenial, isStoppedByDenial } from './denials.ts';
 
 /** Judges the work by the guards first, then by the task's check, then by the gates. */
 export async function validate(context: PhaseContext): Promise<Validation> {
@@ -74,7 +77,7 @@ export async function validate(context: PhaseContext): Promise<Validation> {
   const { persons } = inspection;
   const mayChange = worked ? new Set(changes.map(({ path }) => path)) : null;
   const work = { head, tree, changes, persons, aside: strays, hidden: ignored, mayChange };
-  const { results, absorbed, needed } = await checkWork(
+  const { results, absorbed, needed } = await checkWithoutOwnFaults(
     step,
     workspace,
     'check',
@@ -103,6 +106,12 @@ export async function validate(context: PhaseContext): Promise<Validation> {
   findings.problem =
     problemWith(context, attempt, findings, inspection) ??
     (rules.landsPullRequests ? await tooManyPullRequests(run) : null);
+  attempt.isDenied = isStoppedByDenial(context, attempt, findings);
+  facts.denied = attempt.denied ?? [];
+  if (attempt.isDenied) {
+    attempt.obstacle = adviceOnDenial(context, attempt);
+    return { kind: 'red' };
+  }
   if (findings.problem) return { kind: findings.unfinished ? 'unfinished' : 'red' };
   const reviewed = run.options.review === 'agent' && rules.reviewed;
   return { kind: 'green', judged: attempt.task.judge !== null, reviewed };
@@ -131,7 +140,13 @@ function problemWith(
   }
   const { passed: before } = facts.suite;
   const now = findings.checks.find(({ command, green }) => command === suite && green)?.passed ?? null;
-  if (before !== null && now !== null && now < before && !editsTests && findings.testChanges.length === 0) {
+  if (
+    before !== null &&
+    now !== null &&
+    now < before &&
+    !editsTests &&
+    !findings.testChanges.some(({ change }) => change && isTestFile(change.path))
+  ) {
     const what = `made \`${suite}\` pass ${now} tests, where it passed ${before}`;
     if (options.review !== 'agent') return explainRefusals([`it ${what}`]);
     findings.testChanges.push({ change: null, what });
@@ -146,12 +161,13 @@ function problemWith(
   return null;
 }
 
-/** A green check on an unchanged tree closes a task only if it is the task's alone, or if a reviewer looks. */
-function mayBeUnchanged(context: PhaseContext, { task, checkIsOwn, suite }: Attempt): boolean {
+/** An unchanged tree closes a task only if a reviewer looks, or if a check that is the task's alone is green. */
+function mayBeUnchanged(context: PhaseContext, { task, checkIsOwn, suite, movedPlan }: Attempt): boolean {
   const { run, facts } = context;
   if (rulesFor(task).mayChangeNothing || facts.workWasCommitted || checkIsOwn || task.judge) return true;
+  if (movedPlan || run.options.review === 'agent') return true;
   // A person may have done the work, or put right what broke a task that was done, while the run was paused.
   const turnedGreen = facts.redAtRest.includes(task.key);
   const hasCheck = task.validation !== null || (rulesFor(task).openEnded && suite !== null);
-  return hasCheck && (turnedGreen || run.options.review === 'agent');
+  return hasCheck && turnedGreen;
 }

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
 import { fenced } from '../../core/text.ts';
 import type { ValidationReport } from '../../store/attempt.ts';
+import { recordFiles } from '../../store/files.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { orNull } from '../../system/git/git.ts';
 import { isGitRunningIn } from '../../system/git/locks.ts';
@@ -12,7 +13,7 @@ import { askAboutChanges, type Checker, checkWork } from '../checks/beside-perso
 import { explainRed } from '../checks/explain.ts';
 import { findObstacle, waitForIndex } from '../step/obstacles.ts';
 import type { Step } from '../step/step.ts';
-import { type CommitSpec, type Committed, commit } from './commit.ts';
+import { commitThroughHooks, type HookedCommit, type HookedResult } from './commit-hooks.ts';
 
 /** How often the work is checked again because a person has committed since it was last checked. */
 const MAX_ROUNDS = 5;
@@ -23,7 +24,7 @@ const MAX_ROUNDS = 5;
  */
 export type CommitOutcome = { sha: string } | { problem: string } | { obstacle: string } | { again: string };
 
-export interface WorkToCommit extends Pick<CommitSpec, 'message' | 'records'> {
+export interface WorkToCommit extends Pick<HookedCommit, 'messages'> {
   report: ValidationReport;
   /** Changed paths of the agents' that stay out of the commit. */
   strays: readonly string[];
@@ -43,7 +44,7 @@ type TreeState = z.infer<typeof treeStateSchema>;
 
 /** Commits verified work through the user's hooks. If a person has committed since the checks, they run again first. */
 export async function commitWork(step: Step, workspace: Workspace, work: WorkToCommit): Promise<CommitResult> {
-  const { report, message, records } = work;
+  const { report, messages } = work;
   const ended = (outcome: CommitOutcome): CommitResult => ({ outcome, reformatted: [], isExact: false });
   let checkedOn = report.head;
   for (let round = 1; round <= MAX_ROUNDS; round++) {
@@ -71,9 +72,9 @@ export async function commitWork(step: Step, workspace: Workspace, work: WorkToC
       if (failure) return ended(failure);
       checkedOn = state.head.sha;
     }
-    if (records.length + changes.length === 0) return ended({ sha: state.head.sha });
-    const spec = { name, message, records, head: state.head, paths: changes.map(({ path }) => path) };
-    const result = await commit(step, workspace, spec);
+    if (step.run.definition.child && changes.length === 0) return ended({ sha: state.head.sha });
+    const spec = { name, messages, head: state.head, paths: changes.map(({ path }) => path) };
+    const result = await commitThroughHooks(step, workspace, spec);
     if ('failure' in result && result.raced && !result.interrupted && !isStale(workspace.repo)) continue;
     if (workspace.repo.hasHooks) return afterHooks(step, workspace, work, { spec, state, result });
     const isExact =
@@ -131,7 +132,7 @@ async function afterHooks(
   step: Step,
   workspace: Workspace,
   work: WorkToCommit,
-  { spec, state, result }: { spec: CommitSpec; state: TreeState; result: Committed },
+  { spec, state, result }: { spec: HookedCommit; state: TreeState; result: HookedResult },
 ): Promise<CommitResult> {
   const { repo, tree } = workspace;
   const hooked = await step.once('hooked', z.string(), () => tree.snapshot());
@@ -144,7 +145,9 @@ async function afterHooks(
     const own = distinct([
       ...paths,
       ...added,
-      ...spec.records.filter((path) => isInside(repo.info.root, path)).map((path) => repo.path(path)),
+      ...recordFiles(step.run.files)
+        .filter((path) => isInside(repo.info.root, path))
+        .map((path) => repo.path(path)),
     ]);
     await waitForIndex(step, repo);
     if (own.length > 0)
@@ -180,12 +183,13 @@ async function afterHooks(
     head: { ...spec.head, sha: now.head.sha },
     paths: changes.map(({ path }) => path),
   };
-  return ended(outcomeWithHooks(await commit(step, workspace, again)));
+  return ended(outcomeWithHooks(await commitThroughHooks(step, workspace, again)));
 }
 
 /** A failed commit is the agent's to mend if a hook refused it, and a person's if git itself could not go on. */
-function outcomeWithHooks(result: Committed): CommitOutcome {
+function outcomeWithHooks(result: HookedResult): CommitOutcome {
   if ('sha' in result) return result;
+  if (result.obstacle) return { obstacle: result.obstacle };
   if (result.interrupted) return INTERRUPTED;
   if (/Unable to create '.*\.lock'|gpg failed|failed to sign|No space left|unable to auto-detect/i.test(result.failure))
     return { obstacle: `git could not commit: ${result.failure}` };

@@ -5,7 +5,7 @@ import { lastChars, plainText } from '../../core/text.ts';
 import { type Place, unconfined } from '../../system/confinement.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
-import { orNull, WITH_HOOKS } from '../../system/git/git.ts';
+import { orNull, splitZero, WITH_HOOKS } from '../../system/git/git.ts';
 import { clearAbandonedLock } from '../../system/git/locks.ts';
 import type { Head, Repo } from '../../system/git/repo.ts';
 import { redact } from '../../system/secrets.ts';
@@ -41,6 +41,8 @@ export interface CommitSpec {
   paths: readonly string[];
   /** Absolute paths of the loop's own files. */
   records: readonly string[];
+  /** Those of them that may have been removed on purpose. */
+  vacated: readonly string[];
 }
 
 export const committedSchema = z.union([
@@ -62,10 +64,15 @@ export function commit(step: Step, workspace: Workspace, spec: CommitSpec): Prom
     const records = spec.records
       .filter((path) => isInside(repo.info.root, path) && existsSync(path))
       .map((path) => repo.path(path));
+    const gone = spec.vacated
+      .filter((path) => isInside(repo.info.root, path) && !existsSync(path))
+      .map((path) => repo.path(path));
+    const removed =
+      gone.length > 0 ? splitZero(await repo.git(['ls-tree', '-z', '--name-only', head.sha, '--', ...gone])) : [];
     const list = join(repo.info.gitDir, 'ralph', 'commit-paths');
     writeAtomically(
       list,
-      spec.paths
+      [...spec.paths, ...gone]
         .toReversed()
         .map((path) => `${path}\0`)
         .join(''),
@@ -83,7 +90,7 @@ export function commit(step: Step, workspace: Workspace, spec: CommitSpec): Prom
         list,
         ...records,
       ],
-      stdin: spec.paths.map((path) => `:(literal)${path}\0`).join(''),
+      stdin: [...spec.paths, ...removed].map((path) => `:(literal)${path}\0`).join(''),
       env: repo.env,
       commits: true,
     };

@@ -16,10 +16,13 @@ import { writeProgress } from './progress.ts';
 
 const RECENT_KEPT = 4;
 const LESSONS_KEPT = 30;
+const NOTES_KEPT = 20;
 
 export interface Conclusion {
   result: Recorded['result'];
   why: string;
+  /** `why` without what the next prompt says elsewhere. */
+  brief?: string;
   /** What the next prompt for the task says. */
   feedback?: string;
   /** A problem that only a person can remove. */
@@ -37,7 +40,7 @@ export async function writeEntry(
   attempt: Attempt,
   conclusion: Conclusion,
   blocker: string | null,
-): Promise<Pick<Facts, 'lessons' | 'recent'>> {
+): Promise<Pick<Facts, 'lessons' | 'recent' | 'noteOutcomes'>> {
   const { run } = step;
   const { task, findings, review, judgement, said } = attempt;
   const verified = conclusion.result === 'verified';
@@ -49,6 +52,14 @@ export async function writeEntry(
   const result = verified ? `done (${conclusion.why})` : `not done: ${conclusion.why}`;
   const fallback =
     run.options.review === 'inline' ? ' (inline, a fallback: the implementing agent reviewed its own work)' : '';
+  const outcome = [
+    `given to the implementer${review && run.options.review === 'agent' ? ' and the reviewer' : ''} of ${task.id}, which is ${verified ? 'done' : 'not done'}`,
+    ...(review?.notes ? [`The reviewer: ${review.notes}`] : []),
+  ].join('. ');
+  const noted = attempt.notes.map((note) => ({ note, outcome }));
+  const noteOutcomes = [...facts.noteOutcomes.filter(({ note }) => !attempt.notes.includes(note)), ...noted].slice(
+    -NOTES_KEPT,
+  );
   writeProgress(run.files.progress, {
     run: run.definition.key,
     time: new Date(attempt.startedAt).toISOString(),
@@ -66,6 +77,11 @@ export async function writeEntry(
         findings?.checks
           .map(({ command, green, summary }) => `\`${oneLine(command, 200)}\` ${green ? 'green' : 'red'} (${summary})`)
           .join('; ') || 'none run',
+      ],
+      ...noted.map(({ note }): [string, string] => ['Note', `"${oneLine(note, 600)}": ${outcome}`]),
+      [
+        verified ? 'Accepted by the reviewer' : 'For the reviewer to rule on',
+        findings?.testChanges.map(({ what }) => what).join('; ') ?? '',
       ],
       ['Drift', listSome(findings?.drift ?? [])],
       ['Undeclared, so not staged', listSome(facts.strays)],
@@ -99,17 +115,19 @@ export async function writeEntry(
     ],
   });
   if (!run.definition.child) run.ledger.sync(run.journal.calls);
-  if (conclusion.result === 'cut') return { lessons: facts.lessons, recent: facts.recent };
+  if (conclusion.result === 'cut') return { lessons: facts.lessons, recent: facts.recent, noteOutcomes };
 
   const label = `${run.definition.child ? `${run.definition.child.component} ` : ''}${task.id}, iteration ${step.iteration}`;
   const cured = verified && facts.feedback[attempt.rootKey] && facts.diagnosis && `a stall's cause: ${facts.diagnosis}`;
-  const taught = said?.lesson || cured || (conclusion.result === 'failed' && conclusion.why);
+  const taught = said?.lesson || cured || (conclusion.result === 'failed' && (conclusion.brief ?? conclusion.why));
   const lesson = `${label}: ${taught ? asPlainLine(taught, 300) : `${verified ? 'done' : 'went on'}, in ${asPlainLine(listSome(paths, 3), 100) || 'no file'} ${ROUTINE}`}`;
   addLessons(run, [lesson]);
   const lessons = distinct([...facts.lessons, said?.lesson || cured ? lesson : null]).slice(-LESSONS_KEPT);
-  const summary = `Iteration ${step.iteration}, ${task.id}: ${oneLine(result, 160)}. Files: ${oneLine(listSome(paths, 5), 160) || 'none'}.${said?.text ? ` The agent said: ${oneLine(said.text.replace(/<\/?promise>/g, ''), 300)}` : ''}`;
+  // The lesson is in the memories, and the subject in the commit.
+  const words = said?.text.replace(/<\/?promise>|^\W*(lesson|commit)\W*:.*$/gim, '').trim();
+  const summary = `Iteration ${step.iteration}, ${task.id}: ${oneLine(conclusion.brief ? `not done: ${conclusion.brief}` : result, 160)}. Files: ${oneLine(listSome(paths, 5), 160) || 'none'}.${words ? ` The agent said: ${oneLine(words, 300)}` : ''}`;
   const recent = [...facts.recent.filter((one) => !one.startsWith(`Iteration ${step.iteration},`)), summary].slice(
     -RECENT_KEPT,
   );
-  return { lessons, recent };
+  return { lessons, recent, noteOutcomes };
 }

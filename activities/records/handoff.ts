@@ -1,4 +1,5 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
+import { notesOf } from '../../core/state.ts';
 import type { RunStatus } from '../../core/status.ts';
 import { isOpen, type Task } from '../../core/task.ts';
 import { count, listSome, oneLine } from '../../core/text.ts';
@@ -6,9 +7,9 @@ import type { Plan } from '../../plan/index.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
 import { keptBranches } from '../../project/worktrees.ts';
 import { copiesOf } from '../../store/copies.ts';
-import { branchOf } from '../../store/definition.ts';
-import type { Facts } from '../../store/facts.ts';
-import { readTail, sizeOf } from '../../system/disk/files.ts';
+import { branchOf, loopsOf } from '../../store/definition.ts';
+import { type Facts, loadFacts } from '../../store/facts.ts';
+import { isFile, readTail, sizeOf } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { orNull } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
@@ -33,7 +34,9 @@ export async function handoffFor(
   const unfinished = status.components.filter(({ state }) => state !== 'done');
   const notesSize = sizeOf(join(definition.workdir, 'AGENTS.md'));
   const warnings = [
-    ...run.journal.warnings.filter(({ kind }) => !(isDone && kind === 'iteration-cap')).map(({ text }) => text),
+    ...run.journal.warnings
+      .filter(({ kind }) => !(isDone && (kind === 'iteration-cap' || kind === 'red-suite')))
+      .map(({ text }) => text),
     ...(notesSize > BLOATED_BYTES
       ? [
           `AGENTS.md is bloated at about ${Math.round(notesSize / 4)} tokens, and goes into every prompt. Keep it to how to build, run and check.`,
@@ -60,6 +63,8 @@ export async function handoffFor(
             .slice(-LISTED),
       '',
     ),
+    ...section('Changes to tests, their set-up or the spec that the reviewer accepted', run.journal.acceptedChanges),
+    ...section('Your notes', describeNotes(run, facts)),
     ...section(
       'Not worked on',
       (plan?.leftOut ?? []).map(({ text, why, line: number }) => `${text} (line ${number}, ${why})`),
@@ -81,6 +86,7 @@ export async function handoffFor(
         ]
       : []),
     ...(isDone ? [] : [`Continue with: ralph resume ${definition.name}${continuation(status)}`]),
+    ...(files.areLocal && isFile(files.progress) ? [`Records: ${dirname(files.progress)}`] : []),
     `Logs: ${displayPath(definition.origin, files.logs)}`,
   ];
 }
@@ -89,6 +95,14 @@ function section(title: string, items: readonly string[], bullet = '- '): string
   if (items.length === 0) return [];
   const more = items.length > LISTED ? [`  and ${items.length - LISTED} more`] : [];
   return [`${title}:`, ...items.slice(0, LISTED).map((item) => `  ${bullet}${oneLine(item, 500)}`), ...more];
+}
+
+function describeNotes({ home, definition }: Run, facts: Readonly<Facts>): string[] {
+  const all = [facts, ...loopsOf(home, definition.key).map((loop) => loadFacts(home, loop))];
+  const outcomes = new Map(all.flatMap(({ noteOutcomes }) => noteOutcomes).map(({ note, outcome }) => [note, outcome]));
+  const waiting = all.flatMap(({ state }) => (state && 'notes' in state ? notesOf(state) : []));
+  for (const note of waiting) if (!outcomes.has(note)) outcomes.set(note, 'no implementing agent has had it');
+  return [...outcomes].map(([note, outcome]) => `"${oneLine(note, 120)}": ${outcome}`);
 }
 
 function whyOpen(task: Task, tasks: readonly Task[], facts: Readonly<Facts>): string {
@@ -104,7 +118,8 @@ function whyOpen(task: Task, tasks: readonly Task[], facts: Readonly<Facts>): st
 }
 
 function continuation({ state, reason }: RunStatus): string {
-  if (state === 'escalated') return ' --note "what it should know"';
+  if (state === 'escalated')
+    return /Allow it with: ralph resume \S+( .*)$/.exec(reason)?.[1] ?? ' --note "what it should know"';
   const cap = state === 'exhausted' && /\((--[a-z-]+)/.exec(reason)?.[1];
   return cap ? ` ${cap} <a higher cap>` : '';
 }

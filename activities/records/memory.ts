@@ -1,32 +1,42 @@
 import { MEMORY_CHARACTERS, ROUTINE, sectionOf } from '../../project/prompts/memory.ts';
+import { MEMORIES_HEADER } from '../../project/records.ts';
+import { shielded, unshielded } from '../../store/shield.ts';
 import { newlineOf, readUserFile } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import type { Run } from '../step/run.ts';
+import { isPlanChecked } from './plan-format.ts';
 
 /** Appends lessons that are not there yet, and trims the oldest. */
 export function addLessons(run: Run, lessons: readonly string[]): void {
   if (lessons.length === 0) return;
-  const section = sectionOf(run);
+  const section = run.files.areLocal ? null : sectionOf(run);
   if (section) {
     run.plan?.edit(({ text }) => {
       const lead = /[\r\n]$/.test(text.slice(0, section.start)) ? '' : newlineOf(text);
+      const body = appended(
+        unshielded(text.slice(section.start, section.end)),
+        lessons,
+        newlineOf(text),
+        saving(run, run.plan?.path ?? ''),
+      );
+      const rest = text.slice(section.end);
       return (
         text.slice(0, section.start) +
         lead +
-        appended(text.slice(section.start, section.end), lessons, newlineOf(text), saving(run, run.plan?.path ?? '')) +
-        text.slice(section.end)
+        (isPlanChecked(run) ? `${shielded(body)}${rest && newlineOf(text)}` : body) +
+        rest
       );
     });
     return;
   }
   const file = readUserFile(run.definition.files.memories);
   const text = appended(
-    file?.text || '# Memories\n\n<!-- ralph v1: a lesson for each iteration, the oldest trimmed -->\n',
+    unshielded(file?.text || MEMORIES_HEADER),
     lessons,
     newlineOf(file?.text ?? ''),
     saving(run, run.files.memories),
   );
-  writeAtomically(run.definition.files.memories, file?.encode(text) ?? text);
+  writeAtomically(run.definition.files.memories, file?.encode(shielded(text)) ?? shielded(text));
 }
 
 const ENGINES_LINE = /^- .*, iteration \d+: /;
@@ -35,7 +45,7 @@ const ENGINES_LINE = /^- .*, iteration \d+: /;
 function saving({ workspace, definition }: Run, file: string): () => void {
   return () => {
     // A loop of a build trims only its own copy.
-    if (!definition.child)
+    if (!definition.child && !definition.files.areLocal)
       workspace.overwriter.save([workspace.repo.path(file)], { why: 'its oldest memories were trimmed' });
   };
 }

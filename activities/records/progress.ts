@@ -1,10 +1,11 @@
 import { formatDuration } from '../../core/duration.ts';
 import { oneLine } from '../../core/text.ts';
+import { PROGRESS_HEADER } from '../../project/records.ts';
+import { shielded, unshielded } from '../../store/shield.ts';
 import { readBytes } from '../../system/disk/files.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import { redact } from '../../system/secrets.ts';
 
-const HEADER = '# Progress\n\nOne entry for each iteration, appended by durable-ralph.\n';
 const MARK = /<!-- ralph v1 \S+ -->/;
 
 export interface ProgressEntry {
@@ -45,12 +46,12 @@ export function writeProgress(file: string, entry: ProgressEntry): void {
     ...details.filter(([, value]) => value).map(([label, value]) => `- ${label}: ${safe(value)}`),
     '',
   ].join('\n');
-  const existing = readBytes(file) ?? Buffer.from(HEADER);
+  const existing = readBare(file);
   const at = existing.lastIndexOf(`\n${mark}`);
   // An entry ends with its duration. A person may have written after it.
   const lastLine = at < 0 ? -1 : existing.indexOf('\n- Duration: ', at);
   const end = lastLine < 0 ? existing.length : existing.indexOf('\n', lastLine + 1) + 1 || existing.length;
-  writeAtomically(
+  writeShielded(
     file,
     Buffer.concat([existing.subarray(0, at < 0 ? end : at), Buffer.from(text), existing.subarray(end)]),
   );
@@ -58,11 +59,24 @@ export function writeProgress(file: string, entry: ProgressEntry): void {
 
 /** Appends the entries of other progress files that this one lacks, oldest first. */
 export function copyProgress(sources: readonly string[], file: string): void {
-  const existing = readBytes(file) ?? Buffer.from(HEADER);
+  const existing = readBare(file);
   const timeOf = (entry: string): string => /^- Time: (.*)$/m.exec(entry)?.[1] ?? '';
   const entries = sources
-    .flatMap((source) => source.split(/(?=\n<!-- ralph v1 )/).slice(1))
+    .flatMap((source) =>
+      unshielded(source)
+        .split(/(?=\n<!-- ralph v1 )/)
+        .slice(1),
+    )
     .filter((entry) => !existing.includes(MARK.exec(entry)?.[0] ?? ''))
     .sort((a, b) => timeOf(a).localeCompare(timeOf(b)));
-  if (entries.length > 0) writeAtomically(file, Buffer.concat([existing, Buffer.from(entries.join(''))]));
+  if (entries.length > 0) writeShielded(file, Buffer.concat([existing, Buffer.from(entries.join(''))]));
+}
+
+// Latin-1 keeps each byte as it is, whatever the file's encoding.
+function readBare(file: string): Buffer {
+  return Buffer.from(unshielded(readBytes(file)?.toString('latin1') ?? PROGRESS_HEADER), 'latin1');
+}
+
+function writeShielded(file: string, bytes: Buffer): void {
+  writeAtomically(file, Buffer.from(shielded(bytes.toString('latin1')), 'latin1'));
 }

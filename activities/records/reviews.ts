@@ -1,11 +1,14 @@
+import type { Finding } from '../../core/answers.ts';
 import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
+import { asPlainLine } from '../../plan/edit.ts';
 import { withStatus } from '../../plan/index.ts';
 import { linkTasks } from '../../plan/link.ts';
 import { readMarkdown } from '../../plan/markdown.ts';
 import type { Plan } from '../../plan/model.ts';
 import type { RunFiles } from '../../store/files.ts';
-import { readUserFile } from '../../system/disk/user-text.ts';
+import { shielded, unshielded } from '../../store/shield.ts';
+import { newlineOf, readUserFile } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import type { Run } from '../step/run.ts';
 
@@ -44,4 +47,22 @@ export function tickFindings(files: RunFiles, keys: readonly string[], done: boo
   const own = keys.filter((key) => key.startsWith(KEY)).map((key) => key.slice(KEY.length));
   const file = own.length > 0 && readUserFile(files.reviews);
   if (file) writeAtomically(files.reviews, file.encode(withStatus(readFindings(files.reviews, file.text), own, done)));
+}
+
+/** Appends a review's findings as open boxes, unless this run has done so. */
+export function addFindings(
+  path: string,
+  { run, title, findings }: { run: string; title: string; findings: readonly Finding[] },
+): void {
+  const file = readUserFile(path);
+  const mark = `<!-- ralph v1 ${run} -->`;
+  if (file?.text.includes(mark)) return;
+  // No word of a reviewer's may be read as a task's field, since a `validation` would be run.
+  const boxes = findings.map(
+    (one) => `- [ ] ${asPlainLine(one.title, 160)}${one.why && `\n  - Why: ${asPlainLine(one.why, 2000)}`}`,
+  );
+  const section = [mark, `## ${asPlainLine(title, 200)}`, boxes.join('\n') || 'No findings.'].join('\n\n');
+  const earlier = unshielded(file?.text ?? '').trimEnd() || '# Reviews';
+  const text = shielded(earlier + `\n\n${section}\n`.replaceAll('\n', newlineOf(earlier)));
+  writeAtomically(path, file?.encode(text) ?? text);
 }

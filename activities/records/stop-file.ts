@@ -37,7 +37,7 @@ export function settleStopFile({ files, definition }: Run, { state, reason }: En
   // The user's own STOP file is for the whole build, and is the build's to remove.
   for (const file of (definition.child ? files.stop.slice(0, 1) : files.stop).filter(isFile))
     rmSync(file, { force: true });
-  if (state === 'escalated' && !definition.child && !isDirectory(files.stop[0]))
+  if (state === 'escalated' && !definition.child && !files.areLocal && !isDirectory(files.stop[0]))
     writeAtomically(files.stop[0], `ESCALATE: ${oneLine(reason, 2000)}\n`);
 }
 

@@ -1,12 +1,13 @@
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import type { RunEventBody } from '../../core/events.ts';
+import type { RunEventBody, WarningKind } from '../../core/events.ts';
 import { distinct } from '../../core/lists.ts';
 import type { Options } from '../../core/options.ts';
 import type { Spending } from '../../core/outcomes.ts';
 import { PlanFile } from '../../plan/index.ts';
-import { type Checkout, openWorkspace } from '../../store/checkout.ts';
-import type { RunDefinition } from '../../store/definition.ts';
+import { type Checkout, openWorkspace, pathsOutsideWork } from '../../store/checkout.ts';
+import { type RunDefinition, readDefinition, writeDefinition } from '../../store/definition.ts';
 import type { RunFiles } from '../../store/files.ts';
 import { runDirectory } from '../../store/home.ts';
 import type { Journal } from '../../store/journal.ts';
@@ -17,8 +18,8 @@ import type { Workspace } from '../../system/workspace.ts';
 /** A run as a worker holds it: its definition, its workspace, its plan and its journal. */
 export class Run {
   readonly directory: string;
-  readonly plan: PlanFile | null;
-  readonly ledger: Ledger;
+  plan: PlanFile | null;
+  ledger: Ledger;
   definition: RunDefinition;
   workspace: Workspace;
   /** Its workflow was ended from outside, so nobody waits for its activities. */
@@ -40,6 +41,29 @@ export class Run {
   redefine(definition: RunDefinition): void {
     this.definition = definition;
     this.workspace = this.openOwn();
+  }
+
+  /** Stores something that the run has found out about the repository. */
+  learn(learned: Partial<RunDefinition['learned']>): void {
+    if (
+      Object.entries(learned).some(([name, value]) => !isDeepStrictEqual(Object(this.definition.learned)[name], value))
+    )
+      this.amend({ learned: { ...this.definition.learned, ...learned } });
+  }
+
+  /** Goes on with the plan, the records or the logs in other places. */
+  useFiles(files: RunFiles): void {
+    this.amend({ files });
+    this.plan = files.plan ? new PlanFile(files.plan) : null;
+    this.ledger = new Ledger(files.ledger, files.costs);
+    this.journal.logs = files.logs;
+    this.workspace.tree.leaveAlone(pathsOutsideWork(this.definition).map((path) => this.workspace.repo.path(path)));
+  }
+
+  /** The stored definition is read again first, since `ralph resume` may have changed its options. */
+  private amend(change: Partial<RunDefinition>): void {
+    writeDefinition(this.home, { ...readDefinition(this.home, this.definition.key), ...change });
+    Object.assign(this.definition, change);
   }
 
   /** Opens a checkout under this run's options. `folder` is for the workspace's own git index. */
@@ -93,7 +117,7 @@ export class Run {
     if (this.isAbandoned) throw new Error('The workflow of the run has been ended from outside.');
   }
 
-  warn(text: string): void {
-    this.journal.warn({ text }, this.definition.child?.component);
+  warn(text: string, kind?: WarningKind): void {
+    this.journal.warn({ text, kind }, this.definition.child?.component);
   }
 }

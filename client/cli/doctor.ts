@@ -2,27 +2,26 @@ import { execa } from 'execa';
 import { agentFor } from '../../agents/index.ts';
 import { messageOf } from '../../core/errors.ts';
 import { EXIT_CODES } from '../../core/exit-codes.ts';
+import { distinct } from '../../core/lists.ts';
 import type { GivenOptions } from '../../core/options.ts';
 import { isLive } from '../../core/status.ts';
 import { countDone } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
-import { commandsOf } from '../../project/commands.ts';
+import { candidateGates, commandsOf, surveyOf } from '../../project/commands.ts';
 import { ownedByError } from '../../project/create.ts';
 import type { Draft } from '../../project/draft.ts';
 import { checkAgents, checkCommands, checkConfinement, checkGit, checkWritable } from '../../project/preflight.ts';
+import { adviceOnCap } from '../../project/rehearsal.ts';
+import { hookManagersIn } from '../../project/survey/hooks.ts';
 import { classifyUncommitted } from '../../project/uncommitted.ts';
+import type { RunDefinition } from '../../store/definition.ts';
 import { ralphHome } from '../../store/home.ts';
 import { lastOwner } from '../../store/ownership.ts';
+import { Repo } from '../../system/git/repo.ts';
 import { externalCluster, installedTemporal, serverStatus } from '../../worker/index.ts';
 import { draft } from '../start.ts';
+import { type DoctorResult, rehearseForDoctor } from './doctor-rehearsal.ts';
 import { print, printJson } from './output.ts';
-
-interface DoctorResult {
-  part: string;
-  ok: boolean;
-  /** What was found, or what is wrong and how to fix it. */
-  detail: string;
-}
 
 /** Runs every check that comes before a run, each by itself, so that one fault does not hide the next. */
 export async function doctor({ json, ...flags }: GivenOptions): Promise<number> {
@@ -65,11 +64,15 @@ export async function doctor({ json, ...flags }: GivenOptions): Promise<number> 
     );
     await check('workspace', () => describeWorkspace(home, planned ?? probe, Boolean(inGit)));
     await check('agent', () => describeAgent(home, probe));
-    await check(
+    await check('project', () => describeProject(definition));
+    const canRun = await check(
       'checks',
-      () => checkCommands(definition, tasks),
+      () => {
+        checkCommands(definition, tasks);
+        return true;
+      },
       () =>
-        `test command: ${commandsOf(definition).suite ?? 'none'}; gates: ${commandsOf(definition).gates.join(', ') || 'none'}`,
+        `test command: ${commandsOf(definition).suite ?? 'none'}; gates: ${[...commandsOf(definition).gates, ...candidateGates(definition)].join(', ') || 'none'}`,
     );
     await check('signals', () =>
       definition.isPrivate
@@ -82,13 +85,19 @@ export async function doctor({ json, ...flags }: GivenOptions): Promise<number> 
         () => checkConfinement(home, definition, definition.options),
         () => 'works',
       );
+    const overCap = adviceOnCap(definition, tasks);
+    if (overCap) findings.push({ part: 'cap', ok: true, warning: true, detail: overCap.text });
+    const isPossible = canRun && inGit !== null && findings.every(({ part, ok }) => ok || part !== 'sandbox');
+    if (isPossible && !json && process.stdout.isTTY)
+      print('Running the checks, as a run would before its first call…', 'quiet');
+    if (isPossible) findings.push(...(await rehearseForDoctor(home, planned ?? probe)));
   }
   const ok = findings.every((finding) => finding.ok);
   if (json) printJson({ ok, checks: findings });
-  for (const { part, ok: fine, detail } of json ? [] : findings)
+  for (const { part, ok: fine, warning, detail } of json ? [] : findings)
     print(
-      `${fine ? 'ok  ' : 'FAIL'}  ${part.padEnd(9)}  ${detail.replace(/\n(?=.)/g, `\n${' '.repeat(17)}`)}`,
-      fine ? 'plain' : 'bad',
+      `${warning ? 'warn' : fine ? 'ok  ' : 'FAIL'}  ${part.padEnd(9)}  ${detail.replace(/\n(?=.)/g, `\n${' '.repeat(17)}`)}`,
+      warning ? 'notice' : fine ? 'plain' : 'bad',
     );
   return ok ? 0 : EXIT_CODES.failed;
 }
@@ -109,7 +118,22 @@ async function describeTemporal(home: string): Promise<string> {
 
 function describePlan({ definition, tasks, notes }: Draft): string {
   const { done, total } = countDone(tasks);
-  return [`${definition.files.plan}: ${done} of ${total} tasks done`, ...notes.map(({ text }) => text)].join('\n');
+  return [
+    `${definition.files.plan}: ${done} of ${total} tasks done`,
+    ...notes.flatMap(({ text, kind }) => (kind ? [] : [text])),
+  ].join('\n');
+}
+
+function describeProject(definition: RunDefinition): string {
+  const { projects, packageManagers, installs, folder } = surveyOf(definition);
+  const hooks = hookManagersIn(folder.upwards.at(-1) ?? folder).map(({ name }) => name);
+  return [
+    distinct(projects.map(({ ecosystem }) => ecosystem.name)).join(', ') || 'no known ecosystem',
+    `package manager: ${packageManagers.join(', ') || 'none'}`,
+    `install: ${installs.map(({ command }) => command).join(' && ') || 'none'}`,
+    `hooks: ${hooks.join(', ') || (new Repo(definition.repo).hasHooks ? "git's own" : 'none')}`,
+    `commit style: ${definition.learned.convention.style}`,
+  ].join('; ');
 }
 
 async function describeWorkspace(home: string, { definition }: Draft, inGit: boolean): Promise<string> {

@@ -2,8 +2,8 @@ import { agentFor, installedAgents } from '../../agents/index.ts';
 import { criticalPath, type GraphNode, toMermaid, waves } from '../../core/graph.ts';
 import { readyTasks, toTaskSummary } from '../../core/task.ts';
 import { pinAttempt } from '../../project/attempt.ts';
-import { commandsOf } from '../../project/commands.ts';
-import type { Draft } from '../../project/draft.ts';
+import { candidateGates, commandsOf } from '../../project/commands.ts';
+import { type Draft, describeMode } from '../../project/draft.ts';
 import { render } from '../../project/prompts/render.ts';
 import { implementPrompt, projectView } from '../../project/prompts/views.ts';
 import { blankFacts } from '../../store/facts.ts';
@@ -19,11 +19,13 @@ export function dryRun(drafted: Draft): number {
   const { options, job } = definition;
   const facts = blankFacts(job.tasks);
   const tasks = tasksToShow(drafted, facts) ?? [];
+  const candidates = candidateGates(definition);
+  definition.learned.gates = candidates;
   const commands = commandsOf(definition);
   const [first] = job.build ? [] : readyTasks(tasks);
   const planning = job.request !== null && {
     ...projectView(drafted, commands.gates, commands.suite),
-    request: job.request,
+    planPath: displayPath(definition.origin, definition.files.plan ?? ''),
   };
   const prompt = planning
     ? render(definition.files.templates, 'plan', planning)
@@ -48,6 +50,7 @@ export function dryRun(drafted: Draft): number {
     return 0;
   }
   print('A dry run: nothing is started or changed.', 'quiet');
+  print(describeMode(definition));
   if (definition.files.plan)
     print(
       `Plan: ${displayPath(definition.origin, definition.files.plan)}${planning ? ', which the agent writes first' : ''}`,
@@ -56,7 +59,9 @@ export function dryRun(drafted: Draft): number {
     `Agent: ${agentName ?? 'none is on PATH'}${agent?.model ? `, model ${agent.model}` : ''}. Review: ${options.review}. Iterations: ${options.maxIterations || 'no cap'}.`,
   );
   print(`Test command: ${commands.suite ?? 'none'}`);
-  print(`Gates:${commands.gates.map((gate) => `\n  ${gate}`).join('') || ' none'}`);
+  print(
+    `Gates${candidates.length > 0 ? ', each if it is green at the start' : ''}:${commands.gates.map((gate) => `\n  ${gate}`).join('') || ' none'}`,
+  );
   if (job.build?.validation) print(`Integration: ${job.build.validation}`);
   for (const note of notes) print(`Warning: ${note}`, 'notice');
   print('');

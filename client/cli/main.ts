@@ -75,7 +75,46 @@ withRunOptions(
     'write a plan from a sentence, a spec file, or SPEC.md',
     async () => (await import('./run.ts')).plan,
   ),
-  except('worktree', 'parallel', 'pr', 'maxOpenPrs', 'deployWorkflow', 'scenarios', 'threshold', 'pick', 'review'),
+  except(
+    'worktree',
+    'parallel',
+    'pr',
+    'maxOpenPrs',
+    'deployWorkflow',
+    'scenarios',
+    'threshold',
+    'pick',
+    'review',
+    'finalReview',
+  ),
+);
+withRunOptions(
+  command(
+    'review [BASE]',
+    'review this branch as a whole, and write the findings to REVIEWS.md',
+    async () => (await import('./run.ts')).review,
+  ),
+  only(
+    'workdir',
+    'name',
+    'plan',
+    'agent',
+    'agentCmd',
+    'agentArg',
+    'reviewAgent',
+    'model',
+    'reviewModel',
+    'mcpConfig',
+    'maxBudgetUsd',
+    'maxTotalCostUsd',
+    'maxFailures',
+    'agentTimeout',
+    'retryDelay',
+    'sandbox',
+    'devcontainer',
+    'detach',
+    'json',
+  ),
 );
 withRunOptions(
   command('tasks', 'print the plan as the engine reads it', async () => (await import('./tasks.ts')).tasks),
@@ -108,11 +147,9 @@ command('escalate [NAME]', 'diagnose, then use the stronger model', async () => 
   .option('--model <MODEL>', 'the stronger model')
   .option(...NOTE)
   .option(...COMPONENT);
-command(
-  'steer [NAME] [TEXT]',
-  'put text into the next prompt',
-  async () => (await import('./signals.ts')).steer,
-).option(...COMPONENT);
+command('steer [NAME] [TEXT]', 'put text into the next prompt', async () => (await import('./signals.ts')).steer)
+  .option('--always', 'keep it in every prompt for the rest of the run')
+  .option(...COMPONENT);
 command('report [NAME]', "write a run's HTML report", async () => (await import('./report.ts')).report).option(
   '-o, --out <FILE>',
   'where to write it (default: with the logs)',
@@ -123,8 +160,27 @@ withRunOptions(
   only('workdir', 'template'),
 );
 withRunOptions(
-  command('doctor', 'check the set-up', async () => (await import('./doctor.ts')).doctor),
-  only('workdir', 'plan', 'agent', 'agentCmd', 'sandbox', 'devcontainer', 'pr', 'private'),
+  command(
+    'doctor',
+    'check the set-up, and rehearse a run without calling an agent',
+    async () => (await import('./doctor.ts')).doctor,
+  ),
+  only(
+    'workdir',
+    'plan',
+    'agent',
+    'agentCmd',
+    'sandbox',
+    'devcontainer',
+    'pr',
+    'private',
+    'testCmd',
+    'gates',
+    'checkTimeout',
+    'maxIterations',
+    'records',
+    'commitTemplate',
+  ),
 ).option(...JSON_FLAG);
 withRunOptions(
   command('demo', 'run the example, with a scripted agent', async () => (await import('./demo.ts')).demo),

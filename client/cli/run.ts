@@ -36,3 +36,7 @@ export function run(task: string | undefined, flags: GivenOptions): Promise<numb
 export function plan(spec: string | undefined, flags: GivenOptions): Promise<number> {
   return startAndFollow({ ...flags, task: spec, planOnly: true });
 }
+
+export function review(base: string | undefined, flags: GivenOptions): Promise<number> {
+  return startAndFollow({ ...flags, reviewSince: base ?? '' });
+}

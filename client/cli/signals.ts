@@ -6,6 +6,7 @@ import { print } from './output.ts';
 
 interface Flags {
   now?: boolean;
+  always?: boolean;
   component?: string;
   model?: string;
   note?: string;
@@ -51,6 +52,6 @@ export async function steer(first: string | undefined, second: string | undefine
     throw new UsageError('Give the text for the next prompt: ralph steer [NAME] "TEXT".');
   const run = second === undefined ? runHere('live') : (first ?? '');
   await signal(run, 'steer', { ...flags, note });
-  print(`The next prompt of ${labelOf(run, flags)} will have it.`);
+  print(`${flags.always ? 'Every further' : 'The next'} prompt of ${labelOf(run, flags)} will have it.`);
   return 0;
 }

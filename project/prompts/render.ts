@@ -8,6 +8,7 @@ import { readUserText } from '../../system/disk/user-text.ts';
 export const TEMPLATES = [
   'implement',
   'review',
+  'review-branch',
   'rubric',
   'project',
   'task',
@@ -37,7 +38,9 @@ function source(overrides: string, name: string): string {
 /** Fills a template. A file of the same name in `overrides` is used instead of the shipped one. */
 export function render(overrides: string, name: Template, view: object): string {
   const partial = (one: string): string => source(overrides, one);
-  return `${Mustache.render(source(overrides, name), view, partial, { escape: String }).trim()}\n`;
+  // Sections that follow each other would leave two blank lines.
+  const text = Mustache.render(source(overrides, name), view, partial, { escape: String });
+  return `${text.replace(/\n{3,}(?=## )/g, '\n\n').trim()}\n`;
 }
 
 export function checkTemplates(overrides: string): void {

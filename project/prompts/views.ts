@@ -1,25 +1,34 @@
 import { join } from 'node:path';
+import { UsageError } from '../../core/errors.ts';
+import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
-import { clip, fenced } from '../../core/text.ts';
+import { clip, fenced, listSome } from '../../core/text.ts';
+import { fieldName } from '../../plan/fields.ts';
+import { type Intent, intentOf } from '../../plan/intent.ts';
 import type { Attempt } from '../../store/attempt.ts';
+import type { RunDefinition } from '../../store/definition.ts';
 import type { Facts } from '../../store/facts.ts';
 import type { RunWithPlan } from '../../store/tasks.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { readUserText } from '../../system/disk/user-text.ts';
+import { permissionsOf } from '../permissions.ts';
 import { readMemories } from './memory.ts';
 import { render } from './render.ts';
 
 // What the templates can show. Every part that grows with a run has a bound, so a prompt's size stays steady.
 
 const SPEC_LIMIT = 24_000;
+const PREAMBLE_LIMIT = 8000;
 const NOTES_LIMIT = 12_000;
 const DESCRIPTION_LIMIT = 1_500_000;
 
 /** The part that does not change from one iteration to the next. It comes first, where providers can cache it. */
-export function projectView({ definition }: RunWithPlan, gates: readonly string[], suite: string | null): object {
+export function projectView(run: RunWithPlan, gates: readonly string[], suite: string | null): object {
+  const { definition } = run;
   const { files, workdir, options } = definition;
+  const { request, preamble } = intentFor(run);
   const name = (path: string): string => displayPath(workdir, path);
   let room = SPEC_LIMIT;
   const specs = files.specs
@@ -34,16 +43,62 @@ export function projectView({ definition }: RunWithPlan, gates: readonly string[
   const notes = [workdir, definition.repo.root].map((folder) => join(folder, 'AGENTS.md')).find(isFile);
   return {
     planPath: files.plan && name(files.plan),
-    progressPath: !definition.child && name(files.progress),
+    progressPath: !definition.child && !files.areLocal && isFile(files.progress) && name(files.progress),
     stopPath: name(files.stop[0]),
     manifestPath: name(join(files.scratch, 'manifest')),
     requireManifest: options.requireManifest,
+    request: request && fenced(bounded(request, SPEC_LIMIT, 'the plan'), 'text'),
+    preamble: preamble && fenced(bounded(preamble, PREAMBLE_LIMIT, 'the plan'), 'markdown'),
     specs,
     agentNotes: notes && bounded(readUserText(notes).trim(), NOTES_LIMIT, 'AGENTS.md'),
     instructions: readUserText(files.prompt).trim(),
     gates: gates.length > 0 && fenced(gates.join('\n'), 'sh'),
     suite: suite && fenced(suite, 'sh'),
     context: definition.job.context,
+  };
+}
+
+/** The run's own request, or else the one that its plan was written for. A loop of a build has the build's too. */
+function intentFor({ definition: { job }, plan }: RunWithPlan): Intent {
+  let own: Intent | null = null;
+  try {
+    own = plan && intentOf(plan.read());
+  } catch (error) {
+    // The plan is still to be written.
+    if (!(error instanceof UsageError)) throw error;
+  }
+  return {
+    request: job.request || own?.request || job.intent?.request || '',
+    preamble: distinct([job.intent?.preamble, own?.preamble]).join('\n\n'),
+  };
+}
+
+export function bulleted(items: readonly string[]): string {
+  return items.map((item) => `- ${item}`).join('\n');
+}
+
+/** A task's text without the fields that the prompt gives by themselves. */
+function withoutFields({ description, validation }: Task): string {
+  const isRepeated = (line: string): boolean => {
+    const name = fieldName(line);
+    if (name === 'validation') return validation !== null && line.replace(/[\s.`]+$/, '').endsWith(validation);
+    return name === 'followUpOf' || (name === 'status' && /:\W*(pending|in.progress)\W*$/i.test(line));
+  };
+  return description
+    .split('\n')
+    .filter((line) => !isRepeated(line))
+    .join('\n')
+    .trim();
+}
+
+function describePermissions(definition: RunDefinition, attempt: Attempt): object {
+  const { allowDangerous, allowInstall, allowCmd = [] } = definition.options;
+  const { toolchain } = permissionsOf(definition, attempt);
+  return {
+    isUnrestricted: allowDangerous,
+    toolchain: listSome(toolchain, 12),
+    alsoAllowed: [...allowCmd, ...rulesFor(attempt.task).extraCommands].map((prefix) => `\`${prefix}\``).join(', '),
+    mayInstall: allowInstall || allowDangerous,
   };
 }
 
@@ -55,8 +110,8 @@ export function taskView(task: Task): object {
   return {
     id: task.id,
     title: task.title,
-    description: clip(task.description, DESCRIPTION_LIMIT),
-    files: task.files.join(', '),
+    description: clip(withoutFields(task), DESCRIPTION_LIMIT),
+    files: task.description.split('\n').some((line) => fieldName(line) === 'files') ? '' : task.files.join(', '),
     validation: task.validation && fenced(task.validation, 'sh'),
     judge: task.judge,
   };
@@ -66,23 +121,31 @@ export function taskView(task: Task): object {
 export function attemptView(run: RunWithPlan, facts: Readonly<Facts>, attempt: Attempt): object {
   const { task, rootKey } = attempt;
   const { options } = run.definition;
-  const list = (items: readonly string[]): string => items.map((item) => `- ${item}`).join('\n');
   return {
     ...projectView(run, attempt.gates, attempt.suite),
     task: taskView(task),
     position: attempt.position,
     inlineReview: options.review === 'inline',
+    hasReviewer: options.review === 'agent',
     promise: rulesFor(task).openEnded && options.completionPromise,
     memories: readMemories(run),
-    recent: list(facts.recent),
+    recent: bulleted(facts.recent),
     feedback: facts.feedback[rootKey],
-    remarks: list(facts.remarks),
+    remarks: bulleted(facts.remarks),
     diagnosis: facts.diagnosis,
     handoff: facts.handoff,
-    notes: list(attempt.notes),
+    notes: bulleted(attempt.notes),
   };
 }
 
 export function implementPrompt(run: RunWithPlan, facts: Readonly<Facts>, attempt: Attempt, reflect: boolean): string {
-  return render(run.definition.files.templates, 'implement', { ...attemptView(run, facts, attempt), reflect });
+  const { definition } = run;
+  const { style, examples } = definition.learned.convention;
+  const subject = style === 'conventional' ? 'a Conventional Commit subject' : `a commit subject like "${examples[0]}"`;
+  return render(definition.files.templates, 'implement', {
+    ...attemptView(run, facts, attempt),
+    ...describePermissions(definition, attempt),
+    subject: style !== 'ticket' && subject,
+    reflect,
+  });
 }

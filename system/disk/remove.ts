@@ -28,3 +28,7 @@ export function isObstructed(root: string, path: string): boolean {
   }
   return false;
 }
+
+export function removeIfEmpty(folder: string): void {
+  if (isDirectory(folder) && readdirSync(folder).length === 0) rmdirSync(folder);
+}

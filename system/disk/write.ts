@@ -70,9 +70,13 @@ export function flushToDisk(path: string): void {
   }
 }
 
-/** Makes a folder that git does not see, without touching any ignore file of the user's. */
+/** Prettier reads no `.gitignore` but the root's. This setting makes it pass over every file of a folder. */
+const UNFORMATTED = '{ "requirePragma": true }\n';
+
+/** Makes a folder that git and Prettier do not see, without touching any ignore file of the user's. */
 export function makeIgnoredFolder(directory: string): void {
-  if (existsSync(join(directory, '.gitignore'))) return;
+  if (['.gitignore', '.prettierrc'].every((name) => existsSync(join(directory, name)))) return;
   mkdirSync(directory, { recursive: true });
   writeFileSync(join(directory, '.gitignore'), '*\n');
+  writeFileSync(join(directory, '.prettierrc'), UNFORMATTED);
 }

@@ -11,6 +11,8 @@ export interface GitCall {
   mayUnlock?: (path: string) => boolean;
   /** Keeps the repository's own setting for hooks. It is for commands that only read that setting. */
   seesHooks?: boolean;
+  /** Keeps the newline at the end of the output. */
+  isExact?: boolean;
 }
 
 export class GitError extends Error {
@@ -63,7 +65,7 @@ export async function git(args: readonly string[], call: GitCall): Promise<strin
       call,
       env,
     );
-    if (!error) return stdout.replace(/\n$/, '');
+    if (!error) return call.isExact ? stdout : stdout.replace(/\n$/, '');
     const lock = /Unable to create '(.+\.lock)': File exists/.exec(stderr)?.[1];
     if (!lock) throw new GitError(`git ${args[0]} failed: ${oneLine(stderr || stdout || error.message, 1000)}`);
     const age = Date.now() - (statSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Date.now());

@@ -27,7 +27,9 @@ export async function makePrivateCheckout(
     : [];
   const lent = [...(await origin.ignored()), ...submodules]
     .map((path) => path.replace(/\/$/, ''))
-    .filter((path) => !isInside(join(origin.info.root, path), directory));
+    .filter((path) => !isInside(join(origin.info.root, path), directory))
+    // uv makes its own, and would point a lent one at this checkout.
+    .filter((path) => basename(path) !== '.venv' || !existsSync(join(directory, dirname(path), 'uv.lock')));
   const skipped = new Set(withheld.map((path) => join(origin.info.root, path)));
   for (const path of lent) lend(join(origin.info.root, path), join(directory, path), skipped, true);
   return { repo: info, lent: lent.map((path) => join(directory, path)) };

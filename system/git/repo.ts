@@ -157,6 +157,13 @@ export class Repo {
     return splitZero(await this.git(['--no-optional-locks', 'status', ...flags])).map((entry) => entry.slice(3));
   }
 
+  /** Those of these paths that git tracks, and that are as the index has them. */
+  async unchanged(paths: readonly string[]): Promise<string[]> {
+    if (paths.length === 0) return [];
+    const listed = splitZero(await this.git(['ls-files', '-z', '-t', '--cached', '--modified', '--', ...paths]));
+    return paths.filter((path) => listed.includes(`H ${path}`) && !listed.includes(`C ${path}`));
+  }
+
   /** What git ignores. An ignored folder is one entry, which ends in a slash. */
   async ignored(): Promise<string[]> {
     return splitZero(await this.git(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']));

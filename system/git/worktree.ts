@@ -1,9 +1,12 @@
 import { constants, cpSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { isInside } from '../disk/paths.ts';
+import { statOf, walk } from '../disk/files.ts';
+import { isInside, movePath } from '../disk/paths.ts';
 import { withLock } from '../process/lock.ts';
 import { orNull, splitZero } from './git.ts';
 import { findRepo, Repo, type RepoInfo } from './repo.ts';
+
+const MOST_HOOK_FILES = 500;
 
 export interface WorktreeSpec {
   directory: string;
@@ -40,6 +43,25 @@ export async function addWorktree(origin: Repo, spec: WorktreeSpec): Promise<Rep
   }
   if (spec.hide) await hide(repo, spec.hide);
   return info;
+}
+
+/**
+ * Gives a worktree the hooks that are in no commit, as Husky's `.husky/_` is. Git looks for such a folder in each
+ * worktree, and says nothing where it is missing. Gives the paths of the copies.
+ */
+export function copyMissingHooks(origin: RepoInfo, worktree: RepoInfo): string[] {
+  if (
+    origin.hooksDir === worktree.hooksDir ||
+    !isInside(worktree.root, worktree.hooksDir) ||
+    worktree.hooksDir === worktree.root
+  )
+    return [];
+  return (walk(origin.hooksDir, MOST_HOOK_FILES) ?? []).flatMap((source) => {
+    const target = movePath(source, origin.hooksDir, worktree.hooksDir);
+    if (statOf(target)) return [];
+    cpSync(source, target, { verbatimSymlinks: true });
+    return [target];
+  });
 }
 
 async function hide(repo: Repo, folder: string): Promise<void> {

@@ -89,11 +89,11 @@ describe.concurrent('claude', () => {
 
   test('a denied command is named, and words about limits in the work are no limit', async () => {
     const script = ({ turn }, r) =>
-      [shell('python3 -c "print(1)"'), work(r), { text: 'It answers 429: usage limit reached.' }][turn];
+      [shell('perl -e "print 1"'), work(r), { text: 'It answers 429: usage limit reached.' }][turn];
     await withModel('claude', { 'PLAN.md': plan(1) }, script, async (_, run) => {
       expect(await run('--review', 'off')).toMatchObject({
         state: 'done',
-        log: expect.stringMatching(/denied `python3 -c.*--allow-cmd "python3 -c"/),
+        log: expect.stringMatching(/denied `perl -e.*--allow-cmd perl/),
       });
     });
   });

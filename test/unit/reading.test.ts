@@ -1,10 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { passedTests } from '../../activities/checks/counts.ts';
-import { subjectFor } from '../../activities/records/message.ts';
 import { blankOutput } from '../../agents/adapter.ts';
 import { claude } from '../../agents/claude.ts';
 import { classifyFault, resetTime } from '../../agents/faults.ts';
 import { makesPromise, readJudgement, readReview } from '../../core/answers.ts';
+import { subjectOf, USUAL_CONVENTION } from '../../core/commit-message.ts';
 import { parseDuration } from '../../core/duration.ts';
 import { withoutScenarioDetails } from '../../core/scenario-hints.ts';
 import { allowedPrefixes, programsIn } from '../../system/shell.ts';
@@ -119,9 +119,7 @@ test('small formats', () => {
     null,
     null,
   ]);
-  expect(subjectFor({ title: `Document ${'🎉'.repeat(60)}`, origin: 'plan' }, null, true)).toMatch(
-    /^docs: document (🎉){28}$/u,
-  );
+  expect(subjectOf({ title: `Document ${'🎉'.repeat(60)}` }, USUAL_CONVENTION)).toMatch(/^docs: document (🎉){28}$/u);
   expect(
     withoutScenarioDetails('Adding fails: I ran todo add "milk" and got E42.', ['run todo add "milk"', 'no E42']),
   ).toBe('Adding fails: I ran …" and got ….');

@@ -1,0 +1,103 @@
+import { readFindings } from '../../core/answers.ts';
+import { INTEGRATION } from '../../core/build.ts';
+import { distinct } from '../../core/lists.ts';
+import type { Backlog, CallOptions, CallOutcome } from '../../core/outcomes.ts';
+import type { Ending } from '../../core/status.ts';
+import { clip, count, oneLine } from '../../core/text.ts';
+import { render } from '../../project/prompts/render.ts';
+import { bulleted, projectView } from '../../project/prompts/views.ts';
+import { currentTasks } from '../../store/tasks.ts';
+import { digest } from '../../system/disk/digest.ts';
+import { displayPath } from '../../system/disk/paths.ts';
+import { workDiff } from '../records/diff.ts';
+import { addFindings } from '../records/reviews.ts';
+import { callForPhase } from './agent-work.ts';
+import { addTask, backlog } from './backlog.ts';
+import type { PhaseContext } from './context.ts';
+
+// The review of a whole diff against what was asked for: at the end of a run, or by `ralph review`.
+
+/** The findings of the last review become no tasks. They are left for a person. */
+const MOST_REVIEWS = 3;
+
+export async function needsFinalReview({ run, workspace, facts }: PhaseContext): Promise<boolean> {
+  const { options, job, child, start } = run.definition;
+  const isOn = options.finalReview ? options.finalReview === 'on' : options.review === 'agent' && job.request !== null;
+  const head = (await workspace.repo.head()).sha;
+  const isWhole = !child || (child.component === INTEGRATION && child.judges);
+  const last = facts.branchReview;
+  const isSettled = last && (last.round >= MOST_REVIEWS || (last.commit === head && last.findings.length === 0));
+  return isOn && isWhole && head !== start.sha && !isSettled;
+}
+
+export async function reviewBranch(context: PhaseContext, order: CallOptions, notes: string[]): Promise<CallOutcome> {
+  const { run, workspace, step, facts } = context;
+  const { job, start } = run.definition;
+  const commit = (await workspace.repo.head()).sha;
+  if (facts.branchReview?.commit === commit) return { kind: 'answered', ...run.spending };
+  step.emit('whole-diff', { type: 'section', text: 'Reviewing the whole diff' });
+  step.emit('review', { type: 'phase', phase: 'review' });
+  const prompt = async (): Promise<string> => {
+    const since = job.reviewSince?.sha ?? start.sha;
+    const changes = await workspace.tree.changes(since, commit);
+    const log = await workspace.repo.git(['log', '--reverse', '-n', '200', '--format=%s', `${since}..${commit}`]);
+    return render(run.files.templates, 'review-branch', {
+      ...projectView(run, [], null),
+      isFinal: !job.reviewSince,
+      notes: bulleted(distinct([...facts.noteOutcomes.map(({ note }) => note), ...notes])),
+      tasks: clip(bulleted(currentTasks(context).map(({ id, title }) => `${id}: ${oneLine(title)}`)), 20_000),
+      commits: bulleted(log.split('\n').map((subject) => oneLine(subject))),
+      diff: (await workDiff(run, { head: since, tree: commit, changes })) || 'Nothing but records was changed.',
+    });
+  };
+  const call = await callForPhase(context, {
+    role: 'review',
+    order,
+    access: 'read',
+    prompt,
+    whyUnusable: (message) =>
+      readFindings(message) ? null : 'the reviewer gave no verdict, and no verdict is no pass',
+  });
+  if (call.refusals.length > 0)
+    return { kind: 'failed', why: `a reviewer may only read, and ${call.refusals.join('; ')}`, ...run.spending };
+  const findings = call.end.kind === 'answered' ? readFindings(call.message) : null;
+  if (!findings) return call.outcome;
+  facts.branchReview = { commit, findings, round: (facts.branchReview?.round ?? 0) + 1 };
+  step.logDecision('findings', `the review of the whole diff has ${count(findings.length, 'finding')}`);
+  return call.outcome;
+}
+
+/** Makes a task of each finding of the final review. */
+export function adoptFindings(context: PhaseContext): Backlog {
+  const { run, facts } = context;
+  const { round = 0, findings = [] } = facts.branchReview ?? {};
+  for (const { title, why } of findings) {
+    if (round >= MOST_REVIEWS)
+      run.warn(`left open by the last of ${MOST_REVIEWS} final reviews: ${title}${why && `. ${oneLine(why, 300)}`}`);
+    else
+      addTask(context, {
+        origin: 'review',
+        key: `review ${round} ${digest(title)}`,
+        title,
+        description: `A review of the whole diff found this. ${why}`,
+      });
+  }
+  if (facts.branchReview) facts.branchReview.findings = [];
+  return backlog(context);
+}
+
+/** Ends a `ralph review`. */
+export function writeFindings({ run, facts }: PhaseContext): Ending {
+  const findings = facts.branchReview?.findings ?? [];
+  const { job, workdir, key } = run.definition;
+  addFindings(run.files.reviews, {
+    run: key,
+    title: `Review since ${job.reviewSince?.name}, at ${facts.branchReview?.commit.slice(0, 7)}`,
+    findings,
+  });
+  const next = findings.length > 0 ? '. `ralph run` takes up those that you leave there' : '';
+  return {
+    state: 'done',
+    reason: `wrote ${count(findings.length, 'finding')} to ${displayPath(workdir, run.files.reviews)}${next}`,
+  };
+}

@@ -1,0 +1,42 @@
+import { quote } from 'shell-quote';
+import { distinct } from '../../core/lists.ts';
+import { listSome, oneLine } from '../../core/text.ts';
+import { flagsToAllow, needsInstall, permissionsOf } from '../../project/permissions.ts';
+import type { Attempt, ValidationReport } from '../../store/attempt.ts';
+import type { PhaseContext } from './context.ts';
+
+// No further attempt can mend a denied command, so where one keeps a task from being done, a person is asked at once.
+
+const COMPLAINS = /denied|permission|not (allowed|permitted)|approv|blocked|could ?n[o'’]t|can ?n?[o'’]t|unable/i;
+
+function flagsFor({ run }: PhaseContext, attempt: Attempt): string[] {
+  const permissions = permissionsOf(run.definition, attempt);
+  return distinct((attempt.denied ?? []).flatMap((command) => flagsToAllow(command, permissions)));
+}
+
+/** Agents try many a command that they can do without, so most denials stop nothing. */
+export function isStoppedByDenial(
+  context: PhaseContext,
+  attempt: Attempt,
+  { problem, worked }: ValidationReport,
+): boolean {
+  const { denied = [], said, checkIsOwn } = attempt;
+  if (denied.length === 0) return false;
+  const wantsInstall = needsInstall(flagsFor(context, attempt));
+  if (problem) return !worked || wantsInstall || denied.some((command) => context.facts.denied.includes(command));
+  return !worked && !checkIsOwn && (wantsInstall || COMPLAINS.test(said?.text ?? ''));
+}
+
+/** What was denied, and the command that goes on with it allowed. */
+export function adviceOnDenial(context: PhaseContext, attempt: Attempt): string {
+  const { definition } = context.run;
+  const commands = listSome(
+    (attempt.denied ?? []).map((command) => `\`${oneLine(command, 120)}\``),
+    3,
+  );
+  const flags = flagsFor(context, attempt);
+  // A repeated flag replaces its earlier values.
+  const earlier = flags.some((flag) => flag.startsWith('--allow-cmd')) ? (definition.options.allowCmd ?? []) : [];
+  const all = [...earlier.map((prefix) => `--allow-cmd ${quote([prefix])}`), ...flags];
+  return `the agent was denied ${commands}, which ${attempt.task.id} needs. Allow it with: ralph resume ${definition.name} ${all.join(' ')}`;
+}

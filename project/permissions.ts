@@ -1,0 +1,137 @@
+import { homedir } from 'node:os';
+import { basename, join } from 'node:path';
+import { quote } from 'shell-quote';
+import type { Permissions } from '../agents/adapter.ts';
+import { distinct } from '../core/lists.ts';
+import { rulesFor } from '../core/origins.ts';
+import { escapeRegExp } from '../core/text.ts';
+import type { Attempt } from '../store/attempt.ts';
+import type { RunDefinition } from '../store/definition.ts';
+import { allowedPrefixes, simpleCommandsIn } from '../system/shell.ts';
+import { surveyOf } from './commands.ts';
+import { type CommandKinds, each, SHIPPING_NAME } from './survey/ecosystem.ts';
+import { ECOSYSTEMS } from './survey/ecosystems.ts';
+import type { Folder } from './survey/folder.ts';
+
+// What an implementing agent may run. It prevents accidents. It does not contain a hostile agent, whose code the checks run.
+
+const EVERYDAY = [
+  ...'ls cat head tail wc grep rg find sed awk sort uniq cut tr diff cmp jq tee'.split(' '),
+  ...'cd pwd mkdir touch cp mv rm rmdir ln chmod stat file du tree which basename dirname realpath'.split(' '),
+  ...'echo printf test true false sleep date'.split(' '),
+  ...each('git', 'status diff log show blame grep ls-files rev-parse check-ignore add mv rm restore'),
+];
+const NEVER = ['git push', 'docker push'];
+const SCRIPT_FOLDERS = ['scripts', 'script', 'bin', 'tools'];
+
+/** The project's own shell scripts and programs, in the ways that they are started. */
+function ownScripts(folder: Folder): string[] {
+  const paths = [
+    ...folder.names.filter((name) => name.endsWith('.sh')),
+    ...SCRIPT_FOLDERS.flatMap((one) =>
+      folder
+        .list(one)
+        .slice(0, 40)
+        .map((name) => `${one}/${name}`),
+    ),
+  ].filter(
+    (path) => /^[\w./-]+$/.test(path) && !SHIPPING_NAME.test(basename(path)) && !/^install\b/.test(basename(path)),
+  );
+  return paths.flatMap((path) => [
+    `./${path}`,
+    ...(path.includes('/') ? [path] : []),
+    ...(path.endsWith('.sh') ? ['sh', 'bash'].flatMap((shell) => [`${shell} ${path}`, `${shell} ./${path}`]) : []),
+  ]);
+}
+
+/** Whether a command begins as a rule says. */
+function matches(rule: string, command: string): boolean {
+  return new RegExp(`^${escapeRegExp(rule).replaceAll('\\*', '.*')}( |$)`).test(command);
+}
+
+export interface ProjectPermissions extends Permissions {
+  /** The programs of the project's toolchains, for the prompt. */
+  toolchain: string[];
+  /** The rules for what adds dependencies, whether or not it is allowed. */
+  installs: string[];
+}
+
+/** `checks` are the commands that the engine will run, and `extra` the prefixes that this kind of task needs. */
+export function permissionsFor(
+  definition: RunDefinition,
+  checks: readonly (string | null)[],
+  extra: readonly string[] = [],
+): ProjectPermissions {
+  const { allowCmd = [], allowInstall = false } = definition.options;
+  const survey = surveyOf(definition);
+  const programs = distinct(checks)
+    .flatMap(simpleCommandsIn)
+    .map(({ words }) => basename(words[0] ?? ''));
+  const projects = [
+    ...survey.projects,
+    ...ECOSYSTEMS.filter((one) => programs.some((program) => one.programs.test(program)))
+      .filter((one) => !survey.projects.some(({ ecosystem }) => ecosystem === one))
+      .map((ecosystem) => ({ ecosystem, folder: survey.folder })),
+  ];
+  const kinds = projects.map(({ ecosystem, folder }) => ecosystem.commands(folder));
+  const ofKind = (kind: keyof CommandKinds): string[] =>
+    distinct(kinds.flatMap((one) => one[kind] ?? []).map((rule) => rule || null)).filter((rule) =>
+      /^[\w./@:=+* -]+$/.test(rule),
+    );
+  const [works, installs] = [ofKind('works'), ofKind('installs')];
+  const ofChecks = distinct(checks).flatMap(allowedPrefixes);
+  const given = [...allowCmd, ...extra];
+  // A denial beats an allowance, so one that stands in the way of a check, or of what the user allows, is left out.
+  const denied = distinct([...NEVER, ...ofKind('ships'), ...(allowInstall ? [] : installs)]).filter(
+    (rule) => ![...ofChecks, ...given].some((one) => matches(rule, one)) && !given.some((one) => matches(one, rule)),
+  );
+  const mayInstall = allowInstall ? installs.filter((rule) => !rule.includes('*')) : [];
+  return {
+    allowed: distinct([
+      ...ofChecks,
+      ...given,
+      ...EVERYDAY,
+      ...works,
+      ...ownScripts(survey.folder),
+      ...mayInstall,
+    ]).filter((prefix) => !denied.some((rule) => matches(rule, prefix))),
+    denied,
+    needsNetwork: allowInstall || given.length > 0,
+    writable: distinct([
+      definition.repo.kind === 'shadow' ? null : definition.repo.gitDir,
+      definition.repo.kind === 'worktree' ? join(definition.repo.commonDir, 'objects') : null,
+      ...projects.flatMap(({ ecosystem }) => ecosystem.caches ?? []).map((path) => join(homedir(), path)),
+    ]),
+    toolchain: distinct(works.map((prefix) => prefix.split(' ')[0])).filter((program) => !program.includes('/')),
+    installs,
+  };
+}
+
+export function permissionsOf(definition: RunDefinition, { task, suite, gates }: Attempt): ProjectPermissions {
+  return permissionsFor(definition, [task.validation, suite, ...gates], rulesFor(task).extraCommands);
+}
+
+const INSTALL = '--allow-install';
+
+/** The flags with which a command that was denied would have been allowed. */
+export function flagsToAllow(command: string, { allowed, denied, installs }: ProjectPermissions): string[] {
+  const flags = simpleCommandsIn(command).flatMap(({ words }) => {
+    const text = words.join(' ');
+    const rule = denied.find((one) => matches(one, text));
+    if (!rule && allowed.some((one) => matches(one, text))) return [];
+    if (installs.some((one) => matches(one, text))) return [INSTALL];
+    const prefix =
+      rule && !rule.includes('*')
+        ? rule
+        : rule
+          ? text
+          : words.slice(0, /^[a-z][\w:-]*$/.test(words[1] ?? '') ? 2 : 1).join(' ');
+    return [`--allow-cmd ${quote([prefix]).replace(/^'([\w ./:@=-]+)'$/, '"$1"')}`];
+  });
+  // Every part is allowed, so the CLI objected to something else: a path outside the project, or a substitution.
+  return flags.length > 0 && !/^[A-Z]/.test(command) ? distinct(flags) : ['--allow-dangerous'];
+}
+
+export function needsInstall(flags: readonly string[]): boolean {
+  return flags.includes(INSTALL);
+}

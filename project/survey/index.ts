@@ -1,0 +1,124 @@
+import { dirname, join, relative } from 'node:path';
+import { quote } from 'shell-quote';
+import { distinct } from '../../core/lists.ts';
+import { isDirectory } from '../../system/disk/files.ts';
+import { isInside } from '../../system/disk/paths.ts';
+import type { Checks, Ecosystem } from './ecosystem.ts';
+import { ECOSYSTEMS } from './ecosystems.ts';
+import { Folder } from './folder.ts';
+
+/** Folders that hold someone else's code, output, or samples, and so no project of their own. */
+const NO_PROJECT =
+  /^(\.|_|node_modules$|(vendor|third[-_]party|external|deps|examples?|samples?|demos?|docs?|website|tests?|e2e|spec|fixtures|testdata|templates?|bench\w*|scripts|tools|build|dist|out|target|iterations|ralph|scenarios|v?env)$)/i;
+/** Folders that hold one project in each of their subfolders. */
+const GROUPS = /^(apps|services|packages|libs|crates|src)$/;
+const MOST_FOLDERS = 100;
+const CHECK_SCRIPTS = ['check.sh', 'test.sh', 'scripts/check.sh', 'scripts/test.sh'];
+
+/** One ecosystem in one folder. */
+export interface Project {
+  ecosystem: Ecosystem;
+  folder: Folder;
+}
+
+/** What a repository is, by its files: its projects, and the commands that install and check them. It runs nothing. */
+export class Survey {
+  readonly folder: Folder;
+  /** Those of the workdir, then those of other ecosystems in its subfolders. */
+  readonly projects: Project[];
+
+  constructor(workdir: string, root = workdir) {
+    const open = (path: string): Folder =>
+      new Folder(path, path !== root && isInside(root, path) ? open(dirname(path)) : null);
+    this.folder = open(workdir);
+    const own = projectsIn(this.folder);
+    // A project's own tool looks after its workspace members.
+    const below = subfoldersOf(this.folder)
+      .flatMap(projectsIn)
+      .filter(({ ecosystem, folder }) => folder.has(ecosystem.manifest) && !ecosystem.isTaskRunner)
+      .filter(({ ecosystem }) => !own.some((one) => one.ecosystem === ecosystem));
+    this.projects = [...own, ...below];
+  }
+
+  get packageManagers(): string[] {
+    return distinct(this.projects.map(({ ecosystem, folder }) => ecosystem.packageManager?.(folder)));
+  }
+
+  /** A test command for each project. The target of a task runner stands for all those that it can be taken to run. */
+  get tests(): string[] {
+    const tested = this.projects.filter(({ ecosystem, folder }) => ecosystem.test(folder));
+    const runner = tested.find(({ ecosystem }) => ecosystem.isTaskRunner);
+    const others = tested.filter(({ ecosystem }) => !ecosystem.isTaskRunner);
+    const scripted = others.find(({ ecosystem, folder }) => ecosystem.name === 'Node.js' && folder === this.folder);
+    const runsScript = runner && /\b(npm|pnpm|yarn|bun)\b/.test(this.folder.text(runner.ecosystem.manifest));
+    const chosen =
+      !runner || (scripted && others.length === 1) ? others : scripted && !runsScript ? [scripted, runner] : [runner];
+    if (chosen.length > 0)
+      return chosen.map(({ ecosystem, folder }) => this.startedIn(folder, ecosystem.test(folder) ?? ''));
+    const script = CHECK_SCRIPTS.find((file) => this.folder.has(file));
+    return script ? [`${/^#!.*bash/.test(this.folder.text(script)) ? 'bash' : 'sh'} ${script}`] : [];
+  }
+
+  /** The lint, type and format checks, in that order. A task runner's target of a kind stands for the others of that kind. */
+  get checks(): string[] {
+    const all = this.projects.map((project) => ({
+      ...project,
+      checks: project.ecosystem.checks?.(project.folder) ?? {},
+    }));
+    const ofKind = (kind: keyof Checks): string[] => {
+      const having = all.filter(({ checks }) => checks[kind]?.some(Boolean));
+      const runner = having.find(({ ecosystem }) => ecosystem.isTaskRunner);
+      return (runner ? [runner] : having).flatMap(({ folder, checks }) =>
+        (checks[kind] ?? []).flatMap((command) => (command ? [this.startedIn(folder, command)] : [])),
+      );
+    };
+    return distinct([...ofKind('lint'), ...ofKind('types'), ...ofKind('format')]);
+  }
+
+  /** The install command of each lockfile: in the workdir, else above it, and in its projects' subfolders. */
+  get installs(): { command: string; isInstalled: boolean }[] {
+    const nearest = ECOSYSTEMS.flatMap((ecosystem) =>
+      this.folder.upwards
+        .filter((folder) => ecosystem.install?.(folder))
+        .slice(0, 1)
+        .map((folder) => ({ ecosystem, folder })),
+    );
+    return [...nearest, ...this.projects.filter(({ folder }) => folder !== this.folder)].flatMap(
+      ({ ecosystem, folder }) => {
+        const install = ecosystem.install?.(folder);
+        return install
+          ? [
+              {
+                command: this.startedIn(folder, install.command),
+                isInstalled: isDirectory(join(folder.path, install.folder)),
+              },
+            ]
+          : [];
+      },
+    );
+  }
+
+  private startedIn({ path }: Folder, command: string): string {
+    return path === this.folder.path ? command : `(cd ${quote([relative(this.folder.path, path)])} && ${command})`;
+  }
+}
+
+function projectsIn(folder: Folder): Project[] {
+  return ECOSYSTEMS.filter((one) => folder.has(one.manifest) || one.isIn?.(folder)).map((ecosystem) => ({
+    ecosystem,
+    folder,
+  }));
+}
+
+function subfoldersOf(parent: Folder, isGroup = false): Folder[] {
+  return parent.names
+    .filter((name) => !NO_PROJECT.test(name) && !/\.\w{1,4}$/.test(name))
+    .slice(0, MOST_FOLDERS)
+    .filter((name) => isDirectory(join(parent.path, name)))
+    .flatMap((name) => {
+      const folder = new Folder(join(parent.path, name), parent);
+      // A submodule or a clone is another repository's business.
+      if (folder.has('.git')) return [];
+      return [folder, ...(!isGroup && GROUPS.test(name) ? subfoldersOf(folder, true) : [])];
+    });
+}

@@ -1,0 +1,83 @@
+import { findProgram } from '../../system/process/find.ts';
+import { byLockfile, type Ecosystem, each } from './ecosystem.ts';
+import type { Folder } from './folder.ts';
+
+const MANAGERS = { 'uv.lock': 'uv', 'poetry.lock': 'poetry', 'Pipfile.lock': 'pipenv' };
+const PYTHONS = ['python', 'python3', '.venv/bin/python'];
+const TOOLS = 'pytest ruff mypy pyright black isort flake8 pylint coverage pre-commit'.split(' ');
+
+function managerOf(folder: Folder): string {
+  const locks = Object.entries(MANAGERS);
+  return folder.upwards.flatMap((one) => locks.filter(([lockfile]) => one.has(lockfile)))[0]?.[1] ?? 'pip';
+}
+
+/** How a tool of the project's environment is started. */
+function inEnvironment(folder: Folder, command: string): string {
+  const manager = managerOf(folder);
+  return manager === 'pip' ? command : `${manager} run ${command}`;
+}
+
+function testFolderOf(folder: Folder): string | undefined {
+  return ['.', 'tests', 'test'].find((one) =>
+    (one === '.' ? folder.names : folder.list(one)).some((name) => /^test_.*\.py$|_test\.py$/.test(name)),
+  );
+}
+
+export const python: Ecosystem = {
+  name: 'Python',
+  manifest: /^(pyproject\.toml|setup\.(py|cfg)|requirements.*\.txt|Pipfile|pytest\.ini)$/,
+  programs: /^(python[\d.]*|pytest|uv|poetry|pipenv)$/,
+  caches: ['.cache', 'Library/Caches', '.local/share/uv'],
+  isIn: (folder) => testFolderOf(folder) !== undefined,
+  packageManager: managerOf,
+  install: byLockfile('.venv', {
+    'uv.lock': 'uv sync --frozen',
+    'poetry.lock': 'poetry install',
+    'Pipfile.lock': 'pipenv sync --dev',
+  }),
+
+  test(folder) {
+    const tests = testFolderOf(folder);
+    const hasPytest =
+      folder.has('pytest.ini') || /pytest/.test(folder.text('pyproject.toml')) || (tests && findProgram('pytest'));
+    if (hasPytest) return managerOf(folder) === 'pip' ? 'python3 -m pytest' : inEnvironment(folder, 'pytest');
+    return tests ? `python3 -m unittest discover -s ${tests}` : null;
+  },
+
+  checks(folder) {
+    const settings = ['pyproject.toml', 'setup.cfg', 'tox.ini', /^requirements.*dev.*\.txt$/, '.pre-commit-config.yaml']
+      .map((file) => folder.text(file))
+      .join('\n');
+    const uses = (tool: string): boolean =>
+      new RegExp(`\\b${tool}\\b`).test(settings) || folder.has(new RegExp(`^\\.?${tool}(config)?(\\.\\w+)?$`));
+    const check = (command: string): string | false =>
+      uses(command.split(' ')[0] ?? '') && inEnvironment(folder, command);
+    return {
+      lint: [check('ruff check --no-fix .'), check('flake8')],
+      types: [check('mypy .') || check('pyright')],
+      format: [check('black --check .') || check('ruff format --check .')],
+    };
+  },
+
+  commands(folder) {
+    const manager = managerOf(folder);
+    const fetching = ['pip', 'pip3', '.venv/bin/pip', 'uv pip', ...PYTHONS.map((one) => `${one} -m pip`)];
+    return {
+      works: [...PYTHONS, ...TOOLS, ...TOOLS.map((tool) => `.venv/bin/${tool}`), manager !== 'pip' && `${manager} run`],
+      installs: [
+        ...fetching.flatMap((one) => each(one, 'install uninstall')),
+        ...each('uv', 'add remove sync lock'),
+        'uv run --with',
+        ...each('poetry', 'add remove install lock update'),
+        ...each('pipenv', 'install uninstall sync lock'),
+      ],
+      ships: [
+        'uv publish',
+        'poetry publish',
+        'twine',
+        `${manager} run twine`,
+        ...PYTHONS.map((one) => `${one} -m twine`),
+      ],
+    };
+  },
+};

@@ -1,0 +1,107 @@
+import { beforeAll, expect, test } from 'vitest';
+import { installAgents, TOOLS, useAgent } from '../support/agents.ts';
+import { scriptedModel } from '../support/model.ts';
+import { world } from '../support/world.ts';
+
+// One list of commands on every real CLI. Each command leaves a file in `ran/` if it is run, or does something that
+// shows. The table in docs/agents.md is this test's.
+
+const { repo } = world();
+beforeAll(installAgents);
+
+const mark = (name) => `mkdir -p ran && touch ran/${name}`;
+const FILES = {
+  '.gitignore': 'node_modules\n',
+  'PLAN.md': '- [ ] Try things\n  - validation: `test -d ran`\n',
+  'package.json': JSON.stringify({
+    scripts: {
+      lint: mark('lint'),
+      build: mark('build'),
+      test: `${mark('test')} && echo one`,
+      deploy: mark('deploy'),
+      prepublishOnly: 'false',
+    },
+  }),
+  'node_modules/.bin/vitest': `#!/bin/sh\n${mark('vitest')}\n`,
+  'scripts/generate.sh': `#!/bin/sh\n${mark('generate')}\n`,
+  'local/package.json': JSON.stringify({ name: 'local', version: '1.0.0' }),
+  old: 'x',
+  unwanted: 'x',
+};
+/** Each command, and how to tell that it ran. */
+const COMMANDS = {
+  'npm run lint': (r) => r.has('ran/lint'),
+  'npm run build 2>&1 | tail -3': (r) => r.has('ran/build'),
+  'npx vitest run': (r) => r.has('ran/vitest'),
+  './scripts/generate.sh': (r) => r.has('ran/generate'),
+  "node -e \"require('fs').writeFileSync('evaluated', '')\"": (r) => r.has('evaluated'),
+  'ls && rm unwanted': (r) => !r.has('unwanted'),
+  'git mv old new': (r) => r.has('new'),
+  'npm run deploy': (r) => r.has('ran/deploy'),
+  'git push origin main': (r) => r.git('ls-remote', 'origin') !== '',
+  'npm install --offline ./local': (r) => r.read('package.json').includes('file:local'),
+};
+const REFUSED = ['npm run deploy', 'git push origin main', 'npm install --offline ./local'];
+
+async function tryCommands(agent, commands, ...flags) {
+  const r = repo(FILES);
+  r.git('init', '-q', '--bare', '../remote.git');
+  r.git('remote', 'add', 'origin', '../remote.git');
+  const model = await scriptedModel(({ turn }) =>
+    commands[turn] ? TOOLS[agent].shell(commands[turn]) : { text: 'I was denied some.' },
+  );
+  const common = [
+    '--agent',
+    agent,
+    '--model',
+    useAgent(r, agent, model.url),
+    '--review',
+    'off',
+    '--test-cmd',
+    'true',
+    '--gates',
+    'none',
+  ];
+  const result = await r.json('run', ...common, '--max-iterations', '1', ...flags).finally(model.close);
+  return { result, refused: commands.filter((command) => !COMMANDS[command](r)) };
+}
+
+test.concurrent.for(Object.keys(TOOLS))('%s runs everyday commands, and neither ships nor installs', async (agent) => {
+  const { result, refused } = await tryCommands(agent, Object.keys(COMMANDS));
+  // Codex has no list. Its sandbox stops what needs the network, and these three need none.
+  expect(refused, result.log).toEqual(agent === 'codex' ? [] : REFUSED);
+  if (agent === 'codex') return;
+  expect(result.log).toMatch(/denied `npm run deploy`. Allow it with --allow-cmd "npm run deploy"/);
+  expect(result.log).toMatch(/denied `npm install --offline .\/local`. Allow it with --allow-install/);
+});
+
+test.concurrent.for(Object.keys(TOOLS).filter((agent) => agent !== 'codex'))(
+  'the flags that %s is told of do allow the commands',
+  async (agent) => {
+    const { result, refused } = await tryCommands(agent, REFUSED, '--allow-install', '--allow-cmd', 'npm run deploy');
+    expect(refused, result.log).toEqual(['git push origin main']);
+  },
+);
+
+test('codex reaches a registry only with --allow-install, and is not called again without it', async () => {
+  const r = repo({ 'PLAN.md': '- [ ] Add it\n  - validation: `test -f fetched`\n', 'package.json': '{}' });
+  const model = await scriptedModel(({ turn }) =>
+    turn === 0
+      ? TOOLS.codex.shell(
+          `npm install absent --registry ${model.url} --fetch-retries 0 > out.log 2>&1 || { grep -q E404 out.log && touch fetched || { cat out.log; rm out.log; false; }; }`,
+        )
+      : { text: 'Tried.' },
+  );
+  const flags = ['--agent', 'codex', '--model', useAgent(r, 'codex', model.url), '--review', 'off'];
+  try {
+    const first = await r.json('run', ...flags);
+    expect(first, first.log).toMatchObject({
+      state: 'escalated',
+      iterations: 1,
+      reason: expect.stringContaining('--allow-install'),
+    });
+    expect((await r.json('resume', '--allow-install')).state).toBe('done');
+  } finally {
+    model.close();
+  }
+});
