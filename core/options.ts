@@ -34,7 +34,7 @@ export const OPTIONS = {
   reviewAgent: { type: agent, value: 'NAME', help: 'another agent for reviews and judging' },
   fallbackAgent: { type: is.text, value: 'NAME', help: 'an agent, or a command, that works during a usage limit' },
   agentArg: { type: is.texts, value: 'ARG', repeats: true, help: 'an extra argument for the agent' },
-  allowCmd: { type: is.texts, value: 'CMD', repeats: true, help: 'a command the agent may run besides the checks' },
+  allowCmd: { type: is.texts, value: 'CMD', repeats: true, help: 'a command the agent may run besides the usual ones' },
   allowInstall: { type: is.toggle, help: "let the agent add dependencies with the project's package manager" },
   mcpConfig: { type: is.text, value: 'FILE', help: 'MCP servers for the agent, as {"mcpServers": {…}}' },
   model: { type: is.text, value: 'MODEL', env: 'RALPH_MODEL', remote: true, help: "the model (default: the agent's)" },
