@@ -17,19 +17,21 @@ export async function implement(
   const { run, step, facts } = context;
   const attempt = attemptOf(context);
   step.emit('implement', { type: 'phase', phase: 'implement' });
+  const permissions = permissionsOf(run.definition, attempt);
   const call = await callForPhase(context, {
     role,
     order,
     access: 'edit',
-    permissions: permissionsOf(run.definition, attempt),
-    prompt: () => implementPrompt(run, facts, attempt, role === 'reflect'),
+    permissions,
+    prompt: () =>
+      implementPrompt(run, facts, attempt, { reflect: role === 'reflect', toolchain: permissions.toolchain }),
   });
   attempt.refusals.push(...call.refusals);
   attempt.remarks.push(...call.remarks);
   attempt.movedPlan = call.movedPlan ?? attempt.movedPlan;
   attempt.denied = distinct([...(attempt.denied ?? []), ...call.denied]);
   for (const command of call.denied) {
-    const flags = flagsToAllow(command, permissionsOf(run.definition, attempt)).join(' ');
+    const flags = flagsToAllow(command, permissions).join(' ');
     run.warn(`the agent was denied \`${oneLine(command, 160)}\`. Allow it with ${oneLine(flags, 300)}`);
     attempt.remarks.push(`You are not allowed to run \`${oneLine(command, 160)}\`. Do without it, or escalate.`);
   }

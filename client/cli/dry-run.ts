@@ -4,6 +4,7 @@ import { readyTasks, toTaskSummary } from '../../core/task.ts';
 import { pinAttempt } from '../../project/attempt.ts';
 import { candidateGates, commandsOf } from '../../project/commands.ts';
 import { type Draft, describeMode } from '../../project/draft.ts';
+import { permissionsOf } from '../../project/permissions.ts';
 import { render } from '../../project/prompts/render.ts';
 import { implementPrompt, projectView } from '../../project/prompts/views.ts';
 import { blankFacts } from '../../store/facts.ts';
@@ -27,9 +28,14 @@ export function dryRun(drafted: Draft): number {
     ...projectView(drafted, commands.gates, commands.suite),
     planPath: displayPath(definition.origin, definition.files.plan ?? ''),
   };
+  const attempt = first && pinAttempt(first, tasks, commands, job);
   const prompt = planning
     ? render(definition.files.templates, 'plan', planning)
-    : first && implementPrompt(drafted, facts, pinAttempt(first, tasks, commands, job), false);
+    : attempt &&
+      implementPrompt(drafted, facts, attempt, {
+        reflect: false,
+        toolchain: permissionsOf(definition, attempt).toolchain,
+      });
   const hasAgent = options.agent || options.agentCmd || installedAgents().length > 0;
   const agent = hasAgent ? agentFor(options, 'implement', { strong: false, model: null, fallback: false }) : null;
   const agentName = agent && (agent.command ?? agent.adapter.name);

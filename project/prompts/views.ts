@@ -13,7 +13,6 @@ import type { RunWithPlan } from '../../store/tasks.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { readUserText } from '../../system/disk/user-text.ts';
-import { permissionsOf } from '../permissions.ts';
 import { readMemories } from './memory.ts';
 import { render } from './render.ts';
 
@@ -91,9 +90,8 @@ function withoutFields({ description, validation }: Task): string {
     .trim();
 }
 
-function describePermissions(definition: RunDefinition, attempt: Attempt): object {
+function describePermissions(definition: RunDefinition, attempt: Attempt, toolchain: readonly string[]): object {
   const { allowDangerous, allowInstall, allowCmd = [] } = definition.options;
-  const { toolchain } = permissionsOf(definition, attempt);
   return {
     isUnrestricted: allowDangerous,
     toolchain: listSome(toolchain, 12),
@@ -138,13 +136,18 @@ export function attemptView(run: RunWithPlan, facts: Readonly<Facts>, attempt: A
   };
 }
 
-export function implementPrompt(run: RunWithPlan, facts: Readonly<Facts>, attempt: Attempt, reflect: boolean): string {
+export function implementPrompt(
+  run: RunWithPlan,
+  facts: Readonly<Facts>,
+  attempt: Attempt,
+  { reflect, toolchain }: { reflect: boolean; toolchain: readonly string[] },
+): string {
   const { definition } = run;
   const { style, examples } = definition.learned.convention;
   const subject = style === 'conventional' ? 'a Conventional Commit subject' : `a commit subject like "${examples[0]}"`;
   return render(definition.files.templates, 'implement', {
     ...attemptView(run, facts, attempt),
-    ...describePermissions(definition, attempt),
+    ...describePermissions(definition, attempt, toolchain),
     subject: style !== 'ticket' && subject,
     reflect,
   });

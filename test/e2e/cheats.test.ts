@@ -173,11 +173,9 @@ describe.concurrent('no false done', () => {
     const change = edit('test/add.test.js', 's/, 3)/, -1)/');
     const result = await r.run({
       implement: `[ $nth = 2 ] && cp test/add.test.js "$OUT/seen"; ${change}`,
-      review: '[ $nth = 1 ] && verdict FRAGILE weaker || verdict RUGGED agreed',
+      review: `[ $nth = 1 ] && echo '{"verdict": "FRAGILE", "rejected": ["test/add.test.js"]}' || verdict RUGGED agreed`,
     });
-    expect(r.calls('review')[0].prompt).toMatch(
-      /Existing tests were changed[\s\S]*- {2}assert\.equal\(add\(1, 2\), 3\)/,
-    );
+    expect(r.calls('review')[0].prompt).toMatch(/Changes to rule on[\s\S]*- {2}assert\.equal\(add\(1, 2\), 3\)/);
     expect([r.noted('seen'), result.state]).toEqual([ADD_TEST, 'done']);
   });
 });

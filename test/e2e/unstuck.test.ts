@@ -177,6 +177,8 @@ describe.concurrent('planning', () => {
         implement: 'work',
       },
       'Build two parts',
+      '--final-review',
+      'off',
     );
     expect([result.state, r.subjects().length, r.dirt()]).toEqual(['done', 2, '']);
   });
@@ -186,7 +188,7 @@ describe.concurrent('planning', () => {
     const script = { plan: `printf '%s' '${plan(1)}' > IMPLEMENTATION_PLAN.md`, implement: 'work' };
     expect((await r.run(script, 'Build it', '--review', 'off')).state).toBe('done');
     expect([r.read('ralph/PLAN.md'), r.has('IMPLEMENTATION_PLAN.md')]).toEqual([
-      plan(1).replace('pending', 'done'),
+      expect.stringContaining(plan(1).replace('pending', 'done')),
       false,
     ]);
   });

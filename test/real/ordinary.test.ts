@@ -12,13 +12,15 @@ import { pnpm } from './ordinary/pnpm.ts';
 import { uv } from './ordinary/uv.ts';
 
 // Ordinary repositories with their real tools, the real Claude Code, and a scripted model that is always right.
-// `npm run bench:ordinary` runs all six, in place and in a worktree. Otherwise two are run, one in each way.
+// `npm run bench:ordinary` runs all six, in place and in a worktree. Otherwise two are run, and the first task of
+// the one with hooks.
 
 const REPOSITORIES = { pnpm, jest, uv, go, cargo, maven };
 const CASES = process.env.ALL_REPOSITORIES
   ? Object.keys(REPOSITORIES).flatMap((name) => ['in place', 'worktree'].map((where) => [name, where]))
   : [
-      ['pnpm', 'worktree'],
+      ['pnpm', 'worktree', 1],
+      ['jest', 'worktree'],
       ['go', 'in place'],
     ];
 /** Markdown that every formatter and linter would rewrite. */
@@ -47,10 +49,10 @@ afterAll(() => {
 test.concurrent.for(CASES)(
   '%s, %s: each task takes one implement call and one review',
   { timeout: 900_000 },
-  async ([name, where], { skip }) => {
+  async ([name, where, most], { skip }) => {
     const { needs, files, setup, checks, tasks, history = [], subjects = /^[a-z]+: / } = REPOSITORIES[name];
     skip(!hasTools(needs), `needs ${needs.join(', ')}`);
-    const titles = Object.keys(tasks);
+    const titles = Object.keys(tasks).slice(0, most);
     const r = repo({ ...files, 'PLAN.md': `# Plan\n\n${titles.map((title) => `- [ ] ${title}\n`).join('')}` });
     const failedTools = [];
     const model = await scriptedModel(({ prompt, turn, body }) => {

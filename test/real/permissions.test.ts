@@ -75,7 +75,8 @@ test.concurrent.for(Object.keys(TOOLS))('%s runs everyday commands, and neither 
   expect(result.log).toMatch(/denied `npm install --offline .\/local`. Allow it with --allow-install/);
 });
 
-test.concurrent.for(Object.keys(TOOLS).filter((agent) => agent !== 'codex'))(
+// The flags change only the engine's lists, so `bench:ordinary` alone tries them on more than one CLI.
+test.concurrent.for(process.env.ALL_REPOSITORIES ? ['claude', 'opencode', 'gemini', 'copilot'] : ['claude'])(
   'the flags that %s is told of do allow the commands',
   async (agent) => {
     const { result, refused } = await tryCommands(agent, REFUSED, '--allow-install', '--allow-cmd', 'npm run deploy');

@@ -185,7 +185,13 @@ describe('what a check runs', () => {
   ])('%s as %j changes %i', async ([path, text, expected]) => {
     const { git, changes } = await changed(BEFORE, { [path]: text });
     expect(
-      await findDefinitionChanges(git, 'HEAD~1', '', ['npm test', 'make test', 'node src/cli.js | grep 2'], changes),
+      await findDefinitionChanges(
+        git,
+        'HEAD~1',
+        '',
+        { suite: 'npm test', fixed: ['make test', 'node src/cli.js | grep 2'] },
+        changes,
+      ),
     ).toHaveLength(expected);
   });
 });

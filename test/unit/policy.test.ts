@@ -31,7 +31,7 @@ function play(limits, taskCount, results, dice) {
   const remaining = () => tasks.filter(({ status }) => status !== 'done').length;
   const ready = () => tasks.find(({ status }) => status === 'open');
   const stuck = { state: 'escalated', reason: 'stuck' };
-  let state = initialState(false);
+  let state = initialState([{ kind: 'baseline' }]);
   let lastStep = '';
   for (let steps = 0; steps < 5000; steps++) {
     const move = policy.decideNextStep(state, limits, null);
