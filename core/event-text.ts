@@ -17,6 +17,7 @@ function describe(event: RunEvent): [Tone, string] | null {
   switch (event.type) {
     case 'phase':
     case 'checking':
+    case 'question':
       return null;
     case 'started':
       return event.resumed ? ['heading', 'Resumed'] : null;

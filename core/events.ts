@@ -59,6 +59,8 @@ export type RunEventBody =
   | { type: 'decision'; text: string }
   /** Something a person should know. The closing summary repeats these. */
   | { type: 'warning'; text: string; kind?: WarningKind }
+  /** The run waits a short while for a yes or no from the terminal that started it. */
+  | { type: 'question'; text: string; until: number }
   | { type: 'waiting'; why: string; until: number }
   | { type: 'component'; summary: ComponentSummary; stage: string }
   | { type: 'ended'; status: RunStatus; handoff: string[] };

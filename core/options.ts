@@ -22,6 +22,7 @@ export interface OptionSpec<T extends z.ZodType = z.ZodType> {
 }
 
 const agent = is.choice(AGENTS);
+const onOrOff = is.choice(['on', 'off']);
 
 /** Every option of a run. Flags, `ralph.yml`, its JSON Schema and the help all come from here. */
 export const OPTIONS = {
@@ -46,6 +47,25 @@ export const OPTIONS = {
     value: 'FILE',
     help: "commands that must pass in every iteration, or none (default: the project's own checks)",
   },
+  acceptKnownFailures: {
+    type: is.toggle,
+    remote: true,
+    help: "tests that failed before the run, and that no task's check covers, do not keep it from done",
+  },
+  prove: {
+    type: onOrOff,
+    value: 'MODE',
+    default: 'on',
+    remote: true,
+    help: "run a task's tests without its change: on or off",
+  },
+  freshCheckout: {
+    type: onOrOff,
+    value: 'MODE',
+    default: 'on',
+    remote: true,
+    help: 'run the final checks in a fresh checkout too: on or off',
+  },
   completionPromise: {
     type: is.text,
     value: 'TEXT',
@@ -61,7 +81,7 @@ export const OPTIONS = {
     help: 'agent, inline or off',
   },
   finalReview: {
-    type: is.choice(['on', 'off']),
+    type: onOrOff,
     value: 'MODE',
     remote: true,
     help: 'review the whole diff at the end: on or off (default: on if the run wrote its own plan)',

@@ -23,7 +23,7 @@ export interface OriginRules {
   reviewed: boolean;
   /** It is done when fewer pull requests are open than the limit. */
   landsPullRequests: boolean;
-  /** Only the holdout judge's next score tells whether it did its job. */
+  /** Only the holdout judge's next score, or the next fresh checkout, tells whether it did its job. */
   provisional: boolean;
   /** Prefixes of commands that its agent may run, beside the usual ones. */
   extraCommands: readonly string[];
@@ -50,6 +50,7 @@ const ORIGINS: Record<TaskOrigin, OriginRules> = {
   request: { ...USUAL, writtenByPerson: true, openEnded: true, needsGreenSuite: true },
   finding: { ...USUAL, idPrefix: 'FINDING', writtenByPerson: true },
   review: { ...USUAL, idPrefix: 'REVIEW' },
+  fresh: { ...USUAL, idPrefix: 'FRESH', commitType: 'fix', provisional: true },
   gates: { ...USUAL, idPrefix: 'GATES', commitType: 'chore', comesFirst: true, mayChangeNothing: true },
   check: {
     ...USUAL,

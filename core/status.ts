@@ -1,3 +1,4 @@
+import type { FreshCheckout } from './evidence.ts';
 import type { TaskSummary } from './task.ts';
 
 export type EndState = 'done' | 'failed' | 'escalated' | 'exhausted' | 'stopped';
@@ -28,6 +29,10 @@ export interface RunStatus {
   costUsd: number | null;
   tasks: TaskSummary[];
   components: ComponentSummary[];
+  /** The tests that failed before the run and still do. A history holds no names, so the query lacks this. */
+  knownFailures?: string[];
+  /** Null before the end. */
+  freshCheckout?: FreshCheckout | null;
 }
 
 export function isActive(state: RunState): boolean {

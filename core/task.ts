@@ -1,8 +1,10 @@
+import { EVIDENCE, type Evidence } from './evidence.ts';
+
 export type TaskStatus = 'pending' | 'in_progress' | 'done' | 'blocked';
 
 /** Where a task came from: the plan, the command line, or one of the engine's own reasons to add work. */
 export type TaskOrigin =
-  'plan' | 'request' | 'gates' | 'check' | 'repair' | 'scenarios' | 'finding' | 'review' | 'land';
+  'plan' | 'request' | 'gates' | 'check' | 'repair' | 'scenarios' | 'finding' | 'review' | 'fresh' | 'land';
 
 /** A task as `status` and `tasks --json` show it. */
 export interface TaskSummary {
@@ -10,6 +12,8 @@ export interface TaskSummary {
   title: string;
   status: TaskStatus;
   validation: string | null;
+  /** Null while it is open, or if it was done before the run. */
+  evidence?: Evidence | null;
 }
 
 export interface Task extends TaskSummary {
@@ -43,8 +47,8 @@ export function newTask(fields: Pick<Task, 'id' | 'title'> & Partial<Task>): Tas
   };
 }
 
-export function toTaskSummary({ id, title, status, validation }: TaskSummary): TaskSummary {
-  return { id, title, status, validation };
+export function toTaskSummary({ id, title, status, validation, evidence = null }: TaskSummary): TaskSummary {
+  return { id, title, status, validation, evidence };
 }
 
 export function isOpen(task: TaskSummary): boolean {
@@ -83,6 +87,8 @@ export interface TaskTable {
   shape: string;
   /** The first letter of each task's status. */
   statuses: string;
+  /** The first letter of each task's evidence, or a dash. */
+  evidence?: string;
   rows?: TaskSummary[];
 }
 
@@ -91,7 +97,8 @@ const BY_LETTER: Record<string, TaskStatus> = { p: 'pending', i: 'in_progress', 
 export function applyTable(known: readonly TaskSummary[], table: TaskTable): TaskSummary[] {
   return (table.rows ?? known).map((row, index) => {
     const status = BY_LETTER[table.statuses[index] ?? 'p'] ?? 'pending';
-    return status === row.status ? row : { ...row, status };
+    const evidence = EVIDENCE.find((kind) => kind[0] === table.evidence?.[index]) ?? null;
+    return status === row.status && evidence === row.evidence ? row : { ...row, status, evidence };
   });
 }
 

@@ -1,3 +1,4 @@
+import { distinct } from '../core/lists.ts';
 import type { Task } from '../core/task.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import type { Facts } from '../store/facts.ts';
@@ -17,14 +18,15 @@ export function surveyOf({ workdir, repo }: Pick<RunDefinition, 'workdir' | 'rep
 }
 
 /** The commands that hold for every task. They are read afresh, so a person's change to the gates is taken up. */
-export function commandsOf(definition: RunDefinition, facts?: Pick<Facts, 'suite'>): Commands {
-  const gates = readGates(definition.origin, definition.given) ?? definition.learned.gates;
-  // A component must keep the whole suite green only if it was green before the build began.
-  if (definition.child && !definition.child.suiteGreen) return { gates, suite: null };
-  return {
-    gates,
-    suite: definition.options.testCmd ?? (facts?.suite.empty ? null : detectedTests(definition).join(' && ') || null),
-  };
+export function commandsOf(definition: RunDefinition, facts?: Pick<Facts, 'suite' | 'greenTests'>): Commands {
+  const { child, learned, options } = definition;
+  const gates = readGates(definition.origin, definition.given) ?? learned.gates;
+  // A suite that was red before a build began can hold a component to something only if it names its tests.
+  if (child && !child.suiteGreen && !learned.startTests) return { gates, suite: null };
+  if (options.testCmd) return { gates, suite: options.testCmd };
+  const tests = facts?.suite.empty ? [] : detectedTests(definition);
+  const undetected = facts?.greenTests.filter((command) => !tests.includes(command)) ?? [];
+  return { gates: distinct([...gates, ...undetected]), suite: tests.join(' && ') || null };
 }
 
 /** The test commands of the repository's projects that can run here. */

@@ -80,6 +80,7 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
     queue: remote?.queue ?? `ralph-run-${key}`,
     ownWorker: !remote,
     isPrivate: Boolean(options.private),
+    canAsk: false,
     cluster: process.env.TEMPORAL_ADDRESS || null,
     origin,
     originRepo: repo,

@@ -3,7 +3,7 @@ import { type CommitFacts, orderToTry, wordingsOf } from '../core/commit-message
 import { formatDuration } from '../core/duration.ts';
 import type { Warning } from '../core/events.ts';
 import { isOpen, type Task } from '../core/task.ts';
-import { count, oneLine } from '../core/text.ts';
+import { count, listSome, oneLine } from '../core/text.ts';
 import type { CheckResult } from '../store/attempt.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import type { CommandSpec } from '../system/confinement.ts';
@@ -54,8 +54,16 @@ export function adviceOnHang(
   return `\`${oneLine(command, 200)}\` does not end on the starting tree (${summary}). ${fix}`;
 }
 
-export function adviceOnRedSuite({ command, summary }: Pick<CheckResult, 'command' | 'summary'>): string {
-  return `\`${oneLine(command, 200)}\` is red before any work (${summary}). The run is done only when it is green, so unless the plan mends it, an agent is paid to at the end. To avoid that, mend it first, or give another --test-cmd`;
+/** `failed` are the names of its failing tests, if its runner gives them. */
+export function adviceOnRedSuite(
+  { command, summary }: Pick<CheckResult, 'command' | 'summary'>,
+  failed: readonly string[],
+  isAccepted: boolean,
+): string {
+  const what = `\`${oneLine(command, 200)}\` is red before any work (${summary})${failed.length > 0 ? `: ${listSome(failed, 5)}` : ''}`;
+  return isAccepted
+    ? `${what}. That does not keep the run from done, unless a task's check covers it`
+    : `${what}. The run is done only when it is green, so unless the plan mends it, an agent is paid to at the end. To leave it as it is, use --accept-known-failures`;
 }
 
 export function adviceOnRefusedMessage(refusal: string): string {

@@ -12,6 +12,16 @@ export const checkResultSchema = z.object({
   /** It exited 0, and its runner selected no tests. */
   empty: z.boolean(),
   durationMs: z.number(),
+  /** The id under which the names of its tests are stored, if its runner gives any. */
+  tests: z.string().optional(),
+  /** Why its tests are worse than on the last commit. That fails an attempt, whatever the exit status. */
+  breaks: z.string().optional(),
+  /** Tests that no longer run, where a change to the tests can account for that. */
+  lost: z.array(z.string()).optional(),
+  /** It is red only by failures from before the run, which the person has accepted. */
+  isAcceptedRed: z.boolean().optional(),
+  /** The tests that failed in a first run of it, and passed in this second one. */
+  flaked: z.array(z.string()).optional(),
   /** It did not end by itself. `watcher` is a command that waits for files to change. */
   hung: z.enum(['timeout', 'watcher']).optional(),
   /** The end of the output, for a red check or a reviewer. */
@@ -24,6 +34,8 @@ export const startingChecksSchema = z.object({
   red: z.array(checkResultSchema),
   suite: checkResultSchema.nullable(),
   interrupted: z.boolean(),
+  /** The ids of the results of those gates that name their tests, by command. */
+  gateTests: z.record(z.string(), z.string()).optional(),
   /** What would stop the run later on, with its fix. */
   obstacle: z.string().optional(),
 });
@@ -40,6 +52,10 @@ export const validationReportSchema = z.object({
   testChanges: z.array(z.object({ change: changeSchema.nullable(), what: z.string() })),
   drift: z.array(z.string()),
   checks: z.array(checkResultSchema),
+  /** The task or an appeal changes existing tests, or how they are run. */
+  changesTests: z.boolean().optional(),
+  /** What the task's check and tests did without its change. `unshown` is also where they were not run. */
+  proof: z.enum(['proven', 'passes-anyway', 'unshown']).optional(),
   /** No check or hook changed the work's files. */
   steady: z.boolean(),
   /** Why the attempt is not green, or null. */

@@ -58,6 +58,11 @@ export const learnedSchema = z.object({
   gates: z.array(z.string()).default([]),
   /** Test commands of projects in subfolders that were red at the start. */
   testsLeftOut: z.array(z.string()).default([]),
+  /** The id of the results of the test command at the start, if it names its tests. */
+  startTests: z.string().nullable().default(null),
+  /** The commands that were green at the start, and whether the test command was red. */
+  greenAtStart: z.array(z.string()).default([]),
+  isRedAtStart: z.boolean().default(false),
   convention: conventionSchema.default(USUAL_CONVENTION),
   /** The position of the wording of a commit message that the hooks last accepted. */
   wording: z.number().default(0),
@@ -79,6 +84,8 @@ export const runDefinitionSchema = z.object({
   ownWorker: z.boolean(),
   /** Signals count only if the owner of RALPH_HOME sent them. Fixed when the run starts. */
   isPrivate: z.boolean().default(false),
+  /** It was started at a terminal, where a person can answer a question. */
+  canAsk: z.boolean().default(false),
   /** The address of the external cluster, if it is on one. */
   cluster: z.string().nullable(),
   /** The folder that the user named. `workdir` differs from it in a worktree. */

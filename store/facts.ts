@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
+import { EVIDENCE, FRESH_CHECKOUT } from '../core/evidence.ts';
 import type { Task } from '../core/task.ts';
 import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { changeSchema, gitEntrySchema } from '../system/git/repo.ts';
@@ -73,6 +74,23 @@ export const factsSchema = z.object({
   suite: z.object({ green: z.boolean(), passed: z.number().nullable(), empty: z.boolean() }),
   /** The `--test-cmd` that `suite` is about. It is empty for a detected command, and null before the first iteration. */
   suiteGiven: z.string().nullable(),
+  /** The results, by id, of the test command and of the gates on the last commit on which they were run. */
+  baseline: z
+    .object({
+      commit: z.string(),
+      command: z.string().nullable(),
+      suite: z.string().nullable(),
+      gates: z.record(z.string(), z.string()),
+    })
+    .nullable(),
+  /** The detected test commands that have been green. Each stays required, even if it is no longer detected. */
+  greenTests: z.array(z.string()),
+  /** Whether known failures were accepted when the repair tasks were made. */
+  acceptsFailures: z.boolean(),
+  /** What shows that each task is done, by its key. For a compose file, by component. */
+  evidence: z.record(z.string(), z.enum(EVIDENCE)),
+  /** How the final checks went in a fresh checkout, and which commit and commands that was for. */
+  freshCheckout: z.object({ of: z.string(), state: z.enum(FRESH_CHECKOUT) }).nullable(),
   contextWindow: z.number().nullable(),
   /** Judgements of holdout scenarios, by file. */
   scores: z.record(z.string(), judgementSchema.extend({ commit: z.string(), best: z.number() })),
@@ -127,6 +145,11 @@ export function blankFacts(added: Task[]): Facts {
     green: { commit: '', commands: [] },
     suite: { green: false, passed: null, empty: false },
     suiteGiven: null,
+    baseline: null,
+    greenTests: [],
+    acceptsFailures: false,
+    evidence: {},
+    freshCheckout: null,
     contextWindow: null,
     scores: {},
     draft: null,

@@ -11,6 +11,7 @@ import { EventReader, eventsFile } from './events.ts';
 import { loadFacts } from './facts.ts';
 import { ralphHome, runDirectory } from './home.ts';
 import { tasksToShow } from './tasks.ts';
+import { knownFailuresOf } from './tests.ts';
 import { viewOf } from './view.ts';
 
 // How the command line, the library and the pages read runs. None of it needs a worker or the server.
@@ -34,12 +35,19 @@ export class StoredRun {
   status(view: RunView = viewOf(this.home, this.definition)): RunStatus & Pick<RunView, 'doing' | 'handoff'> {
     const { home, definition } = this;
     const { status, doing, handoff } = view;
-    // Only an ending holds the task list. Until then, the plan has it.
-    if (!isActive(status.state) && status.tasks.length > 0) return { ...status, doing, handoff };
-    const plan = definition.files.plan ? new PlanFile(definition.files.plan) : null;
     const facts = unlessDamaged(() => loadFacts(home, definition));
-    const tasks = facts && tasksToShow({ definition, plan }, facts, status.components);
-    return { ...status, tasks: tasks?.map(toTaskSummary) ?? status.tasks, doing, handoff };
+    const plan = definition.files.plan ? new PlanFile(definition.files.plan) : null;
+    // Only an ending holds the task list. Until then, the plan has it.
+    const hasEnded = !isActive(status.state) && status.tasks.length > 0;
+    const tasks = (!hasEnded && facts && tasksToShow({ definition, plan }, facts, status.components)) || status.tasks;
+    return {
+      ...status,
+      tasks: tasks.map(toTaskSummary),
+      knownFailures: knownFailuresOf(this, facts),
+      freshCheckout: facts?.freshCheckout?.state ?? null,
+      doing,
+      handoff,
+    };
   }
 
   /** A reader of the events after a cursor: from the beginning, or with `'now'` only those still to come. */

@@ -3,6 +3,7 @@ import type { Finding, Judgement, Review } from '../core/answers.ts';
 import type { BuildState, ComponentState } from '../core/build.ts';
 import { type Convention, STYLES } from '../core/commit-message.ts';
 import { type LedgerEntry, type RunEvent, type RunEventBody, type Tokens, WARNING_KINDS } from '../core/events.ts';
+import { EVIDENCE } from '../core/evidence.ts';
 import type { GraphNode } from '../core/graph.ts';
 import type { Inbox } from '../core/inbox.ts';
 import { type ParsedOptions, withDefaults } from '../core/options.ts';
@@ -25,6 +26,7 @@ const taskOriginSchema = z.enum([
   'scenarios',
   'finding',
   'review',
+  'fresh',
   'land',
 ]) satisfies z.ZodType<TaskOrigin>;
 
@@ -33,6 +35,7 @@ const taskSummarySchema = z.object({
   title: z.string(),
   status: taskStatusSchema,
   validation: z.string().nullable(),
+  evidence: z.enum(EVIDENCE).nullish(),
 }) satisfies z.ZodType<TaskSummary>;
 
 export const taskSchema = taskSummarySchema.extend({
@@ -49,6 +52,7 @@ export const taskSchema = taskSummarySchema.extend({
 export const taskTableSchema = z.object({
   shape: z.string(),
   statuses: z.string(),
+  evidence: z.string().optional(),
   rows: z.array(taskSummarySchema).optional(),
 }) satisfies z.ZodType<TaskTable>;
 
@@ -259,6 +263,7 @@ const runEventBodySchema = z.discriminatedUnion('type', [
   }),
   z.object({ type: z.literal('decision'), text: z.string() }),
   z.object({ type: z.literal('warning'), text: z.string(), kind: z.enum(WARNING_KINDS).optional() }),
+  z.object({ type: z.literal('question'), text: z.string(), until: z.number() }),
   z.object({ type: z.literal('waiting'), why: z.string(), until: z.number() }),
   z.object({ type: z.literal('component'), summary: componentSummarySchema, stage: z.string() }),
   z.object({ type: z.literal('ended'), status: runStatusSchema, handoff: z.array(z.string()) }),

@@ -17,7 +17,8 @@ function tasksOf(plan: PlanFile | null, facts: Readonly<Facts>): Task[] {
   const holding = first.filter(isOpen).map(({ id }) => id);
   const all: Task[] = [...first, ...(plan?.read().tasks ?? []), ...facts.added.filter((task) => !first.includes(task))];
   return all.map((task) => {
-    if (!isOpen(task)) return task;
+    if (!isOpen(task))
+      return Object.hasOwn(facts.evidence, task.key) ? { ...task, evidence: facts.evidence[task.key] } : task;
     const root = rootOf(task, all);
     const inHand = facts.current === root.key && task.status !== 'blocked';
     const status = facts.blocked[root.key] ? 'blocked' : inHand ? 'in_progress' : task.status;
@@ -55,7 +56,12 @@ export function tasksToShow(
   try {
     const tasks = build?.file
       ? build.components.map(({ name, tasks, validation }) =>
-          newTask({ id: name, title: tasks[0]?.title ?? `The plan of ${name}`, validation }),
+          newTask({
+            id: name,
+            title: tasks[0]?.title ?? `The plan of ${name}`,
+            validation,
+            evidence: facts.evidence[name],
+          }),
         )
       : currentTasks({ run, facts });
     return withComponentStates(tasks, components);
@@ -78,6 +84,7 @@ export function backlogOf(tasks: readonly Task[], knownShape: string): Backlog {
     tasks: {
       shape,
       statuses: tasks.map(({ status }) => status[0]).join(''),
+      evidence: tasks.map(({ evidence }) => evidence?.[0] ?? '-').join(''),
       rows: shape === knownShape ? undefined : tasks.map(cut),
     },
     remaining: tasks.filter(isOpen).length,
@@ -86,6 +93,8 @@ export function backlogOf(tasks: readonly Task[], knownShape: string): Backlog {
 
 /** A run and its plan. This is all that prompts and task lists need, and all that `--dry-run` has. */
 export interface RunWithPlan {
+  /** A run that is only drafted is in no `RALPH_HOME` yet. */
+  home?: string;
   definition: RunDefinition;
   plan: PlanFile | null;
 }

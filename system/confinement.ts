@@ -30,6 +30,8 @@ export interface CommandSpec {
   stdin?: string;
   /** Paths outside the workspace that it must read, such as an agent's login. Relative ones are in HOME. */
   reads?: readonly string[];
+  /** Folders outside the workspace that it must write to. */
+  writes?: readonly string[];
   /** It is the engine's own commit, which writes to the git folder and runs the repository's hooks. */
   commits?: boolean;
 }
@@ -119,7 +121,7 @@ function sandboxArguments({ repo: { info: repo }, confinement, workdir }: Place,
     ],
     ...hidden.flatMap((path) => ['--tmpfs', path]),
     ...outermost.flatMap((path) => ['--ro-bind-try', path, path]),
-    ...['--bind', repo.root, repo.root],
+    ...[repo.root, ...(command.writes ?? [])].flatMap((path) => ['--bind', path, path]),
     ...gitFolders.flatMap((path) => [git, path, path]),
     ...[repo.hooksDir, join(repo.commonDir, 'config')].flatMap((path) =>
       gitFolders.length > 0 ? ['--ro-bind-try', path, path] : [],

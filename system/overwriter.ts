@@ -156,6 +156,11 @@ export class Overwriter {
     await repo.git(['clean', '-fdq', ...kept.flatMap((path) => ['-e', `/${path}`])]);
   }
 
+  /** Sets the files of a private checkout to a tree. It holds nothing of anyone's, so nothing is saved. */
+  async switchTo(repo: Repo, tree: string): Promise<void> {
+    await repo.git(['read-tree', '--reset', '-u', tree]);
+  }
+
   /** Replaces git's index with an earlier copy of it, or with null with HEAD. Content that is only staged is saved. */
   async replaceIndex(repo: Repo, earlier: string | null, scratch: string, reason: Reason): Promise<void> {
     const listed = async (...flags: string[]): Promise<string[]> =>

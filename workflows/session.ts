@@ -272,7 +272,7 @@ export abstract class Session<State extends LoopState | BuildState> {
       if (ending.state === 'done') await this.interruptOnStop(step, handOff);
       const closed = await handOff;
       this.setTasks(closed.tasks);
-      status.costUsd = closed.costUsd;
+      Object.assign(status, { costUsd: closed.costUsd }, closed.more);
     } catch (error) {
       throwIfBug(error);
       publish();

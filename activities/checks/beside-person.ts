@@ -1,16 +1,11 @@
-import { mkdirSync } from 'node:fs';
 import * as z from 'zod';
 import { listSome } from '../../core/text.ts';
 import { type CheckResult, checkResultSchema } from '../../store/attempt.ts';
-import { checkoutSchema } from '../../store/checkout.ts';
-import { relocate } from '../../store/files.ts';
-import { privateCheckoutOf } from '../../store/home.ts';
 import { isFile } from '../../system/disk/files.ts';
-import { movePath } from '../../system/disk/paths.ts';
-import { discardPrivateCheckout, makePrivateCheckout } from '../../system/git/private-checkout.ts';
 import { type Change, changeSchema } from '../../system/git/repo.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
+import { canCheckApart, inPrivateCheckout } from './apart.ts';
 import { onCommittableTree, type TreeSetup } from './aside.ts';
 
 /** Each of a person's files that the work might need costs one more run of the checks. */
@@ -54,8 +49,7 @@ export async function checkWork(
     return { results: result, absorbed, needed: [] };
   };
   const { persons } = work;
-  // A devcontainer has only the workspace's own folder.
-  if (persons.length === 0 || workspace.confinement.kind === 'devcontainer') return inPlace(work);
+  if (persons.length === 0 || !canCheckApart(workspace)) return inPlace(work);
   const apart = (label: string, theirs: readonly Change[]): Promise<CheckedWork> =>
     checkPrivately(step, workspace, `${name}-${label}`, { ...work, changes: [...work.changes, ...theirs] }, checker);
   const isOver = ({ results }: CheckedWork): boolean =>
@@ -104,36 +98,17 @@ export async function checkPrivately(
   work: WorkToCheck,
   checker: Checker,
 ): Promise<CheckedWork> {
-  const { run } = step;
-  const directory = privateCheckoutOf(run.directory);
+  const spec = {
+    head: work.head,
+    tree: () => origin.repo.treeWith(work.head, [...work.changes, ...removedRecords(step)], origin.tree.scratchIndex),
+    withheld: work.hidden,
+  };
   const schema = z.object({ results: z.array(checkResultSchema), absorbed: z.array(changeSchema) });
-  const checked = await step.once(`${name}.private`, schema, async () => {
-    const made = await step.once(
-      `${name}.checkout`,
-      z.object({ checkout: checkoutSchema, tree: z.string() }),
-      async () => {
-        const tree = await origin.repo.treeWith(
-          work.head,
-          [...work.changes, ...removedRecords(step)],
-          origin.tree.scratchIndex,
-        );
-        const { root } = origin.repo.info;
-        const { repo, lent } = await makePrivateCheckout(origin.repo, directory, {
-          head: work.head,
-          tree,
-          withheld: work.hidden ?? [],
-        });
-        const workdir = movePath(origin.workdir, root, repo.root);
-        mkdirSync(workdir, { recursive: true });
-        return { checkout: { repo, workdir, files: relocate(run.files, root, repo.root), foreign: lent }, tree };
-      },
-    );
-    const workspace = run.open(made.checkout, step.path(`${name}.index`));
+  const checked = await inPrivateCheckout(step, origin, name, spec, schema, async (workspace, tree) => {
     const results = await checker.run(workspace, name);
-    const changed = work.mayChange ? await workspace.tree.changes(made.tree, await workspace.tree.snapshot()) : [];
+    const changed = work.mayChange ? await workspace.tree.changes(tree, await workspace.tree.snapshot()) : [];
     return { results, absorbed: changed.filter(({ path, after }) => after && work.mayChange?.has(path)) };
   });
-  await discardPrivateCheckout(origin.repo, directory);
   return { ...checked, needed: [] };
 }
 

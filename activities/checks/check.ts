@@ -1,7 +1,15 @@
-import { count, lastChars, plainText } from '../../core/text.ts';
+import { mkdirSync, statSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import * as z from 'zod';
+import { isWhole } from '../../core/test-results.ts';
+import { count, lastChars, oneLine, plainText } from '../../core/text.ts';
 import { checkCommand, describeHang } from '../../project/rehearsal.ts';
-import { watcherIn } from '../../project/survey/behind.ts';
+import { readTests, reportingEnv, withoutNoise } from '../../project/runners/index.ts';
+import { reportersFolder } from '../../project/runners/runner.ts';
+import { textBehind, watcherIn } from '../../project/survey/behind.ts';
 import type { CheckResult } from '../../store/attempt.ts';
+import { storeTests } from '../../store/tests.ts';
+import type { CommandSpec } from '../../system/confinement.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { redact } from '../../system/secrets.ts';
 import type { Workspace } from '../../system/workspace.ts';
@@ -17,6 +25,11 @@ export interface CheckOptions {
   mayBeEmpty?: boolean;
   /** It installs. Package managers behave differently in CI, so it is not told that it runs there. */
   isSetup?: boolean;
+  /** It is the test command. */
+  runsTests?: boolean;
+  env?: Record<string, string | undefined>;
+  /** It runs on other code than the work's, which these words name. A red result is then no failure. */
+  aside?: string;
 }
 
 /** Runs a shell command of the user's, once per step and name, and reads what it printed. */
@@ -30,14 +43,21 @@ export async function runCheck(
   const id = `${name}-${digest(command).slice(0, 6)}`;
   step.emit(`${id}/start`, { type: 'checking', command: command.slice(0, 300) });
   const watcher = watcherIn(command, workspace.workdir);
-  const { finished, output, launch } = await runCommand(
-    step,
-    workspace,
-    id,
-    options.isSetup ? { argv: ['sh', '-c', command] } : checkCommand(command),
-    { quietMs: watcher ? WATCHER_QUIET_MS : undefined },
-  );
-  const passed = passedTests(output);
+  const about = { text: textBehind(command, workspace.workdir), workdir: workspace.workdir };
+  let tests = null as { id: string; passed: number; failed: number; hasWhole: boolean } | null;
+  const {
+    finished,
+    output: whole,
+    launch,
+  } = await runCommand(step, workspace, id, (directory) => specOf(workspace, command, about, directory, options), {
+    quietMs: watcher ? WATCHER_QUIET_MS : undefined,
+    async beforeTrim(directory) {
+      if (!options.isSetup) tests = await testsOf(step, workspace, about, directory, Boolean(options.runsTests));
+    },
+  });
+  const output = tests ? withoutNoise(whole) : whole;
+  // A file that passes as a whole may hold any number of tests.
+  const passed = tests ? tests.passed || (tests.hasWhole ? passedTests(whole) || null : 0) : passedTests(whole);
   const exitedZero = finished.end === 'exited' && finished.exitCode === 0;
   const empty = exitedZero && passed === 0;
   const hang = finished.end === 'timeout' ? describeHang(watcher, output, step.run.options.checkTimeout) : null;
@@ -49,21 +69,78 @@ export async function runCheck(
       ? 'it selected no tests'
       : exitedZero && passed
         ? `${count(passed, 'test')} passed`
-        : describeEnd(finished, step.run.options.checkTimeout),
+        : `${describeEnd(finished, step.run.options.checkTimeout)}${tests?.failed ? `, ${count(tests.failed, 'test')} failed` : ''}`,
     passed,
     empty,
     durationMs: finished.durationMs,
     output: lastChars(redact(plainText(output.slice(-4 * TAIL_CHARACTERS))).trim(), TAIL_CHARACTERS),
     ...hang,
+    ...(tests && { tests: tests.id }),
   };
   const { green, summary, durationMs } = result;
-  step.writeLog(`${id}.log`, `$ ${command}\n${plainText(output)}\n[${summary}]\n`);
-  step.emit(launch > 1 ? `again-${launch}/${id}` : id, {
-    type: 'checked',
-    command: command.slice(0, 2000),
-    green,
-    summary,
-    durationMs,
-  });
+  step.writeLog(`${id}.log`, `$ ${command}\n${plainText(whole)}\n[${summary}]\n`);
+  const key = launch > 1 ? `again-${launch}/${id}` : id;
+  if (options.aside)
+    step.emit(key, {
+      type: 'activity',
+      text: `${options.aside}: ${oneLine(command, 100)} ${green ? 'passes' : 'fails'} (${summary})`,
+    });
+  else
+    step.emit(key, {
+      type: 'checked',
+      command: command.slice(0, 2000),
+      green,
+      summary,
+      durationMs,
+    });
   return result;
+}
+
+type AboutCommand = { text: string; workdir: string };
+
+function specOf(
+  { confinement }: Workspace,
+  command: string,
+  about: AboutCommand,
+  directory: string,
+  options: CheckOptions,
+): CommandSpec {
+  const { argv, env } = checkCommand(command);
+  if (options.isSetup) return { argv, env: options.env };
+  // A container can reach neither the reporters nor their reports. Its tests are read from what it prints.
+  if (confinement.kind === 'devcontainer') return { argv, env };
+  const reports = join(directory, 'reports');
+  mkdirSync(reports, { recursive: true });
+  const reporting = reportingEnv({ ...about, reports, env: { ...process.env, ...options.env } });
+  return { argv, env: { ...env, ...options.env, ...reporting }, reads: [reportersFolder()], writes: [reports] };
+}
+
+const readingSchema = z
+  .object({ id: z.string(), passed: z.number(), failed: z.number(), hasWhole: z.boolean() })
+  .nullable();
+
+/** Reads and stores the names of a check's tests, once: its output is then cut, and its report files may be removed. */
+async function testsOf(
+  step: Step,
+  { repo }: Workspace,
+  about: AboutCommand,
+  directory: string,
+  runsTests: boolean,
+): Promise<z.infer<typeof readingSchema>> {
+  const name = `${basename(directory)}.tests`;
+  const cached = step.cached(name, readingSchema);
+  if (cached) return cached.value;
+  const [output, reports] = [join(directory, 'stdout'), join(directory, 'reports')];
+  const startedAt = statSync(join(directory, 'pid')).mtimeMs;
+  const results = await readTests({ ...about, output, reports, startedAt, repo, runsTests });
+  if (!results) return null;
+  const passed = results.passed.filter((one) => !isWhole(one)).length;
+  const reading = {
+    id: storeTests(step.run, results),
+    passed,
+    failed: results.failed.length,
+    hasWhole: passed < results.passed.length,
+  };
+  step.cache(name, reading);
+  return reading;
 }

@@ -16,6 +16,8 @@ export interface CommandOptions {
   patienceMs?: number;
   /** The command is known never to end, so it is ended once it has printed nothing for this long. */
   quietMs?: number;
+  /** Called with the command's folder while all of its output is still there. */
+  beforeTrim?: (directory: string) => Promise<void>;
   /** Called before a command that was lost in a crash is started again. False leaves it lost. */
   beforeRerun?: () => Promise<boolean>;
 }
@@ -25,8 +27,8 @@ export async function runCommand(
   step: Step,
   place: Place,
   id: string,
-  command: CommandSpec,
-  { patienceMs = 0, quietMs, beforeRerun }: CommandOptions = {},
+  command: CommandSpec | ((directory: string) => CommandSpec),
+  { patienceMs = 0, quietMs, beforeRerun, beforeTrim }: CommandOptions = {},
 ): Promise<{ finished: ProcessResult; output: string; launch: number }> {
   for (let launch = 1, losses = 0; ; launch++) {
     step.run.throwIfAbandoned();
@@ -35,18 +37,23 @@ export async function runCommand(
     if (!patienceMs && !wasLaunched(directory) && step.isInterrupted()) {
       return { finished: { end: 'halt', exitCode: null, durationMs: 0 }, output: '', launch };
     }
-    const finished = await runDurably(directory, () => confine(place, command), {
-      timeoutMs: step.run.options.checkTimeout,
-      poll(awakeMs) {
-        if (awakeMs < patienceMs) return null;
-        step.run.throwIfAbandoned();
-        if (step.isInterrupted()) return 'halt';
-        return quietMs && awakeMs > quietMs && !wasWrittenSince(join(directory, 'stdout'), Date.now() - quietMs)
-          ? 'timeout'
-          : null;
+    const finished = await runDurably(
+      directory,
+      () => confine(place, typeof command === 'function' ? command(directory) : command),
+      {
+        timeoutMs: step.run.options.checkTimeout,
+        poll(awakeMs) {
+          if (awakeMs < patienceMs) return null;
+          step.run.throwIfAbandoned();
+          if (step.isInterrupted()) return 'halt';
+          return quietMs && awakeMs > quietMs && !wasWrittenSince(join(directory, 'stdout'), Date.now() - quietMs)
+            ? 'timeout'
+            : null;
+        },
       },
-    });
+    );
     if (finished.end === 'lost' && ++losses < MAX_LOSSES && ((await beforeRerun?.()) ?? true)) continue;
+    await beforeTrim?.(directory);
     const output = [join(directory, 'stdout'), join(directory, 'stderr')].map(trimOutput).join('');
     return { finished, output, launch };
   }

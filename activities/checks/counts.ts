@@ -43,7 +43,7 @@ export function passedTests(output: string): number | null {
   const total = counts.reduce((sum, amount) => sum + amount, 0);
   if (total > 0) return total;
   // Go without -v and Gradle give no count for the parts that did run.
-  if (counts.length === 0 && /^ok\s+\S+\s+[^[\n]*$|^> Task \S*:test(?: UP-TO-DATE| FROM-CACHE)?$/m.test(text))
+  if (!/^ *--- SKIP: /m.test(text) && /^ok +\t\S+\t[^[\n]*$|^> Task \S*:test(?: UP-TO-DATE| FROM-CACHE)?$/m.test(text))
     return null;
   return counts.length > 0 || NOTHING.test(text) ? 0 : null;
 }

@@ -4,8 +4,9 @@ import { digest } from '../../system/disk/digest.ts';
 import { TAIL_CHARACTERS } from './check.ts';
 
 /** A red check as the next prompt shows it. */
-export function explainRed({ command, summary, output }: CheckResult): string {
-  return `This check is red (${summary}):\n\n${fenced(command, 'sh')}${output && `\n\nThe end of its output:\n\n${fenced(output)}`}`;
+export function explainRed({ command, green, summary, output, breaks }: CheckResult): string {
+  const verdict = green ? 'This check exits 0, but its tests are worse than before' : `This check is red (${summary})`;
+  return `${verdict}:\n\n${fenced(command, 'sh')}${breaks ? `\n\n${breaks}` : ''}${output && `\n\nThe end of its output:\n\n${fenced(output)}`}`;
 }
 
 /**

@@ -1,4 +1,3 @@
-import { dirname } from 'node:path';
 import * as z from 'zod';
 import { oneLine } from '../../core/text.ts';
 import { namesOwnFile } from '../../project/records.ts';
@@ -72,12 +71,11 @@ async function isSilentAboutThem(
     !files.areLocal && !definition.child && repo.info.kind !== 'shadow' && confinement.kind !== 'devcontainer';
   if (!canTry || output || !/\bgit grep|\brg\b|grep .*-\w*r/i.test(textBehind(command, workdir))) return false;
   const removals = OWN_RECORDS.map((record) => ({ path: repo.path(files[record]), before: null, after: null }));
-  const hidden = [files.logs, dirname(files.logs)].map((path) => repo.path(path));
   const { results } = await checkPrivately(
     step,
     workspace,
     `${name}-without-${digest(command).slice(0, 6)}`,
-    { ...work, changes: [...work.changes, ...removals], persons: [], aside: [], hidden, mayChange: null },
+    { ...work, changes: [...work.changes, ...removals], persons: [], aside: [], mayChange: null },
     { run: async (place, id) => [await runCheck(step, place, id, command, { mayBeEmpty: true })], passes: () => true },
   );
   return results.every(({ green }) => green);

@@ -25,13 +25,17 @@ export async function checkStartingTree(step: Step, workspace: Workspace, touche
   const commands = distinct([...gates, ...candidates, suite]);
   if (commands.length === 0) return { red: [], suite: null, interrupted: false };
   const start = await snapshotForChecks(step, workspace);
+  const isGate = (command: string): boolean => gates.includes(command) || candidates.includes(command);
   const runAll = async (name: string, due: readonly string[]): Promise<CheckResult[]> => {
     const setup = { ...start, aside: agentsWork(touched, start.changes), mayChange: null };
     const checks = async (): Promise<CheckResult[]> => {
       const results: CheckResult[] = [];
       for (const command of due)
         results.push(
-          await runCheck(step, workspace, name, command, { mayBeEmpty: command !== suite || gates.includes(command) }),
+          await runCheck(step, workspace, name, command, {
+            mayBeEmpty: isGate(command),
+            runsTests: command === suite || !isGate(command),
+          }),
         );
       return results;
     };
@@ -60,9 +64,20 @@ export async function checkStartingTree(step: Step, workspace: Workspace, touche
       step,
       candidates.flatMap((command) => results.get(command) ?? []),
     );
+  const tested = results.get(remaining ?? '') ?? null;
+  const all = [...results.values()];
+  if (!interrupted)
+    run.learn({
+      startTests: (!tested?.hung && tested?.tests) || null,
+      greenAtStart: all.filter(({ green }) => green).map(({ command }) => command),
+      isRedAtStart: Boolean(tested && !tested.green && !tested.empty),
+    });
   return {
     red: redOnes().filter(({ command }) => gates.includes(command)),
-    suite: results.get(remaining ?? '') ?? null,
+    suite: tested,
+    gateTests: Object.fromEntries(
+      all.flatMap(({ command, tests }) => (tests && isGate(command) ? [[command, tests]] : [])),
+    ),
     interrupted,
   };
 }

@@ -7,6 +7,7 @@ import { readText } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';
 import { scriptsIn, simpleCommandsIn } from '../../system/shell.ts';
+import { mayNarrowChecks, narrowingIn, shortenedVariable } from './narrowing.ts';
 import { weakening } from './test-source.ts';
 
 /** Files that are nothing but a runner's configuration. */
@@ -107,13 +108,21 @@ async function definitionChange(
   ];
   const differ = ([before, after]: string[]): boolean =>
     before?.replace(/[\s"';,]/g, '') !== after?.replace(/[\s"';,]/g, '');
+  const narrowed = change.before && mayNarrowChecks(path) && narrowingIn(path, ...(await texts()));
+  if (narrowed) return narrowed;
   if (name === 'package.json') return change.before && packageChange(...(await texts()), reach, await testsExisted());
   if (/^(GNU)?[Mm]akefile$/.test(name) && change.before && reach.programs.has('make')) {
     const [before, after] = await texts();
     const target = [...reach.targets].find(
       (one) => recipeOf(before, one) && differ([recipeOf(before, one), recipeOf(after, one)]),
     );
-    return target ? `the target "${target}" of ${path}` : null;
+    if (target) return `the target "${target}" of ${path}`;
+    const variable = shortenedVariable(
+      before,
+      after,
+      [...reach.targets].map((one) => recipeOf(before, one)).join('\n'),
+    );
+    return variable ? `the variable ${variable} of ${path}` : null;
   }
 
   // A test file that the command names is left to the guard on tests, which allows additions.

@@ -34,6 +34,8 @@ export const inspectionSchema = validationReportSchema
     ignored: z.array(z.string()),
     /** The task itself asks for an existing test to change. */
     editsTests: z.boolean(),
+    /** Or for what the checks run to change. */
+    changesSetup: z.boolean().default(false),
   });
 export type Inspection = z.infer<typeof inspectionSchema>;
 
@@ -79,13 +81,14 @@ export async function inspectWork(workspace: Workspace, inHand: WorkInHand): Pro
     if (hasReviewer && !isFinal && !strayPaths.has(change.path)) testChanges.push({ change, what });
     else refuse(change, refusal);
   };
-  for (const { change, what, isFinal } of await findDefinitionChanges(
+  const definitions = await findDefinitionChanges(
     repo,
     head,
     workdir,
     { fixed: distinct([...gates, ...checks]), suite },
     everything,
-  )) {
+  );
+  for (const { change, what, isFinal } of definitions) {
     // A task names package.json for a dependency as often as for its scripts.
     const meant = !change.path.endsWith('package.json') || /test|script|runner|lint/i.test(proseOf(root).join('\n'));
     if (!named(change) || !meant) appeal(change, `changed what a check runs: ${what}`, isFinal);
@@ -133,6 +136,7 @@ export async function inspectWork(workspace: Workspace, inHand: WorkInHand): Pro
     undo,
     strays: all.filter(({ path }) => strayPaths.has(path) && !undo.some((one) => one.path === path)),
     ignored: await findIgnoredWork(workspace, inHand.ignored, root, tree),
+    changesSetup: definitions.length > 0,
     editsTests: tests.some(({ change }) => named(change)),
   };
 }

@@ -8,6 +8,7 @@ import { oneLine } from '../../core/text.ts';
 import { pinAttempt } from '../../project/attempt.ts';
 import { type Commands, commandsOf } from '../../project/commands.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
+import { pruneTests } from '../../store/tests.ts';
 import { listDirectory } from '../../system/disk/files.ts';
 import { takeStopFile } from '../records/stop-file.ts';
 import { findObstacle } from '../step/obstacles.ts';
@@ -81,6 +82,7 @@ function beginStep(context: PhaseContext, state: LoopState): void {
   facts.results = Object.fromEntries(
     Object.entries(facts.results).filter(([key]) => key.startsWith(`${step.serial}/`)),
   );
+  pruneTests(run, facts);
   facts.state = state;
   facts.picked = null;
   if (!state.workDone) facts.attempt = null;

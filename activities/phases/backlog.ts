@@ -17,6 +17,7 @@ export function backlog(context: PhaseContext): Backlog {
 
 export function setDone(context: PhaseContext, keys: readonly string[], done: boolean): void {
   const { run, facts } = context;
+  for (const key of done ? [] : keys) delete facts.evidence[key];
   for (const task of facts.added) if (keys.includes(task.key)) task.status = done ? 'done' : 'pending';
   run.plan?.setDone(keys, done);
   tickFindings(run.files, keys, done);
@@ -69,7 +70,10 @@ export const REPAIR_KEY = 'repair ';
 /** Drops the repairs of commands that are no longer required, and what was known of a test command that has been replaced. */
 export function followTestCommand({ run, facts }: PhaseContext): void {
   const { gates, suite } = commandsOf(run.definition, facts);
-  const required = [...gates, suite, ...run.definition.job.checks];
+  // Once known failures are accepted, the final checks say anew whether the test command needs a repair.
+  const isNewlyAccepted = Boolean(run.options.acceptKnownFailures) && !facts.acceptsFailures;
+  facts.acceptsFailures = Boolean(run.options.acceptKnownFailures);
+  const required = [...gates, isNewlyAccepted ? null : suite, ...run.definition.job.checks];
   const obsolete = facts.added.filter(
     ({ key, validation }) => key.startsWith(REPAIR_KEY) && !required.includes(validation),
   );

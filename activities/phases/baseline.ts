@@ -1,3 +1,4 @@
+import { INTEGRATION } from '../../core/build.ts';
 import type { Backlog } from '../../core/outcomes.ts';
 import type { Ending } from '../../core/status.ts';
 import { isOpen } from '../../core/task.ts';
@@ -10,14 +11,26 @@ import { gatesTask } from '../checks/starting-tree.ts';
 import { rehearse } from '../records/rehearse.ts';
 import { addFindingTasks, addTask, backlog } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
+import { noteResults } from './evidence.ts';
+import { noteIgnoredAtStart } from './fresh-checkout.ts';
 
 /** Rehearses the run. Then puts a task at the front for gates that are red already, or to build a check where there is none. */
 export async function baseline(context: PhaseContext): Promise<Backlog & { interrupted: boolean; ending?: Ending }> {
   const { run, workspace, step, facts } = context;
   const { child, job } = run.definition;
   // A build checks the starting tree once, for all its loops.
-  if (child) facts.suite.green = child.suiteGreen && child.component !== 'integration';
-  if (child) return { ...backlog(context), interrupted: false };
+  if (child) {
+    const { start, learned } = run.definition;
+    facts.suite.green = child.suiteGreen && child.component !== INTEGRATION;
+    facts.baseline = {
+      commit: start.sha,
+      command: commandsOf(run.definition).suite,
+      suite: learned.startTests,
+      gates: {},
+    };
+    if (child.component === INTEGRATION) await noteIgnoredAtStart(context);
+    return { ...backlog(context), interrupted: false };
+  }
   facts.commitments = commitmentsIn(readMemories(run));
   addFindingTasks(context);
   const tasks = currentTasks(context);
@@ -38,12 +51,15 @@ export async function baseline(context: PhaseContext): Promise<Backlog & { inter
     const reason = oneLine(`${obstacle}${mayGoOn ? '. If the plan mends it, resume as it is' : ''}`, 1000);
     return { ...backlog(context), interrupted: false, ending: { state: 'escalated', reason } };
   }
+  await noteIgnoredAtStart(context);
   facts.rehearsed = awaitsPlan ? { commit, checks } : null;
   if (awaitsPlan) return { ...backlog(context), interrupted: false };
   const overCap = job.request !== null && adviceOnCap(run.definition, tasks);
   if (overCap) run.warn(overCap.text, overCap.kind);
   if (suite)
     facts.suite = { green: suite.green && !suite.empty, passed: suite.green ? suite.passed : null, empty: false };
+  noteResults(context, commit, suite?.command ?? null, suite && !suite.hung ? [suite] : []);
+  if (facts.baseline) facts.baseline.gates = checks.gateTests ?? {};
   if (suite && !suite.green) facts.redAtRest = job.tasks.map(({ key }) => key);
   const promiseAlone = isOwnTask && !run.options.testCmd;
   if (promiseAlone && suite?.empty) facts.suite.empty = true;

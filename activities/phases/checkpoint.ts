@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { INTEGRATION } from '../../core/build.ts';
 import { distinct } from '../../core/lists.ts';
 import type { Checkpoint } from '../../core/outcomes.ts';
 import { isOpen, type Task } from '../../core/task.ts';
@@ -13,8 +14,7 @@ import { personsChanges } from '../../store/touched.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { isUnder } from '../../system/disk/paths.ts';
 import { snapshotForChecks } from '../checks/aside.ts';
-import { askAboutChanges, type Checker } from '../checks/beside-person.ts';
-import { runCheck } from '../checks/check.ts';
+import { askAboutChanges } from '../checks/beside-person.ts';
 import { explainRed } from '../checks/explain.ts';
 import { checkWithoutOwnFaults } from '../checks/own-files.ts';
 import { deployBlocker } from '../records/github.ts';
@@ -22,6 +22,9 @@ import { findObstacle } from '../step/obstacles.ts';
 import { addFindingTasks, addTask, backlog, followTestCommand, REPAIR_KEY, setDone } from './backlog.ts';
 import { needsFinalReview } from './branch-review.ts';
 import type { PhaseContext } from './context.ts';
+import { noteResults, refreshBaseline } from './evidence.ts';
+import { type FinalRules, finalChecker, isFailure, judgeFinalSuite } from './final-checks.ts';
+import { checkFreshCheckout } from './fresh-checkout.ts';
 import { tiersOf } from './holdout.ts';
 import { park } from './parking.ts';
 
@@ -60,33 +63,29 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
     ...(final ? run.definition.job.checks : []),
   ]);
   const commands = distinct([...required, ...gates, suite]);
-  const results = await runOnLastCommit(
-    context,
-    final,
-    commands,
-    (command) => !required.includes(command) && command !== suite,
-  );
+  // The integration pass is where a build's test command must be green. A component only has to break nothing.
+  const { child } = run.definition;
+  const suiteMustBeGreen =
+    facts.suite.green || (final && (!child || (child.component === INTEGRATION && child.judges)));
+  const rules = { required, gates, suite, suiteMustBeGreen };
+  const results = await runOnLastCommit(context, final, commands, rules);
   if (results !== 'moved' && 'obstacle' in results) return askPerson(results.obstacle);
   // After a person's commit the checks are still due, on the new commit.
   if (results === 'moved' || results.some(({ interrupted }) => interrupted))
     return { kind: 'interrupted', ...backlog(context) };
 
-  const suiteResult = results.find(({ command }) => command === suite);
-  // A red suite is excused before the end if it has never been green, and at the end if it was only detected and has
-  // no tests.
-  const excused =
-    suiteResult &&
-    !required.includes(suiteResult.command) &&
-    !gates.includes(suiteResult.command) &&
-    !facts.suite.green &&
-    (!final || (suiteResult.empty && !run.options.testCmd));
-  if (suiteResult?.green) facts.suite = { green: true, passed: suiteResult.passed, empty: false };
-  const red = results.filter((result) => !result.green && !(result === suiteResult && excused));
+  const red = results.filter((result) => isFailure(context, result, rules));
   if (red.length > 0)
     return { kind: 'reopened', keys: red.map((result) => reopen(context, result, finished)), ...backlog(context) };
+  const fresh = final ? await checkFreshCheckout(context, commands, rules) : null;
+  if (fresh === 'interrupted') return { kind: 'interrupted', ...backlog(context) };
+  if (fresh) return { kind: 'reopened', keys: [fresh.key], ...backlog(context) };
   const blocker = final && (await deployBlocker(run));
   if (blocker) return askPerson(blocker);
-  const checked = commands.filter((one) => !run.definition.learned.gates.includes(one)).length > (excused ? 1 : 0);
+  const saysNothing = (command: string): boolean =>
+    run.definition.learned.gates.includes(command) ||
+    results.some((one) => one.command === command && !one.green && !one.passed);
+  const checked = !commands.every(saysNothing);
   return {
     kind: 'green',
     checked,
@@ -100,7 +99,7 @@ async function runOnLastCommit(
   context: PhaseContext,
   final: boolean,
   commands: readonly string[],
-  mayBeEmpty: (command: string) => boolean,
+  rules: FinalRules,
 ): Promise<CheckResult[] | { obstacle: string } | 'moved'> {
   const { run, workspace, step, facts } = context;
   const head = (await workspace.repo.head()).sha;
@@ -110,7 +109,8 @@ async function runOnLastCommit(
     final &&
     !run.files.areLocal &&
     !run.definition.child &&
-    mayBeEmpty(command) &&
+    !rules.required.includes(command) &&
+    command !== rules.suite &&
     readsAnyText(command, workspace.workdir);
   const due = commands.filter((command) => !known.includes(command) || seesRecords(command));
   if (due.length === 0) return [];
@@ -121,19 +121,9 @@ async function runOnLastCommit(
   const inputs = new Set(inputFiles(run.files).map((path) => workspace.repo.path(path)));
   const changes = start.changes.filter(({ path }) => isUnder(inputs, path));
   const aside = start.changes.filter((change) => !changes.includes(change) && !persons.includes(change));
-  const checker: Checker = {
-    async run(place, name) {
-      const results: CheckResult[] = [];
-      for (const command of due) {
-        results.push(await runCheck(step, place, name, command, { mayBeEmpty: mayBeEmpty(command) }));
-        if (results.at(-1)?.interrupted) break;
-      }
-      return results;
-    },
-    passes: (results) => results.every(({ green }) => green),
-  };
+  const checker = finalChecker(context, due, rules);
   const work = { ...start, changes, persons, aside, mayChange: null };
-  const { results: result, needed } = await checkWithoutOwnFaults(
+  const { results: found, needed } = await checkWithoutOwnFaults(
     step,
     workspace,
     `checkpoint${step.serial}`,
@@ -142,9 +132,26 @@ async function runOnLastCommit(
   );
   if (needed.length > 0) return { obstacle: askAboutChanges(needed === 'unknown' ? persons : needed) };
   if ((await workspace.repo.head()).sha !== start.head) return 'moved';
+  const failed = found.find((one) => one.command === rules.suite && one.breaks);
+  const result =
+    failed && (await refreshBaseline(context, head, failed))
+      ? found.map((one) => (one === failed ? judgeFinalSuite(context, one, rules) : one))
+      : found;
+  if (
+    !result.some(({ interrupted, breaks }) => interrupted || breaks) &&
+    result.some(({ command }) => command === rules.suite)
+  )
+    noteResults(
+      context,
+      head,
+      rules.suite,
+      result.filter(({ command }) => !rules.required.includes(command) || command === rules.suite),
+    );
   facts.green = {
     commit: head,
-    commands: [...known, ...result.filter(({ green }) => green).map(({ command }) => command)].slice(-200),
+    commands: [...known, ...result.filter(({ green, breaks }) => green && !breaks).map(({ command }) => command)].slice(
+      -200,
+    ),
   };
   return result;
 }

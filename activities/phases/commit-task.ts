@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { distinct } from '../../core/lists.ts';
 import { rootOf } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { messagesFor } from '../../project/rehearsal.ts';
@@ -13,6 +14,7 @@ import { currentMessage, taskCommit } from '../records/message.ts';
 import { formatPlan, tickDisturbsFormat } from '../records/plan-format.ts';
 import { noteTouched } from './agent-work.ts';
 import type { PhaseContext } from './context.ts';
+import { evidenceOf, noteResults } from './evidence.ts';
 import { tickTogether } from './follow-up.ts';
 
 /** Ticks, writes the records and commits, all in one commit. If the commit fails, the tick is taken back. */
@@ -24,8 +26,9 @@ export async function commitVerified(
   const { run, workspace, step, facts } = context;
   const findings = attempt.findings as ValidationReport;
   const root = rootOf(attempt.task, currentTasks(context));
-  const described = taskCommit(step, root, attempt, findings);
-  const why = findings.worked ? 'verified' : 'already satisfied';
+  const evidence = evidenceOf(run, attempt, findings);
+  const described = taskCommit(step, root, attempt, findings, evidence);
+  const why = distinct([findings.worked ? null : 'already satisfied', evidence]).join(', ') || 'unchecked';
   step.cache('ticked', true);
   const { plan, definition } = run;
   const isDisturbed =
@@ -39,7 +42,7 @@ export async function commitVerified(
     report: findings,
     messages: messagesFor(definition, described),
     strays: facts.strays,
-    checker: checkerFor(step, attempt, facts.suite.green),
+    checker: checkerFor(step, attempt, facts),
   });
   noteTouched(facts, reformatted);
   if (!('sha' in outcome)) {
@@ -54,15 +57,21 @@ export async function commitVerified(
   if (isExact) workspace.tree.noteCommit(outcome.sha, findings.tree);
   facts.head = outcome.sha;
   // A check or a hook that changed files has made a tree on which not every command has run. So has a person's commit.
-  const isChecked =
-    findings.steady && reformatted.length === 0 && (!('parent' in outcome) || outcome.parent === findings.head);
-  const suite = findings.checks.find(({ command }) => command === attempt.suite);
-  if (suite?.green) facts.suite = { green: true, passed: suite.passed, empty: false };
+  const isChecked = findings.steady && reformatted.length === 0;
+  // After a person's commit, the results are those of another tree, and the next failure has that commit measured.
+  const isOnChecked = !('parent' in outcome) || outcome.parent === findings.head;
+  const standing = findings.checks.filter(
+    ({ command }) => command === attempt.suite || attempt.gates.includes(command),
+  );
+  noteResults(context, isOnChecked ? outcome.sha : findings.head, attempt.suite, standing);
+  for (const { key, followUpOf } of currentTasks(context))
+    if (evidence && (key === root.key || followUpOf === root.id)) facts.evidence[key] = evidence;
   facts.green = {
     commit: outcome.sha,
-    commands: isChecked
-      ? findings.checks.filter(({ green, empty }) => green && !empty).map(({ command }) => command)
-      : [],
+    commands:
+      isChecked && isOnChecked
+        ? findings.checks.filter(({ green, empty }) => green && !empty).map(({ command }) => command)
+        : [],
   };
   forgetTask(context, attempt.rootKey);
   for (const { what } of findings.testChanges) run.warn(`${root.id} ${what}`, 'accepted-change');
@@ -80,7 +89,10 @@ export async function commitVerified(
   return {
     result: 'verified',
     why,
-    commit: workspace.repo.info.kind === 'shadow' ? undefined : `${outcome.sha.slice(0, 7)} ${subject}`,
+    commit:
+      workspace.repo.info.kind === 'shadow'
+        ? undefined
+        : `${outcome.sha.slice(0, 7)} ${subject}${evidence ? ` (${evidence})` : ''}`,
   };
 }
 

@@ -8,7 +8,7 @@ import { NOTIFY_TIMEOUT_MS } from '../../core/options.ts';
 import type { LoopState } from '../../core/state.ts';
 import type { RunStatus } from '../../core/status.ts';
 import { type TaskTable, toTaskSummary } from '../../core/task.ts';
-import { oneLine } from '../../core/text.ts';
+import { count, oneLine } from '../../core/text.ts';
 import { messagesFor } from '../../project/rehearsal.ts';
 import { removeFinishedWorktrees } from '../../project/removal.ts';
 import { wrongBranch } from '../../store/checkout.ts';
@@ -18,12 +18,13 @@ import { recordFiles } from '../../store/files.ts';
 import { runStatusSchema, taskTableSchema } from '../../store/schemas.ts';
 import { shielded } from '../../store/shield.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
+import { knownFailuresOf } from '../../store/tests.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { removeIfEmpty } from '../../system/disk/remove.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
 import { runDurably } from '../../system/process/durable.ts';
 import { commitThroughHooks } from '../records/commit-hooks.ts';
-import { gatherRecords } from '../records/gather.ts';
+import { gatherEvidence, gatherRecords } from '../records/gather.ts';
 import { openPullRequest } from '../records/github.ts';
 import { handoffFor } from '../records/handoff.ts';
 import { choreCommit } from '../records/message.ts';
@@ -35,6 +36,8 @@ const endingReportSchema = z.object({ status: runStatusSchema, handoff: z.array(
 export interface ClosingTotals {
   tasks: TaskTable;
   costUsd: number | null;
+  /** What only the store knows about the ending. */
+  more?: Partial<RunStatus>;
 }
 
 /**
@@ -50,10 +53,17 @@ export async function finish(
   const { run, step, facts } = context;
   const { definition } = run;
   facts.state = state;
+  if (definition.job.build) Object.assign(facts, gatherEvidence(run));
+  const knownFailures = knownFailuresOf(run, facts);
   writeFacts(run.home, definition, facts);
   const { status, handoff, tasks } = await step.once(`ending-${key}`, endingReportSchema, async () => {
     const tasks = tasksToShow(run, facts, brief.components);
-    const status: RunStatus = { ...brief, costUsd: run.spending.costUsd, tasks: (tasks ?? []).map(toTaskSummary) };
+    const status: RunStatus = {
+      ...brief,
+      ...withAcceptedFailures(context, brief, knownFailures.length),
+      costUsd: run.spending.costUsd,
+      tasks: (tasks ?? []).map(toTaskSummary),
+    };
     // On a full disk, or in a workspace that is gone, the ending must still be written to the journal.
     const tolerate = (error: unknown): string[] => [
       `The records could not be completed: ${oneLine(messageOf(error), 400)}`,
@@ -70,7 +80,11 @@ export async function finish(
     handoff.splice(-1, 0, ...kept);
   }
   if (!definition.child) {
-    await notify(context, { ...status, handoff }, key);
+    await notify(
+      context,
+      { ...status, knownFailures, freshCheckout: facts.freshCheckout?.state ?? null, handoff },
+      key,
+    );
     try {
       makeIgnoredFolder(run.files.logs);
       writeAtomically(
@@ -85,7 +99,24 @@ export async function finish(
     if (run.files.areLocal) removeScratch(run.files.scratch);
     step.emit(key, { type: 'ended', status, handoff });
   }
-  return { tasks, costUsd: status.costUsd };
+  const { costUsd, reason, verified } = status;
+  return { tasks, costUsd, more: { reason, verified, freshCheckout: facts.freshCheckout?.state ?? null } };
+}
+
+/** A run that is done while its test command is red says so, and is not verified. */
+function withAcceptedFailures(
+  { run, facts }: PhaseContext,
+  { state }: Pick<RunStatus, 'state'>,
+  known: number,
+): Partial<RunStatus> {
+  const { options, learned, child, job } = run.definition;
+  const isNamed = learned.startTests !== null;
+  const isStillRed = isNamed ? known > 0 : learned.isRedAtStart && !facts.suite.green && !job.build;
+  if (state !== 'done' || child || !options.acceptKnownFailures || !isStillRed) return {};
+  return {
+    verified: false,
+    reason: `every task is done, and the final checks passed but for ${isNamed ? count(known, 'known failure') : 'the test command, which was red before'}`,
+  };
 }
 
 /**

@@ -13,7 +13,7 @@ import { commandsOf } from '../../project/commands.ts';
 import { PLAN_PLACES } from '../../project/locate.ts';
 import { readMemories } from '../../project/prompts/memory.ts';
 import { render } from '../../project/prompts/render.ts';
-import { bulleted, projectView } from '../../project/prompts/views.ts';
+import { bulleted, knownFailuresView, projectView } from '../../project/prompts/views.ts';
 import { readText } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { redact } from '../../system/secrets.ts';
@@ -44,6 +44,7 @@ export async function plan(
       : [];
     return render(run.files.templates, 'plan', {
       ...projectView(run, gates, suite),
+      ...knownFailuresView(run, facts),
       notes: bulleted(distinct([...facts.noteOutcomes.map(({ note }) => note), ...notes])),
       planPath: displayPath(run.definition.workdir, file.path),
       // The old plan is shown whole, and has these.

@@ -127,7 +127,7 @@ async function judgeIteration(
   if (findings.problem) {
     const red = refusals.length === 0 ? requiredFailure(attempt, findings.checks, facts.suite.green) : undefined;
     const why = red
-      ? `\`${oneLine(red.command, 100)}\` is red (${red.summary})`
+      ? `\`${oneLine(red.command, 100)}\` ${red.breaks ? `is worse than before. ${oneLine(red.breaks.replace(/:\n\n- /g, ': ').replace(/\n- /g, '; '), 250)}` : `is red (${red.summary})`}`
       : oneLine(findings.problem.split('\n\n')[0] ?? '', 400);
     return { result: findings.unfinished ? 'unfinished' : 'failed', why, feedback: findings.problem };
   }

@@ -3,7 +3,7 @@ import { rulesFor } from '../../core/origins.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import { fenced, lastChars, listSome } from '../../core/text.ts';
 import { render } from '../../project/prompts/render.ts';
-import { bulleted, projectView, taskView } from '../../project/prompts/views.ts';
+import { bulleted, knownFailuresView, projectView, taskView } from '../../project/prompts/views.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { displayPath } from '../../system/disk/paths.ts';
@@ -78,6 +78,7 @@ async function reviewPrompt(context: PhaseContext, attempt: Attempt, findings: V
     changedTests.length > 0 ? fenced(await workspace.repo.patch(head, tree, changedTests, 200_000), 'diff') : '';
   return render(run.files.templates, 'review', {
     ...projectView(run, [], null),
+    ...knownFailuresView(run, context.facts),
     task: taskView(attempt.task),
     root: attempt.task.followUpOf && attempt.position,
     unchanged: !findings.worked && !attempt.movedPlan,
@@ -86,6 +87,8 @@ async function reviewPrompt(context: PhaseContext, attempt: Attempt, findings: V
     claim: attempt.said?.text && fenced(attempt.said.text, 'text'),
     testChanges:
       testChanges.length > 0 && `${testChanges.map(({ what }) => `- The agent ${what}.`).join('\n')}\n\n${testDiff}`,
+    passesAnyway: findings.proof === 'passes-anyway',
+    isProven: findings.proof === 'proven',
     drift: listSome(findings.drift, 50),
     checks: checks.map(describeCheck).join('\n\n') || 'No command checks this task.',
     diff: await workDiff(run, { ...findings, changes: findings.changes.filter(({ path }) => !apart.includes(path)) }),
@@ -93,7 +96,8 @@ async function reviewPrompt(context: PhaseContext, attempt: Attempt, findings: V
 }
 
 /** Only a test command that has never been green can be red here. */
-function describeCheck({ command, green, summary, output }: CheckResult): string {
-  const verdict = green ? 'Green' : 'Red, as it was before this task, so it decides nothing yet';
-  return `${verdict} (${summary}):\n\n${fenced(`$ ${command}\n${lastChars(output, green ? 1000 : 3000)}`)}`;
+function describeCheck({ command, green, summary, output, tests, flaked }: CheckResult): string {
+  const verdict = green ? 'Green' : `Red, as it was before this task${tests ? ', and no test that passed fails' : ''}`;
+  const flake = flaked ? `. It is flaky: ${listSome(flaked) || 'it'} failed in a first run` : '';
+  return `${verdict} (${summary})${flake}:\n\n${fenced(`$ ${command}\n${lastChars(output, green ? 1000 : 3000)}`)}`;
 }

@@ -7,16 +7,19 @@ import { commandsOf } from '../../project/commands.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { currentTasks } from '../../store/tasks.ts';
-import { checkerFor, requiredFailure } from '../checks/attempt.ts';
+import { checkerFor, requiredFailure, standardFor } from '../checks/attempt.ts';
 import { askAboutChanges } from '../checks/beside-person.ts';
 import { explainRed, explainRefusals } from '../checks/explain.ts';
 import { checkWithoutOwnFaults } from '../checks/own-files.ts';
+import { prove } from '../checks/proof.ts';
+import { judgeSuite } from '../checks/regressions.ts';
 import { type Inspection, inspectionSchema, inspectWork } from '../guards/work.ts';
 import { tooManyPullRequests } from '../records/github.ts';
 import { findObstacle } from '../step/obstacles.ts';
 import { followCommits, noteTouched, undoWork } from './agent-work.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
 import { adviceOnDenial, isStoppedByDenial } from './denials.ts';
+import { refreshBaseline, wasSeenRed } from './evidence.ts';
 
 /** Judges the work by the guards first, then by the task's check, then by the gates. */
 export async function validate(context: PhaseContext): Promise<Validation> {
@@ -46,6 +49,7 @@ export async function validate(context: PhaseContext): Promise<Validation> {
     worked,
     testChanges,
     drift,
+    changesTests: inspection.editsTests || testChanges.length > 0 || inspection.changesSetup,
     checks: [],
     steady: true,
     problem: null,
@@ -82,11 +86,16 @@ export async function validate(context: PhaseContext): Promise<Validation> {
     workspace,
     'check',
     work,
-    checkerFor(step, attempt, facts.suite.green),
+    checkerFor(step, attempt, facts),
   );
   findings.checks = results;
   noteTouched(facts, absorbed);
   if (results.some(({ interrupted }) => interrupted)) return { kind: 'interrupted' };
+  const failed = requiredFailure(attempt, results, facts.suite.green);
+  if (failed?.command === attempt.suite && (await refreshBaseline(context, head, failed))) {
+    const judged = judgeSuite(run, failed, await standardFor(run, attempt, facts));
+    findings.checks = results.map((result) => (result === failed ? judged : result));
+  }
   if (needed === 'unknown') {
     attempt.obstacle = askAboutChanges(persons);
     return { kind: 'interrupted' };
@@ -113,6 +122,9 @@ export async function validate(context: PhaseContext): Promise<Validation> {
     return { kind: 'red' };
   }
   if (findings.problem) return { kind: findings.unfinished ? 'unfinished' : 'red' };
+  findings.proof = await prove(step, workspace, attempt, findings, wasSeenRed(context, attempt, findings));
+  if (step.isInterrupted()) return { kind: 'interrupted' };
+
   const reviewed = run.options.review === 'agent' && rules.reviewed;
   return { kind: 'green', judged: attempt.task.judge !== null, reviewed };
 }
@@ -139,7 +151,11 @@ function problemWith(
     return 'There is still no test command to be found. Add a "test" script to package.json, a "test" target to a Makefile, tests for pytest, Go, Cargo, Maven or Gradle, or a check.sh.';
   }
   const { passed: before } = facts.suite;
-  const now = findings.checks.find(({ command, green }) => command === suite && green)?.passed ?? null;
+  const result = findings.checks.find(({ command }) => command === suite);
+  if (result?.lost && options.review === 'agent')
+    findings.testChanges.push({ change: null, what: `left these tests out of the run: ${listSome(result.lost, 20)}` });
+  // Where the runner names no tests, their number stands in.
+  const now = result?.green && !result.tests ? result.passed : null;
   if (
     before !== null &&
     now !== null &&

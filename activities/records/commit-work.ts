@@ -122,7 +122,7 @@ async function recheck(
   const setup = { head: state.head.sha, tree: state.tree, changes, aside, persons, mayChange: null };
   const { results, needed } = await checkWork(step, workspace, name, setup, checker);
   if (results.some(({ interrupted }) => interrupted)) return INTERRUPTED;
-  const red = checker.passes(results) ? undefined : results.find(({ green }) => !green);
+  const red = checker.passes(results) ? undefined : results.find(({ green, breaks }) => !green || breaks);
   if (red) return { problem: `${occasion}: ${explainRed(red)}` };
   return needed.length > 0 ? { obstacle: askAboutChanges(needed === 'unknown' ? persons : needed) } : null;
 }

@@ -75,13 +75,21 @@ export async function writeEntry(
       [
         'Checks',
         findings?.checks
-          .map(({ command, green, summary }) => `\`${oneLine(command, 200)}\` ${green ? 'green' : 'red'} (${summary})`)
+          .map(
+            ({ command, green, summary }) =>
+              `\`${oneLine(command, 200)}\` ${green ? 'green' : verified ? 'red, as before this task' : 'red'} (${summary})`,
+          )
           .join('; ') || 'none run',
       ],
       ...noted.map(({ note }): [string, string] => ['Note', `"${oneLine(note, 600)}": ${outcome}`]),
       [
         verified ? 'Accepted by the reviewer' : 'For the reviewer to rule on',
         findings?.testChanges.map(({ what }) => what).join('; ') ?? '',
+      ],
+      [
+        'Flaky',
+        findings?.checks.flatMap(({ command, flaked }) => (flaked ? [listSome(flaked) || command] : [])).join('; ') ??
+          '',
       ],
       ['Drift', listSome(findings?.drift ?? [])],
       ['Undeclared, so not staged', listSome(facts.strays)],

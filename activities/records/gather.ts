@@ -1,5 +1,7 @@
-import { loopsOf } from '../../store/definition.ts';
-import { loadFacts } from '../../store/facts.ts';
+import { INTEGRATION } from '../../core/build.ts';
+import { weakest } from '../../core/evidence.ts';
+import { findDefinition, loopsOf } from '../../store/definition.ts';
+import { type Facts, loadFacts } from '../../store/facts.ts';
 import { readText } from '../../system/disk/files.ts';
 import type { Run } from '../step/run.ts';
 import { addLessons } from './memory.ts';
@@ -16,4 +18,22 @@ export function gatherRecords(run: Run): void {
     run,
     loops.flatMap((loop) => loadFacts(run.home, loop).lessons),
   );
+}
+
+/** What the loops of a build have shown, as facts of the build's own. A component has the evidence of its weakest task. */
+export function gatherEvidence({ home, definition }: Run): Pick<Facts, 'evidence' | 'baseline' | 'freshCheckout'> {
+  const factsOf = (name: string): Facts | null => {
+    const loop = findDefinition(home, `${definition.key}/${name}`);
+    return loop && loadFacts(home, loop);
+  };
+  const evidence = (definition.job.build?.components ?? []).flatMap(({ name, taskKey }) => {
+    const kind = weakest(Object.values(factsOf(name)?.evidence ?? {}));
+    return kind ? [[taskKey ?? name, kind]] : [];
+  });
+  const last = factsOf(INTEGRATION);
+  return {
+    evidence: Object.fromEntries(evidence),
+    baseline: last?.baseline ?? null,
+    freshCheckout: last?.freshCheckout ?? null,
+  };
 }

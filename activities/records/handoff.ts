@@ -9,6 +9,7 @@ import { keptBranches } from '../../project/worktrees.ts';
 import { copiesOf } from '../../store/copies.ts';
 import { branchOf, loopsOf } from '../../store/definition.ts';
 import { type Facts, loadFacts } from '../../store/facts.ts';
+import { knownFailuresOf } from '../../store/tests.ts';
 import { isFile, readTail, sizeOf } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { orNull } from '../../system/git/git.ts';
@@ -64,6 +65,7 @@ export async function handoffFor(
       '',
     ),
     ...section('Changes to tests, their set-up or the spec that the reviewer accepted', run.journal.acceptedChanges),
+    ...section('Known failures, from before the run', knownFailuresOf(run, facts)),
     ...section('Your notes', describeNotes(run, facts)),
     ...section(
       'Not worked on',

@@ -1,4 +1,5 @@
 import { areaOf, type CommitFacts } from '../../core/commit-message.ts';
+import type { Evidence } from '../../core/evidence.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
@@ -13,6 +14,7 @@ export function taskCommit(
   root: Task,
   attempt: Attempt,
   { changes, checks, worked }: ValidationReport,
+  evidence: Evidence | null,
 ): CommitFacts {
   const changesProduct = changes.length > 0;
   const { key, child } = run.definition;
@@ -27,6 +29,10 @@ export function taskCommit(
       ...checks
         .filter(({ green }) => green)
         .map(({ command, summary }) => `Checked: ${oneLine(command, 200)} (${summary})`),
+      ...checks
+        .filter(({ green }) => !green)
+        .map(({ command, summary }) => `Red as before: ${oneLine(command, 200)} (${summary})`),
+      ...(evidence ? [`Evidence: ${evidence}`] : []),
       ...(attempt.review ? [`Review: ${attempt.review.verdict}`] : []),
     ],
     trailers: { Task: root.id, Component: child?.component ?? null, Run: key, Iteration: iteration },

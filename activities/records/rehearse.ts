@@ -1,5 +1,8 @@
 import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as z from 'zod';
 import type { Task } from '../../core/task.ts';
+import { oneLine } from '../../core/text.ts';
 import { candidateGates, commandsOf } from '../../project/commands.ts';
 import { setupOf } from '../../project/install.ts';
 import {
@@ -9,8 +12,10 @@ import {
   messagesFor,
   sampleCommit,
 } from '../../project/rehearsal.ts';
+import { readAnswer } from '../../store/answer.ts';
 import type { StartingChecks } from '../../store/attempt.ts';
 import { shielded } from '../../store/shield.ts';
+import { readTestsById } from '../../store/tests.ts';
 import type { Touched } from '../../store/touched.ts';
 import { isFile, listDirectory, readBytes, readText } from '../../system/disk/files.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
@@ -60,9 +65,32 @@ export async function rehearse(
   if (interrupted) return checks;
   const hung = [...red, suite].find((one) => one?.hung === 'watcher' || (one?.hung && one.command !== mayHang));
   if (hung) return { ...checks, obstacle: adviceOnHang(hung, hung === suite) };
-  const isExpected = definition.job.tasks.length > 0 || suite?.empty;
-  if (suite && !suite.green && !isExpected) run.warn(adviceOnRedSuite(suite), 'red-suite');
+  if (!suite || suite.empty) return checks;
+  if (!suite.tests && !suite.hung)
+    step.logDecision(
+      'unnamed',
+      `no test's name could be read from \`${oneLine(suite.command, 100)}\`, so only its exit status counts. A JUnit XML report would give them`,
+    );
+  const isTheTask = definition.job.tasks.length > 0 && !run.options.completionPromise;
+  if (suite.green || isTheTask) return checks;
+  const failed = readTestsById(run, suite.tests)?.failed ?? [];
+  run.warn(adviceOnRedSuite(suite, failed, Boolean(run.options.acceptKnownFailures)), 'red-suite');
+  if (definition.canAsk && !run.options.acceptKnownFailures) await askToAccept(step);
   return checks;
+}
+
+const ANSWER_PATIENCE_MS = 60_000;
+
+/** With no answer, the run goes on as it would without a terminal. */
+async function askToAccept(step: Step): Promise<void> {
+  const { run } = step;
+  const until = await step.once('asked', z.number(), () => Date.now() + ANSWER_PATIENCE_MS);
+  step.emit('question', { type: 'question', text: 'May the run be done while these still fail?', until });
+  while (readAnswer(run.directory) === null && Date.now() < until && !step.isInterrupted()) {
+    run.throwIfAbandoned();
+    await sleep(100);
+  }
+  if (readAnswer(run.directory)) run.giveOptions({ acceptKnownFailures: true });
 }
 
 /** Gives the records and logs that an earlier release left the same protection from formatters as this run's. */

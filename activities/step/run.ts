@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import type { RunEventBody, WarningKind } from '../../core/events.ts';
 import { distinct } from '../../core/lists.ts';
-import type { Options } from '../../core/options.ts';
+import type { Options, ParsedOptions } from '../../core/options.ts';
 import type { Spending } from '../../core/outcomes.ts';
 import { PlanFile } from '../../plan/index.ts';
 import { type Checkout, openWorkspace, pathsOutsideWork } from '../../store/checkout.ts';
@@ -49,6 +49,11 @@ export class Run {
       Object.entries(learned).some(([name, value]) => !isDeepStrictEqual(Object(this.definition.learned)[name], value))
     )
       this.amend({ learned: { ...this.definition.learned, ...learned } });
+  }
+
+  /** Sets options as if they had been flags. */
+  giveOptions(options: ParsedOptions): void {
+    this.amend({ given: { ...this.definition.given, ...options }, options: { ...this.options, ...options } });
   }
 
   /** Goes on with the plan, the records or the logs in other places. */

@@ -6,12 +6,16 @@ export function canAsk(): boolean {
   return Boolean(process.stdin.isTTY) && isTerminal(process.stdout);
 }
 
-/** Asks a yes-or-no question. Enter gives `usual`, and Ctrl-C or Ctrl-D gives no. */
-export async function confirm(question: string, usual: boolean): Promise<boolean> {
+/** Asks a yes-or-no question. Enter gives `usual`, and Ctrl-C, Ctrl-D or no answer in time gives no. */
+export async function confirm(question: string, usual: boolean, patienceMs?: number): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stdout });
   const closed = new Promise<string>((resolve) => terminal.once('close', () => resolve('no')));
   const answer = await Promise.race([
-    terminal.question(`${question} ${usual ? '[Y/n]' : '[y/N]'} `).catch(() => 'no'),
+    terminal
+      .question(`${question} ${usual ? '[Y/n]' : '[y/N]'} `, {
+        signal: patienceMs === undefined ? undefined : AbortSignal.timeout(Math.max(0, patienceMs)),
+      })
+      .catch(() => 'no'),
     closed,
   ]);
   terminal.close();

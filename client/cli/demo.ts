@@ -35,12 +35,15 @@ export async function demo({ json, compose }: { json?: boolean; compose?: boolea
     stream,
   );
   const agentCmd = quote([process.execPath, shipped('examples', 'scripted-agent', 'agent.mjs')]);
-  const code = await startAndFollow({
-    workdir,
-    agentCmd,
-    json,
-    compose: compose ? join(workdir, 'compose.yml') : undefined,
-  });
+  const code = await startAndFollow(
+    {
+      workdir,
+      agentCmd,
+      json,
+      compose: compose ? join(workdir, 'compose.yml') : undefined,
+    },
+    { mayAsk: false },
+  );
   print(
     `\nThe commits, in ${workdir}:\n${await git(['log', '--oneline', '--graph', '--no-decorate'], { cwd: workdir })}`,
     'plain',

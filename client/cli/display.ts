@@ -16,6 +16,7 @@ export class Display {
   private readonly block: ReturnType<typeof createLogUpdate> | null;
   private readonly timer: NodeJS.Timeout | undefined;
   private frame = 0;
+  private isPaused = false;
 
   constructor(private readonly stream: NodeJS.WriteStream) {
     this.isLive = isTerminal(stream);
@@ -28,12 +29,24 @@ export class Display {
     print(text, tone, this.stream);
   }
 
+  /** Leaves the terminal to `work`, as for a question. */
+  async whilePaused<T>(work: () => Promise<T>): Promise<T> {
+    this.isPaused = true;
+    this.block?.clear();
+    try {
+      return await work();
+    } finally {
+      this.isPaused = false;
+    }
+  }
+
   close(): void {
     clearInterval(this.timer);
     this.block?.clear();
   }
 
   private draw(): void {
+    if (this.isPaused) return;
     const width = (this.stream.columns || 80) - 1;
     const spinner = SPINNER[this.frame++ % SPINNER.length];
     const rows: [string, Tone][] = this.view

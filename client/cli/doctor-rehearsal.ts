@@ -127,7 +127,9 @@ async function tryChecks(
       );
     const effect = isRequired ? 'so an agent is paid to mend it first' : 'so it is no gate';
     const advice =
-      command === suite ? adviceOnRedSuite({ command, summary }) : `\`${command}\` is red (${summary}), ${effect}`;
+      command === suite
+        ? adviceOnRedSuite({ command, summary }, [], Boolean(definition.options.acceptKnownFailures))
+        : `\`${command}\` is red (${summary}), ${effect}`;
     return warning(`${advice}${output.trim() && `\n${oneLine(output.trim().slice(-300), 300)}`}`);
   };
   const tryAll = async (): Promise<DoctorResult[]> => {

@@ -1,13 +1,16 @@
 import { formatDuration } from '../../core/duration.ts';
 import { describeEvent } from '../../core/event-text.ts';
+import { countEvidence } from '../../core/evidence.ts';
 import { EXIT_CODES, EXIT_INTERRUPTED, EXIT_TERMINATED } from '../../core/exit-codes.ts';
 import { isActive } from '../../core/status.ts';
 import { countDone } from '../../core/task.ts';
 import { count, dollars } from '../../core/text.ts';
-import type { RunRef } from '../runs.ts';
+import { writeAnswer } from '../../store/answer.ts';
+import { type RunRef, requireLocal } from '../runs.ts';
 import { signal } from '../signal.ts';
 import { type DetailedStatus, status } from '../status.ts';
 import { finalStatus, watch } from '../watch.ts';
+import { canAsk, confirm } from './confirm.ts';
 import { Display } from './display.ts';
 import { printJson } from './output.ts';
 
@@ -61,6 +64,7 @@ export async function follow(
       started ||= event.type === 'started';
       const described = isNew && event.type !== 'ended' ? describeEvent(event) : null;
       if (described) display.printLine(described.text, described.tone);
+      if (event.type === 'question' && isNew && canAsk()) await answer(display, run, event);
       if (detach && started) break;
     }
     const final = detach ? await status(run) : await finalStatus(run, display.view ?? undefined);
@@ -75,16 +79,22 @@ export async function follow(
   }
 }
 
+async function answer(display: Display, run: RunRef, { text, until }: { text: string; until: number }): Promise<void> {
+  const isYes = await display.whilePaused(() => confirm(`  ${text}`, false, until - Date.now()));
+  writeAnswer(requireLocal(run).directory, isYes);
+}
+
 function printSummary(display: Display, final: DetailedStatus, elapsedMs: number): void {
   if (isActive(final.state)) {
     display.printLine(goesOn(final.name));
     return;
   }
   const { done, total } = countDone(final.tasks);
+  const evidence = countEvidence(final.tasks);
   display.printLine('');
   display.printLine(`${final.state}: ${final.reason}`, final.state === 'done' ? 'good' : 'bad');
   display.printLine(
-    `${done}/${total} tasks · ${count(final.iterations, 'iteration')} · ${formatDuration(elapsedMs)} · cost ${dollars(final.costUsd)}`,
+    `${done}/${total} tasks${evidence && ` (${evidence})`} · ${count(final.iterations, 'iteration')} · ${formatDuration(elapsedMs)} · cost ${dollars(final.costUsd)}`,
   );
   for (const text of final.handoff) display.printLine(text);
 }

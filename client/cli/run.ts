@@ -7,7 +7,7 @@ import { canAsk, confirm } from './confirm.ts';
 import { follow } from './follow.ts';
 import { print } from './output.ts';
 
-export async function startAndFollow(options: StartOptions): Promise<number> {
+export async function startAndFollow(options: StartOptions, { mayAsk = true } = {}): Promise<number> {
   const drafted = await draft(options);
   const { job, files } = drafted.definition;
   if (job.request === '' && !files.specs.some(isFile)) {
@@ -16,6 +16,8 @@ export async function startAndFollow(options: StartOptions): Promise<number> {
     );
   }
   if (drafted.definition.options.dryRun) return (await import('./dry-run.ts')).dryRun(drafted);
+  const { json, detach } = drafted.definition.options;
+  drafted.definition.canAsk = mayAsk && canAsk() && !json && !detach;
   try {
     return await follow((say) => launch(drafted, say), drafted.definition.options);
   } catch (error) {

@@ -1,3 +1,4 @@
+import { countEvidence } from '../../core/evidence.ts';
 import { aroundFirstOpen } from '../../core/lists.ts';
 import { isActive, isLive } from '../../core/status.ts';
 import { countDone } from '../../core/task.ts';
@@ -52,6 +53,8 @@ function printRun(run: DetailedStatus): void {
     ['Iterations', String(run.iterations)],
     ['Cost', dollars(run.costUsd)],
     ['Verified', run.state === 'done' ? (run.verified ? 'yes' : 'no') : ''],
+    ['Evidence', countEvidence(run.tasks)],
+    ['Fresh checkout', run.freshCheckout ?? ''],
     ['Now', run.workerAlive ? oneLine(run.doing) : ''],
     ['Folder', run.workdir ?? ''],
     ['Temporal UI', run.ui ?? ''],
@@ -60,7 +63,11 @@ function printRun(run: DetailedStatus): void {
   const rows =
     run.components.length > 0
       ? run.components.map(({ name, state, iterations }) => [state, name, `${iterations} iterations`])
-      : run.tasks.map(({ status: state, id, title }) => [state, id, oneLine(title, 100)]);
+      : run.tasks.map(({ status: state, id, title, evidence }) => [
+          state,
+          id,
+          `${oneLine(title, 100)}${evidence ? ` (${evidence})` : ''}`,
+        ]);
   print('');
   for (const row of columns(aroundFirstOpen(rows, ([state = '']) => state, ROWS_SHOWN))) print(`  ${row}`);
   if (rows.length > ROWS_SHOWN) print(`  and ${rows.length - ROWS_SHOWN} more: add --json for all`, 'quiet');

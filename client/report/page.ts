@@ -1,4 +1,5 @@
 import { formatDuration } from '../../core/duration.ts';
+import { countEvidence, EVIDENCE_MEANS } from '../../core/evidence.ts';
 import { countDone } from '../../core/task.ts';
 import { dollars, oneLine } from '../../core/text.ts';
 import { readText } from '../../system/disk/files.ts';
@@ -16,11 +17,12 @@ export function renderReport(report: ReportData): string {
     ['Iterations', status.iterations],
     ['Duration', formatDuration(report.to - report.from)],
     [report.estimated ? 'Cost (estimate)' : 'Cost', dollars(status.costUsd)],
-    ['Verified', status.verified ? 'yes' : 'no'],
+    ['Evidence', countEvidence(status.tasks) || 'none'],
+    ['Fresh checkout', status.freshCheckout ?? 'not checked'],
   ];
   const tasks = status.tasks.map(
-    ({ id, title, status: state, validation }) =>
-      html`<tr><td>${id}</td><td>${oneLine(title, 400)}</td><td><code>${oneLine(validation ?? '', 400)}</code></td><td><b class="badge ${state}">${state.replace('_', ' ')}</b></td></tr>`,
+    ({ id, title, status: state, validation, evidence }) =>
+      html`<tr><td>${id}</td><td>${oneLine(title, 400)}</td><td><code>${oneLine(validation ?? '', 400)}</code></td><td><b class="badge ${state}">${state.replace('_', ' ')}</b></td><td title="${evidence ? EVIDENCE_MEANS[evidence] : ''}">${evidence ?? ''}</td></tr>`,
   );
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
@@ -34,7 +36,7 @@ ${status.handoff.length > 1 && html`<h2>Handoff</h2><pre>${status.handoff.join('
 ${report.graph.length > 0 && html`<h2>Components</h2>${componentGraph(report)}`}
 ${iterations.length > 0 && html`<h2>Timeline</h2>${timeline(report)}`}
 <h2>Cost</h2>${costPlot(report)}
-<h2>Tasks</h2><div class="scroll"><table><thead><tr><th>Id</th><th>Task</th><th>Check</th><th>Status</th></tr></thead><tbody>${tasks}</tbody></table></div>
+<h2>Tasks</h2><div class="scroll"><table><thead><tr><th>Id</th><th>Task</th><th>Check</th><th>Status</th><th>Evidence</th></tr></thead><tbody>${tasks}</tbody></table></div>
 <h2>Iterations</h2>${iterations.map(iterationSection)}
 ${otherChecks.length > 0 && html`<h2>Checks between iterations</h2>${otherChecks.map(({ heading, checks }) => html`<p class="quiet">${heading}</p>${checks.map((check) => checkSection(check, false))}`)}`}
 </main></body></html>

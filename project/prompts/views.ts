@@ -10,6 +10,7 @@ import type { Attempt } from '../../store/attempt.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import type { Facts } from '../../store/facts.ts';
 import type { RunWithPlan } from '../../store/tasks.ts';
+import { knownFailuresOf } from '../../store/tests.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { readUserText } from '../../system/disk/user-text.ts';
@@ -20,6 +21,7 @@ import { render } from './render.ts';
 
 const SPEC_LIMIT = 24_000;
 const PREAMBLE_LIMIT = 8000;
+const FAILURES_NAMED = 20;
 const NOTES_LIMIT = 12_000;
 const DESCRIPTION_LIMIT = 1_500_000;
 
@@ -72,6 +74,15 @@ function intentFor({ definition: { job }, plan }: RunWithPlan): Intent {
   };
 }
 
+export function knownFailuresView({ home, definition }: RunWithPlan, facts: Readonly<Facts>): object {
+  const names = home ? knownFailuresOf({ home, definition }, facts) : [];
+  const more = names.length > FAILURES_NAMED ? [`and ${names.length - FAILURES_NAMED} more`] : [];
+  return {
+    knownFailures: bulleted([...names.slice(0, FAILURES_NAMED), ...more]),
+    acceptsFailures: definition.options.acceptKnownFailures,
+  };
+}
+
 export function bulleted(items: readonly string[]): string {
   return items.map((item) => `- ${item}`).join('\n');
 }
@@ -121,6 +132,7 @@ export function attemptView(run: RunWithPlan, facts: Readonly<Facts>, attempt: A
   const { options } = run.definition;
   return {
     ...projectView(run, attempt.gates, attempt.suite),
+    ...knownFailuresView(run, facts),
     task: taskView(task),
     position: attempt.position,
     inlineReview: options.review === 'inline',

@@ -76,7 +76,7 @@ export class Survey {
   }
 
   /** The install command of each lockfile: in the workdir, else above it, and in its projects' subfolders. */
-  get installs(): { command: string; isInstalled: boolean }[] {
+  get installs(): { command: string; folder: string; isInstalled: boolean }[] {
     const nearest = ECOSYSTEMS.flatMap((ecosystem) =>
       this.folder.upwards
         .filter((folder) => ecosystem.install?.(folder))
@@ -90,6 +90,7 @@ export class Survey {
           ? [
               {
                 command: this.startedIn(folder, install.command),
+                folder: join(folder.path, install.folder),
                 isInstalled: isDirectory(join(folder.path, install.folder)),
               },
             ]

@@ -1,18 +1,19 @@
-import { existsSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
-import { listDirectory, statOf } from '../disk/files.ts';
-import { isInside } from '../disk/paths.ts';
+import { constants, cpSync, existsSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
+import { codeOf } from '../../core/errors.ts';
+import { listDirectory, sizeOf, statOf, walk } from '../disk/files.ts';
+import { isInside, movePath } from '../disk/paths.ts';
 import { findRepo, Repo, type RepoInfo } from './repo.ts';
 import { forgetWorktree, withWorktreesLocked } from './worktree.ts';
 
 /**
  * Checks a tree out in a worktree of its own, with `head` as its HEAD. It runs no hook and no install command: the files
- * that git ignores in `origin` are lent to it, as links. `withheld` are ignored paths that it does not get.
+ * that git ignores in `origin` are lent to it, or those in `only`. `withheld` are ignored paths that it does not get.
  */
 export async function makePrivateCheckout(
   origin: Repo,
   directory: string,
-  { head, tree, withheld }: { head: string; tree: string; withheld: readonly string[] },
+  { head, tree, withheld, only }: { head: string; tree: string; withheld: readonly string[]; only?: readonly string[] },
 ): Promise<{ repo: RepoInfo; lent: string[] }> {
   await discardPrivateCheckout(origin, directory);
   await withWorktreesLocked(origin, () =>
@@ -25,14 +26,56 @@ export async function makePrivateCheckout(
         ([, path = '']) => path,
       )
     : [];
-  const lent = [...(await origin.ignored()), ...submodules]
+  return {
+    repo: info,
+    lent: lendFiles(origin.info.root, directory, [...(only ?? (await origin.ignored())), ...submodules], withheld),
+  };
+}
+
+const MOST_COPIED_FILES = 2000;
+const LARGEST_COPY = 50 * 1024 * 1024;
+const DEPENDENCIES = /(^|\/)(node_modules|\.?venv|vendor|deps)$/;
+const BUILD_OUTPUT = /(^|\/)(_?build|\.build|\.cmake-build|dist|out|target|obj|coverage|\.next|\.gradle)$/;
+
+/**
+ * Gives a checkout files of another that are in no commit. A check could write through a link, so they are copied as far
+ * as that is quick. Dependencies and what is larger get links, except for build output, which is then built anew.
+ */
+export function lendFiles(
+  root: string,
+  directory: string,
+  paths: readonly string[],
+  withheld: readonly string[] = [],
+): string[] {
+  const skipped = new Set(withheld.map((path) => join(root, path)));
+  const due = paths
     .map((path) => path.replace(/\/$/, ''))
-    .filter((path) => !isInside(join(origin.info.root, path), directory))
+    .filter((path) => !isInside(join(root, path), directory) && !/(^|\/)(__pycache__|\.\w+_cache)$/.test(path))
     // uv makes its own, and would point a lent one at this checkout.
     .filter((path) => basename(path) !== '.venv' || !existsSync(join(directory, dirname(path), 'uv.lock')));
-  const skipped = new Set(withheld.map((path) => join(origin.info.root, path)));
-  for (const path of lent) lend(join(origin.info.root, path), join(directory, path), skipped, true);
-  return { repo: info, lent: lent.map((path) => join(directory, path)) };
+  let room = MOST_COPIED_FILES;
+  for (const path of due.filter((one) => !skipped.has(join(root, one)))) {
+    const from = join(root, path);
+    const files = DEPENDENCIES.test(path) ? null : statOf(from)?.isDirectory() ? walk(from, room) : [from];
+    if (files && files.length <= room && files.reduce((sum, file) => sum + sizeOf(file), 0) <= LARGEST_COPY) {
+      room -= files.length;
+      for (const file of files)
+        if (!skipped.has(file) && !relative(root, file).split('/').includes('.git'))
+          copy(file, movePath(file, root, directory));
+    } else if (!BUILD_OUTPUT.test(path)) lend(from, join(directory, path), skipped, true);
+  }
+  return due.map((path) => join(directory, path));
+}
+
+/** The copy keeps its time, so that a build tool takes it for older than the sources. */
+function copy(from: string, to: string): void {
+  const stat = statOf(from);
+  if (statOf(to) || !(stat?.isFile() || stat?.isSymbolicLink())) return;
+  try {
+    cpSync(from, to, { verbatimSymlinks: true, preserveTimestamps: true, mode: constants.COPYFILE_FICLONE });
+  } catch (error) {
+    if (!['EACCES', 'ENOENT', 'ENOTDIR'].includes(String(codeOf(error)))) throw error;
+  }
 }
 
 /**
@@ -49,7 +92,7 @@ function lend(from: string, to: string, skipped: ReadonlySet<string>, isTop: boo
   } else if (!statOf(to)) symlinkSync(stat.isSymbolicLink() ? readlinkSync(from) : from, to);
 }
 
-/** It holds only a tree that git has, links, and what checks left, so there is nothing to save. */
+/** It holds only a tree that git has, copies, links, and what checks left, so there is nothing to save. */
 export async function discardPrivateCheckout(origin: Repo, directory: string): Promise<void> {
   if (!existsSync(directory)) return;
   rmSync(directory, { recursive: true, force: true });

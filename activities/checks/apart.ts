@@ -1,0 +1,60 @@
+import { mkdirSync } from 'node:fs';
+import { basename, dirname } from 'node:path';
+import * as z from 'zod';
+import { checkoutSchema } from '../../store/checkout.ts';
+import { relocate } from '../../store/files.ts';
+import { privateCheckoutOf } from '../../store/home.ts';
+import { movePath } from '../../system/disk/paths.ts';
+import { discardPrivateCheckout, makePrivateCheckout } from '../../system/git/private-checkout.ts';
+import type { Workspace } from '../../system/workspace.ts';
+import type { Step } from '../step/step.ts';
+
+export interface ApartSpec {
+  head: string;
+  /** Gives the tree to check out. */
+  tree(): string | Promise<string>;
+  /** Ignored paths that the checkout does not get. */
+  withheld?: readonly string[];
+  /** The ignored paths that it gets, if not all. */
+  only?: readonly string[];
+}
+
+/** A devcontainer has only the workspace's own folder. */
+export function canCheckApart({ confinement }: Workspace): boolean {
+  return confinement.kind !== 'devcontainer';
+}
+
+/** Runs `work` in a private checkout, which is then removed. A repeated activity gets the first result. */
+export async function inPrivateCheckout<T>(
+  step: Step,
+  origin: Workspace,
+  name: string,
+  spec: ApartSpec,
+  schema: z.ZodType<T>,
+  work: (workspace: Workspace, tree: string) => Promise<NoInfer<T>>,
+): Promise<T> {
+  const { run } = step;
+  const directory = privateCheckoutOf(run.directory);
+  const earlier = step.cached(`${name}.private`, schema);
+  // By now the folder may hold a later checkout of this step, in which a check is running.
+  if (earlier) return earlier.value;
+  const made = await step.once(
+    `${name}.checkout`,
+    z.object({ checkout: checkoutSchema, tree: z.string() }),
+    async () => {
+      const tree = await spec.tree();
+      const { root } = origin.repo.info;
+      const { logs, scratch } = run.files;
+      const own = [logs, scratch, ...(basename(dirname(logs)) === 'iterations' ? [dirname(logs)] : [])];
+      const withheld = [...(spec.withheld ?? []), ...own.map((path) => origin.repo.path(path))];
+      const { repo, lent } = await makePrivateCheckout(origin.repo, directory, { ...spec, tree, withheld });
+      const workdir = movePath(origin.workdir, root, repo.root);
+      mkdirSync(workdir, { recursive: true });
+      return { checkout: { repo, workdir, files: relocate(run.files, root, repo.root), foreign: lent }, tree };
+    },
+  );
+  const result = await work(run.open(made.checkout, step.path(`${name}.index`)), made.tree);
+  step.cache(`${name}.private`, result);
+  await discardPrivateCheckout(origin.repo, directory);
+  return result;
+}

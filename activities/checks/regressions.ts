@@ -1,0 +1,139 @@
+import { compareRuns, isWhole, ownNameOf, type TestResults } from '../../core/test-results.ts';
+import { count, listSome, oneLine } from '../../core/text.ts';
+import type { CheckResult } from '../../store/attempt.ts';
+import type { Facts } from '../../store/facts.ts';
+import { knownFailuresOf, readTestsById } from '../../store/tests.ts';
+import type { Workspace } from '../../system/workspace.ts';
+import type { Run } from '../step/run.ts';
+import type { Step } from '../step/step.ts';
+import { type CheckOptions, runCheck } from './check.ts';
+
+// Holds a run of the test command against the last commit's, test by test.
+
+const NO_TESTS: TestResults = { passed: [], failed: [] };
+const MOST_NAMED = 50;
+
+/** What a run of the test command is judged by. */
+export interface Standard extends Readonly<Pick<Facts, 'baseline' | 'suite'>> {
+  /** A person's task or a reviewer rules on the tests that no longer run. */
+  changesTests: boolean;
+  /** The text that the work adds to tests, and the paths of the test files that it changes. */
+  addedText: string;
+  /** The test command is the task's own check, so no failure in it is accepted. */
+  isOwnCheck: boolean;
+}
+
+function listed(lead: string, names: readonly string[]): string[] {
+  const more = names.length > MOST_NAMED ? [`- and ${names.length - MOST_NAMED} more`] : [];
+  return names.length > 0
+    ? [[`${lead}:\n`, ...names.slice(0, MOST_NAMED).map((name) => `- ${name}`), ...more].join('\n')]
+    : [];
+}
+
+/** The result of the test command, with what it breaks or loses, and with whether its failures are accepted. */
+export function judgeSuite(
+  run: Run,
+  { breaks: _, lost: _lost, ...result }: CheckResult,
+  standard: Standard,
+): CheckResult {
+  if (result.interrupted) return result;
+  const before = readTestsById(run, standard.baseline?.suite);
+  const now = readTestsById(run, result.tests) ?? NO_TESTS;
+  const isAcceptedRed = !standard.isOwnCheck && isAccepted(run, result, now, standard);
+  if (!before) return { ...result, isAcceptedRed };
+  const { broken, vanished, unmended, newlyFailing, added } = compareRuns(before, now);
+  const passes = new Set(now.passed);
+  const fails = new Set(now.failed);
+  const goneWhole =
+    added > 0 ? [] : before.passed.filter((name) => isWhole(name) && !passes.has(name) && !fails.has(name));
+  const gone = [...vanished, ...goneWhole];
+  // Mending one failure can uncover others, as when a file loads at last. Those are not the work's doing.
+  const uncovers = before.failed.some((name) => !fails.has(name));
+  const own = newlyFailing.filter(
+    (name) => !uncovers || standard.addedText.includes(ownNameOf(name).replace(/ \(as a whole\)$|\[.*/, '')),
+  );
+  // Where the command is red for another reason than before, that may be why they did not run.
+  const isExcused = standard.changesTests && (result.green || (now.failed.length > 0 && newlyFailing.length === 0));
+  const problems = [
+    ...listed('These tests passed on the last commit, and now fail', broken),
+    ...listed('These passed on the last commit, and no longer run', isExcused ? [] : gone),
+    ...listed(
+      'These failed on the last commit, and no longer run. A test is mended only when it is seen to pass',
+      isExcused ? [] : unmended,
+    ),
+    ...listed('These are new, and fail', own),
+  ];
+  const lost = isExcused ? [...gone, ...unmended] : [];
+  return {
+    ...result,
+    isAcceptedRed,
+    ...(problems.length > 0 && { breaks: problems.join('\n\n') }),
+    ...(lost.length > 0 && { lost: lost.slice(0, MOST_NAMED) }),
+  };
+}
+
+/** A runner that names no tests is accepted as a whole. */
+function isAccepted(run: Run, result: CheckResult, now: TestResults, standard: Standard): boolean {
+  const { options, learned } = run.definition;
+  if (!options.acceptKnownFailures || result.green || !learned.isRedAtStart || standard.suite.green) return false;
+  const known = new Set(knownFailuresOf(run, standard));
+  const hadNames = (readTestsById(run, learned.startTests)?.failed.length ?? 0) > 0;
+  return hadNames ? now.failed.length > 0 && now.failed.every((name) => known.has(name)) : now.failed.length === 0;
+}
+
+/**
+ * Runs the test command or a gate. If it fails only in tests that passed before, the whole command is run once more,
+ * since a flaky test is no agent's fault. `before` is the id of its last results. `wasGreen` stands in where it names no tests.
+ */
+export async function runAllowingFlakes(
+  step: Step,
+  workspace: Workspace,
+  name: string,
+  command: string,
+  { before: id, wasGreen, ...options }: CheckOptions & { before: string | null | undefined; wasGreen: boolean },
+): Promise<CheckResult> {
+  const { run } = step;
+  const first = await runCheck(step, workspace, name, command, options);
+  if (first.green || first.interrupted || first.hung || first.empty) return first;
+  const before = readTestsById(run, id);
+  const failuresOf = (result: CheckResult): string[] => {
+    const known = new Set(before?.failed);
+    return (readTestsById(run, result.tests)?.failed ?? []).filter((one) => !known.has(one));
+  };
+  const suspects = failuresOf(first);
+  const passed = new Set(before?.passed);
+  const mayBeFlaky = before
+    ? suspects.length > 0 && suspects.every((one) => passed.has(one))
+    : wasGreen && !first.tests;
+  if (!mayBeFlaky) return first;
+  step.logDecision(
+    `${name}/again/${command.slice(0, 200)}`,
+    `running \`${oneLine(command, 100)}\` once more, in case it is flaky`,
+  );
+  const second = await runCheck(step, workspace, `${name}-again`, command, options);
+  const passesNow = new Set(readTestsById(run, second.tests)?.passed);
+  const hasRecovered = before
+    ? failuresOf(second).length === 0 && suspects.every((one) => passesNow.has(one))
+    : second.green;
+  if (!hasRecovered) return second;
+  const flaked = suspects.slice(0, MOST_NAMED);
+  run.warn(
+    `flaky: \`${oneLine(command, 100)}\` failed${flaked.length > 0 ? ` in ${count(suspects.length, 'test')} (${listSome(flaked, 5)})` : ''}, and passed when it was run again`,
+  );
+  return { ...second, flaked };
+}
+
+/** The baseline after these checks have run on a commit. */
+export function baselineAfter(
+  earlier: Facts['baseline'],
+  commit: string,
+  suite: string | null,
+  checks: readonly CheckResult[],
+): Facts['baseline'] {
+  const own = checks.find(({ command }) => command === suite);
+  const gates = Object.fromEntries(
+    checks.flatMap(({ command, tests }) => (tests && command !== suite ? [[command, tests]] : [])),
+  );
+  if (own) return { commit, command: suite, suite: own.tests ?? null, gates };
+  return { commit: earlier?.commit ?? commit, command: earlier?.command ?? null, suite: earlier?.suite ?? null, gates };
+}

@@ -1,0 +1,88 @@
+import type { Evidence } from '../../core/evidence.ts';
+import { distinct } from '../../core/lists.ts';
+import { compareRuns } from '../../core/test-results.ts';
+import { detectedTests } from '../../project/commands.ts';
+import { type Attempt, type CheckResult, checkResultSchema, type ValidationReport } from '../../store/attempt.ts';
+import { readTestsById } from '../../store/tests.ts';
+import { canCheckApart, inPrivateCheckout } from '../checks/apart.ts';
+import { runCheck } from '../checks/check.ts';
+import { baselineAfter } from '../checks/regressions.ts';
+import type { Run } from '../step/run.ts';
+import type { PhaseContext } from './context.ts';
+
+// Keeps the facts about which tests pass on the last commit, and about what shows that a task is done.
+
+/** Notes how the checks went on a commit, as the standard for the next task. */
+export function noteResults(
+  { run, facts }: PhaseContext,
+  commit: string,
+  suite: string | null,
+  checks: readonly CheckResult[],
+): void {
+  facts.baseline = baselineAfter(facts.baseline, commit, suite, checks);
+  const result = checks.find(({ command }) => command === suite);
+  if (!result?.green || result.empty) return;
+  facts.suite = { green: true, passed: result.passed, empty: false };
+  if (!run.options.testCmd)
+    facts.greenTests = distinct([
+      ...facts.greenTests,
+      ...detectedTests(run.definition).filter((part) => result.command.includes(part)),
+    ]);
+}
+
+/**
+ * If the test command or the last commit is not the one that the baseline is from, as after a person's commit, measures
+ * that commit. What it has broken is no agent's fault. Gives whether the baseline is new.
+ */
+export async function refreshBaseline(context: PhaseContext, head: string, result: CheckResult): Promise<boolean> {
+  const { run, workspace, step, facts } = context;
+  const { baseline } = facts;
+  const { command } = result;
+  const isStale = baseline?.commit !== head || baseline.command !== command;
+  if (!isStale || !(result.tests ?? baseline?.suite) || !canCheckApart(workspace)) return false;
+  const measured = await inPrivateCheckout(
+    step,
+    workspace,
+    'last-commit',
+    { head, tree: () => head },
+    checkResultSchema,
+    (place) => runCheck(step, place, 'last-commit', command, { runsTests: true, aside: 'on the last commit' }),
+  );
+  // With no test that passes, it may be the private checkout that is broken.
+  const isCredible = measured.green || (readTestsById(run, measured.tests)?.passed.length ?? 0) > 0;
+  if (measured.interrupted || (!isCredible && baseline?.command === command)) return false;
+  facts.baseline = {
+    commit: head,
+    command,
+    suite: isCredible ? (measured.tests ?? null) : null,
+    gates: baseline?.gates ?? {},
+  };
+  if (isCredible)
+    facts.suite = { green: measured.green, passed: measured.green ? measured.passed : null, empty: false };
+  return true;
+}
+
+/** Whether a check or test that passes now is known to have failed on the last commit. */
+export function wasSeenRed(
+  { run, facts }: PhaseContext,
+  { task, suite }: Attempt,
+  { head, checks }: ValidationReport,
+): boolean {
+  if (facts.redAtRest.includes(task.key) || task.origin === 'gates') return true;
+  const result = checks.find(({ command }) => command === suite);
+  if (!result || facts.suite.green || facts.baseline?.commit !== head || facts.baseline.command !== suite) return false;
+  const [before, now] = [readTestsById(run, facts.baseline.suite), readTestsById(run, result.tests)];
+  return result.green || Boolean(before && now && compareRuns(before, now).mended.length > 0);
+}
+
+/** Null for work that nothing but the guards has looked at. A linter that the engine found by itself says nothing of a task. */
+export function evidenceOf(
+  { definition }: Run,
+  { review, judgement }: Attempt,
+  { proof, checks }: ValidationReport,
+): Evidence | null {
+  if (proof === 'proven') return 'proven';
+  const counts = ({ command, green, tests }: CheckResult): boolean =>
+    (green || Boolean(tests)) && !definition.learned.gates.includes(command);
+  return checks.some(counts) ? 'checked' : review || judgement ? 'reviewed' : null;
+}

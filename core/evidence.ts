@@ -1,0 +1,26 @@
+/** What shows that a task is done, strongest first. */
+export const EVIDENCE = ['proven', 'checked', 'reviewed', 'accepted'] as const;
+export type Evidence = (typeof EVIDENCE)[number];
+
+export const EVIDENCE_MEANS: Record<Evidence, string> = {
+  proven: 'a check or test fails without the change, and passes with it',
+  checked: 'nothing that passed has failed, but no check shows this task',
+  reviewed: 'only a verdict',
+  accepted: "a person's word",
+};
+
+export const FRESH_CHECKOUT = ['green', 'red', 'unavailable'] as const;
+export type FreshCheckout = (typeof FRESH_CHECKOUT)[number];
+
+/** Such as "7 proven, 2 checked, 1 reviewed". */
+export function countEvidence(tasks: readonly { evidence?: Evidence | null }[]): string {
+  return EVIDENCE.map((kind) => [tasks.filter(({ evidence }) => evidence === kind).length, kind])
+    .filter(([amount]) => amount)
+    .map((parts) => parts.join(' '))
+    .join(', ');
+}
+
+/** The evidence of a whole is that of its weakest part. */
+export function weakest(parts: readonly Evidence[]): Evidence | null {
+  return EVIDENCE.findLast((kind) => parts.includes(kind)) ?? null;
+}

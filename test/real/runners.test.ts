@@ -1,0 +1,163 @@
+import { mkdtempSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { beforeAll, expect, test } from 'vitest';
+import { readTests, reportingEnv } from '../../project/runners/index.ts';
+import { textBehind } from '../../project/survey/behind.ts';
+import { findRepo, Repo } from '../../system/git/repo.ts';
+import { installAgents, MODULES } from '../support/agents.ts';
+import { hasTools, TOOLCHAIN_ENV } from '../support/toolchains.ts';
+import { world } from '../support/world.ts';
+
+// Each real runner, on a test that passes, one that fails and one that is skipped. `.ci/run` installs them. Node.js 22
+// and 24 are the programs `node22` and `node24`.
+
+const { repo, env: bare } = world();
+beforeAll(installAgents);
+
+async function run(files, command) {
+  const r = repo({ '.gitignore': 'node_modules\n', ...files });
+  symlinkSync(MODULES, join(r.dir, 'node_modules'));
+  const reports = mkdtempSync(join(r.out, 'reports with a space '));
+  const env = { ...bare, ...TOOLCHAIN_ENV, CI: 'true', GRADLE_OPTS: '-Dorg.gradle.daemon=false' };
+  const about = { text: textBehind(command, r.dir), workdir: r.dir, reports };
+  const [output, startedAt] = [join(r.out, 'output'), Date.now()];
+  const { exitCode } = await execa('sh', ['-c', `{ ${command}; } > '${output}' 2>&1`], {
+    cwd: r.dir,
+    env: { ...env, ...reportingEnv({ ...about, env }) },
+    extendEnv: false,
+    reject: false,
+    stdin: 'ignore',
+  });
+  const tests = await readTests({
+    ...about,
+    output,
+    startedAt,
+    repo: new Repo(await findRepo(r.dir)),
+    runsTests: true,
+  });
+  return { exitCode, tests, output: r.noted('output').slice(-3000) };
+}
+
+const script = (command) => ({ 'package.json': JSON.stringify({ scripts: { test: `true && ${command}` } }) });
+const javascript = (imports) =>
+  `${imports}\ndescribe('sums', () => {\n  it('adds # up', () => {});\n  it('fails', () => { throw new Error('ok 9 - no'); });\n  it.skip('waits', () => {});\n});\n`;
+const NODE = {
+  'a.test.js': javascript("const { describe, it } = require('node:test');"),
+  'b.test.js': 'not JavaScript',
+};
+const PYTEST = {
+  'tests/test_a.py':
+    'import pytest\nclass TestSums:\n    @pytest.mark.parametrize("x", ["a - b"])\n    def test_adds(self, x): pass\ndef test_fails(): assert 0\n@pytest.mark.skip\ndef test_waits(): pass\n',
+};
+const goTests = (body) => ({
+  'go.mod': 'module m\n\ngo 1.20\n',
+  'a/a_test.go': `package a\nimport "testing"\n${body}\n`,
+});
+const GO = {
+  ...goTests(
+    'func TestSums(t *testing.T) { t.Run("adds", func(*testing.T) {}); t.Run("fails", func(t *testing.T) { t.Fail() }) }\nfunc TestWaits(t *testing.T) { t.Skip() }',
+  ),
+  'b/b_test.go': 'package b\nvar x int = ""\n',
+};
+const crate = (code) => ({
+  'Cargo.toml': '[package]\nname = "m"\nversion = "0.1.0"\nedition = "2021"\n',
+  'src/lib.rs': code,
+});
+const RUST = crate('#[test] fn adds() {}\n#[test] fn fails() { panic!() }\n#[test] #[ignore] fn waits() {}\n');
+const JAVA = {
+  'src/test/java/SumsTest.java':
+    'import org.junit.*;\npublic class SumsTest { @Test public void adds() {} @Test public void fails() { Assert.fail(); } @Test @Ignore public void waits() {} }\n',
+};
+const POM =
+  '<project><modelVersion>4.0.0</modelVersion><groupId>m</groupId><artifactId>m</artifactId><version>1</version><properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties><dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies></project>';
+const inFile = { passed: ['a.test.js > sums > adds # up'], failed: ['a.test.js > sums > fails'] };
+const IDS = { passed: ['tests/test_a.py::TestSums::test_adds[a - b]'], failed: ['tests/test_a.py::test_fails'] };
+const NODE_NAMES = { passed: ['sums > adds # up'], failed: ['sums > fails', 'b.test.js (as a whole)'] };
+const GO_NAMES = { passed: ['m/a > TestSums/adds'], failed: ['m/a > TestSums/fails', 'm/b (as a whole)'] };
+const JAVA_NAMES = { passed: ['SumsTest > adds'], failed: ['SumsTest > fails'] };
+
+test.concurrent.for([
+  ...['node', 'node22', 'node24'].map((node) => [`${node} --test`, node, NODE, NODE_NAMES]),
+  ['node --test --test-reporter=spec', 'node', NODE, NODE_NAMES],
+  ['npm test', 'jest', { ...script('jest'), 'a.test.js': javascript('') }, inFile],
+  ['npm test -- --globals', 'vitest', { ...script('vitest'), 'a.test.js': javascript('') }, inFile],
+  ['npm test -- -R dot', 'mocha', { ...script('mocha a.test.js'), 'a.test.js': javascript('') }, inFile],
+  [
+    'npx playwright test',
+    'playwright',
+    { 'a.test.js': javascript("const { test: it } = require('@playwright/test'); const { describe } = it;") },
+    inFile,
+  ],
+  [
+    'tape a.js',
+    'tape',
+    {
+      'a.js':
+        "const test = require('tape');\ntest('adds', (t) => { t.pass(); t.end(); });\ntest('fails', (t) => { t.pass(); t.fail(); t.end(); });\n",
+    },
+    { passed: ['adds'], failed: ['fails'] },
+  ],
+  ...['pytest', 'pytest -q', 'pytest -q -n 2', 'pytest -ra', 'pytest -k adds && pytest -k fails'].map((command) => [
+    command,
+    'pytest',
+    PYTEST,
+    IDS,
+  ]),
+  [
+    'python3 -m unittest',
+    'python3',
+    {
+      'test_a.py':
+        'import unittest\nclass Sums(unittest.TestCase):\n    def test_adds(self): pass\n    def test_fails(self):\n        with self.subTest(1): self.fail()\n    @unittest.skip("")\n    def test_waits(self): pass\n',
+    },
+    { passed: ['test_a.Sums.test_adds'], failed: ['test_a.Sums.test_fails'] },
+  ],
+  ['go list ./... && go test ./...', 'go', GO, GO_NAMES],
+  ['go test -json ./...', 'go', GO, GO_NAMES],
+  ['cargo test', 'cargo', RUST, { passed: ['m > adds'], failed: ['m > fails'] }],
+  ['cargo nextest run', 'cargo-nextest', RUST, { passed: ['m > adds'], failed: ['m > fails'] }],
+  ['mvn -B -q test', 'mvn', { ...JAVA, 'pom.xml': POM }, JAVA_NAMES],
+  [
+    'gradle test',
+    'gradle',
+    {
+      ...JAVA,
+      'build.gradle':
+        "plugins { id 'java' }\nrepositories { mavenCentral() }\ndependencies { testImplementation 'junit:junit:4.13.2' }\n",
+    },
+    JAVA_NAMES,
+  ],
+  [
+    'node --test --test-reporter=junit a.test.js > out.xml',
+    'node',
+    NODE,
+    { passed: ['test > adds # up'], failed: ['test > fails'] },
+  ],
+])('`%s` with %s names each test', async ([command, tool, files, expected], { skip }) => {
+  skip(!hasTools([tool]), `needs ${tool}`);
+  const { exitCode, tests, output } = await run(files, command);
+  const sorted = ({ passed, failed }) => ({ passed: passed.toSorted(), failed: failed.toSorted() });
+  expect({ isRed: exitCode !== 0, ...(tests && sorted(tests)) }, output).toEqual({ isRed: true, ...sorted(expected) });
+});
+
+test.concurrent.for([
+  ...['node', 'node22', 'node24'].map((node) => [
+    `${node} --test --test-name-pattern nope`,
+    node,
+    { 'a.test.js': '// todo', 'b.test.js': NODE['a.test.js'] },
+    [],
+  ]),
+  ['go test -json -run Nope ./...', 'go', goTests('func TestA(*testing.T) {}'), []],
+  ['go test ./...', 'go', goTests('func TestA(t *testing.T) { t.Skip() }'), []],
+  ['go test ./... && cargo test', 'cargo', { ...goTests('func TestA(*testing.T) {}'), ...crate('') }, ['m/a > TestA']],
+])('`%s` counts only tests that ran', async ([command, tool, files, passed], { skip }) => {
+  skip(!hasTools([tool]), `needs ${tool}`);
+  const { exitCode, tests, output } = await run(files, command);
+  expect({ exitCode, tests }, output).toEqual({ exitCode: 0, tests: { passed, failed: [] } });
+});
+
+test('a report that is cut short is no result', async () => {
+  const { tests } = await run(NODE, 'node --test --test-reporter=junit a.test.js | head -c 200 > out.xml');
+  expect(tests).toBeNull();
+});
