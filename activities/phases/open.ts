@@ -6,6 +6,7 @@ import { parseRemote } from '../../core/option-sources.ts';
 import { childOptions, mergeOptions } from '../../core/options.ts';
 import type { Limits } from '../../core/state.ts';
 import { isActive } from '../../core/status.ts';
+import { isOpen } from '../../core/task.ts';
 import { listSome } from '../../core/text.ts';
 import { resolveOptions } from '../../project/config.ts';
 import { wrongBranch } from '../../store/checkout.ts';
@@ -19,6 +20,7 @@ import { expireFailedCommands } from '../checks/command.ts';
 import { clearStopFile } from '../records/stop-file.ts';
 import type { Run } from '../step/run.ts';
 import { stepDirectory } from '../step/step.ts';
+import { followTestCommand } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
 
 const DEFAULT_PARALLEL = 3;
@@ -44,6 +46,7 @@ export async function open(
     else if (facts.state) expireFailedCommands(stepDirectory(run.directory, facts.state.serial));
     facts.blocked = {};
     if (resumed && !definition.job.build) await takeUpEdits(context);
+    if (resumed && !definition.job.build) dropObsoleteRepairs(context);
     writeFacts(run.home, definition, facts);
     step.emit(key, { type: 'started', resumed });
   }
@@ -67,6 +70,20 @@ export async function open(
     // A plan that cannot be read is for Analyze to escalate.
     ...backlogOf(tasksToShow(run, facts) ?? [], step.shape),
   };
+}
+
+/** If only such repairs were left, the final checks are due, which no cap on iterations stands in the way of. */
+function dropObsoleteRepairs(context: PhaseContext): void {
+  const { run, facts } = context;
+  const before = facts.added.length;
+  try {
+    followTestCommand(context);
+  } catch (error) {
+    // Gates that cannot be read are for Analyze to escalate.
+    if (!(error instanceof UsageError)) throw error;
+  }
+  const isFinished = facts.added.length < before && tasksToShow(run, facts)?.every((task) => !isOpen(task));
+  if (isFinished && facts.state && 'due' in facts.state) facts.state.due = [{ kind: 'checkpoint', final: true }];
 }
 
 function refreshOptions(run: Run, caps: object): void {

@@ -66,6 +66,7 @@ describe.concurrent('while the suite is red', () => {
     const r = repo({
       ...MATH,
       'test/half.test.js': testOf('halves', "require('../half.js')(4) === 2"),
+      'test/steady.test.js': testOf('holds', 'true'),
       'half.js': 'module.exports = (a) => a;\n',
       'PLAN.md': '- [ ] Halve\n',
     });
@@ -148,9 +149,9 @@ describe.concurrent('a fresh checkout', () => {
     });
     r.write({ 'mine.db': 'mine\n', 'lib/old': '' });
     const make =
-      "mkdir app; git init -q app; echo > app/main; echo > lib/utils.sh; echo A=1 > .env; echo 'cat app/main lib/utils.sh .env && echo ran >> mine.db && grep mine mine.db' > run.sh";
+      "mkdir app; git init -q app; echo > app/main; echo > lib/utils.sh; echo A=1 > .env; echo app/main lib/utils.sh .env > needs; echo 'cat $(cat needs) && echo ran >> mine.db && grep mine mine.db' > run.sh";
     const repair =
-      "cp mine.db \"$OUT/db\"; rm -rf app/.git; printf 'lib/old\\n.env\\n*.db\\n' > .gitignore; sed -i.bak 's/ .env//' run.sh; rm run.sh.bak";
+      'cp mine.db "$OUT/db"; rm -rf app/.git; printf \'lib/old\\n.env\\n*.db\\n\' > .gitignore; echo app/main lib/utils.sh > needs';
     const result = await r.run(`if [ $nth = 1 ]; then ${make}; else ${repair}; fi`, '--review', 'off');
     expect(result, result.log).toMatchObject({
       state: 'done',
