@@ -1,3 +1,4 @@
+import { basename, dirname } from 'node:path';
 import * as z from 'zod';
 import { movePath } from '../system/disk/paths.ts';
 
@@ -45,6 +46,11 @@ export function recordFiles({
 
 /** The records that the engine alone writes, and that `--records local` keeps out of the tree. */
 export const OWN_RECORDS = ['progress', 'ledger', 'costs', 'memories'] as const;
+
+/** The ignored folders that the engine writes to, with those of earlier runs where they lie side by side. */
+export function logFolders({ logs, scratch }: RunFiles): string[] {
+  return [logs, scratch, ...(basename(dirname(logs)) === 'iterations' ? [dirname(logs)] : [])];
+}
 
 /** The prompt, specs, configuration and templates. They may be uncommitted when a run starts. */
 export function inputFiles({ prompt, specs, configs, templates }: RunFiles): string[] {

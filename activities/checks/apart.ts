@@ -1,8 +1,7 @@
 import { mkdirSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
 import * as z from 'zod';
 import { checkoutSchema } from '../../store/checkout.ts';
-import { relocate } from '../../store/files.ts';
+import { logFolders, relocate } from '../../store/files.ts';
 import { privateCheckoutOf } from '../../store/home.ts';
 import { movePath } from '../../system/disk/paths.ts';
 import { discardPrivateCheckout, makePrivateCheckout } from '../../system/git/private-checkout.ts';
@@ -44,9 +43,7 @@ export async function inPrivateCheckout<T>(
     async () => {
       const tree = await spec.tree();
       const { root } = origin.repo.info;
-      const { logs, scratch } = run.files;
-      const own = [logs, scratch, ...(basename(dirname(logs)) === 'iterations' ? [dirname(logs)] : [])];
-      const withheld = [...(spec.withheld ?? []), ...own.map((path) => origin.repo.path(path))];
+      const withheld = [...(spec.withheld ?? []), ...logFolders(run.files).map((path) => origin.repo.path(path))];
       const { repo, lent } = await makePrivateCheckout(origin.repo, directory, { ...spec, tree, withheld });
       const workdir = movePath(origin.workdir, root, repo.root);
       mkdirSync(workdir, { recursive: true });

@@ -30,7 +30,13 @@ export async function standardFor(run: Run, attempt: Attempt, { baseline, suite 
   const added: string[] = [];
   for (const { path, before, after } of tests) {
     const old = new Set((await run.workspace.repo.content(before)).split('\n'));
-    added.push(path, ...(await run.workspace.repo.content(after)).split('\n').filter((line) => !old.has(line)));
+    added.push(
+      path,
+      (await run.workspace.repo.content(after))
+        .split('\n')
+        .filter((line) => !old.has(line))
+        .join('\n'),
+    );
   }
   const isOwnCheck = suiteIsOwnCheck(run, attempt) || attempt.gates.includes(attempt.suite ?? '');
   return { baseline, suite, changesTests, addedText: added.join('\n'), isOwnCheck };

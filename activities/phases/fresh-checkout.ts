@@ -8,12 +8,13 @@ import { oneLine } from '../../core/text.ts';
 import { bulleted } from '../../project/prompts/views.ts';
 import { Survey } from '../../project/survey/index.ts';
 import { type CheckResult, checkResultSchema } from '../../store/attempt.ts';
+import { logFolders, OWN_RECORDS } from '../../store/files.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { isDirectory, isFile, statOf, walk } from '../../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../../system/disk/json.ts';
 import { isUnder } from '../../system/disk/paths.ts';
+import { splitZero } from '../../system/git/git.ts';
 import { cacheFolderOf, OUTPUT_FOLDER, reasonToWithhold } from '../../system/git/withheld.ts';
-import type { Workspace } from '../../system/workspace.ts';
 import { canCheckApart, inPrivateCheckout } from '../checks/apart.ts';
 import { runCheck } from '../checks/check.ts';
 import { explainRed } from '../checks/explain.ts';
@@ -34,14 +35,15 @@ const NO_HOOK_INSTALL = { CI: 'true', HUSKY: '0', LEFTHOOK: '0', SKIP_INSTALL_SI
 const listFile = ({ run }: PhaseContext): string => join(run.directory, 'outside-git.json');
 
 /** What the working tree has that no commit does. A small folder that is no tool's is listed by its files. */
-async function outsideGit({ repo, tree }: Workspace): Promise<string[]> {
+async function outsideGit({ run: { files }, workspace: { repo } }: PhaseContext): Promise<string[]> {
   const { root } = repo.info;
+  const records = [...OWN_RECORDS.map((record) => files[record]), ...files.stop];
+  const own = new Set([...logFolders(files), ...records].map((path) => repo.path(path)));
   const [ignored, others] = await Promise.all([
-    tree.ignored(),
+    repo.ignored(),
     repo.git(['ls-files', '-z', '--others', '--exclude-standard']),
   ]);
-  const untracked = others.split('\0').filter((path) => path && tree.covers(path.replace(/\/$/, '')));
-  return [...ignored, ...untracked].flatMap((path) => {
+  const paths = [...ignored, ...splitZero(others)].flatMap((path) => {
     const isWhole =
       !path.endsWith('/') || OUTPUT_FOLDER.test(path) || cacheFolderOf(path) || statOf(join(root, path, '.git'));
     return (
@@ -50,10 +52,11 @@ async function outsideGit({ repo, tree }: Workspace): Promise<string[]> {
       ]
     );
   });
+  return paths.filter((path) => !isUnder(own, path));
 }
 
 export async function noteIgnoredAtStart(context: PhaseContext): Promise<void> {
-  if (!isFile(listFile(context))) writeStored(listFile(context), { paths: await outsideGit(context.workspace) });
+  if (!isFile(listFile(context))) writeStored(listFile(context), { paths: await outsideGit(context) });
 }
 
 /** Gives the task that is to repair a failure there, or null if there is nothing that an agent could do. */
@@ -80,7 +83,7 @@ export async function checkFreshCheckout(
   if (!canCheckApart(workspace)) return unavailable("a devcontainer has only the workspace's own folder");
 
   step.emit('fresh', { type: 'section', text: 'The same in a fresh checkout' });
-  const now = await step.once('outside-git', z.array(z.string()), () => outsideGit(workspace));
+  const now = await step.once('outside-git', z.array(z.string()), () => outsideGit(context));
   // A run from an earlier release has no list. Its files' ages stand in.
   const isOld = (path: string): boolean =>
     (statOf(join(workspace.repo.info.root, path))?.birthtimeMs ?? 0) < run.definition.createdAt;
