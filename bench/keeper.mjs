@@ -5,6 +5,7 @@ import { Bed, kill, machine, median, plan, printTable, succeed, until } from './
 const KILLS = Number(process.argv[2] ?? 5);
 const AGENT = 'cat > /dev/null; sleep 0.2; mkdir -p work; touch work/$RALPH_TASK_ID';
 const bed = new Bed();
+let runs = 0;
 const VICTIMS = {
   'The worker': () => bed.workerPids(),
   'The server': () => bed.serverPids(),
@@ -13,8 +14,8 @@ const VICTIMS = {
 
 async function secondsLost(victims) {
   const repo = bed.repo({ 'PLAN.md': plan(3) });
-  const { stdout } = await succeed(repo.ralph('run', '--agent-cmd', AGENT, '--review', 'off', '--detach', '--json'));
-  const { name } = JSON.parse(stdout);
+  const name = `kept-${++runs}`;
+  await succeed(repo.ralph('run', '--name', name, '--agent-cmd', AGENT, '--review', 'off', '--detach'));
   await until(() => bed.events(name).some(({ type }) => type === 'calling'));
   const killedAt = Date.now();
   kill(victims());

@@ -28,3 +28,8 @@ export function runDirectory(home: string, key: string): string {
 export function privateCheckoutOf(runFolder: string): string {
   return join(runFolder, 'private-checkout');
 }
+
+/** Where Cargo builds for a run's proofs. It is kept from task to task. */
+export function proofBuildOf(runFolder: string): string {
+  return join(runFolder, 'cargo-target');
+}

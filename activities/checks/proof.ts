@@ -3,6 +3,7 @@ import * as z from 'zod';
 import type { TestResults } from '../../core/test-results.ts';
 import { textBehind } from '../../project/survey/behind.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
+import { proofBuildOf } from '../../store/home.ts';
 import { readTestsById } from '../../store/tests.ts';
 import { isDirectory, isFile } from '../../system/disk/files.ts';
 import type { Change } from '../../system/git/repo.ts';
@@ -113,6 +114,6 @@ function isolation({ run }: Step, { workdir, confinement }: Workspace): Record<s
     // An editable install leads to the person's folder.
     ...(isPython && { PYTHONPATH: [source, process.env.PYTHONPATH].filter(Boolean).join(delimiter) }),
     // Cargo would build every dependency again for each task.
-    ...(confinement.kind === 'none' && { CARGO_TARGET_DIR: join(run.directory, 'cargo-target') }),
+    ...(confinement.kind === 'none' && { CARGO_TARGET_DIR: proofBuildOf(run.directory) }),
   };
 }

@@ -1,4 +1,5 @@
 import { rmSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import type { BuildState } from '../../core/build.ts';
@@ -15,6 +16,7 @@ import { wrongBranch } from '../../store/checkout.ts';
 import { branchOf } from '../../store/definition.ts';
 import { writeFacts } from '../../store/facts.ts';
 import { recordFiles } from '../../store/files.ts';
+import { proofBuildOf } from '../../store/home.ts';
 import { runStatusSchema, taskTableSchema } from '../../store/schemas.ts';
 import { shielded } from '../../store/shield.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
@@ -79,6 +81,7 @@ export async function finish(
     );
     handoff.splice(-1, 0, ...kept);
   }
+  if (status.state === 'done') await rm(proofBuildOf(run.directory), { recursive: true, force: true });
   if (!definition.child) {
     await notify(
       context,

@@ -43,9 +43,9 @@ function fromReport({ reports, workdir }: TestRun): TestOutcome[] | null {
 
 export const pytest: Runner = {
   name: 'pytest',
-  env({ env, reports, workdir, isPiped }) {
+  env({ text, env, reports, workdir, isPiped }) {
     const folder = new Folder(workdir);
-    const own = [env.PYTEST_ADDOPTS ?? '', ...SETTINGS.map((file) => folder.text(file))].join('\n');
+    const own = [text, env.PYTEST_ADDOPTS ?? '', ...SETTINGS.map((file) => folder.text(file))].join('\n');
     const report = /junit-?xml/.test(own) ? [] : [`--junitxml=${JSON.stringify(join(reports, REPORT))}`];
     return { PYTEST_ADDOPTS: [...(isPiped ? [] : ['-rpfE']), ...report, env.PYTEST_ADDOPTS ?? ''].join(' ').trim() };
   },

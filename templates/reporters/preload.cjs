@@ -49,7 +49,8 @@ const RUNNERS = [
 try {
   const program = realpathSync(process.argv[1]);
   const [, addReporter] = RUNNERS.find(([pattern]) => pattern.test(program)) ?? [];
-  addReporter?.();
+  // A task runner may pass NODE_OPTIONS on, and no other variable.
+  if (process.env.RALPH_TEST_REPORTS) addReporter?.();
   // A runner that a test starts is that test's business.
   if (addReporter || process.env.NODE_TEST_CONTEXT)
     process.env.NODE_OPTIONS = process.env.NODE_OPTIONS.replace(/ ?--require "[^"]*preload\.cjs"/, '');
