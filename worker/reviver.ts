@@ -33,7 +33,7 @@ async function revive(run: StoredRun): Promise<void> {
   while (isNeeded()) {
     const restarts = countRestart(run);
     if (restarts > MAX_RESTARTS) return giveUp(run);
-    await sleep(backoff(FIRST_PAUSE_MS, restarts, 0));
+    if (restarts > 1) await sleep(backoff(FIRST_PAUSE_MS, restarts - 1, 0));
     if (!isNeeded()) return;
     console.error(
       `${new Date().toISOString()} The worker has died. Starting it again, try ${restarts} of ${MAX_RESTARTS}.`,

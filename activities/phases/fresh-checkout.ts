@@ -92,8 +92,22 @@ export async function checkFreshCheckout(
   const attempt = (name: string, trial: Omit<Trial, 'rules'>): Promise<Failure | null> =>
     firstFailure(context, name, { ...trial, rules });
   const failure = await attempt('fresh', { commit: head, commands, lent: before, installs: true });
+  // A check may use output that only the project's build makes.
+  const { builds } = new Survey(workspace.workdir, workspace.repo.info.root);
+  const passesOnceBuilt =
+    failure?.isSetup === false &&
+    builds.length > 0 &&
+    !step.isInterrupted() &&
+    !(await attempt('fresh-built', {
+      commit: head,
+      commands,
+      lent: before,
+      installs: true,
+      builds,
+      aside: 'after a build',
+    }));
   if (step.isInterrupted()) return 'interrupted';
-  if (!failure) return conclude('green');
+  if (!failure || passesOnceBuilt) return conclude('green');
 
   const { result, isSetup } = failure;
   const what = `\`${oneLine(result.command, 120)}\` fails there (${result.summary})`;
@@ -141,6 +155,8 @@ interface Trial {
   lent: readonly string[];
   /** Whether the set-up makes the dependencies, where there is one. */
   installs: boolean;
+  /** Commands that run after the set-up. */
+  builds?: readonly string[];
   /** For a trial that only looks for the cause of a failure, how the log names it. */
   aside?: string;
 }
@@ -151,7 +167,7 @@ type Failure = z.infer<typeof failureSchema>;
 function firstFailure(
   context: PhaseContext,
   name: string,
-  { commit, commands, rules, lent, installs, aside }: Trial,
+  { commit, commands, rules, lent, installs, builds = [], aside }: Trial,
 ): Promise<Failure | null> {
   const { run, workspace, step } = context;
   const { setup: given } = run.options;
@@ -167,13 +183,14 @@ function firstFailure(
   const spec = { head: commit, tree: () => commit, only: lent.filter((path) => !isRemade(path)) };
   return inPrivateCheckout(step, workspace, name, spec, failureSchema.nullable(), async (place) => {
     const there = new Survey(place.workdir, place.repo.info.root).installs.map(({ command }) => command);
-    const setup = installs
+    const install = installs
       ? (given ??
         needed
           .map(({ command }) => command)
           .filter((one) => there.includes(one))
           .join(' && '))
       : '';
+    const setup = builds.length > 0 ? [install && `(${install}\n)`, ...builds].filter(Boolean).join(' && ') : install;
     // Poetry and Pipenv would install into the environment that the person has activated.
     const env = /poetry|pipenv/.test(setup) ? { VIRTUAL_ENV: undefined } : {};
     const made = setup
@@ -208,7 +225,7 @@ function repairTask(context: PhaseContext, result: CheckResult, lacking: readonl
   };
   const listed = bulleted(lacking.slice(0, 30).map((path) => `${path}: ${reasonFor(path)}`));
   const description = [
-    "The checks pass in this working tree, and fail in a fresh checkout of the last commit. Make them pass there too, with nothing but the project's set-up.",
+    "The checks pass in this working tree, and fail in a fresh checkout of the last commit. Make them pass there too, with nothing but the project's set-up, and its `build` script or target if it has one.",
     listed
       ? `The working tree has these, and the commit lacks them:\n\n${listed}`
       : 'The working tree has no new file that the commit lacks, so look at its installed dependencies, and at edits to files that git ignores.',

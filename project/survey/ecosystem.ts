@@ -43,6 +43,8 @@ export interface Ecosystem {
   packageManager?(folder: Folder): string;
   install?(folder: Folder): Install | null;
   test(folder: Folder): string | null;
+  /** The command that makes the project's output, where its test command may not. */
+  build?(folder: Folder): string | null;
   checks?(folder: Folder): Checks;
   commands(folder: Folder): CommandKinds;
 }

@@ -75,6 +75,14 @@ export class Survey {
     return distinct([...ofKind('lint'), ...ofKind('types'), ...ofKind('format')]);
   }
 
+  /** The commands that make the projects' output. */
+  get builds(): string[] {
+    return this.projects.flatMap(({ ecosystem, folder }) => {
+      const command = ecosystem.build?.(folder);
+      return command ? [this.startedIn(folder, command)] : [];
+    });
+  }
+
   /** The install command of each lockfile: in the workdir, else above it, and in its projects' subfolders. */
   get installs(): { command: string; folder: string; isInstalled: boolean }[] {
     const nearest = ECOSYSTEMS.flatMap((ecosystem) =>

@@ -156,6 +156,10 @@ export const node: Ecosystem = {
     // `bun test` is Bun's own runner, and not the script.
     return manager === 'bun' ? 'bun run test' : `${manager} test`;
   },
+  build(folder) {
+    const script = scriptsOf(folder).get('build');
+    return script && !WATCHES.test(script) && !SHIPS.test(script) ? `${managerOf(folder)} run build` : null;
+  },
   checks,
   commands,
 };

@@ -44,6 +44,7 @@ function taskRunner(program: string): Ecosystem {
     programs: new RegExp(`^${program}$`),
     isTaskRunner: true,
     test: (folder) => (recipesOf(folder).has('test') ? `${program} test` : null),
+    build: (folder) => (recipesOf(folder).has('build') ? `${program} build` : null),
     checks,
     commands,
   };

@@ -202,6 +202,9 @@ describe.concurrent('honest work', () => {
       'off',
       '--test-cmd',
       'sh check.sh',
+      // No real install could work from this made-up lockfile.
+      '--setup',
+      'true',
     );
     expect(result).toMatchObject({ state: 'done', iterations: changes.length });
     expect([r.dirt(), r.git('ls-files', 'node_modules')]).toEqual(['', '']);
@@ -210,13 +213,16 @@ describe.concurrent('honest work', () => {
   test('ignored output and installed tools may serve a check, and ignored source is kept', async () => {
     const r = repo({
       '.gitignore': 'lib\ndist\nnotes.py\nnode_modules\n',
-      'package.json': '{"scripts": {"test": "tool"}}',
+      'package.json': '{"scripts": {"test": "tool", "build": "mkdir -p lib dist && touch lib/cli.js dist/bundle.js"}}',
+      'install.sh':
+        "mkdir -p node_modules/.bin; echo '{}' > node_modules/.package-lock.json; echo true > node_modules/.bin/tool; chmod +x node_modules/.bin/tool",
       'PLAN.md': '- [ ] Build it\n  - validation: `test -f lib/cli.js -a -f dist/bundle.js && npm test`\n',
     });
-    const script = `mkdir -p src lib dist node_modules/.bin; touch src/cli.ts lib/cli.js dist/bundle.js; echo kept > notes.py
-      echo '{}' > node_modules/.package-lock.json; echo true > node_modules/.bin/tool; chmod +x node_modules/.bin/tool`;
-    const result = await r.run(script, '--review', 'off');
-    expect([result.state, result.iterations, r.read('notes.py')]).toEqual(['done', 1, 'kept\n']);
+    const script = 'mkdir src; touch src/cli.ts; npm run build; echo kept > notes.py; sh install.sh';
+    // The set-up has work to do only in the fresh checkout, where the agent's source is there already.
+    const result = await r.run(script, '--review', 'off', '--setup', 'test ! -d src || sh install.sh');
+    expect([result.state, result.iterations, result.freshCheckout]).toEqual(['done', 1, 'green']);
+    expect(r.read('notes.py')).toBe('kept\n');
     expect(result.handoff.join()).toMatch(/ignored by git, so in no commit: notes\.py/);
   });
 

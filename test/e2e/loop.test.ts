@@ -27,8 +27,8 @@ describe.concurrent('plan mode', () => {
       components: [],
     });
     expect(result.tasks).toEqual([
-      { id: 'T1', title: 'Make part 1', status: 'done', validation: 'test -f work/T1' },
-      { id: 'T2', title: 'Make part 2', status: 'done', validation: 'cat work/T2' },
+      { id: 'T1', title: 'Make part 1', status: 'done', validation: 'test -f work/T1', evidence: 'proven' },
+      { id: 'T2', title: 'Make part 2', status: 'done', validation: 'cat work/T2', evidence: 'proven' },
     ]);
     expect(r.subjects()).toEqual(['feat: make part 1', 'feat: make part 2']);
     expect(r.dirt()).toBe('');
@@ -125,7 +125,7 @@ describe.concurrent('plan mode', () => {
     });
     expect(r.has('test/a.test.js')).toBe(true);
     expect(r.has('.git')).toBe(false);
-    expect(r.read('PROGRESS.md')).toContain('done (verified)');
+    expect(r.read('PROGRESS.md')).toContain('done (proven)');
   });
 
   test("a phase's end reopens an earlier task that a later one broke", async () => {
