@@ -39,6 +39,8 @@ export interface DoctorResult {
   detail: string;
 }
 
+const MOST_LINES = 4;
+
 type Runner = (
   place: Place,
   command: CommandSpec,
@@ -130,7 +132,7 @@ async function tryChecks(
       command === suite
         ? adviceOnRedSuite({ command, summary }, [], Boolean(definition.options.acceptKnownFailures))
         : `\`${command}\` is red (${summary}), ${effect}`;
-    return warning(`${advice}${output.trim() && `\n${oneLine(output.trim().slice(-300), 300)}`}`);
+    return warning([advice, ...tellingLines(output)].join('\n'));
   };
   const tryAll = async (): Promise<DoctorResult[]> => {
     const results: DoctorResult[] = [];
@@ -138,6 +140,13 @@ async function tryChecks(
     return results;
   };
   return withSamples ? withSampleRecords(files, commands, tryAll) : tryAll();
+}
+
+/** The first few lines that speak of a failure, or else the last ones. */
+function tellingLines(output: string): string[] {
+  const lines = distinct(output.split('\n').map((line) => oneLine(line, 120)));
+  const failures = lines.filter((line) => /^(not ok|(--- )?FAIL|\[?ERROR|✖|×|●|error\b)|\bFAILED\b/.test(line));
+  return failures.length > 0 ? failures.slice(0, MOST_LINES) : lines.slice(-MOST_LINES);
 }
 
 async function tryMessages(messages: readonly string[], place: Place, run: Runner): Promise<DoctorResult[]> {

@@ -17,7 +17,7 @@ export function renderReport(report: ReportData): string {
     ['Iterations', status.iterations],
     ['Duration', formatDuration(report.to - report.from)],
     [report.estimated ? 'Cost (estimate)' : 'Cost', dollars(status.costUsd)],
-    ['Evidence', countEvidence(status.tasks) || 'none'],
+    ['Evidence', countEvidence(status.tasks).replace(/(\d) /g, '$1\u00a0') || 'none'],
     ['Fresh checkout', status.freshCheckout ?? 'not checked'],
   ];
   const tasks = status.tasks.map(
@@ -45,7 +45,8 @@ ${otherChecks.length > 0 && html`<h2>Checks between iterations</h2>${otherChecks
 
 function iterationSection(iteration: Iteration, index: number): Html {
   const { recorded, verdict, spans, costUsd } = iteration;
-  const result = recorded?.result ?? 'running';
+  // A task can be done above a test that was red before it, so the badge claims no more than that.
+  const result = recorded?.result === 'verified' ? 'done' : (recorded?.result ?? 'running');
   const duration = formatDuration((spans.at(-1)?.to ?? 0) - (spans[0]?.from ?? 0));
   return html`<details class="iteration" id="iteration-${index}"><summary><b class="badge ${result}">${result}</b> ${labelOf(iteration)} ${oneLine(iteration.task, 200)} <span class="quiet">${duration}${costUsd !== null && ` · ${dollars(costUsd)}`}</span></summary>
 <p>${recorded?.commit ?? recorded?.why}</p>

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { plan, world } from '../support/world.ts';
 
@@ -51,6 +52,8 @@ describe.concurrent('while the suite is red', () => {
     ]);
     expect(r.prompts()[0]).toMatch(/failed before the run began[^#]*- was red before/);
     expect(r.read('PROGRESS.md')).not.toMatch(/verified/);
+    const report = (await r.ralph('report')).stdout;
+    expect(readFileSync(report, 'utf8')).not.toMatch(/>verified</i);
     const calls = r.calls().length;
     const result = await r.json('resume', '--accept-known-failures');
     expect({ ...result, calls: r.calls().length }, result.log).toMatchObject({

@@ -65,14 +65,15 @@ describe.concurrent('the rehearsal', () => {
   test('doctor runs the checks without touching a file, and finds what a night would', async () => {
     const r = repo({
       'PLAN.md': plan(3),
-      'ralph.yml': 'maxIterations: 2\ntestCmd: touch litter; false\ngates: ["! ls *.md | grep COSTS"]\n',
+      'ralph.yml':
+        'maxIterations: 2\ntestCmd: touch litter; echo not ok 1 - adds; seq 200; false\ngates: ["! ls *.md | grep COSTS"]\n',
     });
     hook(r, 'commit-msg', 'false');
     const { code, checks } = await r.json('doctor', '--agent-cmd', 'true');
     const said = Object.fromEntries(checks.map(({ part, detail }) => [part, detail]));
     expect({ code, ...said, dirt: r.git('status', '--porcelain', '--ignored') }).toMatchObject({
       code: 1,
-      tests: expect.stringContaining('is red before any work'),
+      tests: expect.stringMatching(/is red before any work.*\nnot ok 1 - adds$/),
       gate: expect.stringContaining("fails on the engine's own files"),
       message: expect.stringContaining('--commit-template'),
       cap: expect.stringContaining('3 open tasks'),
