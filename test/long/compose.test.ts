@@ -136,6 +136,7 @@ describe.concurrent('building', () => {
     for (const row of r.git('worktree', 'list').split('\n').slice(1))
       r.git('worktree', 'remove', '--force', row.split(' ')[0]);
     expect(await r.json('resume', '--note', 'unlock')).toMatchObject({ state: 'done', iterations: 4 });
+    // The last set-up is that of the fresh checkout.
     expect([r.git('ls-files', 'work'), r.noted('setups')]).toEqual(['work/a\nwork/b\nwork/c', `${setups}ran\nran\n`]);
   });
 
