@@ -137,7 +137,10 @@ describe.concurrent('building', () => {
       r.git('worktree', 'remove', '--force', row.split(' ')[0]);
     expect(await r.json('resume', '--note', 'unlock')).toMatchObject({ state: 'done', iterations: 4 });
     // The last set-up is that of the fresh checkout.
-    expect([r.git('ls-files', 'work'), r.noted('setups')]).toEqual(['work/a\nwork/b\nwork/c', `${setups}ran\nran\nran\n`]);
+    expect([r.git('ls-files', 'work'), r.noted('setups')]).toEqual([
+      'work/a\nwork/b\nwork/c',
+      `${setups}ran\nran\nran\n`,
+    ]);
   });
 
   test('a failed component blocks only its dependents, and resume redoes only what is unfinished', async () => {

@@ -22,7 +22,7 @@ function expectNothingLostOrDoubled(r, tasks) {
 describe('kill -9', () => {
   test('worker and server are killed in the agent call, the check, the review and the commit', async () => {
     const wait = (point) => `touch "$OUT/at-${point}"; until [ -e "$OUT/go-${point}" ]; do sleep 0.05; done`;
-    const r = repo({ 'PLAN.md': `- [ ] One\n  - validation: \`${wait('check')}; echo x >> "$OUT/checks"\`\n` });
+    const r = repo({ 'PLAN.md': `- [ ] One\n  - validation: \`${wait('check')}; pwd >> "$OUT/checks"\`\n` });
     r.write({ '.git/hooks/pre-commit': `#!/bin/sh\n${wait('commit')}\n` });
     const { workflowId } = await r.run(
       { implement: 'hold implement; work', review: 'hold review; verdict RUGGED ok' },
@@ -40,7 +40,9 @@ describe('kill -9', () => {
     }
     expect((await r.json('resume')).state).toBe('done');
     expectNothingLostOrDoubled(r, 1);
-    expect(r.noted('checks')).toBe('x\n');
+    // Once each in the working tree, without the change, and in the fresh checkout.
+    const places = r.noted('checks').trim().split('\n');
+    expect(places.map((place) => place === r.dir)).toEqual([true, false, false]);
   });
 
   test.for(

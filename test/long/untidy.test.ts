@@ -198,7 +198,8 @@ describe.concurrent('processes', () => {
     });
     const result = await r.run(`${daemon}; [ $nth = 2 ] && touch ready; true`, '--check-timeout', '2s');
     expect([result.state, r.prompts()[1]]).toEqual(['done', expect.stringContaining('timed out after 2s')]);
-    expect(r.noted('pids').trim().split('\n').map(isAlive)).toEqual([false, false, false, false]);
+    // Two agents, their two checks, and the check in the fresh checkout.
+    expect(r.noted('pids').trim().split('\n').map(isAlive)).toEqual([false, false, false, false, false]);
   });
 
   test('a flood of output is cut to its ends, and a prompt of 1 MB arrives whole', async () => {
