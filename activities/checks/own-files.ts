@@ -9,6 +9,7 @@ import type { Change } from '../../system/git/repo.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import { keepRecordsLocal } from '../step/local-records.ts';
 import type { Step } from '../step/step.ts';
+import { canCheckApart } from './apart.ts';
 import { type CheckedWork, type Checker, checkPrivately, checkWork, type WorkToCheck } from './beside-person.ts';
 import { runCheck } from './check.ts';
 
@@ -66,9 +67,8 @@ async function isSilentAboutThem(
   work: { head: string; tree: string; changes: readonly Change[] },
 ): Promise<boolean> {
   const { files, definition } = step.run;
-  const { repo, workdir, confinement } = workspace;
-  const canTry =
-    !files.areLocal && !definition.child && repo.info.kind !== 'shadow' && confinement.kind !== 'devcontainer';
+  const { repo, workdir } = workspace;
+  const canTry = !files.areLocal && !definition.child && repo.info.kind !== 'shadow' && canCheckApart(workspace);
   if (!canTry || output || !/\bgit grep|\brg\b|grep .*-\w*r/i.test(textBehind(command, workdir))) return false;
   const removals = OWN_RECORDS.map((record) => ({ path: repo.path(files[record]), before: null, after: null }));
   const { results } = await checkPrivately(

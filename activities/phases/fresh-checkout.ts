@@ -93,9 +93,8 @@ export async function checkFreshCheckout(
     firstFailure(context, name, { ...trial, rules });
   const failure = await attempt('fresh', { commit: head, commands, lent: before, installs: true });
   // A check may use output that only the project's build makes.
-  const { builds } = new Survey(workspace.workdir, workspace.repo.info.root);
+  const builds = failure?.isSetup === false ? new Survey(workspace.workdir, workspace.repo.info.root).builds : [];
   const passesOnceBuilt =
-    failure?.isSetup === false &&
     builds.length > 0 &&
     !step.isInterrupted() &&
     !(await attempt('fresh-built', {
