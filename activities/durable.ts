@@ -1,7 +1,6 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { codeOf, messageOf } from '../core/errors.ts';
-
-const HEARTBEAT_MS = 400;
+import { HEARTBEAT_MS } from '../core/heartbeat.ts';
 
 export type Activity<Arguments extends unknown[], Result> = (...args: Arguments) => Promise<Result>;
 
@@ -12,7 +11,7 @@ export function activityKey(): string {
 }
 
 /**
- * Makes the wrapper that every activity of a worker gets. It heartbeats. An attempt that the server gave up on, as
+ * Makes the wrapper that every activity of a worker gets. It heartbeats, and the worker passes as many on as its cluster should get. An attempt that the server gave up on, as
  * after a laptop's sleep, goes on, and its retry joins it instead of running beside it. A fault is not retried.
  */
 export function durability(): <A extends unknown[], R>(work: (...args: A) => R | Promise<R>) => Activity<A, R> {

@@ -12,6 +12,8 @@ export interface WorkerHost {
   /** The options that a long-lived worker gives every run. */
   given: ParsedOptions;
   slots: Slots;
+  /** How often its heartbeats are to reach the server. */
+  heartbeatMs: number;
   /** Whether the cluster knows the run's search attributes. */
   searchAttributes(): Promise<boolean>;
   /** Called when an activity first opens a run that is not a child loop. */

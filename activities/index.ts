@@ -33,6 +33,7 @@ import { adoptPlan, plan } from './phases/planning.ts';
 import { record } from './phases/record.ts';
 import { review } from './phases/review.ts';
 import { validate } from './phases/validate.ts';
+import { alert } from './records/notify.ts';
 import { prepare, requireServed } from './remote.ts';
 import { interruptFile, Step, stepDirectory } from './step/step.ts';
 
@@ -129,7 +130,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
           caps,
           activityKey(),
         );
-        return { ...opened, searchAttributes: await host.searchAttributes() };
+        return { ...opened, searchAttributes: await host.searchAttributes(), heartbeatMs: host.heartbeatMs };
       },
     ),
     isFromOwner: durable((key: string, signal: SignalName, message: Message): boolean => {
@@ -141,6 +142,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
       return false;
     }),
     announce: inStep((step: Step, event: RunEventBody): void => step.emit(activityKey(), event)),
+    alert: inStep((step: Step, status: Omit<RunStatus, 'tasks'>) => alert(contextOf(step), status, activityKey())),
     /** Writes the halt or rotate file, which the running activity polls, on this worker or the next. */
     interrupt: durable((step: StepRef, call: number | null): void => {
       writeAtomically(join(stepDirectory(runs.get(step.run).directory, step.serial), interruptFile(call)), '');

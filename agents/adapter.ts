@@ -1,4 +1,5 @@
 import type { Tokens } from '../core/events.ts';
+import type { Effort } from '../core/options.ts';
 import { oneLine } from '../core/text.ts';
 import { redact } from '../system/secrets.ts';
 
@@ -20,6 +21,9 @@ export const NO_COMMANDS: Permissions = { allowed: [], denied: [], needsNetwork:
 export interface CallRequest {
   access: Access;
   model: string | null;
+  effort: Effort | null;
+  /** The JSON Schema of the final message, where that is to be a verdict or a score. */
+  schema: ObjectSchema | null;
   permissions: Permissions;
   dangerous: boolean;
   budgetUsd: number | null;
@@ -27,8 +31,21 @@ export interface CallRequest {
   mcp: { file: string; servers: Record<string, McpServer> } | null;
   /** An absolute path that the agent must not read. */
   hidden: string | null;
-  /** A folder for files that the CLI needs written. */
+  /** A folder for files that the CLI needs written. In a devcontainer it is relative to the workdir. */
   scratch: string;
+  workdir: string;
+  /** The root of the git repository, or null in a folder that has none. */
+  gitRoot: string | null;
+  /** The plan, the records and the configuration, which are the engine's to write. */
+  enginesFiles: string[];
+  /** It runs in the engine's sandbox or in a devcontainer. */
+  isConfined: boolean;
+}
+
+export interface ObjectSchema {
+  type: 'object';
+  properties: Record<string, object>;
+  required: string[];
 }
 
 export interface McpServer {
@@ -44,10 +61,13 @@ export interface CliArguments {
   env?: Record<string, string>;
   /** Files to write before it starts, by path. */
   files?: Record<string, string>;
+  /** A program of the engine's own, outside any sandbox, that is given the agent's command line and starts it. */
+  startedBy?: string[];
 }
 
 export type Fault =
-  { kind: 'limited'; why: string; resetAt: number | null } | { kind: 'fatal' | 'failed' | 'capped'; why: string };
+  | { kind: 'limited'; why: string; resetAt: number | null }
+  | { kind: 'outage' | 'fatal' | 'failed' | 'capped'; why: string };
 
 /** What has been parsed from a call's output so far. */
 export interface ParsedOutput {
@@ -61,6 +81,15 @@ export interface ParsedOutput {
   /** The agent has given its final message. */
   finished: boolean;
   fault: Fault | null;
+  /** The error after which the CLI is trying its request again by itself. */
+  retrying: Fault | null;
+  /** The CLI tells its tokens request by request, so `tokens` is right even if the call is cut short. */
+  isMetered: boolean;
+  /** Why none of the agent's commands could run, if that is so. */
+  whyNoCommands: string | null;
+  /** The CLI's own id of the conversation. */
+  session: string | null;
+  warnings: string[];
   denied: string[];
   /** Tool calls that have not yet been passed to the live display. */
   actions: string[];
@@ -76,14 +105,30 @@ export interface Adapter {
   login: string;
   /** Paths in HOME that the CLI must be able to read inside the sandbox. */
   reads: string[];
+  /** The names of the environment variables that it needs in a devcontainer, such as its API key. */
+  variables: RegExp;
   /** `tokens` are priced from the table. `none` means that no cost cap can be enforced. */
   cost: 'reported' | 'tokens' | 'none';
   /** Whether a call can be ended when it passes `--max-budget-usd`. */
   capsCalls: boolean;
   mcp: boolean;
+  /** The levels that `--effort` may have. */
+  efforts: readonly Effort[];
+  /** How long it is given to exit after its final message, if the usual time is too short. */
+  exitGraceMs?: number;
+  /** Folders that it makes at the root of the repository for its own use. */
+  caches?: RegExp;
+  /** What a person should know about who pays for its calls, given their environment. */
+  billingNote?(env: NodeJS.ProcessEnv): string | null;
   invoke(request: CallRequest): CliArguments;
   /** Makes a reader of one call's JSON events. An agent that prints plain text has none. */
   reader?(output: ParsedOutput): (event: Json) => void;
+  /** Where it notes each request's tokens, for a CLI whose events give them only at the end. */
+  usageLog?: {
+    /** Null until the file is known. */
+    find(output: ParsedOutput, stderr: string): string | null;
+    reader(output: ParsedOutput): (line: string) => void;
+  };
   /** Parses what is known only once the process has ended. `stdout` is given only where there is no reader. */
   parseEnding?(output: ParsedOutput, ending: { exitCode: number | null; stdout: string }): void;
 }
@@ -98,6 +143,11 @@ export function blankOutput(): ParsedOutput {
     contextWindow: null,
     finished: false,
     fault: null,
+    retrying: null,
+    isMetered: false,
+    whyNoCommands: null,
+    session: null,
+    warnings: [],
     denied: [],
     actions: [],
   };

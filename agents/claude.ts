@@ -1,5 +1,15 @@
-import { type Adapter, addTokens, amountOf, describeTool, flag, type Json, type ParsedOutput } from './adapter.ts';
+import {
+  type Adapter,
+  addTokens,
+  amountOf,
+  describeTool,
+  type Fault,
+  flag,
+  type Json,
+  type ParsedOutput,
+} from './adapter.ts';
 import { classifyFault } from './faults.ts';
+import { tokensIn } from './prices.ts';
 
 const LOGIN = 'Run `claude` and log in, or set ANTHROPIC_API_KEY';
 const EDITING = ['Edit', 'Write', 'NotebookEdit'];
@@ -9,17 +19,26 @@ export const claude: Adapter = {
   install: 'npm install -g @anthropic-ai/claude-code',
   login: LOGIN,
   reads: ['.claude/.credentials.json', '.claude/settings.json', '.claude/CLAUDE.md', '.local/share/claude'],
+  variables: /^(ANTHROPIC_|CLAUDE_CODE_)/,
   cost: 'reported',
   capsCalls: true,
   mcp: true,
+  efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
 
-  invoke({ access, model, permissions, dangerous, budgetUsd, mcp, hidden }) {
+  billingNote: (env) =>
+    env.ANTHROPIC_API_KEY
+      ? 'ANTHROPIC_API_KEY is set, so Claude Code bills that key and not a subscription. Unset it to use a subscription'
+      : null,
+
+  invoke({ access, model, effort, schema, permissions, dangerous, budgetUsd, mcp, hidden }) {
     const bypass = dangerous && access !== 'read';
     const allowed = [
       ...permissions.allowed.map((prefix) => `Bash(${prefix}:*)`),
       ...Object.keys(mcp?.servers ?? {}).map((name) => `mcp__${name}`),
     ];
     const denied = [
+      // It would take the work to .claude/worktrees/, where the engine does not look.
+      'EnterWorktree',
       ...(access === 'edit' ? [] : EDITING),
       ...(access === 'read' ? ['Bash'] : []),
       ...(bypass ? [] : permissions.denied).flatMap((rule) =>
@@ -28,43 +47,77 @@ export const claude: Adapter = {
       ...(hidden ? [`Read(/${hidden}/**)`] : []),
     ];
     return {
+      // Otherwise it answers before its subagents have, and stays for minutes after that while a shell is left running.
+      env: { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: process.env.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS ?? '1' },
       args: [
         ...['-p', '--output-format', 'stream-json', '--verbose', '--no-session-persistence'],
         ...(bypass
           ? ['--dangerously-skip-permissions']
           : ['--permission-mode', access === 'edit' ? 'acceptEdits' : 'dontAsk']),
         ...flag('--model', model),
+        ...flag('--effort', effort),
+        ...flag('--json-schema', schema && JSON.stringify(schema)),
         ...flag('--max-budget-usd', budgetUsd),
         ...flag('--mcp-config', mcp?.file),
         ...(allowed.length > 0 ? ['--allowedTools', ...allowed] : []),
-        ...(denied.length > 0 ? ['--disallowedTools', ...denied] : []),
+        ...['--disallowedTools', ...denied],
       ],
     };
   },
 
   reader(output) {
     const counted = new Set<string>();
+    let beforeReminder = '';
     return (event) => {
-      if (event.type === 'assistant') readTurn(output, event, counted);
-      if (event.type === 'result') readResult(output, event, LOGIN);
-      if (event.type !== 'rate_limit_event' || event.rate_limit_info?.status !== 'rejected') return;
-      const seconds = amountOf(event.rate_limit_info.resetsAt);
-      output.fault = {
-        kind: 'limited',
-        why: 'the subscription has reached its limit',
-        resetAt: seconds && seconds * (seconds < 1e11 ? 1000 : 1),
-      };
+      output.isMetered = true;
+      if (event.type === 'assistant') countTokens(output, event.message, counted);
+      // A background task that ends after the answer brings another turn and another result. They only add to the cost.
+      if (output.finished && !output.fault) {
+        if (event.type === 'result') output.costUsd = amountOf(event.total_cost_usd) ?? output.costUsd;
+        return;
+      }
+      if (event.type === 'assistant') readTurn(output, event);
+      if (event.type === 'rate_limit_event') output.fault = limitIn(event.rate_limit_info);
+      if (event.subtype === 'api_retry')
+        output.retrying = classifyFault(event.error_status ?? 503, `the API answers: ${event.error}`, LOGIN);
+      // A model that gives its verdict as text is reminded of the schema. What it says after that may lack the verdict.
+      if (event.isSynthetic && JSON.stringify(event.message).includes('StructuredOutput'))
+        beforeReminder += `${output.message}\n\n`;
+      if (event.type !== 'result') return;
+      readResult(output, event, LOGIN);
+      if (!event.structured_output) output.message = `${beforeReminder}${output.message}`;
     };
   },
 };
 
-function readTurn(output: ParsedOutput, { message, parent_tool_use_id: inSubAgent }: Json, counted: Set<string>): void {
+/** The status is `rejected` also while paid extra usage lets the work go on. */
+function limitIn({ status, isUsingOverage, resetsAt }: Json): Fault | null {
+  if (status !== 'rejected' || isUsingOverage) return null;
+  const time = amountOf(resetsAt);
+  return {
+    kind: 'limited',
+    why: 'the subscription has reached its limit',
+    resetAt: time && time * (time < 1e11 ? 1000 : 1),
+  };
+}
+
+/**
+ * One response arrives as an event per block. Each has the usage from the start of the response, when nothing had been
+ * written yet, so the output is reckoned from the block's length until the result gives the true count.
+ */
+function countTokens(output: ParsedOutput, message: Json, counted: Set<string>): void {
+  if (!message?.usage || message.model === '<synthetic>') return;
+  if (!counted.has(message.id)) output.tokens = addTokens(output.tokens, tokensOf(message.usage));
+  if (message.id) counted.add(message.id);
+  output.tokens = addTokens(output.tokens, { output: tokensIn(JSON.stringify(message.content ?? '').length) });
+}
+
+function readTurn(output: ParsedOutput, { message, parent_tool_use_id: inSubAgent }: Json): void {
   if (message?.model === '<synthetic>') return;
-  // One response arrives as an event per block, each with the whole response's usage.
-  if (message?.usage && !counted.has(message.id)) output.tokens = addTokens(output.tokens, tokensOf(message.usage));
-  if (message?.id) counted.add(message.id);
+  output.retrying = null;
   for (const block of message?.content ?? []) {
-    if (block.type === 'tool_use') output.actions.push(describeTool(block.name, block.input));
+    if (block.type === 'tool_use' && block.name !== 'StructuredOutput')
+      output.actions.push(describeTool(block.name, block.input));
     if (block.type === 'text' && !inSubAgent) output.message = String(block.text);
   }
   if (inSubAgent) return;
@@ -100,9 +153,12 @@ export function readResult(output: ParsedOutput, result: Json, login: string): v
     };
   } else if (result.is_error === true) {
     const text = result.result ?? result.errors?.join('; ') ?? result.subtype;
-    if (output.fault?.kind !== 'limited') output.fault = classifyFault(result.api_error_status, text, login);
+    const fault = classifyFault(result.api_error_status, text, login);
+    // The event of a subscription's limit has the exact time of its reset.
+    if (output.fault?.kind !== 'limited' || fault.kind === 'outage' || fault.kind === 'fatal') output.fault = fault;
   } else {
     output.fault = null;
-    output.message = typeof result.result === 'string' ? result.result : output.message;
+    if (result.structured_output) output.message = JSON.stringify(result.structured_output);
+    else if (typeof result.result === 'string') output.message = result.result;
   }
 }

@@ -1,6 +1,8 @@
+import { join } from 'node:path';
+import { oneLine } from '../core/text.ts';
 import { isDirectory } from '../system/disk/files.ts';
 import { simpleCommandsIn } from '../system/shell.ts';
-import { type Adapter, addTokens, flag, type McpServer } from './adapter.ts';
+import { type Adapter, addTokens, flag, type McpServer, type ObjectSchema, type ParsedOutput } from './adapter.ts';
 import { classifyFault } from './faults.ts';
 
 const LOGIN = 'Run `codex login`';
@@ -9,24 +11,35 @@ const LOGIN = 'Run `codex login`';
 const NO_NETWORK =
   /\b(ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b|(connect|listen) EPERM|Could(n't| not) resolve host|failure in name resolution|dns error|dial (tcp|udp).*(not permitted|unreachable)/i;
 
+/** How a command fails where Codex cannot make its own sandbox, as under Docker's default seccomp profile. */
+const NO_SANDBOX = /^bwrap: .*(namespace|uid map|not permitted|Permission denied)/;
+
 export const codex: Adapter = {
   name: 'codex',
   install: 'npm install -g @openai/codex',
   login: LOGIN,
   reads: ['.codex/auth.json', '.codex/config.toml', '.codex/AGENTS.md'],
+  variables: /^(OPENAI_|CODEX_API_KEY$|AZURE_OPENAI_)/,
   cost: 'tokens',
   capsCalls: false,
   mcp: true,
+  efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
 
-  invoke: ({ access, model, permissions, dangerous, mcp }) => ({
+  invoke: ({ access, model, effort, schema, permissions, dangerous, mcp, scratch, isConfined }) => ({
+    // This has it log each request's tokens to stderr. The log has no prompts and no output of commands.
+    env: { RUST_LOG: `${process.env.RUST_LOG || 'error'},codex_otel.trace_safe=info` },
+    files: schema ? { [join(scratch, 'codex-schema.json')]: JSON.stringify(strict(schema)) } : {},
     args: [
       ...['exec', '--json', '--skip-git-repo-check', '--ephemeral'],
-      ...(dangerous && access !== 'read'
+      // Its own sandbox cannot start inside another.
+      ...(isConfined || (dangerous && access !== 'read')
         ? ['--dangerously-bypass-approvals-and-sandbox']
         : ['--sandbox', access === 'read' ? 'read-only' : 'workspace-write', '-c', 'approval_policy="never"']),
       ...(permissions.needsNetwork ? ['-c', 'sandbox_workspace_write.network_access=true'] : []),
-      ...permissions.writable.filter(isDirectory).flatMap((folder) => ['--add-dir', folder]),
+      ...(isConfined ? [] : permissions.writable).filter(isDirectory).flatMap((folder) => ['--add-dir', folder]),
       ...flag('--model', model),
+      ...flag('-c', effort && `model_reasoning_effort="${effort}"`),
+      ...flag('--output-schema', schema && join(scratch, 'codex-schema.json')),
       ...Object.entries(mcp?.servers ?? {}).flatMap(([name, server]) => [
         '-c',
         `mcp_servers.${name}=${toToml(server)}`,
@@ -35,29 +48,69 @@ export const codex: Adapter = {
     ],
   }),
 
-  reader: (output) => (event) => {
-    const { item, usage } = event;
-    if (event.type === 'item.started' && item?.command) output.actions.push(`$ ${item.command}`);
-    if (event.type === 'item.started' && item?.type === 'mcp_tool_call')
-      output.actions.push(`${item.server} ${item.tool}`);
-    if (event.type === 'item.completed' && item?.exit_code && NO_NETWORK.test(item.aggregated_output))
-      output.denied.push(withoutShell(item.command));
-    if (event.type === 'item.completed' && item?.type === 'agent_message') output.message = String(item.text);
-    if (event.type === 'item.completed' && item?.type === 'file_change') {
-      for (const change of item.changes ?? []) output.actions.push(`${change.kind} ${change.path}`);
-    }
-    // Events and items of type `error` are warnings, such as a reconnection. Only a failed turn is a failure.
-    if (event.type === 'turn.failed') output.fault = classifyFault(null, event.error?.message, LOGIN);
-    if (event.type !== 'turn.completed') return;
-    const cacheRead = usage?.cached_input_tokens ?? 0;
-    output.tokens = addTokens(output.tokens, {
-      input: usage?.input_tokens - cacheRead,
-      cacheRead,
-      output: usage?.output_tokens,
-    });
-    output.finished = true;
+  reader(output) {
+    let hasRunOne = false;
+    return (event) => {
+      const { item, usage } = event;
+      if (event.type === 'thread.started') output.session = event.thread_id;
+      if (item && item.type !== 'error') output.retrying = null;
+      if (event.type === 'error') output.retrying = classifyFault(null, event.message, LOGIN);
+      if (typeof item?.exit_code === 'number') {
+        hasRunOne ||= !NO_SANDBOX.test(item.aggregated_output);
+        output.whyNoCommands = hasRunOne
+          ? null
+          : `Codex cannot start its sandbox here, so its commands fail (${oneLine(item.aggregated_output, 160)}). Allow unprivileged user namespaces, or in a container of its own use --allow-dangerous.`;
+      }
+      if (event.type === 'item.started' && item?.command) output.actions.push(`$ ${item.command}`);
+      if (event.type === 'item.started' && item?.type === 'mcp_tool_call')
+        output.actions.push(`${item.server} ${item.tool}`);
+      if (event.type === 'item.completed' && item?.exit_code && NO_NETWORK.test(item.aggregated_output))
+        output.denied.push(withoutShell(item.command));
+      if (event.type === 'item.completed' && item?.type === 'agent_message') output.message = String(item.text);
+      if (event.type === 'item.completed' && item?.type === 'file_change') {
+        for (const change of item.changes ?? []) output.actions.push(`${change.kind} ${change.path}`);
+      }
+      // Events and items of type `error` are warnings, such as a reconnection. Only a failed turn is a failure.
+      if (event.type === 'turn.failed') output.fault = classifyFault(null, event.error?.message, LOGIN);
+      if (event.type !== 'turn.completed') return;
+      const cacheRead = usage?.cached_input_tokens ?? 0;
+      // This total leaves out the subagents, which the log has.
+      if (!output.tokens)
+        output.tokens = addTokens(null, {
+          input: usage?.input_tokens - cacheRead,
+          cacheRead,
+          output: usage?.output_tokens,
+        });
+      output.finished = true;
+    };
   },
+
+  usageLog: { find: (_output, stderr) => stderr, reader: (output) => (line) => readLogLine(output, line) },
 };
+
+function readLogLine(output: ParsedOutput, line: string): void {
+  if (!line.includes(' codex_otel.trace_safe: ')) return;
+  const field = (name: string): string | undefined => new RegExp(` ${name}=(\\S+)`).exec(line)?.[1];
+  output.isMetered = true;
+  output.model ??= field('model') ?? null;
+  if (!field('input_token_count')) return;
+  const [input, cacheRead] = [Number(field('input_token_count')), Number(field('cached_token_count') ?? 0)];
+  output.tokens = addTokens(output.tokens, {
+    input: input - cacheRead,
+    cacheRead,
+    output: Number(field('output_token_count')),
+  });
+  if (field('conversation\\.id') === (output.session ?? field('conversation\\.id'))) output.context = input;
+}
+
+/** OpenAI takes only a schema in which every property is required and no other is allowed. */
+function strict(schema: ObjectSchema): object {
+  const close = (_key: string, value: Partial<ObjectSchema>): unknown =>
+    value?.type === 'object'
+      ? { ...value, required: Object.keys(value.properties ?? {}), additionalProperties: false }
+      : value;
+  return JSON.parse(JSON.stringify(schema, close));
+}
 
 function toToml({ command, args, env, url, headers }: McpServer): string {
   const table = (entries: object): string =>

@@ -8,11 +8,13 @@ export const copilot: Adapter = {
   install: 'npm install -g @github/copilot',
   login: LOGIN,
   reads: ['.copilot/config.json', '.copilot/settings.json', '.copilot/mcp-config.json'],
+  variables: /^(COPILOT_|GH_TOKEN$|GITHUB_TOKEN$)/,
   cost: 'none',
   capsCalls: false,
   mcp: true,
+  efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
 
-  invoke({ access, model, permissions, dangerous, mcp }) {
+  invoke({ access, model, effort, permissions, dangerous, mcp }) {
     const bypass = dangerous && access !== 'read';
     const shells = (rules: string[]): string[] =>
       rules.filter((rule) => !rule.includes('*')).map((rule) => `shell(${rule}:*)`);
@@ -26,6 +28,7 @@ export const copilot: Adapter = {
       args: [
         ...['--output-format', 'json', '--no-ask-user'],
         ...flag('--model', model),
+        ...flag('--reasoning-effort', effort),
         ...flag('--additional-mcp-config', mcp && `@${mcp.file}`),
         ...(bypass ? ['--allow-all'] : tools.map((tool) => `--allow-tool=${tool}`)),
         ...denied.map((tool) => `--deny-tool=${tool}`),
@@ -37,6 +40,9 @@ export const copilot: Adapter = {
     const commands = new Map<string, string>();
     return ({ type, data, exitCode }) => {
       if (type === 'session.error') output.fault = classifyFault(data?.statusCode, data?.message, LOGIN);
+      if (type === 'model.call_failure')
+        output.retrying = classifyFault(data?.statusCode ?? 503, `a request failed (${data?.statusCode})`, LOGIN);
+      if (type === 'assistant.message') output.retrying = null;
       if (type === 'result') output.finished = true;
       if (type === 'result' && exitCode === 0) output.fault = null;
       if (type === 'assistant.message' && !data?.parentToolCallId) {

@@ -1,3 +1,4 @@
+import { EFFORTS } from '../core/options.ts';
 import { parseJsonObject } from '../system/disk/json.ts';
 import type { Adapter } from './adapter.ts';
 import { readResult } from './claude.ts';
@@ -11,10 +12,12 @@ export function customAgent(command: string): Adapter {
     install: '',
     login: LOGIN,
     reads: [],
+    variables: /_API_(KEY|BASE)$|^(ANTHROPIC_|CLAUDE_CODE_|OPENAI_)/,
     // Whether it reports a cost is known only after its first call.
     cost: 'reported',
     capsCalls: true,
     mcp: true,
+    efforts: EFFORTS,
     invoke: ({ mcp, budgetUsd }) => ({
       args: ['-c', command],
       env: {

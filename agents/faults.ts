@@ -1,24 +1,34 @@
 import { oneLine } from '../core/text.ts';
 import type { Fault } from './adapter.ts';
 
+/** How the CLIs word a provider that is down or out of reach, where they give no HTTP status. */
+const OUTAGE =
+  /overloaded|high demand|at capacity|service unavailable|bad gateway|gateway time-?out|internal server error|connection (error|refused|failed|reset|closed)|(unable to|cannot) connect|waiting for network|fetch failed|error sending request|stream disconnected|socket hang up|request timed out|\b(ECONNREFUSED|ECONNRESET|ETIMEDOUT|ENOTFOUND|EAI_AGAIN|ENETUNREACH)\b/i;
+
 /**
  * Classifies an error that the CLI itself reported in a structured event. It is never given the agent's own text, in which
  * "429" may simply be part of the task.
  */
 export function classifyFault(status: unknown, message: unknown, login: string, now = Date.now()): Fault {
-  const why = oneLine(String(message ?? 'an error without a message'), 400);
-  const code = Number(status) || Number(/\b(?:status|HTTP|error)\W{0,3}([45]\d\d)\b/i.exec(why)?.[1]);
-  if (
-    code === 402 ||
-    /credit balance|insufficient[ _](quota|credits?|balance)|out of credits|exceeded your current quota|quota exceeded\. check your plan/i.test(
-      why,
-    )
-  ) {
+  const text = String(message ?? 'an error without a message');
+  const why = oneLine(text, 400);
+  const code = Number(status) || Number(/\b(?:status|HTTP|error|code)\W{0,3}([45]\d\d)\b/i.exec(why)?.[1]);
+  const resetAt = resetTime(text.slice(0, 4000), now);
+  // OpenAI says this when the credit is gone. Gemini says it for a limit per minute, and adds when to retry.
+  const isOverQuota = /exceeded your current quota|quota exceeded\. check your plan/i.test(why);
+  const hasNoCredit = /credit balance|insufficient[ _](quota|credits?|balance)|out of credits/i.test(why);
+  if (code === 402 || hasNoCredit || (isOverQuota && (resetAt === null || /\blimit: 0\b/.test(text)))) {
     return { kind: 'fatal', why: `the account has no credit (${why}). Add credit, then resume.` };
   }
-  if (code === 429 || /\b(usage|rate|session|weekly)[ _]limit|hit your limit|too many requests/i.test(why)) {
-    return { kind: 'limited', why, resetAt: resetTime(why, now) };
+  if (
+    code === 429 ||
+    isOverQuota ||
+    /\b(usage|rate|session|weekly)[ _]limit|hit your limit|too many requests/i.test(why)
+  ) {
+    return { kind: 'limited', why, resetAt };
   }
+  if (code === 408 || (code >= 500 && code < 600) || (!(code >= 400) && OUTAGE.test(why)))
+    return { kind: 'outage', why };
   if (
     code === 401 ||
     code === 403 ||

@@ -1,7 +1,8 @@
 import { UsageError } from '../core/errors.ts';
-import { AGENTS, type AgentName, type Options } from '../core/options.ts';
+import { AGENTS, type AgentName, type Effort, type Options } from '../core/options.ts';
 import type { CallOptions, Role } from '../core/outcomes.ts';
 import { findProgram } from '../system/process/find.ts';
+import { acpAgent } from './acp/adapter.ts';
 import type { Adapter } from './adapter.ts';
 import { aider } from './aider.ts';
 import { claude } from './claude.ts';
@@ -16,9 +17,10 @@ export const ADAPTERS: Record<AgentName, Adapter> = { claude, codex, opencode, g
 export interface Agent {
   adapter: Adapter;
   program: string;
-  /** The shell command of a custom agent. */
+  /** The shell command of a custom agent, or of one that speaks ACP. */
   command: string | null;
   model: string | null;
+  effort: Effort | null;
   extraArguments: string[];
 }
 
@@ -31,7 +33,7 @@ export function installedAgents(): AgentName[] {
   return AGENTS.filter((name) => findProgram(programOf(name)));
 }
 
-export const NO_AGENT = `No coding agent is on PATH (${AGENTS.join(', ')}). Install one, such as \`${claude.install}\`, or give --agent-cmd.`;
+export const NO_AGENT = `No coding agent is on PATH (${AGENTS.join(', ')}). Install one, such as \`${claude.install}\`, or give --acp-cmd or --agent-cmd.`;
 
 function named(choice: string): Pick<Agent, 'adapter' | 'program' | 'command'> {
   const name = AGENTS.find((known) => known === choice);
@@ -42,17 +44,36 @@ function custom(command: string): Pick<Agent, 'adapter' | 'program' | 'command'>
   return { adapter: customAgent(command), program: 'sh', command };
 }
 
-/** The agent for a call. `--model` and `--agent-arg` apply to the main agent only. */
-export function agentFor(options: Options, role: Role, order: Omit<CallOptions, 'number'>): Agent {
+function mainAgent({ acpCmd, agentCmd, agent }: Options): Pick<Agent, 'adapter' | 'program' | 'command'> {
+  if (acpCmd) return { adapter: acpAgent(acpCmd, Object.values(ADAPTERS)), program: 'sh', command: acpCmd };
+  if (agentCmd) return custom(agentCmd);
+  const name = agent ?? installedAgents()[0];
+  if (!name) throw new UsageError(NO_AGENT);
+  return named(name);
+}
+
+/**
+ * The agent for a call. `--model`, `--effort`, `--agent-arg` and the model that a task names apply to the main agent only.
+ */
+export function agentFor(
+  options: Options,
+  role: Role,
+  order: Omit<CallOptions, 'number'>,
+  taskModel: string | null = null,
+): Agent {
+  const { model = null, effort = null, reviewModel, reviewEffort } = options;
   const reviews = role === 'review' || role === 'judge';
   if (order.fallback && options.fallbackAgent)
-    return { ...named(options.fallbackAgent), model: null, extraArguments: [] };
-  if (reviews && options.reviewAgent && options.reviewAgent !== options.agent) {
-    return { ...named(options.reviewAgent), model: options.reviewModel ?? null, extraArguments: [] };
-  }
-  const name = options.agent ?? installedAgents()[0];
-  const main = options.agentCmd ? custom(options.agentCmd) : name && named(name);
-  if (!main) throw new UsageError(NO_AGENT);
-  const special = reviews ? options.reviewModel : order.strong ? (order.model ?? options.strongModel) : null;
-  return { ...main, model: special ?? options.model ?? null, extraArguments: options.agentArg ?? [] };
+    return { ...named(options.fallbackAgent), model: null, effort: null, extraArguments: [] };
+  if (reviews && options.reviewAgent && options.reviewAgent !== options.agent)
+    return {
+      ...named(options.reviewAgent),
+      model: reviewModel ?? null,
+      effort: reviewEffort ?? null,
+      extraArguments: [],
+    };
+  const main = { ...mainAgent(options), extraArguments: options.agentArg ?? [] };
+  if (reviews) return { ...main, model: reviewModel ?? model, effort: reviewEffort ?? effort };
+  const strong = order.strong ? (order.model ?? options.strongModel) : null;
+  return { ...main, model: strong ?? taskModel ?? model, effort };
 }

@@ -15,18 +15,26 @@ export class OutputMonitor {
   private readonly stdout: string;
   private readonly lines: LineReader;
   private readonly readEvent: ((event: Json) => void) | undefined;
+  private usageLines: LineReader | null = null;
+  private readonly readUsage: ((line: string) => void) | undefined;
   private actionCount = 0;
   private peeked = { at: performance.now(), size: 0 };
 
   /** `onAction` gets each thing that the agent does, with a key that is the same when the output is read again. */
   constructor(
     private readonly adapter: Adapter,
-    directory: string,
+    private readonly directory: string,
     private readonly onAction: (key: string, text: string) => void,
   ) {
     this.stdout = join(directory, 'stdout');
     this.lines = new LineReader(this.stdout);
     this.readEvent = adapter.reader?.(this.output);
+    this.readUsage = adapter.usageLog?.reader(this.output);
+  }
+
+  /** Grows whenever the agent prints anything. */
+  get bytesPrinted(): number {
+    return sizeOf(this.stdout) + sizeOf(join(this.directory, 'stderr'));
   }
 
   /** Reads up to `chunks` MiB of new output. */
@@ -34,10 +42,19 @@ export class OutputMonitor {
     if (!this.readEvent) return this.reportLatestLine();
     for (let read = 0; read < chunks; read++) {
       const lines = this.lines.next();
-      if (!lines) return;
-      for (const text of lines) this.read(text);
+      // The log is read between taking the events and parsing them, so it is never behind the final totals in them.
+      const usage = this.nextUsage();
+      if (!lines && !usage) return;
+      for (const text of usage ?? []) this.readUsage?.(text);
+      for (const text of lines ?? []) this.read(text);
       await yieldToOthers();
     }
+  }
+
+  private nextUsage(): string[] | null {
+    const file = !this.usageLines && this.adapter.usageLog?.find(this.output, join(this.directory, 'stderr'));
+    if (file) this.usageLines = new LineReader(file);
+    return this.usageLines?.next() ?? null;
   }
 
   async readToEnd(exitCode: number | null): Promise<void> {

@@ -10,11 +10,15 @@ export const opencode: Adapter = {
   install: 'npm install -g opencode-ai',
   login: LOGIN,
   reads: ['.local/share/opencode/auth.json', '.config/opencode/opencode.json', '.config/opencode/opencode.jsonc'],
+  variables: /^OPENCODE_|_API_(KEY|BASE)$|^(ANTHROPIC|OPENAI)_BASE_URL$/,
   cost: 'reported',
   capsCalls: true,
   mcp: true,
+  efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
+  // It has no last event. A step that stops may be the summary of a full context, after which it goes on.
+  exitGraceMs: 30_000,
 
-  invoke({ access, model, permissions, dangerous, mcp }) {
+  invoke({ access, model, effort, permissions, dangerous, mcp }) {
     const bypass = dangerous && access !== 'read';
     const rules = (prefixes: string[], decision: string): string[][] =>
       prefixes.flatMap((prefix) => [prefix, `${prefix} *`]).map((pattern) => [pattern, decision]);
@@ -29,7 +33,14 @@ export const opencode: Adapter = {
     const servers = Object.entries(mcp?.servers ?? {}).map(([name, server]) => [name, toServer(server)]);
     const config = { ...parseJsonObject(process.env.OPENCODE_CONFIG_CONTENT ?? ''), mcp: Object.fromEntries(servers) };
     return {
-      args: ['run', '--format', 'json', ...flag('--model', model), ...(bypass ? ['--auto'] : [])],
+      args: [
+        'run',
+        '--format',
+        'json',
+        ...flag('--model', model),
+        ...flag('--variant', effort),
+        ...(bypass ? ['--auto'] : []),
+      ],
       env: {
         ...(bypass ? {} : { OPENCODE_PERMISSION: JSON.stringify(permission) }),
         ...(mcp ? { OPENCODE_CONFIG_CONTENT: JSON.stringify(config) } : {}),
@@ -39,6 +50,8 @@ export const opencode: Adapter = {
 
   reader: (output) => (event) => {
     const { part, error } = event;
+    output.isMetered = true;
+    if (event.type === 'step_start') output.finished = false;
     if (event.type === 'text') output.message = String(part?.text);
     if (event.type === 'error')
       output.fault = classifyFault(error?.data?.statusCode, `${error?.name}: ${error?.data?.message ?? ''}`, LOGIN);

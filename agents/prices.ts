@@ -19,6 +19,14 @@ const table = z
 
 export type Price = z.output<typeof price>;
 
+/** For a model that has no price, where its calls must be counted: the dearest model in ordinary use. */
+export const CAUTIOUS_PRICE: Price = { input: 10, cacheRead: 1, cacheWrite: 12.5, output: 50 };
+
+/** The tokens in a text of this length, reckoned on the high side. */
+export function tokensIn(characters: number): number {
+  return Math.ceil(characters / 3);
+}
+
 export function userPrices(home: string): string {
   return join(home, 'prices.yml');
 }

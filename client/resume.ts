@@ -3,9 +3,10 @@ import { messageOf, UsageError } from '../core/errors.ts';
 import { parseGiven, parseRemote } from '../core/option-sources.ts';
 import { FIXED_OPTIONS, flagOf, type GivenOptions, mergeOptions, type ParsedOptions } from '../core/options.ts';
 import { isActive, isLive } from '../core/status.ts';
+import { checkAcpAgent, checkAgents } from '../project/agent-checks.ts';
 import { resolveOptions } from '../project/config.ts';
 import { ownedByError } from '../project/create.ts';
-import { checkAgents, checkConfinement, checkWritable } from '../project/preflight.ts';
+import { checkConfinement, checkWritable } from '../project/preflight.ts';
 import { workspaceExists, wrongBranch } from '../store/checkout.ts';
 import { branchOf, type RunDefinition, writeDefinition } from '../store/definition.ts';
 import { loadFacts } from '../store/facts.ts';
@@ -97,6 +98,7 @@ async function reconfigure({ home, definition }: StoredRun, changes: ParsedOptio
   if (definition.ownWorker) {
     checkAgents(home, definition);
     await checkConfinement(home, definition, definition.options);
+    if (changes.acpCmd) await checkAcpAgent(home, definition);
   }
   writeDefinition(home, definition);
 }

@@ -12,6 +12,7 @@ import { resolveGivenPaths } from '../project/locate.ts';
 import { checkWritable } from '../project/preflight.ts';
 import { makeHome, ralphHome, runDirectory } from '../store/home.ts';
 import { lastOwner } from '../store/ownership.ts';
+import { clusterAddress } from '../system/temporal-profile.ts';
 import { endWorker, ensureWorker, externalCluster, launchServer, WORKFLOW_TASK_TIMEOUT_MS } from '../worker/index.ts';
 import { findLocal, type RunRef, refOf } from './runs.ts';
 import { stopAndWait } from './signal.ts';
@@ -94,7 +95,7 @@ export async function submit(input: RemoteInput & { compose?: boolean }): Promis
     staticSummary: `${name} in ${input.workdir}`.slice(0, 180),
   };
   const { withClient } = await import('./temporal.ts');
-  await withClient(process.env.TEMPORAL_ADDRESS || null, (client) =>
+  await withClient(clusterAddress(), (client) =>
     client.workflow.start(compose ? 'composedBuild' : 'ralphLoop', options),
   );
   return { name, workflowId };

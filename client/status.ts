@@ -3,6 +3,7 @@ import type { RunView } from '../core/view.ts';
 import { ralphHome } from '../store/home.ts';
 import { listRuns, type StoredRun, unreadableRuns } from '../store/runs.ts';
 import { isRunning } from '../system/process/identity.ts';
+import { clusterAddress } from '../system/temporal-profile.ts';
 import { readWorker, serverStatus, uiLink } from '../worker/index.ts';
 import { findLocal, noSuchRun, type RunRef } from './runs.ts';
 
@@ -31,7 +32,7 @@ export function localStatus(run: StoredRun, view?: RunView): DetailedStatus {
 
 /** The address for a run that is not on this machine. It throws where there is no server that could know the run. */
 export function remoteAddress(run: RunRef | string): string | null {
-  const address = process.env.TEMPORAL_ADDRESS || null;
+  const address = clusterAddress();
   if (unreadableRuns().some(({ key }) => key.startsWith(workflowIdOf(run)))) throw noSuchRun(run);
   if (address || typeof run !== 'string' || serverStatus(ralphHome()).running) return address;
   throw noSuchRun(run);

@@ -25,7 +25,7 @@ export interface LedgerEntry {
   durationMs: number;
   tokens: Tokens | null;
   costUsd: number | null;
-  /** The cost was worked out from tokens and the price table. */
+  /** The agent did not report the cost. It was worked out from tokens, or where there are none from the duration. */
   estimated: boolean;
 }
 

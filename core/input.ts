@@ -42,6 +42,8 @@ export interface OpenedRun extends Backlog {
   /** A component reports an escalation to its build, which does the waiting. */
   isComponent: boolean;
   searchAttributes: boolean;
+  /** How often the worker's heartbeats are to reach the server. */
+  heartbeatMs?: number;
   needsPlan: boolean;
   /** The run is a `ralph review`. */
   onlyReviews?: boolean;

@@ -4,6 +4,9 @@ import * as is from './option-types.ts';
 export const AGENTS = ['claude', 'codex', 'opencode', 'gemini', 'copilot', 'aider'] as const;
 export type AgentName = (typeof AGENTS)[number];
 
+export const EFFORTS = ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'] as const;
+export type Effort = (typeof EFFORTS)[number];
+
 export interface OptionSpec<T extends z.ZodType = z.ZodType> {
   type: T;
   help: string;
@@ -22,6 +25,7 @@ export interface OptionSpec<T extends z.ZodType = z.ZodType> {
 }
 
 const agent = is.choice(AGENTS);
+const effort = is.choice(EFFORTS);
 const onOrOff = is.choice(['on', 'off']);
 
 /** Every option of a run. Flags, `ralph.yml`, its JSON Schema and the help all come from here. */
@@ -32,8 +36,17 @@ export const OPTIONS = {
   template: { type: is.text, value: 'NAME', flagOnly: true, help: 'take the task from a template' },
   agent: { type: agent, value: 'NAME', help: `${AGENTS.join(', ')} (default: the first on PATH)` },
   agentCmd: { type: is.text, value: 'CMD', env: 'WGM_AGENT', help: 'a custom agent: a shell command that reads stdin' },
+  acpCmd: {
+    type: is.text,
+    value: 'CMD',
+    help: 'an agent that speaks the Agent Client Protocol, such as "gemini --acp"',
+  },
   reviewAgent: { type: agent, value: 'NAME', help: 'another agent for reviews and judging' },
-  fallbackAgent: { type: is.text, value: 'NAME', help: 'an agent, or a command, that works during a usage limit' },
+  fallbackAgent: {
+    type: is.text,
+    value: 'NAME',
+    help: 'an agent, or a command, that works during a usage limit or an outage',
+  },
   agentArg: { type: is.texts, value: 'ARG', repeats: true, help: 'an extra argument for the agent' },
   allowCmd: { type: is.texts, value: 'CMD', repeats: true, help: 'a command the agent may run besides the usual ones' },
   allowInstall: { type: is.toggle, help: "let the agent add dependencies with the project's package manager" },
@@ -41,6 +54,13 @@ export const OPTIONS = {
   model: { type: is.text, value: 'MODEL', env: 'RALPH_MODEL', remote: true, help: "the model (default: the agent's)" },
   strongModel: { type: is.text, value: 'MODEL', remote: true, help: 'the model for stalls and planning' },
   reviewModel: { type: is.text, value: 'MODEL', remote: true, help: 'the model for reviews and judging' },
+  effort: {
+    type: effort,
+    value: 'LEVEL',
+    remote: true,
+    help: "how hard the model thinks, such as low or high (default: the agent's)",
+  },
+  reviewEffort: { type: effort, value: 'LEVEL', remote: true, help: 'the same for reviews and judging' },
   testCmd: { type: is.text, value: 'CMD', help: 'must pass before the run is done (default: detected)' },
   gates: {
     type: is.gates,
@@ -133,6 +153,12 @@ export const OPTIONS = {
   },
   maxDuration: { type: is.duration(1), value: 'D', remote: true, help: 'cap on the duration of the run' },
   agentTimeout: { type: is.duration(1), value: 'D', default: '60m', remote: true, help: 'limit on one agent call' },
+  idleTimeout: {
+    type: is.duration(1),
+    value: 'D',
+    remote: true,
+    help: 'end a call that prints nothing for this long (default: a minute over --check-timeout)',
+  },
   checkTimeout: { type: is.duration(1), value: 'D', default: '20m', remote: true, help: 'limit on one check' },
   rotateAfter: { type: is.duration(1), value: 'D', remote: true, help: 'hand over to a fresh agent after this long' },
   rotateAt: {
@@ -197,7 +223,7 @@ export const OPTIONS = {
   pr: { type: is.choice(['run', 'task']), value: 'EACH', bare: 'run', help: 'open a pull request per run or per task' },
   maxOpenPrs: { type: is.whole(1), value: 'N', default: '3', help: 'open pull requests at which landing comes first' },
   deployWorkflow: { type: is.text, value: 'FILE', help: 'a GitHub workflow whose red run blocks the loop' },
-  notify: { type: is.text, value: 'CMD', help: 'run on every ending and escalation, with JSON on stdin' },
+  notify: { type: is.text, value: 'CMD', help: 'run on every ending, escalation and long outage, with JSON on stdin' },
   private: { type: is.toggle, help: 'take notes, escalations and resumes only from the owner of RALPH_HOME' },
   dryRun: { type: is.toggle, env: 'RALPH_DRY_RUN', help: 'show the tasks, commands and first prompt; run nothing' },
   detach: { type: is.toggle, help: 'return as soon as the run has started' },
@@ -238,12 +264,14 @@ export function flagOf(option: string): string {
   return `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;
 }
 
-/** Later layers win. A layer that names an agent in either way overrides both ways in the layers below. */
+/** The ways to name the main agent. */
+export const AGENT_OPTIONS = ['agent', 'agentCmd', 'acpCmd'] as const;
+
+/** Later layers win. A layer that names an agent in one way overrides every way in the layers below. */
 export function mergeOptions(...layers: ParsedOptions[]): ParsedOptions {
   const merged: ParsedOptions = {};
   for (const layer of layers) {
-    if (layer.agent) delete merged.agentCmd;
-    if (layer.agentCmd) delete merged.agent;
+    if (AGENT_OPTIONS.some((way) => layer[way])) for (const way of AGENT_OPTIONS) delete merged[way];
     Object.assign(merged, layer);
   }
   return merged;

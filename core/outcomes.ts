@@ -28,6 +28,8 @@ export type CallEnd =
   | { kind: 'answered' }
   | { kind: 'rotated'; why: string; changed: boolean }
   | { kind: 'limited'; why: string; resetAt: number | null }
+  /** The provider is down or out of reach. `lastedMs` is how long the CLI itself had been retrying. */
+  | { kind: 'outage'; why: string; lastedMs: number }
   | { kind: 'failed' | 'timeout' | 'fatal' | 'capped' | 'interrupted'; why: string };
 
 export type CallOutcome = CallEnd & Spending;

@@ -7,28 +7,39 @@ import { count } from './text.ts';
 
 const LONGEST_PAUSE_MS = 15 * 60_000;
 const SHORTEST_LIMIT_MS = 1000;
+const SHORTEST_OUTAGE_MS = 100;
+/** After an outage has lasted this long, the person is told. */
+export const LONG_OUTAGE_MS = 15 * 60_000;
 const MAX_ROTATIONS = 10;
 const MAX_IDLE_ROTATIONS = 4;
 
-/** The failures, usage limits and rotations that one request for an answer has met so far. */
+/** The failures, usage limits, outages and rotations that one request for an answer has met so far. */
 export interface Setbacks {
   failures: number;
   limits: number;
   rotations: number;
   idleRotations: number;
+  /** The outage that the latest calls have all met, with the times of its start and of the last call. */
+  outage: { calls: number; since: number; lastAt: number } | null;
 }
 
-export const NO_SETBACKS: Setbacks = { failures: 0, limits: 0, rotations: 0, idleRotations: 0 };
+export const NO_SETBACKS: Setbacks = { failures: 0, limits: 0, rotations: 0, idleRotations: 0, outage: null };
 
 export type Reaction =
   | { kind: 'accept' }
   | { kind: 'retry'; afterMs: number; why: string }
-  | { kind: 'limit'; until: number; why: string }
+  /** The agent is not called again before `until`. `why` names the limit or the outage. */
+  | { kind: 'limit'; cause: 'usage limit' | 'outage'; until: number; why: string }
   | { kind: 'hand-over'; why: string }
   | { kind: 'give-up'; interruption: Omit<Interruption, 'workDone'>; ending: Ending | null };
 
-export function countSetback(setbacks: Setbacks, end: CallEnd): Setbacks {
+export function countSetback(setbacks: Setbacks, end: CallEnd, now: number): Setbacks {
+  const { outage } = setbacks;
   return {
+    outage:
+      end.kind === 'outage'
+        ? { calls: (outage?.calls ?? 0) + 1, since: outage?.since ?? now - end.lastedMs, lastAt: now }
+        : null,
     failures: end.kind === 'failed' ? setbacks.failures + 1 : setbacks.failures,
     limits: end.kind === 'limited' ? setbacks.limits + 1 : setbacks.limits,
     rotations: end.kind === 'rotated' ? setbacks.rotations + 1 : setbacks.rotations,
@@ -48,7 +59,19 @@ export function reactTo(end: CallEnd, setbacks: Setbacks, limits: Limits, now: n
       return giveUp(`${count(setbacks.failures, 'consecutive failure')} of the agent: ${end.why}`, 'escalated');
     case 'limited': {
       const guess = now + backoff(Math.max(limits.retryDelay, SHORTEST_LIMIT_MS), setbacks.limits, random);
-      return { kind: 'limit', until: end.resetAt && end.resetAt > now ? end.resetAt : guess, why: end.why };
+      return {
+        kind: 'limit',
+        cause: 'usage limit',
+        until: end.resetAt && end.resetAt > now ? end.resetAt : guess,
+        why: end.why,
+      };
+    }
+    case 'outage': {
+      const { calls = 1, since = now } = setbacks.outage ?? {};
+      const next = now + backoff(Math.max(limits.retryDelay, SHORTEST_OUTAGE_MS), calls, random);
+      // One more call is made at the moment at which the person would have to be told.
+      const tellAt = since + LONG_OUTAGE_MS;
+      return { kind: 'limit', cause: 'outage', until: tellAt > now ? Math.min(next, tellAt) : next, why: end.why };
     }
     case 'rotated': {
       const idle = setbacks.idleRotations >= MAX_IDLE_ROTATIONS;
@@ -65,6 +88,12 @@ export function reactTo(end: CallEnd, setbacks: Setbacks, limits: Limits, now: n
     case 'interrupted':
       return { kind: 'give-up', interruption: { why: end.why, counts: false }, ending: null };
   }
+}
+
+/** Whether the call that turned `before` into `after` is the first to find that the outage is a long one. */
+export function outageBecameLong(before: Setbacks, after: Setbacks): boolean {
+  const isLong = ({ outage }: Setbacks): boolean => outage !== null && outage.lastAt - outage.since >= LONG_OUTAGE_MS;
+  return isLong(after) && !isLong(before);
 }
 
 function giveUp(reason: string, state: Ending['state']): Reaction {

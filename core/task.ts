@@ -27,6 +27,8 @@ export interface Task extends TaskSummary {
   phase: string | null;
   /** What a pass/fail judge is asked, for a task that no command can check. */
   judge: string | null;
+  /** The model that implements it, in place of `--model`. */
+  model?: string;
   /** The id of the task whose review added this one. */
   followUpOf: string | null;
 }

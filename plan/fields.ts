@@ -2,7 +2,7 @@ import type { Task } from '../core/task.ts';
 import { leadingStatus, type StatusMark } from './marks.ts';
 import type { Line } from './outline.ts';
 
-type FieldName = 'validation' | 'maybeValidation' | 'files' | 'dependsOn' | 'status' | 'judge' | 'followUpOf';
+type FieldName = 'validation' | 'maybeValidation' | 'files' | 'dependsOn' | 'status' | 'judge' | 'model' | 'followUpOf';
 
 const NAMES: [FieldName, RegExp][] = [
   ['validation', /^validation( command)?$/],
@@ -11,6 +11,7 @@ const NAMES: [FieldName, RegExp][] = [
   ['dependsOn', /^(depends ?on|dependencies|deps|blocked by)$/],
   ['status', /^status$/],
   ['judge', /^judge$/],
+  ['model', /^model$/],
   ['followUpOf', /^follow up of$/],
 ];
 
@@ -20,7 +21,7 @@ const INLINE =
   /[\s(|;,—–-]+[*_]{0,2}(validation|files\/areas|depends on)[*_]{0,2}:[*_]{0,2} ?((?:`[^`]+`(?:, )?)+|[^)|;`]+)\)?/gi;
 const NOTHING = /^[*_(]*(none|n\/?a|no|nothing|tbd|todo|manual(ly)?|[-—–])(?![\w./-])/i;
 
-export type Fields = Pick<Task, 'validation' | 'files' | 'dependsOn' | 'judge' | 'followUpOf'> & {
+export type Fields = Pick<Task, 'validation' | 'files' | 'dependsOn' | 'judge' | 'model' | 'followUpOf'> & {
   status: StatusMark | null;
   warnings: string[];
 };
@@ -108,6 +109,7 @@ function applyField(fields: Fields, name: FieldName | undefined, given: string[]
     fields.dependsOn = fields.dependsOn.concat(values.flatMap((value) => value.split(/[,;&+]| and /)));
   if (name === 'followUpOf') fields.followUpOf = first;
   if (name === 'judge') fields.judge = first;
+  if (name === 'model') Object.assign(fields, modelField(first));
   if (name !== 'validation' && name !== 'maybeValidation') return true;
   const judged = /^`?(?:llm[ -](?:as[ -])?)?judge`?(?:$|\s*[:(—–-]\s*)/i.exec(first);
   if (judged) fields.judge = first.slice(judged[0].length) || 'The task is complete as described.';
@@ -117,6 +119,20 @@ function applyField(fields: Fields, name: FieldName | undefined, given: string[]
   const all = [...(fields.validation ? [fields.validation] : []), ...commands];
   fields.validation = all.map((one) => (all.length > 1 && /;|\|\||\n/.test(one) ? `(${one})` : one)).join(' && ');
   return true;
+}
+
+const MODEL_NAME = /^[a-z0-9][\w.:/@+-]*(\[\w+\])?$/i;
+const ALIAS = /^(opus|sonnet|haiku|fable|opusplan|auto|pro|flash|default)(\[\w+\])?$/i;
+
+/**
+ * The field `model`, if the text names one. Plans also say "Model: User" or "Model: `app/models/user.rb`" of their data,
+ * and that stays part of the description.
+ */
+export function modelField(text: string): Pick<Task, 'model'> {
+  const name = text.trim().replace(/^[`*"']+|[`*"'.]+$/g, '');
+  if (ALIAS.test(name)) return { model: name.toLowerCase() };
+  const isFileOrClass = /\.[a-z]{1,6}$|^[A-Z]\w*(::\w+)*$/.test(name) && !/\.gguf$|^[A-Z]+\d/.test(name);
+  return MODEL_NAME.test(name) && name.length <= 200 && !isFileOrClass ? { model: name } : {};
 }
 
 const SPAN = /(?<!`)(`{1,3})(?!`)([\s\S]+?)(?<!`)\1(?!`)/g;

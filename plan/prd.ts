@@ -3,6 +3,7 @@ import { UsageError } from '../core/errors.ts';
 import { newTask } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
 import { withoutPasteMarks } from '../system/disk/user-text.ts';
+import { modelField } from './fields.ts';
 import { MAX_TASKS, type Plan, type PlanTask, type StatusSite } from './model.ts';
 
 const PRIORITY_WORDS = ['critical', 'high', 'medium', 'low'];
@@ -40,6 +41,7 @@ export function readPrd(text: string, file: string): Plan {
       status: /^(true|yes|1)$/.test(said) ? 'done' : 'pending',
       validation: textsOf(member(story, 'validation')).join(' && ') || null,
       judge: textsOf(member(story, 'judge')).join(' ') || null,
+      ...modelField(textsOf(member(story, 'model')).join(' ')),
       files: textsOf(member(story, 'files')),
       dependsOn: textsOf(member(story, 'dependsOn', 'dependencies')),
       description: [

@@ -1,7 +1,15 @@
 import { join, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { gateList } from '../core/option-types.ts';
-import { configSchema, mergeOptions, type Options, type ParsedOptions, withDefaults } from '../core/options.ts';
+import {
+  AGENT_OPTIONS,
+  configSchema,
+  mergeOptions,
+  type Options,
+  type ParsedOptions,
+  withDefaults,
+} from '../core/options.ts';
+import { ralphHome } from '../store/home.ts';
 import { isFile } from '../system/disk/files.ts';
 import { readUserText } from '../system/disk/user-text.ts';
 import { readYaml } from '../system/disk/yaml-file.ts';
@@ -10,7 +18,16 @@ const CONFIG_FILES = ['ralph.yml', 'ralph.yaml'];
 const GATE_FILES = ['wgm.yml', '.wgm/gates.yml'];
 
 export function readConfig(directory: string): ParsedOptions {
-  const file = CONFIG_FILES.map((name) => join(directory, name)).find(isFile);
+  return readOptionsFile(CONFIG_FILES.map((name) => join(directory, name)));
+}
+
+/** A user's own defaults, for every repository. */
+function readUserConfig(): ParsedOptions {
+  return readOptionsFile(['config.yml', 'config.yaml'].map((name) => join(ralphHome(), name)));
+}
+
+function readOptionsFile(candidates: string[]): ParsedOptions {
+  const file = candidates.find(isFile);
   const yaml = file && readYaml(file, Object.keys(configSchema.shape));
   if (!yaml || yaml.value === null) return {};
   if (typeof yaml.value !== 'object' || Array.isArray(yaml.value)) {
@@ -19,9 +36,16 @@ export function readConfig(directory: string): ParsedOptions {
   return yaml.parse(configSchema) as ParsedOptions;
 }
 
-/** `given` holds the flags over the environment. They override `ralph.yml`, which overrides the defaults. */
+/** `given` holds the flags over the environment. Below them come `ralph.yml`, the user's `config.yml` and the defaults. */
 export function resolveOptions(directory: string, given: ParsedOptions): Options {
-  return withDefaults(mergeOptions(readConfig(directory), given));
+  const [own, above] = [readUserConfig(), mergeOptions(readConfig(directory), given)];
+  const agentIn = (layer: ParsedOptions): string | undefined => AGENT_OPTIONS.map((way) => layer[way]).find(Boolean);
+  // What a user has set beside their usual agent would mean nothing to another.
+  if (agentIn(own) && agentIn(above) && agentIn(own) !== agentIn(above)) {
+    for (const option of ['model', 'strongModel', 'effort', 'agentArg'] as const) delete own[option];
+    if (!own.reviewAgent) for (const option of ['reviewModel', 'reviewEffort'] as const) delete own[option];
+  }
+  return withDefaults(mergeOptions(own, above));
 }
 
 /** Every file that holds, or could come to hold, options or gates. */
@@ -32,10 +56,11 @@ export function configFiles(directory: string, { gates, mcpConfig }: ParsedOptio
 
 /** The gates that the user has given, or null if they have said nothing about gates. */
 export function readGates(directory: string, given: ParsedOptions): string[] | null {
-  const gates = given.gates ?? readConfig(directory).gates;
+  const usualFile = GATE_FILES.map((name) => join(directory, name)).find(isFile);
+  const gates = given.gates ?? readConfig(directory).gates ?? (usualFile ? undefined : readUserConfig().gates);
   if (Array.isArray(gates)) return gates;
   if (gates?.toLowerCase() === 'none' && !isFile(resolve(directory, gates))) return [];
-  const file = gates ? resolve(directory, gates) : GATE_FILES.map((name) => join(directory, name)).find(isFile);
+  const file = gates ? resolve(directory, gates) : usualFile;
   if (!file) return null;
   if (!isFile(file)) {
     throw new UsageError(

@@ -10,8 +10,9 @@ import { Journal } from '../store/journal.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
 import type { StoredRun } from '../store/runs.ts';
 import { isInside } from '../system/disk/paths.ts';
+import { billingNotes, checkAcpAgent, checkAgents } from './agent-checks.ts';
 import { type Draft, describeMode } from './draft.ts';
-import { checkAgents, checkCommands, checkConfinement, checkGit, checkWritable } from './preflight.ts';
+import { checkCommands, checkConfinement, checkGit, checkWritable } from './preflight.ts';
 import { inheritMemories } from './records.ts';
 import { makeShadow } from './shadow.ts';
 import { classifyUncommitted } from './uncommitted.ts';
@@ -24,7 +25,7 @@ import { makeWorktree } from './worktrees.ts';
 export async function createRun(home: string, draft: Draft, whenChecked?: () => Promise<void>): Promise<RunDefinition> {
   const { definition } = draft;
   for (const directory of [definition.workdir, definition.files.logs, home]) checkWritable(directory);
-  checkAgents(home, definition);
+  checkAgents(home, definition, draft.tasks);
   checkCommands(definition, draft.tasks);
   makeHome(home);
   const directory = runDirectory(home, definition.key);
@@ -32,6 +33,7 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
     if (definition.options.worktree && !definition.job.planOnly) {
       await checkGit(definition);
       await checkConfinement(home, definition, { ...definition.options, devcontainer: false });
+      await checkAcpAgent(home, definition);
       await whenChecked?.();
       const worktree = await makeWorktree(
         home,
@@ -56,6 +58,7 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
           ? await classifyUncommitted(definition, last)
           : null;
       definition.foreign = uncommitted?.foreign ?? [];
+      await checkAcpAgent(home, definition);
       await whenChecked?.();
       // The owner file comes first: it counts only once the definition exists, so a crash between the two leaves no
       // owner.
@@ -101,6 +104,7 @@ async function writeRunToDisk(
     ]);
   }
   journal.add('mode', 0, { type: 'section', text: describeMode(definition) });
+  for (const text of billingNotes(definition)) journal.add(`billing/${text}`, 0, { type: 'decision', text });
   for (const note of notes) journal.warn(note);
   return definition;
 }

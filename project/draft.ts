@@ -14,6 +14,7 @@ import { isDirectory, isFile } from '../system/disk/files.ts';
 import { displayPath, realPath } from '../system/disk/paths.ts';
 import { MAX_FILE_BYTES, readUserText } from '../system/disk/user-text.ts';
 import { findRepo, Repo, type RepoInfo } from '../system/git/repo.ts';
+import { clusterAddress } from '../system/temporal-profile.ts';
 import { commandsOf, nothingCanCheck } from './commands.ts';
 import { readBuild, splitPlan } from './compose-file.ts';
 import { resolveOptions } from './config.ts';
@@ -81,7 +82,7 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
     ownWorker: !remote,
     isPrivate: Boolean(options.private),
     canAsk: false,
-    cluster: process.env.TEMPORAL_ADDRESS || null,
+    cluster: clusterAddress(),
     origin,
     originRepo: repo,
     workdir: origin,

@@ -2,9 +2,9 @@ import { homedir } from 'node:os';
 import { basename, join } from 'node:path';
 import { quote } from 'shell-quote';
 import type { Permissions } from '../agents/adapter.ts';
+import { matches } from '../agents/commands.ts';
 import { distinct } from '../core/lists.ts';
 import { rulesFor } from '../core/origins.ts';
-import { escapeRegExp } from '../core/text.ts';
 import type { Attempt } from '../store/attempt.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { allowedPrefixes, simpleCommandsIn } from '../system/shell.ts';
@@ -42,11 +42,6 @@ function ownScripts(folder: Folder): string[] {
     ...(path.includes('/') ? [path] : []),
     ...(path.endsWith('.sh') ? ['sh', 'bash'].flatMap((shell) => [`${shell} ${path}`, `${shell} ./${path}`]) : []),
   ]);
-}
-
-/** Whether a command begins as a rule says. */
-function matches(rule: string, command: string): boolean {
-  return new RegExp(`^${escapeRegExp(rule).replaceAll('\\*', '.*')}( |$)`).test(command);
 }
 
 export interface ProjectPermissions extends Permissions {

@@ -1,21 +1,18 @@
 import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { type Agent, agentFor } from '../agents/index.ts';
-import { readMcp } from '../agents/mcp.ts';
-import { priceOf, userPrices } from '../agents/prices.ts';
 import { UsageError } from '../core/errors.ts';
 import { distinct } from '../core/lists.ts';
-import { AGENTS, type Options } from '../core/options.ts';
-import type { Role } from '../core/outcomes.ts';
+import type { Options } from '../core/options.ts';
 import { isOpen, type Task } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
 import { type Checkout, placeOf } from '../store/checkout.ts';
 import type { RunDefinition } from '../store/definition.ts';
-import { confine } from '../system/confinement.ts';
+import { confine, devcontainerCommand } from '../system/confinement.ts';
 import { isFile } from '../system/disk/files.ts';
 import { lockAdvice, orNull } from '../system/git/git.ts';
 import { clearDeadEngineLock } from '../system/git/locks.ts';
 import { Repo } from '../system/git/repo.ts';
+import { linkRelatively } from '../system/git/worktree.ts';
 import { findProgram } from '../system/process/find.ts';
 import { programsIn } from '../system/shell.ts';
 import { commandsOf, nothingCanCheck, surveyOf } from './commands.ts';
@@ -75,51 +72,6 @@ export async function checkGit({ repo: info, options, job }: RunDefinition): Pro
   }
 }
 
-/** Every agent that the run may call. */
-function agentsOf({ options }: RunDefinition): Agent[] {
-  const order = { strong: false, model: null, fallback: false };
-  const roles: [Role, Partial<typeof order>][] = [
-    ['implement', {}],
-    ['implement', { strong: true }],
-    ['review', {}],
-    ['implement', { fallback: true }],
-  ];
-  return roles.map(([role, change]) => agentFor(options, role, { ...order, ...change }));
-}
-
-export function checkAgents(home: string, definition: RunDefinition): void {
-  const { options } = definition;
-  const mcp = readMcp(definition);
-  for (const { adapter, program, command, model } of agentsOf(definition)) {
-    if (command)
-      checkPrograms(definition, [command], `the agent's command (the built-in agents are ${AGENTS.join(', ')})`);
-    else if (!options.devcontainer && !findProgram(program))
-      throw new UsageError(
-        `${program} is not on PATH. Install it with \`${adapter.install}\`, or choose another --agent.`,
-      );
-    if (mcp && !adapter.mcp)
-      throw new UsageError(
-        `${adapter.name} takes no MCP servers for one call. Leave out --mcp-config, and set them in its own settings if it has any.`,
-      );
-    if (options.maxBudgetUsd && !adapter.capsCalls) {
-      throw new UsageError(
-        `${adapter.name} tells its cost only after a call, so --max-budget-usd cannot be enforced. Use --max-total-cost-usd or --agent-timeout.`,
-      );
-    }
-    const priced = adapter.cost === 'reported' || (adapter.cost === 'tokens' && priceOf(home, model));
-    if (!options.maxTotalCostUsd || priced) continue;
-    const why =
-      adapter.cost === 'none'
-        ? 'reports neither cost nor tokens'
-        : `reports no cost, and ${model ? `the model ${model} has no price` : 'no --model is given to price its tokens by'}`;
-    const fix =
-      adapter.cost === 'none'
-        ? 'Cap --max-iterations or --max-duration instead.'
-        : `Name a model that is priced in ${userPrices(home)}, or leave the cap out.`;
-    throw new UsageError(`${adapter.name} ${why}, so --max-total-cost-usd cannot be enforced. ${fix}`);
-  }
-}
-
 export function checkCommands(definition: RunDefinition, tasks: readonly Task[]): void {
   const { gates, suite } = commandsOf(definition);
   const { build, planOnly } = definition.job;
@@ -137,7 +89,7 @@ export function checkCommands(definition: RunDefinition, tasks: readonly Task[])
   }
 }
 
-function checkPrograms({ options }: RunDefinition, commands: readonly string[], what: string): void {
+export function checkPrograms({ options }: RunDefinition, commands: readonly string[], what: string): void {
   // A container has a PATH of its own.
   if (options.devcontainer) return;
   const found = new Set<string>();
@@ -175,8 +127,9 @@ export async function checkConfinement(home: string, checkout: Checkout, options
       `--devcontainer needs ${join(workdir, '.devcontainer/devcontainer.json')}. Write one, with the agent installed in its image.`,
     );
   }
+  if (checkout.repo.kind === 'worktree') linkRelatively(checkout.repo);
   await requireSuccess(
-    ['devcontainer', 'up', '--workspace-folder', workdir],
+    devcontainerCommand('up', placeOf(home, checkout, options)),
     'The devcontainer did not start',
     'Check that Docker is running.',
   );

@@ -91,7 +91,6 @@ export const factsSchema = z.object({
   evidence: z.record(z.string(), z.enum(EVIDENCE)),
   /** How the final checks went in a fresh checkout, and which commit and commands that was for. */
   freshCheckout: z.object({ of: z.string(), state: z.enum(FRESH_CHECKOUT) }).nullable(),
-  contextWindow: z.number().nullable(),
   /** Judgements of holdout scenarios, by file. */
   scores: z.record(z.string(), judgementSchema.extend({ commit: z.string(), best: z.number() })),
   /** The planning agent's answer, and what was wrong with the one before. */
@@ -150,7 +149,6 @@ export function blankFacts(added: Task[]): Facts {
     acceptsFailures: false,
     evidence: {},
     freshCheckout: null,
-    contextWindow: null,
     scores: {},
     draft: null,
     planned: false,

@@ -24,6 +24,8 @@ export class Journal {
   readonly warnings: Warning[] = [];
   /** The guarded changes that a reviewer has accepted. */
   readonly acceptedChanges: string[] = [];
+  /** What each call that has not ended has cost so far, by its folder. It is kept in memory only. */
+  readonly costsUnderWay = new Map<string, number>();
   private readonly keys = new Set<string>();
   private readonly costs = new Map<string | null, number | null>();
   /** A crash may have left half a line. */

@@ -46,6 +46,7 @@ export const taskSchema = taskSummarySchema.extend({
   dependsOn: z.array(z.string()),
   phase: z.string().nullable(),
   judge: z.string().nullable(),
+  model: z.string().optional(),
   followUpOf: z.string().nullable(),
 }) satisfies z.ZodType<Task>;
 
@@ -113,6 +114,7 @@ export const callEndSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('answered') }),
   z.object({ kind: z.literal('rotated'), why: z.string(), changed: z.boolean() }),
   z.object({ kind: z.literal('limited'), why: z.string(), resetAt: z.number().nullable() }),
+  z.object({ kind: z.literal('outage'), why: z.string(), lastedMs: z.number() }),
   z.object({ kind: z.enum(['failed', 'timeout', 'fatal', 'capped', 'interrupted']), why: z.string() }),
 ]) satisfies z.ZodType<CallEnd>;
 
@@ -228,7 +230,7 @@ export const ledgerEntrySchema = z.object({
   role: roleSchema,
   agent: z.string(),
   model: z.string().nullable(),
-  outcome: z.enum(['answered', 'rotated', 'limited', 'failed', 'timeout', 'fatal', 'capped', 'interrupted']),
+  outcome: z.enum(['answered', 'rotated', 'limited', 'outage', 'failed', 'timeout', 'fatal', 'capped', 'interrupted']),
   exitCode: z.number().nullable(),
   durationMs: z.number(),
   tokens: tokensSchema.nullable(),

@@ -32,6 +32,10 @@ export interface CommandSpec {
   reads?: readonly string[];
   /** Folders outside the workspace that it must write to. */
   writes?: readonly string[];
+  /** The names of the user's own environment variables that it needs. A devcontainer is given no others. */
+  variables?: RegExp;
+  /** The sandbox keeps it from writing to the working tree too. */
+  isReadOnly?: boolean;
   /** It is the engine's own commit, which writes to the git folder and runs the repository's hooks. */
   commits?: boolean;
 }
@@ -67,13 +71,16 @@ export function confine(place: Place, command: CommandSpec): Launch {
   if (place.confinement.kind === 'sandbox')
     return { ...launch, argv: ['bwrap', ...sandboxArguments(place, command), '--', ...command.argv] };
   if (place.confinement.kind === 'none' || command.commits) return { ...launch, argv: command.argv };
-  const passed = Object.entries(command.env ?? {}).flatMap(([name, value]) =>
-    value === undefined ? [] : ['--remote-env', `${name}=${value}`],
-  );
-  return {
-    ...launch,
-    argv: ['devcontainer', 'exec', '--workspace-folder', place.workdir, ...passed, ...command.argv],
-  };
+  const passed = Object.entries(env)
+    .filter(([name, value]) => value !== undefined && (name in (command.env ?? {}) || command.variables?.test(name)))
+    .flatMap(([name, value]) => ['--remote-env', `${name}=${value}`]);
+  return { ...launch, argv: [...devcontainerCommand('exec', place), ...passed, ...command.argv] };
+}
+
+/** In a worktree, git works only if the container also has the repository's own git folder. */
+export function devcontainerCommand(verb: 'up' | 'exec', { workdir, repo }: Place): string[] {
+  const mounts = repo.info.kind === 'worktree' ? ['--mount-git-worktree-common-dir=true'] : [];
+  return ['devcontainer', verb, '--workspace-folder', workdir, ...mounts];
 }
 
 /**
@@ -121,7 +128,8 @@ function sandboxArguments({ repo: { info: repo }, confinement, workdir }: Place,
     ],
     ...hidden.flatMap((path) => ['--tmpfs', path]),
     ...outermost.flatMap((path) => ['--ro-bind-try', path, path]),
-    ...[repo.root, ...(command.writes ?? [])].flatMap((path) => ['--bind', path, path]),
+    ...[command.isReadOnly ? '--ro-bind' : '--bind', repo.root, repo.root],
+    ...(command.writes ?? []).flatMap((path) => ['--bind', path, path]),
     ...gitFolders.flatMap((path) => [git, path, path]),
     ...[repo.hooksDir, join(repo.commonDir, 'config')].flatMap((path) =>
       gitFolders.length > 0 ? ['--ro-bind-try', path, path] : [],

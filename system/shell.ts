@@ -1,4 +1,4 @@
-import { basename, normalize } from 'node:path';
+import { basename, normalize, resolve } from 'node:path';
 import { parse } from 'shell-quote';
 
 /** One simple command within a shell line. */
@@ -64,11 +64,26 @@ export function simpleCommandsIn(command: string): SimpleCommand[] {
   return found;
 }
 
+const SUBSTITUTION = /\$\(((?:[^()]|\([^()]*\))*)\)|`([^`]*)`/g;
+const HERE_DOCUMENT = /<<-?\s*(['"]?)(\w+)\1(.*)\n(?:.*\n)*?\s*\2$/gm;
+
+/** As `simpleCommandsIn`, with the commands inside `$(…)` and `sh -c`, and those that follow a here-document. */
+export function everyCommandIn(command: string): SimpleCommand[] {
+  const line = command.replace(HERE_DOCUMENT, '$3').replaceAll('<<<', '<');
+  const unquoted = line.replace(/"(?:[^"\\]|\\.)*"|'[^']*'/gs, (text) => (text.startsWith("'") ? '' : text));
+  const substituted = [...unquoted.matchAll(SUBSTITUTION)].flatMap(([, a, b]) => everyCommandIn(a ?? b ?? ''));
+  const own = simpleCommandsIn(line).flatMap((one) => {
+    const [shell = '', flags = '', script] = one.words;
+    return /^(ba|da|z)?sh$/.test(basename(shell)) && /^-l?c$/.test(flags) && script ? everyCommandIn(script) : [one];
+  });
+  return [...own, ...substituted];
+}
+
 function tokensOf(command: string): ReturnType<typeof parse> {
   const flat = (command.split('<<')[0] ?? '')
     .replace(/\\\n/g, ' ')
     .replace(/^\s*#.*$/gm, '')
-    .replace(/\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`/g, '$SUBSTITUTED')
+    .replace(SUBSTITUTION, '$SUBSTITUTED')
     .replace(/\n/g, ' ; ');
   try {
     return parse(flat, (name) => `$${name}`);
@@ -98,6 +113,11 @@ export function scriptsIn(command: string): { path: string; feeds: boolean }[] {
     const isPath = script.includes('/') || (script !== words[0] && script !== '');
     return isPath ? [{ path: script.startsWith('/') ? script : normalize(`${directory}/${script}`), feeds }] : [];
   });
+}
+
+/** The same files by their absolute paths, for a line that starts in `directory`. */
+export function scriptFilesOf(command: string, directory: string): string[] {
+  return scriptsIn(command).map(({ path }) => resolve(directory, path));
 }
 
 const GENERAL =

@@ -3,7 +3,7 @@ import { closeSync, mkdirSync, openSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sizeOf } from '../system/disk/files.ts';
-import { MARKER } from '../system/process/end.ts';
+import { NO_MARKERS } from '../system/process/end.ts';
 import { identify, isRunning, type ProcessId, sendSignal } from '../system/process/identity.ts';
 
 const LONGEST_LOG = 5 * 1024 * 1024;
@@ -20,7 +20,7 @@ export function startInBackground(
   const output = openSync(log, 'a');
   const child = spawn(program, args, {
     cwd: dirname(log),
-    env: { ...env, [MARKER]: undefined },
+    env: { ...env, ...NO_MARKERS },
     detached: true,
     stdio: ['ignore', output, output],
   });

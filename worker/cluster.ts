@@ -1,14 +1,20 @@
+import { parseDuration } from '../core/duration.ts';
 import { UsageError } from '../core/errors.ts';
+import { HEARTBEAT_MS } from '../core/heartbeat.ts';
 import { readBytes } from '../system/disk/files.ts';
+import { temporalSettings } from '../system/temporal-profile.ts';
 import { ensureServer, serverStatus } from './server.ts';
 
 export interface Cluster {
   embedded: boolean;
   namespace: string;
+  /** How often a running activity tells the server that it is alive. */
+  heartbeatMs: number;
   /** What both kinds of Temporal connection take. */
   connection: {
     address: string;
     apiKey?: string;
+    metadata?: Record<string, string>;
     tls?:
       | boolean
       | {
@@ -19,8 +25,13 @@ export interface Cluster {
   };
 }
 
-/** The external cluster that the environment names, read as the Temporal CLI reads it. Null if it names none. */
-export function externalCluster(env: NodeJS.ProcessEnv = process.env): Cluster | null {
+/** Temporal Cloud bills each heartbeat that reaches it. */
+const CLOUD = /\.(tmprl\.cloud|temporal\.io)(:\d+)?$/i;
+const CLOUD_HEARTBEAT_MS = 30_000;
+
+/** The external cluster that the environment names, by the Temporal CLI's variables or profiles. Null if it names none. */
+export function externalCluster(given: NodeJS.ProcessEnv = process.env): Cluster | null {
+  const env = temporalSettings(given);
   if (!env.TEMPORAL_ADDRESS) return null;
   const pem = (...names: string[]): Buffer | undefined => {
     for (const name of names) {
@@ -52,25 +63,46 @@ export function externalCluster(env: NodeJS.ProcessEnv = process.env): Cluster |
   return {
     embedded: false,
     namespace: env.TEMPORAL_NAMESPACE || 'default',
-    connection: { address: env.TEMPORAL_ADDRESS, apiKey, tls },
+    heartbeatMs: heartbeatOf(env.TEMPORAL_ADDRESS, env.RALPH_HEARTBEAT),
+    connection: { address: env.TEMPORAL_ADDRESS, apiKey, tls, metadata: headersIn(env) },
   };
+}
+
+function heartbeatOf(address: string, given: string | undefined): number {
+  if (!given) return CLOUD.test(address) ? CLOUD_HEARTBEAT_MS : HEARTBEAT_MS;
+  const ms = parseDuration(given);
+  if (ms !== null && ms >= HEARTBEAT_MS && ms <= 3_600_000) return ms;
+  throw new UsageError(`RALPH_HEARTBEAT is "${given}": expected a duration from ${HEARTBEAT_MS}ms to 1h, such as 30s.`);
+}
+
+function headersIn(env: NodeJS.ProcessEnv): Record<string, string> | undefined {
+  const headers = Object.entries(env).flatMap(([name, value]) => {
+    const header = /^TEMPORAL_GRPC_META_(.+)/.exec(name)?.[1];
+    return header && value ? [[header.toLowerCase().replaceAll('_', '-'), value]] : [];
+  });
+  return headers.length > 0 ? Object.fromEntries(headers) : undefined;
 }
 
 /** The cluster that a run is on. `address` is null for the embedded server, which is started if need be. */
 export async function clusterAt(home: string, address: string | null): Promise<Cluster> {
   if (address === null)
-    return { embedded: true, namespace: 'default', connection: { address: await ensureServer(home) } };
+    return {
+      embedded: true,
+      namespace: 'default',
+      heartbeatMs: HEARTBEAT_MS,
+      connection: { address: await ensureServer(home) },
+    };
   const external = externalCluster();
   if (external) return external;
   throw new UsageError(
-    `This run is on the cluster at ${address}. Set TEMPORAL_ADDRESS and its credentials as they were.`,
+    `This run is on the cluster at ${address}. Set TEMPORAL_ADDRESS and its credentials, or TEMPORAL_PROFILE, as they were.`,
   );
 }
 
 /** The page of the Temporal UI for a workflow, or for all. `TEMPORAL_UI_URL` says where a cluster's UI is. */
 export function uiLink(home: string, external: boolean, workflowId?: string): string | null {
   const base = external ? process.env.TEMPORAL_UI_URL?.replace(/\/$/, '') : serverStatus(home).ui;
-  const namespace = (external && process.env.TEMPORAL_NAMESPACE) || 'default';
+  const namespace = (external && temporalSettings().TEMPORAL_NAMESPACE) || 'default';
   return base
     ? `${base}/namespaces/${namespace}/workflows${workflowId ? `/${encodeURIComponent(workflowId)}` : ''}`
     : null;

@@ -47,6 +47,7 @@ const host = {
   directories: [definition.origin],
   given: {},
   slots: agentSlots(Number.POSITIVE_INFINITY),
+  heartbeatMs: temporal.cluster.heartbeatMs,
   searchAttributes: () => searchAttributes,
 };
 const run = new StoredRun(home, definition);

@@ -1,4 +1,5 @@
-import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf, UsageError } from '../core/errors.ts';
@@ -6,6 +7,13 @@ import { findProgram } from '../system/process/find.ts';
 import { withLock } from '../system/process/lock.ts';
 
 const VERSION = '1.7.0';
+/** The SHA-256 of each of that version's archives. */
+const CHECKSUMS: Record<string, string> = {
+  linux_amd64: '8b5de72e622f4ae062d0d5d948ca398de6212d63b2f25766a1cb810a3dc2d0ed',
+  linux_arm64: 'f78d8cf0353b4e04c9024f11e66eaba372f07efe9956de0f41cf03bd31c302f3',
+  darwin_amd64: 'a289156e464bdbb667a125b5e94abeab98a74814771ea4828731970cab4e907c',
+  darwin_arm64: '88a59ea7b1a51309a873e2a914360865123d5b36528d55f8d7c34c6d79007fda',
+};
 const ANSWER_TIMEOUT_MS = 10_000;
 const DOWNLOAD_TIMEOUT_MS = 600_000;
 
@@ -28,13 +36,13 @@ export function installedTemporal(): string | null {
   throw new UsageError(`RALPH_TEMPORAL_BIN names ${named}, which is not a program. Correct it, or unset it.`);
 }
 
-/** Finds the `temporal` program, or fetches it once: from Temporal's own download, or else from conda-forge. */
+/** Finds the `temporal` program, or fetches it once: from Temporal's release on GitHub, or else from conda-forge. */
 export async function obtainTemporal(say: (text: string) => void): Promise<string> {
   const problems: string[] = [];
   const program =
     installedTemporal() ??
     (await withLock(join(cacheDirectory(), 'install.lock'), async () => {
-      for (const install of [download, fromConda]) {
+      for (const install of [downloadRelease, fromConda]) {
         if (installedTemporal()) break;
         if (problems.length === 0) say(`Fetching the Temporal server into ${cacheDirectory()}. This happens once.`);
         await install().catch((error: unknown) => problems.push(messageOf(error)));
@@ -47,29 +55,29 @@ export async function obtainTemporal(say: (text: string) => void): Promise<strin
   );
 }
 
-/** The same request as the Temporal SDKs make for their own dev server. */
-async function download(): Promise<void> {
-  const query = new URLSearchParams({
-    arch: process.arch === 'x64' ? 'amd64' : process.arch,
-    platform: process.platform,
-    format: 'tar.gz',
-  });
-  const get = async (url: string, timeoutMs: number): Promise<Response> => {
-    const response = await fetch(url, { signal: AbortSignal.timeout(timeoutMs) });
-    if (response.ok) return response;
-    throw new Error(`the download answered ${response.status}`);
-  };
-  const where = await get(`https://temporal.download/cli/v${VERSION}?${query}`, ANSWER_TIMEOUT_MS);
-  const { archiveUrl, fileToExtract } = (await where.json()) as { archiveUrl: string; fileToExtract: string };
-  const scratch = mkdtempSync(join(cacheDirectory(), 'download-'));
+async function downloadRelease(): Promise<void> {
+  const platform = `${process.platform}_${process.arch === 'x64' ? 'amd64' : process.arch}`;
+  const checksum = CHECKSUMS[platform];
+  if (!checksum) throw new Error(`there is no download for ${platform}`);
+  const url = `https://github.com/temporalio/cli/releases/download/v${VERSION}/temporal_cli_${VERSION}_${platform}.tar.gz`;
+  await download(url, checksum, cacheDirectory());
+}
+
+/** Puts the `temporal` of an archive into a folder, but only if the archive has the checksum. */
+export async function download(url: string, checksum: string, folder: string): Promise<void> {
+  const abort = new AbortController();
+  const giveUp = setTimeout(() => abort.abort(), ANSWER_TIMEOUT_MS);
+  const response = await fetch(url, { signal: abort.signal }).finally(() => clearTimeout(giveUp));
+  if (!response.ok) throw new Error(`the download answered ${response.status}`);
+  setTimeout(() => abort.abort(), DOWNLOAD_TIMEOUT_MS).unref();
+  const archive = Buffer.from(await response.arrayBuffer());
+  if (createHash('sha256').update(archive).digest('hex') !== checksum)
+    throw new Error('the download does not have the checksum of the release, so it was not used');
+  const scratch = mkdtempSync(join(folder, 'download-'));
   try {
-    writeFileSync(
-      join(scratch, 'cli.tar.gz'),
-      Buffer.from(await (await get(archiveUrl, DOWNLOAD_TIMEOUT_MS)).arrayBuffer()),
-    );
     const { execa } = await import('execa');
-    await execa('tar', ['-xzf', 'cli.tar.gz', fileToExtract], { cwd: scratch });
-    renameSync(join(scratch, fileToExtract), join(cacheDirectory(), 'temporal'));
+    await execa('tar', ['-xzf', '-', 'temporal'], { cwd: scratch, input: archive });
+    renameSync(join(scratch, 'temporal'), join(folder, 'temporal'));
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }

@@ -14,6 +14,7 @@ import { isDirectory } from '../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../system/disk/json.ts';
 import { realPath } from '../system/disk/paths.ts';
 import { identify, isRunning } from '../system/process/identity.ts';
+import { clusterAddress } from '../system/temporal-profile.ts';
 import { closeWithWorkflow } from './closing.ts';
 import { clusterAt } from './cluster.ts';
 import { readWorker, registerWorker, unregisterWorker } from './registry.ts';
@@ -48,7 +49,7 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
   if (isRunning(readWorker(home, queue)?.process))
     throw new UsageError(`A worker already serves ${directories.join(', ')}.`);
   installRuntime();
-  const address = process.env.TEMPORAL_ADDRESS || null;
+  const address = clusterAddress();
   const temporal = await connectTemporal(await clusterAt(home, address));
   registerWorker(home, { process: identify(process.pid), queue, run: null, embedded: temporal.cluster.embedded });
   let known = await prepareNamespace(temporal);
@@ -67,7 +68,17 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
       .catch((error: unknown) => console.error(`${key} could not be closed: ${messageOf(error)}`))
       .finally(() => watched.delete(key));
   };
-  const host = { home, queue, directories, given, slots: agentSlots(maxAgents), searchAttributes, onRunOpened };
+  const { heartbeatMs } = temporal.cluster;
+  const host = {
+    home,
+    queue,
+    directories,
+    given,
+    slots: agentSlots(maxAgents),
+    heartbeatMs,
+    searchAttributes,
+    onRunOpened,
+  };
   const runs = new OpenRuns(host);
   const activities = createActivities(host, runs);
   // A workflow may have been terminated while this worker was down.

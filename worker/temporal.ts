@@ -55,7 +55,7 @@ export function createWorker(
     taskQueue,
     activities: work.activities,
     workflowBundle: work.workflows ? { codePath: shipped('dist', 'workflows.js') } : undefined,
-    maxHeartbeatThrottleInterval: 400,
+    maxHeartbeatThrottleInterval: cluster.heartbeatMs,
     stickyQueueScheduleToStartTimeout: 1000,
     maxCachedWorkflows: 200,
     // An activity mostly waits, for a process or for one of the agent slots, which are what limits the work.
@@ -70,7 +70,7 @@ export function createWorker(
  * Registers the search attributes, and says whether workflows may set them: setting an unknown one would stall a run.
  * A cluster takes a while to learn of new ones, so there they are used from the next worker on.
  */
-export async function prepareNamespace({ cluster, connection }: TemporalConnection): Promise<boolean> {
+export async function prepareNamespace({ cluster, connection, client }: TemporalConnection): Promise<boolean> {
   const { namespace, embedded } = cluster;
   try {
     const known = (await connection.operatorService.listSearchAttributes({ namespace })).customAttributes ?? {};
@@ -88,6 +88,11 @@ export async function prepareNamespace({ cluster, connection }: TemporalConnecti
     });
     return embedded;
   } catch {
-    return false;
+    // Temporal Cloud refuses the operator service to an API key. A query by the attributes works only if they exist.
+    const query = Object.keys(SEARCH_ATTRIBUTES).map((name) => `${name} IS NOT NULL`);
+    return client.workflow.count(query.join(' AND ')).then(
+      () => true,
+      () => false,
+    );
   }
 }

@@ -3,7 +3,7 @@ import { formatDuration } from '../core/duration.ts';
 import type { OpenedRun } from '../core/input.ts';
 import type { CallOptions, CallOutcome, Interruption, Role, Spending } from '../core/outcomes.ts';
 import { afterMessages, afterResume, costCap, withAnotherAttempt } from '../core/policy.ts';
-import { chooseAgent, countSetback, NO_SETBACKS, reactTo } from '../core/retries.ts';
+import { chooseAgent, countSetback, LONG_OUTAGE_MS, NO_SETBACKS, outageBecameLong, reactTo } from '../core/retries.ts';
 import { initialState, type LoopState, type PendingStep } from '../core/state.ts';
 import { Session } from './session.ts';
 
@@ -85,7 +85,9 @@ export class LoopSession extends Session<LoopState> {
       const order: CallOptions = { number: ++this.calls, strong, model, fallback: agent === 'fallback' };
       const outcome = await this.awaitInterruptibly(this.step, call(order), edits ? order.number : undefined);
       this.setSpending(outcome);
-      setbacks = countSetback(setbacks, outcome);
+      const before = setbacks;
+      setbacks = countSetback(setbacks, outcome, Date.now());
+      if (outcome.kind === 'outage' && outageBecameLong(before, setbacks)) await this.tellOfOutage(outcome.why);
       const reaction = reactTo(outcome, setbacks, this.limits, Date.now(), Math.random());
       switch (reaction.kind) {
         case 'accept':
@@ -98,11 +100,11 @@ export class LoopSession extends Session<LoopState> {
           await this.pause(reaction.afterMs, `retry ${setbacks.failures} of the ${role} call, after: ${reaction.why}`);
           break;
         case 'limit':
-          limit = `usage limit: ${reaction.why}`;
+          limit = `${reaction.cause}: ${reaction.why}`;
           this.state = { ...this.state, limitedUntil: { ...this.state.limitedUntil, [agent]: reaction.until } };
           if (chooseAgent(role, this.state, this.limits, Date.now()) === 'fallback') {
             await this.logDecision(
-              `usage limit: the fallback agent works for ${formatDuration(reaction.until - Date.now())}`,
+              `${reaction.cause}: the fallback agent works for ${formatDuration(reaction.until - Date.now())}`,
             );
           }
           break;
@@ -130,6 +132,12 @@ export class LoopSession extends Session<LoopState> {
       return outcome.kind === 'failed' || outcome.kind === 'fatal' ? { ...outcome, kind: 'answered' } : outcome;
     };
     return this.callUntilAnswered(role, once, strong);
+  }
+
+  private async tellOfOutage(why: string): Promise<void> {
+    const reason = `outage: the agent's provider has been failing for ${formatDuration(LONG_OUTAGE_MS)}, and the run goes on waiting for it (${why})`;
+    const { tasks: _tasks, ...brief } = this.status;
+    await this.activities('Tell of the outage').alert(this.step, { ...brief, state: 'waiting', reason });
   }
 
   private reasonNotToCall(waited: boolean): CallInterruption | null {

@@ -121,7 +121,7 @@ export abstract class Session<State extends LoopState | BuildState> {
   }
 
   activities(summary: string): Activities {
-    return activitiesOn(this.queue, oneLine(summary, 120));
+    return activitiesOn(this.queue, oneLine(summary, 120), this.opened?.heartbeatMs);
   }
 
   /**

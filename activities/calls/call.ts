@@ -1,31 +1,27 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Access, ParsedOutput, Permissions } from '../../agents/adapter.ts';
+import type { Access, ObjectSchema, Permissions } from '../../agents/adapter.ts';
 import { type Agent, agentFor } from '../../agents/index.ts';
 import { OutputMonitor } from '../../agents/monitor.ts';
-import { estimate, type Price, priceOf } from '../../agents/prices.ts';
 import type { LedgerEntry } from '../../core/events.ts';
-import type { Options } from '../../core/options.ts';
 import type { CallEnd, CallOptions, Role } from '../../core/outcomes.ts';
 import { costCap } from '../../core/policy.ts';
 import { oneLine } from '../../core/text.ts';
 import { callEndSchema, ledgerEntrySchema } from '../../store/schemas.ts';
-import { readTail } from '../../system/disk/files.ts';
+import { listDirectory, readTail } from '../../system/disk/files.ts';
 import { FORMAT_VERSION } from '../../system/disk/json.ts';
-import { flushToDisk } from '../../system/disk/write.ts';
-import { type EndCause, runDurably, wasLaunched } from '../../system/process/durable.ts';
+import { flushToDisk, makeIgnoredFolder } from '../../system/disk/write.ts';
+import { type Launch, runDurably, wasLaunched } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
 import { redact } from '../../system/secrets.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import { callEndOf } from './ending.ts';
-import { budgetOf, launchOf } from './launch.ts';
+import { launchOf } from './launch.ts';
+import { CallMeter } from './meter.ts';
+import { CallWatch } from './watch.ts';
 
-const DEFAULT_WINDOW = 200_000;
-const SMALL_WINDOW = 100_000;
-/** How long an agent past its token budget is given to finish by itself. */
-const FINISH_GRACE_MS = 1000;
 const PRIORITIES = { high: 1, normal: 0, low: -1 };
 
 export interface Call {
@@ -34,13 +30,15 @@ export interface Call {
   access: Access;
   /** The id of the task in hand. */
   taskId: string | null;
-  /** The context window that an earlier call reported. */
-  knownWindow: number | null;
+  /** The model that the task asks for. */
+  taskModel?: string;
   /** Without any, it may run no command. */
   permissions?: Permissions;
   prompt(): string | Promise<string>;
   /** The call is about a holdout scenario, so nothing of it goes into the workspace's logs. */
   secret?: boolean;
+  /** The form of the final message, for a CLI that can enforce one. */
+  schema?: ObjectSchema;
   /** Says why a final message cannot be used, as when it lacks the verdict. Null if it can. */
   whyUnusable?(message: string): string | null;
 }
@@ -49,12 +47,10 @@ const answerSchema = z.object({
   end: callEndSchema,
   message: z.string(),
   denied: z.array(z.string()),
-  /** The context window that the agent reported. */
-  window: z.number().nullable(),
 });
 export type Answer = z.infer<typeof answerSchema>;
 
-const unanswered = (end: CallEnd): Answer => ({ end, message: '', denied: [], window: null });
+const unanswered = (end: CallEnd): Answer => ({ end, message: '', denied: [] });
 
 export function callName({ order, role }: Pick<Call, 'order' | 'role'>): string {
   return `${order.number}-${role}`;
@@ -77,7 +73,7 @@ export async function callAgent(
   prepare: () => Promise<string | null>,
 ): Promise<Answer & { lost?: boolean }> {
   const { run } = step;
-  const agent = agentFor(run.options, call.role, call.order);
+  const agent = agentFor(run.options, call.role, call.order, call.taskModel);
   const request = {
     priority: PRIORITIES[run.options.priority],
     givesUp: (): boolean => run.isAbandoned || (!wasLaunched(step.path(name)) && step.isInterrupted()),
@@ -114,25 +110,13 @@ async function launchAndWait(
       step.emit(`${name}/${key}`, { type: 'activity', text: text.replaceAll(`${workspace.workdir}/`, '') });
   });
   const { output } = monitor;
-  const price = pricing(step, agent, output);
+  const meter = new CallMeter(run, agent, output, directory);
+  const watch = new CallWatch(step, call, agent, monitor, meter);
   step.emit(`${name}/start`, { type: 'calling', role: call.role, agent: agent.adapter.name, model: agent.model });
   if (prompt) log('prompt.txt', prompt);
-  let fullSince: number | null = null;
-  const finished = await runDurably(directory, () => launchOf(step, workspace, call, agent, { prompt, directory }), {
-    timeoutMs: run.options.agentTimeout,
-    async poll(awakeMs): Promise<EndCause | null> {
-      run.throwIfAbandoned();
-      await monitor.catchUp(8);
-      if (step.isInterrupted()) return 'halt';
-      if (output.finished) return null;
-      if (step.isInterrupted(call.order.number)) return 'rotate';
-      if ((output.costUsd ?? 0) > (budgetOf(step) ?? Number.POSITIVE_INFINITY)) return 'budget';
-      const edits = call.role === 'implement' || call.role === 'reflect';
-      if (edits && output.context > 0 && output.context >= tokenBudget(run.options, call, output, price()))
-        fullSince ??= awakeMs;
-      return fullSince !== null && awakeMs - fullSince >= FINISH_GRACE_MS ? 'context' : null;
-    },
-  });
+  const launch = (): Launch => launchOf(step, workspace, call, agent, { prompt, directory });
+  const finished = await runDurably(directory, launch, watch).finally(() => meter.close());
+  ignoreCaches(agent, workspace);
   const { answer, entry } = await step.once(
     `${name}.result`,
     z.object({ entry: ledgerEntrySchema, answer: answerSchema }),
@@ -142,17 +126,11 @@ async function launchAndWait(
       await monitor.readToEnd(finished.exitCode);
       output.message = redact(output.message);
       output.denied = output.denied.map(redact);
-      if (output.fault) output.fault.why = redact(output.fault.why);
-      const rates = output.costUsd === null && output.tokens ? price() : null;
-      const costUsd = rates && output.tokens ? estimate(output.tokens, rates) : output.costUsd;
-      const end = callEndOf(
-        step,
-        call,
-        finished,
-        output,
-        costUsd,
-        oneLine(redact(readTail(join(directory, 'stderr'), 4000)).slice(-400), 400),
-      );
+      for (const warning of output.warnings) run.warn(redact(warning));
+      meter.rememberWindow();
+      const { costUsd, estimated } = meter.charge(finished);
+      const stderr = oneLine(redact(complaintsIn(join(directory, 'stderr'))).slice(-400), 400);
+      const end = callEndOf(step, call, { agent, finished, output, costUsd, stderr });
       const entry: LedgerEntry = {
         version: FORMAT_VERSION,
         id: `${run.definition.key}/${step.serial}/${name}`,
@@ -169,31 +147,29 @@ async function launchAndWait(
         durationMs: finished.durationMs,
         tokens: output.tokens,
         costUsd,
-        estimated: rates !== null,
+        estimated,
       };
       return {
         entry,
-        answer: { end, message: output.message, denied: output.denied.slice(0, 10), window: output.contextWindow },
+        answer: { end, message: output.message, denied: output.denied.slice(0, 10) },
       };
     },
   );
   const why = 'why' in answer.end && !call.secret ? answer.end.why : '';
   step.emit(name, { type: 'called', call: entry, why });
+  meter.warnIfCapIsPassed();
   log('log', `${trimOutput(join(directory, 'stdout'))}${trimOutput(join(directory, 'stderr'))}`);
   return { ...answer, lost: finished.end === 'lost' };
 }
 
-function pricing({ run }: Step, agent: Agent, output: ParsedOutput): () => Price | null {
-  const known = new Map<string | null, Price | null>();
-  return () => {
-    const model = output.model ?? agent.model;
-    if (!known.has(model)) known.set(model, priceOf(run.home, model) ?? priceOf(run.home, agent.model));
-    return known.get(model) ?? null;
-  };
+/** The end of what a CLI wrote to stderr, without the lines in which Codex logs its requests. */
+function complaintsIn(file: string): string {
+  return readTail(file, 16_000).replace(/^.* (codex_otel\.|app\.version=).*\n/gm, '');
 }
 
-function tokenBudget(options: Options, call: Call, output: ParsedOutput, price: Price | null): number {
-  const window =
-    options.contextWindow ?? output.contextWindow ?? call.knownWindow ?? price?.contextWindow ?? DEFAULT_WINDOW;
-  return window * (options.rotateAt ?? (window < SMALL_WINDOW ? 0.35 : 0.5));
+/** Keeps a CLI's own cache out of the commits and out of `git status`. */
+function ignoreCaches({ adapter: { caches } }: Agent, { repo: { info } }: Workspace): void {
+  for (const name of caches ? listDirectory(info.root) : []) {
+    if (caches?.test(name)) makeIgnoredFolder(join(info.root, name));
+  }
 }

@@ -1,21 +1,26 @@
-import type { ParsedOutput } from '../../agents/adapter.ts';
+import type { Fault, ParsedOutput } from '../../agents/adapter.ts';
+import type { Agent } from '../../agents/index.ts';
 import { formatDuration } from '../../core/duration.ts';
 import type { CallEnd } from '../../core/outcomes.ts';
 import { dollars, oneLine } from '../../core/text.ts';
 import type { ProcessResult } from '../../system/process/durable.ts';
+import { redact } from '../../system/secrets.ts';
 import type { Step } from '../step/step.ts';
 import type { Call } from './call.ts';
+import { idleLimitOf, RETRYING_MS } from './watch.ts';
+
+interface EndedCall {
+  agent: Agent;
+  finished: ProcessResult;
+  output: ParsedOutput;
+  costUsd: number | null;
+  stderr: string;
+}
 
 /** The outcome of a call, from how its process ended and what it printed. */
-export function callEndOf(
-  step: Step,
-  call: Call,
-  finished: ProcessResult,
-  output: ParsedOutput,
-  costUsd: number | null,
-  stderr: string,
-): CallEnd {
-  const { agentTimeout, rotateAfter = 0, maxBudgetUsd, maxTotalCostUsd } = step.run.options;
+export function callEndOf(step: Step, call: Call, { agent, finished, output, costUsd, stderr }: EndedCall): CallEnd {
+  const { options } = step.run;
+  const { agentTimeout, rotateAfter = 0, maxBudgetUsd, maxTotalCostUsd } = options;
   switch (finished.end) {
     case 'halt':
       return { kind: 'interrupted', why: 'the agent was interrupted' };
@@ -28,14 +33,31 @@ export function callEndOf(
     case 'context':
       return { kind: 'rotated', why: `the context holds ${output.context} tokens (--rotate-at)`, changed: false };
     case 'budget':
-      return { kind: 'capped', why: `a call passed its cap on cost, at ${dollars(costUsd)}` };
+      if (output.finished) break;
+      return {
+        kind: 'capped',
+        why: `a call reached a cap on cost, at ${dollars(costUsd)} (--max-budget-usd or --max-total-cost-usd)`,
+      };
     case 'timeout':
+    case 'idle':
+    case 'retrying': {
       // An agent that gives its final message and then hangs has still answered.
-      if (!output.finished && output.fault?.kind !== 'limited') {
-        return { kind: 'timeout', why: `the agent timed out after ${formatDuration(agentTimeout)} (--agent-timeout)` };
-      }
+      if (output.finished) break;
+      const waitedFor = [output.fault, output.retrying].find(
+        (one) => one?.kind === 'limited' || one?.kind === 'outage',
+      );
+      if (waitedFor) return asCallEnd(waitedFor, finished.end === 'retrying' ? RETRYING_MS : 0);
+      const why =
+        finished.end === 'idle'
+          ? `the agent printed nothing for ${formatDuration(idleLimitOf(options, agent))} (--idle-timeout)`
+          : `the agent timed out after ${formatDuration(agentTimeout)} (--agent-timeout)`;
+      return { kind: 'timeout', why };
+    }
   }
-  if (output.fault) return output.fault;
+  if (output.fault) return asCallEnd(output.fault, 0);
+  // A reviewer has the diff in its prompt, and can do without commands.
+  if (output.whyNoCommands && call.access !== 'read') return { kind: 'fatal', why: output.whyNoCommands };
+  if (output.whyNoCommands) step.run.warn(output.whyNoCommands);
   if (finished.end === 'exited' && finished.exitCode !== 0) {
     return {
       kind: 'failed',
@@ -58,4 +80,10 @@ export function callEndOf(
   }
   const whyUnusable = call.whyUnusable?.(output.message);
   return whyUnusable ? { kind: 'failed', why: whyUnusable } : { kind: 'answered' };
+}
+
+function asCallEnd(fault: Fault, lastedMs: number): CallEnd {
+  const why = redact(fault.why);
+  if (fault.kind === 'limited') return { ...fault, why };
+  return fault.kind === 'outage' ? { kind: 'outage', why, lastedMs } : { kind: fault.kind, why };
 }

@@ -1,13 +1,14 @@
-import { rmSync } from 'node:fs';
+import { copyFileSync, rmSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { NO_COMMANDS } from '../../agents/adapter.ts';
 import type { Agent } from '../../agents/index.ts';
 import { readMcp } from '../../agents/mcp.ts';
+import { recordFiles } from '../../store/files.ts';
 import { confine } from '../../system/confinement.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
 import { agentGitEnvironment } from '../../system/git/agent-marks.ts';
 import type { Launch } from '../../system/process/durable.ts';
-import { scriptsIn } from '../../system/shell.ts';
+import { scriptFilesOf } from '../../system/shell.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import type { Call } from './call.ts';
@@ -22,38 +23,53 @@ export function launchOf(
   { prompt, directory }: { prompt: string; directory: string },
 ): Launch {
   const { definition, options, files } = step.run;
+  const { workdir, repo, confinement } = workspace;
+  const inWorkspace = (path: string): string => (options.devcontainer ? relative(workdir, path) : path);
+  makeIgnoredFolder(files.scratch);
   const mcp = agent.adapter.mcp ? readMcp(definition) : null;
+  // A container sees only the workspace.
+  if (mcp && options.devcontainer) {
+    copyFileSync(mcp.file, join(files.scratch, 'mcp.json'));
+    mcp.file = inWorkspace(join(files.scratch, 'mcp.json'));
+  }
   const {
     args,
     env,
     files: needed = {},
+    startedBy = [],
   } = agent.adapter.invoke({
     access: call.access,
     model: agent.model,
+    effort: agent.effort,
+    schema: call.schema ?? null,
     permissions: call.permissions ?? NO_COMMANDS,
     dangerous: Boolean(options.allowDangerous),
     budgetUsd: budgetOf(step),
     mcp,
     hidden: files.scenarios,
-    scratch: files.scratch,
+    scratch: inWorkspace(files.scratch),
+    workdir,
+    gitRoot: repo.info.kind === 'shadow' ? null : repo.info.root,
+    enginesFiles: [
+      ...recordFiles(files).filter((path) => call.role !== 'plan' || path !== files.plan),
+      ...files.configs,
+    ],
+    isConfined: confinement.kind !== 'none',
   });
-  makeIgnoredFolder(files.scratch);
-  for (const [path, text] of Object.entries(needed)) writeAtomically(path, text, { flush: false });
+  for (const [path, text] of Object.entries(needed)) writeAtomically(resolve(workdir, path), text, { flush: false });
   rmSync(manifestFile(files), { force: true });
   // Codex takes its prompt from a final `-`. For a custom agent, extra arguments are the shell's "$@".
   const own =
     args.at(-1) === '-' && !agent.command
       ? [...args.slice(0, -1), ...agent.extraArguments, '-']
       : [...args, ...(agent.command ? ['agent'] : []), ...agent.extraArguments];
-  const inWorkspace = (path: string): string => (options.devcontainer ? relative(workspace.workdir, path) : path);
-  return confine(workspace, {
+  const launch = confine(workspace, {
     argv: [agent.program, ...own],
     stdin: prompt,
-    reads: [
-      ...agent.adapter.reads,
-      ...(mcp ? [mcp.file] : []),
-      ...scriptsIn(agent.command ?? '').map(({ path }) => resolve(workspace.workdir, path)),
-    ],
+    variables: agent.adapter.variables,
+    // Codex has no sandbox of its own inside the engine's, so that one keeps its reviewer from writing.
+    isReadOnly: call.access === 'read' && agent.adapter.name === 'codex',
+    reads: [...agent.adapter.reads, ...(mcp ? [mcp.file] : []), ...scriptFilesOf(agent.command ?? '', workdir)],
     env: {
       ...env,
       ...agentGitEnvironment(gitTraceFile(directory)),
@@ -62,14 +78,16 @@ export function launchOf(
       RALPH_TASK_ID: call.taskId ?? undefined,
       RALPH_COMPONENT: definition.child?.component,
       RALPH_MODEL: agent.model ?? undefined,
+      RALPH_EFFORT: agent.effort ?? undefined,
       RALPH_MANIFEST: inWorkspace(manifestFile(files)),
       RALPH_PLAN: files.plan ? inWorkspace(files.plan) : undefined,
     },
   });
+  return { ...launch, argv: [...startedBy, ...launch.argv] };
 }
 
 /** What this call may cost: its own cap, or what is left of the run's. */
-export function budgetOf({ run }: Step): number | null {
+function budgetOf({ run }: Step): number | null {
   const { maxBudgetUsd = Number.POSITIVE_INFINITY, maxTotalCostUsd = Number.POSITIVE_INFINITY } = run.options;
   const budget = Math.min(maxBudgetUsd, maxTotalCostUsd - (run.spending.sharedCostUsd ?? 0));
   return Number.isFinite(budget) ? Math.max(0.0001, Number(budget.toFixed(4))) : null;

@@ -146,6 +146,7 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
 
 /** Whether the agent's CLI has denied this call every way to write, so that any change during it is a person's. */
 function cannotWrite({ run: { options } }: Step, { role, order, access }: Call): boolean {
-  const { command, extraArguments } = agentFor(options, role, order);
+  const { adapter, command, extraArguments } = agentFor(options, role, order);
+  if (adapter.name === 'codex' && options.devcontainer) return false;
   return access === 'read' && command === null && extraArguments.length === 0 && !options.mcpConfig;
 }

@@ -32,7 +32,7 @@ export function ruleOnPlan(before: Plan, text: string, file: string, ownKeys: re
   const refusals = [
     ...(removed.length > 0 ? [`it deleted or reworded ${ids(removed)} in the plan`] : []),
     ...(altered.length > 0
-      ? [`it rewrote the wording, validation command or files of ${ids(altered)} in the plan`]
+      ? [`it rewrote the wording, validation command, model or files of ${ids(altered)} in the plan`]
       : []),
   ];
   const ticked = before.tasks.filter((task) => task.status !== 'done' && now.get(task.key)?.status === 'done');
@@ -76,8 +76,8 @@ function parseOrNull(text: string, file: string): Plan | null {
 }
 
 function sameDemands(before: PlanTask, after: PlanTask): boolean {
-  const fields = ({ validation, judge, files, followUpOf }: PlanTask): string =>
-    JSON.stringify([validation, judge, files, followUpOf]);
+  const fields = ({ validation, judge, model, files, followUpOf }: PlanTask): string =>
+    JSON.stringify([validation, judge, model, files, followUpOf]);
   if (fields(before) !== fields(after) || before.dependsOn.length !== after.dependsOn.length) return false;
   if (before.description === after.description) return true;
   const words = (text: string): string => text.replace(/\[.?\]/g, '').replace(/[^\p{L}\p{N}]+/gu, '');

@@ -16,18 +16,17 @@ import type { PhaseContext } from './context.ts';
 /** Makes a guarded call about the task in hand, and notes what it left in the tree. */
 export async function callForPhase(
   context: PhaseContext,
-  call: Omit<Call, 'taskId' | 'knownWindow'>,
+  call: Omit<Call, 'taskId' | 'taskModel'>,
 ): Promise<GuardedCall> {
   const { workspace, step, facts } = context;
-  const { attempt, contextWindow } = facts;
+  const { attempt } = facts;
   const guarded = await guardedCall(
     step,
     workspace,
-    { ...call, taskId: attempt?.task.id ?? null, knownWindow: contextWindow },
+    { ...call, taskId: attempt?.task.id ?? null, taskModel: call.access === 'edit' ? attempt?.task.model : undefined },
     facts,
   );
-  const { kept, ignoredSource, manifest, collision, window } = guarded;
-  if (call.access === 'edit') facts.contextWindow = window ?? contextWindow;
+  const { kept, ignoredSource, manifest, collision } = guarded;
   noteTouched(facts, kept);
   const head = facts.head;
   await followCommits(context);

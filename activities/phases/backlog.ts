@@ -4,7 +4,7 @@ import { isOpen, newTask, type Task, type TaskOrigin } from '../../core/task.ts'
 import { commandsOf } from '../../project/commands.ts';
 import type { Facts } from '../../store/facts.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
-import { tooManyPullRequests } from '../records/github.ts';
+import { tooManyPullRequests, unstackPullRequests } from '../records/github.ts';
 import { openFindings, tickFindings } from '../records/reviews.ts';
 import type { PhaseContext } from './context.ts';
 
@@ -56,7 +56,8 @@ export async function addLandingTask(context: PhaseContext): Promise<void> {
   if (facts.added.some((task) => rulesFor(task).landsPullRequests && isOpen(task))) return;
   const jam = await tooManyPullRequests(run);
   if (!jam) return;
-  const description = `${jam}\n\nWith \`gh\`, merge those that are ready, oldest first, and rebase those that are behind (\`gh pr update-branch --rebase\`). Open no new one, and stay on this branch. If merging is not yours to do, escalate.`;
+  await unstackPullRequests(step);
+  const description = `${jam}\n\nWith \`gh\`, merge those that are ready, oldest first, and rebase those that are behind (\`gh pr update-branch --rebase\`). Touch no other. Before a merge, see that the base is not another pull request's branch, and retarget it if it is (\`gh pr edit --base\`). Do not use \`--delete-branch\`. Open no new one, and stay on this branch. If merging is not yours to do, escalate.`;
   addTask(context, {
     origin: 'land',
     key: `land ${step.serial}`,

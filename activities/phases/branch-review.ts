@@ -1,3 +1,4 @@
+import { FINDINGS_SCHEMA } from '../../core/answer-schemas.ts';
 import { readFindings } from '../../core/answers.ts';
 import { INTEGRATION } from '../../core/build.ts';
 import { distinct } from '../../core/lists.ts';
@@ -55,6 +56,7 @@ export async function reviewBranch(context: PhaseContext, order: CallOptions, no
     order,
     access: 'read',
     prompt,
+    schema: FINDINGS_SCHEMA,
     whyUnusable: (message) =>
       readFindings(message) ? null : 'the reviewer gave no verdict, and no verdict is no pass',
   });

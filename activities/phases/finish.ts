@@ -5,7 +5,6 @@ import * as z from 'zod';
 import type { BuildState } from '../../core/build.ts';
 import { subjectOf } from '../../core/commit-message.ts';
 import { messageOf } from '../../core/errors.ts';
-import { NOTIFY_TIMEOUT_MS } from '../../core/options.ts';
 import type { LoopState } from '../../core/state.ts';
 import type { RunStatus } from '../../core/status.ts';
 import { type TaskTable, toTaskSummary } from '../../core/task.ts';
@@ -24,12 +23,12 @@ import { knownFailuresOf } from '../../store/tests.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { removeIfEmpty } from '../../system/disk/remove.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
-import { runDurably } from '../../system/process/durable.ts';
 import { commitThroughHooks } from '../records/commit-hooks.ts';
 import { gatherEvidence, gatherRecords } from '../records/gather.ts';
 import { openPullRequest } from '../records/github.ts';
 import { handoffFor } from '../records/handoff.ts';
 import { choreCommit } from '../records/message.ts';
+import { notify } from '../records/notify.ts';
 import { settleStopFile } from '../records/stop-file.ts';
 import type { PhaseContext } from './context.ts';
 
@@ -83,11 +82,7 @@ export async function finish(
   }
   if (status.state === 'done') await rm(proofBuildOf(run.directory), { recursive: true, force: true });
   if (!definition.child) {
-    await notify(
-      context,
-      { ...status, knownFailures, freshCheckout: facts.freshCheckout?.state ?? null, handoff },
-      key,
-    );
+    await notify(step, { ...status, knownFailures, freshCheckout: facts.freshCheckout?.state ?? null, handoff }, key);
     try {
       makeIgnoredFolder(run.files.logs);
       writeAtomically(
@@ -192,22 +187,4 @@ async function completeRecords(context: PhaseContext, status: RunStatus, key: st
 function removeScratch(folder: string): void {
   rmSync(folder, { recursive: true, force: true });
   removeIfEmpty(dirname(folder));
-}
-
-/** The command is the user's own, and runs outside any sandbox. */
-async function notify(context: PhaseContext, payload: object, key: string): Promise<void> {
-  const { run, step } = context;
-  const { options, definition } = run;
-  if (!options.notify) return;
-  const launch = {
-    argv: ['sh', '-c', options.notify],
-    cwd: definition.origin,
-    env: process.env,
-    stdin: `${JSON.stringify(payload)}\n`,
-  };
-  const { end, exitCode } = await runDurably(step.path(`notify-${key}`), () => launch, {
-    timeoutMs: NOTIFY_TIMEOUT_MS,
-    poll: () => null,
-  });
-  if (exitCode !== 0) run.warn(`the --notify command failed (${end === 'exited' ? `exit ${exitCode}` : end})`);
 }

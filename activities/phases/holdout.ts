@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { stringify } from 'yaml';
+import { JUDGEMENT_SCHEMA } from '../../core/answer-schemas.ts';
 import { readJudgement } from '../../core/answers.ts';
 import { INTEGRATION } from '../../core/build.ts';
 import type { CallOptions, CallOutcome, Scored } from '../../core/outcomes.ts';
@@ -69,6 +70,7 @@ async function askJudge(
     secret,
     permissions: permissionsFor(run.definition, [...commands, ...gates, suite]),
     prompt,
+    schema: JUDGEMENT_SCHEMA,
     whyUnusable: (message) => (readJudgement(message) ? null : 'the judge gave no score'),
   });
   // New files from trying the product are removed. A change to an existing file voids the score.

@@ -34,7 +34,7 @@ export async function open(
   occasion: 'started' | 'continued',
   caps: object,
   key: string,
-): Promise<Omit<OpenedRun, 'searchAttributes'>> {
+): Promise<Omit<OpenedRun, 'searchAttributes' | 'heartbeatMs'>> {
   const { run, step, facts } = context;
   refreshOptions(run, caps);
   const { definition, options } = run;

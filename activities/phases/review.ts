@@ -1,3 +1,4 @@
+import { REVIEW_SCHEMA } from '../../core/answer-schemas.ts';
 import { type Review, readReview } from '../../core/answers.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
@@ -46,6 +47,7 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
     order,
     access: 'read',
     prompt: () => reviewPrompt(context, attempt, findings),
+    schema: REVIEW_SCHEMA,
     whyUnusable: (message) => (readReview(message) ? null : 'the reviewer gave no verdict, and no verdict is no pass'),
   });
   if (call.refusals.length > 0) {

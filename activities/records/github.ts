@@ -2,6 +2,7 @@ import { basename } from 'node:path';
 import * as z from 'zod';
 import { messageOf } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
+import { branchOf } from '../../store/definition.ts';
 import { unconfined } from '../../system/confinement.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { NO_HOOKS, orNull } from '../../system/git/git.ts';
@@ -20,8 +21,12 @@ const pullRequests = z.array(
     title: z.string().default(''),
     url: z.string().default(''),
     headRefName: z.string().default('ralph/'),
+    baseRefName: z.string().default(''),
+    isCrossRepository: z.boolean().default(false),
+    headRepositoryOwner: z.object({ login: z.string().default('') }).nullish(),
   }),
 );
+type PullRequest = z.output<typeof pullRequests>[number];
 const workflowRuns = z.array(z.object({ conclusion: z.string().nullish(), url: z.string().default('') }));
 
 async function gh({ definition }: Run, args: string[]): Promise<string> {
@@ -40,19 +45,34 @@ async function gh({ definition }: Run, args: string[]): Promise<string> {
   return result.stdout;
 }
 
-/** The open pull requests that loops have made, which are those from a `ralph/` branch. */
-async function openPullRequests(run: Run): Promise<z.output<typeof pullRequests>> {
-  const listed = await gh(run, [
-    'pr',
-    'list',
-    '--state',
-    'open',
-    '--limit',
-    '200',
-    '--json',
-    'number,title,url,headRefName',
-  ]);
-  return pullRequests.parse(JSON.parse(listed)).filter(({ headRefName }) => headRefName.startsWith('ralph/'));
+/** Where the run pushes to. `fork` is that repository's owner, if pull requests go to another. */
+async function pushTarget(run: Run): Promise<{ remote: string; fork: string | null }> {
+  const { repo } = run.workspace;
+  const branch = `branch.${run.definition.baseBranch ?? ''}`;
+  const remotes = (await repo.git(['remote'])).split('\n');
+  const settings = [`${branch}.pushRemote`, 'remote.pushDefault', `${branch}.remote`];
+  const chosen = await Promise.all(settings.map((setting) => orNull(repo.git(['config', setting]))));
+  const remote = [...chosen, 'origin', remotes[0]].find((one) => remotes.includes(one ?? '')) ?? '';
+  if (remotes.length < 2) return { remote, fork: null };
+  const owner = /[:/]([^:/]+)\/[^/]+\/?$/.exec(await repo.git(['config', `remote.${remote}.url`]))?.[1];
+  const base = await gh(run, ['repo', 'view', '--json', 'owner', '--jq', '.owner.login']).catch(() => '');
+  return { remote, fork: owner && base && owner.toLowerCase() !== base.toLowerCase() ? owner : null };
+}
+
+/**
+ * The open pull requests that loops have made, oldest first. They come from a `ralph/` branch of the repository that
+ * the run pushes to. Anyone can give a branch of their own fork such a name.
+ */
+async function openPullRequests(run: Run): Promise<PullRequest[]> {
+  const { fork } = await pushTarget(run);
+  const fields = Object.keys(pullRequests.element.shape).join(',');
+  const listed = await gh(run, ['pr', 'list', '--state', 'open', '--limit', '200', '--json', fields]);
+  const isOwn = ({ isCrossRepository, headRepositoryOwner: owner }: PullRequest): boolean =>
+    fork ? owner?.login.toLowerCase() === fork.toLowerCase() : !isCrossRepository;
+  return pullRequests
+    .parse(JSON.parse(listed))
+    .filter((one) => one.headRefName.startsWith('ralph/') && isOwn(one))
+    .sort((a, b) => a.number - b.number);
 }
 
 /** Says why no more pull requests may be opened, or gives null. If GitHub cannot be asked, the work goes on. */
@@ -61,6 +81,31 @@ export async function tooManyPullRequests(run: Run): Promise<string | null> {
   if (!open || open.length < run.options.maxOpenPrs) return null;
   const list = open.slice(0, 30).map(({ number, title, url }) => `- #${number} ${oneLine(title)} ${url}`);
   return `${open.length} pull requests are open, and fewer than ${run.options.maxOpenPrs} may be:\n\n${list.join('\n')}`;
+}
+
+/**
+ * Points each stacked pull request at the branch that its stack stands on. Otherwise, merged after the one below it, it
+ * would land in that one's branch, or be closed when that is deleted.
+ */
+export async function unstackPullRequests(step: Step): Promise<void> {
+  const { run } = step;
+  try {
+    const open = await openPullRequests(run);
+    for (const pull of open.filter(({ baseRefName }) => baseRefName.startsWith('ralph/'))) {
+      const below = open.find(({ headRefName }) => headRefName === pull.baseRefName);
+      const isThisRuns = pull.headRefName.startsWith(branchOf(run.definition));
+      const base = below?.baseRefName ?? (isThisRuns ? run.definition.baseBranch : null);
+      if (!base || base === pull.baseRefName || pull.baseRefName === run.definition.baseBranch) continue;
+      await gh(run, ['pr', 'edit', String(pull.number), '--base', base]);
+      pull.baseRefName = base;
+      step.logDecision(
+        `unstack/${pull.number}`,
+        `pull request #${pull.number} now goes to ${base}, so that it can land`,
+      );
+    }
+  } catch (error) {
+    run.warn(`a stacked pull request could not be retargeted: ${messageOf(error)}`);
+  }
 }
 
 /**
@@ -73,35 +118,20 @@ export async function openPullRequest(
   { branch, previous, title, body }: { branch: string; previous: string | null; title: string; body: string },
 ): Promise<string | null> {
   const { run } = step;
-  const { definition } = run;
-  const { repo } = workspace;
   try {
-    const base = definition.baseBranch ?? '';
-    const remotes = (await repo.git(['remote'])).split('\n');
-    const remote =
-      [await orNull(repo.git(['config', `branch.${base}.remote`])), 'origin', remotes[0]].find((one) =>
-        remotes.includes(one ?? ''),
-      ) ?? '';
+    const base = run.definition.baseBranch ?? '';
+    const { remote, fork } = await pushTarget(run);
     await push(step, workspace, remote, `refs/heads/${branch}`);
     const open = await openPullRequests(run);
-    const stackedOn = open.find(({ headRefName }) => headRefName === previous)?.headRefName;
-    const existing = open.find(({ headRefName }) => headRefName === branch)?.url;
+    // A base must be a branch of the repository itself, so pull requests from a fork cannot be stacked.
+    const below = fork ? undefined : open.find(({ headRefName }) => headRefName === previous);
+    const advice = below
+      ? `\n\nThis is stacked on #${below.number}. Once that is merged, change the base of this one to \`${base}\` before you merge it or delete that branch.`
+      : '';
+    const sides = ['--head', fork ? `${fork}:${branch}` : branch, '--base', below?.headRefName ?? base];
     const url =
-      existing ??
-      oneLine(
-        await gh(run, [
-          'pr',
-          'create',
-          '--head',
-          branch,
-          '--base',
-          stackedOn ?? base,
-          '--title',
-          title,
-          '--body',
-          body,
-        ]),
-      );
+      open.find(({ headRefName }) => headRefName === branch)?.url ??
+      oneLine(await gh(run, ['pr', 'create', ...sides, '--title', title, '--body', `${body}${advice}`]));
     step.logDecision(`pr/${branch}`, `pull request: ${url}`);
     return url;
   } catch (error) {
@@ -115,11 +145,7 @@ export async function deployBlocker(run: Run): Promise<string | null> {
   const workflow = run.options.deployWorkflow && basename(run.options.deployWorkflow);
   if (!workflow) return null;
   try {
-    const runs = workflowRuns.parse(
-      JSON.parse(
-        await gh(run, ['run', 'list', '--workflow', workflow, '--limit', '10', '--json', 'status,conclusion,url']),
-      ),
-    );
+    const runs = await deployRuns(run, workflow);
     const latest = runs.find(({ conclusion }) => conclusion === 'success' || RED.includes(conclusion ?? ''));
     return latest && latest.conclusion !== 'success'
       ? `the deploy workflow ${workflow} is red (${latest.conclusion}): ${latest.url}`
@@ -127,6 +153,21 @@ export async function deployBlocker(run: Run): Promise<string | null> {
   } catch (error) {
     return `the deploy workflow ${workflow} could not be checked: ${messageOf(error)}`;
   }
+}
+
+/** The workflow's latest runs on the branch that the run began on, or if it has none there on the default branch. */
+async function deployRuns(run: Run, workflow: string): Promise<z.output<typeof workflowRuns>> {
+  const on = async (branch: string): Promise<z.output<typeof workflowRuns>> => {
+    const filter = ['--workflow', workflow, '--branch', branch, '--limit', '10'];
+    return workflowRuns.parse(JSON.parse(await gh(run, ['run', 'list', ...filter, '--json', 'status,conclusion,url'])));
+  };
+  const { baseBranch } = run.definition;
+  const own = baseBranch ? await on(baseBranch) : [];
+  if (own.length > 0) return own;
+  const usual = await gh(run, ['repo', 'view', '--json', 'defaultBranchRef', '--jq', '.defaultBranchRef.name']).catch(
+    () => '',
+  );
+  return usual && usual !== baseBranch ? on(usual) : [];
 }
 
 /** Pushes HEAD. The push needs the person's credentials, which the sandbox hides, so there the hook runs by itself first. */

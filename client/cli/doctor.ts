@@ -7,10 +7,11 @@ import type { GivenOptions } from '../../core/options.ts';
 import { isLive } from '../../core/status.ts';
 import { countDone } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
+import { billingNotes, checkAcpAgent, checkAgents } from '../../project/agent-checks.ts';
 import { candidateGates, commandsOf, surveyOf } from '../../project/commands.ts';
 import { ownedByError } from '../../project/create.ts';
 import type { Draft } from '../../project/draft.ts';
-import { checkAgents, checkCommands, checkConfinement, checkGit, checkWritable } from '../../project/preflight.ts';
+import { checkCommands, checkConfinement, checkGit, checkWritable } from '../../project/preflight.ts';
 import { adviceOnCap } from '../../project/rehearsal.ts';
 import { hookManagersIn } from '../../project/survey/hooks.ts';
 import { classifyUncommitted } from '../../project/uncommitted.ts';
@@ -63,7 +64,9 @@ export async function doctor({ json, ...flags }: GivenOptions): Promise<number> 
       (found) => (found ? `can commit in ${definition.repo.root}` : 'no repository here, so nothing is committed'),
     );
     await check('workspace', () => describeWorkspace(home, planned ?? probe, Boolean(inGit)));
-    await check('agent', () => describeAgent(home, probe));
+    const hasAgent = await check('agent', () => describeAgent(home, probe));
+    for (const detail of hasAgent ? billingNotes(definition) : [])
+      findings.push({ part: 'billing', ok: true, warning: true, detail });
     await check('project', () => describeProject(definition));
     const canRun = await check(
       'checks',
@@ -152,7 +155,8 @@ async function describeAgent(home: string, { definition }: Draft): Promise<strin
     model: null,
     fallback: false,
   });
-  if (command) return command;
+  const speaker = await checkAcpAgent(home, definition);
+  if (command) return speaker ? `${command}: ${speaker} speaks ACP` : command;
   const { stdout, stderr, failed } = await execa(program, ['--version'], {
     reject: false,
     stdin: 'ignore',

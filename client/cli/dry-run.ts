@@ -1,5 +1,6 @@
 import { agentFor, installedAgents } from '../../agents/index.ts';
 import { criticalPath, type GraphNode, toMermaid, waves } from '../../core/graph.ts';
+import { AGENT_OPTIONS } from '../../core/options.ts';
 import { readyTasks, toTaskSummary } from '../../core/task.ts';
 import { pinAttempt } from '../../project/attempt.ts';
 import { candidateGates, commandsOf } from '../../project/commands.ts';
@@ -36,7 +37,7 @@ export function dryRun(drafted: Draft): number {
         reflect: false,
         toolchain: permissionsOf(definition, attempt).toolchain,
       });
-  const hasAgent = options.agent || options.agentCmd || installedAgents().length > 0;
+  const hasAgent = AGENT_OPTIONS.some((way) => options[way]) || installedAgents().length > 0;
   const agent = hasAgent ? agentFor(options, 'implement', { strong: false, model: null, fallback: false }) : null;
   const agentName = agent && (agent.command ?? agent.adapter.name);
   const graph = job.build && describeGraph(job.build.components);

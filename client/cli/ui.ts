@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { UsageError } from '../../core/errors.ts';
 import { ralphHome } from '../../store/home.ts';
+import { clusterAddress } from '../../system/temporal-profile.ts';
 import { ensureServer, holdServer, uiLink } from '../../worker/index.ts';
 import { requireLocal } from '../runs.ts';
 import { isTerminal, print } from './output.ts';
@@ -10,7 +11,7 @@ const HOLD_MS = 3_600_000;
 export async function ui(name: string | undefined): Promise<number> {
   const home = ralphHome();
   const definition = name ? requireLocal(name).definition : null;
-  const external = Boolean(definition ? definition.cluster : process.env.TEMPORAL_ADDRESS);
+  const external = Boolean(definition ? definition.cluster : clusterAddress());
   if (!external) {
     await ensureServer(home, (text) => print(text, 'quiet', process.stderr));
     holdServer(home, HOLD_MS);

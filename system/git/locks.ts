@@ -1,10 +1,9 @@
-import { spawnSync } from 'node:child_process';
 import { existsSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../core/errors.ts';
 import { listDirectory, readRange, wasWrittenSince } from '../disk/files.ts';
 import { isInside } from '../disk/paths.ts';
-import { commandLineOf, HAS_PROC, readProc } from '../process/identity.ts';
+import { commandLineOf, HAS_PROC, ps, readProc } from '../process/identity.ts';
 
 /** These can stay running for long, and take no lock. */
 const READS_ONLY = /[\0 ](fsmonitor--daemon|cat-file|daemon|credential\S*|log|diff|show|blame)([\0 ]|$)/;
@@ -12,7 +11,7 @@ const READS_ONLY = /[\0 ](fsmonitor--daemon|cat-file|daemon|credential\S*|log|di
 /** Whether a git command that may hold a lock runs in a folder. Without /proc, one in any folder counts. */
 export function isGitRunningIn(root: string): boolean {
   if (!HAS_PROC) {
-    const commands = spawnSync('ps', ['-axo', 'command='], { encoding: 'utf8' }).stdout?.split('\n') ?? [];
+    const commands = ps(['-A', '-o', 'command=']).split('\n');
     return commands.some((command) => /^(\S*\/)?git /.test(command) && !READS_ONLY.test(command));
   }
   return listDirectory('/proc').some(

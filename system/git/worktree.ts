@@ -1,5 +1,5 @@
-import { constants, cpSync, existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { constants, cpSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { join, relative } from 'node:path';
 import { statOf, walk } from '../disk/files.ts';
 import { isInside, movePath } from '../disk/paths.ts';
 import { withLock } from '../process/lock.ts';
@@ -69,6 +69,11 @@ async function hide(repo: Repo, folder: string): Promise<void> {
   if (tracked.length > 0)
     await repo.git(['update-index', '--skip-worktree', '-z', '--stdin'], { input: `${tracked.join('\0')}\0` });
   rmSync(join(repo.info.root, folder), { recursive: true, force: true });
+}
+
+/** Has a worktree name its git folder by a relative path, which also holds where both are mounted elsewhere. */
+export function linkRelatively({ root, gitDir }: RepoInfo): void {
+  writeFileSync(join(root, '.git'), `gitdir: ${relative(root, gitDir)}\n`);
 }
 
 /** Removes git's note of a worktree whose folder has been deleted. */

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { filesUnder, readText, sizeOf } from '../disk/files.ts';
-import { endProcesses, MARKER } from './end.ts';
+import { endProcesses, markers } from './end.ts';
 import { commandLineOf, HAS_PROC, sendSignal } from './identity.ts';
 import { noteAlive } from './timeline.ts';
 
@@ -33,7 +33,8 @@ export interface Launch {
 }
 
 /** Why the engine ended a process. */
-export type EndCause = 'timeout' | 'flood' | 'halt' | 'rotate' | 'context' | 'budget';
+export type EndCause =
+  'timeout' | 'idle' | 'flood' | 'halt' | 'rotate' | 'context' | 'budget' | 'answered' | 'retrying';
 
 export interface ProcessResult {
   /** `lost` is a process that died with no exit status, as in a reboot. */
@@ -51,7 +52,10 @@ export interface ProcessWatch {
 const GRACE_MS: Record<EndCause, number> = {
   halt: 300,
   flood: 0,
+  answered: 300,
   timeout: 2000,
+  idle: 2000,
+  retrying: 2000,
   budget: 2000,
   rotate: 5000,
   context: 5000,
@@ -119,7 +123,7 @@ function start(directory: string, { argv, cwd, env, stdin }: Launch) {
   if (stdin !== undefined) writeFileSync(join(directory, 'stdin'), stdin);
   const child = spawn('/bin/sh', ['-c', HOLDER, 'ralph-holder', directory, ...argv], {
     cwd,
-    env: { ...env, PWD: cwd, [MARKER]: directory },
+    env: { ...env, PWD: cwd, ...markers(directory) },
     detached: true,
     stdio: 'ignore',
   });

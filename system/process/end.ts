@@ -1,12 +1,23 @@
 import { readdirSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HAS_PROC, readProc, sendSignal } from './identity.ts';
+import { digest } from '../disk/digest.ts';
+import { HAS_PROC, ps, readProc, sendSignal } from './identity.ts';
 
-/** Every process that the engine starts has this variable, and hands it down. Its value is the process's folder. */
-export const MARKER = 'RALPH_PROCESS';
+const MARKER = 'RALPH_PROCESS';
 
 /**
- * Ends a process group, and on Linux also the descendants that left it, such as a daemonised server. They get
+ * Every process that the engine starts has these variables, and hands them down. The first is the process's folder.
+ * The second says the same in plain ASCII, which is all that `ps` prints faithfully.
+ */
+export function markers(directory: string): Record<string, string> {
+  return { [MARKER]: directory, [`${MARKER}_ID`]: digest(directory) };
+}
+
+/** For a process that must outlive the call or check from within which it was started. */
+export const NO_MARKERS = { [MARKER]: undefined, [`${MARKER}_ID`]: undefined };
+
+/**
+ * Ends a process group, and the descendants that left it, such as an agent's commands or a daemonised server. They get
  * SIGTERM, and SIGKILL after the grace period.
  */
 export async function endProcesses(
@@ -15,10 +26,9 @@ export async function endProcesses(
   graceMs: number,
   isYoung = false,
 ): Promise<void> {
-  const targets = (): number[] => {
-    if (HAS_PROC) return descendants(directory, group, isYoung);
-    return group && sendSignal(-group, 0) ? [-group] : [];
-  };
+  const found = new Set<number>();
+  const targets = (): number[] =>
+    HAS_PROC ? descendants(directory, group, isYoung) : descendantsByPs(directory, group, found);
   let left = targets();
   for (const pid of left) sendSignal(pid, 'SIGTERM');
   const deadline = performance.now() + graceMs;
@@ -44,4 +54,27 @@ function descendants(directory: string, group: number | null, isYoung: boolean):
   return readdirSync('/proc')
     .filter((pid) => Number(pid) >= least && (readProc(pid, 'environ').includes(mark) || (groupLives && inGroup(pid))))
     .map(Number);
+}
+
+/**
+ * macOS hides the environment of its own programs, so the children of each process that is found count too. `found`
+ * remembers them, since they get another parent once theirs has ended.
+ */
+function descendantsByPs(directory: string, group: number | null, found: Set<number>): number[] {
+  const withEnvironment = process.platform === 'darwin' ? '-E' : process.platform === 'linux' ? 'e' : '-e';
+  const mark = `${MARKER}_ID=${digest(directory)}`;
+  const rows = ps([withEnvironment, '-A', '-o', 'pid=,ppid=,pgid=,stat=,command='])
+    .split('\n')
+    .flatMap((row) => {
+      const [pid, parent, own, state = 'Z'] = row.trim().split(/\s+/, 4);
+      const isMarked = Number(own) === group || row.includes(mark);
+      return state.startsWith('Z') ? [] : [{ pid: Number(pid), parent: Number(parent), isMarked }];
+    });
+  // Without a working `ps`, the group is all that can be reached.
+  if (rows.length === 0) return group && sendSignal(-group, 0) ? [-group] : [];
+  for (let before = -1; before < found.size; ) {
+    before = found.size;
+    for (const { pid, parent, isMarked } of rows) if (isMarked || found.has(parent)) found.add(pid);
+  }
+  return rows.map(({ pid }) => pid).filter((pid) => found.has(pid));
 }

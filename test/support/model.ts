@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 
 /**
- * A scripted model on loopback that speaks the Anthropic, OpenAI Responses and Gemini streaming protocols.
+ * A scripted model on loopback that speaks the Anthropic, OpenAI Responses and Gemini streaming protocols, and OpenAI's chat completions.
  * `script({ prompt, turn, tools, body })` answers `{ text }`, `{ tool, input }` or `{ status, error }`, with optional
  * `tokens`. `turn` counts the tool results in the conversation so far.
  */
@@ -16,10 +16,14 @@ export async function scriptedModel(script) {
     const asked = { ...protocol.read(body), body };
     requests.push(asked);
     // A request without tools is the CLI's own housekeeping, such as naming the conversation.
-    const reply = asked.tools.length === 0 ? { text: 'ok' } : await script(asked);
+    const reply = asked.tools.length === 0 && protocol !== chat ? { text: 'ok' } : await script(asked);
     if (reply.status) {
       response.writeHead(reply.status, { 'content-type': 'application/json', ...reply.headers });
       return void response.end(JSON.stringify({ type: 'error', error: reply.error }));
+    }
+    if (protocol === chat) {
+      response.writeHead(200, { 'content-type': 'application/json' });
+      return void response.end(JSON.stringify(chat.answer({ tokens: 1000, ...reply }, body.model)));
     }
     response.writeHead(200, { 'content-type': 'text/event-stream' });
     for (const event of protocol.events({ tokens: 1000, ...reply }, `id${requests.length}`, body.model)) {
@@ -83,12 +87,12 @@ const responses = {
     turn: body.input.filter((item) => item.type === 'function_call_output').length,
     tools: (body.tools ?? []).map((tool) => tool.name),
   }),
-  events: ({ text, tool, input, tokens }, id) => [
+  events: ({ text, tool, namespace, input, tokens }, id) => [
     { type: 'response.created', response: { id } },
     {
       type: 'response.output_item.done',
       item: tool
-        ? { type: 'function_call', call_id: id, name: tool, arguments: JSON.stringify(input) }
+        ? { type: 'function_call', call_id: id, name: tool, namespace, arguments: JSON.stringify(input) }
         : { type: 'message', role: 'assistant', id, content: [{ type: 'output_text', text }] },
     },
     {
@@ -121,4 +125,23 @@ const gemini = {
   ],
 };
 
-const protocols = [anthropic, responses, gemini];
+/** As Aider uses it: without tools or streaming. `turn` counts the replies since the prompt. */
+const chat = {
+  path: /\/chat\/completions$/,
+  read: ({ messages }) => ({
+    prompt: textOf(messages.flatMap((message) => partsOf(message.content))),
+    turn: messages
+      .slice(messages.findIndex(({ content }) => /^You (are one|review)/.test(content)))
+      .filter(({ role }) => role === 'assistant').length,
+    tools: [],
+  }),
+  answer: ({ text, tokens }, model) => ({
+    id: 'id',
+    object: 'chat.completion',
+    model,
+    choices: [{ index: 0, message: { role: 'assistant', content: text }, finish_reason: 'stop' }],
+    usage: { prompt_tokens: tokens, completion_tokens: 50, total_tokens: tokens + 50 },
+  }),
+};
+
+const protocols = [anthropic, responses, gemini, chat];

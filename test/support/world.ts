@@ -58,6 +58,14 @@ export async function until(happened) {
 
 export const isAlive = (pid) => commandLineOf(Number(pid)) !== '';
 
+/** The agents, checks and their descendants that a run has started and that still live. */
+export function runProcesses(home, key) {
+  const mark = `RALPH_PROCESS=${join(home, 'runs', key)}/`;
+  return execaSync('ps', [process.platform === 'darwin' ? '-E' : 'e', '-Aww', '-o', 'command='])
+    .stdout.split('\n')
+    .filter((row) => row.includes(mark));
+}
+
 /** A negative id is a process group. */
 export async function killAll(pids) {
   for (const pid of pids.filter(Boolean)) sendSignal(pid, 'SIGKILL');

@@ -1,0 +1,113 @@
+import { join } from 'node:path';
+import { addTokens, type ParsedOutput } from '../../agents/adapter.ts';
+import type { Agent } from '../../agents/index.ts';
+import { CAUTIOUS_PRICE, estimate, type Price, priceOf, tokensIn, userPrices } from '../../agents/prices.ts';
+import { type ModelInUse, rememberedWindow, rememberWindow } from '../../agents/windows.ts';
+import { chargeByTime } from '../../core/cost.ts';
+import type { LedgerEntry } from '../../core/events.ts';
+import { dollars } from '../../core/text.ts';
+import { sizeOf } from '../../system/disk/files.ts';
+import type { ProcessResult } from '../../system/process/durable.ts';
+import type { Run } from '../step/run.ts';
+
+/** For a model that nothing is known of. A guess that is too low would rotate agents that have room to spare. */
+const LARGEST_WINDOW = 1_000_000;
+
+/** What one call costs, while it runs and once it has ended, and how large its model's context window is. */
+export class CallMeter {
+  private readonly known = new Map<string | null, { price: Price | null; window: number | null }>();
+
+  constructor(
+    private readonly run: Run,
+    private readonly agent: Agent,
+    private readonly output: ParsedOutput,
+    private readonly directory: string,
+  ) {}
+
+  get window(): number {
+    return this.run.options.contextWindow ?? this.output.contextWindow ?? this.lookUp().window ?? LARGEST_WINDOW;
+  }
+
+  rememberWindow(): void {
+    if (this.output.contextWindow) rememberWindow(this.run.home, this.model, this.output.contextWindow);
+  }
+
+  /** Whether the call so far has passed its own cap, or with the other calls under way that of the run. */
+  isOverBudget(): boolean {
+    const { run, output, agent } = this;
+    const { maxBudgetUsd = Number.POSITIVE_INFINITY, maxTotalCostUsd = Number.POSITIVE_INFINITY } = run.options;
+    const { costsUnderWay } = run.journal;
+    const price = output.tokens && (this.lookUp().price ?? (agent.adapter.cost === 'tokens' ? CAUTIOUS_PRICE : null));
+    const own = output.costUsd ?? (price && output.tokens ? estimate(output.tokens, price) : 0);
+    costsUnderWay.set(this.directory, own);
+    // A CLI that was given the budget keeps to it by its own prices, but knows nothing of the calls beside it.
+    const keepsBudget = output.costUsd === null && agent.adapter.capsCalls;
+    if (keepsBudget && costsUnderWay.size === 1) return false;
+    const total = [...costsUnderWay.values()].reduce((sum, cost) => sum + cost, run.spending.sharedCostUsd ?? 0);
+    return total > maxTotalCostUsd || (!keepsBudget && own > maxBudgetUsd);
+  }
+
+  close(): void {
+    this.run.journal.costsUnderWay.delete(this.directory);
+  }
+
+  /** The cost of the ended call from the best source: the CLI's own figure, its tokens, or else the time that it took. */
+  charge({ end, exitCode, durationMs }: ProcessResult): Pick<LedgerEntry, 'costUsd' | 'estimated'> {
+    const { run, output, agent } = this;
+    const { maxBudgetUsd, maxTotalCostUsd } = run.options;
+    if (output.costUsd !== null) return { costUsd: output.costUsd, estimated: false };
+    const wasCutShort = !output.finished && (end !== 'exited' || (exitCode ?? 0) > 128) && !output.fault;
+    const hasCap = Boolean(maxBudgetUsd || maxTotalCostUsd);
+    const prompt = { input: tokensIn(sizeOf(join(this.directory, 'stdin'))) };
+    const tokens = output.tokens ?? (wasCutShort && output.isMetered ? addTokens(null, prompt) : null);
+    let costUsd: number | null = null;
+    if (tokens) {
+      const mustCount = hasCap && (wasCutShort || agent.adapter.cost === 'tokens');
+      const price = this.lookUp().price ?? (mustCount ? this.cautiousPrice() : null);
+      costUsd = price && estimate(tokens, price);
+    } else if (wasCutShort && !output.retrying && agent.adapter.cost !== 'none') {
+      const earlier = run.journal.calls.filter((call) => call.agent === agent.adapter.name);
+      costUsd = chargeByTime(durationMs, earlier, run.options);
+      if (costUsd)
+        run.warn(
+          `a call was cut short before it told its cost, and is counted as ${dollars(costUsd)}, by its duration`,
+        );
+    }
+    return { costUsd, estimated: costUsd !== null };
+  }
+
+  /** No call can be stopped in the middle of a request, so the last one may end a little above the cap. */
+  warnIfCapIsPassed(): void {
+    const { options, spending } = this.run;
+    const [spent, cap] = [spending.sharedCostUsd ?? 0, options.maxTotalCostUsd];
+    if (cap && spent > cap)
+      this.run.warn(
+        `the run has cost ${dollars(spent)}, which is above its cap of ${dollars(cap)} (--max-total-cost-usd)`,
+      );
+  }
+
+  private cautiousPrice(): Price {
+    const { input, output } = CAUTIOUS_PRICE;
+    this.run.warn(
+      `${this.output.model ?? this.agent.model ?? 'the model'} has no price, so the cap counts $${input} a million tokens in and $${output} out. Give its price in ${userPrices(this.run.home)}`,
+    );
+    return CAUTIOUS_PRICE;
+  }
+
+  private get model(): ModelInUse {
+    return { agent: this.agent.adapter.name, asked: this.agent.model, reported: this.output.model };
+  }
+
+  /** Reads the tables once for each model that the call reports. */
+  private lookUp(): { price: Price | null; window: number | null } {
+    const { home } = this.run;
+    const { asked, reported } = this.model;
+    let known = this.known.get(reported);
+    if (!known) {
+      const price = priceOf(home, reported) ?? priceOf(home, asked);
+      known = { price, window: rememberedWindow(home, this.model) ?? price?.contextWindow ?? null };
+      this.known.set(reported, known);
+    }
+    return known;
+  }
+}
