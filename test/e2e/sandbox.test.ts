@@ -54,4 +54,30 @@ describe.concurrent('confinement', () => {
       'up\nexec\nexec\nexec\n',
     ]);
   });
+
+  test('a devcontainer gets the API key and the MCP file, and for a worktree the git folder', async () => {
+    const r = repo({ 'PLAN.md': plan(1), '.devcontainer.json': '{}' });
+    r.write({
+      '../mcp.json': '{"mcpServers": {"intel": {"command": "x"}}}',
+      '../bin/devcontainer':
+        '#!/bin/sh\necho $1 $4 >> "$OUT/verbs"; [ $1 = up ] && exit; cd "$3"; shift 4; unset ANTHROPIC_API_KEY OTHER\nwhile [ "$1" = --remote-env ]; do export "$2"; shift 2; done; exec "$@"\n',
+    });
+    Object.assign(r.env, { PATH: `${r.out}/bin:${env.PATH}`, ANTHROPIC_API_KEY: 'made-up', OTHER: 'private' });
+    const look =
+      'echo "$ANTHROPIC_API_KEY,$OTHER,$(grep -c intel "./$RALPH_MCP_CONFIG"),$(cut -c1-11 .git)" > "$OUT/seen"';
+    const result = await r.run(
+      `${look}; work`,
+      '--devcontainer',
+      '--worktree',
+      '--mcp-config',
+      '../mcp.json',
+      '--review',
+      'off',
+    );
+    expect({ state: result.state, seen: r.noted('seen'), verbs: r.noted('verbs') }, result.log).toEqual({
+      state: 'done',
+      seen: 'made-up,,1,gitdir: ../\n',
+      verbs: expect.stringMatching(/^up --mount-git-worktree-common-dir=true\nexec --mount/),
+    });
+  });
 });

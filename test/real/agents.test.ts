@@ -1,8 +1,10 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { filesUnder } from '../../system/disk/files.ts';
-import { installAgents, isReview, RUGGED, SILENCE, TOOLS, withModel } from '../support/agents.ts';
-import { hasSandbox, plan, world } from '../support/world.ts';
+import { installAgents, isReview, RUGGED, SILENCE, TOOLS, useAgent, withModel } from '../support/agents.ts';
+import { scriptedModel } from '../support/model.ts';
+import { hasSandbox, plan, until, world } from '../support/world.ts';
 
 // What is particular to one real CLI, against a scripted model on loopback.
 const { repo } = world();
@@ -11,7 +13,7 @@ beforeAll(installAgents);
 const withClaude = (files, script, work) => withModel(repo(files), 'claude', script, work);
 
 describe.concurrent('claude', () => {
-  const { write, shell } = TOOLS.claude;
+  const { write, shell, delegate } = TOOLS.claude;
   const work = (r) => write(join(r.dir, 'work/T1'), 'done');
 
   test('a denied command is named, and words about limits in the work are no limit', async () => {
@@ -97,6 +99,68 @@ describe.concurrent('claude', () => {
     );
   });
 
+  test('a verdict comes through its schema, and outlasts a subagent and a shell in the background', async () => {
+    const inBackground = (call) => ({ ...call, input: { ...call.input, run_in_background: true } });
+    const script = ({ prompt, turn }, r) => {
+      if (isReview(prompt))
+        return turn === 0
+          ? inBackground(delegate('Look around'))
+          : { tool: 'StructuredOutput', input: { verdict: 'RUGGED', why: 'by the schema' } };
+      if (prompt.includes('Look around')) return { text: '{"verdict": "FRAGILE", "why": "a subagent"}' };
+      return [inBackground(shell('sleep 600')), { tool: 'EnterWorktree', input: {} }, work(r), { text: 'Done.' }][turn];
+    };
+    await withClaude({ 'PLAN.md': plan(1) }, script, async (r, run, model) => {
+      const result = await run('--effort', 'low', '--review-effort', 'high', '--model', 'claude-opus-5-6');
+      expect(result).toMatchObject({
+        state: 'done',
+        iterations: 1,
+        log: expect.stringContaining('RUGGED, by the schema'),
+      });
+      expect(result.log).toContain('bills that key and not a subscription');
+      const effortOf = (reviews) =>
+        model.requests.findLast(({ prompt }) => isReview(prompt) === reviews && prompt.includes('Make part')).body
+          .output_config.effort;
+      expect({ implement: effortOf(false), review: effortOf(true), worktrees: r.has('.claude/worktrees') }).toEqual({
+        implement: 'low',
+        review: 'high',
+        worktrees: false,
+      });
+    });
+  });
+
+  test("a subscription's limit is waited out until its reset", async () => {
+    const reset = Math.floor(Date.now() / 1000) + 7200;
+    const script = () => ({
+      status: 429,
+      headers: { 'anthropic-ratelimit-unified-status': 'rejected', 'anthropic-ratelimit-unified-reset': reset },
+      error: { type: 'rate_limit_error', message: 'no' },
+    });
+    await withClaude({ 'PLAN.md': plan(1) }, script, async (r, run) => {
+      Object.assign(r.env, { ANTHROPIC_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: 'a-made-up-token' });
+      const { name } = await run('--detach');
+      await until(async () => (await r.json('status', name)).state !== 'running');
+      expect((await r.json('status', name)).reason).toContain(
+        `until ${new Date(reset * 1000).toISOString().slice(0, 18)}`,
+      );
+      expect(r.log()).not.toContain('bills that key');
+      await r.ralph('stop');
+    });
+  });
+
+  test("an unknown model's window is not guessed low, and the one that it reports holds for the next run", async () => {
+    const script = ({ prompt, turn }, r) => {
+      if (prompt.includes('Write the handoff')) return { text: 'Only the file is left.' };
+      if (turn === 0) return { ...work(r), tokens: prompt.includes('Only the file is left.') ? 1000 : 120_000 };
+      return sleep(2500, { text: 'Done.' });
+    };
+    for (const outcome of ['answered', 'rotated']) {
+      await withClaude({ 'PLAN.md': plan(1) }, script, async (r, run) => {
+        expect((await run('--review', 'off', '--model', 'house-model')).state).toBe('done');
+        expect(r.ledger()[0].outcome).toBe(outcome);
+      });
+    }
+  });
+
   test('it can review the work of another agent', async () => {
     await withClaude(
       { 'PLAN.md': plan(1) },
@@ -106,6 +170,73 @@ describe.concurrent('claude', () => {
         expect(r.ledger().map(({ agent }) => agent)).toEqual(['custom', 'claude']);
       },
     );
+  });
+});
+
+describe.concurrent('codex', () => {
+  const { write, shell } = TOOLS.codex;
+
+  test('a cap ends a call that never answers, by the tokens of its requests', async () => {
+    const script = () => sleep(300, { ...shell('true'), tokens: 100_000 });
+    await withModel(repo({ 'PLAN.md': plan(1) }), 'codex', script, async (r, run, model) => {
+      expect(await run('--max-total-cost-usd', '0.3')).toMatchObject({ state: 'exhausted' });
+      expect(r.ledger()).toMatchObject([{ outcome: 'capped', estimated: true }]);
+      expect(r.ledger()[0].tokens.input).toBeGreaterThanOrEqual((model.requests.length - 1) * 100_000);
+    });
+  });
+
+  test('its default model is priced under a cap, and a review has its schema and effort', async () => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    const model = await scriptedModel(() => RUGGED);
+    useAgent(r, 'codex', model.url);
+    const flags = ['--review-agent', 'codex', '--review-effort', 'low', '--max-total-cost-usd', '5'];
+    const result = await r.run(`work; echo '{"result": "", "total_cost_usd": 0}'`, ...flags).finally(model.close);
+    expect(result, result.log).toMatchObject({ state: 'done', costUsd: 0.0125 });
+    const { reasoning, text } = model.requests[0].body;
+    expect({ reasoning, schema: text.format.schema }).toMatchObject({
+      reasoning: { effort: 'low' },
+      schema: { additionalProperties: false, required: Object.keys(text.format.schema.properties) },
+    });
+  });
+
+  test.skipIf(!hasSandbox)("in the engine's sandbox its commands run, and its reviewer cannot write", async () => {
+    const script = ({ prompt, turn }, r) =>
+      (isReview(prompt)
+        ? [write(join(r.dir, 'sneaked'), 'x'), RUGGED]
+        : [shell('mkdir work && touch work/T1'), { text: 'Done.' }])[turn];
+    await withModel(repo({ 'PLAN.md': plan(1) }), 'codex', script, async (r, run) => {
+      const result = await run('--sandbox');
+      expect({ ...result, sneaked: r.has('sneaked') }, result.log).toMatchObject({
+        state: 'done',
+        iterations: 1,
+        sneaked: false,
+      });
+    });
+  });
+
+  test.skipIf(!hasSandbox)('where its own sandbox cannot start, the person is told after one call', async () => {
+    const script = ({ turn }) => [shell('mkdir work && touch work/T1'), { text: 'Done.' }][turn];
+    await withModel(repo({ 'PLAN.md': plan(1) }), 'codex', script, async (r, run) => {
+      // As in a container that may make no user namespaces.
+      const confined = `exec bwrap --dev-bind / / --unshare-user --disable-userns --cap-drop ALL ${r.env.RALPH_CODEX_BIN} "$@"`;
+      r.write({ '../codex': `#!/bin/sh\n${confined}\n` });
+      r.env.RALPH_CODEX_BIN = join(r.out, 'codex');
+      const result = await run();
+      expect(result, result.log).toMatchObject({
+        state: 'escalated',
+        reason: expect.stringContaining('cannot start its sandbox'),
+      });
+      expect(r.ledger()).toHaveLength(1);
+    });
+  });
+});
+
+test('an effort that the agent does not take is refused before the run', async () => {
+  const r = repo({ 'PLAN.md': plan(1) });
+  r.env.RALPH_GEMINI_BIN = '/bin/false';
+  expect(await r.json('run', '--agent', 'gemini', '--effort', 'high')).toMatchObject({
+    code: 2,
+    log: expect.stringContaining('gemini does not take the effort "high"'),
   });
 });
 

@@ -1,5 +1,5 @@
 import { beforeAll, expect, test } from 'vitest';
-import { installAgents, TOOLS, useAgent } from '../support/agents.ts';
+import { installAgents, TOOLS, useAgent, withModel } from '../support/agents.ts';
 import { scriptedModel } from '../support/model.ts';
 import { world } from '../support/world.ts';
 
@@ -47,33 +47,24 @@ async function tryCommands(agent, commands, ...flags) {
   const r = repo(FILES);
   r.git('init', '-q', '--bare', '../remote.git');
   r.git('remote', 'add', 'origin', '../remote.git');
-  const model = await scriptedModel(({ turn }) =>
-    commands[turn] ? TOOLS[agent].shell(commands[turn]) : { text: 'I was denied some.' },
-  );
-  const common = [
-    '--agent',
-    agent,
-    '--model',
-    useAgent(r, agent, model.url),
-    '--review',
-    'off',
-    '--test-cmd',
-    'true',
-    '--gates',
-    'none',
-  ];
-  const result = await r.json('run', ...common, '--max-iterations', '1', ...flags).finally(model.close);
+  const { shell } = TOOLS[agent.split(' ')[0]];
+  const script = ({ turn }) => (commands[turn] ? shell(commands[turn]) : { text: 'I was denied some.' });
+  const common = ['--review', 'off', '--test-cmd', 'true', '--gates', 'none', '--max-iterations', '1'];
+  const result = await withModel(r, agent, script, (_, run) => run(...common, ...flags));
   return { result, refused: commands.filter((command) => !COMMANDS[command](r)) };
 }
 
-test.concurrent.for(Object.keys(TOOLS))('%s runs everyday commands, and neither ships nor installs', async (agent) => {
-  const { result, refused } = await tryCommands(agent, Object.keys(COMMANDS));
-  // Codex has no list. Its sandbox stops what needs the network, and these three need none.
-  expect(refused, result.log).toEqual(agent === 'codex' ? [] : REFUSED);
-  if (agent === 'codex') return;
-  expect(result.log).toMatch(/denied `npm run deploy`. Allow it with --allow-cmd "npm run deploy"/);
-  expect(result.log).toMatch(/denied `npm install --offline .\/local`. Allow it with --allow-install/);
-});
+test.concurrent.for([...Object.keys(TOOLS), 'opencode acp'])(
+  '%s runs everyday commands, and neither ships nor installs',
+  async (agent) => {
+    const { result, refused } = await tryCommands(agent, Object.keys(COMMANDS));
+    // Codex has no list. Its sandbox stops what needs the network, and these three need none.
+    expect(refused, result.log).toEqual(agent === 'codex' ? [] : REFUSED);
+    if (agent === 'codex') return;
+    expect(result.log).toMatch(/denied `npm run deploy`. Allow it with --allow-cmd "npm run deploy"/);
+    expect(result.log).toMatch(/denied `npm install --offline .\/local`. Allow it with --allow-install/);
+  },
+);
 
 // The flags change only the engine's lists, so `bench:ordinary` alone tries them on more than one CLI.
 test.concurrent.for(process.env.ALL_REPOSITORIES ? ['claude', 'opencode', 'gemini', 'copilot'] : ['claude'])(

@@ -152,7 +152,7 @@ export async function withModel(r, agent, script, work) {
   const [name, argument] = agent.split(' ');
   const choice = argument ? ['--acp-cmd', `${join(MODULES, '.bin', name)} ${argument}`] : ['--agent', name];
   const flags = [...choice, '--model', useAgent(r, name, model.url), '--retry-delay', '10ms'];
-  await work(r, (...more) => r.json('run', ...flags, ...more), model).finally(model.close);
+  return work(r, (...more) => r.json('run', ...flags, ...more), model).finally(model.close);
 }
 
 export const RUGGED = { text: 'Fine.\n```json\n{"verdict": "RUGGED", "why": "fine"}\n```' };

@@ -16,7 +16,8 @@ export async function scriptedModel(script) {
     const asked = { ...protocol.read(body), body };
     requests.push(asked);
     // A request without tools is the CLI's own housekeeping, such as naming the conversation.
-    const reply = asked.tools.length === 0 && protocol !== chat ? { text: 'ok' } : await script(asked);
+    const reply =
+      asked.tools.length === 0 && !/^You (are one|review)/m.test(asked.prompt) ? { text: 'ok' } : await script(asked);
     if (reply.status) {
       response.writeHead(reply.status, { 'content-type': 'application/json', ...reply.headers });
       return void response.end(JSON.stringify({ type: 'error', error: reply.error }));

@@ -120,7 +120,7 @@ describe('the loop', () => {
           let tally = NO_SETBACKS;
           for (const kind of kinds) {
             const end = { kind, why: '', changed: true, resetAt: null };
-            tally = countSetback(tally, end);
+            tally = countSetback(tally, end, 0);
             const reaction = reactTo(end, tally, limits, 0, 0.5);
             if (kind === 'limited') expect(reaction.until).toBeGreaterThan(0);
             expect(tally.failures + tally.rotations).toBeLessThanOrEqual(15);

@@ -139,6 +139,17 @@ describe.concurrent('timers', () => {
     });
   });
 
+  test('an outage is no failure, and the person is told once when it has lasted 15 minutes', async () => {
+    const down = (lastedMs) => ({ kind: 'outage', why: 'Overloaded', lastedMs, ...FREE });
+    const implement = (_step, { number }) => (number > 4 ? ANSWERED : down(number === 1 ? HOUR / 4 - 250 : 0));
+    await run({ stubs: { implement, alert: () => undefined }, limits: { maxFailures: 1 } }, async (workflow, calls) => {
+      expect(await workflow.result()).toMatchObject({ state: 'done', iterations: 1 });
+      expect(calls('alert').map(([, status]) => status)).toMatchObject([
+        { state: 'waiting', reason: expect.stringMatching(/outage.*15m.*Overloaded/) },
+      ]);
+    });
+  });
+
   test('rotation ends one call, has a handoff written, and goes on in the same iteration', async () => {
     const point = gate();
     const rotated = held(point, { kind: 'rotated', why: 'time', changed: true, ...FREE });

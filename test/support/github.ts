@@ -1,0 +1,86 @@
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+
+/**
+ * A stand-in for GitHub's API, for the real `gh`. It has the repository `team/shop`, and `me/shop` as its fork. `gh` is
+ * set up to send every request to its Unix socket, and git to push to a folder.
+ */
+export async function standInGitHub(r, { pulls = [], runs = [] } = {}) {
+  const server = createServer(async (request, response) => {
+    const chunks = [];
+    for await (const chunk of request) chunks.push(chunk);
+    const url = new URL(request.url, 'http://github.localhost');
+    const answer = url.pathname.endsWith('/graphql')
+      ? { data: graphql(JSON.parse(Buffer.concat(chunks).toString()), pulls) }
+      : rest(url, pulls, runs);
+    response.writeHead(answer ? 200 : 404, { 'content-type': 'application/json' }).end(JSON.stringify(answer ?? {}));
+  });
+  const socket = join(r.out, 'github.sock');
+  await new Promise((resolve) => server.listen(socket, resolve));
+  server.unref();
+  r.write({ '../gh/config.yml': `version: "1"\nhttp_unix_socket: ${socket}\n` });
+  Object.assign(r.env, {
+    GH_CONFIG_DIR: join(r.out, 'gh'),
+    GH_HOST: 'github.localhost',
+    GH_TOKEN: 'a-made-up-token',
+    GH_NO_UPDATE_NOTIFIER: '1',
+    GH_TELEMETRY: 'false',
+  });
+  const addRemote = (name, owner) => {
+    r.git('init', '-q', '--bare', `../${owner}.git`);
+    r.git('remote', 'add', name, `https://github.localhost/${owner}/shop`);
+    r.git('config', `url.${join(r.out, owner)}.git.pushInsteadOf`, `https://github.localhost/${owner}/shop`);
+  };
+  return { pulls, runs, addRemote };
+}
+
+export function pullRequest(number, head, baseRefName, more = {}) {
+  const [headRefName, login = 'team'] = head.split(':').reverse();
+  return {
+    ...{
+      id: String(number),
+      number,
+      title: head,
+      state: 'OPEN',
+      url: `https://github.localhost/team/shop/pull/${number}`,
+    },
+    ...{ headRefName, baseRefName, isCrossRepository: login !== 'team', headRepositoryOwner: { login } },
+    ...more,
+  };
+}
+
+function graphql({ query, variables: { input, ...variables } = {} }, pulls) {
+  const page = (nodes) => ({ repository: { pullRequests: { totalCount: nodes.length, nodes, pageInfo: {} } } });
+  const open = pulls.filter(({ state }) => state === 'OPEN').reverse();
+  switch (/(?:query|mutation) (\w+)/.exec(query)?.[1]) {
+    case 'RepositoryInfo':
+      return {
+        repository: { id: 'R', name: 'shop', owner: { login: variables.owner }, defaultBranchRef: { name: 'main' } },
+      };
+    case 'PullRequestList':
+      return page(open);
+    case 'PullRequestForBranch':
+      return page(open.filter(({ headRefName }) => headRefName === variables.headRefName));
+    case 'PullRequestByNumber':
+      return { repository: { pullRequest: pulls[variables.pr_number - 1] } };
+    case 'PullRequestCreate':
+      pulls.push(pullRequest(pulls.length + 1, input.headRefName, input.baseRefName, { body: input.body }));
+      return { createPullRequest: { pullRequest: pulls.at(-1) } };
+    case 'PullRequestUpdate':
+      pulls[input.pullRequestId - 1].baseRefName = input.baseRefName;
+      return {};
+    default:
+      return {};
+  }
+}
+
+function rest({ pathname, searchParams }, pulls, runs) {
+  const merged = /\/pulls\/(\d+)\/merge$/.exec(pathname)?.[1];
+  if (merged) return Object.assign(pulls[merged - 1], { state: 'MERGED' });
+  if (pathname.endsWith('/workflows/deploy.yml'))
+    return { id: 1, name: 'deploy', path: '.github/workflows/deploy.yml' };
+  if (!pathname.endsWith('/workflows/1/runs')) return null;
+  const branch = searchParams.get('branch');
+  const listed = runs.filter(({ head_branch }) => !branch || head_branch === branch);
+  return { total_count: listed.length, workflow_runs: listed.map((run) => ({ workflow_id: 1, ...run })) };
+}
