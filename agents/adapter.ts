@@ -85,6 +85,8 @@ export interface ParsedOutput {
   retrying: Fault | null;
   /** The CLI tells its tokens request by request, so `tokens` is right even if the call is cut short. */
   isMetered: boolean;
+  /** The cost and tokens are those of an earlier turn, and the CLI will tell this turn's only at its end. */
+  isUsageBehind: boolean;
   /** Why none of the agent's commands could run, if that is so. */
   whyNoCommands: string | null;
   /** The CLI's own id of the conversation. */
@@ -145,6 +147,7 @@ export function blankOutput(): ParsedOutput {
     fault: null,
     retrying: null,
     isMetered: false,
+    isUsageBehind: false,
     whyNoCommands: null,
     session: null,
     warnings: [],

@@ -2,7 +2,7 @@ import { UsageError } from '../core/errors.ts';
 import { AGENTS, type AgentName, type Effort, type Options } from '../core/options.ts';
 import type { CallOptions, Role } from '../core/outcomes.ts';
 import { findProgram } from '../system/process/find.ts';
-import { acpAgent } from './acp/adapter.ts';
+import { acpAgent } from './acp.ts';
 import type { Adapter } from './adapter.ts';
 import { aider } from './aider.ts';
 import { claude } from './claude.ts';

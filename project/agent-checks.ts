@@ -1,4 +1,4 @@
-import { tryHandshake } from '../agents/acp/handshake.ts';
+import { tryHandshake } from '../agents/acp-handshake.ts';
 import { type Agent, agentFor } from '../agents/index.ts';
 import { readMcp } from '../agents/mcp.ts';
 import { priceOf, userPrices } from '../agents/prices.ts';

@@ -41,7 +41,7 @@ const { metafile } = await build({
     worker: 'worker/main.ts',
     keeper: 'worker/server-keeper.ts',
     reviver: 'worker/reviver.ts',
-    'acp-bridge': 'agents/acp/bridge.ts',
+    'acp-bridge': 'agents/acp-bridge/main.ts',
     options: 'core/options.ts',
   },
 });

@@ -4,7 +4,7 @@ import type { Agent } from '../../agents/index.ts';
 import { CAUTIOUS_PRICE, estimate, type Price, priceOf, tokensIn, userPrices } from '../../agents/prices.ts';
 import { type ModelInUse, rememberedWindow, rememberWindow } from '../../agents/windows.ts';
 import { chargeByTime } from '../../core/cost.ts';
-import type { LedgerEntry } from '../../core/events.ts';
+import { addCost, type LedgerEntry } from '../../core/events.ts';
 import { dollars } from '../../core/text.ts';
 import { sizeOf } from '../../system/disk/files.ts';
 import type { ProcessResult } from '../../system/process/durable.ts';
@@ -53,27 +53,35 @@ export class CallMeter {
 
   /** The cost of the ended call from the best source: the CLI's own figure, its tokens, or else the time that it took. */
   charge({ end, exitCode, durationMs }: ProcessResult): Pick<LedgerEntry, 'costUsd' | 'estimated'> {
+    const { output } = this;
+    const wasCutShort = !output.finished && !output.fault && (end !== 'exited' || (exitCode ?? 0) > 128);
+    const known = output.costUsd ?? this.costOfTokens(wasCutShort);
+    const isUntold = output.isUsageBehind || (known === null && !output.tokens && !output.retrying);
+    const guessed = wasCutShort && isUntold ? this.costOfTime(durationMs) : null;
+    const costUsd = addCost(known, guessed);
+    return { costUsd, estimated: costUsd !== output.costUsd };
+  }
+
+  private costOfTokens(wasCutShort: boolean): number | null {
     const { run, output, agent } = this;
-    const { maxBudgetUsd, maxTotalCostUsd } = run.options;
-    if (output.costUsd !== null) return { costUsd: output.costUsd, estimated: false };
-    const wasCutShort = !output.finished && (end !== 'exited' || (exitCode ?? 0) > 128) && !output.fault;
-    const hasCap = Boolean(maxBudgetUsd || maxTotalCostUsd);
-    const prompt = { input: tokensIn(sizeOf(join(this.directory, 'stdin'))) };
-    const tokens = output.tokens ?? (wasCutShort && output.isMetered ? addTokens(null, prompt) : null);
-    let costUsd: number | null = null;
-    if (tokens) {
-      const mustCount = hasCap && (wasCutShort || agent.adapter.cost === 'tokens');
-      const price = this.lookUp().price ?? (mustCount ? this.cautiousPrice() : null);
-      costUsd = price && estimate(tokens, price);
-    } else if (wasCutShort && !output.retrying && agent.adapter.cost !== 'none') {
-      const earlier = run.journal.calls.filter((call) => call.agent === agent.adapter.name);
-      costUsd = chargeByTime(durationMs, earlier, run.options);
-      if (costUsd)
-        run.warn(
-          `a call was cut short before it told its cost, and is counted as ${dollars(costUsd)}, by its duration`,
-        );
-    }
-    return { costUsd, estimated: costUsd !== null };
+    // With no request answered yet, at most the prompt has been billed.
+    const prompt = addTokens(null, { input: tokensIn(sizeOf(join(this.directory, 'stdin'))) });
+    const tokens = output.tokens ?? (wasCutShort && output.isMetered && !output.retrying ? prompt : null);
+    if (!tokens) return null;
+    const hasCap = run.options.maxBudgetUsd || run.options.maxTotalCostUsd;
+    const mustCount = hasCap && (wasCutShort || agent.adapter.cost === 'tokens');
+    const price = this.lookUp().price ?? (mustCount ? this.cautiousPrice() : null);
+    return price && estimate(tokens, price);
+  }
+
+  private costOfTime(durationMs: number): number | null {
+    const { run, agent } = this;
+    if (agent.adapter.cost === 'none') return null;
+    const earlier = run.journal.calls.filter((call) => call.agent === agent.adapter.name);
+    const cost = chargeByTime(durationMs, earlier, run.options);
+    if (cost)
+      run.warn(`a call was cut short before it told its cost, and is counted as ${dollars(cost)}, by its duration`);
+    return cost;
   }
 
   /** No call can be stopped in the middle of a request, so the last one may end a little above the cap. */

@@ -131,14 +131,16 @@ describe.concurrent.for(AGENTS)('%s', (agent) => {
 
   test('an outage, a limit, a bad key and a stop, on a system without /proc', async () => {
     const hanging = gate();
+    // Over ACP, OpenCode passes on only the provider's words. These are Anthropic's.
     const ERRORS = [
-      [503, 'overloaded_error'],
-      [429, 'usage_limit_reached'],
-      [401, 'authentication_error'],
+      [503, 'overloaded_error', 'Overloaded'],
+      [429, 'usage_limit_reached', 'This request would exceed your rate limit'],
+      [401, 'authentication_error', 'invalid x-api-key'],
     ];
     const script = ({ turn }, r) => {
-      const [status, type] = ERRORS[r.log().match(/ implement \w+ \(/g)?.length ?? 0] ?? [];
-      if (status) return { status, headers: { 'retry-after': '0' }, error: { code: status, type, message: 'no' } };
+      const [status, type, words] = ERRORS[r.log().match(/ implement \w+ \(/g)?.length ?? 0] ?? [];
+      const message = agent === 'opencode acp' ? words : 'no';
+      if (status) return { status, headers: { 'retry-after': '0' }, error: { code: status, type, message } };
       // A reply that names a file has Aider add it, and ask again.
       if (turn === 0) return { ...(shell?.('node linger.js') ?? { text: 'Show me linger.js' }), tokens: 50_000 };
       hanging.pass();
@@ -147,6 +149,7 @@ describe.concurrent.for(AGENTS)('%s', (agent) => {
     await withModel(withoutProc.repo(FILES), agent, script, async (r, run) => {
       const cap = agent === 'copilot' ? [] : ['--max-total-cost-usd', '20'];
       const first = await run('--max-failures', '1', ...cap);
+      expect(r.ledger(), first.log).toHaveLength(ERRORS.length);
       await r.json('resume', '--detach');
       await hanging.reached;
       const before = runProcesses(withoutProc.home, first.workflowId);

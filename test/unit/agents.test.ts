@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { permits } from '../../agents/acp/policy.ts';
+import { permits } from '../../agents/acp-bridge/policy.ts';
 import { blankOutput } from '../../agents/adapter.ts';
 import { claude } from '../../agents/claude.ts';
 import { codex } from '../../agents/codex.ts';

@@ -91,7 +91,7 @@ describe('limits', () => {
         classifyFault(400, 'Credit balance is too low', ''),
         classifyFault(529, 'Overloaded', ''),
       ].map(({ kind }) => kind),
-    ).toEqual(['fatal', 'fatal', 'failed']);
+    ).toEqual(['fatal', 'fatal', 'outage']);
   });
 
   test("a subscription's limit is its rejected event, and a sub-agent's context is not the agent's", () => {

@@ -5,9 +5,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type ClientContext, client, ndJsonStream, PROTOCOL_VERSION, RequestError } from '@agentclientprotocol/sdk';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
+import { print, REQUEST_VARIABLE } from '../acp-events.ts';
 import type { CallRequest } from '../adapter.ts';
 import { Conversation } from './conversation.ts';
-import { print, REQUEST_VARIABLE } from './events.ts';
 import { openSession } from './session.ts';
 
 // A program of its own. It starts the command in its arguments as an ACP agent, gives it the prompt on stdin, and prints

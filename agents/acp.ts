@@ -1,10 +1,10 @@
 import { basename } from 'node:path';
-import { EFFORTS } from '../../core/options.ts';
-import { shipped } from '../../system/disk/shipped.ts';
-import { simpleCommandsIn } from '../../system/shell.ts';
-import { type Adapter, addTokens, amountOf, type Json, type ParsedOutput } from '../adapter.ts';
-import { classifyFault } from '../faults.ts';
-import { type BridgeEvent, REQUEST_VARIABLE } from './events.ts';
+import { EFFORTS } from '../core/options.ts';
+import { shipped } from '../system/disk/shipped.ts';
+import { simpleCommandsIn } from '../system/shell.ts';
+import { type BridgeEvent, REQUEST_VARIABLE } from './acp-events.ts';
+import { type Adapter, addTokens, amountOf, type Json, type ParsedOutput } from './adapter.ts';
+import { classifyFault } from './faults.ts';
 
 const LOGIN = 'Log the agent in with its own command';
 const AUTHENTICATION_REQUIRED = -32000;
@@ -69,6 +69,7 @@ function read(output: ParsedOutput, event: BridgeEvent, login: string): void {
       output.costUsd = amountOf(event.costUsd) ?? output.costUsd;
       return;
     case 'turn':
+      output.isUsageBehind = true;
       if (event.usage) addUsage(output, event.usage);
       return;
     case 'end':

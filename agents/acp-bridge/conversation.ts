@@ -7,8 +7,8 @@ import type {
 } from '@agentclientprotocol/sdk';
 import { oneLine } from '../../core/text.ts';
 import { redact } from '../../system/secrets.ts';
+import { print } from '../acp-events.ts';
 import type { CallRequest, Json } from '../adapter.ts';
-import { print } from './events.ts';
 import { commandOf, permits } from './policy.ts';
 
 const MOST_DENIALS_OUTLIVED = 5;

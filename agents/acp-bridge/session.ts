@@ -1,8 +1,8 @@
 import type { ClientContext, McpServer, NewSessionResponse, SessionConfigOption } from '@agentclientprotocol/sdk';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { listSome } from '../../core/text.ts';
+import { print } from '../acp-events.ts';
 import type { CallRequest, Json } from '../adapter.ts';
-import { print } from './events.ts';
 
 /** Opens a session with the call's MCP servers, model and effort, and gives its id. */
 export async function openSession(agent: ClientContext, { workdir, mcp, model, effort }: CallRequest): Promise<string> {
