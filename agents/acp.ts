@@ -40,6 +40,8 @@ export function acpAgent(command: string, builtIn: readonly Adapter[]): Adapter 
         [REQUEST_VARIABLE]: JSON.stringify(request),
         // OpenCode asks for nothing unless it is told to.
         OPENCODE_PERMISSION: JSON.stringify({ edit: 'ask', bash: 'ask', webfetch: 'ask' }),
+        // Gemini starts no MCP server in a folder that nobody has told it to trust.
+        GEMINI_CLI_TRUST_WORKSPACE: 'true',
       },
     }),
     reader: (output) => (event) => read(output, event, login),

@@ -155,6 +155,7 @@ describe.concurrent('claude', () => {
     };
     for (const outcome of ['answered', 'rotated']) {
       await withClaude({ 'PLAN.md': plan(1) }, script, async (r, run) => {
+        r.env.CLAUDE_CODE_MAX_CONTEXT_TOKENS = '200000';
         expect((await run('--review', 'off', '--model', 'house-model')).state).toBe('done');
         expect(r.ledger()[0].outcome).toBe(outcome);
       });

@@ -98,6 +98,7 @@ describe.concurrent.for(AGENTS)('%s', (agent) => {
           tools.length > 0 && prompt.includes('Look around') && !prompt.includes('You are one iteration'),
       );
       const [{ costUsd, estimated }] = r.ledger();
+      const memories = r.read('MEMORIES.md');
       expect({ dirt: r.dirt(), committed: r.git('ls-files') }).toEqual({
         dirt: '',
         committed: expect.not.stringContaining('.aider'),
@@ -113,9 +114,9 @@ describe.concurrent.for(AGENTS)('%s', (agent) => {
           'A process left running is ended': ifItRunsCommands(
             seen.includes('left-running') && runProcesses(usual.home, workflowId).length === 0,
           ),
-          'A subagent does not answer for it': ifItRunsCommands(
-            hadSubagent && /say hello/.test(r.read('MEMORIES.md')) && !/subagent/.test(r.read('MEMORIES.md')),
-          ),
+          'A subagent does not answer for it': /Generalist Agent.{2} denied by policy/.test(seen)
+            ? 'has none'
+            : ifItRunsCommands(hadSubagent && /say hello/.test(memories) && !/subagent/.test(memories)),
           'A killed worker re-attaches':
             r
               .ledger()
