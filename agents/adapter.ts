@@ -118,6 +118,10 @@ export interface Adapter {
   efforts: readonly Effort[];
   /** How long it is given to exit after its final message, if the usual time is too short. */
   exitGraceMs?: number;
+  /** It can change files and do nothing else, so its prompt asks for nothing else. */
+  onlyEdits?: boolean;
+  /** Whether a new file with this path was made by a slip of the CLI's, and not on purpose. */
+  isAccident?(path: string): boolean;
   /** Folders that it makes at the root of the repository for its own use. */
   caches?: RegExp;
   /** What a person should know about who pays for its calls, given their environment. */

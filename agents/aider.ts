@@ -18,9 +18,13 @@ const STATUSES: Record<string, number> = {
 };
 const USAGE =
   /^Tokens: ([\d.]+k?) sent.*?, ([\d.]+k?) received\.(?:\s+Cost: \$[\d.]+ message, \$([\d.]+) session\.)?/gm;
+/** What it prints in place of the usage line when a reply is cut off. */
+const CUT_REPLY = /^Input tokens: ~([\d,]+) of .*\nOutput tokens: ~([\d,]+) of /gm;
 /** The lines about itself and its files that it prints between the model's replies. */
 const OWN_LINE =
   /^(Aider v\d|(Main model|Model|Weak model|Editor model|Git repo|Repo-map|Cur working dir|Git working dir): |Note: in-chat filenames|Added \S+ to the chat|Analytics have been|Warning: Input is not a terminal|Tokens: [\d.]+k? sent|Cost: \$)/;
+/** The files that the prompt names, which it lists before the first reply. A name above a code block is the reply's own. */
+const NAMED_FILES = /^(?:\s*[\w./-]+\.\w+\n(?!```))+/;
 
 export const aider: Adapter = {
   name: 'aider',
@@ -32,6 +36,9 @@ export const aider: Adapter = {
   capsCalls: false,
   mcp: false,
   efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh'],
+  onlyEdits: true,
+  // It takes whatever line stands above a code block for the name of a file, also "Here is the code".
+  isAccident: (path) => /\s[^./]*$|^(Output|Example|Usage|Explanation|Solution|Code|Tests?)$/.test(path),
   caches: /^\.aider\.tags\.cache\.v\d+$/,
 
   // `--yes-always` would also agree to analytics, to `git init`, and to opening each link of an error in a browser.
@@ -60,11 +67,17 @@ export const aider: Adapter = {
       output.tokens = addTokens(output.tokens, { input: amount(sent), output: amount(received) });
       output.costUsd = session ? Number(session) : output.costUsd;
     }
+    for (const [, sent = '', received = ''] of stdout.matchAll(CUT_REPLY)) {
+      const [input, written] = [sent, received].map((text) => Number(text.replaceAll(',', '')));
+      output.tokens = addTokens(output.tokens, { input, output: written });
+      output.warnings.push("a reply was cut off at the model's limit of tokens, so Aider applied none of it");
+    }
     const last = usages.at(-1)?.index;
     const said = stdout.slice(0, last).split('\n');
     output.message = said
       .filter((line) => !OWN_LINE.test(line))
       .join('\n')
+      .replace(NAMED_FILES, '')
       .trim();
     output.model = /^(?:Main model|Model): (\S+)/m.exec(stdout)?.[1] ?? null;
     const error = [...stdout.slice(last).matchAll(/^litellm\.(\w+?)(?:Error)?: .*/gm)].at(-1);

@@ -171,8 +171,10 @@ export class Overwriter {
       await repo.git(['checkout-index', '--force', `--prefix=${scratch}/`, '-z', '--stdin'], {
         input: `${onlyStaged.join('\0')}\0`,
       });
+      // Aider stages each new file while it is still empty.
+      const files = onlyStaged.map((path) => ({ path, from: join(scratch, path) }));
       this.save(
-        onlyStaged.map((path) => ({ path, from: join(scratch, path) })),
+        files.filter(({ from }) => statOf(from)?.size !== 0),
         reason,
       );
     }

@@ -117,7 +117,13 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
     sparesStaged: !edits,
     notice: call.secret ? 'unnamed' : undefined,
   });
-  const kept = changes.filter((change) => !undone.includes(change));
+  const { isAccident } = agentFor(step.run.options, call.role, call.order).adapter;
+  const accidents = changes.filter((one) => !one.before && !undone.includes(one) && isAccident?.(one.path));
+  await overwriter.undo(tree, accidents, {
+    why: "the agent's CLI took a line of prose for the name of a file, so it was removed",
+    since: before.head.sha,
+  });
+  const kept = changes.filter((change) => !undone.includes(change) && !accidents.includes(change));
   const listed = (list: readonly Change[]): string => listSome(list.map(({ path }) => path));
   const isRewound = move?.kind === 'rewound';
   return {

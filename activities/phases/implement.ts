@@ -1,3 +1,4 @@
+import { agentFor } from '../../agents/index.ts';
 import { makesPromise, readInvalidations, readLesson, readReview } from '../../core/answers.ts';
 import { readSubject } from '../../core/commit-message.ts';
 import { distinct } from '../../core/lists.ts';
@@ -18,13 +19,18 @@ export async function implement(
   const attempt = attemptOf(context);
   step.emit('implement', { type: 'phase', phase: 'implement' });
   const permissions = permissionsOf(run.definition, attempt);
+  const { onlyEdits } = agentFor(run.options, role, order).adapter;
   const call = await callForPhase(context, {
     role,
     order,
     access: 'edit',
     permissions,
     prompt: () =>
-      implementPrompt(run, facts, attempt, { reflect: role === 'reflect', toolchain: permissions.toolchain }),
+      implementPrompt(run, facts, attempt, {
+        reflect: role === 'reflect',
+        toolchain: permissions.toolchain,
+        onlyEdits,
+      }),
   });
   attempt.refusals.push(...call.refusals);
   attempt.remarks.push(...call.remarks);

@@ -30,15 +30,16 @@ export function dryRun(drafted: Draft): number {
     planPath: displayPath(definition.origin, definition.files.plan ?? ''),
   };
   const attempt = first && pinAttempt(first, tasks, commands, job);
+  const hasAgent = AGENT_OPTIONS.some((way) => options[way]) || installedAgents().length > 0;
+  const agent = hasAgent ? agentFor(options, 'implement', { strong: false, model: null, fallback: false }) : null;
   const prompt = planning
     ? render(definition.files.templates, 'plan', planning)
     : attempt &&
       implementPrompt(drafted, facts, attempt, {
         reflect: false,
+        onlyEdits: agent?.adapter.onlyEdits,
         toolchain: permissionsOf(definition, attempt).toolchain,
       });
-  const hasAgent = AGENT_OPTIONS.some((way) => options[way]) || installedAgents().length > 0;
-  const agent = hasAgent ? agentFor(options, 'implement', { strong: false, model: null, fallback: false }) : null;
   const agentName = agent && (agent.command ?? agent.adapter.name);
   const graph = job.build && describeGraph(job.build.components);
   if (options.json) {

@@ -152,7 +152,7 @@ export function implementPrompt(
   run: RunWithPlan,
   facts: Readonly<Facts>,
   attempt: Attempt,
-  { reflect, toolchain }: { reflect: boolean; toolchain: readonly string[] },
+  { reflect, toolchain, onlyEdits }: { reflect: boolean; toolchain: readonly string[]; onlyEdits?: boolean },
 ): string {
   const { definition } = run;
   const { style, examples } = definition.learned.convention;
@@ -162,5 +162,6 @@ export function implementPrompt(
     ...describePermissions(definition, attempt, toolchain),
     subject: style !== 'ticket' && subject,
     reflect,
+    onlyEdits,
   });
 }
