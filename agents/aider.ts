@@ -70,7 +70,9 @@ export const aider: Adapter = {
     for (const [, sent = '', received = ''] of stdout.matchAll(CUT_REPLY)) {
       const [input, written] = [sent, received].map((text) => Number(text.replaceAll(',', '')));
       output.tokens = addTokens(output.tokens, { input, output: written });
-      output.warnings.push("a reply was cut off at the model's limit of tokens, so Aider applied none of it");
+      output.warnings.push(
+        "a reply was cut off at the model's limit of tokens, and Aider applies no edit from such a reply",
+      );
     }
     const last = usages.at(-1)?.index;
     const said = stdout.slice(0, last).split('\n');

@@ -74,8 +74,9 @@ async function loadAdapters() {
   return import(outfile);
 }
 
+/** It does not name the tests, since Aider hands the model every file that is named as one to edit. */
 function describe({ name, text }) {
-  return `Write the function ${name} in ${name}.js. ${text} Its tests are in ${name}.test.js.`;
+  return `Write the function ${name} in ${name}.js. ${text}`;
 }
 
 /** The loop calls the agent until the visible tests pass, and shows it their last failure. Then it says done. */

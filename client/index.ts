@@ -13,5 +13,5 @@ export { restore, type SavedEntry, saved } from './saved.ts';
 export { signal } from './signal.ts';
 export { type StartOptions, start, submit } from './start.ts';
 export { type DetailedStatus, list, status } from './status.ts';
-export { type PlanReading, tasks } from './tasks.ts';
+export { type PlanReading, readTasks, type TaskSource, tasks } from './tasks.ts';
 export { result, type Update, type WatchOptions, watch } from './watch.ts';

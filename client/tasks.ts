@@ -1,32 +1,57 @@
 import { resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
+import type { Options } from '../core/options.ts';
 import { type Task, type TaskSummary, toTaskSummary } from '../core/task.ts';
-import { type Plan, PlanFile } from '../plan/index.ts';
+import { type Plan, PlanFile, refuseDoubts } from '../plan/index.ts';
+import { openTracker, readTrackerNow, trackerChoiceOf } from '../plan/trackers/index.ts';
 import { resolveOptions } from '../project/config.ts';
 import { requirePlan, resolveGivenPaths } from '../project/locate.ts';
 import { isDirectory } from '../system/disk/files.ts';
 import { realPath } from '../system/disk/paths.ts';
+import { findRepo, Repo } from '../system/git/repo.ts';
 
 export interface PlanReading {
+  /** The plan's path, or the name of a tracker's work. */
   plan: string;
+  /** The name of the format that it was read in. */
+  format: string;
   tasks: (TaskSummary & Pick<Task, 'dependsOn' | 'files' | 'phase'>)[];
   leftOut: Plan['leftOut'];
   warnings: string[];
 }
 
+export type TaskSource = Pick<Options, 'workdir' | 'plan' | 'issues' | 'trustAuthor' | 'beads'>;
+
 /** The plan as the engine reads it. */
 export function tasks(options: { workdir?: string; plan?: string } = {}): PlanReading {
-  const directory = realPath(resolve(options.workdir ?? '.'));
-  if (!isDirectory(directory)) throw new UsageError(`There is no folder at ${directory}. Correct --workdir.`);
+  const directory = directoryOf(options);
   const file = new PlanFile(
     requirePlan(directory, resolveGivenPaths(options).plan ?? resolveOptions(directory, {}).plan),
   );
-  const { tasks: read, leftOut, warnings } = file.read();
-  const rows = read.map((task) => ({
-    ...toTaskSummary(task),
-    dependsOn: task.dependsOn,
-    files: task.files,
-    phase: task.phase,
-  }));
-  return { plan: file.path, tasks: rows, leftOut, warnings };
+  const { format, tasks: read, leftOut, warnings } = refuseDoubts(file.read(), file.path);
+  return { plan: file.path, format, tasks: read.map(rowOf), leftOut, warnings };
+}
+
+/** The tasks that a run would take, from a tracker or else from the plan. */
+export async function readTasks(source: TaskSource = {}): Promise<PlanReading> {
+  const directory = directoryOf(source);
+  const given = Object.fromEntries(Object.entries(source).filter(([, value]) => value !== undefined));
+  const options = source.plan ? source : resolveOptions(directory, given);
+  const choice = trackerChoiceOf(options);
+  if (!choice) return tasks(source);
+  const tracker = openTracker(choice, directory, options.trustAuthor);
+  const repo = await findRepo(directory);
+  const { tasks: read, leftOut } = await readTrackerNow(tracker, repo && new Repo(repo));
+  const format = choice.kind === 'github' ? 'GitHub Issues' : 'Beads';
+  return { plan: tracker.name, format, tasks: read.map(rowOf), leftOut, warnings: [] };
+}
+
+function directoryOf({ workdir }: TaskSource): string {
+  const directory = realPath(resolve(workdir ?? '.'));
+  if (!isDirectory(directory)) throw new UsageError(`There is no folder at ${directory}. Correct --workdir.`);
+  return directory;
+}
+
+function rowOf(task: Task): PlanReading['tasks'][number] {
+  return { ...toTaskSummary(task), dependsOn: task.dependsOn, files: task.files, phase: task.phase };
 }

@@ -59,7 +59,8 @@ export interface Finding {
 
 export function readReview(message: string): Review | null {
   const answer = lastObject(message, 'verdict');
-  const verdict = textOf(answer?.verdict, 20).toUpperCase();
+  if (!answer) return objectionIn(message);
+  const verdict = textOf(answer.verdict, 20).toUpperCase();
   if (verdict !== 'RUGGED' && verdict !== 'FRAGILE' && verdict !== 'UNKNOWN') return null;
   const rejected = [answer?.rejected ?? []]
     .flat()
@@ -74,6 +75,14 @@ export function readReview(message: string): Review | null {
     ...(rejected.length > 0 && { rejected }),
     ...(notes && { notes }),
   };
+}
+
+/** Small models give their verdict in a sentence. An objection counts in that form too, but a pass never does. */
+function objectionIn(message: string): Review | null {
+  const text = message.slice(-SEARCHED);
+  const [, verdict, why = ''] = /\b[Vv]erdict[*_]*(?: is|:)[\s*_"`]*(FRAGILE|UNKNOWN)\b[*_"`]*(.*)/.exec(text) ?? [];
+  if ((verdict !== 'FRAGILE' && verdict !== 'UNKNOWN') || /\bRUGGED\b/.test(text)) return null;
+  return { verdict, why: oneLine(why.replace(/^\W*(because )?/, '') || text, 2000), followUp: '' };
 }
 
 const MOST_FINDINGS = 10;

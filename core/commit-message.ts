@@ -39,6 +39,8 @@ export interface CommitFacts {
   /** The folder that most of the changes are in. */
   area: string | null;
   body: string[];
+  /** The issue that it closes, such as `#12`. Every wording says so. */
+  closes?: string | null;
   trailers: Record<string, string | number | null>;
 }
 
@@ -77,6 +79,14 @@ export function styleOf(subject: string): Style {
 export function readSubject(message: string): string | null {
   const lines = [...message.matchAll(/^[ \t>*_-]*commit[*_]*:[*_ \t`]*(\S.*?)`?[ \t\r]*$/gim)];
   return oneLine(lines.at(-1)?.[1] ?? '') || null;
+}
+
+/** Words that a forge does not act on: they close no issue, mention nobody, and skip no CI. */
+export function withoutEffects(text: string): string {
+  return text
+    .replace(/\b(clos\w*|fix\w*|resolv\w*)(:?\s+)(?=\S*(#|GH-|\/issues\/)\d)/gi, '$1$2issue ')
+    .replace(/(?<!\w)@(?=\w)/g, '')
+    .replace(/\[([^[\]]*\b(?:skip|no)\b[^[\]]*)\]/gi, '($1)');
 }
 
 function typeOf({ type, title }: CommitFacts): string {
@@ -134,7 +144,8 @@ const paragraphs = (...parts: string[]): string => parts.filter(Boolean).join('\
  */
 export function wordingsOf(facts: CommitFacts, convention: Convention, template?: string): string[] {
   const body = facts.body.map(wrap).join('\n');
-  const trailers = trailersOf(facts);
+  const closes = facts.closes ? `Closes ${facts.closes}` : '';
+  const trailers = paragraphs(closes, trailersOf(facts));
   const subject = subjectOf(facts, convention);
   if (template) {
     const { Run: run = '', Iteration: iteration = '' } = facts.trailers;
@@ -151,7 +162,7 @@ export function wordingsOf(facts: CommitFacts, convention: Convention, template?
       .replaceAll('\\n', '\n')
       .replace(PLACEHOLDER, (_, name: string) => String(values[name.toLowerCase()] ?? ''))
       .trim();
-    return [paragraphs(filled, trailers), filled];
+    return [paragraphs(filled, trailers), paragraphs(filled, closes)];
   }
   const own = { ...facts, proposed: null };
   const inStyle = (style: Style, capitalised: boolean): string => subjectOf(own, { ...convention, style, capitalised });
@@ -170,7 +181,7 @@ export function wordingsOf(facts: CommitFacts, convention: Convention, template?
     whole(inStyle('plain', true)),
     whole(inStyle('ticket', true)),
     paragraphs(cut(`chore: finish ${facts.id.toLowerCase()}`, SHORT_WIDTH), trailers),
-    short,
+    paragraphs(short, closes),
   ];
 }
 

@@ -32,7 +32,15 @@ const onOrOff = is.choice(['on', 'off']);
 export const OPTIONS = {
   workdir: { type: is.text, value: 'DIR', flagOnly: true, help: 'the folder to work in (default: this one)' },
   name: { type: is.name, value: 'NAME', flagOnly: true, help: 'the name of the run (default: ralph-<id>)' },
-  plan: { type: is.text, value: 'FILE', help: 'the plan (default: the first one found)' },
+  plan: { type: is.text, value: 'PATH', help: 'the plan, or its folder (default: the first one found)' },
+  issues: { type: is.text, value: 'LABEL', help: 'take the tasks from the GitHub issues with this label' },
+  trustAuthor: {
+    type: is.texts,
+    value: 'LOGIN',
+    repeats: true,
+    help: 'also take the issues of someone who cannot write to the repository, or with * of anyone',
+  },
+  beads: { type: is.toggle, help: 'take the tasks from the ready work in Beads' },
   template: { type: is.text, value: 'NAME', flagOnly: true, help: 'take the task from a template' },
   agent: { type: agent, value: 'NAME', help: `${AGENTS.join(', ')} (default: the first on PATH)` },
   agentCmd: { type: is.text, value: 'CMD', env: 'WGM_AGENT', help: 'a custom agent: a shell command that reads stdin' },
@@ -248,6 +256,8 @@ export const FIXED_OPTIONS: readonly OptionName[] = [
   'workdir',
   'name',
   'plan',
+  'issues',
+  'beads',
   'template',
   'worktree',
   'scenarios',
@@ -267,11 +277,15 @@ export function flagOf(option: string): string {
 /** The ways to name the main agent. */
 export const AGENT_OPTIONS = ['agent', 'agentCmd', 'acpCmd'] as const;
 
-/** Later layers win. A layer that names an agent in one way overrides every way in the layers below. */
+/** The ways to say where the tasks are. */
+const SOURCE_OPTIONS = ['plan', 'issues', 'beads'] as const;
+
+/** Later layers win. A layer that names an agent or a source of tasks in one way overrides every way in the layers below. */
 export function mergeOptions(...layers: ParsedOptions[]): ParsedOptions {
   const merged: ParsedOptions = {};
   for (const layer of layers) {
-    if (AGENT_OPTIONS.some((way) => layer[way])) for (const way of AGENT_OPTIONS) delete merged[way];
+    for (const ways of [AGENT_OPTIONS, SOURCE_OPTIONS])
+      if (ways.some((way) => layer[way])) for (const way of ways) delete merged[way];
     Object.assign(merged, layer);
   }
   return merged;

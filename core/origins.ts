@@ -8,6 +8,8 @@ export interface OriginRules {
   commitType: string | null;
   /** A person wrote its text, so the text can allow a guarded file to be changed. */
   writtenByPerson: boolean;
+  /** Its text may be anyone's, so nothing at all is allowed by it, and a commit must not act on it. */
+  writtenByStranger: boolean;
   /** No other task starts until it is done. */
   comesFirst: boolean;
   /** The run goes on without it if it is given up. */
@@ -33,6 +35,7 @@ const USUAL: OriginRules = {
   idPrefix: 'T',
   commitType: null,
   writtenByPerson: false,
+  writtenByStranger: false,
   comesFirst: false,
   optional: false,
   openEnded: false,
@@ -47,6 +50,7 @@ const USUAL: OriginRules = {
 
 const ORIGINS: Record<TaskOrigin, OriginRules> = {
   plan: { ...USUAL, writtenByPerson: true },
+  issue: { ...USUAL, writtenByStranger: true },
   request: { ...USUAL, writtenByPerson: true, openEnded: true, needsGreenSuite: true },
   finding: { ...USUAL, idPrefix: 'FINDING', writtenByPerson: true },
   review: { ...USUAL, idPrefix: 'REVIEW' },

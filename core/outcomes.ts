@@ -98,6 +98,8 @@ export type Checkpoint = Backlog &
     | { kind: 'green'; checked: boolean; tiers: number[]; needsReview?: boolean }
     | { kind: 'reopened'; keys: string[] }
     | { kind: 'halt'; ending: Ending }
+    /** The tracker of the tasks is down. The checks stay due. */
+    | { kind: 'wait'; ms: number; why: string }
     | { kind: 'interrupted' }
   );
 

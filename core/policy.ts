@@ -199,6 +199,7 @@ export function afterPlan(state: LoopState, regenerated: boolean): LoopState {
 
 export function afterCheckpoint(state: LoopState, checkpoint: Checkpoint): LoopState {
   switch (checkpoint.kind) {
+    case 'wait':
     case 'interrupted':
       return state;
     case 'halt':

@@ -2,9 +2,9 @@ import { EVIDENCE, type Evidence } from './evidence.ts';
 
 export type TaskStatus = 'pending' | 'in_progress' | 'done' | 'blocked';
 
-/** Where a task came from: the plan, the command line, or one of the engine's own reasons to add work. */
+/** Where a task came from: the plan, a tracker, the command line, or one of the engine's own reasons to add work. */
 export type TaskOrigin =
-  'plan' | 'request' | 'gates' | 'check' | 'repair' | 'scenarios' | 'finding' | 'review' | 'fresh' | 'land';
+  'plan' | 'issue' | 'request' | 'gates' | 'check' | 'repair' | 'scenarios' | 'finding' | 'review' | 'fresh' | 'land';
 
 /** A task as `status` and `tasks --json` show it. */
 export interface TaskSummary {

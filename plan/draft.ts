@@ -1,9 +1,9 @@
 import { UsageError } from '../core/errors.ts';
+import type { Plan } from '../core/plan.ts';
 import { isOpen, type Task } from '../core/task.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import { withStatus, withTask } from './edit.ts';
 import { parsePlan } from './index.ts';
-import type { Plan } from './model.ts';
 
 /**
  * Checks a drafted plan, and gives the text to write. Every new task must have a check, and the planner's ticks are

@@ -1,14 +1,17 @@
+import type { Plan, PlanTask } from '../core/plan.ts';
 import type { Task } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
 import { newlineOf } from '../system/disk/user-text.ts';
-import type { Plan, PlanTask } from './model.ts';
 
 // These edit a plan by character position, so every other byte stays as it is.
 
 export function withStatus(plan: Plan, keys: readonly string[], done: boolean): string {
-  const sites = plan.tasks
-    .filter((task) => keys.includes(task.key) && (task.status === 'done') !== done)
-    .flatMap((task) => task.sites);
+  const changed = new Set(plan.tasks.filter((task) => keys.includes(task.key) && (task.status === 'done') !== done));
+  const isDone = (task: PlanTask): boolean => (changed.has(task) ? done : task.status === 'done');
+  const shared = plan.sharedStatuses.filter(
+    (one) => one.isDone !== done && one.tasks.some((task) => changed.has(task)) && one.tasks.every(isDone) === done,
+  );
+  const sites = [...[...changed].flatMap((task) => task.sites), ...shared.map(({ site }) => site)];
   return sites
     .toSorted((a, b) => b.start - a.start)
     .reduce(
@@ -25,6 +28,7 @@ export function ticked(plan: Plan, key: string): Plan | null {
   const task = plan.tasks.find((one) => one.key === key);
   const [site, second] = task?.sites ?? [];
   if (!task || task.status === 'done' || !site || second || site.start === site.end || !site.open) return null;
+  if (plan.sharedStatuses.length > 0) return null;
   const growth = site.done.length - (site.end - site.start);
   const move = (offset: number): number => (offset >= site.end ? offset + growth : offset);
   const tasks = plan.tasks.map((one): PlanTask => {

@@ -1,7 +1,6 @@
-import { parse as parseJsonWithComments } from 'jsonc-parser';
+import type { Plan } from '../core/plan.ts';
 import { clip, fenced } from '../core/text.ts';
 import { newlineOf } from '../system/disk/user-text.ts';
-import type { Plan } from './model.ts';
 
 /** What a person wants of the work as a whole. Each part may be empty. */
 export interface Intent {
@@ -15,11 +14,8 @@ const LEAD = 'This plan was written for this request:';
 const REQUEST = new RegExp(`^${LEAD}\\s+(\`{3,})\\w*\\n([\\s\\S]*?)\\n\\1$`, 'm');
 const LONGEST_REQUEST = 200_000;
 
-export function intentOf({ form, text, tasks, memory }: Plan): Intent {
-  if (form === 'prd') {
-    const description: unknown = parseJsonWithComments(text)?.description;
-    return { request: '', preamble: typeof description === 'string' ? description.trim() : '' };
-  }
+export function intentOf({ preamble: stated, text, tasks, memory }: Plan): Intent {
+  if (stated !== null) return { request: '', preamble: stated };
   const withoutMemory = memory
     ? text.slice(0, memory.start) +
       text.slice(memory.start, memory.end).replace(/[^\r\n]/g, '') +

@@ -1,12 +1,13 @@
+import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { findCycle } from '../core/graph.ts';
+import { type Plan, type PlanTask, placeIn } from '../core/plan.ts';
 import { oneLine } from '../core/text.ts';
-import type { Plan, PlanTask } from './model.ts';
 
 /** Gives every task its id and key, and turns dependencies as written into ids. */
 export function linkTasks(plan: Plan, file: string): void {
   const fail = (task: PlanTask, problem: string): never => {
-    throw new UsageError(`${file}:${task.line}: ${problem}`);
+    throw new UsageError(`${join(file, task.file ?? '')}:${task.line}: ${problem}`);
   };
   assignIds(plan.tasks, fail);
   const byName = new Map<string, PlanTask>();
@@ -20,11 +21,21 @@ export function linkTasks(plan: Plan, file: string): void {
   for (const [name, task] of named) byName.set(normal(name), task);
   const find = (name: string): PlanTask | undefined => {
     const number = /^(?:task|step|stage|story|#)?\s*#?(\d[\w.]*)$/.exec(name)?.[1];
-    return byName.get(name) ?? (number ? (byName.get(`#${number}`) ?? byName.get(`t${number}`)) : undefined);
+    return (
+      byName.get(name) ??
+      byName.get(`#${name}`) ??
+      (number ? (byName.get(`#${number}`) ?? byName.get(`t${number}`)) : undefined)
+    );
   };
   for (const task of plan.tasks) {
-    const ids = [...new Set(task.dependsOn.flatMap(namesIn))].flatMap((name) => {
-      const found = find(name) ?? find(name.split(/\s+[(—–-]|:/)[0] ?? '');
+    const names = task.dependsOn.flatMap((written) =>
+      byName.has(normal(written)) ? [normal(written)] : namesIn(written),
+    );
+    const ids = [...new Set(names)].flatMap((name) => {
+      const found =
+        find(name) ??
+        find(name.split(/\s+[(—–-]|:/)[0] ?? '') ??
+        find(/^(t-?|us-|task |step )\d[\d.]*(?= )/.exec(name)?.[0] ?? '');
       if (found) return [found.id];
       if (/^(t-?|us-|task\s*|step\s*|stage\s*)\d[\w.]*$/.test(name) && plan.leftOut.length === 0) {
         fail(
@@ -33,7 +44,7 @@ export function linkTasks(plan: Plan, file: string): void {
         );
       }
       plan.warnings.push(
-        `line ${task.line}: the dependency "${oneLine(name, 60)}" is no task of the plan, and is ignored.`,
+        `${placeIn(task)}: the dependency "${oneLine(name, 60)}" is no task of the plan, and is ignored.`,
       );
       return [];
     });
@@ -61,7 +72,10 @@ function namesIn(written: string): string[] {
   const name = normal(written).replace(/^(task|step|stage)s /, '$1 ');
   const [, prefix = '', from, to] = /^(t|task |step |stage )?(\d{1,4}) ?(?:[-–]|\.\.) ?t?(\d{1,4})$/.exec(name) ?? [];
   if (from && to)
-    return Array.from({ length: Number(to) - Number(from) + 1 }, (_, step) => `${prefix}${Number(from) + step}`);
+    return Array.from(
+      { length: Number(to) - Number(from) + 1 },
+      (_, step) => prefix + String(Number(from) + step).padStart(from.length, '0'),
+    );
   if (/^(t\d+ )+t\d+$/.test(name)) return name.split(' ');
   return name ? [name] : [];
 }

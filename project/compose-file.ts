@@ -1,11 +1,11 @@
-import { dirname, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { INTEGRATION } from '../core/build.ts';
 import { composeSchema, MAX_COMPONENTS } from '../core/compose.ts';
 import { UsageError } from '../core/errors.ts';
 import { findCycle } from '../core/graph.ts';
-import { isOpen, newTask, type Task } from '../core/task.ts';
+import { isOpen, newTask } from '../core/task.ts';
 import { listSome, oneLine } from '../core/text.ts';
-import { PlanFile } from '../plan/index.ts';
+import { PlanFile, type PlanTask, refuseDoubts } from '../plan/index.ts';
 import type { Build, Component, RunDefinition } from '../store/definition.ts';
 import { isFile } from '../system/disk/files.ts';
 import { realPath } from '../system/disk/paths.ts';
@@ -65,7 +65,7 @@ export function readBuild(definition: RunDefinition, file: string, { gates }: Co
       : null;
     if (plan === undefined)
       throw fail('plan', `there is no plan at ${oneLine(one.plan ?? '')}. Write it, or give ${name} a "task".`);
-    const planned = plan ? new PlanFile(plan).read().tasks : [];
+    const planned = plan ? refuseDoubts(new PlanFile(plan).read(), plan).tasks : [];
     if (!validation && gates.length === 0 && !planned.some((each) => each.validation)) {
       throw fail('name', `nothing can check ${name}. Give it a "validation" command.`);
     }
@@ -97,16 +97,17 @@ export function readBuild(definition: RunDefinition, file: string, { gates }: Co
 }
 
 /**
- * Makes a component of each open task of a plan. A task that declares no dependency waits for the phase before its
- * own.
+ * Makes a component of each open task of a plan. It waits for the wave before its own. Where the format has no waves, a
+ * task that declares no dependency waits for the phase before its own.
  */
 export function splitPlan(plan: PlanFile, { gates, suite }: Commands): Build {
   const open = plan.read().tasks.filter((task) => isOpen(task) && !task.followUpOf);
-  const fail = (task: Task & { line: number }, problem: string): UsageError =>
-    new UsageError(`${plan.path}:${task.line}: ${problem}`);
+  const fail = (task: PlanTask, problem: string): UsageError =>
+    new UsageError(`${join(plan.path, task.file ?? '')}:${task.line}: ${problem}`);
   if (open.length > MAX_COMPONENTS)
     throw new UsageError(`${plan.path} has more than ${MAX_COMPONENTS} open tasks. Run it without --parallel.`);
-  const phases = [...new Set(open.map(({ phase }) => phase))];
+  const stageOf = ({ wave, phase }: PlanTask): number | string | null => wave ?? phase;
+  const stages = [...new Set(open.map(stageOf))];
   const openIds = new Set(open.map(({ id }) => id));
   const graph = (byPhase: boolean): Component[] =>
     open.map((task) => {
@@ -119,11 +120,12 @@ export function splitPlan(plan: PlanFile, { gates, suite }: Commands): Build {
         throw fail(task, `${task.id} is blocked. Change its status, or leave out --parallel.`);
       if (!task.validation && !task.judge && !suite && gates.length === 0)
         throw fail(task, `nothing can check ${task.id}. Give it a validation command.`);
-      const earlier =
-        byPhase && task.dependsOn.length === 0
-          ? open.filter(({ phase }) => phase === phases[phases.indexOf(task.phase) - 1])
-          : [];
-      const dependsOn = [...task.dependsOn.filter((id) => openIds.has(id)), ...earlier.map(({ id }) => id)];
+      const before = stages[stages.indexOf(stageOf(task)) - 1];
+      const waits = byPhase && (task.wave !== undefined || task.dependsOn.length === 0);
+      const earlier = waits ? open.filter((one) => stageOf(one) === before) : [];
+      const dependsOn = [
+        ...new Set([...task.dependsOn.filter((id) => openIds.has(id)), ...earlier.map(({ id }) => id)]),
+      ];
       const { id, key, title, description, validation, files, judge } = task;
       const own = newTask({ id, key, title, description, validation, files, judge });
       return {

@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { isLive } from '../core/status.ts';
 import { openWorkspace } from '../store/checkout.ts';
-import { branchOf, type RunDefinition, writeDefinition } from '../store/definition.ts';
+import { branchOf, type RunDefinition, trackerFiles, writeDefinition } from '../store/definition.ts';
 import { blankFacts, type Facts, writeFacts } from '../store/facts.ts';
 import { makeHome, runDirectory } from '../store/home.ts';
 import { Journal } from '../store/journal.ts';
@@ -81,12 +81,13 @@ export function ownedByError(owner: StoredRun): UsageError {
 
 async function writeRunToDisk(
   home: string,
-  { definition, notes }: Draft,
+  { definition, notes, tasks }: Draft,
   adopted: Partial<Facts>,
 ): Promise<RunDefinition> {
   const directory = runDirectory(home, definition.key);
   mkdirSync(directory, { recursive: true });
   if (isInside(definition.repo.root, home)) definition.foreign.push(home);
+  definition.foreign.push(...trackerFiles(definition));
   const journal = new Journal(directory, definition.files.logs);
   const workspace = openWorkspace(home, definition, definition, {
     folder: directory,
@@ -94,7 +95,7 @@ async function writeRunToDisk(
   });
   if (definition.repo.kind === 'shadow') await makeShadow(workspace);
   definition.start = await workspace.repo.head();
-  writeFacts(home, definition, { ...blankFacts(definition.job.tasks), ...adopted });
+  writeFacts(home, definition, { ...blankFacts(definition.job.tracker ? tasks : definition.job.tasks), ...adopted });
   writeDefinition(home, definition);
   if (definition.files.areLocal) {
     const folders = [definition.workdir, dirname(definition.files.plan ?? definition.files.reviews)];

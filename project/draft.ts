@@ -4,9 +4,13 @@ import { quote } from 'shell-quote';
 import { UsageError } from '../core/errors.ts';
 import type { Warning } from '../core/events.ts';
 import type { Options, ParsedOptions } from '../core/options.ts';
+import { type LeftOut, placeIn } from '../core/plan.ts';
 import { isOpen, newTask, type Task } from '../core/task.ts';
 import { count, listSome, oneLine } from '../core/text.ts';
-import { PlanFile } from '../plan/index.ts';
+import { companyOf } from '../plan/find.ts';
+import { isDataFile } from '../plan/formats/index.ts';
+import { PlanFile, refuseDoubts } from '../plan/index.ts';
+import { openTracker, readTrackerNow, trackerChoiceOf } from '../plan/trackers/index.ts';
 import { type Job, learnedSchema, NO_JOB, type RunDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
 import { digest } from '../system/disk/digest.ts';
@@ -46,6 +50,7 @@ export interface Draft {
   definition: RunDefinition;
   plan: PlanFile | null;
   tasks: Task[];
+  leftOut: LeftOut[];
   /** Warnings to show before the run starts. */
   notes: Warning[];
 }
@@ -66,12 +71,16 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
       : argument.trim();
   if (Buffer.byteLength(text) > MAX_FILE_BYTES)
     throw new UsageError('The task is longer than 2 MiB. Shorten it, or put the detail in a file that it names.');
+  if ((given.issues || given.beads) && (kind !== 'run' || text))
+    throw new UsageError('--issues and --beads are for `ralph run` without a TASK. Leave one or the other out.');
   const { job, planPath } = jobOf(kind, text, origin, key, options);
   const gitDir = join(runDirectory(home, key), 'shadow.git');
   const shadow: RepoInfo = { root: origin, gitDir, commonDir: gitDir, hooksDir: join(gitDir, 'hooks'), kind: 'shadow' };
   const repo = (await findRepo(origin)) ?? shadow;
   const start = repo === shadow ? { sha: '', ref: null } : await new Repo(repo).head();
-  const located = locateFiles(origin, planPath, key, options);
+  const plan = planPath && job.request === null && kind !== 'review' ? new PlanFile(planPath) : null;
+  const company = plan && companyOf(refuseDoubts(plan.read(), plan.path), plan.path);
+  const located = locateFiles(origin, planPath, key, options, company);
   const isLocal = options.records === 'local' || kind === 'review';
   const definition: RunDefinition = {
     key,
@@ -100,12 +109,14 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
   checkTemplates(definition.files.templates);
   if (kind === 'review') return draftReview(definition, text);
   readScenarios(definition.files.scenarios);
-  const plan = planPath && job.request === null ? new PlanFile(planPath) : null;
-  const tasks = plan?.read().tasks ?? job.tasks;
+  const { tasks, leftOut } = plan?.read() ?? (await tasksWithoutPlan(definition));
   const commands = commandsOf(definition);
   if (kind === 'compose') job.build = readBuild(definition, resolve(isFile(text) ? '.' : origin, text), commands);
   else if (plan && (options.parallel ?? 1) > 1 && tasks.some(isOpen)) job.build = splitPlan(plan, commands);
-  const notes = plan ? notesOn(plan, definition, nothingCanCheck(definition, tasks, commands)) : [];
+  const notes =
+    plan || job.tracker
+      ? notesOn({ definition, plan, tasks, leftOut }, nothingCanCheck(definition, tasks, commands))
+      : [];
   const lacking = repo !== shadow && (options.worktree || job.build) ? await ignoredFilesNeeded(definition) : [];
   if (lacking.length > 0) {
     const flags = lacking
@@ -116,7 +127,24 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
       text: `a worktree lacks these ignored files, which the checks may need: ${listSome(lacking)}. To have them copied, start with ${flags}`,
     });
   }
-  return { definition, plan, tasks, notes };
+  return { definition, plan, tasks, leftOut, notes };
+}
+
+async function tasksWithoutPlan({
+  job,
+  origin,
+  repo,
+  given,
+  options,
+}: RunDefinition): Promise<Pick<Draft, 'tasks' | 'leftOut'>> {
+  if (!job.tracker) return { tasks: job.tasks, leftOut: [] };
+  if (repo.kind === 'shadow')
+    throw new UsageError('A tracker is told the commit of each task, so it needs a git repository. Run `git init`.');
+  if ((given.parallel ?? 1) > 1)
+    throw new UsageError(
+      "A tracker's tasks can change during a run, so they are built one by one. Leave out --parallel.",
+    );
+  return readTrackerNow(openTracker(job.tracker, origin, options.trustAuthor), new Repo(repo));
 }
 
 function jobOf(
@@ -129,6 +157,8 @@ function jobOf(
   if (kind === 'compose') return { job: { ...NO_JOB }, planPath: null };
   if (kind === 'review') return { job: { ...NO_JOB, planOnly: true }, planPath: findPlan(origin, options.plan) };
   if (kind === 'run' && !text) {
+    const tracker = trackerChoiceOf(options);
+    if (tracker) return { job: { ...NO_JOB, tracker }, planPath: null };
     const hasOnlyFindings = !findPlan(origin, options.plan) && isFile(join(origin, 'REVIEWS.md'));
     return { job: { ...NO_JOB }, planPath: hasOnlyFindings ? null : requirePlan(origin, options.plan) };
   }
@@ -158,7 +188,7 @@ function placeForNewPlan(kind: RunRequest['kind'], origin: string, key: string, 
   const existing = findPlan(origin, options.plan);
   if (!existing) return join(origin, 'ralph', 'PLAN.md');
   const text = readUserText(existing);
-  const isMarkdown = !/\.jsonc?$/i.test(existing);
+  const isMarkdown = !isDataFile(existing) && !isDirectory(existing);
   const isStarter = text.includes(STARTER_MARK) && text.match(/^###|^\s*[-*] \[/gm)?.length === 1;
   if (isMarkdown && (!text.trim() || isStarter || (kind === 'plan' && options.force))) return existing;
   if (kind === 'run') return join(origin, 'ralph', `PLAN-${key}.md`);
@@ -167,11 +197,13 @@ function placeForNewPlan(kind: RunRequest['kind'], origin: string, key: string, 
   );
 }
 
-function notesOn(plan: PlanFile, definition: RunDefinition, unchecked: boolean): Warning[] {
-  const { tasks, warnings } = plan.read();
+function notesOn({ definition, plan, tasks, leftOut }: Omit<Draft, 'notes'>, unchecked: boolean): Warning[] {
   const overCap = adviceOnCap(definition, tasks);
+  const places = leftOut.map((one) => (plan ? placeIn(one) : (one.text.split(' ')[0] ?? '')));
+  const left = `left out of ${plan?.path ?? "the tracker's work"}: ${listSome(places)}. \`ralph tasks\` says why`;
   return [
-    ...warnings.slice(0, 10).map((warning) => ({ text: `${plan.path}, ${warning}` })),
+    ...(plan?.read().warnings ?? []).slice(0, 10).map((warning) => ({ text: `${plan?.path}, ${warning}` })),
+    ...(leftOut.length > 0 ? [{ text: left }] : []),
     ...(overCap ? [overCap] : []),
     ...(unchecked && tasks.some(isOpen)
       ? [{ text: 'nothing can check this work, so the first task is to build a check. Give --test-cmd to skip that.' }]
@@ -183,6 +215,7 @@ function notesOn(plan: PlanFile, definition: RunDefinition, unchecked: boolean):
 export function describeMode({ job, files, options, workdir }: RunDefinition): string {
   const plan = displayPath(workdir, files.plan ?? files.reviews);
   if (job.reviewSince) return `Reviewing the commits since ${job.reviewSince.name}.`;
+  if (job.tracker) return `Working through ${openTracker(job.tracker, workdir).name}.`;
   if (job.build) return `Building ${count(job.build.components.length, 'component')}, then integrating them.`;
   if (job.request !== null) return `Writing a plan to ${plan}${job.planOnly ? '' : ', then working through it'}.`;
   if (job.tasks.length === 0) return `Working through ${plan}.`;

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import Mustache from 'mustache';
 import { stringify } from 'yaml';
+import { toolPlansIn } from '../plan/find.ts';
 import { readText } from '../system/disk/files.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { writeAtomically } from '../system/disk/write.ts';
@@ -37,7 +38,7 @@ export function initialise(directory: string, task: string | null): Initialised 
   const rivals: Record<string, string | null> = {
     'ralph.yml': existing('ralph.yaml'),
     'ralph/SPEC.md': existing('SPEC.md'),
-    'ralph/PLAN.md': findPlan(directory, undefined),
+    'ralph/PLAN.md': findPlan(directory, undefined) ?? toolPlansIn(directory)[0]?.path ?? null,
     'ralph/PROMPT.md': existing('PROMPT.md'),
   };
   const files = Object.entries(views).map(([path, view]) => {

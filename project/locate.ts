@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
+import { distinct } from '../core/lists.ts';
 import type { Options, ParsedOptions } from '../core/options.ts';
+import { chooseAmong, type PlanCompany, planInFolder, toolPlansIn } from '../plan/find.ts';
 import { TASK_EXAMPLE } from '../plan/index.ts';
 import type { RunFiles } from '../store/files.ts';
 import { filesUnder, isDirectory, isFile, listDirectory } from '../system/disk/files.ts';
@@ -38,26 +40,34 @@ export function resolveGivenPaths<T extends ParsedOptions>(given: T): T {
   return { ...given, ...Object.fromEntries(paths) };
 }
 
+/** The plan that is named, or the first at one of `PLAN_PLACES`. */
 export function findPlan(directory: string, named: string | undefined): string | null {
-  if (named) return realPath(resolve(directory, named));
+  const path = named && realPath(resolve(directory, named));
+  if (path) return isDirectory(path) ? planInFolder(path, directory) : path;
   const places = PLAN_PLACES.map((place) => join(directory, place));
   const found = places.find(isFile) ?? places.map(anyCase).find(isFile);
   return found ? realPath(found) : null;
 }
 
+/** The same, or else the one that a spec-driven tool keeps. */
 export function requirePlan(directory: string, named: string | undefined): string {
-  const plan = findPlan(directory, named);
+  const plan = findPlan(directory, named) ?? chooseAmong(toolPlansIn(directory), directory);
   if (plan) return plan;
   throw new UsageError(
-    `There is no plan in ${directory}. Looked for ${PLAN_PLACES.join(', ')}.\nWrite PLAN.md with tasks like this:\n\n${TASK_EXAMPLE}`,
+    `There is no plan in ${directory}. Looked for ${PLAN_PLACES.join(', ')}, and the tasks of spec-driven tools.\nWrite PLAN.md with tasks like this:\n\n${TASK_EXAMPLE}`,
   );
 }
 
 /** Where a run's files are: beside the plan, or without one in `ralph/`. */
-export function locateFiles(directory: string, plan: string | null, key: string, options: Options): RunFiles {
-  const folder = plan ? dirname(plan) : join(directory, 'ralph');
+export function locateFiles(
+  directory: string,
+  plan: string | null,
+  key: string,
+  options: Options,
+  company: PlanCompany | null,
+): RunFiles {
+  const folder = plan && company?.allowsRecords !== false ? dirname(plan) : join(directory, 'ralph');
   const named = (path: string | undefined): string | undefined => path && realPath(resolve(directory, path));
-  const first = (...paths: [string, ...string[]]): string => paths.map(anyCase).find(isFile) ?? paths[0];
   const prompt = named(options.promptFile);
   if (prompt && !isFile(prompt)) throw new UsageError(`There is no prompt file at ${prompt}. Correct --prompt-file.`);
   const scenarios = named(options.scenarios) ?? join(directory, 'scenarios');
@@ -67,7 +77,6 @@ export function locateFiles(directory: string, plan: string | null, key: string,
     throw new UsageError(`${scenarios} holds the project itself. Give --scenarios a folder of their own.`);
   const hasScenarios = filesUnder(scenarios).some((file) => /\.ya?ml$/i.test(file));
   const logs = join(named(options.logDir) ?? join(folder, 'iterations'), key);
-  const specFolders = [...new Set([join(folder, 'specs'), join(directory, 'specs')])];
   const memories = join(directory, '.wgm', 'memories.md');
   return {
     plan,
@@ -83,19 +92,25 @@ export function locateFiles(directory: string, plan: string | null, key: string,
     logs,
     scratch: isInside(directory, logs) ? logs : join(directory, '.ralph-scratch', key),
     prompt: prompt ?? first(join(folder, 'PROMPT.md'), join(directory, 'PROMPT.md')),
-    specs: [
-      first(join(folder, 'SPEC.md'), join(directory, 'SPEC.md'), join(directory, 'ralph', 'SPEC.md')),
-      ...specFolders
-        .flatMap(filesUnder)
-        .filter(
-          (file) =>
-            /\.md$/i.test(file) && file !== plan && !/\/(PROGRESS|COSTS|MEMORIES)\.md$|\/iterations\//.test(file),
-        ),
-    ].slice(0, MAX_SPECS),
-    configs: configFiles(directory, options),
+    specs: specsOf(directory, folder, plan, company?.documents ?? null),
+    configs: [...configFiles(directory, options), ...(company?.settings ?? [])],
     templates: join(directory, 'ralph', 'prompts'),
     scenarios: hasScenarios ? scenarios : null,
     areLocal: false,
     vacated: [],
   };
+}
+
+const first = (...paths: [string, ...string[]]): string => paths.map(anyCase).find(isFile) ?? paths[0];
+
+/** A feature in a folder of its own has its own documents, and those of the other features under `specs/` are not its spec. */
+function specsOf(directory: string, folder: string, plan: string | null, documents: string[] | null): string[] {
+  const main = first(join(folder, 'SPEC.md'), join(directory, 'SPEC.md'), join(directory, 'ralph', 'SPEC.md'));
+  const specFolders = documents && folder !== directory ? [] : [join(folder, 'specs'), join(directory, 'specs')];
+  const others = specFolders
+    .flatMap(filesUnder)
+    .filter((file) => /\.md$/i.test(file) && !/\/(PROGRESS|COSTS|MEMORIES)\.md$|\/iterations\//.test(file));
+  return distinct([...(documents ?? []), main, ...others])
+    .filter((file) => file !== plan)
+    .slice(0, MAX_SPECS);
 }

@@ -20,7 +20,7 @@ export async function draftReview(definition: RunDefinition, base: string): Prom
   if (files.plan) job.intent = intentOf(new PlanFile(files.plan).read());
   else if (!isFile(files.reviews)) files.reviews = join(origin, 'REVIEWS.md');
   files.plan = null;
-  return { definition, plan: null, tasks: [], notes: [] };
+  return { definition, plan: null, leftOut: [], tasks: [], notes: [] };
 }
 
 async function forkPoint(repo: Repo, base: string): Promise<{ sha: string; name: string }> {

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import { pathsOutsideWork } from '../store/checkout.ts';
-import type { RunDefinition } from '../store/definition.ts';
+import { type RunDefinition, trackerFiles } from '../store/definition.ts';
 import { type Facts, loadFacts } from '../store/facts.ts';
 import { inputFiles, recordFiles } from '../store/files.ts';
 import type { StoredRun } from '../store/runs.ts';
@@ -43,7 +43,12 @@ export async function classifyUncommitted(
   const plans = [build?.file, ...(build?.components ?? []).map(({ plan }) => plan)].filter(
     (path) => typeof path === 'string',
   );
-  const expected = [...pathsOutsideWork(definition), ...inputFiles(definition.files), ...plans];
+  const expected = [
+    ...pathsOutsideWork(definition),
+    ...inputFiles(definition.files),
+    ...plans,
+    ...trackerFiles(definition),
+  ];
   const lastRecords = last ? [...recordFiles(last.definition.files), ...last.definition.files.stop] : [];
   const left = last && !build ? unlessDamaged(() => loadFacts(last.home, last.definition)) : null;
   const found: UncommittedChanges = { foreign: [], adopted: { touched: {}, current: left?.current ?? null } };

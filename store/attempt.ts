@@ -66,6 +66,8 @@ export type ValidationReport = z.infer<typeof validationReportSchema>;
 
 /** What Analyze pinned for an iteration, and what the later phases found. */
 export const attemptSchema = z.object({
+  /** The last review ended without a verdict, so the next one is not asked in the same words. */
+  lackedVerdict: z.boolean().optional(),
   task: taskSchema,
   rootKey: z.string(),
   gates: z.array(z.string()),

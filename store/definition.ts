@@ -48,6 +48,11 @@ export const jobSchema = z.object({
   intent: z.object({ request: z.string(), preamble: z.string() }).nullable().default(null),
   /** `ralph review`: the commit since which the branch is reviewed, and the name that the person knows it by. */
   reviewSince: z.object({ sha: z.string(), name: z.string() }).nullable().default(null),
+  /** The tracker that the tasks come from, in place of a plan. */
+  tracker: z
+    .union([z.object({ kind: z.literal('github'), label: z.string() }), z.object({ kind: z.literal('beads') })])
+    .nullable()
+    .default(null),
   build: buildSchema.nullable(),
 });
 export type Job = z.infer<typeof jobSchema>;
@@ -121,6 +126,7 @@ export const NO_JOB: Job = {
   context: '',
   intent: null,
   reviewSince: null,
+  tracker: null,
   build: null,
 };
 
@@ -153,4 +159,9 @@ export function loopsOf(home: string, key: string): RunDefinition[] {
   return listDirectory(join(runDirectory(home, key), 'loops')).flatMap(
     (id) => findDefinition(home, `${key}/${id}`) ?? [],
   );
+}
+
+/** What a tracker keeps in the repository. It is no part of any task's work, and is committed with the last records. */
+export function trackerFiles({ job, repo, workdir }: Pick<RunDefinition, 'job' | 'repo' | 'workdir'>): string[] {
+  return job.tracker?.kind === 'beads' ? [...new Set([workdir, repo.root])].map((one) => join(one, '.beads')) : [];
 }

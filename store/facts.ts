@@ -110,6 +110,16 @@ export const factsSchema = z.object({
   noteOutcomes: z.array(z.object({ note: z.string(), outcome: z.string() })),
   /** The last RUGGED verdict, and what it was given for. The same work is not paid to be reviewed twice. */
   approval: z.object({ of: z.string(), review: reviewSchema }).nullable(),
+  /** For tasks from a tracker: the writes that it is owed and that it has, and why it could not be reached. */
+  tracker: z.object({
+    isMirrored: z.boolean(),
+    owed: z.array(z.object({ reference: z.string(), sha: z.string(), evidence: z.array(z.string()) })),
+    written: z.array(z.string()),
+    failedWrites: z.number(),
+    trouble: z
+      .object({ why: z.string(), retryAt: z.number().nullable(), needsPerson: z.boolean(), waits: z.number() })
+      .nullable(),
+  }),
   /** The latest review of the whole diff, and how many there have been. */
   branchReview: z.object({ commit: z.string(), round: z.number(), findings: z.array(findingSchema) }).nullable(),
 });
@@ -161,6 +171,7 @@ export function blankFacts(added: Task[]): Facts {
     noteOutcomes: [],
     approval: null,
     branchReview: null,
+    tracker: { isMirrored: false, owed: [], written: [], failedWrites: 0, trouble: null },
   };
 }
 

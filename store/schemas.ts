@@ -19,6 +19,7 @@ const taskStatusSchema = z.enum(['pending', 'in_progress', 'done', 'blocked']) s
 
 const taskOriginSchema = z.enum([
   'plan',
+  'issue',
   'request',
   'gates',
   'check',

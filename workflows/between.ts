@@ -1,3 +1,4 @@
+import { patched } from '@temporalio/workflow';
 import type { CallOptions, CallOutcome, Checkpoint } from '../core/outcomes.ts';
 import {
   afterBlock,
@@ -59,6 +60,7 @@ export async function checkpoint(loop: LoopSession, final: boolean): Promise<voi
   const summary = final ? 'Final checks' : 'Checks at the end of a phase';
   const result = await loop.awaitInterruptibly(loop.step, loop.activities(summary).checkpoint(loop.step, final));
   loop.setTasks(result.tasks);
+  if (result.kind === 'wait' && patched('wait-for-tracker')) await loop.pause(result.ms, result.why);
   if (result.kind !== 'green' || !final) loop.state = afterCheckpoint(loop.state, result);
   else if ((!result.needsReview || (await finalReviewHolds(loop))) && (await scenariosHold(loop, result)))
     loop.state = afterFinalGreen(loop.state, result);

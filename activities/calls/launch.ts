@@ -73,6 +73,8 @@ export function launchOf(
     env: {
       ...env,
       ...agentGitEnvironment(gitTraceFile(directory)),
+      // Beads tells agents to close their work, and here only the engine may.
+      ...(definition.job.tracker?.kind === 'beads' && { BD_READONLY: 'true' }),
       RALPH_ROLE: call.role,
       RALPH_ITERATION: String(Math.max(1, step.iteration)),
       RALPH_TASK_ID: call.taskId ?? undefined,

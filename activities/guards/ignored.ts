@@ -1,4 +1,5 @@
 import { basename, join } from 'node:path';
+import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { listSome } from '../../core/text.ts';
 import { SOURCE } from '../../project/file-kinds.ts';
@@ -55,7 +56,7 @@ export async function findIgnoredWork(
   const absolute = (path: string): string => join(repo.info.root, path);
   const present = written.filter((path) => isFile(absolute(path)) && !reasonToWithhold(absolute(path)));
   const asked = /git-?ignore|check-ignore|\bignored\b/i.test(`${task.title} ${task.description} ${task.validation}`);
-  if (asked || present.length === 0) return [];
+  if ((asked && !rulesFor(task).writtenByStranger) || present.length === 0) return [];
   const committed = await repo.paths(tree);
   const stems = new Set(committed.map(stemOf));
   return present.filter((path) => !stems.has(stemOf(path)));

@@ -2,7 +2,7 @@ import { basename, extname, join } from 'node:path';
 import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
 import { parsePlan } from '../../plan/index.ts';
-import { isFile, readBytes, sizeOf, stampOf } from '../../system/disk/files.ts';
+import { isDirectory, isFile, readBytes, sizeOf, stampOf } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 import type { Workspace } from '../../system/workspace.ts';
@@ -28,7 +28,7 @@ export async function followMovedPlan(
   const { run } = step;
   const index = before.files.findIndex(({ rule }) => rule === 'plan');
   const from = before.files[index]?.path;
-  if (!from || isFile(from) || run.definition.child) return null;
+  if (!from || isFile(from) || run.definition.child || isDirectory(run.files.plan ?? '')) return null;
   const original = readBytes(copyOf(step, index));
   const move =
     original &&

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { escapeRegExp } from '../../core/text.ts';
-import { fieldName } from '../../plan/fields.ts';
+import { fieldName } from '../../plan/markdown/fields.ts';
 
 const FORBIDS = /\b(without|not|never)\b|n't\b/i;
 const ABOUT_PASSING =

@@ -1,8 +1,9 @@
 import { UsageError } from '../../core/errors.ts';
 import { listSome } from '../../core/text.ts';
-import { fieldName } from '../../plan/fields.ts';
+import { isDataFile } from '../../plan/formats/index.ts';
 import { type Plan, type PlanTask, parsePlan, withStatus } from '../../plan/index.ts';
 import { intentOf, keepsWords } from '../../plan/intent.ts';
+import { fieldName } from '../../plan/markdown/fields.ts';
 
 export interface PlanRuling {
   /** What the plan is to hold. Null puts it back as it was. */
@@ -58,15 +59,15 @@ export function ruleOnPlan(before: Plan, text: string, file: string, ownKeys: re
     const one = kept[index];
     return one?.key === task.key && one.title === task.title && one.status === task.status;
   });
-  // In prd.json only `passes` is ever rewritten.
+  // In JSON or YAML, only a status is ever rewritten.
   return {
-    text: intact && (before.form !== 'prd' || after.tasks.length > before.tasks.length) ? unticked : null,
+    text: intact && (!isDataFile(file) || after.tasks.length > before.tasks.length) ? unticked : null,
     refusals,
     remarks,
   };
 }
 
-function parseOrNull(text: string, file: string): Plan | null {
+export function parseOrNull(text: string, file: string): Plan | null {
   try {
     return parsePlan(text, file);
   } catch (error) {

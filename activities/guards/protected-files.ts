@@ -1,6 +1,7 @@
 import { copyFileSync, mkdirSync, rmSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import * as z from 'zod';
+import { filesOfPlan } from '../../plan/folder.ts';
 import type { PlanFile } from '../../plan/index.ts';
 import { TEMPLATES } from '../../project/prompts/render.ts';
 import { Folder } from '../../project/survey/folder.ts';
@@ -14,7 +15,7 @@ import { gainsSecret } from '../../system/secrets.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import { namesFile } from './naming.ts';
-import { type PlanRuling, ruleOnPlan } from './plan.ts';
+import { type PlanRuling, parseOrNull, ruleOnPlan } from './plan.ts';
 import { toolsOf, wasInstalled } from './tools.ts';
 
 /**
@@ -38,7 +39,8 @@ export const copyOf = (step: Step, name: number | string): string => join(step.r
 
 export const fileRulingSchema = z.object({
   /** The pinned files to put back, each with its stamp as the call left it. */
-  restore: z.array(z.object({ index: z.number(), stamp: z.string().nullable() })),
+  restore: z.array(z.object({ index: z.number(), stamp: z.string().nullable(), text: z.string().nullish() })),
+  /** What the plan is to hold. Where it is a folder, each of its files has its own `text` above. */
   plan: z.string().nullable(),
   /** The plan as the agent left it, if it changed it. */
   planWritten: z.string().nullable(),
@@ -66,15 +68,19 @@ export function ruleOnFiles(
     if (rule === 'log' && edits && grown && !leaks) continue;
     if (rule === 'spec' && edits && isReviewable(step, workspace, path, pin.ignored)) continue;
     if (rule === 'tool' && wasInstalled(workspace, path, pin.at)) continue;
+    let kept: string | null = null;
     if (rule === 'plan') {
       ruling.planWritten = after && after.length <= MAX_FILE_BYTES ? decode(after).text : '';
       const { text, refusals, remarks } =
-        edits && before ? planRuling(step.run.plan, attempt, decode(before).text, ruling.planWritten) : NOT_ALLOWED;
-      ruling.plan = leaks ? null : text;
+        edits && before
+          ? planRuling(step.run.plan, path, attempt, decode(before).text, ruling.planWritten)
+          : NOT_ALLOWED;
+      kept = leaks ? null : text;
+      if (path === step.run.plan?.path) ruling.plan = kept;
       ruling.refusals.push(...refusals);
       ruling.remarks.push(...remarks);
     }
-    ruling.restore.push({ index, stamp: stampOf(path) });
+    ruling.restore.push({ index, stamp: stampOf(path), text: path === step.run.plan?.path ? null : kept });
     // A formatter may have passed over the file. It is put back all the same, but that does not fail the attempt.
     const bare = (bytes: Buffer | null): string | undefined => bytes?.toString().replace(/[\s"'*_\\-]/g, '');
     if (bare(before) === bare(after)) continue;
@@ -95,10 +101,15 @@ function isReviewable({ run }: Step, { repo, tree }: Workspace, absolute: string
 
 const NOT_ALLOWED: PlanRuling = { text: null, refusals: ['it changed the plan'], remarks: [] };
 
-function planRuling(plan: PlanFile | null, attempt: Attempt | null, before: string, after: string): PlanRuling {
-  if (!plan) return NOT_ALLOWED;
-  const own = attempt ? [attempt.task.key, attempt.rootKey] : [];
-  return ruleOnPlan(plan.parse(before), after, plan.path, own);
+function planRuling(
+  plan: PlanFile | null,
+  path: string,
+  attempt: Attempt | null,
+  before: string,
+  after: string,
+): PlanRuling {
+  const earlier = path === plan?.path ? plan.parse(before) : parseOrNull(before, path);
+  return earlier ? ruleOnPlan(earlier, after, path, attempt ? [attempt.task.key, attempt.rootKey] : []) : NOT_ALLOWED;
 }
 
 /** Copies the files that an agent may not change freely, and notes their stamps. */
@@ -112,7 +123,7 @@ export async function pinFiles(step: Step, workspace: Workspace, attempt: Attemp
         !task?.files.length || !namesFile({ ...task, title: '', description: '' }, relative(workspace.workdir, path)),
     );
   const rules: [Rule, string[]][] = [
-    ['plan', files.plan ? [files.plan] : []],
+    ['plan', files.plan ? filesOfPlan(files.plan) : []],
     [
       'fixed',
       [
@@ -150,12 +161,13 @@ export function restoreFiles(
   files: readonly PinnedFile[],
   ruling: FileRuling,
 ): void {
-  for (const { index, stamp } of ruling.restore) {
+  for (const { index, stamp, text } of ruling.restore) {
     const { path, rule } = files[index] as PinnedFile;
     if (stampOf(path) !== stamp) continue;
     const before = readBytes(copyOf(step, index));
     if (!before && files[index]?.stamp) continue;
-    const bytes = before && rule === 'plan' && ruling.plan !== null ? decode(before).encode(ruling.plan) : before;
+    const kept = rule === 'plan' ? (text ?? ruling.plan) : null;
+    const bytes = before && kept !== null ? decode(before).encode(kept) : before;
     if (bytes && readBytes(path)?.equals(bytes)) continue;
     overwriter.replace(path, bytes && { bytes, mode: statSync(copyOf(step, index)).mode }, {
       why: 'it changed during an agent call, and was put back',

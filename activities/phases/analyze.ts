@@ -5,6 +5,7 @@ import type { Analysis } from '../../core/outcomes.ts';
 import { type LoopState, notesOf } from '../../core/state.ts';
 import { countDone, isOpen, readyTasks, rootOf, type Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
+import { describeDoubts } from '../../plan/index.ts';
 import { pinAttempt } from '../../project/attempt.ts';
 import { type Commands, commandsOf } from '../../project/commands.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
@@ -17,6 +18,7 @@ import { addFindingTasks, addLandingTask, followTestCommand } from './backlog.ts
 import { stuckEnding } from './block.ts';
 import type { PhaseContext } from './context.ts';
 import { park, unpark } from './parking.ts';
+import { syncTracker } from './tracked.ts';
 
 /**
  * Reads the plan afresh, picks a task and pins its checks. `chosen` is true on the second call under `--pick agent`.
@@ -32,10 +34,12 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
   let tasks: Task[];
   let commands: Commands;
   try {
+    if (!chosen) await syncTracker(context);
     addFindingTasks(context);
     followTestCommand(context);
     if (run.options.pr && currentTasks(context).some(isOpen)) await addLandingTask(context);
     tasks = currentTasks(context);
+    if (run.plan) for (const doubt of describeDoubts(run.plan.read(), run.plan.path)) run.warn(doubt);
     commands = commandsOf(run.definition, facts);
   } catch (error) {
     // A person has broken the plan or the gates while the run was going.

@@ -27,6 +27,7 @@ import { type FinalRules, finalChecker, isFailure, judgeFinalSuite } from './fin
 import { checkFreshCheckout } from './fresh-checkout.ts';
 import { tiersOf } from './holdout.ts';
 import { park } from './parking.ts';
+import { syncTracker, trackerWait } from './tracked.ts';
 
 const finishedTasksSchema = z.array(taskSchema.pick({ key: true, id: true, validation: true })).nullable();
 
@@ -44,7 +45,10 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
   });
   const obstacle = await findObstacle(step, run.workspace.repo);
   if (obstacle) return askPerson(obstacle);
+  if (final) await syncTracker(context);
   if (final) addFindingTasks(context);
+  const wait = final && facts.tracker.trouble && !currentTasks(context).some(isOpen) && trackerWait(context);
+  if (wait) return 'ms' in wait ? { kind: 'wait', ...wait, ...backlog(context) } : askPerson(wait.reason);
   followTestCommand(context);
   // On a repeat the plan may already show the tasks that this step reopened.
   const finished = await step.once('finished', finishedTasksSchema, () => {

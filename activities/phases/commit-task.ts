@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
 import { rootOf } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
+import { evidenceIn } from '../../plan/trackers/index.ts';
 import { messagesFor } from '../../project/rehearsal.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { branchOf, refsOf } from '../../store/definition.ts';
@@ -16,6 +17,7 @@ import { noteTouched } from './agent-work.ts';
 import type { PhaseContext } from './context.ts';
 import { evidenceOf, noteResults } from './evidence.ts';
 import { tickTogether } from './follow-up.ts';
+import { writeBack } from './tracked.ts';
 
 /** Ticks, writes the records and commits, all in one commit. If the commit fails, the tick is taken back. */
 export async function commitVerified(
@@ -86,6 +88,8 @@ export async function commitVerified(
     };
     if (await openPullRequest(step, workspace, request)) facts.lastPullRequest = branch;
   }
+  if (described.closes)
+    await writeBack(context, { reference: described.closes, sha: outcome.sha, evidence: evidenceIn(described.body) });
   return {
     result: 'verified',
     why,

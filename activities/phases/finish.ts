@@ -3,16 +3,17 @@ import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
 import type { BuildState } from '../../core/build.ts';
-import { subjectOf } from '../../core/commit-message.ts';
+import { subjectOf, withoutEffects } from '../../core/commit-message.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { LoopState } from '../../core/state.ts';
 import type { RunStatus } from '../../core/status.ts';
 import { type TaskTable, toTaskSummary } from '../../core/task.ts';
 import { count, oneLine } from '../../core/text.ts';
+import { referenceOf } from '../../plan/trackers/index.ts';
 import { messagesFor } from '../../project/rehearsal.ts';
 import { removeFinishedWorktrees } from '../../project/removal.ts';
 import { wrongBranch } from '../../store/checkout.ts';
-import { branchOf } from '../../store/definition.ts';
+import { branchOf, trackerFiles } from '../../store/definition.ts';
 import { writeFacts } from '../../store/facts.ts';
 import { recordFiles } from '../../store/files.ts';
 import { proofBuildOf } from '../../store/home.ts';
@@ -135,7 +136,10 @@ async function completeRecords(context: PhaseContext, status: RunStatus, key: st
   if (status.state !== 'done' || definition.job.planOnly || repo.info.kind === 'shadow') return [];
 
   // Calls after the last task, such as a judge's, and a build's records have not been committed yet.
-  const plans = (definition.job.build?.components ?? []).flatMap(({ plan }) => plan ?? []);
+  const plans = [
+    ...(definition.job.build?.components ?? []).flatMap(({ plan }) => plan ?? []),
+    ...trackerFiles(definition),
+  ];
   const records = [...recordFiles(run.files), ...plans].filter((path) => isInside(repo.info.root, path));
   const dirty =
     records.length > 0 &&
@@ -169,11 +173,17 @@ async function completeRecords(context: PhaseContext, status: RunStatus, key: st
   const done = status.tasks.slice(0, 200).map(({ id, title }) => `- ${id}: \`${oneLine(title).replaceAll('`', "'")}\``);
   const [only] = status.tasks.length === 1 ? status.tasks : [];
   const whole = {
-    ...choreCommit('run', only?.title ?? `finish ${status.tasks.length} tasks (${definition.name})`),
+    ...choreCommit(
+      'run',
+      (only && (definition.job.tracker ? withoutEffects(only.title) : only.title)) ??
+        `finish ${status.tasks.length} tasks (${definition.name})`,
+    ),
     type: null,
   };
   const title = subjectOf(whole, definition.learned.convention);
-  const body = `${status.reason}.\n\n${done.join('\n')}`;
+  // A squash merge keeps only these words of the commits'.
+  const closes = facts.added.flatMap((task) => (referenceOf(task) ? [`\nCloses ${referenceOf(task)}`] : []));
+  const body = `${status.reason}.\n\n${done.join('\n')}${closes.length > 0 ? '\n' : ''}${closes.join('')}`;
   const url = await openPullRequest(step, workspace, {
     branch: branchOf(definition),
     previous: facts.lastPullRequest,

@@ -35,7 +35,7 @@ export async function addFollowUp(
   const plan = run.plan?.read();
   // Where the plan must hold no reviewer's words, the follow-up lives with the run.
   const last =
-    plan?.form === 'prd' || run.files.areLocal || isPlanChecked(run)
+    plan?.form === 'foreign' || run.files.areLocal || isPlanChecked(run)
       ? undefined
       : plan?.tasks.findLast((one) => one.key === root.key || one.followUpOf === root.id);
   if (!tasks.some((one) => one.id === id)) {

@@ -8,6 +8,8 @@ import type { Limits } from '../../core/state.ts';
 import { isActive } from '../../core/status.ts';
 import { isOpen } from '../../core/task.ts';
 import { listSome } from '../../core/text.ts';
+import { isDataFile } from '../../plan/formats/index.ts';
+import type { PlanFile } from '../../plan/index.ts';
 import { resolveOptions } from '../../project/config.ts';
 import { wrongBranch } from '../../store/checkout.ts';
 import { copiesOf } from '../../store/copies.ts';
@@ -16,6 +18,7 @@ import { writeFacts } from '../../store/facts.ts';
 import { StoredRun } from '../../store/runs.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
 import { personsChanges } from '../../store/touched.ts';
+import { isDirectory } from '../../system/disk/files.ts';
 import { expireFailedCommands } from '../checks/command.ts';
 import { clearStopFile } from '../records/stop-file.ts';
 import type { Run } from '../step/run.ts';
@@ -57,7 +60,7 @@ export async function open(
     hasStrongModel: Boolean(options.strongModel),
     hasFallback: Boolean(options.fallbackAgent),
     hasReviewAgent: Boolean(options.reviewAgent && options.reviewAgent !== options.agent),
-    canReplan: !definition.child && definition.files.plan !== null && !/\.jsonc?$/i.test(definition.files.plan),
+    canReplan: !definition.child && mayWriteAnew(run.plan),
   };
   return {
     name: definition.child?.component ?? definition.name,
@@ -70,6 +73,16 @@ export async function open(
     // A plan that cannot be read is for Analyze to escalate.
     ...backlogOf(tasksToShow(run, facts) ?? [], step.shape),
   };
+}
+
+/** A plan that is still to be written, or that a person is mending, goes by its kind of file. */
+function mayWriteAnew(plan: PlanFile | null): boolean {
+  try {
+    return plan !== null && plan.read().form !== 'foreign';
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    return plan !== null && !isDataFile(plan.path) && !isDirectory(plan.path);
+  }
 }
 
 /** If only such repairs were left, the final checks are due, which no cap on iterations stands in the way of. */

@@ -50,6 +50,7 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
     schema: REVIEW_SCHEMA,
     whyUnusable: (message) => (readReview(message) ? null : 'the reviewer gave no verdict, and no verdict is no pass'),
   });
+  attempt.lackedVerdict = call.message.trim() !== '' && !readReview(call.message);
   if (call.refusals.length > 0) {
     attempt.refusals.push(...call.refusals);
     findings.problem = explainRefusals(
@@ -82,6 +83,7 @@ async function reviewPrompt(context: PhaseContext, attempt: Attempt, findings: V
     ...projectView(run, [], null),
     ...knownFailuresView(run, context.facts),
     task: taskView(attempt.task),
+    lackedVerdict: attempt.lackedVerdict,
     root: attempt.task.followUpOf && attempt.position,
     unchanged: !findings.worked && !attempt.movedPlan,
     movedPlan: attempt.movedPlan && displayPath(workspace.workdir, attempt.movedPlan),

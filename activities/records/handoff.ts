@@ -43,6 +43,10 @@ export async function handoffFor(
           `AGENTS.md is bloated at about ${Math.round(notesSize / 4)} tokens, and goes into every prompt. Keep it to how to build, run and check.`,
         ]
       : []),
+    ...facts.tracker.owed.map(
+      ({ reference, sha }) =>
+        `${reference} has not been told of commit ${sha.slice(0, 7)} yet. The next run or resume tells it.`,
+    ),
     ...(await workflowsElsewhere(run.workspace.repo)),
   ];
   return [

@@ -1,8 +1,9 @@
-import { areaOf, type CommitFacts } from '../../core/commit-message.ts';
+import { areaOf, type CommitFacts, withoutEffects } from '../../core/commit-message.ts';
 import type { Evidence } from '../../core/evidence.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
+import { referenceOf } from '../../plan/trackers/index.ts';
 import { messagesFor } from '../../project/rehearsal.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import type { Run } from '../step/run.ts';
@@ -18,14 +19,18 @@ export function taskCommit(
 ): CommitFacts {
   const changesProduct = changes.length > 0;
   const { key, child } = run.definition;
+  const asText = rulesFor(root).writtenByStranger ? withoutEffects : String;
+  const title = asText(root.title);
+  const proposed = changesProduct && !attempt.task.followUpOf && attempt.said?.subject;
   return {
     id: root.id,
-    title: root.title,
+    title,
+    closes: referenceOf(root),
     type: changesProduct ? rulesFor(root).commitType : 'chore',
-    proposed: changesProduct && !attempt.task.followUpOf ? (attempt.said?.subject ?? null) : null,
+    proposed: proposed ? asText(proposed) : null,
     area: areaOf(changes.map(({ path }) => path)),
     body: [
-      `Task ${root.id}${worked ? '' : ', already satisfied'}: ${root.title}`,
+      `Task ${root.id}${worked ? '' : ', already satisfied'}: ${title}`,
       ...checks
         .filter(({ green }) => green)
         .map(({ command, summary }) => `Checked: ${oneLine(command, 200)} (${summary})`),

@@ -1,11 +1,11 @@
 import type { Finding } from '../../core/answers.ts';
+import type { Plan } from '../../core/plan.ts';
 import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { asPlainLine } from '../../plan/edit.ts';
 import { withStatus } from '../../plan/index.ts';
 import { linkTasks } from '../../plan/link.ts';
-import { readMarkdown } from '../../plan/markdown.ts';
-import type { Plan } from '../../plan/model.ts';
+import { readMarkdown } from '../../plan/markdown/index.ts';
 import type { RunFiles } from '../../store/files.ts';
 import { shielded, unshielded } from '../../store/shield.ts';
 import { newlineOf, readUserFile } from '../../system/disk/user-text.ts';

@@ -122,7 +122,7 @@ async function describeTemporal(home: string): Promise<string> {
 function describePlan({ definition, tasks, notes }: Draft): string {
   const { done, total } = countDone(tasks);
   return [
-    `${definition.files.plan}: ${done} of ${total} tasks done`,
+    `${definition.files.plan ?? 'the tracker'}: ${done} of ${total} tasks done`,
     ...notes.flatMap(({ text, kind }) => (kind ? [] : [text])),
   ].join('\n');
 }

@@ -19,7 +19,7 @@ export function dryRun(drafted: Draft): number {
   const { definition } = drafted;
   const notes = drafted.notes.map(({ text }) => text);
   const { options, job } = definition;
-  const facts = blankFacts(job.tasks);
+  const facts = blankFacts(job.tracker ? drafted.tasks : job.tasks);
   const tasks = tasksToShow(drafted, facts) ?? [];
   const candidates = candidateGates(definition);
   definition.learned.gates = candidates;
@@ -73,7 +73,7 @@ export function dryRun(drafted: Draft): number {
   if (job.build?.validation) print(`Integration: ${job.build.validation}`);
   for (const note of notes) print(`Warning: ${note}`, 'notice');
   print('');
-  printTasks(tasks, drafted.plan?.read().leftOut ?? []);
+  printTasks(tasks, drafted.leftOut);
   if (graph) {
     print(`\nOrder (a line's components can run together, up to ${options.parallel ?? 3} at once):`, 'heading');
     for (const [index, wave] of graph.waves.entries()) print(`  ${index + 1}. ${wave.join(', ')}`);

@@ -122,7 +122,7 @@ withRunOptions(
 );
 withRunOptions(
   command('tasks', 'print the plan as the engine reads it', async () => (await import('./tasks.ts')).tasks),
-  only('workdir', 'plan'),
+  only('workdir', 'plan', 'issues', 'trustAuthor', 'beads'),
 ).option(...JSON_FLAG);
 command('status [NAME]', 'show one run, or a table of all', async () => (await import('./status.ts')).status).option(
   ...JSON_FLAG,

@@ -1,7 +1,8 @@
 import type { Tone } from '../../core/event-text.ts';
+import { placeIn } from '../../core/plan.ts';
 import { countDone, type TaskStatus, type TaskSummary } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
-import { type PlanReading, tasks as readTasks } from '../tasks.ts';
+import { type PlanReading, readTasks, type TaskSource } from '../tasks.ts';
 import { print, printJson } from './output.ts';
 
 const MARKS: Record<TaskStatus, [string, Tone]> = {
@@ -11,14 +12,14 @@ const MARKS: Record<TaskStatus, [string, Tone]> = {
   blocked: ['[!]', 'bad'],
 };
 
-export function tasks(flags: { workdir?: string; plan?: string; json?: boolean }): number {
-  const reading = readTasks(flags);
+export async function tasks(flags: TaskSource & { json?: boolean }): Promise<number> {
+  const reading = await readTasks(flags);
   if (flags.json) {
     printJson(reading);
     return 0;
   }
   const { done, total } = countDone(reading.tasks);
-  print(`${reading.plan}: ${done} of ${total} done`, 'heading');
+  print(`${reading.plan}: ${done} of ${total} done (${reading.format})`, 'heading');
   printTasks(reading.tasks, reading.leftOut);
   for (const warning of reading.warnings) print(`Warning: ${warning}`, 'notice');
   return 0;
@@ -37,5 +38,5 @@ export function printTasks(
     if (validation) print(`      $ ${oneLine(validation, 2000)}`, 'quiet');
   }
   if (leftOut.length > 0) print('Left out:', 'heading');
-  for (const { line: number, text, why } of leftOut) print(`  line ${number}: ${text} (${why})`);
+  for (const one of leftOut) print(`  ${one.line > 0 ? `${placeIn(one)}: ` : ''}${one.text} (${one.why})`);
 }

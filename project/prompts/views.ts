@@ -4,8 +4,9 @@ import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { clip, fenced, listSome } from '../../core/text.ts';
-import { fieldName } from '../../plan/fields.ts';
 import { type Intent, intentOf } from '../../plan/intent.ts';
+import { fieldName } from '../../plan/markdown/fields.ts';
+import { referenceOf } from '../../plan/trackers/index.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import type { Facts } from '../../store/facts.ts';
@@ -56,6 +57,7 @@ export function projectView(run: RunWithPlan, gates: readonly string[], suite: s
     gates: gates.length > 0 && fenced(gates.join('\n'), 'sh'),
     suite: suite && fenced(suite, 'sh'),
     context: definition.job.context,
+    hasTracker: definition.job.tracker !== null,
   };
 }
 
@@ -118,8 +120,9 @@ function bounded(text: string, limit: number, path: string): string {
 export function taskView(task: Task): object {
   return {
     id: task.id,
-    title: task.title,
-    description: clip(withoutFields(task), DESCRIPTION_LIMIT),
+    // An issue's title is in its description, where it is marked as material.
+    title: referenceOf(task) ? `Resolve the issue ${referenceOf(task)}.` : task.title,
+    description: referenceOf(task) ? task.description : clip(withoutFields(task), DESCRIPTION_LIMIT),
     files: task.description.split('\n').some((line) => fieldName(line) === 'files') ? '' : task.files.join(', '),
     validation: task.validation && fenced(task.validation, 'sh'),
     judge: task.judge,

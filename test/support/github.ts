@@ -5,11 +5,17 @@ import { join } from 'node:path';
  * A stand-in for GitHub's API, for the real `gh`. It has the repository `team/shop`, and `me/shop` as its fork. `gh` is
  * set up to send every request to its Unix socket, and git to push to a folder.
  */
-export async function standInGitHub(r, { pulls = [], runs = [] } = {}) {
+export async function standInGitHub(r, { pulls = [], runs = [], issues = [], intercept = () => null } = {}) {
   const server = createServer(async (request, response) => {
     const chunks = [];
     for await (const chunk of request) chunks.push(chunk);
     const url = new URL(request.url, 'http://github.localhost');
+    if (/\/(issues|collaborators)\b/.test(url.pathname)) {
+      const body = Buffer.concat(chunks).toString();
+      const serve = () => serveIssues(request.method, url, body && JSON.parse(body), issues);
+      const { status = 200, headers, json = {} } = (await intercept(request.method, url.pathname, serve)) ?? serve();
+      return response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(json));
+    }
     const answer = url.pathname.endsWith('/graphql')
       ? { data: graphql(JSON.parse(Buffer.concat(chunks).toString()), pulls) }
       : rest(url, pulls, runs);
@@ -31,7 +37,7 @@ export async function standInGitHub(r, { pulls = [], runs = [] } = {}) {
     r.git('remote', 'add', name, `https://github.localhost/${owner}/shop`);
     r.git('config', `url.${join(r.out, owner)}.git.pushInsteadOf`, `https://github.localhost/${owner}/shop`);
   };
-  return { pulls, runs, addRemote };
+  return { pulls, runs, issues, addRemote };
 }
 
 export function pullRequest(number, head, baseRefName, more = {}) {
@@ -83,4 +89,40 @@ function rest({ pathname, searchParams }, pulls, runs) {
   const branch = searchParams.get('branch');
   const listed = runs.filter(({ head_branch }) => !branch || head_branch === branch);
   return { total_count: listed.length, workflow_runs: listed.map((run) => ({ workflow_id: 1, ...run })) };
+}
+
+const PERMISSIONS = { writer: 'write', reader: 'read' };
+
+export function issue(number, title, more = {}) {
+  const created_at = '2020-01-01T00:00:00Z';
+  const author = { user: { login: 'writer' }, author_association: 'MEMBER' };
+  return {
+    number,
+    title,
+    body: '',
+    state: 'open',
+    label: 'ralph',
+    created_at,
+    said: [],
+    events: [],
+    ...author,
+    ...more,
+  };
+}
+
+function serveIssues(method, url, body, issues) {
+  const [, login] = /collaborators\/(.+)\/permission$/.exec(url.pathname) ?? [];
+  const notFound = { status: 404, json: { message: 'Not Found' } };
+  if (login) return PERMISSIONS[login] ? { json: { permission: PERMISSIONS[login] } } : notFound;
+  const [, number, part] = /issues\/(\d+)\/(\w+)$/.exec(url.pathname) ?? [];
+  const one = issues.find((each) => each.number === Number(number));
+  if (number && !one) return notFound;
+  if (method === 'POST') return { status: 201, json: { id: one.said.push(body) } };
+  const query = Object.fromEntries(url.searchParams);
+  const labelled = issues.filter(({ state, label }) => state === query.state && label === query.labels);
+  const all = number ? one[part === 'comments' ? 'said' : 'events'] : labelled;
+  const [page, size] = [Number(query.page ?? 1), Number(query.per_page ?? 30)];
+  url.searchParams.set('page', page + 1);
+  const headers = page * size < all.length ? { link: `<${url}>; rel="next"` } : {};
+  return { headers, json: all.slice((page - 1) * size, page * size) };
 }

@@ -96,7 +96,7 @@ describe('writing', () => {
     .array(fc.constantFrom('add', 'a', 'naïve', '日本', '🎉', '`x`', '$(y)', '[z]', '_', '|', '*'), { maxLength: 4 })
     .map((parts) => `Do ${parts.join(' ')}`.trim());
   const forms = [
-    (title, done) => `- [${done ? 'x' : ' '}] ${title}\n  - [ ] a sub-item\n`,
+    (title, done) => `- [${done ? 'x' : ' '}] ${title}\n  - [${done ? 'x' : ' '}] a sub-item\n`,
     (title, done) => `- ${done ? '✅' : '⬜'} ${title}\n`,
     (title, done, n) => `### T${n} — ${title}\n- **status:** ${done ? 'done' : 'pending'}\n`,
     (title, done, n) => `### Task ${n}: ${title}\n- [x] one\n- [${done ? 'x' : ' '}] two\n`,

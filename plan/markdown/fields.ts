@@ -1,22 +1,23 @@
-import type { Task } from '../core/task.ts';
-import { leadingStatus, type StatusMark } from './marks.ts';
+import type { Task } from '../../core/task.ts';
+import { leadingStatus, STATUS_ADVICE, type StatusMark } from './marks.ts';
 import type { Line } from './outline.ts';
 
-type FieldName = 'validation' | 'maybeValidation' | 'files' | 'dependsOn' | 'status' | 'judge' | 'model' | 'followUpOf';
+export type FieldName =
+  'validation' | 'maybeValidation' | 'files' | 'dependsOn' | 'status' | 'judge' | 'model' | 'followUpOf';
 
 const NAMES: [FieldName, RegExp][] = [
-  ['validation', /^validation( command)?$/],
+  ['validation', /^(validation( commands?)?|validierung|validación|validação|validazione|валидация)$/],
   ['maybeValidation', /^(validate|verify|verification|check|test command)$/],
   ['files', /^(files ?\/ ?areas|files?|areas?)$/],
-  ['dependsOn', /^(depends ?on|dependencies|deps|blocked by)$/],
-  ['status', /^status$/],
+  ['dependsOn', /^(depends ?on|dependencies|deps|blocked by|abhängig von|dépend de|depende de|зависит от|依赖)$/],
+  ['status', /^(status|statut|estado|stato|статус|状态|状態|상태)$/],
   ['judge', /^judge$/],
   ['model', /^model$/],
   ['followUpOf', /^follow up of$/],
 ];
 
 const FIELD =
-  /^([ \t]*(?:(?:[-*+•]|\d+[.)])[ \t]+)?[*_]{0,2})([a-z][a-z /_-]{1,24}?)[*_]{0,2}[ \t]*[:：](?:[*_]{1,2}(?=[ \t`]|$|\w))?[ \t]*/i;
+  /^([ \t]*(?:(?:[-*+•]|\d+[.)])[ \t]+)?[*_]{0,2})(\p{L}[\p{L} /_-]{1,24}?)[*_]{0,2}[ \t]*[:：](?:[*_]{1,2}(?=[ \t`]|$|\w))?[ \t]*/iu;
 const INLINE =
   /[\s(|;,—–-]+[*_]{0,2}(validation|files\/areas|depends on)[*_]{0,2}:[*_]{0,2} ?((?:`[^`]+`(?:, )?)+|[^)|;`]+)\)?/gi;
 const NOTHING = /^[*_(]*(none|n\/?a|no|nothing|tbd|todo|manual(ly)?|[-—–])(?![\w./-])/i;
@@ -76,8 +77,7 @@ function readStatus(value: string, start: number, line: Line, warnings: string[]
   const space = /\s$/.test(line.text) ? '' : ' ';
   if (!value) return { status: 'pending', site: { start, end: start, done: `${space}done`, open: `${space}pending` } };
   const known = leadingStatus(value, start);
-  if (!known)
-    warnings.push(`line ${line.number}: this is not read as a status. Use pending, in progress, done or blocked.`);
+  if (!known) warnings.push(`line ${line.number}: this is not read as a status. ${STATUS_ADVICE}`);
   return known;
 }
 

@@ -1,4 +1,5 @@
 import MarkdownIt from 'markdown-it';
+import { isLeftOpen, looksLikePlan, nestedMarkers, opensAgain } from './fences.ts';
 
 export interface Line {
   number: number;
@@ -8,8 +9,12 @@ export interface Line {
   indent: number;
   /** In a code fence, or one of its markers. */
   fenced: boolean;
+  /** It opens a code block that lacks its closing marker, and so takes in what may be tasks. */
+  hidesTasks?: boolean;
   heading: { level: number; text: string; offset: number } | null;
 }
+
+const FRONT_MATTER = /^---[ \t]*[\r\n]+[\w-]+[ \t]*:/;
 
 // Only the block structure is needed, and markdown-it finds that in linear time.
 const markdown = new MarkdownIt();
@@ -30,15 +35,24 @@ function classify(text: string): Line[] {
     const indent = (/^[ \t]*/.exec(body)?.[0] ?? '').replace(/\t/g, '    ').length;
     lines.push({ number: lines.length + 1, start: match.index, text: body, indent, fenced: false, heading: null });
   }
-  for (const token of markdown.parse(text, {})) {
+  const texts = lines.map((line) => line.text);
+  // Front matter would be read as a heading with a line under it.
+  const frontMatter = FRONT_MATTER.test(text) ? texts.findIndex((one, index) => index > 0 && /^---\s*$/.test(one)) : -1;
+  texts.fill('', 0, frontMatter + 1);
+  for (const token of blocksOf(texts)) {
     const [from = 0, to = 0] = token.map ?? [];
-    if (token.type === 'fence') for (const line of lines.slice(from, to)) line.fenced = true;
+    if (token.type === 'fence') {
+      const block = texts.slice(from, to);
+      for (const line of lines.slice(from, to)) line.fenced = true;
+      if ((opensAgain(block) || isLeftOpen(block)) && block.some(looksLikePlan))
+        (lines[from] as Line).hidesTasks = true;
+    }
     const underlined = token.type === 'heading_open' && token.level === 0 && to - from === 2 && lines[from];
     if (underlined && !underlined.text.includes(':**')) {
       underlined.heading = { level: Number(token.tag[1]), text: underlined.text.trimEnd(), offset: 0 };
     }
   }
-  for (const line of lines) {
+  for (const line of lines.slice(frontMatter + 1)) {
     // Looser than CommonMark, which wants a space after the marks and allows little before them.
     const marks = line.fenced ? null : /^[ \t]*(#{1,6}(?=[ \t])|#{2,6}(?!#))[ \t]*/.exec(line.text);
     if (!marks?.[1] || (line.indent > 3 && marks[1].length === 1)) continue;
@@ -46,6 +60,12 @@ function classify(text: string): Line[] {
     line.heading = { level: marks[1].length, text: title, offset: marks[0].length };
   }
   return lines;
+}
+
+/** Parses the lines. It first blanks the markers of nested fences out of `texts`. */
+function blocksOf(texts: string[]): ReturnType<typeof markdown.parse> {
+  for (const index of nestedMarkers(texts)) texts[index] = '';
+  return markdown.parse(texts.join('\n'), {});
 }
 
 function withoutComments(text: string, lines: readonly Line[]): string {

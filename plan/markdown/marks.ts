@@ -1,5 +1,5 @@
-import type { TaskStatus } from '../core/task.ts';
-import type { StatusSite } from './model.ts';
+import type { StatusSite } from '../../core/plan.ts';
+import type { TaskStatus } from '../../core/task.ts';
 
 // The ways in which plans say how far a task is: boxes, emoji and status words.
 
@@ -42,18 +42,32 @@ export function leadingBox(text: string, offset: number): (StatusMark & { rest: 
   return { status, site: { start, end: start + inside.length, done: 'x', open: ' ' }, rest };
 }
 
+/** English first, then German, French, Spanish, Portuguese, Italian, Dutch, Polish, Russian, Chinese, Japanese and Korean. */
 const WORDS: [StatusMark['status'], string][] = [
-  ['done', 'done|completed?|finished|passed|shipped|merged|resolved|closed|fixed'],
+  [
+    'done',
+    'done|completed?|finished|passed|passing|shipped|merged|resolved|closed|fixed|implemented|verified|erledigt|fertig|abgeschlossen|terminée?|fait|hech[oa]|completad[oa]|terminad[oa]|concluíd[oa]|feito|completat[oa]|fatto|klaar|gotowe|zrobione|готово|выполнен[оа]?|сделано|завершен[оа]?|已完成|完成|完了|완료',
+  ],
   [
     'pending',
-    'pending|not[ _-]+(?:yet[ _-]+)?(?:started|done|completed?)|to[ _-]?do|open|planned|ready|incomplete|failed|new',
+    'pending|not[ _-]+(?:yet[ _-]+)?(?:started|done|completed?|implemented)|to[ _-]?do|open|planned|ready(?:[ _-]for[ _-]dev(?:elopment)?)?(?![ _-]for\\b)|incomplete|failed|failing|new|offen|ausstehend|à faire|pendiente|pendente|da fare|te doen|do zrobienia|не начато|ожидает|待办|未开始|未完成|未着手|未完了|대기',
   ],
-  ['in_progress', 'in[ _-]*progress|wip|doing|started|active|partial(?:ly \\w+)?'],
-  ['blocked', 'blocked|on[ _-]hold'],
-  ['dropped', "deferred|cancell?ed|skipped|dropped|won['’]?t[ _-]?(?:do|fix)"],
+  [
+    'in_progress',
+    'in[ _-]*progress|wip|doing|started|active|partial(?:ly \\w+)?|in arbeit|in bearbeitung|en cours|en progreso|en curso|em andamento|in corso|bezig|w toku|в работе|进行中|進行中|진행 ?중',
+  ],
+  [
+    'blocked',
+    'blocked|on[ _-]hold|(?:in|under|needs|awaiting|ready[ _-]for)?[ _-]?review|blockiert|bloquée?|bloquead[oa]|bloccat[oa]|заблокирован[оа]?|阻塞',
+  ],
+  [
+    'dropped',
+    "deferred|cancell?ed|skipped|dropped|obsolete|won['’]?t[ _-]?(?:do|fix)|verworfen|entfällt|annulée?|cancelad[oa]|annullat[oa]|отменен[оа]?|已取消|中止|취소",
+  ],
 ];
+// A word that goes on, as "done-ish" does, is another word.
 const STATUS = new RegExp(
-  `^([*_\`\\s]*)(${ANY_EMOJI}[*_\\s]*)?(?:(?:${WORDS.map(([, words]) => `(${words})`).join('|')})\\b)?`,
+  `^([*_\`\\s]*)(${ANY_EMOJI}[*_\\s]*)?(?:(?:${WORDS.map(([, words]) => `(${words})`).join('|')})(?![\\p{L}\\p{N}]|[_-]\\p{L}))?`,
   'iu',
 );
 
@@ -74,8 +88,10 @@ export function leadingStatus(text: string, offset: number): StatusMark | null {
   return { status: WORDS[index]?.[0] ?? 'pending', site };
 }
 
+export const STATUS_ADVICE = 'Use pending, in progress, done, blocked or deferred.';
+
 const TRAILING = new RegExp(
-  `\\s(?:${ANY_EMOJI}[\\w ]{0,12}|[([](?:done|completed?|pending|todo|blocked|in[ _-]progress)[)\\]])$`,
+  `\\s(?:${ANY_EMOJI}[\\w ]{0,12}|[([](?:done|completed?|pending|todo|blocked|in[ _-]progress|deferred|cancell?ed|skipped|dropped)[)\\]])$`,
   'iu',
 );
 
@@ -90,5 +106,5 @@ export function trailingStatus(text: string, offset: number): (StatusMark & { re
 
 export function isStatusWord(text: string): boolean {
   const [whole = ''] = STATUS.exec(text) ?? [];
-  return /\w/.test(whole) && /^[*_\s]*($|\|)/.test(text.slice(whole.length));
+  return /\p{L}/u.test(whole) && /^[*_\s]*($|\|)/.test(text.slice(whole.length));
 }

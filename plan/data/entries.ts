@@ -1,0 +1,118 @@
+import { emptyPlan, MAX_TASKS, type Plan, type PlanTask, placeIn } from '../../core/plan.ts';
+import { newTask } from '../../core/task.ts';
+import { oneLine } from '../../core/text.ts';
+import { modelField } from '../markdown/fields.ts';
+import { DROPPED } from '../markdown/reading.ts';
+import { type EntryStatus, type StatusKey, statusOf } from './status.ts';
+import { type DataFile, entriesOf, itemsOf, member, type Node, textOf, textsOf } from './tree.ts';
+
+// What the formats in JSON and YAML share: a list of objects, each with a title, a status and perhaps this engine's fields.
+
+const PRIORITY_WORDS = ['critical', 'high', 'medium', 'low'];
+
+export interface ListRules {
+  format: string;
+  status: StatusKey;
+  /** One entry as it should be written. */
+  example: string;
+  /** The rank of an entry without a priority, if it does not come last. */
+  unranked?: number;
+  /** The lines of its text. */
+  describe(entry: Node): string[];
+  /** Adds what only this format knows. */
+  complete?(task: PlanTask, entry: Node, plan: Plan): void;
+}
+
+/** Reads a list's entries, by priority and then in their order. */
+export function readEntries(data: DataFile, list: Node | undefined, rules: ListRules): Plan {
+  const plan = emptyPlan(rules.format, data.text);
+  plan.preamble = textOf(data.root, 'description');
+  const entries = itemsOf(list).some(({ type }) => type === 'object') ? itemsOf(list).slice(0, MAX_TASKS + 1) : [];
+  const deferred: string[] = [];
+  const ranked = entries.flatMap((entry) => {
+    if (!titleOf(entry)) data.fail(entry.offset, `this task has no title. Write it as ${rules.example}.`);
+    const task = entryTask(data, entry, plan, statusOf(data, entry, rules.status), rules.describe(entry));
+    if (task) rules.complete?.(task, entry, plan);
+    else if (/defer/i.test(textOf(entry, 'status'))) deferred.push(textOf(entry, 'id'));
+    return task ? [{ task, rank: rankOf(entry, rules.unranked) }] : [];
+  });
+  plan.tasks = ranked.sort((a, b) => a.rank - b.rank).map(({ task }) => task);
+  holdBack(plan, deferred, 'is deferred');
+  if (entries.length > MAX_TASKS && plan.tasks.length <= MAX_TASKS)
+    data.fail(entries.at(-1)?.offset ?? 0, `the plan has more than ${MAX_TASKS} tasks. Split it.`);
+  for (const entry of entries) reportInnerChecks(data, entry, plan);
+  for (const [key, other] of entriesOf(data.root)) {
+    const line = data.lineAt(other.offset);
+    if (/^validation$/i.test(key)) plan.warnings.push(strayCheck(line));
+    if (other !== list && itemsOf(other).some((one) => titleOf(one) && member(one, 'passes', 'completed', 'status')))
+      plan.leftOut.push({ line, text: oneLine(key, 120), why: 'a second list of tasks. Only one is read' });
+  }
+  return plan;
+}
+
+/** One entry as a task. Null, and reported, if it is dropped. */
+export function entryTask(
+  data: DataFile,
+  entry: Node,
+  plan: Plan,
+  { status, sites, doubt }: EntryStatus,
+  description: readonly string[],
+): PlanTask | null {
+  const line = data.lineAt(entry.offset);
+  const title = titleOf(entry);
+  if (doubt) plan.doubts.push({ line: data.lineAt(doubt.offset), text: doubt.text });
+  if (status === 'dropped') {
+    plan.leftOut.push({ line, text: oneLine(title, 120), why: DROPPED });
+    return null;
+  }
+  const task = newTask({
+    id: oneLine(textsOf(member(entry, 'id')).join(''), 64),
+    title: oneLine(title, 1000),
+    status,
+    validation: textsOf(member(entry, 'validation')).join(' && ') || null,
+    judge: textOf(entry, 'judge') || null,
+    ...modelField(textOf(entry, 'model')),
+    files: textsOf(member(entry, 'files')),
+    dependsOn: textsOf(member(entry, 'dependsOn', 'dependencies')),
+    description: description.join('\n'),
+  });
+  return { ...task, line, sites, end: 0, prefix: '', aliases: [] };
+}
+
+/** Blocks the open tasks that wait for one that is not to be built now. */
+export function holdBack(plan: Plan, ids: readonly string[], why: string): void {
+  const held = new Set(ids.map((id) => id.toLowerCase()));
+  for (const task of plan.tasks) {
+    const id = task.status === 'done' ? undefined : task.dependsOn.find((one) => held.has(one.toLowerCase()));
+    if (!id) continue;
+    task.status = 'blocked';
+    task.dependsOn = task.dependsOn.filter((one) => !held.has(one.toLowerCase()));
+    plan.warnings.push(`${placeIn(task)}: ${task.id} waits for ${oneLine(id, 64)}, which ${why}, so it is blocked.`);
+  }
+}
+
+export const titleOf = (entry: Node): string => textOf(entry, 'title', 'name') || textOf(entry, 'description');
+
+/** A heading and its items as lines, or nothing if there are none. */
+export function listed(heading: string, items: Node | undefined): string[] {
+  const lines = textsOf(items).map((item) => `- ${item}`);
+  return lines.length > 0 ? [heading, ...lines] : [];
+}
+
+export function rankOf(entry: Node | undefined, unranked = Number.MAX_SAFE_INTEGER): number {
+  const text = textOf(entry, 'priority').toLowerCase();
+  const number = /-?\d+(\.\d+)?/.exec(text)?.[0];
+  if (number) return Number(number);
+  return PRIORITY_WORDS.includes(text) ? PRIORITY_WORDS.indexOf(text) : unranked;
+}
+
+const strayCheck = (line: number): string =>
+  `line ${line}: this validation belongs to no task, so it is not run. Put it beside a task's title.`;
+
+function reportInnerChecks(data: DataFile, entry: Node, plan: Plan): void {
+  for (const inner of entriesOf(entry).flatMap(([, value]) => [value, ...itemsOf(value)])) {
+    const check = member(inner, 'validation');
+    if (check) plan.warnings.push(strayCheck(data.lineAt(check.offset)));
+    reportInnerChecks(data, inner, plan);
+  }
+}

@@ -1,0 +1,23 @@
+import type { Plan } from '../../core/plan.ts';
+import { oneLine } from '../../core/text.ts';
+import { listed, readEntries } from '../data/entries.ts';
+import { type DataFile, member, textsOf } from '../data/tree.ts';
+
+export const ANY_LIST = 'prd.json';
+
+/** Reads the user stories of a `prd.json`, which is also how any other list of tasks in JSON or YAML is read. */
+export function readPrd(data: DataFile): Plan {
+  const { root } = data;
+  return readEntries(data, root?.type === 'array' ? root : member(root, 'userStories', 'stories', 'tasks'), {
+    format: ANY_LIST,
+    status: { key: 'passes', done: true, open: false },
+    example: '{"id": "US-1", "title": "…", "passes": false}',
+    describe: (story) => [
+      ...textsOf(member(story, 'description')),
+      ...textsOf(member(story, 'details')),
+      ...listed('Steps:', member(story, 'steps')),
+      ...listed('Acceptance criteria:', member(story, 'acceptanceCriteria')),
+      ...textsOf(member(story, 'notes')).map((note) => `Notes: ${oneLine(note, 4000)}`),
+    ],
+  });
+}

@@ -1,0 +1,153 @@
+import { emptyPlan, MAX_TASKS, type Plan, type PlanTask, type StatusSite } from '../../core/plan.ts';
+import { newTask } from '../../core/task.ts';
+import { oneLine } from '../../core/text.ts';
+import { type Box, boxIn, itemEnd } from './boxes.ts';
+import { type Fields, readFields } from './fields.ts';
+import { headingLabel, type Label, labelOf } from './labels.ts';
+import type { StatusMark } from './marks.ts';
+import { type Line, outline, withoutEmphasis } from './outline.ts';
+import { isMemory, type Section, sectionsOf } from './sections.ts';
+import { reportStrays } from './strays.ts';
+
+export const DROPPED = 'its status says that it is dropped';
+
+/** A Markdown file while a format reads it. It keeps track of the lines that no task has taken, so that none is lost. */
+export class Reading {
+  readonly plan: Plan;
+  readonly lines: Line[];
+  readonly sections: { all: Section[]; at: (Section | null)[] };
+  readonly boxes: Box[];
+  private readonly boxAt: Map<number, Box>;
+  private readonly taken = new Set<number>();
+
+  constructor(format: string, text: string) {
+    this.plan = emptyPlan(format, text);
+    this.lines = outline(text);
+    this.sections = sectionsOf(this.lines, (title) => headingLabel(title) !== null);
+    this.boxes = this.lines.flatMap(boxIn);
+    this.boxAt = new Map(this.boxes.map((box) => [box.index, box]));
+  }
+
+  /** One task too many is enough for the plan to be refused. */
+  get isFull(): boolean {
+    return this.plan.tasks.length > MAX_TASKS;
+  }
+
+  isTaken(index: number): boolean {
+    return this.taken.has(index);
+  }
+
+  take(from: number, to: number): void {
+    for (let index = from; index < to; index++) this.taken.add(index);
+  }
+
+  boxesIn(body: readonly Line[]): Box[] {
+    return body.flatMap(({ number }) => this.boxAt.get(number - 1) ?? []);
+  }
+
+  leaveOut(line: Line, title: string, why: string): void {
+    this.plan.leftOut.push({ line: line.number, text: oneLine(withoutEmphasis(title), 120), why });
+  }
+
+  /** Leaves a box out with what is under it. A ticked one needs no mention. */
+  leaveBoxOut(box: Box, why: string): null {
+    this.take(box.index, itemEnd(box, this.lines));
+    if (box.status !== 'done') this.leaveOut(box.line, box.rest, why);
+    return null;
+  }
+
+  /** Makes a task of a box and what is under it, unless the plan sets it aside. `title` is its text without a format's own marks. */
+  addBox(box: Box, title = box.rest): PlanTask | null {
+    const section = this.sections.at[box.index] ?? null;
+    if (this.isFull || this.isTaken(box.index) || section?.excludedBy) return null;
+    const end = itemEnd(box, this.lines);
+    const body = this.lines.slice(box.index + 1, end);
+    const label = boxLabel(title, box.prefix);
+    const fields = readFields(label.rest, body);
+    const isOpen = box.status !== 'done';
+    if (isOpen && /^~~.*~~\s*($|[(—–-])/.test(title)) return this.leaveBoxOut(box, 'it is struck through');
+    if (isOpen && fields.status?.status === 'dropped') return this.leaveBoxOut(box, DROPPED);
+    const stated = fields.status ? [fields.status] : [];
+    if (isOpen && fields.status?.status === 'done') this.doubtStatus(box.line);
+    const isHeld = isOpen && fields.status?.status === 'blocked';
+    this.take(box.index, end);
+    return this.add(box.line, body, label, fields, {
+      status: isHeld ? 'blocked' : box.status === 'dropped' ? 'pending' : box.status,
+      sites: [...sitesOf([box, ...stated], !isOpen), ...this.stepSites(body, !isOpen)],
+      phase: section && section.level > 1 ? section.title : null,
+      prefix: box.prefix.trim() ? box.prefix : `${box.prefix}- `,
+    });
+  }
+
+  doubtStatus(line: Line): void {
+    this.plan.doubts.push({
+      line: line.number,
+      text: 'this task is marked as done in one place, and as not done in another. Make the two agree.',
+    });
+  }
+
+  /** A tick also ticks a task's open steps. Those of a task that is done already are reported. */
+  stepSites(body: readonly Line[], isDone: boolean): StatusSite[] {
+    const open = this.boxesIn(body).filter(({ status, site }) => status !== 'done' && site.done === 'x');
+    if (!isDone) return open.map(({ site }) => site);
+    for (const { line, rest } of open) this.leaveOut(line, rest, 'an open box under a task that is done');
+    return [];
+  }
+
+  add(
+    line: Line,
+    body: readonly Line[],
+    label: Label,
+    { warnings, status: _, title, ...fields }: Fields & { title: string },
+    own: Pick<PlanTask, 'status' | 'sites' | 'phase' | 'prefix'>,
+  ): PlanTask {
+    this.plan.warnings.push(...warnings);
+    const last = body.findLast(({ text }) => text.trim() && !/^\s*(-{3,}|\*{3,})\s*$/.test(text)) ?? line;
+    const description = body
+      .filter(({ number }) => number <= last.number)
+      .map(({ text }) => text.trimEnd())
+      .join('\n');
+    const task = newTask({
+      ...fields,
+      id: label.id,
+      title: oneLine(title, 1000) || label.id || (label.aliases[0] ?? ''),
+      description: `${title.length > 1000 ? `${title}\n` : ''}${description}`.replace(/^\n+/, ''),
+    });
+    const placed = { ...task, ...own, aliases: label.aliases, line: line.number, end: last.start + last.text.length };
+    this.plan.tasks.push(placed);
+    return placed;
+  }
+
+  /** Reports whatever looks like work and is no part of a task. `why` is the reason for an open box. */
+  finish(why = 'a box outside every task, left for a person'): Plan {
+    const { plan, lines, sections } = this;
+    if (this.isFull) return plan;
+    for (const box of this.boxes) {
+      const excludedBy = sections.at[box.index]?.excludedBy;
+      if (this.isTaken(box.index) || isMemory(excludedBy ?? '')) continue;
+      if (box.status !== 'done') this.leaveBoxOut(box, excludedBy ? `under "${excludedBy}"` : why);
+    }
+    const isStray = (index: number): boolean => !this.isTaken(index) && !isMemory(sections.at[index]?.excludedBy ?? '');
+    reportStrays(plan, lines, isStray);
+    plan.leftOut.sort((a, b) => a.line - b.line);
+    return plan;
+  }
+}
+
+/** The marks that a change of the task's status must change. */
+export function sitesOf(marks: readonly StatusMark[], isDone: boolean): StatusSite[] {
+  return marks.filter(({ status }) => (status === 'done') === isDone).map(({ site }) => site);
+}
+
+function boxLabel(title: string, prefix: string): Label {
+  const slug = /^\*\*([a-z][a-z0-9_-]*)\*\*\s+[—–-]\s+/.exec(title);
+  const numbered = /^(\d+(?:\.\d+)+|\d+(?=[.)]))[.)]?\s/.exec(title)?.[1] ?? /\d+/.exec(prefix)?.[0];
+  return (
+    labelOf(title) ?? {
+      id: slug?.[1] ?? '',
+      aliases: numbered ? [`#${numbered}`] : [],
+      kind: 'task',
+      rest: withoutEmphasis(title),
+    }
+  );
+}
