@@ -1,3 +1,4 @@
+import { beside } from './formats/format.ts';
 import { basename, dirname, join } from 'node:path';
 import { quote } from 'shell-quote';
 import { UsageError } from '../core/errors.ts';
@@ -16,6 +17,8 @@ import { NoTasksError, PlanFile } from './index.ts';
 
 const MOST_LISTED = 20;
 const NOT_PLANS = /^(PROGRESS|COSTS|MEMORIES|REVIEWS|README)\./i;
+/** Tasks in the folder of one feature, however they are written. */
+const FEATURE = /\/(specs|changes)\/[^/]+\/tasks\.md$/i;
 
 interface Candidate {
   path: string;
@@ -90,9 +93,10 @@ export interface PlanCompany {
 
 /** What belongs to a plan beside its tasks. */
 export function companyOf(plan: Plan, path: string): PlanCompany {
+  const isDocument = (file: string): boolean => !NOT_PLANS.test(basename(file)) && !file.includes('/iterations/');
   const format = FORMATS.find(({ name }) => name === plan.format);
   return {
-    documents: format?.documentsOf?.(path).filter(isFile) ?? null,
+    documents: format?.documentsOf?.(path).filter(isFile) ?? (FEATURE.test(path) ? beside(path, '.').filter(isDocument) : null),
     settings: format?.settingsOf?.(path).filter(isFile) ?? [],
     allowsRecords: format !== backlog,
   };

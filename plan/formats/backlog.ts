@@ -70,8 +70,14 @@ function isTasksOwn(head: string, file: string): boolean {
   );
 }
 
+/** Each task of a folder needs the same settings. */
+let lastSettings: DataFile | null = null;
+
 function settingsIn(file: string | undefined): Node | undefined {
-  return file && isFile(file) ? new DataFile(readUserText(file), file, 'yaml').root : undefined;
+  if (!file || !isFile(file)) return undefined;
+  const text = readUserText(file);
+  if (lastSettings?.text !== text) lastSettings = new DataFile(text, file, 'yaml');
+  return lastSettings.root;
 }
 
 /** A project names its own statuses. The last of them is done, and the first is open. */

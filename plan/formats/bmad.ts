@@ -15,7 +15,9 @@ const STORY_TITLE = /^#[ \t]*Story[ \t]+\d+[.-]\d[\s\S]*^#{2,3}[ \t]*\**Tasks\b/
 const RECORDS = /^(dev agent record|change log|spec change log|review triage log|file list|qa results|status)\b/i;
 const STATUS =
   /^(?:#{2,3}[ \t]*Status:?\s+|[*_]*Status[*_]*[ \t]*:[*_]*[ \t]*)["'*_]*(\w+(?:[ -](?:for|dev\w*|progress|review))*)/dim;
-const FINISHED = /^(done|completed?|(in.|ready.for.)?review)$/i;
+const DONE = /^(done|completed?)$/i;
+/** A review may add tasks, so such a story can have open ones. */
+const IN_REVIEW = /^(in.|ready.for.)?review$/i;
 const OPEN = /^(backlog|draft(ed)?|approved|ready.for.dev\w*|in.?progress)$/i;
 
 export const bmad: MarkdownFormat = {
@@ -67,11 +69,11 @@ function followStatus({ plan, lines }: Reading, before: number): void {
   const found = STATUS.exec(plan.text.slice(0, before));
   const [word, [start, end] = [0, 0]] = [found?.[1], found?.indices?.[1]];
   if (!word) return;
-  const line = lines.findLast((one) => one.start <= start)?.number;
+  const line = lines.findLast((one) => one.start <= start)?.number ?? 1;
   const isOpen = plan.tasks.some(({ status }) => status !== 'done');
-  if (FINISHED.test(word) && isOpen)
-    plan.warnings.push(`line ${line}: the story's status is "${word}", and yet it has open tasks. They will be built.`);
-  else if (!FINISHED.test(word) && !OPEN.test(word))
+  const text = `the story is "${word}", and yet it has open tasks. Tick them, or set its status to in-progress.`;
+  if (DONE.test(word) && isOpen) plan.doubts.push({ line, text });
+  if (![DONE, IN_REVIEW, OPEN].some((known) => known.test(word)))
     plan.warnings.push(`line ${line}: "${word}" is no known status of a story, so it stays as it is.`);
   // Each version of the method has its own words.
   const [done, open] = /^[A-Z]/.test(word)

@@ -1,9 +1,10 @@
+import { taskSections } from '../markdown/task-sections.ts';
 import { join } from 'node:path';
 import type { PlanTask } from '../../core/plan.ts';
 import { type Box, itemEnd } from '../markdown/boxes.ts';
 import { withoutEmphasis } from '../markdown/outline.ts';
 import { Reading } from '../markdown/reading.ts';
-import { beside, type MarkdownFormat, taskFilesUnder } from './format.ts';
+import { beside, isTasksFile, type MarkdownFormat, taskFilesUnder } from './format.ts';
 
 // Kiro numbers its boxes `2.` and `2.1`, indented or not. A box with such boxes under it only groups them, and a star
 // after a box makes it optional.
@@ -19,13 +20,14 @@ export const kiro: MarkdownFormat = {
   documentsOf: (plan) => beside(plan, 'requirements.md', 'bugfix.md', 'design.md'),
 
   read(text, file) {
-    if (!NUMBERED_BOX.test(text) || !(file.includes('.kiro/specs/') || OWN_MARK.test(text))) return null;
+    const isAtHome = file.includes('.kiro/specs/') && isTasksFile(file);
+    if (!isAtHome && !(NUMBERED_BOX.test(text) && OWN_MARK.test(text))) return null;
     const reading = new Reading(kiro.name, text);
     const numberOf = ({ rest }: Box): string => NUMBER.exec(rest.replace(STAR, ''))?.[1] ?? '';
     const isUnder = (box: Box | undefined, group: Box): boolean =>
       box !== undefined && numberOf(box).startsWith(`${numberOf(group)}.`);
     const numbered = reading.boxes.filter(numberOf);
-    if (numbered.length === 0) return null;
+    if (numbered.length === 0 && (!isAtHome || taskSections(new Reading('', text)).length > 0)) return null;
     const groups = new Map(numbered.flatMap((box, index) => (isUnder(numbered[index + 1], box) ? [[box, index]] : [])));
     let around: { box: Box; text: string; tasks: PlanTask[] }[] = [];
     for (const box of reading.boxes) {

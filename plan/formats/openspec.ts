@@ -1,3 +1,4 @@
+import { taskSections } from '../markdown/task-sections.ts';
 import { join } from 'node:path';
 import { isFile } from '../../system/disk/files.ts';
 import { Reading } from '../markdown/reading.ts';
@@ -18,6 +19,8 @@ export const openSpec: MarkdownFormat = {
     const isInChange = file.includes('openspec/changes/') || beside(file, 'proposal.md').some(isFile);
     if (!isInChange && !NUMBERED_SECTION.test(text)) return null;
     const reading = new Reading(openSpec.name, text);
+    // Boxes under task headings are steps, as in any other plan.
+    if (!NUMBERED_SECTION.test(text) && taskSections(new Reading('', text)).length > 0) return null;
     for (const box of reading.boxes) reading.addBox(box);
     return reading.finish();
   },

@@ -28,7 +28,8 @@ export function reportStrays(plan: Plan, lines: readonly Line[], isStray: (index
     }
     if (fenced) continue;
     const [, mark = '', marked] = MARKED_ITEM.exec(text) ?? [];
-    const isUnknown = /^[^\sxX✓✔~/>!\d-]\ufe0f?$/u.test(mark.trim()) || isStatusWord(mark);
+    // Spec Kit explains its mark [P] in a list.
+    const isUnknown = /^[^\sPxX✓✔~/>!\d-]\ufe0f?$/u.test(mark.trim()) || isStatusWord(mark);
     const title = isUnknown ? marked : QUOTED_BOX.exec(text)?.[1];
     const why = isUnknown ? `[${mark}] is no box. Use [ ] or [x]` : 'a box in a quotation';
     if (title) plan.leftOut.push({ line: number, text: oneLine(title, 120), why });

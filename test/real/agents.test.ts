@@ -255,3 +255,23 @@ test('a cost cap that cannot be enforced is refused, until the model is priced',
   r.write({ '../../ralph-home/prices.yml': 'mine: { input: 1, output: 2 }\n' });
   expect((await run('--agent', 'codex', '--model', 'mine', '--max-total-cost-usd', '1')).code).toBe(3);
 });
+
+// Each reply here has a form that a real model gave. The benchmark in docs/agents.md names the model.
+describe.concurrent('aider with a small model', () => {
+  const files = { 'PLAN.md': '- [ ] Greet in hello.txt\n  - validation: `grep -q hi hello.txt`\n', 'hello.txt': 'no\n' };
+  const block = (above, text) => `${above}\n\`\`\`\n${text}\n\`\`\`\n`;
+
+  test('it is asked only to edit, prose above a code block is no file, and a review without a verdict is asked anew', async () => {
+    const script = ({ prompt }) => {
+      if (isReview(prompt)) return prompt.includes('ended without a verdict') ? RUGGED : { text: 'It is correct.' };
+      return { text: block('hello.txt', 'hi') + block('new.txt', 'new') + block('Commit message:', 'T1: Greet') };
+    };
+    await withModel(repo(files), 'aider', script, async (r, run, model) => {
+      const result = await run();
+      expect(result, result.log).toMatchObject({ state: 'done', iterations: 1 });
+      expect(model.requests[0].prompt).not.toMatch(/git status|manifest|Commit:/);
+      expect([r.git('ls-files', '*.txt', 'Commit*'), r.dirt()]).toEqual(['hello.txt\nnew.txt', '']);
+      expect(result.log.match(/saved [^:]*/g)).toEqual(['saved Commit message']);
+    });
+  });
+});

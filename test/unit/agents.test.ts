@@ -1,3 +1,5 @@
+import { aider } from '../../agents/aider.ts';
+import { readReview } from '../../core/answers.ts';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { permits } from '../../agents/acp-bridge/policy.ts';
@@ -211,3 +213,23 @@ test.for([
 ])('a task with %j has the model %s', ([line, model]) => {
   expect(parsePlan(`### T1 — Do it\n${line}\n`, 'PLAN.md').tasks[0].model).toBe(model);
 });
+
+test("a reply that Aider cuts off is counted, and the files that it lists are no part of the model's message", () => {
+  const output = blankOutput();
+  const cut = 'Input tokens: ~2,097 of 8,192\nOutput tokens: ~254 of 300 -- possibly exceeded output limit!\n';
+  aider.parseEnding(output, { exitCode: 0, stdout: `Aider v0.86.2\n\na.js\n\na.test.js\nThe cause is\n\n${cut}` });
+  expect(output).toMatchObject({
+    tokens: { input: 2097, output: 254 },
+    message: expect.stringMatching(/^The cause is/),
+    warnings: [expect.stringContaining('cut off')],
+  });
+});
+
+test.for([
+  ['The verdict is FRAGILE because it throws.\nIt throws.', { verdict: 'FRAGILE', why: 'it throws.' }],
+  ['**Verdict:** UNKNOWN', { verdict: 'UNKNOWN' }],
+  ['The verdict is RUGGED.', null],
+  ['The verdict is FRAGILE or RUGGED.', null],
+])('a verdict in a sentence counts only as an objection: %j', ([message, review]) =>
+  expect({ review: readReview(message) }).toMatchObject({ review }),
+);

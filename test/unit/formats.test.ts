@@ -1,3 +1,4 @@
+import { USUAL_CONVENTION, wordingsOf } from '../../core/commit-message.ts';
 import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
@@ -153,11 +154,12 @@ test('Backlog.md: a task comes after its subtasks, and waits for a draft but not
   expect(plan.leftOut).toMatchObject([{ file: 'task-3 - d.md' }]);
 });
 
-test('BMAD: a story of version 4 gets the words of version 4', () => {
+test('BMAD: a story of version 4 gets the words of version 4, and one that is done may have no open task', () => {
   const story = (status, box) =>
     `# Story 2.1: A\n\n## Status\n\n${status}\n\n## Tasks / Subtasks\n\n- [${box}] Do it\n`;
   const plan = parsePlan(story('Approved', ' '), '2.1.story.md');
   expect(withStatus(plan, [plan.tasks[0].key], true)).toBe(story('Ready for Review', 'x'));
+  expect(parsePlan(story('Done', ' '), '2.1.story.md').doubts).toMatchObject([{ line: 5 }]);
 });
 
 test.for([
@@ -168,4 +170,10 @@ test.for([
   const text = (tasks) => Array.from({ length: tasks }, (_, n) => row(n)).join('');
   expect(parsePlan(text(2000), file).tasks).toHaveLength(2000);
   expect(() => parsePlan(text(2001), file)).toThrow(/more than 2000 tasks/);
+});
+
+test("every wording of an issue's commit closes that issue", () => {
+  const facts = { id: 'GH-7', title: 'Add it', type: null, proposed: null, area: null, body: [], trailers: {}, closes: '#7' };
+  for (const message of [...wordingsOf(facts, USUAL_CONVENTION), ...wordingsOf(facts, USUAL_CONVENTION, '{title}')])
+    expect(message).toMatch(/\n\nCloses #7($|\n)/);
 });
