@@ -4,17 +4,19 @@ import type { BuildState } from '../core/build.ts';
 import { UsageError } from '../core/errors.ts';
 import type { RunEventBody } from '../core/events.ts';
 import type { Message, SignalName } from '../core/inbox.ts';
-import type { OpenedRun, RemoteInput } from '../core/input.ts';
+import type { Occasion, OpenedRun, RemoteInput } from '../core/input.ts';
 import type { StepRef } from '../core/outcomes.ts';
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
 import { loadFacts, writeFacts } from '../store/facts.ts';
+import { stepDirectory } from '../store/home.ts';
 import { isAuthorized } from '../store/messages.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { land, prepareIntegration } from './build/land.ts';
 import { prepareComponent } from './build/loops.ts';
 import { concludeMerge, merge } from './build/merge.ts';
 import { openBuild } from './build/open.ts';
+import { decide } from './decide.ts';
 import { activityKey, durability } from './durable.ts';
 import type { WorkerHost } from './host.ts';
 import type { OpenRuns } from './open-runs.ts';
@@ -35,7 +37,7 @@ import { review } from './phases/review.ts';
 import { validate } from './phases/validate.ts';
 import { alert } from './records/notify.ts';
 import { prepare, requireServed } from './remote.ts';
-import { interruptFile, Step, stepDirectory } from './step/step.ts';
+import { interruptFile, Step } from './step/step.ts';
 
 export type Activities = ReturnType<typeof createActivities>;
 
@@ -113,13 +115,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
       return prepare(host, input, { workflowId, runId, isBuild: workflowType === 'composedBuild' });
     }),
     open: durable(
-      async (
-        run: string,
-        shape: string,
-        occasion: 'started' | 'continued',
-        caps: object,
-        isPrivate = false,
-      ): Promise<OpenedRun> => {
+      async (run: string, shape: string, occasion: Occasion, caps: object, isPrivate = false): Promise<OpenedRun> => {
         const { definition } = runs.get(run);
         const isOwn = isPrivate && Context.current().info.workflowExecution?.workflowId === definition.workflowId;
         if (definition.isPrivate && !isOwn)
@@ -141,6 +137,9 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
       );
       return false;
     }),
+    decide: durable((key: string, choice: 'skip' | 'accept', message: Message) =>
+      decide(runs.get(key), choice, message),
+    ),
     announce: inStep((step: Step, event: RunEventBody): void => step.emit(activityKey(), event)),
     alert: inStep((step: Step, status: Omit<RunStatus, 'tasks'>) => alert(contextOf(step), status, activityKey())),
     /** Writes the halt or rotate file, which the running activity polls, on this worker or the next. */

@@ -6,6 +6,7 @@ import { isActive, isLive } from '../core/status.ts';
 import { checkAcpAgent, checkAgents } from '../project/agent-checks.ts';
 import { resolveOptions } from '../project/config.ts';
 import { ownedByError } from '../project/create.ts';
+import { checkNotifying } from '../project/notifying.ts';
 import { checkConfinement, checkWritable } from '../project/preflight.ts';
 import { workspaceExists, wrongBranch } from '../store/checkout.ts';
 import { branchOf, type RunDefinition, writeDefinition } from '../store/definition.ts';
@@ -14,7 +15,7 @@ import { authorize } from '../store/messages.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
 import { listRuns, type StoredRun } from '../store/runs.ts';
 import { Repo } from '../system/git/repo.ts';
-import { isRunning } from '../system/process/identity.ts';
+import { isRunning, type ProcessId } from '../system/process/identity.ts';
 import { endWorker, ensureWorker, launchServer, readWorker, workflowStart } from '../worker/index.ts';
 import { findLocal, type RunRef, refOf } from './runs.ts';
 import { checkMessage, signal } from './signal.ts';
@@ -26,10 +27,14 @@ export interface ResumeOptions extends GivenOptions {
   note?: string;
 }
 
-/** Continues a run after a crash, a stop, an escalation or a cap, and returns once it is going again. */
+/**
+ * Continues a run after a crash, a stop, an escalation or a cap, and returns once it is going again. `asker` is for the
+ * command line, where a person can answer the planner.
+ */
 export async function resume(
   run: RunRef | string,
   { note, json: _json, detach: _detach, ...flags }: ResumeOptions = {},
+  asker: ProcessId | null = null,
 ): Promise<RunRef> {
   const local = findLocal(run);
   checkMessage({ note }, local);
@@ -38,6 +43,7 @@ export async function resume(
   const changes = parseGiven(flags);
   const fixed = FIXED_OPTIONS.find((option) => option in changes);
   if (fixed) throw new UsageError(`${flagOf(fixed)} cannot change once a run has started.`);
+  if (asker && !isRunning(definition.asker)) definition.asker = asker;
   if (local.state() !== 'done') await reconfigure(local, changes);
   // Of several commands at once, one restarts the run under this lock, and the others then find it going.
   const wasActive =
@@ -97,6 +103,7 @@ async function reconfigure({ home, definition }: StoredRun, changes: ParsedOptio
   loadFacts(home, definition);
   if (definition.ownWorker) {
     checkAgents(home, definition);
+    if (changes.notify) await checkNotifying(definition);
     await checkConfinement(home, definition, definition.options);
     if (changes.acpCmd) await checkAcpAgent(home, definition);
   }

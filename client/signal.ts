@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError } from '../core/errors.ts';
-import { type Message, NOTE_LIMIT, type SignalName } from '../core/inbox.ts';
+import { type Message, NOTE_LIMIT, readMessage, type SignalName } from '../core/inbox.ts';
 import { isLive } from '../core/status.ts';
 import { listSome } from '../core/text.ts';
+import { addDecision, type Decision } from '../store/decisions.ts';
+import { loadFacts } from '../store/facts.ts';
 import { authorize } from '../store/messages.ts';
 import type { StoredRun } from '../store/runs.ts';
 import { ensureWorker, workflowStart } from '../worker/index.ts';
@@ -22,17 +24,32 @@ export function checkMessage({ note = '', component }: Message, local: StoredRun
   );
 }
 
-/** Sends a signal. It is kept by the server, so it reaches a run whose worker is down as soon as one is back. */
+/**
+ * Sends a signal. It is kept by the server, so it reaches a run whose worker is down as soon as one is back. A note for
+ * a run that has ended is kept until it is resumed.
+ */
 export async function signal(run: RunRef | string, name: SignalName, message: Message = {}): Promise<void> {
   const local = findLocal(run);
   checkMessage(message, local);
   const state = local?.state();
+  const { note, always = false, component } = readMessage(message);
+  if (local && state && !isLive(state) && state !== 'done' && name === 'steer' && note && !component) {
+    const isWaiting = (one: Decision, position: number): boolean =>
+      one.kind === 'note' &&
+      one.note === note &&
+      one.always === always &&
+      !(position in loadFacts(local.home, local.definition).decisionsTaken);
+    await addDecision(local.home, local.definition.key, (earlier) =>
+      earlier.some(isWaiting) ? null : { kind: 'note', note, always },
+    );
+    return;
+  }
   if (local && state && !isLive(state)) {
     throw new UsageError(
       `The run ${local.definition.name} has ended (${state}).${state === 'done' ? '' : ` Continue it with \`ralph resume ${local.definition.name}\`.`}`,
     );
   }
-  if (local && name !== 'stop') authorize(local, name, message);
+  if (local && name !== 'stop' && name !== 'skip' && name !== 'accept') authorize(local, name, message);
   const address = local ? local.definition.cluster : remoteAddress(run);
   const { unlessMissing, withClient } = await import('./temporal.ts');
   await withClient(address, async (client) => {

@@ -1,4 +1,5 @@
-import type { RunStatus } from '../core/status.ts';
+import type { Briefing } from '../core/attention.ts';
+import { isActive, type RunStatus } from '../core/status.ts';
 import type { RunView } from '../core/view.ts';
 import { ralphHome } from '../store/home.ts';
 import { listRuns, type StoredRun, unreadableRuns } from '../store/runs.ts';
@@ -7,7 +8,7 @@ import { clusterAddress } from '../system/temporal-profile.ts';
 import { readWorker, serverStatus, uiLink } from '../worker/index.ts';
 import { findLocal, noSuchRun, type RunRef } from './runs.ts';
 
-export interface DetailedStatus extends RunStatus {
+export interface DetailedStatus extends RunStatus, Briefing {
   workerAlive: boolean;
   /** Null for a run whose workspace is on another machine. */
   workdir: string | null;
@@ -24,10 +25,14 @@ export function localStatus(run: StoredRun, view?: RunView): DetailedStatus {
   const { home, definition } = run;
   return {
     ...run.status(view),
-    workerAlive: isRunning(readWorker(home, definition.queue)?.process),
+    workerAlive: isWorkerAlive(run),
     workdir: definition.workdir,
     ui: uiLink(home, definition.cluster !== null, definition.workflowId),
   };
+}
+
+export function isWorkerAlive({ home, definition }: StoredRun): boolean {
+  return isRunning(readWorker(home, definition.queue)?.process);
 }
 
 /** The address for a run that is not on this machine. It throws where there is no server that could know the run. */
@@ -49,7 +54,12 @@ export async function status(run: RunRef | string): Promise<DetailedStatus> {
   const { remoteStatus, withClient } = await import('./temporal.ts');
   const found = await withClient(address, (client) => remoteStatus(client, workflowIdOf(run)));
   if (!found) throw noSuchRun(run);
+  const isWanted = found.state !== 'done' && !isActive(found.state);
   return {
+    request: '',
+    attention: isWanted ? [{ kind: 'ending', text: `${found.state}: ${found.reason}` }] : [],
+    acceptable: [],
+    commands: [],
     ...found,
     workdir: null,
     ui: uiLink(ralphHome(), address !== null, found.workflowId),

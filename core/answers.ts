@@ -124,6 +124,14 @@ export function readPick(message: string, ids: readonly string[]): string | null
   return words.findLast((word) => ids.includes(word)) ?? null;
 }
 
+/** The questions that a planner has for a person. */
+export function readQuestions(message: string): string[] {
+  return [lastObject(message, 'questions')?.questions ?? []]
+    .flat()
+    .map((one) => textOf(typeof one === 'string' ? one : Object(one).question, 500))
+    .filter(Boolean);
+}
+
 export function readLesson(message: string): string | null {
   const lesson = [...message.matchAll(/^[ \t>*_-]*lesson[*_]*:[*_ \t]*(\S.*)$/gim)].at(-1)?.[1];
   return lesson ? oneLine(lesson, 300) : null;

@@ -8,6 +8,9 @@ import { listSome } from './text.ts';
 
 export const INTEGRATION = 'integration';
 
+/** How the loop of a component ends that a person has skipped. The build goes on without it. */
+export const SKIPPED: Ending = { state: 'stopped', reason: 'a person skipped it' };
+
 export interface ComponentState extends GraphNode {
   /** `built` is green on its own branch and not yet merged. `ended` is any ending other than done. */
   stage: 'pending' | 'running' | 'built' | 'merged' | 'ended';
@@ -105,12 +108,18 @@ export function withComponentStates<T extends TaskSummary>(
   return tasks.map((task) => ({ ...task, status: states.get(task.id) ?? task.status }));
 }
 
-/** How a build ends when some component did not merge, or null when all did. */
-export function unfinishedEnding(components: readonly ComponentState[]): Ending | null {
+/** How a build ends when some component did not merge, or null when all did that a person has not skipped. */
+export function unfinishedEnding(all: readonly ComponentState[], skipped: readonly string[] = []): Ending | null {
+  const components = all.filter(({ name }) => !skipped.includes(name));
   for (const state of ['escalated', 'failed', 'exhausted', 'stopped'] as const) {
     const ended = components.filter(({ ending }) => ending?.state === state);
     const reasons = ended.map(({ name, ending }) => `${name}: ${ending?.reason}`);
     if (ended.length > 0) return { state, reason: reasons.slice(0, 3).join('; ') };
   }
-  return null;
+  const waiting = components.filter(({ stage }) => stage === 'pending').map(({ name }) => name);
+  if (waiting.length === 0 || skipped.length === 0) return null;
+  return {
+    state: 'escalated',
+    reason: `${listSome(waiting)} cannot start without ${listSome(skipped)}, which a person skipped`,
+  };
 }

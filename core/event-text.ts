@@ -18,6 +18,7 @@ function describe(event: RunEvent): [Tone, string] | null {
     case 'phase':
     case 'checking':
     case 'question':
+    case 'dialogue':
       return null;
     case 'started':
       return event.resumed ? ['heading', 'Resumed'] : null;

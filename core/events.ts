@@ -31,9 +31,17 @@ export interface LedgerEntry {
 
 /**
  * Marks a warning that is treated apart. `iteration-cap` and `red-suite` are dropped once the run is done. `saved-copy`
- * names a copy, and `accepted-change` a guarded change that the reviewer let stand. The closing summary lists those by themselves.
+ * names a copy, `accepted-change` a guarded change that the reviewer let stand, `flake` a test that failed once, and
+ * `dependency` one that a task added. The closing summary lists those by themselves.
  */
-export const WARNING_KINDS = ['iteration-cap', 'red-suite', 'saved-copy', 'accepted-change'] as const;
+export const WARNING_KINDS = [
+  'iteration-cap',
+  'red-suite',
+  'saved-copy',
+  'accepted-change',
+  'flake',
+  'dependency',
+] as const;
 export type WarningKind = (typeof WARNING_KINDS)[number];
 
 export interface Warning {
@@ -61,6 +69,8 @@ export type RunEventBody =
   | { type: 'warning'; text: string; kind?: WarningKind }
   /** The run waits a short while for a yes or no from the terminal that started it. */
   | { type: 'question'; text: string; until: number }
+  /** The planner has questions for that terminal, or with none a draft to show. `id` names the reply. */
+  | { type: 'dialogue'; id: string; questions: string[] }
   | { type: 'waiting'; why: string; until: number }
   | { type: 'component'; summary: ComponentSummary; stage: string }
   | { type: 'ended'; status: RunStatus; handoff: string[] };

@@ -4,7 +4,7 @@ import { clip } from './text.ts';
 export const NOTE_LIMIT = 8000;
 const NOTES_HELD = 20;
 
-export const SIGNALS = ['stop', 'escalate', 'resume', 'steer'] as const;
+export const SIGNALS = ['stop', 'escalate', 'resume', 'steer', 'skip', 'accept'] as const;
 export type SignalName = (typeof SIGNALS)[number];
 
 /** The payload of any signal. Each signal reads the fields that concern it, and a bare string is the note. */
@@ -17,6 +17,20 @@ export interface Message {
   component?: string;
   /** New caps, with `resume`. */
   options?: object;
+  /** The id of the task, with `skip` and `accept`. */
+  task?: string;
+  /** With `skip`: it takes an earlier skip back. */
+  undo?: boolean;
+}
+
+/** The answer to `skip` or `accept`. */
+export interface Decided {
+  ok: boolean;
+  text: string;
+  /** False if the same was decided before. */
+  changed: boolean;
+  /** It may remove what an escalated run is waiting for. */
+  getsGoing: boolean;
 }
 
 /** What people have asked for and the workflow has not yet acted on. It is carried over when a run continues as new. */
@@ -27,6 +41,8 @@ export interface Inbox {
   standing?: string[];
   escalation: { model: string | null } | null;
   resume: { options: object } | null;
+  /** A task has been skipped or accepted, so an escalated run can try to go on. */
+  hasDecision?: boolean;
 }
 
 export const EMPTY_INBOX: Inbox = { stop: null, notes: [], escalation: null, resume: null };
@@ -44,6 +60,8 @@ export function readMessage(payload: unknown): Message {
     model: /^\w[\w.:/@[\]-]*$/.exec(text(payload.model, 200) ?? '')?.[0],
     component: text(payload.component, 200),
     options: isRecord(payload.options) ? payload.options : undefined,
+    task: text(typeof payload.task === 'number' ? String(payload.task) : payload.task, 200),
+    undo: payload.undo === true || undefined,
   };
 }
 
@@ -56,6 +74,9 @@ export function receive(inbox: Inbox, signal: SignalName, message: Message): Inb
   switch (signal) {
     case 'stop':
       return { ...inbox, stop: message.now || inbox.stop === 'now' ? 'now' : 'soon' };
+    case 'skip':
+    case 'accept':
+      return { ...inbox, hasDecision: true };
     case 'steer':
       return message.always
         ? { ...inbox, notes, standing: withStanding(inbox.standing, [message.note]) }

@@ -1,5 +1,5 @@
 import type { BuildState } from './build.ts';
-import type { Inbox } from './inbox.ts';
+import type { Inbox, Message } from './inbox.ts';
 import type { Backlog } from './outcomes.ts';
 import type { Limits, LoopState } from './state.ts';
 import type { RunStatus } from './status.ts';
@@ -45,8 +45,18 @@ export interface OpenedRun extends Backlog {
   /** How often the worker's heartbeats are to reach the server. */
   heartbeatMs?: number;
   needsPlan: boolean;
+  /** The notes that a person left while the run had ended. */
+  notes?: Message[];
+  /** The components of a build that a person has skipped. */
+  skipped?: string[];
   /** The run is a `ralph review`. */
   onlyReviews?: boolean;
   /** The state in which an earlier execution ended. */
   saved: LoopState | BuildState | null;
 }
+
+/**
+ * Why a workflow reads its run's limits: for a first start or a resume, because a decision on one task has ended an
+ * escalation, or while it goes on as it was.
+ */
+export type Occasion = 'started' | 'decided' | 'continued';

@@ -55,7 +55,8 @@ export interface Backlog {
 }
 
 export type Analysis =
-  | ({ kind: 'task'; task: TaskRef } & Backlog)
+  /** `isAccepted` means that the tree holds work which a person has accepted, so no agent is needed. */
+  | ({ kind: 'task'; task: TaskRef; isAccepted?: boolean } & Backlog)
   | ({ kind: 'choose' | 'finished' } & Backlog)
   | { kind: 'halt'; ending: Ending; tasks?: TaskTable };
 

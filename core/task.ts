@@ -1,6 +1,6 @@
 import { EVIDENCE, type Evidence } from './evidence.ts';
 
-export type TaskStatus = 'pending' | 'in_progress' | 'done' | 'blocked';
+export type TaskStatus = 'pending' | 'in_progress' | 'done' | 'blocked' | 'skipped';
 
 /** Where a task came from: the plan, a tracker, the command line, or one of the engine's own reasons to add work. */
 export type TaskOrigin =
@@ -53,8 +53,9 @@ export function toTaskSummary({ id, title, status, validation, evidence = null }
   return { id, title, status, validation, evidence };
 }
 
+/** Whether the run still has to do it. */
 export function isOpen(task: TaskSummary): boolean {
-  return task.status !== 'done';
+  return task.status !== 'done' && task.status !== 'skipped';
 }
 
 /**
@@ -63,7 +64,7 @@ export function isOpen(task: TaskSummary): boolean {
  */
 export function readyTasks(tasks: readonly Task[]): Task[] {
   const open = tasks.filter(isOpen);
-  const openIds = new Set(open.map((task) => task.id));
+  const unfinishedIds = new Set(tasks.filter(({ status }) => status !== 'done').map((task) => task.id));
   const blockedIds = new Set(open.filter((task) => task.status === 'blocked').map((task) => task.id));
   const latestFollowUp = new Map(open.map((task) => [task.followUpOf, task]));
   return open.filter(
@@ -72,7 +73,7 @@ export function readyTasks(tasks: readonly Task[]): Task[] {
       !blockedIds.has(task.followUpOf ?? '') &&
       !latestFollowUp.has(task.id) &&
       (task.followUpOf === null || latestFollowUp.get(task.followUpOf) === task) &&
-      !task.dependsOn.some((id) => openIds.has(id)),
+      !task.dependsOn.some((id) => unfinishedIds.has(id)),
   );
 }
 
@@ -94,7 +95,7 @@ export interface TaskTable {
   rows?: TaskSummary[];
 }
 
-const BY_LETTER: Record<string, TaskStatus> = { p: 'pending', i: 'in_progress', d: 'done', b: 'blocked' };
+const BY_LETTER: Record<string, TaskStatus> = { p: 'pending', i: 'in_progress', d: 'done', b: 'blocked', s: 'skipped' };
 
 export function applyTable(known: readonly TaskSummary[], table: TaskTable): TaskSummary[] {
   return (table.rows ?? known).map((row, index) => {

@@ -1,11 +1,15 @@
-import { addCost, type RunEvent } from './events.ts';
+import { addCost, type RunEvent, type Warning } from './events.ts';
 import type { ComponentSummary, RunStatus } from './status.ts';
+
+const WARNINGS_OF_A_KIND = 200;
 
 /** The state of a run, as derived from its events. */
 export interface RunView {
   status: RunStatus;
   startedAt: number;
   task: string;
+  /** The task of the latest iteration, with the attempts at it in a row and what they have cost. */
+  inHand: { id: string; attempt: number; costUsd: number | null } | null;
   done: number;
   total: number;
   /** What the agent or check is doing right now. */
@@ -13,16 +17,32 @@ export interface RunView {
   /** The latest decision of the engine about the task in hand. */
   decision: string;
   handoff: string[];
+  /** The first of each kind. */
+  warnings: Warning[];
   rows: Map<string, { summary: ComponentSummary; stage: string; doing: string }>;
 }
 
 export function blankView(status: RunStatus): RunView {
-  return { status, startedAt: 0, task: '', done: 0, total: 0, doing: '', decision: '', handoff: [], rows: new Map() };
+  return {
+    status,
+    startedAt: 0,
+    task: '',
+    inHand: null,
+    done: 0,
+    total: 0,
+    doing: '',
+    decision: '',
+    handoff: [],
+    warnings: [],
+    rows: new Map(),
+  };
 }
 
 export function applyEvent(view: RunView, event: RunEvent): void {
   const { status } = view;
   if (event.type === 'called') status.costUsd = addCost(status.costUsd, event.call.costUsd);
+  if (event.type === 'warning' && view.warnings.filter(({ kind }) => kind === event.kind).length < WARNINGS_OF_A_KIND)
+    view.warnings.push({ text: event.text, kind: event.kind });
   if (event.type === 'component') {
     view.rows.set(event.summary.name, { summary: event.summary, stage: event.stage, doing: '' });
   } else if (event.component) applyToRow(view, event.component, event);
@@ -58,6 +78,11 @@ function applyToRun(view: RunView, event: RunEvent): void {
     case 'iteration':
       Object.assign(view, { task: `${event.task} ${event.title}`, done: event.done, total: event.total });
       Object.assign(status, { iterations: event.iteration, phase: 'analyze' });
+      if (view.inHand?.id !== event.task) view.inHand = { id: event.task, attempt: 0, costUsd: null };
+      view.inHand.attempt++;
+      break;
+    case 'called':
+      if (view.inHand?.id === event.call.task) view.inHand.costUsd = addCost(view.inHand.costUsd, event.call.costUsd);
       break;
     case 'section':
       view.task = event.text;
@@ -89,5 +114,6 @@ function doingAfter(event: RunEvent): string | null {
   if (event.type === 'checking') return `$ ${event.command}`;
   if (event.type === 'calling') return `${event.agent} (${event.role})`;
   if (event.type === 'waiting') return event.why;
+  if (event.type === 'dialogue') return 'waiting for an answer at its terminal';
   return event.type === 'recorded' || event.type === 'ended' ? '' : null;
 }

@@ -1,4 +1,3 @@
-import { beside } from './formats/format.ts';
 import { basename, dirname, join } from 'node:path';
 import { quote } from 'shell-quote';
 import { UsageError } from '../core/errors.ts';
@@ -9,6 +8,7 @@ import { isDirectory, isFile, listDirectory } from '../system/disk/files.ts';
 import { displayPath, realPath } from '../system/disk/paths.ts';
 import { filesOfPlan } from './folder.ts';
 import { backlog } from './formats/backlog.ts';
+import { beside } from './formats/format.ts';
 import { FORMATS, isDataFile } from './formats/index.ts';
 import { ANY_LIST } from './formats/prd.ts';
 import { NoTasksError, PlanFile } from './index.ts';
@@ -96,7 +96,8 @@ export function companyOf(plan: Plan, path: string): PlanCompany {
   const isDocument = (file: string): boolean => !NOT_PLANS.test(basename(file)) && !file.includes('/iterations/');
   const format = FORMATS.find(({ name }) => name === plan.format);
   return {
-    documents: format?.documentsOf?.(path).filter(isFile) ?? (FEATURE.test(path) ? beside(path, '.').filter(isDocument) : null),
+    documents:
+      format?.documentsOf?.(path).filter(isFile) ?? (FEATURE.test(path) ? beside(path, '.').filter(isDocument) : null),
     settings: format?.settingsOf?.(path).filter(isFile) ?? [],
     allowsRecords: format !== backlog,
   };

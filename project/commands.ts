@@ -18,9 +18,13 @@ export function surveyOf({ workdir, repo }: Pick<RunDefinition, 'workdir' | 'rep
 }
 
 /** The commands that hold for every task. They are read afresh, so a person's change to the gates is taken up. */
-export function commandsOf(definition: RunDefinition, facts?: Pick<Facts, 'suite' | 'greenTests'>): Commands {
+export function commandsOf(
+  definition: RunDefinition,
+  facts?: Pick<Facts, 'suite' | 'greenTests' | 'waivedGates'>,
+): Commands {
   const { child, learned, options } = definition;
-  const gates = readGates(definition.origin, definition.given) ?? learned.gates;
+  const given = readGates(definition.origin, definition.given) ?? learned.gates;
+  const gates = given.filter((gate) => !facts?.waivedGates.includes(gate));
   // A suite that was red before a build began can hold a component to something only if it names its tests.
   if (child && !child.suiteGreen && !learned.startTests) return { gates, suite: null };
   if (options.testCmd) return { gates, suite: options.testCmd };

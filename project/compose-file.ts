@@ -100,8 +100,10 @@ export function readBuild(definition: RunDefinition, file: string, { gates }: Co
  * Makes a component of each open task of a plan. It waits for the wave before its own. Where the format has no waves, a
  * task that declares no dependency waits for the phase before its own.
  */
-export function splitPlan(plan: PlanFile, { gates, suite }: Commands): Build {
-  const open = plan.read().tasks.filter((task) => isOpen(task) && !task.followUpOf);
+export function splitPlan(plan: PlanFile, { gates, suite }: Commands, only: string[] | null = null): Build {
+  const open = plan
+    .read()
+    .tasks.filter((task) => isOpen(task) && !task.followUpOf && (only?.includes(task.key) ?? true));
   const fail = (task: PlanTask, problem: string): UsageError =>
     new UsageError(`${join(plan.path, task.file ?? '')}:${task.line}: ${problem}`);
   if (open.length > MAX_COMPONENTS)

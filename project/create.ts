@@ -12,6 +12,7 @@ import type { StoredRun } from '../store/runs.ts';
 import { isInside } from '../system/disk/paths.ts';
 import { billingNotes, checkAcpAgent, checkAgents } from './agent-checks.ts';
 import { type Draft, describeMode } from './draft.ts';
+import { checkNotifying } from './notifying.ts';
 import { checkCommands, checkConfinement, checkGit, checkWritable } from './preflight.ts';
 import { inheritMemories } from './records.ts';
 import { makeShadow } from './shadow.ts';
@@ -27,6 +28,7 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
   for (const directory of [definition.workdir, definition.files.logs, home]) checkWritable(directory);
   checkAgents(home, definition, draft.tasks);
   checkCommands(definition, draft.tasks);
+  await checkNotifying(definition);
   makeHome(home);
   const directory = runDirectory(home, definition.key);
   try {

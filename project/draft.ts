@@ -5,6 +5,7 @@ import { UsageError } from '../core/errors.ts';
 import type { Warning } from '../core/events.ts';
 import type { Options, ParsedOptions } from '../core/options.ts';
 import { type LeftOut, placeIn } from '../core/plan.ts';
+import { selectTasks } from '../core/selection.ts';
 import { isOpen, newTask, type Task } from '../core/task.ts';
 import { count, listSome, oneLine } from '../core/text.ts';
 import { companyOf } from '../plan/find.ts';
@@ -13,6 +14,7 @@ import { PlanFile, refuseDoubts } from '../plan/index.ts';
 import { openTracker, readTrackerNow, trackerChoiceOf } from '../plan/trackers/index.ts';
 import { type Job, learnedSchema, NO_JOB, type RunDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
+import { isUnchosen } from '../store/tasks.ts';
 import { digest } from '../system/disk/digest.ts';
 import { isDirectory, isFile } from '../system/disk/files.ts';
 import { displayPath, realPath } from '../system/disk/paths.ts';
@@ -91,6 +93,7 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
     ownWorker: !remote,
     isPrivate: Boolean(options.private),
     canAsk: false,
+    asker: null,
     cluster: clusterAddress(),
     origin,
     originRepo: repo,
@@ -109,10 +112,16 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
   checkTemplates(definition.files.templates);
   if (kind === 'review') return draftReview(definition, text);
   readScenarios(definition.files.scenarios);
-  const { tasks, leftOut } = plan?.read() ?? (await tasksWithoutPlan(definition));
+  const { tasks: all, leftOut } = plan?.read() ?? (await tasksWithoutPlan(definition));
+  if (options.only && !plan && !job.tracker)
+    throw new UsageError(
+      '--only chooses among the tasks of a plan or a tracker. Leave it out, or write the plan first.',
+    );
+  job.only = options.only ? selectTasks(all, options.only) : null;
+  const tasks = all.filter((task) => !isUnchosen(task, all, definition));
   const commands = commandsOf(definition);
   if (kind === 'compose') job.build = readBuild(definition, resolve(isFile(text) ? '.' : origin, text), commands);
-  else if (plan && (options.parallel ?? 1) > 1 && tasks.some(isOpen)) job.build = splitPlan(plan, commands);
+  else if (plan && (options.parallel ?? 1) > 1 && tasks.some(isOpen)) job.build = splitPlan(plan, commands, job.only);
   const notes =
     plan || job.tracker
       ? notesOn({ definition, plan, tasks, leftOut }, nothingCanCheck(definition, tasks, commands))

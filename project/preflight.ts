@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { distinct } from '../core/lists.ts';
+import { isDesktop, isWebhook } from '../core/notification.ts';
 import type { Options } from '../core/options.ts';
 import { isOpen, type Task } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
@@ -83,7 +84,8 @@ export function checkCommands(definition: RunDefinition, tasks: readonly Task[])
   checkPrograms(definition, distinct([suite]), '--test-cmd');
   const checks = [...tasks, ...(build?.components ?? [])].map(({ validation }) => validation);
   if (tasks.some(isOpen) || build) checkPrograms(definition, distinct([...checks, build?.validation]), 'a check');
-  checkPrograms(definition, distinct([definition.options.setup, definition.options.notify]), 'a command');
+  const { setup, notify = '' } = definition.options;
+  checkPrograms(definition, distinct([setup, isDesktop(notify) || isWebhook(notify) ? null : notify]), 'a command');
   if ((definition.options.pr || definition.options.deployWorkflow) && !findProgram('gh')) {
     throw new UsageError('--pr and --deploy-workflow need the GitHub CLI. Install `gh`, and run `gh auth login`.');
   }

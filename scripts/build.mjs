@@ -40,6 +40,7 @@ const { metafile } = await build({
     index: 'client/index.ts',
     worker: 'worker/main.ts',
     keeper: 'worker/server-keeper.ts',
+    courier: 'worker/courier.ts',
     reviver: 'worker/reviver.ts',
     'acp-bridge': 'agents/acp-bridge/main.ts',
     options: 'core/options.ts',

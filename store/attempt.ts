@@ -68,6 +68,12 @@ export type ValidationReport = z.infer<typeof validationReportSchema>;
 export const attemptSchema = z.object({
   /** The last review ended without a verdict, so the next one is not asked in the same words. */
   lackedVerdict: z.boolean().optional(),
+  /** The number of its step. */
+  serial: z.number().optional(),
+  /** The position of the decision by which a person has accepted this very work. No agent is called for it. */
+  acceptedBy: z.number().optional(),
+  /** Its guards and checks have passed, so only a reviewer or a judge can still refuse it. */
+  isGreen: z.boolean().optional(),
   task: taskSchema,
   rootKey: z.string(),
   gates: z.array(z.string()),

@@ -5,6 +5,7 @@ import { UsageError } from '../core/errors.ts';
 import { listDirectory } from '../system/disk/files.ts';
 import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { headSchema, repoInfoSchema } from '../system/git/repo.ts';
+import { processIdSchema } from '../system/process/identity.ts';
 import { runFilesSchema } from './files.ts';
 import { runDirectory } from './home.ts';
 import { conventionSchema, graphNodeSchema, optionsSchema, parsedOptionsSchema, taskSchema } from './schemas.ts';
@@ -48,6 +49,8 @@ export const jobSchema = z.object({
   intent: z.object({ request: z.string(), preamble: z.string() }).nullable().default(null),
   /** `ralph review`: the commit since which the branch is reviewed, and the name that the person knows it by. */
   reviewSince: z.object({ sha: z.string(), name: z.string() }).nullable().default(null),
+  /** With `--only`, the keys of the tasks to work on. */
+  only: z.array(z.string()).nullable().default(null),
   /** The tracker that the tasks come from, in place of a plan. */
   tracker: z
     .union([z.object({ kind: z.literal('github'), label: z.string() }), z.object({ kind: z.literal('beads') })])
@@ -91,6 +94,8 @@ export const runDefinitionSchema = z.object({
   isPrivate: z.boolean().default(false),
   /** It was started at a terminal, where a person can answer a question. */
   canAsk: z.boolean().default(false),
+  /** The command that follows it at such a terminal. The planner asks only while that lives. */
+  asker: processIdSchema.nullable().default(null),
   /** The address of the external cluster, if it is on one. */
   cluster: z.string().nullable(),
   /** The folder that the user named. `workdir` differs from it in a worktree. */
@@ -126,6 +131,7 @@ export const NO_JOB: Job = {
   context: '',
   intent: null,
   reviewSince: null,
+  only: null,
   tracker: null,
   build: null,
 };

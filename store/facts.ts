@@ -95,6 +95,8 @@ export const factsSchema = z.object({
   scores: z.record(z.string(), judgementSchema.extend({ commit: z.string(), best: z.number() })),
   /** The planning agent's answer, and what was wrong with the one before. */
   draft: z.object({ text: z.string(), problem: z.string() }).nullable(),
+  /** How far the dialogue about the first plan is. `shown` is a draft that awaits approval, and `revision` what was said of it. */
+  dialogue: z.object({ hasAsked: z.boolean(), shown: z.string().nullable(), revision: z.string().nullable() }),
   planned: z.boolean(),
   lastPullRequest: z.string().nullable(),
   /** What the memories file promised for "next time" when the run began. */
@@ -110,6 +112,15 @@ export const factsSchema = z.object({
   noteOutcomes: z.array(z.object({ note: z.string(), outcome: z.string() })),
   /** The last RUGGED verdict, and what it was given for. The same work is not paid to be reviewed twice. */
   approval: z.object({ of: z.string(), review: reviewSchema }).nullable(),
+  /** Each open task's last attempt that was green and was not approved, by task key. A person can accept it. */
+  refused: z.record(z.string(), z.object({ iteration: z.number(), changes: z.array(changeSchema), why: z.string() })),
+  /** What the agent asked in its last message on each open task, by task key. */
+  questions: z.record(z.string(), z.string()),
+  /** The decisions that have had their effect, by their position, each with the activity that took it. */
+  decisionsTaken: z.record(z.string(), z.string()),
+  /** The gates that were red at the start, and those of them that do not count because a person skipped their repair. */
+  redGates: z.array(z.string()),
+  waivedGates: z.array(z.string()),
   /** For tasks from a tracker: the writes that it is owed and that it has, and why it could not be reached. */
   tracker: z.object({
     isMirrored: z.boolean(),
@@ -171,6 +182,12 @@ export function blankFacts(added: Task[]): Facts {
     noteOutcomes: [],
     approval: null,
     branchReview: null,
+    dialogue: { hasAsked: false, shown: null, revision: null },
+    refused: {},
+    questions: {},
+    decisionsTaken: {},
+    redGates: [],
+    waivedGates: [],
     tracker: { isMirrored: false, owed: [], written: [], failedWrites: 0, trouble: null },
   };
 }

@@ -33,3 +33,10 @@ export function privateCheckoutOf(runFolder: string): string {
 export function proofBuildOf(runFolder: string): string {
   return join(runFolder, 'cargo-target');
 }
+
+export function stepDirectory(runDirectory: string, serial: number): string {
+  return join(runDirectory, 'steps', String(serial));
+}
+
+/** The file in a step's folder that has its processes ended. */
+export const HALT_FILE = 'halt';

@@ -8,7 +8,6 @@ import { makeIgnoredFolder } from '../system/disk/write.ts';
 import { redact } from '../system/secrets.ts';
 import { EventReader, eventsFile } from './events.ts';
 
-const WARNINGS_KEPT = 30;
 /** The events on which a run's state and its cost cap depend. */
 const FLUSHED: readonly RunEvent['type'][] = ['started', 'called', 'ended'];
 
@@ -21,9 +20,6 @@ export function iterationLogs(logs: string, iteration: number): string {
 /** The events of a run and of its child loops, written once each, with the run log as their readable copy. */
 export class Journal {
   readonly calls: LedgerEntry[] = [];
-  readonly warnings: Warning[] = [];
-  /** The guarded changes that a reviewer has accepted. */
-  readonly acceptedChanges: string[] = [];
   /** What each call that has not ended has cost so far, by its folder. It is kept in memory only. */
   readonly costsUnderWay = new Map<string, number>();
   private readonly keys = new Set<string>();
@@ -75,9 +71,6 @@ export class Journal {
 
   private index(event: RunEvent): void {
     this.keys.add(event.key);
-    if (event.type === 'warning' && event.kind === 'accepted-change') this.acceptedChanges.push(event.text);
-    else if (event.type === 'warning' && event.kind !== 'saved-copy' && this.warnings.length < WARNINGS_KEPT)
-      this.warnings.push(event);
     if (event.type !== 'called') return;
     this.calls.push(event.call);
     for (const owner of [null, event.call.run]) this.costs.set(owner, addCost(this.cost(owner), event.call.costUsd));

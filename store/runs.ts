@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Briefing } from '../core/attention.ts';
 import { UsageError } from '../core/errors.ts';
 import { isActive, type RunState, type RunStatus } from '../core/status.ts';
 import { toTaskSummary } from '../core/task.ts';
@@ -6,9 +7,10 @@ import type { RunView } from '../core/view.ts';
 import { PlanFile } from '../plan/index.ts';
 import { listDirectory, sizeOf } from '../system/disk/files.ts';
 import { unlessDamaged } from '../system/disk/json.ts';
+import { briefingOf } from './briefing.ts';
 import { findDefinition, type RunDefinition } from './definition.ts';
 import { EventReader, eventsFile } from './events.ts';
-import { loadFacts } from './facts.ts';
+import { blankFacts, loadFacts } from './facts.ts';
 import { ralphHome, runDirectory } from './home.ts';
 import { tasksToShow } from './tasks.ts';
 import { knownFailuresOf } from './tests.ts';
@@ -32,17 +34,34 @@ export class StoredRun {
   }
 
   /** A reader that follows the events passes the view that it has built. */
-  status(view: RunView = viewOf(this.home, this.definition)): RunStatus & Pick<RunView, 'doing' | 'handoff'> {
+  status(
+    view: RunView = viewOf(this.home, this.definition),
+  ): RunStatus & Briefing & Pick<RunView, 'doing' | 'handoff'> {
     const { home, definition } = this;
     const { status, doing, handoff } = view;
     const facts = unlessDamaged(() => loadFacts(home, definition));
     const plan = definition.files.plan ? new PlanFile(definition.files.plan) : null;
-    // Only an ending holds the task list. Until then, the plan has it.
+    const run = { home, definition, plan };
+    const isOver = status.state === 'done' && status.tasks.length > 0;
+    const current = (!isOver && facts && tasksToShow(run, facts, status.components)) || null;
+    // An ending holds the task list, in which a person may since have skipped a task.
     const hasEnded = !isActive(status.state) && status.tasks.length > 0;
-    const tasks = (!hasEnded && facts && tasksToShow({ definition, plan }, facts, status.components)) || status.tasks;
+    const statuses = new Map(current?.map((task) => [task.id, task.status]));
+    const asEnded = status.tasks.map((task) => {
+      const now = statuses.get(task.id) ?? task.status;
+      return now === 'skipped' || task.status === 'skipped' ? { ...task, status: now } : task;
+    });
+    const tasks = ((!hasEnded && current) || asEnded).map(toTaskSummary);
+    const situation = {
+      facts: facts ?? blankFacts([]),
+      status: { ...status, tasks },
+      tasks: current ?? [],
+      warnings: view.warnings,
+    };
     return {
+      ...briefingOf(run, situation),
       ...status,
-      tasks: tasks.map(toTaskSummary),
+      tasks,
       knownFailures: knownFailuresOf(this, facts),
       freshCheckout: facts?.freshCheckout?.state ?? null,
       doing,

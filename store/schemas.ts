@@ -15,7 +15,13 @@ import type { RunView } from '../core/view.ts';
 
 // The stored form of the types in core/. They are here so that the workflow bundle, which imports core/, needs no zod.
 
-const taskStatusSchema = z.enum(['pending', 'in_progress', 'done', 'blocked']) satisfies z.ZodType<TaskStatus>;
+const taskStatusSchema = z.enum([
+  'pending',
+  'in_progress',
+  'done',
+  'blocked',
+  'skipped',
+]) satisfies z.ZodType<TaskStatus>;
 
 const taskOriginSchema = z.enum([
   'plan',
@@ -267,6 +273,7 @@ const runEventBodySchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('decision'), text: z.string() }),
   z.object({ type: z.literal('warning'), text: z.string(), kind: z.enum(WARNING_KINDS).optional() }),
   z.object({ type: z.literal('question'), text: z.string(), until: z.number() }),
+  z.object({ type: z.literal('dialogue'), id: z.string(), questions: z.array(z.string()) }),
   z.object({ type: z.literal('waiting'), why: z.string(), until: z.number() }),
   z.object({ type: z.literal('component'), summary: componentSummarySchema, stage: z.string() }),
   z.object({ type: z.literal('ended'), status: runStatusSchema, handoff: z.array(z.string()) }),
@@ -287,11 +294,13 @@ export const runViewSchema = z.object({
   status: runStatusSchema,
   startedAt: z.number(),
   task: z.string(),
+  inHand: z.object({ id: z.string(), attempt: z.number(), costUsd: z.number().nullable() }).nullable(),
   done: z.number(),
   total: z.number(),
   doing: z.string(),
   decision: z.string(),
   handoff: z.array(z.string()),
+  warnings: z.array(z.object({ text: z.string(), kind: z.enum(WARNING_KINDS).optional() })),
   rows: z
     .array(z.object({ summary: componentSummarySchema, stage: z.string(), doing: z.string() }))
     .transform((rows) => new Map(rows.map((row) => [row.summary.name, row]))),

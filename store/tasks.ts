@@ -7,19 +7,21 @@ import { isOpen, newTask, rootOf, type Task, toTaskSummary } from '../core/task.
 import { clip } from '../core/text.ts';
 import type { PlanFile } from '../plan/index.ts';
 import { digest } from '../system/disk/digest.ts';
+import { skippedOf } from './decisions.ts';
 import type { RunDefinition } from './definition.ts';
 import type { Facts } from './facts.ts';
 
 // The tasks of a run: those of the plan, and those that the engine added.
 
-function tasksOf(plan: PlanFile | null, facts: Readonly<Facts>): Task[] {
+function tasksOf(plan: PlanFile | null, facts: Readonly<Facts>, skipped: ReadonlySet<string>): Task[] {
   const first = facts.added.filter((task) => rulesFor(task).comesFirst && !task.followUpOf);
-  const holding = first.filter(isOpen).map(({ id }) => id);
+  const holding = first.filter((task) => isOpen(task) && !skipped.has(task.key)).map(({ id }) => id);
   const all: Task[] = [...first, ...(plan?.read().tasks ?? []), ...facts.added.filter((task) => !first.includes(task))];
-  return all.map((task) => {
-    if (!isOpen(task))
+  return all.map((task): Task => {
+    if (task.status === 'done')
       return Object.hasOwn(facts.evidence, task.key) ? { ...task, evidence: facts.evidence[task.key] } : task;
     const root = rootOf(task, all);
+    if (skipped.has(root.key)) return { ...task, status: 'skipped' };
     const inHand = facts.current === root.key && task.status !== 'blocked';
     const status = facts.blocked[root.key] ? 'blocked' : inHand ? 'in_progress' : task.status;
     if (root === task && status === task.status && holding.length === 0) return task;
@@ -37,8 +39,23 @@ function tasksOf(plan: PlanFile | null, facts: Readonly<Facts>): Task[] {
   });
 }
 
+/** The tasks that the run works by. It leaves out the open ones that `--only` does not name. */
 export function currentTasks({ run, facts }: { run: RunWithPlan; facts: Readonly<Facts> }): Task[] {
-  return tasksOf(awaitsPlan(run.definition, facts) ? null : run.plan, facts);
+  const tasks = allTasks(run, facts);
+  return run.definition.job.only ? tasks.filter((task) => !isUnchosen(task, tasks, run.definition)) : tasks;
+}
+
+export function isUnchosen(task: Task, tasks: readonly Task[], { job: { only } }: RunDefinition): boolean {
+  const { origin, key } = rootOf(task, tasks);
+  return only !== null && isOpen(task) && (origin === 'plan' || origin === 'issue') && !only.includes(key);
+}
+
+function allTasks(run: RunWithPlan, facts: Readonly<Facts>): Task[] {
+  return tasksOf(
+    awaitsPlan(run.definition, facts) ? null : run.plan,
+    facts,
+    run.definition.job.build ? new Set() : skippedOf(run),
+  );
 }
 
 /** Whether the plan that the run began by asking for is still to be written. */
@@ -63,8 +80,11 @@ export function tasksToShow(
             evidence: facts.evidence[name],
           }),
         )
-      : currentTasks({ run, facts });
-    return withComponentStates(tasks, components);
+      : allTasks(run, facts);
+    const skipped = build ? skippedOf(run) : new Set();
+    return withComponentStates(tasks, components).map((task) =>
+      skipped.has(task.id) && task.status !== 'done' ? { ...task, status: 'skipped' } : task,
+    );
   } catch (error) {
     if (error instanceof UsageError) return null;
     throw error;

@@ -20,15 +20,26 @@ const PLAN_ATTEMPTS = 3;
 export async function plan(loop: LoopSession, why: string | null): Promise<void> {
   if (why) await loop.logDecision(`regenerating the plan: ${why}`);
   let problem = '';
-  for (let attempt = 0; attempt < (why ? 1 : PLAN_ATTEMPTS); attempt++) {
+  for (let attempt = 0, allowed = why ? 1 : PLAN_ATTEMPTS; attempt < allowed; attempt++) {
     const write = (order: CallOptions): Promise<CallOutcome> =>
       loop.activities('Write the plan').plan(loop.step, order, why, notesOf(loop.state));
     const interruption = await (why
       ? loop.callOptionally('plan', write, true)
       : loop.callUntilAnswered('plan', write, true));
     if (interruption && !interruption.counts) return;
-    const adopted = await loop.activities('Verify that the plan parses').adoptPlan(loop.step, attempt, why !== null);
+    const adopting = loop.activities('Verify that the plan parses').adoptPlan(loop.step, attempt, why !== null);
+    // It may wait for a person at a terminal.
+    await loop.interruptOnStop(loop.step, adopting, 'dialogue-can-be-stopped');
+    const adopted = await adopting;
     loop.setTasks(adopted.tasks);
+    if (adopted.again && adopted.ending) {
+      loop.state = { ...loop.state, ending: adopted.ending };
+      return;
+    }
+    if (adopted.again) {
+      allowed++;
+      continue;
+    }
     if (adopted.problem === null || why) {
       loop.state = { ...afterPlan(loop.state, why !== null), ending: adopted.ending };
       return;

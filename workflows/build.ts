@@ -1,5 +1,5 @@
 import { condition, continueAsNew, patched } from '@temporalio/workflow';
-import { type BuildState, INTEGRATION, reopenBuild, startable, unfinishedEnding } from '../core/build.ts';
+import { type BuildState, INTEGRATION, reopenBuild, SKIPPED, startable, unfinishedEnding } from '../core/build.ts';
 import type { RunInput } from '../core/input.ts';
 import { STOPPED } from '../core/policy.ts';
 import type { Ending, RunStatus } from '../core/status.ts';
@@ -15,8 +15,13 @@ export async function composedBuild(input: RunInput<BuildState>): Promise<RunSta
     for (;;) {
       await buildComponents(build);
       if (build.historyIsLong) return 'continue';
+      const hasSkips = build.state.components.some(({ ending }) => ending?.reason === SKIPPED.reason);
+      if (hasSkips && patched('skip-a-component')) await build.reloadLimits('continued');
       const ending =
-        build.reasonToStop ?? build.obstacle ?? unfinishedEnding(build.state.components) ?? (await integrate(build));
+        build.reasonToStop ??
+        build.obstacle ??
+        unfinishedEnding(build.state.components, build.opened.skipped) ??
+        (await integrate(build));
       if (!(await build.end(ending))) return build.status;
       build.state = reopenBuild(build.state);
       if (build.obstacle) await build.rehearse();
@@ -102,7 +107,9 @@ async function integrate(build: BuildSession): Promise<Ending> {
         }
       );
     if (landing.kind === 'landed') {
-      build.setStatus({ verified: build.state.components.every(({ verified }) => verified) });
+      build.setStatus({
+        verified: build.state.components.every(({ verified, stage }) => verified || stage !== 'merged'),
+      });
       return { state: 'done', reason: 'every component is merged, and the integration pass is green' };
     }
     const failure = await merge(build, null);

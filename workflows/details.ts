@@ -4,7 +4,7 @@ import { countDone } from '../core/task.ts';
 import { dollars, escapeMarkdown, oneLine } from '../core/text.ts';
 
 const ROWS_SHOWN = 25;
-const MARKS: Record<string, string> = { done: '✅', in_progress: '🔄', running: '🔄', pending: '⬜' };
+const MARKS: Record<string, string> = { done: '✅', in_progress: '🔄', running: '🔄', pending: '⬜', skipped: '⏭️' };
 
 /** The Markdown that the Temporal UI shows as a run's current details. */
 export function describeRun(status: RunStatus): string {

@@ -1,3 +1,4 @@
+import { patched } from '@temporalio/workflow';
 import { type Approach, approachTo } from '../core/ladder.ts';
 import type { CallOptions, CallOutcome, Interruption, TaskRef } from '../core/outcomes.ts';
 import { afterIteration } from '../core/policy.ts';
@@ -5,9 +6,11 @@ import type { LoopSession } from './loop-session.ts';
 
 /** One iteration: Analyze, Implement, Validate, Review, Record. */
 export async function iterate(loop: LoopSession): Promise<void> {
-  const task = await analyze(loop);
-  if (!task) return;
-  const approach = approachTo(task, loop.state);
+  const picked = await analyze(loop);
+  if (!picked) return;
+  const { task } = picked;
+  const usual = approachTo(task, loop.state);
+  const approach: Approach = picked.isAccepted && patched('accept') ? { ...usual, wonder: null, role: 'none' } : usual;
   const interruption = (await implement(loop, task, approach)) ?? (await validateAndReview(loop, task));
 
   loop.setStatus({ phase: 'record' });
@@ -25,7 +28,7 @@ export async function iterate(loop: LoopSession): Promise<void> {
     await loop.logDecision('steady success: back to the usual model');
 }
 
-async function analyze(loop: LoopSession): Promise<TaskRef | null> {
+async function analyze(loop: LoopSession): Promise<{ task: TaskRef; isAccepted?: boolean } | null> {
   const { iterations } = loop.state;
   loop.setStatus({ phase: 'analyze', iterations: iterations + 1 });
   let analysis = await loop.activities('Pick the next task').analyze(loop.step, loop.state, false);
@@ -36,7 +39,7 @@ async function analyze(loop: LoopSession): Promise<TaskRef | null> {
   loop.setTasks(analysis.tasks);
   if (analysis.kind === 'task') {
     loop.taskLabel = `${analysis.task.id} ${analysis.task.title}`;
-    return analysis.task;
+    return analysis;
   }
   loop.setStatus({ phase: null, iterations });
   if (analysis.kind === 'halt') loop.state = { ...loop.state, ending: analysis.ending };

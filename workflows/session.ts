@@ -1,5 +1,6 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import {
+  allHandlersFinished,
   CancellationScope,
   condition,
   defineQuery,
@@ -15,6 +16,7 @@ import type { Activities } from '../activities/index.ts';
 import type { BuildState } from '../core/build.ts';
 import { messageOf } from '../core/errors.ts';
 import {
+  type Decided,
   EMPTY_INBOX,
   type Inbox,
   type Message,
@@ -23,7 +25,7 @@ import {
   SIGNALS,
   type SignalName,
 } from '../core/inbox.ts';
-import type { OpenedRun, PreparedInput, RunInput } from '../core/input.ts';
+import type { Occasion, OpenedRun, PreparedInput, RunInput } from '../core/input.ts';
 import type { StepRef } from '../core/outcomes.ts';
 import type { Limits, LoopState } from '../core/state.ts';
 import { blankStatus, type Ending, type RunStatus } from '../core/status.ts';
@@ -31,6 +33,7 @@ import { applyTable, type TaskTable } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
 import { activitiesOn } from './activities.ts';
 import { claimWorkspace } from './claim.ts';
+import { CHOICES, handleDecisions } from './decisions.ts';
 import { describeRun } from './details.ts';
 import { throwIfBug } from './failures.ts';
 
@@ -69,7 +72,8 @@ export abstract class Session<State extends LoopState | BuildState> {
       this.shape = input.carried?.shape ?? '';
     }
     setHandler(statusQuery, () => this.status);
-    for (const signal of SIGNALS) {
+    handleDecisions((choice, message) => this.decide(choice, message));
+    for (const signal of SIGNALS.filter((one) => !CHOICES.some((choice) => choice === one))) {
       setHandler(defineSignal<[unknown?]>(signal), (payload) => this.onSignal(signal, readMessage(payload)));
     }
     // Cancelling the workflow is `stop --now`: the agent is ended and the work is recorded.
@@ -88,6 +92,18 @@ export abstract class Session<State extends LoopState | BuildState> {
       if (this.confirming === confirmed) this.confirming = null;
     });
     this.confirming = confirmed;
+  }
+
+  private async decide(choice: 'skip' | 'accept', message: Message): Promise<Decided> {
+    await condition(() => this.run !== '' || this.status.state === 'failed');
+    const decided = await this.activities(`A person's decision: ${choice}`)
+      .decide(this.run, choice, message)
+      .catch((error: unknown): Decided => {
+        throwIfBug(error);
+        return { ok: false, text: oneLine(messageOf(error), 1000), changed: false, getsGoing: false };
+      });
+    if (decided.getsGoing) this.inbox = receive(this.inbox, choice, message);
+    return decided;
   }
 
   /** Waits until no signal to a private run awaits its confirmation. */
@@ -134,6 +150,7 @@ export abstract class Session<State extends LoopState | BuildState> {
         await this.open();
         const result = await drive();
         if (result === 'continue' && this.confirming) await this.signalsConfirmed();
+        if (!allHandlersFinished()) await condition(allHandlersFinished);
         return result;
       } catch (error) {
         throwIfBug(error);
@@ -160,7 +177,7 @@ export abstract class Session<State extends LoopState | BuildState> {
   }
 
   /** Reads the limits again, with any new caps that came with `resume`. */
-  async reloadLimits(occasion: 'started' | 'continued'): Promise<void> {
+  async reloadLimits(occasion: Occasion): Promise<void> {
     if (this.confirming) await this.signalsConfirmed();
     const options = this.inbox.resume?.options ?? {};
     this.inbox = { ...this.inbox, resume: null };
@@ -173,6 +190,7 @@ export abstract class Session<State extends LoopState | BuildState> {
     );
     this.status = { ...this.status, name: this.opened.name };
     this.setTasks(this.opened.tasks);
+    for (const note of this.opened.notes ?? []) this.inbox = receive(this.inbox, 'steer', note);
   }
 
   setTasks(table: TaskTable | undefined): void {
@@ -219,15 +237,14 @@ export abstract class Session<State extends LoopState | BuildState> {
   }
 
   /** Waits for an activity, and has its processes ended on `stop --now`. Unlike `awaitInterruptibly`, it sets no timer. */
-  async interruptOnStop(step: StepRef, work: Promise<unknown>): Promise<void> {
+  async interruptOnStop(step: StepRef, work: Promise<unknown>, patch = 'hooks-can-be-stopped'): Promise<void> {
     let over = false;
     const settle = (): void => {
       over = true;
     };
     work.then(settle, settle);
     await condition(() => over || this.inbox.stop === 'now');
-    if (!over && patched('hooks-can-be-stopped'))
-      await this.activities('End the running process').interrupt(step, null);
+    if (!over && patched(patch)) await this.activities('End the running process').interrupt(step, null);
   }
 
   protected async waitUntil(happened: () => boolean, ms: number, summary: string): Promise<boolean> {
@@ -245,12 +262,15 @@ export abstract class Session<State extends LoopState | BuildState> {
 
   /** Writes an ending. After an escalation it waits for a person, and returns true if the run is to go on. */
   async end(ending: Ending): Promise<boolean> {
+    this.inbox = { ...this.inbox, hasDecision: undefined };
     await this.finish(ending);
     if (ending.state !== 'escalated' || this.opened.isComponent) return false;
-    await condition(() => Boolean(this.inbox.resume || this.inbox.escalation || this.inbox.stop));
+    await condition(() =>
+      Boolean(this.inbox.resume || this.inbox.escalation || this.inbox.stop || this.inbox.hasDecision),
+    );
     this.clockedAt = Date.now();
     if (this.inbox.stop) return this.end({ state: 'stopped', reason: `stopped while escalated: ${ending.reason}` });
-    await this.reloadLimits('started');
+    await this.reloadLimits(this.inbox.resume || this.inbox.escalation ? 'started' : 'decided');
     this.publishStatus({ state: 'running', reason: '' });
     return true;
   }

@@ -3,7 +3,9 @@ import { INTEGRATION, type LandingResult, type PreparedLoop } from '../../core/b
 import { distinct } from '../../core/lists.ts';
 import { oneLine } from '../../core/text.ts';
 import { PlanFile, withStatus } from '../../plan/index.ts';
-import { branchOf, findDefinition } from '../../store/definition.ts';
+import { skippedOf } from '../../store/decisions.ts';
+import { branchOf, type Component, findDefinition } from '../../store/definition.ts';
+import { viewOf } from '../../store/view.ts';
 import { WITH_HOOKS } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { wasLaunched } from '../../system/process/durable.ts';
@@ -11,6 +13,7 @@ import { runCommand } from '../checks/command.ts';
 import { setUpWorktree } from '../checks/setup.ts';
 import { placeForHooks, STOP_PATIENCE_MS } from '../records/commit.ts';
 import { waitForIndex } from '../step/obstacles.ts';
+import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 import { buildOf, mergedRef, reportComponent } from './build.ts';
 import { writeLoop } from './loops.ts';
@@ -35,12 +38,14 @@ export async function prepareIntegration(step: Step): Promise<PreparedLoop> {
   if (stale) await setUpWorktree(step, workspaceOf(run, checkout), 'integration-setup');
   if (findDefinition(run.home, key)?.repo.gitDir === checkout.repo.gitDir) return { run: key };
   const build = buildOf(run);
-  const finished = run.plan?.read().tasks.map(({ validation }) => validation) ?? [];
-  const context = `Every component is merged: ${build.components
+  const components = mergedComponents(run);
+  const finished =
+    run.plan?.read().tasks.map(({ status, validation }) => (status === 'done' ? validation : null)) ?? [];
+  const context = `Every component is merged: ${components
     .map(({ name }) => name)
     .slice(0, 100)
     .join(', ')}. Make them work together.`;
-  const job = { checks: distinct([build.validation, ...build.components.flatMap(checksOf), ...finished]), context };
+  const job = { checks: distinct([build.validation, ...components.flatMap(checksOf), ...finished]), context };
   return { run: writeLoop(run, checkout, { id: INTEGRATION, component: INTEGRATION, judges: true, plan: null, job }) };
 }
 
@@ -77,7 +82,7 @@ export async function land(step: Step): Promise<LandingResult> {
     if ((await repo.head()).sha !== head.sha) return { kind: 'moved' };
     return refused(`your branch cannot move to it (${oneLine(output, 600)}). Clear the way, then resume`);
   }
-  const { components } = buildOf(run);
+  const components = mergedComponents(run);
   const built = new Set(components.map(({ name }) => name));
   run.plan?.edit((plan) =>
     withStatus(
@@ -97,4 +102,15 @@ export async function land(step: Step): Promise<LandingResult> {
   }
   reportComponent(step, INTEGRATION, 'done', 'green');
   return { kind: 'landed' };
+}
+
+/** All but those that a person skipped in time. One whose branch is merged has been built, whatever was decided since. */
+function mergedComponents(run: Run): Component[] {
+  const skipped = skippedOf(run);
+  const merged = new Set(
+    viewOf(run.home, run.definition)
+      .status.components.filter(({ state }) => state === 'done')
+      .map(({ name }) => name),
+  );
+  return buildOf(run).components.filter(({ name }) => !skipped.has(name) || merged.has(name));
 }

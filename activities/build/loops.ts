@@ -1,10 +1,11 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { INTEGRATION, type PreparedLoop } from '../../core/build.ts';
+import { INTEGRATION, type PreparedLoop, SKIPPED } from '../../core/build.ts';
 import { distinct } from '../../core/lists.ts';
 import { childOptions } from '../../core/options.ts';
 import { intentOf } from '../../plan/intent.ts';
 import { type Checkout, workspaceExists } from '../../store/checkout.ts';
+import { skippedOf } from '../../store/decisions.ts';
 import { type Component, findDefinition, type Job, NO_JOB, writeDefinition } from '../../store/definition.ts';
 import { recordFiles } from '../../store/files.ts';
 import { runDirectory } from '../../store/home.ts';
@@ -66,6 +67,7 @@ export function writeLoop(
 export async function prepareComponent(step: Step, name: string): Promise<PreparedLoop> {
   const { run } = step;
   const component = componentOf(run, name);
+  if (skippedOf(run).has(name)) return { ending: SKIPPED };
   reportComponent(step, name, 'running', 'started');
   // A resumed component goes on in the worktree that it has.
   const earlier = findDefinition(run.home, `${run.definition.key}/${name}`);

@@ -119,6 +119,7 @@ export async function runAllowingFlakes(
   const flaked = suspects.slice(0, MOST_NAMED);
   run.warn(
     `flaky: \`${oneLine(command, 100)}\` failed${flaked.length > 0 ? ` in ${count(suspects.length, 'test')} (${listSome(flaked, 5)})` : ''}, and passed when it was run again`,
+    'flake',
   );
   return { ...second, flaked };
 }

@@ -1,5 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { SKIPPED } from '../../core/build.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Analysis } from '../../core/outcomes.ts';
 import { type LoopState, notesOf } from '../../core/state.ts';
@@ -8,6 +9,7 @@ import { oneLine } from '../../core/text.ts';
 import { describeDoubts } from '../../plan/index.ts';
 import { pinAttempt } from '../../project/attempt.ts';
 import { type Commands, commandsOf } from '../../project/commands.ts';
+import { isSkippedComponent } from '../../store/decisions.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { pruneTests } from '../../store/tests.ts';
 import { listDirectory } from '../../system/disk/files.ts';
@@ -17,6 +19,7 @@ import { followCommits } from './agent-work.ts';
 import { addFindingTasks, addLandingTask, followTestCommand } from './backlog.ts';
 import { stuckEnding } from './block.ts';
 import type { PhaseContext } from './context.ts';
+import { type Acceptance, bringBackAccepted, followDecisions } from './decided.ts';
 import { park, unpark } from './parking.ts';
 import { syncTracker } from './tracked.ts';
 
@@ -31,6 +34,8 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
   await followCommits(context);
   const stop = await takeStopFile(step, 'before');
   if (stop && 'ending' in stop) return { kind: 'halt', ending: stop.ending };
+  if (isSkippedComponent(run.home, run.definition)) return { kind: 'halt', ending: SKIPPED };
+  const acceptances = followDecisions(context);
   let tasks: Task[];
   let commands: Commands;
   try {
@@ -53,24 +58,34 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
   if (!first) return { kind: 'halt', ending: stuckEnding(tasks, facts), tasks: backlogOf(tasks, step.shape).tasks };
 
   const inHand = ready.find((task) => rootOf(task, tasks).key === facts.current);
-  if (!inHand && !chosen && run.options.pick === 'agent' && ready.length > 1)
+  const acceptanceOf = (one: Task): Acceptance | undefined =>
+    acceptances.findLast(({ key }) => key === rootOf(one, tasks).key);
+  const urgent = inHand ?? ready.find(acceptanceOf);
+  if (!urgent && !chosen && run.options.pick === 'agent' && ready.length > 1)
     return { kind: 'choose', ...backlogOf(tasks, step.shape) };
-  const task = inHand ?? ready.find(({ id }) => chosen && id === facts.picked) ?? first;
+  const task = urgent ?? ready.find(({ id }) => chosen && id === facts.picked) ?? first;
   const root = rootOf(task, tasks);
-  if (!inHand) await switchTo(context, root);
+  const acceptance = acceptanceOf(task);
+  for (const older of acceptances.filter((one) => one.key === root.key && one !== acceptance))
+    facts.decisionsTaken[older.position] = 'analyze';
+  const isAccepted = acceptance !== undefined && (await bringBackAccepted(context, acceptance));
+  if (!inHand && !acceptance) await switchTo(context, root);
   // If the agent has finished and only the checks are left, its message and refusals carry over.
   const awaiting = state.workDone && facts.attempt?.task.key === task.key ? facts.attempt : null;
   facts.attempt = {
     ...pinAttempt(task, tasks, commands, run.definition.job),
+    serial: step.serial,
+    acceptedBy: isAccepted ? acceptance.position : undefined,
     notes: notesOf(state),
     movedPlan: awaiting?.movedPlan,
     said: awaiting?.said ?? null,
-    refusals: awaiting?.refusals ?? [],
+    refusals: (!isAccepted && awaiting?.refusals) || [],
   };
   step.emit('iteration', { type: 'iteration', task: task.id, title: oneLine(task.title), ...countDone(tasks) });
   for (const [index, note] of state.notes.entries()) step.logDecision(`note-${index}`, `note from a person: ${note}`);
   return {
     kind: 'task',
+    isAccepted,
     task: { key: root.key, id: task.id, title: oneLine(task.title, 160) },
     ...backlogOf(currentTasks(context), step.shape),
   };

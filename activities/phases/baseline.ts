@@ -63,6 +63,7 @@ export async function baseline(context: PhaseContext): Promise<Backlog & { inter
   if (suite && !suite.green) facts.redAtRest = job.tasks.map(({ key }) => key);
   const promiseAlone = isOwnTask && !run.options.testCmd;
   if (promiseAlone && suite?.empty) facts.suite.empty = true;
+  facts.redGates = red.map(({ command }) => command);
   if (red.length > 0) addTask(context, gatesTask(red));
   const commands = commandsOf(run.definition, facts);
   if (

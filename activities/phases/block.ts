@@ -2,7 +2,7 @@ import { rulesFor } from '../../core/origins.ts';
 import type { Backlog, TaskRef } from '../../core/outcomes.ts';
 import type { Ending } from '../../core/status.ts';
 import { isOpen, readyTasks, type Task } from '../../core/task.ts';
-import { oneLine } from '../../core/text.ts';
+import { listSome, oneLine } from '../../core/text.ts';
 import type { Facts } from '../../store/facts.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import type { PhaseContext } from './context.ts';
@@ -39,5 +39,10 @@ export function stuckEnding(tasks: readonly Task[], facts: Facts): Ending {
   const reasons = blocked.map(
     ({ id, key }) => `${id} is blocked ${facts.blocked[key] ? `after ${facts.blocked[key]}` : 'in the plan'}`,
   );
+  const skipped = tasks.filter(({ status }) => status === 'skipped').map(({ id }) => id);
+  for (const { id, dependsOn } of tasks.filter(isOpen)) {
+    const awaited = dependsOn.filter((one) => skipped.includes(one));
+    if (awaited.length > 0) reasons.push(`${id} waits for ${listSome(awaited)}, which a person skipped`);
+  }
   return { state: 'escalated', reason: oneLine(reasons.slice(0, 3).join('; ') || 'no open task can be started', 1200) };
 }

@@ -7,6 +7,7 @@ import { oneLine } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
 import { readsAnyText } from '../../project/survey/behind.ts';
 import type { CheckResult } from '../../store/attempt.ts';
+import { skippedOf } from '../../store/decisions.ts';
 import { inputFiles } from '../../store/files.ts';
 import { taskSchema } from '../../store/schemas.ts';
 import { backlogOf, currentTasks, tasksToShow } from '../../store/tasks.ts';
@@ -22,6 +23,7 @@ import { findObstacle } from '../step/obstacles.ts';
 import { addFindingTasks, addTask, backlog, followTestCommand, REPAIR_KEY, setDone } from './backlog.ts';
 import { needsFinalReview } from './branch-review.ts';
 import type { PhaseContext } from './context.ts';
+import { followDecisions } from './decided.ts';
 import { noteResults, refreshBaseline } from './evidence.ts';
 import { type FinalRules, finalChecker, isFailure, judgeFinalSuite } from './final-checks.ts';
 import { checkFreshCheckout } from './fresh-checkout.ts';
@@ -45,6 +47,7 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
   });
   const obstacle = await findObstacle(step, run.workspace.repo);
   if (obstacle) return askPerson(obstacle);
+  followDecisions(context);
   if (final) await syncTracker(context);
   if (final) addFindingTasks(context);
   const wait = final && facts.tracker.trouble && !currentTasks(context).some(isOpen) && trackerWait(context);
@@ -56,7 +59,7 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
     return final && tasks.some(isOpen)
       ? null
       : tasks
-          .filter((task) => !isOpen(task) && task.validation && !task.followUpOf)
+          .filter((task) => task.status === 'done' && task.validation && !task.followUpOf)
           .map(({ key, id, validation }) => ({ key, id, validation }));
   });
   if (!finished) return { kind: 'reopened', keys: [], ...backlog(context) };
@@ -78,23 +81,27 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
   if (results === 'moved' || results.some(({ interrupted }) => interrupted))
     return { kind: 'interrupted', ...backlog(context) };
 
-  const red = results.filter((result) => isFailure(context, result, rules));
+  const skipped = skippedOf(run);
+  const failures = results.filter((result) => isFailure(context, result, rules));
+  const red = failures.filter(({ command }) => !skipped.has(REPAIR_KEY + digest(command)));
   if (red.length > 0)
     return { kind: 'reopened', keys: red.map((result) => reopen(context, result, finished)), ...backlog(context) };
   const fresh = final ? await checkFreshCheckout(context, commands, rules) : null;
   if (fresh === 'interrupted') return { kind: 'interrupted', ...backlog(context) };
-  if (fresh) return { kind: 'reopened', keys: [fresh.key], ...backlog(context) };
+  if (fresh && !skipped.has(fresh.key)) return { kind: 'reopened', keys: [fresh.key], ...backlog(context) };
   const blocker = final && (await deployBlocker(run));
   if (blocker) return askPerson(blocker);
   const saysNothing = (command: string): boolean =>
     run.definition.learned.gates.includes(command) ||
     results.some((one) => one.command === command && !one.green && !one.passed);
-  const checked = !commands.every(saysNothing);
+  const isWaived = failures.length > 0 || fresh !== null || facts.waivedGates.length > 0;
+  const checked = !isWaived && !commands.every(saysNothing);
+  const skipsHoldouts = facts.added.some(({ origin, key }) => origin === 'scenarios' && skipped.has(key));
   return {
     kind: 'green',
     checked,
     needsReview: final && (await needsFinalReview(context)),
-    tiers: final ? tiersOf(run) : [],
+    tiers: final && !skipsHoldouts ? tiersOf(run) : [],
     ...backlog(context),
   };
 }

@@ -1,8 +1,9 @@
 import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
 import { rootOf } from '../../core/task.ts';
-import { oneLine } from '../../core/text.ts';
+import { listSome, oneLine } from '../../core/text.ts';
 import { evidenceIn } from '../../plan/trackers/index.ts';
+import { addedDependencies, isManifest } from '../../project/dependencies.ts';
 import { messagesFor } from '../../project/rehearsal.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { branchOf, refsOf } from '../../store/definition.ts';
@@ -77,6 +78,10 @@ export async function commitVerified(
   };
   forgetTask(context, attempt.rootKey);
   for (const { what } of findings.testChanges) run.warn(`${root.id} ${what}`, 'accepted-change');
+  for (const { path, before, after } of findings.changes.filter((change) => isManifest(change.path))) {
+    const added = addedDependencies(path, await workspace.repo.content(before), await workspace.repo.content(after));
+    if (added.length > 0) run.warn(`${root.id} added ${listSome(added, 20)} to ${path}`, 'dependency');
+  }
   const [subject = '', ...body] = currentMessage(run, described).split('\n');
   if (run.options.pr === 'task' && findings.changes.length > 0) {
     const branch = branchOf(run.definition, `pr-${step.iteration}`);
@@ -104,6 +109,8 @@ function forgetTask(context: PhaseContext, key: string): void {
   const { facts } = context;
   delete facts.feedback[key];
   delete facts.parked[key];
+  delete facts.refused[key];
+  delete facts.questions[key];
   facts.redAtRest = facts.redAtRest.filter((one) => one !== key);
   Object.assign(facts, {
     current: null,

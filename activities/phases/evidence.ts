@@ -78,9 +78,10 @@ export function wasSeenRed(
 /** Null for work that nothing but the guards has looked at. A linter that the engine found by itself says nothing of a task. */
 export function evidenceOf(
   { definition }: Run,
-  { review, judgement }: Attempt,
+  { review, judgement, acceptedBy }: Attempt,
   { proof, checks }: ValidationReport,
 ): Evidence | null {
+  if (acceptedBy !== undefined) return 'accepted';
   if (proof === 'proven') return 'proven';
   const counts = ({ command, green, tests }: CheckResult): boolean =>
     (green || Boolean(tests)) && !definition.learned.gates.includes(command);

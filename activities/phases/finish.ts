@@ -8,10 +8,11 @@ import { messageOf } from '../../core/errors.ts';
 import type { LoopState } from '../../core/state.ts';
 import type { RunStatus } from '../../core/status.ts';
 import { type TaskTable, toTaskSummary } from '../../core/task.ts';
-import { count, oneLine } from '../../core/text.ts';
+import { count, listSome, oneLine } from '../../core/text.ts';
 import { referenceOf } from '../../plan/trackers/index.ts';
 import { messagesFor } from '../../project/rehearsal.ts';
 import { removeFinishedWorktrees } from '../../project/removal.ts';
+import { briefingOf } from '../../store/briefing.ts';
 import { wrongBranch } from '../../store/checkout.ts';
 import { branchOf, trackerFiles } from '../../store/definition.ts';
 import { writeFacts } from '../../store/facts.ts';
@@ -21,6 +22,7 @@ import { runStatusSchema, taskTableSchema } from '../../store/schemas.ts';
 import { shielded } from '../../store/shield.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
 import { knownFailuresOf } from '../../store/tests.ts';
+import { viewOf } from '../../store/view.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { removeIfEmpty } from '../../system/disk/remove.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
@@ -32,6 +34,7 @@ import { choreCommit } from '../records/message.ts';
 import { notify } from '../records/notify.ts';
 import { settleStopFile } from '../records/stop-file.ts';
 import type { PhaseContext } from './context.ts';
+import { followDecisions } from './decided.ts';
 
 const endingReportSchema = z.object({ status: runStatusSchema, handoff: z.array(z.string()), tasks: taskTableSchema });
 
@@ -55,6 +58,7 @@ export async function finish(
   const { run, step, facts } = context;
   const { definition } = run;
   facts.state = state;
+  followDecisions(context);
   if (definition.job.build) Object.assign(facts, gatherEvidence(run));
   const knownFailures = knownFailuresOf(run, facts);
   writeFacts(run.home, definition, facts);
@@ -66,13 +70,17 @@ export async function finish(
       costUsd: run.spending.costUsd,
       tasks: (tasks ?? []).map(toTaskSummary),
     };
+    status.reason = reasonWithTasksLeft(status);
     // On a full disk, or in a workspace that is gone, the ending must still be written to the journal.
     const tolerate = (error: unknown): string[] => [
       `The records could not be completed: ${oneLine(messageOf(error), 400)}`,
     ];
     const extra = await completeRecords(context, status, key).catch(tolerate);
     const plan = tasks && (facts.planned || definition.job.request === null) ? (run.plan?.read() ?? null) : null;
-    const handoff = definition.child ? [] : await handoffFor(run, facts, status, tasks ?? [], plan).catch(tolerate);
+    const { warnings } = viewOf(run.home, definition);
+    const briefing = briefingOf(run, { facts, status, tasks: tasks ?? [], warnings });
+    const known = { tasks: tasks ?? [], plan, briefing };
+    const handoff = definition.child ? [] : await handoffFor(run, facts, status, known).catch(tolerate);
     return { status, handoff: [...extra, ...handoff], tasks: backlogOf(tasks ?? [], step.shape).tasks };
   });
   if (status.state === 'done' && !definition.child) {
@@ -83,7 +91,17 @@ export async function finish(
   }
   if (status.state === 'done') await rm(proofBuildOf(run.directory), { recursive: true, force: true });
   if (!definition.child) {
-    await notify(step, { ...status, knownFailures, freshCheckout: facts.freshCheckout?.state ?? null, handoff }, key);
+    const briefing = briefingOf(run, {
+      facts,
+      status,
+      tasks: tasksToShow(run, facts, status.components) ?? [],
+      warnings: viewOf(run.home, definition).warnings,
+    });
+    await notify(
+      step,
+      { ...briefing, ...status, knownFailures, freshCheckout: facts.freshCheckout?.state ?? null, handoff },
+      key,
+    );
     try {
       makeIgnoredFolder(run.files.logs);
       writeAtomically(
@@ -100,6 +118,16 @@ export async function finish(
   }
   const { costUsd, reason, verified } = status;
   return { tasks, costUsd, more: { reason, verified, freshCheckout: facts.freshCheckout?.state ?? null } };
+}
+
+/** A run that is done without the tasks that a person set aside says so. */
+function reasonWithTasksLeft({ state, reason, tasks }: RunStatus): string {
+  const left = tasks.filter(({ id, status }) => status !== 'done' && !/-F\d+$/.test(id)).map(({ id }) => id);
+  if (state !== 'done' || left.length === 0) return reason;
+  return reason.replace(
+    /^every (task is done|component is merged)/,
+    `$& except ${listSome(left)}, which a person set aside`,
+  );
 }
 
 /** A run that is done while its test command is red says so, and is not verified. */
@@ -170,7 +198,10 @@ async function completeRecords(context: PhaseContext, status: RunStatus, key: st
     );
   const perRun = run.options.pr === 'run' || (run.options.pr && definition.job.build);
   if (!perRun || (await repo.head()).sha === definition.start.sha) return [];
-  const done = status.tasks.slice(0, 200).map(({ id, title }) => `- ${id}: \`${oneLine(title).replaceAll('`', "'")}\``);
+  const done = status.tasks
+    .filter((task) => task.status === 'done')
+    .slice(0, 200)
+    .map(({ id, title }) => `- ${id}: \`${oneLine(title).replaceAll('`', "'")}\``);
   const [only] = status.tasks.length === 1 ? status.tasks : [];
   const whole = {
     ...choreCommit(
@@ -182,7 +213,9 @@ async function completeRecords(context: PhaseContext, status: RunStatus, key: st
   };
   const title = subjectOf(whole, definition.learned.convention);
   // A squash merge keeps only these words of the commits'.
-  const closes = facts.added.flatMap((task) => (referenceOf(task) ? [`\nCloses ${referenceOf(task)}`] : []));
+  const closes = facts.added.flatMap((task) =>
+    referenceOf(task) && task.status === 'done' ? [`\nCloses ${referenceOf(task)}`] : [],
+  );
   const body = `${status.reason}.\n\n${done.join('\n')}${closes.length > 0 ? '\n' : ''}${closes.join('')}`;
   const url = await openPullRequest(step, workspace, {
     branch: branchOf(definition),

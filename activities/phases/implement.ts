@@ -6,8 +6,11 @@ import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import { lastChars, oneLine, plainText } from '../../core/text.ts';
 import { flagsToAllow, permissionsOf } from '../../project/permissions.ts';
 import { implementPrompt } from '../../project/prompts/views.ts';
+import { HALT_FILE } from '../../store/home.ts';
+import { writeAtomically } from '../../system/disk/write.ts';
 import { callForPhase } from './agent-work.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
+import { isOverruled } from './decided.ts';
 
 /** Starts a fresh agent on the task in hand. */
 export async function implement(
@@ -18,6 +21,7 @@ export async function implement(
   const { run, step, facts } = context;
   const attempt = attemptOf(context);
   step.emit('implement', { type: 'phase', phase: 'implement' });
+  if (isOverruled(context, attempt)) writeAtomically(step.path(HALT_FILE), '');
   const permissions = permissionsOf(run.definition, attempt);
   const { onlyEdits } = agentFor(run.options, role, order).adapter;
   const call = await callForPhase(context, {

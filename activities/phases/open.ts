@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, UsageError } from '../../core/errors.ts';
-import type { OpenedRun } from '../../core/input.ts';
+import type { Occasion, OpenedRun } from '../../core/input.ts';
 import { parseRemote } from '../../core/option-sources.ts';
 import { childOptions, mergeOptions } from '../../core/options.ts';
 import type { Limits } from '../../core/state.ts';
@@ -13,8 +13,10 @@ import type { PlanFile } from '../../plan/index.ts';
 import { resolveOptions } from '../../project/config.ts';
 import { wrongBranch } from '../../store/checkout.ts';
 import { copiesOf } from '../../store/copies.ts';
+import { skippedOf } from '../../store/decisions.ts';
 import { type RunDefinition, readDefinition, writeDefinition } from '../../store/definition.ts';
 import { writeFacts } from '../../store/facts.ts';
+import { stepDirectory } from '../../store/home.ts';
 import { StoredRun } from '../../store/runs.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
 import { personsChanges } from '../../store/touched.ts';
@@ -22,32 +24,33 @@ import { isDirectory } from '../../system/disk/files.ts';
 import { expireFailedCommands } from '../checks/command.ts';
 import { clearStopFile } from '../records/stop-file.ts';
 import type { Run } from '../step/run.ts';
-import { stepDirectory } from '../step/step.ts';
 import { followTestCommand } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
+import { takeNotes } from './decided.ts';
 
 const DEFAULT_PARALLEL = 3;
 
 /**
- * Tells a workflow its limits and tasks. `started` is a first start or a resume after an ending, and `continued` is a
- * run that goes on as it was. `caps` are the options that came with a `resume` signal.
+ * Tells a workflow its limits and tasks. `caps` are the options that came with a `resume` signal.
  */
 export async function open(
   context: PhaseContext,
-  occasion: 'started' | 'continued',
+  occasion: Occasion,
   caps: object,
   key: string,
 ): Promise<Omit<OpenedRun, 'searchAttributes' | 'heartbeatMs'>> {
   const { run, step, facts } = context;
   refreshOptions(run, caps);
   const { definition, options } = run;
-  if (occasion === 'started') {
+  const notes = occasion === 'continued' ? [] : takeNotes(context, key);
+  if (occasion !== 'continued') {
     const resumed = facts.state !== null;
     clearStopFile(run, resumed);
     // A build whose history was lost numbers its steps again, and must not find what the old ones cached.
     if (definition.job.build) rmSync(join(run.directory, 'steps'), { recursive: true, force: true });
     else if (facts.state) expireFailedCommands(stepDirectory(run.directory, facts.state.serial));
-    facts.blocked = {};
+    // A decision on one task buys the others no fresh attempts.
+    if (occasion === 'started') facts.blocked = {};
     if (resumed && !definition.job.build) await takeUpEdits(context);
     if (resumed && !definition.job.build) dropObsoleteRepairs(context);
     writeFacts(run.home, definition, facts);
@@ -67,6 +70,8 @@ export async function open(
     limits,
     parallel: options.parallel ?? DEFAULT_PARALLEL,
     isComponent: definition.child !== null,
+    notes,
+    skipped: definition.job.build ? [...skippedOf(run)] : [],
     needsPlan: definition.job.request !== null,
     onlyReviews: definition.job.reviewSince !== null,
     saved: occasion === 'started' ? facts.state : null,

@@ -4,6 +4,7 @@ import { readInvalidations } from '../../core/answers.ts';
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import type { Backlog, CallOptions, CallOutcome } from '../../core/outcomes.ts';
+import { STOPPED } from '../../core/policy.ts';
 import type { Ending } from '../../core/status.ts';
 import { clip, count, fenced, oneLine } from '../../core/text.ts';
 import { checkedDraft } from '../../plan/draft.ts';
@@ -21,6 +22,7 @@ import { formatPlan, isPlanChecked } from '../records/plan-format.ts';
 import { callForPhase } from './agent-work.ts';
 import { backlog } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
+import { askForApproval, askQuestions, mayAskQuestions } from './dialogue.ts';
 
 /** Has an agent draft a plan. Whatever it writes is taken back, and only `adoptPlan` puts a plan in force. */
 export async function plan(
@@ -33,6 +35,12 @@ export async function plan(
   const file = run.plan as PlanFile;
   facts.attempt = null;
   step.emit('section', { type: 'section', text: 'Planning' });
+  const { shown, revision } = why ? { shown: null, revision: null } : facts.dialogue;
+  // The run was stopped while this draft was shown, and it has been paid for.
+  if (shown !== null && revision === null) {
+    facts.draft = { text: shown, problem: '' };
+    return { kind: 'answered', ...run.spending };
+  }
   const prompt = (): string => {
     const { gates, suite } = commandsOf(run.definition, facts);
     const learned = why
@@ -53,6 +61,9 @@ export async function plan(
       oldPlan: why && fenced(clip(file.read().text, 200_000), 'markdown'),
       learned: learned.join('\n').trim(),
       problem: facts.draft?.problem,
+      mayAsk: !why && !facts.draft?.problem && mayAskQuestions(context),
+      revision,
+      shown: shown && fenced(clip(shown, 200_000), 'markdown'),
     });
   };
   const call = await callForPhase(context, { role: 'plan', order, access: 'edit', prompt });
@@ -74,13 +85,18 @@ const NO_LINT = '<!-- markdownlint-disable -->';
 
 const checkedDraftSchema = z.object({ text: z.string(), problem: z.string().nullable(), notes: z.array(z.string()) });
 
-export type AdoptionResult = Backlog & { problem: string | null; ending: Ending | null };
+/** `again` means that a person has said more, so the planner is called again, and has not failed. */
+export type AdoptionResult = Backlog & { problem: string | null; ending: Ending | null; again?: boolean };
 
 /** Verifies the draft, and writes it as the plan. */
 export async function adoptPlan(context: PhaseContext, attempt: number, regenerated: boolean): Promise<AdoptionResult> {
   const { run, step, facts } = context;
   const file = run.plan as PlanFile;
-  const { text, problem, notes } = await step.once(`adopted-${attempt}`, checkedDraftSchema, () => {
+  const {
+    text: drafted,
+    problem,
+    notes,
+  } = await step.once(`adopted-${attempt}`, checkedDraftSchema, () => {
     const notes = regenerated ? readInvalidations(file.read().text) : [];
     try {
       const draft = `${facts.draft?.text.trim() ?? ''}\n`;
@@ -104,6 +120,13 @@ export async function adoptPlan(context: PhaseContext, attempt: number, regenera
     }
   });
   facts.answeredInvalidations = distinct([...facts.answeredInvalidations, ...facts.invalidations, ...notes]);
+  const goOn = (how: 'answered' | 'revise' | 'stop'): AdoptionResult => {
+    facts.draft = null;
+    return { ...backlog(context), problem: null, ending: how === 'stop' ? STOPPED : null, again: true };
+  };
+  const asked =
+    problem && !regenerated && run.definition.asker && (await askQuestions(context, attempt, facts.draft?.text ?? ''));
+  if (asked) return goOn(asked);
   if (problem) {
     facts.draft = regenerated ? null : { text: '', problem };
     step.logDecision(
@@ -112,6 +135,9 @@ export async function adoptPlan(context: PhaseContext, attempt: number, regenera
     );
     return { ...backlog(context), problem: oneLine(problem, 400), ending: null };
   }
+  const approved = regenerated ? { text: drafted } : await askForApproval(context, attempt, drafted);
+  if (typeof approved === 'string') return goOn(approved);
+  const { text } = approved;
   if (regenerated)
     await step.once('replaced', z.string(), () => step.writeLog(`plan-before-${step.serial}.txt`, file.read().text));
   await step.once(`written-${attempt}`, z.boolean(), () => {
@@ -120,7 +146,16 @@ export async function adoptPlan(context: PhaseContext, attempt: number, regenera
     return true;
   });
   if (await formatPlan(step, run.workspace)) run.learn({ formatsPlan: true });
-  Object.assign(facts, { draft: null, planned: true, blocked: {}, parked: {}, feedback: {} });
+  Object.assign(facts, {
+    draft: null,
+    planned: true,
+    blocked: {},
+    parked: {},
+    feedback: {},
+    refused: {},
+    questions: {},
+  });
+  Object.assign(facts.dialogue, { shown: null, revision: null });
   const written = `wrote a plan of ${count(file.read().tasks.length, 'task')} to ${displayPath(run.definition.workdir, file.path)}`;
   step.logDecision('adopted', written);
   return {

@@ -22,6 +22,7 @@ import { findObstacle } from '../step/obstacles.ts';
 import { currentWork, followCommits, undoWork } from './agent-work.ts';
 import { attemptRef, commitVerified } from './commit-task.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
+import { noteForPerson } from './decided.ts';
 import { addFollowUp } from './follow-up.ts';
 
 /** Ticks the plan and commits if the work is verified, keeps the attempt if not, and writes the records either way. */
@@ -37,6 +38,8 @@ export async function record(context: PhaseContext, interruption: Interruption |
   if (!isTicked) await followCommits(context);
   const obstacle =
     attempt.obstacle ?? (isTicked ? null : await findObstacle(step, run.workspace.repo)) ?? unreadablePlan(context);
+  const isCut = Boolean(obstacle || (interruption && !interruption.counts));
+  noteForPerson(context, attempt, isCut);
   const judged: Conclusion = obstacle
     ? { result: 'cut', why: obstacle, obstacle }
     : await judgeIteration(context, attempt, interruption);
@@ -74,6 +77,8 @@ export async function record(context: PhaseContext, interruption: Interruption |
       : forPerson
         ? { state: 'escalated', reason: oneLine(forPerson, 1000) }
         : null;
+  if (stop && 'ending' in stop && stop.ending.state === 'escalated' && !verified)
+    facts.questions[attempt.rootKey] = oneLine(stop.ending.reason, 600);
   const { phase } = attempt.task;
   return {
     result: conclusion.result,

@@ -24,7 +24,7 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
   const findings = attempt.findings as ValidationReport;
   const answered: CallOutcome = { kind: 'answered', ...run.spending };
   // A judge has already failed the task.
-  if (findings.problem) return answered;
+  if (findings.problem || attempt.acceptedBy !== undefined) return answered;
   step.emit('review', { type: 'phase', phase: 'review' });
   if (!order) {
     if (run.options.review !== 'inline' || !rulesFor(attempt.task).reviewed) return answered;

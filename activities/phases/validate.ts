@@ -125,6 +125,8 @@ export async function validate(context: PhaseContext): Promise<Validation> {
   findings.proof = await prove(step, workspace, attempt, findings, wasSeenRed(context, attempt, findings));
   if (step.isInterrupted()) return { kind: 'interrupted' };
 
+  attempt.isGreen = true;
+  if (attempt.acceptedBy !== undefined) return { kind: 'green', judged: false, reviewed: false };
   const reviewed = run.options.review === 'agent' && rules.reviewed;
   return { kind: 'green', judged: attempt.task.judge !== null, reviewed };
 }
@@ -170,7 +172,7 @@ function problemWith(
   if (!findings.worked && !mayBeUnchanged(context, attempt)) {
     return `The attempt changed nothing, so saying that the task is finished was refused: ${findings.checks.length > 0 ? 'checks that were green anyway prove nothing about it' : 'there is no work to verify'}. Do the task.`;
   }
-  if (openEnded && options.completionPromise && !said?.promised) {
+  if (openEnded && options.completionPromise && !said?.promised && attempt.acceptedBy === undefined) {
     findings.unfinished = true;
     return 'The last message made no promise, so the task goes on. Quoting, denying or announcing the promise is refused: it must stand on a line of its own.';
   }

@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
-import { notesOf } from '../../core/state.ts';
+import { type Briefing, groupAttention } from '../../core/attention.ts';
+import { placeIn } from '../../core/plan.ts';
 import type { RunStatus } from '../../core/status.ts';
 import { isOpen, type Task } from '../../core/task.ts';
 import { count, listSome, oneLine } from '../../core/text.ts';
@@ -7,9 +8,9 @@ import type { Plan } from '../../plan/index.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
 import { keptBranches } from '../../project/worktrees.ts';
 import { copiesOf } from '../../store/copies.ts';
-import { branchOf, loopsOf } from '../../store/definition.ts';
-import { type Facts, loadFacts } from '../../store/facts.ts';
-import { knownFailuresOf } from '../../store/tests.ts';
+import { branchOf, type RunDefinition } from '../../store/definition.ts';
+import type { Facts } from '../../store/facts.ts';
+import { isUnchosen } from '../../store/tasks.ts';
 import { isFile, readTail, sizeOf } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { orNull } from '../../system/git/git.ts';
@@ -21,13 +22,12 @@ const LISTED = 12;
 const BLOATED_BYTES = 8000;
 const BRANCHES_SEARCHED = 50;
 
-/** The closing summary: what is left and why, what a person should look at, and how to go on. */
+/** The closing summary: the request, what a person should look at, what is left, and how to go on. */
 export async function handoffFor(
   run: Run,
   facts: Readonly<Facts>,
   status: RunStatus,
-  tasks: readonly Task[],
-  plan: Plan | null,
+  { tasks, plan, briefing }: { tasks: readonly Task[]; plan: Plan | null; briefing: Briefing },
 ): Promise<string[]> {
   const { definition, files } = run;
   const isDone = status.state === 'done';
@@ -35,9 +35,7 @@ export async function handoffFor(
   const unfinished = status.components.filter(({ state }) => state !== 'done');
   const notesSize = sizeOf(join(definition.workdir, 'AGENTS.md'));
   const warnings = [
-    ...run.journal.warnings
-      .filter(({ kind }) => !(isDone && (kind === 'iteration-cap' || kind === 'red-suite')))
-      .map(({ text }) => text),
+    ...briefing.attention.filter(({ kind }) => kind === 'warning').map(({ text }) => text),
     ...(notesSize > BLOATED_BYTES
       ? [
           `AGENTS.md is bloated at about ${Math.round(notesSize / 4)} tokens, and goes into every prompt. Keep it to how to build, run and check.`,
@@ -49,14 +47,24 @@ export async function handoffFor(
     ),
     ...(await workflowsElsewhere(run.workspace.repo)),
   ];
+  const copies = copiesOf(run.home, definition.key).map((copy) => describeCopy(copy).replace(/^saved /, ''));
+  const attention = groupAttention([
+    ...briefing.attention.filter(({ kind }) => kind !== 'ending' && kind !== 'warning' && kind !== 'saved-copy'),
+    ...copies.map((text) => ({ kind: 'saved-copy' as const, text })),
+  ]);
+  const [first, ...others] = briefing.commands;
   return [
+    ...(briefing.request ? [`The request: ${oneLine(briefing.request, 500)}`] : []),
+    ...attention.flatMap(({ title, texts }) => section(title, texts)),
     ...section(
       'Left',
       definition.job.planOnly
         ? []
         : definition.job.build
           ? unfinished.map(({ name, state, reason }) => `${name}: ${state}${reason ? `, ${reason}` : ''}`)
-          : tasks.filter(isOpen).map((task) => whyOpen(task, tasks, facts)),
+          : tasks
+              .filter((task) => isOpen(task) && task.status !== 'blocked')
+              .map((task) => whyOpen(task, tasks, definition)),
     ),
     ...section(
       'The last failure',
@@ -68,16 +76,9 @@ export async function handoffFor(
             .slice(-LISTED),
       '',
     ),
-    ...section('Changes to tests, their set-up or the spec that the reviewer accepted', run.journal.acceptedChanges),
-    ...section('Known failures, from before the run', knownFailuresOf(run, facts)),
-    ...section('Your notes', describeNotes(run, facts)),
     ...section(
       'Not worked on',
-      (plan?.leftOut ?? []).map(({ text, why, line: number }) => `${text} (line ${number}, ${why})`),
-    ),
-    ...section(
-      'Saved copies, listed by `ralph saved`',
-      copiesOf(run.home, definition.key).map((copy) => describeCopy(copy).replace(/^saved /, '')),
+      (plan?.leftOut ?? []).map((one) => `${one.text} (${placeIn(one)}, ${one.why})`),
     ),
     ...section('Kept branches', definition.job.build && !isDone ? keptBranches(run.home, definition) : []),
     ...section(
@@ -91,7 +92,7 @@ export async function handoffFor(
           `The work is on the branch ${branchOf(definition)}${isDone ? `. Take it with: git merge ${branchOf(definition)}` : `, in ${definition.workdir}`}`,
         ]
       : []),
-    ...(isDone ? [] : [`Continue with: ralph resume ${definition.name}${continuation(status)}`]),
+    ...(first ? [`Continue with: ${first}`, ...others.map((command) => `           or: ${command}`)] : []),
     ...(files.areLocal && isFile(files.progress) ? [`Records: ${dirname(files.progress)}`] : []),
     `Logs: ${displayPath(definition.origin, files.logs)}`,
   ];
@@ -103,31 +104,11 @@ function section(title: string, items: readonly string[], bullet = '- '): string
   return [`${title}:`, ...items.slice(0, LISTED).map((item) => `  ${bullet}${oneLine(item, 500)}`), ...more];
 }
 
-function describeNotes({ home, definition }: Run, facts: Readonly<Facts>): string[] {
-  const all = [facts, ...loopsOf(home, definition.key).map((loop) => loadFacts(home, loop))];
-  const outcomes = new Map(all.flatMap(({ noteOutcomes }) => noteOutcomes).map(({ note, outcome }) => [note, outcome]));
-  const waiting = all.flatMap(({ state }) => (state && 'notes' in state ? notesOf(state) : []));
-  for (const note of waiting) if (!outcomes.has(note)) outcomes.set(note, 'no implementing agent has had it');
-  return [...outcomes].map(([note, outcome]) => `"${oneLine(note, 120)}": ${outcome}`);
-}
-
-function whyOpen(task: Task, tasks: readonly Task[], facts: Readonly<Facts>): string {
-  const waitsFor = task.dependsOn.filter((id) => tasks.some((one) => one.id === id && isOpen(one)));
-  const parked = facts.parked[task.key] ? `; its work is parked at ${facts.parked[task.key]?.ref}` : '';
-  const reasons = {
-    blocked: `blocked (${oneLine(facts.blocked[task.key] ?? (task.followUpOf ? `with ${task.followUpOf}` : 'the plan says so'), 240)})${parked}`,
-    in_progress: 'not verified yet; any work on it is in the tree, uncommitted',
-    pending: waitsFor.length > 0 ? `waits for ${listSome(waitsFor)}` : 'not reached',
-    done: '',
-  };
-  return `${task.id} ${oneLine(task.title, 80)}: ${reasons[task.status]}`;
-}
-
-function continuation({ state, reason }: RunStatus): string {
-  if (state === 'escalated')
-    return /Allow it with: ralph resume \S+( .*)$/.exec(reason)?.[1] ?? ' --note "what it should know"';
-  const cap = state === 'exhausted' && /\((--[a-z-]+)/.exec(reason)?.[1];
-  return cap ? ` ${cap} <a higher cap>` : '';
+function whyOpen(task: Task, tasks: readonly Task[], definition: RunDefinition): string {
+  const waitsFor = task.dependsOn.filter((id) => tasks.some((one) => one.id === id && one.status !== 'done'));
+  const unstarted = waitsFor.length > 0 ? `waits for ${listSome(waitsFor)}` : 'not reached';
+  const started = task.status === 'in_progress' && 'not verified yet; any work on it is in the tree, uncommitted';
+  return `${task.id} ${oneLine(task.title, 80)}: ${isUnchosen(task, tasks, definition) ? 'not named by --only' : started || unstarted}`;
 }
 
 /** Looks for a commitment's own words in what this run did. That is evidence, not proof, and is labelled so. */

@@ -38,6 +38,7 @@ export function taskCommit(
         .filter(({ green }) => !green)
         .map(({ command, summary }) => `Red as before: ${oneLine(command, 200)} (${summary})`),
       ...(evidence ? [`Evidence: ${evidence}`] : []),
+      ...(attempt.acceptedBy === undefined ? [] : ['Review: overruled by a person']),
       ...(attempt.review ? [`Review: ${attempt.review.verdict}`] : []),
     ],
     trailers: { Task: root.id, Component: child?.component ?? null, Run: key, Iteration: iteration },

@@ -56,6 +56,11 @@ export class Run {
     this.amend({ given: { ...this.definition.given, ...options }, options: { ...this.options, ...options } });
   }
 
+  /** Replaces the request that the plan is written from. */
+  setRequest(request: string): void {
+    this.amend({ job: { ...this.definition.job, request } });
+  }
+
   /** Goes on with the plan, the records or the logs in other places. */
   useFiles(files: RunFiles): void {
     this.amend({ files });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import type { RunEventBody } from '../../core/events.ts';
 import type { StepRef } from '../../core/outcomes.ts';
+import { HALT_FILE, stepDirectory } from '../../store/home.ts';
 import { iterationLogs } from '../../store/journal.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../../system/disk/json.ts';
@@ -84,10 +85,6 @@ export class Step {
   }
 }
 
-export function stepDirectory(runDirectory: string, serial: number): string {
-  return join(runDirectory, 'steps', String(serial));
-}
-
 export function interruptFile(call?: number | null): string {
-  return call ? `rotate-${call}` : 'halt';
+  return call ? `rotate-${call}` : HALT_FILE;
 }

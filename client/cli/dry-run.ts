@@ -1,5 +1,6 @@
 import { agentFor, installedAgents } from '../../agents/index.ts';
 import { criticalPath, type GraphNode, toMermaid, waves } from '../../core/graph.ts';
+import { isWebhook } from '../../core/notification.ts';
 import { AGENT_OPTIONS } from '../../core/options.ts';
 import { readyTasks, toTaskSummary } from '../../core/task.ts';
 import { pinAttempt } from '../../project/attempt.ts';
@@ -9,7 +10,7 @@ import { permissionsOf } from '../../project/permissions.ts';
 import { render } from '../../project/prompts/render.ts';
 import { implementPrompt, projectView } from '../../project/prompts/views.ts';
 import { blankFacts } from '../../store/facts.ts';
-import { tasksToShow } from '../../store/tasks.ts';
+import { currentTasks, tasksToShow } from '../../store/tasks.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { print, printJson } from './output.ts';
 import { printTasks } from './tasks.ts';
@@ -20,7 +21,7 @@ export function dryRun(drafted: Draft): number {
   const notes = drafted.notes.map(({ text }) => text);
   const { options, job } = definition;
   const facts = blankFacts(job.tracker ? drafted.tasks : job.tasks);
-  const tasks = tasksToShow(drafted, facts) ?? [];
+  const tasks = (job.only && !job.build ? currentTasks({ run: drafted, facts }) : tasksToShow(drafted, facts)) ?? [];
   const candidates = candidateGates(definition);
   definition.learned.gates = candidates;
   const commands = commandsOf(definition);
@@ -50,7 +51,7 @@ export function dryRun(drafted: Draft): number {
       agent: agentName,
       testCmd: commands.suite,
       gates: commands.gates,
-      options: effective,
+      options: { ...effective, ...(effective.notify && isWebhook(effective.notify) && { notify: 'a URL' }) },
       notes,
       ...graph,
       prompt: prompt ?? null,

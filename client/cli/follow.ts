@@ -1,18 +1,27 @@
 import { formatDuration } from '../../core/duration.ts';
 import { describeEvent } from '../../core/event-text.ts';
+import type { RunEvent } from '../../core/events.ts';
 import { countEvidence } from '../../core/evidence.ts';
 import { EXIT_CODES, EXIT_INTERRUPTED, EXIT_TERMINATED } from '../../core/exit-codes.ts';
 import { isActive } from '../../core/status.ts';
 import { countDone } from '../../core/task.ts';
 import { count, dollars } from '../../core/text.ts';
+import { blankView } from '../../core/view.ts';
 import { writeAnswer } from '../../store/answer.ts';
-import { type RunRef, requireLocal } from '../runs.ts';
+import { latestOutput } from '../output.ts';
+import { findLocal, type RunRef, requireLocal } from '../runs.ts';
 import { signal } from '../signal.ts';
 import { type DetailedStatus, status } from '../status.ts';
 import { finalStatus, watch } from '../watch.ts';
 import { canAsk, confirm } from './confirm.ts';
+import { takePart } from './dialogue.ts';
 import { Display } from './display.ts';
+import { KEYS_HINT, Keys } from './keys.ts';
+import type { Live } from './live-rows.ts';
 import { printJson } from './output.ts';
+
+const REFRESH_MS = 250;
+const CHANGES_TASKS: readonly RunEvent['type'][] = ['iteration', 'recorded', 'decision', 'section'];
 
 export interface FollowFlags {
   json?: boolean;
@@ -40,34 +49,58 @@ export async function follow(
     interrupted = true;
     beginning.then((run) => signal(run, 'stop', { now: true })).catch(() => undefined);
   };
+  const leave = (name: string, exitCode: number): void => {
+    display.close();
+    display.printLine(goesOn(name), 'notice');
+    process.exit(exitCode);
+  };
   const onTerminate = (): void => {
     void beginning.then(
-      ({ name }) => {
-        display.close();
-        display.printLine(goesOn(name), 'notice');
-        process.exit(EXIT_TERMINATED);
-      },
+      ({ name }) => leave(name, EXIT_TERMINATED),
       () => undefined,
     );
   };
   process.on('SIGINT', onInterrupt).on('SIGTERM', onTerminate);
+  let keys: Keys | null = null;
+  let refresher: NodeJS.Timeout | undefined;
   try {
     const run = await beginning;
     const first = await status(run);
+    const local = findLocal(run);
     display.printLine(`Run ${first.name}${first.workdir ? ` in ${first.workdir}` : ''}`, 'heading');
     if (first.ui) display.printLine(`Temporal UI: ${first.ui}`, 'quiet');
+    const live: Live = { view: blankView(first), tasks: first.tasks, output: null, hint: '' };
+    let areTasksStale = false;
+    const refresh = (): void => {
+      if (local && areTasksStale) live.tasks = local.status(live.view).tasks;
+      if (local && live.output) live.output = latestOutput(local, 100);
+      areTasksStale = false;
+    };
+    if (display.isLive) refresher = setInterval(refresh, REFRESH_MS);
+    if (canAsk() && !json && !detach) {
+      live.hint = KEYS_HINT;
+      keys = new Keys(run, display, {
+        interrupt: onInterrupt,
+        detach: () => leave(first.name, 0),
+        toggleOutput: () =>
+          void Object.assign(live, { output: live.output || !local ? null : latestOutput(local, 100) }),
+      });
+    }
     let started = false;
     for await (const { event, view } of watch(run)) {
-      display.view = view;
+      display.live = Object.assign(live, { view });
+      areTasksStale ||= CHANGES_TASKS.includes(event.type);
       if (view.total === 0) Object.assign(view, countDone(first.tasks));
       const isNew = event.at >= since || (event.type === 'warning' && !started);
       started ||= event.type === 'started';
       const described = isNew && event.type !== 'ended' ? describeEvent(event) : null;
       if (described) display.printLine(described.text, described.tone);
-      if (event.type === 'question' && isNew && canAsk()) await answer(display, run, event);
+      if (event.type === 'question' && isNew) await keys?.ask(() => answer(run, event));
+      if (event.type === 'dialogue' && local && isNew) await keys?.ask(() => takePart(local.directory, event));
       if (detach && started) break;
     }
-    const final = detach ? await status(run) : await finalStatus(run, display.view ?? undefined);
+    await keys?.close();
+    const final = detach ? await status(run) : await finalStatus(run, display.live?.view);
     display.close();
     printSummary(display, final, Date.now() - since);
     if (json) printJson(final);
@@ -75,13 +108,14 @@ export async function follow(
     return interrupted && final.state === 'stopped' ? EXIT_INTERRUPTED : EXIT_CODES[final.state];
   } finally {
     process.off('SIGINT', onInterrupt).off('SIGTERM', onTerminate);
+    clearInterval(refresher);
+    await keys?.close();
     display.close();
   }
 }
 
-async function answer(display: Display, run: RunRef, { text, until }: { text: string; until: number }): Promise<void> {
-  const isYes = await display.whilePaused(() => confirm(`  ${text}`, false, until - Date.now()));
-  writeAnswer(requireLocal(run).directory, isYes);
+async function answer(run: RunRef, { text, until }: { text: string; until: number }): Promise<void> {
+  writeAnswer(requireLocal(run).directory, await confirm(`  ${text}`, false, until - Date.now()));
 }
 
 function printSummary(display: Display, final: DetailedStatus, elapsedMs: number): void {

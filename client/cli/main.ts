@@ -154,9 +154,26 @@ command('escalate [NAME]', 'diagnose, then use the stronger model', async () => 
 command('steer [NAME] [TEXT]', 'put text into the next prompt', async () => (await import('./signals.ts')).steer)
   .option('--always', 'keep it in every prompt for the rest of the run')
   .option(...COMPONENT);
+command('skip [NAME] [TASK]', 'leave a task out of this run', async () => (await import('./signals.ts')).skip)
+  .option('--undo', 'take an earlier skip back')
+  .option(...COMPONENT);
+command(
+  'accept [NAME] [TASK]',
+  "overrule the reviewer on a task's last green attempt",
+  async () => (await import('./signals.ts')).accept,
+).option(...COMPONENT);
 command('report [NAME]', "write a run's HTML report", async () => (await import('./report.ts')).report).option(
   '-o, --out <FILE>',
   'where to write it (default: with the logs)',
+);
+command('dashboard', 'serve a live page of all runs', async () => (await import('./dashboard.ts')).dashboard).option(
+  '--port <N>',
+  'the port on 127.0.0.1 (default: 7257, or else a free one)',
+);
+command(
+  'mcp',
+  "let a coding agent run this folder's runs, as an MCP server on stdio",
+  async () => (await import('./mcp.ts')).mcp,
 );
 command('ui [NAME]', 'open the Temporal UI', async () => (await import('./ui.ts')).ui);
 withRunOptions(
@@ -207,7 +224,7 @@ withRunOptions(
   command('worker', 'serve runs that are started elsewhere', async () => (await import('./worker.ts')).worker)
     .requiredOption('--workdir <DIR...>', 'the directories to serve, with everything under them')
     .option('--max-agents <N>', 'agents at once', '4'),
-  except('workdir', 'name', 'template', 'dryRun', 'detach', 'force', 'json', 'private'),
+  except('workdir', 'name', 'only', 'template', 'dryRun', 'detach', 'force', 'json', 'private'),
 );
 command(
   'server <start|status|stop>',

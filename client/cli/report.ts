@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
-import { gatherReportData } from '../report/data.ts';
+import { ReportReader } from '../report/data.ts';
 import { renderReport } from '../report/page.ts';
 import { requireLocal, runHere } from '../runs.ts';
 import { print } from './output.ts';
@@ -10,7 +10,7 @@ export async function report(name: string | undefined, { out }: { out?: string }
   const { logs } = run.definition.files;
   if (!out) makeIgnoredFolder(logs);
   const file = out ? resolve(out) : join(logs, 'report.html');
-  writeAtomically(file, renderReport(await gatherReportData(run)));
+  writeAtomically(file, await renderReport(new ReportReader(run)));
   print(file);
   return 0;
 }

@@ -1,7 +1,9 @@
 import { UsageError } from '../../core/errors.ts';
 import { EXIT_CODES } from '../../core/exit-codes.ts';
+import { identify } from '../../system/process/identity.ts';
 import { type ResumeOptions, resumeAll, resume as resumeRun } from '../resume.ts';
 import { runHere } from '../runs.ts';
+import { canAsk } from './confirm.ts';
 import { type FollowFlags, follow } from './follow.ts';
 import { print, printJson } from './output.ts';
 
@@ -11,7 +13,8 @@ export function resume(
 ): Promise<number> {
   if (all) return resumeEvery(name, flags);
   const run = name ?? runHere('resumable');
-  return follow(() => resumeRun(run, flags), flags);
+  const asker = canAsk() && !flags.json && !flags.detach ? identify(process.pid) : null;
+  return follow(() => resumeRun(run, flags, asker), flags);
 }
 
 async function resumeEvery(

@@ -2,6 +2,7 @@ import { UsageError } from '../../core/errors.ts';
 import type { GivenOptions } from '../../core/options.ts';
 import { UncommittedChangesError } from '../../project/uncommitted.ts';
 import { isFile } from '../../system/disk/files.ts';
+import { identify } from '../../system/process/identity.ts';
 import { draft, launch, type StartOptions } from '../start.ts';
 import { canAsk, confirm } from './confirm.ts';
 import { follow } from './follow.ts';
@@ -18,6 +19,7 @@ export async function startAndFollow(options: StartOptions, { mayAsk = true } = 
   if (drafted.definition.options.dryRun) return (await import('./dry-run.ts')).dryRun(drafted);
   const { json, detach } = drafted.definition.options;
   drafted.definition.canAsk = mayAsk && canAsk() && !json && !detach;
+  drafted.definition.asker = drafted.definition.canAsk ? identify(process.pid) : null;
   try {
     return await follow((say) => launch(drafted, say), drafted.definition.options);
   } catch (error) {

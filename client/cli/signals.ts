@@ -1,5 +1,6 @@
 import { UsageError } from '../../core/errors.ts';
 import { isLive } from '../../core/status.ts';
+import { accept as acceptTask, skip as skipTask } from '../decide.ts';
 import { findLocal, type RunRef, runHere } from '../runs.ts';
 import { signal, stopAndWait } from '../signal.ts';
 import { print } from './output.ts';
@@ -7,6 +8,7 @@ import { print } from './output.ts';
 interface Flags {
   now?: boolean;
   always?: boolean;
+  undo?: boolean;
   component?: string;
   model?: string;
   note?: string;
@@ -50,8 +52,24 @@ export async function steer(first: string | undefined, second: string | undefine
   const note = second ?? first;
   if (!note?.trim() || (second === undefined && findLocal(note)))
     throw new UsageError('Give the text for the next prompt: ralph steer [NAME] "TEXT".');
-  const run = second === undefined ? runHere('live') : (first ?? '');
+  const run = second === undefined ? runHere('resumable') : (first ?? '');
   await signal(run, 'steer', { ...flags, note });
-  print(`${flags.always ? 'Every further' : 'The next'} prompt of ${labelOf(run, flags)} will have it.`);
+  const when = isLive(findLocal(run)?.state() ?? 'running') ? '' : ', once it is resumed';
+  print(`${flags.always ? 'Every further' : 'The next'} prompt of ${labelOf(run, flags)} will have it${when}.`);
   return 0;
 }
+
+/** The command `skip` or `accept`, whose NAME may be left out. */
+function deciding(choice: 'skip' | 'accept') {
+  return async (first: string | undefined, second: string | undefined, { component, undo }: Flags): Promise<number> => {
+    const task = second ?? first;
+    if (!task?.trim())
+      throw new UsageError(`Name the task: ralph ${choice} [NAME] TASK. \`ralph status NAME\` lists them.`);
+    const run = second === undefined ? runHere('resumable') : (first ?? '');
+    print((await (choice === 'skip' ? skipTask : acceptTask)(run, task, { component, undo })).text);
+    return 0;
+  };
+}
+
+export const skip = deciding('skip');
+export const accept = deciding('accept');

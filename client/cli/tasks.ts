@@ -5,11 +5,12 @@ import { oneLine } from '../../core/text.ts';
 import { type PlanReading, readTasks, type TaskSource } from '../tasks.ts';
 import { print, printJson } from './output.ts';
 
-const MARKS: Record<TaskStatus, [string, Tone]> = {
+export const MARKS: Record<TaskStatus, [string, Tone]> = {
   done: ['[x]', 'quiet'],
   pending: ['[ ]', 'plain'],
   in_progress: ['[~]', 'notice'],
   blocked: ['[!]', 'bad'],
+  skipped: ['[-]', 'quiet'],
 };
 
 export async function tasks(flags: TaskSource & { json?: boolean }): Promise<number> {

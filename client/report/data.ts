@@ -4,10 +4,13 @@ import { addCost, type RunEvent } from '../../core/events.ts';
 import type { GraphNode } from '../../core/graph.ts';
 import type { Phase } from '../../core/status.ts';
 import { clip, lastChars, plainText } from '../../core/text.ts';
+import { applyEvent, type RunView } from '../../core/view.ts';
 import { pathsOutsideWork } from '../../store/checkout.ts';
 import { findDefinition, type RunDefinition, refsOf } from '../../store/definition.ts';
+import type { EventReader } from '../../store/events.ts';
 import { iterationLogs } from '../../store/journal.ts';
 import type { StoredRun } from '../../store/runs.ts';
+import { viewBeforeEvents } from '../../store/view.ts';
 import { listDirectory, readTail, readText } from '../../system/disk/files.ts';
 import { orNull } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
@@ -20,6 +23,11 @@ const MOST_PER_TEXT = 60_000;
 
 type EventOf<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
 
+export interface Check extends EventOf<'checked'> {
+  /** The folder of its log. */
+  logs: string;
+}
+
 export interface Iteration {
   number: number;
   component: string | null;
@@ -28,9 +36,10 @@ export interface Iteration {
   costUsd: number | null;
   recorded: EventOf<'recorded'> | null;
   verdict: EventOf<'verdict'> | null;
-  checks: (EventOf<'checked'> & { output: string })[];
+  checks: Check[];
   lines: string[];
-  diff: string;
+  /** The loop of a build that it belongs to, or nothing. */
+  loopId: string;
 }
 
 export interface ReportData {
@@ -46,51 +55,60 @@ export interface ReportData {
   graph: GraphNode[];
 }
 
-/** Puts a run's events, logs and snapshots together, by iteration. */
-export async function gatherReportData(run: StoredRun): Promise<ReportData> {
-  const { home, definition } = run;
-  const events = [...run.events().read()];
-  const room = Math.min(
-    MOST_PER_TEXT,
-    Math.floor(TEXT_BUDGET / (1 + events.filter(({ type }) => type === 'iteration' || type === 'checked').length)),
-  );
-  const report: ReportData = {
-    status: localStatus(run),
-    from: events[0]?.at ?? definition.createdAt,
-    to: events.at(-1)?.at ?? definition.createdAt,
-    iterations: [],
-    otherChecks: [],
-    costs: [],
-    estimated: false,
-    graph: definition.job.build?.components ?? [],
-  };
-  const headings = new Map<string, string>();
-  const inHand = new Map<string, Iteration>();
-  for (const event of events) {
+/** Puts a run's events together by iteration. Each call reads only those that are new. */
+export class ReportReader {
+  private readonly events: EventReader;
+  private readonly view: RunView;
+  private readonly headings = new Map<string, string>();
+  private readonly inHand = new Map<string, Iteration>();
+  private readonly report: Omit<ReportData, 'status'>;
+
+  constructor(readonly run: StoredRun) {
+    const { definition } = run;
+    this.events = run.events();
+    this.view = viewBeforeEvents(definition);
+    this.report = {
+      from: 0,
+      to: definition.createdAt,
+      iterations: [],
+      otherChecks: [],
+      costs: [],
+      estimated: false,
+      graph: definition.job.build?.components ?? [],
+    };
+  }
+
+  read(): ReportData {
+    for (const event of this.events.read()) this.add(event);
+    return { ...this.report, from: this.report.from || this.report.to, status: localStatus(this.run, this.view) };
+  }
+
+  /** The diff of an iteration, from its logs or its commit. */
+  async diffOf({ loopId, number }: Iteration, room = MOST_PER_TEXT): Promise<string> {
+    const { home, definition } = this.run;
+    const loop = (loopId && findDefinition(home, `${definition.key}/${loopId}`)) || definition;
+    const kept = readText(join(iterationLogs(join(definition.files.logs, loopId), number), 'attempt.diff'));
+    return clip(redact(plainText(kept || (await committedPatch(definition, loop, number, room)))), room);
+  }
+
+  private add(event: RunEvent): void {
+    const { report, headings, inHand } = this;
+    applyEvent(this.view, event);
+    report.from ||= event.at;
+    report.to = event.at;
     const loopId = event.component ? (event.key.split('/')[0] ?? '') : '';
-    const logs = iterationLogs(join(definition.files.logs, loopId), event.iteration);
     if (event.type === 'iteration') {
-      const loop = (loopId && findDefinition(home, `${definition.key}/${loopId}`)) || definition;
-      const diff = clip(
-        redact(
-          plainText(
-            readText(join(logs, 'attempt.diff')) || (await committedPatch(definition, loop, event.iteration, room)),
-          ),
-        ),
-        room,
-      );
-      const spans: Iteration['spans'] = [{ phase: 'analyze', from: event.at, to: event.at }];
-      const iteration = {
+      const iteration: Iteration = {
         number: event.iteration,
         component: event.component ?? null,
         task: `${event.task} ${event.title}`,
-        spans,
+        spans: [{ phase: 'analyze', from: event.at, to: event.at }],
         costUsd: null,
         recorded: null,
         verdict: null,
         checks: [],
         lines: [],
-        diff,
+        loopId,
       };
       report.iterations.push(iteration);
       inHand.set(loopId, iteration);
@@ -100,11 +118,8 @@ export async function gatherReportData(run: StoredRun): Promise<ReportData> {
     if (event.type === 'component') headings.delete('');
     const iteration = inHand.get(loopId);
     if (event.type === 'checked') {
-      const log = listDirectory(logs).find((name) => event.key.endsWith(`/${name.replace(/\.log$/, '')}`));
-      (iteration?.checks ?? between(report, headings.get(loopId) ?? 'A merge or a set-up')).push({
-        ...event,
-        output: log ? lastChars(readTail(join(logs, log), room), room) : '',
-      });
+      const logs = iterationLogs(join(this.run.definition.files.logs, loopId), event.iteration);
+      (iteration?.checks ?? between(report, headings.get(loopId) ?? 'A merge or a set-up')).push({ ...event, logs });
     }
     if (event.type === 'called' && event.call.costUsd !== null) {
       report.costs.push({ at: event.at, total: addCost(report.costs.at(-1)?.total ?? 0, event.call.costUsd) ?? 0 });
@@ -113,10 +128,20 @@ export async function gatherReportData(run: StoredRun): Promise<ReportData> {
     if (iteration) extend(iteration, event);
     if (event.type === 'recorded') inHand.delete(loopId);
   }
-  return report;
 }
 
-function between({ otherChecks }: ReportData, heading: string): Iteration['checks'] {
+export function outputOf({ key, logs }: Check, room = MOST_PER_TEXT): string {
+  const log = listDirectory(logs).find((name) => key.endsWith(`/${name.replace(/\.log$/, '')}`));
+  return log ? lastChars(readTail(join(logs, log), room), room) : '';
+}
+
+/** How long each diff and output may be on a page that holds them all. */
+export function roomPerText({ iterations, otherChecks }: ReportData): number {
+  const texts = [...iterations, ...otherChecks].reduce((sum, { checks }) => sum + checks.length + 1, 1);
+  return Math.min(MOST_PER_TEXT, Math.floor(TEXT_BUDGET / texts));
+}
+
+function between({ otherChecks }: Pick<ReportData, 'otherChecks'>, heading: string): Iteration['checks'] {
   if (otherChecks.at(-1)?.heading !== heading) otherChecks.push({ heading, checks: [] });
   return otherChecks.at(-1)?.checks ?? [];
 }

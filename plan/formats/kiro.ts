@@ -1,9 +1,9 @@
-import { taskSections } from '../markdown/task-sections.ts';
 import { join } from 'node:path';
 import type { PlanTask } from '../../core/plan.ts';
 import { type Box, itemEnd } from '../markdown/boxes.ts';
 import { withoutEmphasis } from '../markdown/outline.ts';
 import { Reading } from '../markdown/reading.ts';
+import { taskSections } from '../markdown/task-sections.ts';
 import { beside, isTasksFile, type MarkdownFormat, taskFilesUnder } from './format.ts';
 
 // Kiro numbers its boxes `2.` and `2.1`, indented or not. A box with such boxes under it only groups them, and a star

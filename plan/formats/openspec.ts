@@ -1,7 +1,7 @@
-import { taskSections } from '../markdown/task-sections.ts';
 import { join } from 'node:path';
 import { isFile } from '../../system/disk/files.ts';
 import { Reading } from '../markdown/reading.ts';
+import { taskSections } from '../markdown/task-sections.ts';
 import { beside, isTasksFile, type MarkdownFormat, taskFilesUnder } from './format.ts';
 
 // OpenSpec keeps a change in a folder, and writes `- [ ] 1.1 Add the field` under `## 1. The model`.

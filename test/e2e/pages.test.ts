@@ -1,13 +1,41 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { type Browser, chromium } from 'playwright-core';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { findProgram } from '../../system/process/find.ts';
-import { world } from '../support/world.ts';
+import { plan, world } from '../support/world.ts';
 
-const { repo } = world();
+const { repo, cli } = world();
 const executablePath =
   process.env.CHROMIUM_BIN ??
   ['chromium', 'chromium-browser', 'google-chrome'].map((name) => findProgram(name)).find(Boolean);
 const HOSTILE = '</pre></title><script>document.title="pwned"</script><img src=x onerror=alert(1)>';
+
+async function serveDashboard(port = '0', env = {}) {
+  const server = cli(['dashboard', '--port', port], { env });
+  const [printed] = await once(server.stdout, 'data');
+  const stop = () => {
+    server.kill();
+    return server;
+  };
+  onTestFinished(stop);
+  return { url: new URL(String(printed).trim()), stop };
+}
+
+test('the dashboard needs its token, its own Host and its own Origin', async () => {
+  const { url } = await serveDashboard();
+  const statusOf = async (path, headers = {}, method = 'GET') =>
+    (await once(request(url.origin + path, { headers, method }).end(), 'response'))[0].resume().statusCode;
+  const asked = [
+    statusOf(`/live${url.search}`),
+    statusOf('/live'),
+    statusOf('/?token=wrong'),
+    statusOf(`/${url.search}`, { host: 'other.test' }),
+    statusOf(`/runs/a/stop${url.search}`, { origin: 'http://other.test' }, 'POST'),
+    statusOf(`/runs/..%2f..${url.search}`),
+  ];
+  expect([url.hostname, await Promise.all(asked)]).toEqual(['127.0.0.1', [200, 401, 401, 403, 403, 404]]);
+});
 
 describe.skipIf(!executablePath && !process.env.CI)('in Chromium', () => {
   let browser: Browser;
@@ -18,6 +46,57 @@ describe.skipIf(!executablePath && !process.env.CI)('in Chromium', () => {
     });
   });
   afterAll(() => browser?.close());
+
+  test('on the dashboard a person watches, steers, skips, stops, resumes and accepts, on a phone and past a lost connection', async () => {
+    const r = repo({ 'PLAN.md': plan(3).replace('Make part 1', HOSTILE), hostile: HOSTILE });
+    const implement = '[ $nth != 1 ] || { cat hostile; hold first; }; cp hostile page; work';
+    const review = '[ $RALPH_TASK_ID = T3 ] && echo none || verdict RUGGED fine';
+    await r.run({ implement, review }, '--name', 'night', '--max-failures', '1', '--detach');
+    const { url, stop } = await serveDashboard();
+    const page = await browser.newPage({ viewport: { width: 375, height: 700 }, colorScheme: 'dark' });
+    const hosts = new Set();
+    page.on('request', (one) => hosts.add(new URL(one.url()).host));
+    const see = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
+    const press = (name) => page.getByRole('button', { name, exact: true }).press('Enter');
+    await page.goto(url.href);
+    await page.getByRole('link', { name: 'night' }).press('Enter');
+    await see('#output pre', HOSTILE);
+
+    await page.getByLabel('A note for the agent').fill('Use cents.');
+    await page.getByRole('button', { name: 'Steer' }).dblclick();
+    await see('#answer', 'The next prompt will have it');
+    await page.getByRole('button', { name: 'Skip T2' }).dblclick();
+    await see('#tasks .skipped', 'skipped');
+    await press('Stop now');
+    await see('h1', 'stopped');
+
+    await stop();
+    await see('#offline', 'Trying again');
+    await serveDashboard(url.port, r.env);
+    await page.locator('#offline').waitFor({ state: 'hidden' });
+    await press('Resume');
+    await see('.attention', 'ralph accept night T3');
+    await page.getByRole('link', { name: 'All runs' }).click();
+    await page.locator('h2:text("Need you") + .run').click();
+    await press('Accept T3');
+    await see('h1', 'done');
+
+    await page.locator('#iteration-1 > summary').press('Enter');
+    await see('#iteration-1 .added', HOSTILE);
+    expect(r.prompts()[1].match(/Use cents/g)).toHaveLength(1);
+    expect((await r.json('status', 'night')).tasks.map(({ evidence, status }) => evidence ?? status)).toEqual([
+      'proven',
+      'skipped',
+      'accepted',
+    ]);
+    const overflow = await page.evaluate('document.documentElement.scrollWidth - innerWidth');
+    expect([await page.title(), await page.locator('img').count(), [...hosts], overflow]).toEqual([
+      'night: done',
+      0,
+      [url.host],
+      0,
+    ]);
+  });
 
   test('the report shows the run, loads nothing, and hostile text stays text', async () => {
     const r = repo({

@@ -258,7 +258,10 @@ test('a cost cap that cannot be enforced is refused, until the model is priced',
 
 // Each reply here has a form that a real model gave. The benchmark in docs/agents.md names the model.
 describe.concurrent('aider with a small model', () => {
-  const files = { 'PLAN.md': '- [ ] Greet in hello.txt\n  - validation: `grep -q hi hello.txt`\n', 'hello.txt': 'no\n' };
+  const files = {
+    'PLAN.md': '- [ ] Greet in hello.txt\n  - validation: `grep -q hi hello.txt`\n',
+    'hello.txt': 'no\n',
+  };
   const block = (above, text) => `${above}\n\`\`\`\n${text}\n\`\`\`\n`;
 
   test('it is asked only to edit, prose above a code block is no file, and a review without a verdict is asked anew', async () => {

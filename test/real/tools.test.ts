@@ -33,7 +33,17 @@ describe.concurrent('the real tool', () => {
   test('Backlog.md, with tasks that it wrote', async () => {
     const r = repo({ 'README.md': '' });
     const backlog = toolIn(r, join(MODULES, '.bin', 'backlog'));
-    await backlog('init', 'Shop', '--defaults', '--integration-mode', 'none', '--check-branches', 'false', '--include-remote', 'false');
+    await backlog(
+      'init',
+      'Shop',
+      '--defaults',
+      '--integration-mode',
+      'none',
+      '--check-branches',
+      'false',
+      '--include-remote',
+      'false',
+    );
     await backlog('task', 'create', 'Total: add it', '--ac', 'It adds up', '--assignee', '@me');
     await backlog('task', 'create', 'Model', '--priority', 'low');
     await backlog('task', 'edit', '1', '--dep', 'task-2');
@@ -46,38 +56,49 @@ describe.concurrent('the real tool', () => {
 
   // It is too large to install for every run of the tests.
   test.skipIf(!findProgram('task-master'))('Task Master', async () => {
-    const r = repo({ ...filesIn('Task Master'), '.taskmaster/config.json': '{"global": {"anonymousTelemetry": false}}' });
+    const r = repo({
+      ...filesIn('Task Master'),
+      '.taskmaster/config.json': '{"global": {"anonymousTelemetry": false}}',
+    });
     await finish(r);
     const listed = await toolIn(r, 'task-master')('list', '--format', 'json');
     const { tasks } = JSON.parse(listed.slice(listed.indexOf('{'), listed.lastIndexOf('}') + 1));
-    expect(tasks.flatMap(({ status, subtasks }) => [status, ...subtasks.map((one) => one.status)])).toEqual(Array(4).fill('done'));
+    expect(tasks.flatMap(({ status, subtasks }) => [status, ...subtasks.map((one) => one.status)])).toEqual(
+      Array(4).fill('done'),
+    );
   });
 
-  test.skipIf(!findProgram('bd'))('Beads: in the order of its dependencies, closed and told once, and by the engine alone', async () => {
-    const r = repo({ 'README.md': '' });
-    const bd = toolIn(r, 'bd');
-    const json = async (...args) => [JSON.parse(await bd(...args, '--json')) ?? []].flat();
-    await bd('init', '--quiet', '--prefix', 'shop');
-    const create = async (...args) => (await json('create', ...args))[0].id;
-    const total = await create('Add the total', '--priority', '0', '--description', 'In cents.');
-    const model = await create('Add the model', '--priority', '3');
-    const epic = await create('Sell things', '--type', 'epic');
-    await bd('dep', 'add', total, model);
-    r.commit();
-    const { tasks, leftOut } = await r.json('tasks', '--beads');
-    expect([tasks, leftOut]).toMatchObject([[{ id: model }, { id: total, dependsOn: [model] }], [{ text: `${epic} Sell things` }]]);
+  test.skipIf(!findProgram('bd'))(
+    'Beads: in the order of its dependencies, closed and told once, and by the engine alone',
+    async () => {
+      const r = repo({ 'README.md': '' });
+      const bd = toolIn(r, 'bd');
+      const json = async (...args) => [JSON.parse(await bd(...args, '--json')) ?? []].flat();
+      await bd('init', '--quiet', '--prefix', 'shop');
+      const create = async (...args) => (await json('create', ...args))[0].id;
+      const total = await create('Add the total', '--priority', '0', '--description', 'In cents.');
+      const model = await create('Add the model', '--priority', '3');
+      const epic = await create('Sell things', '--type', 'epic');
+      await bd('dep', 'add', total, model);
+      r.commit();
+      const { tasks, leftOut } = await r.json('tasks', '--beads');
+      expect([tasks, leftOut]).toMatchObject([
+        [{ id: model }, { id: total, dependsOn: [model] }],
+        [{ text: `${epic} Sell things` }],
+      ]);
 
-    const running = r.run('[ $nth != 1 ] || hold first; work', '--beads', '--test-cmd', 'true', '--review', 'off');
-    await r.reached('first');
-    const fee = await create('Add a fee', '--priority', '4');
-    r.release('first');
-    const result = await running;
-    expect(result, result.log).toMatchObject({ state: 'done' });
-    expect(r.calls('implement').map(({ task }) => task)).toEqual([model, total, fee]);
-    expect(r.prompts()[1]).toContain('In cents.');
-    const sha = r.git('log', '--format=%H', `--grep=^Closes ${total}$`);
-    expect(await json('comments', total)).toMatchObject([{ text: expect.stringContaining(sha) }]);
-    expect((await json('ready')).map(({ id }) => id)).toEqual([epic]);
-    expect(r.dirt()).toBe('');
-  });
+      const running = r.run('[ $nth != 1 ] || hold first; work', '--beads', '--test-cmd', 'true', '--review', 'off');
+      await r.reached('first');
+      const fee = await create('Add a fee', '--priority', '4');
+      r.release('first');
+      const result = await running;
+      expect(result, result.log).toMatchObject({ state: 'done' });
+      expect(r.calls('implement').map(({ task }) => task)).toEqual([model, total, fee]);
+      expect(r.prompts()[1]).toContain('In cents.');
+      const sha = r.git('log', '--format=%H', `--grep=^Closes ${total}$`);
+      expect(await json('comments', total)).toMatchObject([{ text: expect.stringContaining(sha) }]);
+      expect((await json('ready')).map(({ id }) => id)).toEqual([epic]);
+      expect(r.dirt()).toBe('');
+    },
+  );
 });

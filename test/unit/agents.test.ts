@@ -1,14 +1,14 @@
-import { aider } from '../../agents/aider.ts';
-import { readReview } from '../../core/answers.ts';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { permits } from '../../agents/acp-bridge/policy.ts';
 import { blankOutput } from '../../agents/adapter.ts';
+import { aider } from '../../agents/aider.ts';
 import { claude } from '../../agents/claude.ts';
 import { codex } from '../../agents/codex.ts';
 import { isAllowed } from '../../agents/commands.ts';
 import { classifyFault } from '../../agents/faults.ts';
 import { priceOf } from '../../agents/prices.ts';
+import { readReview } from '../../core/answers.ts';
 import { chargeByTime } from '../../core/cost.ts';
 import { countSetback, LONG_OUTAGE_MS, NO_SETBACKS, outageBecameLong, reactTo } from '../../core/retries.ts';
 import { parsePlan } from '../../plan/index.ts';

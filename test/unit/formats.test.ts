@@ -1,8 +1,8 @@
-import { USUAL_CONVENTION, wordingsOf } from '../../core/commit-message.ts';
 import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
+import { USUAL_CONVENTION, wordingsOf } from '../../core/commit-message.ts';
 import { PlanFile, parsePlan, withStatus } from '../../plan/index.ts';
 import { splitPlan } from '../../project/compose-file.ts';
 import { requirePlan } from '../../project/locate.ts';
@@ -173,7 +173,16 @@ test.for([
 });
 
 test("every wording of an issue's commit closes that issue", () => {
-  const facts = { id: 'GH-7', title: 'Add it', type: null, proposed: null, area: null, body: [], trailers: {}, closes: '#7' };
+  const facts = {
+    id: 'GH-7',
+    title: 'Add it',
+    type: null,
+    proposed: null,
+    area: null,
+    body: [],
+    trailers: {},
+    closes: '#7',
+  };
   for (const message of [...wordingsOf(facts, USUAL_CONVENTION), ...wordingsOf(facts, USUAL_CONVENTION, '{title}')])
     expect(message).toMatch(/\n\nCloses #7($|\n)/);
 });

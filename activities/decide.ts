@@ -1,0 +1,16 @@
+import { UsageError } from '../core/errors.ts';
+import type { Decided, Message } from '../core/inbox.ts';
+import { type Choice, decideOnTask } from '../store/decide.ts';
+import { StoredRun } from '../store/runs.ts';
+import type { Run } from './step/run.ts';
+
+/** Answers a `skip` or an `accept` that came through Temporal. A signal hears no answer, so a refusal is also in the log. */
+export async function decide(run: Run, choice: Choice, message: Message): Promise<Decided> {
+  try {
+    return await decideOnTask(new StoredRun(run.home, run.definition), choice, message, !run.definition.isPrivate);
+  } catch (error) {
+    if (!(error instanceof UsageError)) throw error;
+    run.warn(`a request to ${choice} was refused: ${error.message}`);
+    return { ok: false, text: error.message, changed: false, getsGoing: false };
+  }
+}

@@ -1,0 +1,74 @@
+import { join } from 'node:path';
+import { isActive } from '../../core/status.ts';
+import { eventsFile } from '../../store/events.ts';
+import { findRun, listRuns, type StoredRun } from '../../store/runs.ts';
+import { digest } from '../../system/disk/digest.ts';
+import { stampOf } from '../../system/disk/files.ts';
+import { latestOutput } from '../output.ts';
+import { ReportReader } from '../report/data.ts';
+import { iterationBody } from '../report/parts.ts';
+import { type DetailedStatus, isWorkerAlive, localStatus } from '../status.ts';
+import { type LiveParts, listParts, outputPart, runParts } from './pages.ts';
+
+const OUTPUT_LINES = 15;
+const READERS_KEPT = 8;
+
+/** The runs as the dashboard shows them. A run is read again only when one of its files has changed. */
+export class Runs {
+  private statuses = new Map<string, { version: string; status: DetailedStatus }>();
+  private readonly readers = new Map<string, ReportReader>();
+
+  constructor(
+    private readonly home: string,
+    private readonly token: string,
+  ) {}
+
+  find(key: string): StoredRun | null {
+    return findRun(this.home, key);
+  }
+
+  list(): LiveParts & { version: string } {
+    this.statuses = new Map(listRuns(this.home).map((run) => [run.definition.key, this.statusOf(run)]));
+    const runs = [...this.statuses].map(([key, { status }]) => ({ key, status }));
+    return { version: '', ...listParts(runs, this.token) };
+  }
+
+  /** What a page lacks that last had the version `since`. */
+  live(run: StoredRun, since: string | null): LiveParts & { version: string } {
+    const { version, status } = this.statusOf(run);
+    const output = outputPart(status, isActive(status.state) ? latestOutput(run, OUTPUT_LINES) : []);
+    const changed = version === since ? null : runParts(this.readerOf(run).read());
+    return { version, ...changed, parts: { ...changed?.parts, output } };
+  }
+
+  async iteration(run: StoredRun, index: number): Promise<string | null> {
+    const reader = this.readerOf(run);
+    const iteration = reader.read().iterations[index];
+    return iteration ? iterationBody(iteration, await reader.diffOf(iteration)).source : null;
+  }
+
+  private statusOf(run: StoredRun): { version: string; status: DetailedStatus } {
+    const { directory, definition } = run;
+    const files = [
+      eventsFile(directory),
+      join(directory, 'facts.json'),
+      join(directory, 'decisions.json'),
+      definition.files.plan ?? '',
+    ];
+    const version = digest([...files.map(stampOf), isWorkerAlive(run)].join());
+    const known = this.statuses.get(definition.key);
+    const current = known?.version === version ? known : { version, status: localStatus(run) };
+    this.statuses.set(definition.key, current);
+    return current;
+  }
+
+  private readerOf(run: StoredRun): ReportReader {
+    const { key } = run.definition;
+    const reader = this.readers.get(key) ?? new ReportReader(run);
+    // The plan or the logs may have moved.
+    Object.assign(reader.run.definition, run.definition);
+    this.readers.set(key, reader);
+    if (this.readers.size > READERS_KEPT) this.readers.delete(this.readers.keys().next().value ?? '');
+    return reader;
+  }
+}

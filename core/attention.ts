@@ -1,0 +1,42 @@
+/** What a person should look at, most important first, each with the heading that it stands under. */
+export const ATTENTION = {
+  ending: 'Why it is not done',
+  question: 'Questions',
+  blocked: 'Blocked',
+  skipped: 'Skipped by a person',
+  'weak-evidence': 'Done with weak evidence',
+  'accepted-change': 'Changes to tests, their set-up or the spec that the reviewer accepted',
+  dependency: 'New dependencies',
+  flake: 'Flaky tests',
+  'known-failure': 'Known failures, from before the run',
+  'saved-copy': 'Saved copies, listed by `ralph saved`',
+  note: 'Your notes',
+  warning: 'Warnings',
+} as const;
+export type AttentionKind = keyof typeof ATTENTION;
+
+export interface Attention {
+  kind: AttentionKind;
+  text: string;
+}
+
+/** What a person has asked for, and what they should look at. */
+export interface Briefing {
+  /** The sentence that the run or its plan came from. Empty if there is none. */
+  request: string;
+  attention: Attention[];
+  /** The ids of the tasks that `accept` would take. */
+  acceptable: string[];
+  /** The commands that would get the run going, best first. */
+  commands: string[];
+}
+
+export function groupAttention(items: readonly Attention[]): { kind: AttentionKind; title: string; texts: string[] }[] {
+  return Object.entries(ATTENTION)
+    .map(([kind, title]) => ({
+      kind: kind as AttentionKind,
+      title,
+      texts: items.filter((item) => item.kind === kind).map(({ text }) => text),
+    }))
+    .filter(({ texts }) => texts.length > 0);
+}

@@ -1,0 +1,151 @@
+import { quote } from 'shell-quote';
+import { type Attention, type AttentionKind, type Briefing, groupAttention } from '../core/attention.ts';
+import { UsageError } from '../core/errors.ts';
+import type { Warning } from '../core/events.ts';
+import { EVIDENCE_MEANS } from '../core/evidence.ts';
+import { distinct } from '../core/lists.ts';
+import { notesOf } from '../core/state.ts';
+import { isActive, type RunStatus } from '../core/status.ts';
+import { isOpen, type Task } from '../core/task.ts';
+import { clip, oneLine } from '../core/text.ts';
+import { intentOf } from '../plan/intent.ts';
+import { unlessDamaged } from '../system/disk/json.ts';
+import { redact } from '../system/secrets.ts';
+import { decisionsOf } from './decisions.ts';
+import { loopsOf } from './definition.ts';
+import { type Facts, loadFacts } from './facts.ts';
+import type { RunWithPlan } from './tasks.ts';
+import { knownFailuresOf } from './tests.ts';
+
+// The closing summary, the pages and the JSON all begin with this.
+
+const MOST_OF_A_KIND = 200;
+
+export interface Situation {
+  facts: Readonly<Facts>;
+  status: Pick<RunStatus, 'state' | 'reason' | 'tasks' | 'components'>;
+  /** The tasks with their keys, as the plan has them now. */
+  tasks: readonly Task[];
+  warnings: readonly Warning[];
+}
+
+type Run = RunWithPlan & { home: string };
+
+export function briefingOf(run: Run, situation: Situation): Briefing {
+  const { facts, status, tasks, warnings } = situation;
+  const isDone = status.state === 'done';
+  const loops = loopsOf(run.home, run.definition.key).flatMap((loop) => {
+    const own = unlessDamaged(() => loadFacts(run.home, loop));
+    return own ? [{ name: loop.child?.component ?? '', facts: own }] : [];
+  });
+  const roots = isDone ? [] : tasks.filter(({ followUpOf }) => !followUpOf);
+  const label = ({ id, title }: Pick<Task, 'id' | 'title'>): string => `${id} ${oneLine(title, 80)}`;
+  const of = (kind: AttentionKind, texts: readonly string[]): Attention[] => texts.map((text) => ({ kind, text }));
+  const attention = [
+    ...of('ending', isDone || isActive(status.state) ? [] : [`${status.state}: ${status.reason}`]),
+    ...of('question', [
+      ...roots
+        .filter((task) => isOpen(task) && facts.questions[task.key])
+        .map((task) => `${task.id}: ${facts.questions[task.key]}`),
+      ...loops.flatMap(({ name, facts: own }) => Object.values(own.questions).map((text) => `${name}: ${text}`)),
+    ]),
+    ...of(
+      'blocked',
+      roots.filter((task) => task.status === 'blocked').map((task) => `${label(task)}: ${whyBlocked(task, situation)}`),
+    ),
+    ...of('skipped', status.tasks.filter((task) => task.status === 'skipped' && !/-F\d+$/.test(task.id)).map(label)),
+    ...of(
+      'weak-evidence',
+      status.tasks.flatMap(({ evidence, ...task }) =>
+        evidence && evidence !== 'proven' && !/-F\d+$/.test(task.id)
+          ? [`${label(task)} is ${evidence}: ${EVIDENCE_MEANS[evidence]}`]
+          : [],
+      ),
+    ),
+    ...of('known-failure', knownFailuresOf(run, facts)),
+    ...of('note', describeNotes(run, [facts, ...loops.map((loop) => loop.facts)])),
+    ...warnings.flatMap(({ kind, text }): Attention[] =>
+      kind === 'iteration-cap' || kind === 'red-suite'
+        ? of('warning', isDone ? [] : [text])
+        : [{ kind: kind ?? 'warning', text }],
+    ),
+  ];
+  const acceptable = [
+    ...roots.filter((task) => isOpen(task) && Object.hasOwn(facts.refused, task.key)).map(({ id }) => id),
+    ...loops.filter((loop) => !isDone && Object.keys(loop.facts.refused).length > 0).map(({ name }) => name),
+  ];
+  return {
+    request: redact(clip(requestOf(run), 4000)),
+    attention: groupAttention(attention).flatMap(({ kind, texts }) =>
+      of(
+        kind,
+        texts.slice(0, MOST_OF_A_KIND).map((text) => redact(oneLine(text, 1200))),
+      ),
+    ),
+    acceptable,
+    commands: commandsFor(run, situation, acceptable),
+  };
+}
+
+function requestOf({ definition: { job }, plan }: Run): string {
+  const [own] = job.tasks;
+  try {
+    return job.request || own?.description || own?.title || (plan ? intentOf(plan.read()).request : '');
+  } catch (error) {
+    if (error instanceof UsageError) return '';
+    throw error;
+  }
+}
+
+function whyBlocked({ id, key }: Task, { facts, status }: Situation): string {
+  const why = facts.blocked[key] ?? status.components.find(({ name }) => name === id)?.reason ?? 'the plan says so';
+  const parked = facts.parked[key]?.ref;
+  return `blocked (${oneLine(why, 400)})${parked ? `; its work is parked at ${parked}` : ''}`;
+}
+
+function describeNotes({ home, definition }: Run, all: readonly Readonly<Facts>[]): string[] {
+  const outcomes = new Map(all.flatMap(({ noteOutcomes }) => noteOutcomes).map(({ note, outcome }) => [note, outcome]));
+  const waiting = [
+    ...all.flatMap(({ state }) => (state && 'notes' in state ? notesOf(state) : [])),
+    ...decisionsOf(home, definition.key).flatMap((decision) => (decision.kind === 'note' ? [decision.note] : [])),
+  ];
+  for (const note of waiting) if (!outcomes.has(note)) outcomes.set(note, 'no implementing agent has had it');
+  return [...outcomes].map(([note, outcome]) => `"${oneLine(note, 120)}": ${outcome}`);
+}
+
+/** Up to three commands, each of which would change what has stopped this run. */
+function commandsFor(
+  { definition: { name, options, job } }: Run,
+  { facts, status, tasks }: Situation,
+  acceptable: readonly string[],
+): string[] {
+  const { state, reason } = status;
+  if (state === 'done' || isActive(state)) return [];
+  const ralph = (command: string, ...words: string[]): string => `ralph ${command} ${quote([name, ...words])}`;
+  const cap = state === 'exhausted' && /\((--[a-z-]+)/.exec(reason)?.[1];
+  if (state !== 'escalated') return [`${ralph('resume')}${cap ? ` ${cap} <a higher cap>` : ''}`];
+  const open = tasks.filter((task) => isOpen(task) && !task.followUpOf);
+  const skipped = tasks.filter((task) => task.status === 'skipped').map(({ id }) => id);
+  const blocked = open.filter((task) => task.status === 'blocked');
+  const givenUp = blocked.find(({ key }) => job.build || key in facts.blocked);
+  const inHand = open.find(({ key }) => key === facts.current);
+  const waiting =
+    givenUp || inHand ? undefined : open.find(({ dependsOn }) => dependsOn.some((id) => skipped.includes(id)));
+  if (waiting)
+    return [
+      ralph('skip', waiting.id),
+      ralph('skip', waiting.dependsOn.find((id) => skipped.includes(id)) ?? '', '--undo'),
+    ];
+  const allowance = /Allow it with: ralph resume \S+( .*)$/.exec(reason)?.[1];
+  // A note helps only where an agent is stuck or has asked. Otherwise the reason says what to put right.
+  const isAgents = givenUp !== undefined || (inHand !== undefined && Boolean(facts.questions[inHand.key]));
+  const stuck = allowance || isAgents ? (inHand ?? givenUp) : inHand ? undefined : blocked[0];
+  const accepted = acceptable.find((id) => id === (inHand ?? stuck)?.id) ?? (inHand ? undefined : acceptable[0]);
+  return distinct([
+    `${ralph('resume')}${allowance ?? (isAgents ? ' --note "what it should know"' : '')}`,
+    accepted && ralph('accept', accepted),
+    stuck && ralph('skip', stuck.id),
+    givenUp && !options.strongModel ? `${ralph('escalate')} --model <a stronger model>` : null,
+    ralph('stop'),
+  ]).slice(0, 3);
+}
