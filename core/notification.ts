@@ -28,7 +28,7 @@ export function wordsOf({ name, state, reason, tasks, costUsd, attention = [], c
     oneLine(reason, 600),
     `${done} of ${total} tasks done, cost ${dollars(costUsd)}`,
     ...attention
-      .filter(({ kind }) => kind !== 'ending')
+      .filter(({ kind, text }) => kind !== 'ending' && !text.endsWith(reason))
       .slice(0, 5)
       .map(({ text }) => `- ${oneLine(text, 200)}`),
     ...commands,

@@ -13,13 +13,14 @@ import type { RunStatus } from '../../core/status.ts';
 import { toTaskSummary } from '../../core/task.ts';
 import { DESKTOP_PROGRAM } from '../../project/notifying.ts';
 import { type RunDefinition, readDefinition } from '../../store/definition.ts';
+import type { Facts } from '../../store/facts.ts';
 import { tasksToShow } from '../../store/tasks.ts';
 import { knownFailuresOf } from '../../store/tests.ts';
 import { shipped } from '../../system/disk/shipped.ts';
 import { runDurably } from '../../system/process/durable.ts';
 import { NO_MARKERS } from '../../system/process/end.ts';
 import { redact } from '../../system/secrets.ts';
-import type { PhaseContext } from '../phases/context.ts';
+import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 
 /** Acts on `--notify` once for each `key`. A command is the user's own, and runs outside any sandbox. */
@@ -74,7 +75,7 @@ function desktopCommand({ title, text }: { title: string; text: string }): strin
 
 /** Tells the person of trouble that does not end the run. A component speaks in its build's name. */
 export async function alert(
-  { run, step, facts }: PhaseContext,
+  { run, step, facts }: { run: Run; step: Step; facts: Readonly<Facts> },
   brief: Omit<RunStatus, 'tasks'>,
   key: string,
 ): Promise<void> {

@@ -40,7 +40,13 @@ describe.concurrent('--notify', () => {
     const program = '#!/bin/sh\nprintf "%s\\n" "$@" > "$OUT/shown"\n';
     r.write({ '../bin/notify-send': program, '../bin/osascript': program });
     r.env.PATH = `${r.out}/bin:${env.PATH}`;
-    const { log } = await r.run(`echo 'ESCALATE: $(touch ran) "now"' > STOP`, '--notify', 'desktop', '--name', 'asks');
+    const { log } = await r.run(
+      `echo 'ESCALATE: see $(touch ran) "now"' > STOP`,
+      '--notify',
+      'desktop',
+      '--name',
+      'asks',
+    );
     expect([r.noted('shown'), r.has('ran')], log).toEqual([
       expect.stringMatching(/ralph asks: escalated\n.*\$\(touch ran\) "now"/),
       false,
