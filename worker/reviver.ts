@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { NOTIFY_TIMEOUT_MS } from '../core/options.ts';
 import { backoff } from '../core/retries.ts';
+import { deliver } from '../project/delivery.ts';
 import { eventsFile } from '../store/events.ts';
 import { Journal } from '../store/journal.ts';
 import { findRun, type StoredRun } from '../store/runs.ts';
@@ -66,12 +66,9 @@ async function giveUp(run: StoredRun): Promise<void> {
   const { definition } = run;
   const reason = `the run's worker keeps dying, and is not started again. Its log is ${workerLog(home, definition)}`;
   const handoff = [`Continue with: ralph resume ${definition.name}`];
-  const { notify } = definition.options;
-  if (notify) {
-    const { execa } = await import('execa');
-    const input = `${JSON.stringify({ ...run.status(), reason, workerAlive: false, handoff })}\n`;
-    await execa('sh', ['-c', notify], { cwd: definition.origin, input, timeout: NOTIFY_TIMEOUT_MS, reject: false });
-  }
+  const status = { ...run.status(), reason, workerAlive: false, handoff };
+  const delivery = { key: `no-worker-${Date.now()}`, runFolder: run.directory, processFolder: run.directory };
+  await deliver(definition, status, { ...delivery, warn: console.error });
   new Journal(run.directory, definition.files.logs).add(`no-worker/${Date.now()}`, 0, {
     type: 'decision',
     text: reason,

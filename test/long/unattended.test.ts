@@ -1,5 +1,8 @@
+import { once } from 'node:events';
 import { readFileSync, rmSync, truncateSync } from 'node:fs';
+import { createServer } from 'node:http';
 import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { filesUnder, readText } from '../../system/disk/files.ts';
@@ -28,14 +31,20 @@ describe('with nobody there', () => {
     }).toEqual({ calls: 2, stored: [] });
   });
 
-  test('the keeper notifies when the worker keeps dying', async () => {
+  test.for(['a command', 'a URL'])('the keeper notifies %s when the worker keeps dying', async (target) => {
+    const server = createServer(async (request, response) => {
+      r.write({ '../notified': `${await text(request)}\n` });
+      response.end();
+    });
+    await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+    const notify = target === 'a URL' ? `http://127.0.0.1:${server.address().port}/` : 'cat > "$OUT/notified"';
     const r = repo({
       'PLAN.md': plan(1),
       '../crash.cjs':
         "if (/worker\\.js/.test(process.argv[1]) && require('fs').existsSync(process.env.OUT + '/broken')) process.exit(1);",
     });
     r.env.NODE_OPTIONS = `--require ${join(r.out, 'crash.cjs')}`;
-    const { workflowId } = await r.run('hold call; work', '--detach', '--notify', 'cat > "$OUT/notified"');
+    const { workflowId } = await r.run('hold call; work', '--detach', '--notify', notify);
     await r.reached('call');
     r.write({ '../broken': '' });
     await killAll([workerPid(workflowId)]);
