@@ -12,6 +12,7 @@ import { loadFacts, writeFacts } from '../store/facts.ts';
 import { stepDirectory } from '../store/home.ts';
 import { isAuthorized } from '../store/messages.ts';
 import { writeAtomically } from '../system/disk/write.ts';
+import { awaitLoop } from './build/await-loop.ts';
 import { land, prepareIntegration } from './build/land.ts';
 import { prepareComponent } from './build/loops.ts';
 import { concludeMerge, merge } from './build/merge.ts';
@@ -107,6 +108,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     concludeMerge: inStep(concludeMerge),
     prepareIntegration: inStep(prepareIntegration),
     land: inStep(land),
+    awaitLoop: durable(awaitLoop),
 
     claim: durable((workdir: string): string => requireServed(host, workdir) && host.queue),
     prepare: durable((input: RemoteInput): Promise<string> => {

@@ -30,6 +30,8 @@ export interface Carried<State> {
   state: State;
   status: RunStatus;
   shape: string;
+  /** Of a build: the components whose loops are still at work, each with its loop's run key. */
+  loops?: [name: string, run: string][];
 }
 
 export type RunInput<State> = (PreparedInput & { carried?: Carried<State> }) | RemoteInput;

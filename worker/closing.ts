@@ -23,12 +23,23 @@ export async function closeWithWorkflow(
 ): Promise<void> {
   const { home, definition } = run;
   const outcome = await outcomeOf(client, run, signal);
+  if (outcome) await endLeftLoops(client, run);
   if (!outcome || !isLive(run.state())) return;
   await runs.abandon(definition.key);
   await endRunProcesses(home, definition.key);
   const status: RunStatus = { ...viewOf(home, definition).status, phase: null, ...outcome };
   const handoff = [`Continue with: ralph resume ${definition.name}`];
   new Journal(run.directory, definition.files.logs).add(`closed/${Date.now()}`, 0, { type: 'ended', status, handoff });
+}
+
+/** Temporal ends a build's loops with the build, except those that were to outlive one of its executions. */
+async function endLeftLoops(client: Client, { home, definition }: StoredRun): Promise<void> {
+  if (!definition.job.build) return;
+  for (const { name } of viewOf(home, definition).status.components.filter(({ state }) => state === 'running'))
+    await client.workflow
+      .getHandle(`${definition.workflowId}/${name}`)
+      .terminate('Its build has ended.')
+      .catch(() => undefined);
 }
 
 /** The workflow's result, or the ending of one that has none. Null if the signal aborts the wait. */

@@ -1,4 +1,4 @@
-import { type ChildWorkflowHandle, condition, startChild, workflowInfo } from '@temporalio/workflow';
+import { condition, patched, startChild, workflowInfo } from '@temporalio/workflow';
 import {
   type BuildState,
   type ComponentState,
@@ -10,16 +10,20 @@ import {
 } from '../core/build.ts';
 import { addCost } from '../core/events.ts';
 import { EMPTY_INBOX, type Inbox, type Message, receive, type SignalName, withStanding } from '../core/inbox.ts';
-import type { OpenedRun } from '../core/input.ts';
+import type { OpenedRun, RunInput } from '../core/input.ts';
 import type { StepRef } from '../core/outcomes.ts';
 import { costCap, STOPPED, timeCap } from '../core/policy.ts';
 import type { Ending } from '../core/status.ts';
+import { type ChildLoop, childId, inheritedLoop } from './child-loop.ts';
 import type { ralphLoop } from './loop.ts';
 import { Session } from './session.ts';
 
 /** The workflow side of a build: it runs child loops, passes messages on to them, and keeps one budget for all. */
 export class BuildSession extends Session<BuildState> {
-  private readonly children = new Map<string, ChildWorkflowHandle<typeof ralphLoop>>();
+  private readonly children = new Map<string, ChildLoop>();
+  /** The run keys, by component, of the loops at work that would outlive this execution. */
+  private readonly lasting = new Map<string, string>();
+  private signalsUnderWay = 0;
   private merging = false;
   /** What the rehearsal found that would stop the build. */
   obstacle: Ending | null = null;
@@ -48,7 +52,13 @@ export class BuildSession extends Session<BuildState> {
     void Promise.resolve().then(async () => {
       const targets = [...this.children].filter(([name]) => !component || name === component);
       // A child that has just ended cannot be signalled, and no longer needs to be.
-      for (const [, runChild] of targets) runChild.signal(signal, passed).catch(() => undefined);
+      for (const [, runChild] of targets) {
+        this.signalsUnderWay++;
+        runChild
+          .signal(signal, passed)
+          .catch(() => undefined)
+          .finally(() => this.signalsUnderWay--);
+      }
       if (!component || targets.length > 0 || signal === 'resume') return;
       await condition(() => this.state?.components.length > 0);
       const inbox = this.component(component)?.inbox ?? EMPTY_INBOX;
@@ -111,30 +121,61 @@ export class BuildSession extends Session<BuildState> {
     }
   }
 
-  /** Runs one loop as a child workflow, on behalf of a component or of the integration pass. */
-  async child(name: string, run: string): Promise<Ending> {
-    if (this.inbox.stop) return STOPPED;
+  /** Whether this execution is about to continue as new, and starts components so that the next one can take them over. */
+  get isHandingOver(): boolean {
+    return this.historyIsLong && patched('hand-over-loops');
+  }
+
+  /** Whether the next execution could take over now, where `active` components are under way. */
+  canHandOver(active: number): boolean {
+    const isQuiet = this.signalsUnderWay === 0 && this.hasNoMessageInHand && !this.reasonToStop;
+    return active > 0 && active === this.lasting.size && isQuiet && this.isHandingOver;
+  }
+
+  /** The loops that the last execution left at work, by component. Each is given once. */
+  takeInherited(): [name: string, run: string][] {
+    return this.carried?.loops?.splice(0) ?? [];
+  }
+
+  override nextInput(): RunInput<BuildState> {
+    return super.nextInput([...this.lasting]);
+  }
+
+  /** What a loop is told as it starts. */
+  private takeInboxOf(name: string): Inbox {
     const own = this.component(name)?.inbox ?? EMPTY_INBOX;
-    const inbox: Inbox = {
+    this.update(name, { inbox: null });
+    return {
       ...own,
       notes: [...this.inbox.notes, ...own.notes],
       standing: withStanding(this.state.standing, [...(this.inbox.standing ?? []), ...(own.standing ?? [])]),
       escalation: own.escalation ?? this.inbox.escalation,
     };
-    this.update(name, { inbox: null });
-    const before = this.inbox;
-    const child = await startChild<typeof ralphLoop>('ralphLoop', {
-      workflowId: `${workflowInfo().workflowId}/${run.split('/').at(-1)}`,
-      args: [{ run, queue: this.queue, inbox, isPrivate: this.isPrivate }],
-      staticSummary: name === INTEGRATION ? 'The integration pass' : `Component ${name}`,
-      workflowTaskTimeout: workflowInfo().taskTimeoutMs,
-    });
+  }
+
+  /** Runs one loop as a child workflow, on behalf of a component or of the integration pass, or follows an inherited one. */
+  async child(name: string, run: string, isInherited = false): Promise<Ending> {
+    if (this.inbox.stop && !isInherited) return STOPPED;
+    const isComponent = name !== INTEGRATION && run.endsWith(`/${name}`);
+    const lasts = isInherited || (isComponent && this.isHandingOver);
+    const before = isInherited ? this.inboxAtStart : this.inbox;
+    const child: ChildLoop = isInherited
+      ? inheritedLoop(run, this.activities(`Wait for component ${name}`))
+      : await startChild<typeof ralphLoop>('ralphLoop', {
+          workflowId: childId(run),
+          args: [{ run, queue: this.queue, inbox: this.takeInboxOf(name), isPrivate: this.isPrivate }],
+          staticSummary: name === INTEGRATION ? 'The integration pass' : `Component ${name}`,
+          workflowTaskTimeout: workflowInfo().taskTimeoutMs,
+          parentClosePolicy: lasts ? 'ABANDON' : undefined,
+        });
     this.children.set(name, child);
+    if (lasts) this.lasting.set(name, run);
     this.forwardMissedMessages(name, before);
     let over = false;
     const result = child.result().finally(() => {
       over = true;
       this.children.delete(name);
+      this.lasting.delete(name);
     });
     if (Number.isFinite(this.timeLeftMs)) {
       void condition(() => over, Math.max(1, this.timeLeftMs), { summary: 'The duration cap' }).then((ended) =>

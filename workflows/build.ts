@@ -30,39 +30,47 @@ export async function composedBuild(input: RunInput<BuildState>): Promise<RunSta
   return result === 'continue' ? continueAsNew<typeof composedBuild>(build.nextInput()) : result;
 }
 
-/** Returns when nothing runs and nothing more can start. */
+/** Returns when nothing runs and nothing more can start, or when the next execution can take over what runs. */
 async function buildComponents(build: BuildSession): Promise<void> {
   let active = 0;
   const faults: unknown[] = [];
+  const isFull = (): boolean => (build.isHandingOver ? build.historyIsTooLong : build.historyIsLong);
   const next = (): string | undefined =>
-    build.reasonToStop || build.historyIsLong || faults.length > 0
+    build.reasonToStop || isFull() || faults.length > 0
       ? undefined
       : startable(build.state.components, build.opened.parallel)[0]?.name;
-  for (;;) {
-    await condition(() => active === 0 || next() !== undefined || build.inbox.resume !== null);
-    if (build.inbox.resume) await build.reloadLimits('continued');
-    const name = next();
-    if (name === undefined && active === 0) break;
-    if (name === undefined) continue;
+  const handsOver = (): boolean => faults.length === 0 && build.canHandOver(active);
+  const start = (name: string, inherited?: string): void => {
     active++;
-    buildComponent(build, name)
+    buildComponent(build, name, inherited)
       .catch((fault: unknown) => {
         throwIfBug(fault);
         faults.push(fault);
       })
       .finally(() => active--);
+  };
+  for (const [name, run] of build.takeInherited()) start(name, run);
+  for (;;) {
+    await condition(() => active === 0 || next() !== undefined || build.inbox.resume !== null || handsOver());
+    if (build.inbox.resume) await build.reloadLimits('continued');
+    const name = next();
+    if (name !== undefined) start(name);
+    else if (active === 0 || handsOver()) break;
   }
   if (faults.length > 0) throw faults[0];
 }
 
-async function buildComponent(build: BuildSession, name: string): Promise<void> {
+/** `inherited` is the run key of the component's loop, if the last execution has started it. */
+async function buildComponent(build: BuildSession, name: string, inherited?: string): Promise<void> {
   build.update(name, { stage: 'running' });
   const step = build.nextStep();
-  const prepared = await build.awaitInterruptibly(
-    step,
-    build.activities(`Make a worktree for ${name}`).prepareComponent(step, name),
-  );
-  const built = 'run' in prepared ? await build.child(name, prepared.run) : prepared.ending;
+  const prepared = inherited
+    ? { run: inherited }
+    : await build.awaitInterruptibly(
+        step,
+        build.activities(`Make a worktree for ${name}`).prepareComponent(step, name),
+      );
+  const built = 'run' in prepared ? await build.child(name, prepared.run, Boolean(inherited)) : prepared.ending;
   if (built.state === 'done') build.update(name, { stage: 'built' });
   const failure = built.state === 'done' ? await build.oneAtATime(() => merge(build, name)) : built;
   build.update(name, failure ? { stage: 'ended', ending: failure } : { stage: 'merged' });

@@ -1,4 +1,3 @@
-import { defineSearchAttributeKey } from '@temporalio/common';
 import {
   allHandlersFinished,
   CancellationScope,
@@ -8,8 +7,6 @@ import {
   patched,
   setCurrentDetails,
   setHandler,
-  upsertMemo,
-  upsertSearchAttributes,
   workflowInfo,
 } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
@@ -25,7 +22,7 @@ import {
   SIGNALS,
   type SignalName,
 } from '../core/inbox.ts';
-import type { Occasion, OpenedRun, PreparedInput, RunInput } from '../core/input.ts';
+import type { Carried, Occasion, OpenedRun, PreparedInput, RunInput } from '../core/input.ts';
 import type { StepRef } from '../core/outcomes.ts';
 import type { Limits, LoopState } from '../core/state.ts';
 import { blankStatus, type Ending, type RunStatus } from '../core/status.ts';
@@ -36,11 +33,9 @@ import { claimWorkspace } from './claim.ts';
 import { CHOICES, handleDecisions } from './decisions.ts';
 import { describeRun } from './details.ts';
 import { throwIfBug } from './failures.ts';
+import { publishVisibility } from './visibility.ts';
 
 const statusQuery = defineQuery<RunStatus>('status');
-const STATE = defineSearchAttributeKey('RalphState', 'KEYWORD');
-const TASK = defineSearchAttributeKey('RalphTask', 'KEYWORD');
-const COST = defineSearchAttributeKey('RalphCostUsd', 'DOUBLE');
 
 /** A short history replays quickly after a crash. */
 const HISTORY_EVENTS = 1500;
@@ -56,6 +51,9 @@ export abstract class Session<State extends LoopState | BuildState> {
   /** The task in hand, for the search attribute. */
   taskLabel = '';
   readonly isPrivate: boolean = false;
+  /** What the last execution handed on, and the messages that it had. */
+  protected readonly carried: Carried<State> | undefined;
+  protected readonly inboxAtStart: Inbox;
   /** Settles when every signal so far has been confirmed or refused. */
   private confirming: Promise<void> | null = null;
   private shape = '';
@@ -70,7 +68,9 @@ export abstract class Session<State extends LoopState | BuildState> {
       this.inbox = (isTrusted && input.inbox) || EMPTY_INBOX;
       this.status = input.carried?.status ?? this.status;
       this.shape = input.carried?.shape ?? '';
+      this.carried = input.carried;
     }
+    this.inboxAtStart = this.inbox;
     setHandler(statusQuery, () => this.status);
     handleDecisions((choice, message) => this.decide(choice, message));
     for (const signal of SIGNALS.filter((one) => !CHOICES.some((choice) => choice === one))) {
@@ -136,6 +136,14 @@ export abstract class Session<State extends LoopState | BuildState> {
     return workflowInfo().historyLength > HISTORY_EVENTS || workflowInfo().continueAsNewSuggested;
   }
 
+  get historyIsTooLong(): boolean {
+    return workflowInfo().historyLength > 2 * HISTORY_EVENTS || workflowInfo().continueAsNewSuggested;
+  }
+
+  protected get hasNoMessageInHand(): boolean {
+    return !this.confirming && allHandlersFinished();
+  }
+
   activities(summary: string): Activities {
     return activitiesOn(this.queue, oneLine(summary, 120), this.opened?.heartbeatMs);
   }
@@ -171,7 +179,7 @@ export abstract class Session<State extends LoopState | BuildState> {
       this.queue = await claimWorkspace(input?.workdir);
       this.run = await this.activities('Set the run up').prepare(input);
     }
-    const carried = isPrepared(input) ? input.carried : undefined;
+    const { carried } = this;
     await this.reloadLimits(carried ? 'continued' : 'started');
     this.state = carried?.state ?? (await this.begin(this.opened));
   }
@@ -208,14 +216,7 @@ export abstract class Session<State extends LoopState | BuildState> {
   /** Updates the status, and writes it to the memo and the search attributes, which can be read with no worker. */
   publishStatus(change: Partial<RunStatus>): void {
     this.setStatus(change);
-    const { tasks: _tasks, components: _components, ...brief } = this.status;
-    upsertMemo({ status: brief });
-    if (!this.opened?.searchAttributes) return;
-    upsertSearchAttributes([
-      { key: STATE, value: brief.state },
-      { key: TASK, value: oneLine(this.taskLabel, 100) || null },
-      { key: COST, value: brief.costUsd },
-    ]);
+    publishVisibility(this.status, this.opened?.searchAttributes ? this.taskLabel : null);
   }
 
   /** Waits for an activity, and has its processes ended on `stop --now`, at the duration cap, or to rotate a call. */
@@ -302,9 +303,9 @@ export abstract class Session<State extends LoopState | BuildState> {
   }
 
   /** The input of the next execution. Taken in the same instant as continuing, so that it misses no signal. */
-  nextInput(): RunInput<State> {
+  nextInput(loops?: Carried<State>['loops']): RunInput<State> {
     this.updateElapsed();
-    const carried = { state: this.state, status: this.status, shape: this.shape };
+    const carried = { state: this.state, status: this.status, shape: this.shape, loops };
     return { run: this.run, queue: this.queue, inbox: this.inbox, carried, isPrivate: this.isPrivate };
   }
 }

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
 import { DefaultLogger, Runtime, Worker } from '@temporalio/worker';
 import { afterAll, beforeAll } from 'vitest';
+import { awaitLoop } from '../../activities/build/await-loop.ts';
 import { TUNING } from '../../worker/server.ts';
 import { ROOT } from './world.ts';
 
@@ -68,6 +69,7 @@ function stubActivities({ tasks = 1, limits, green = () => true }) {
     },
     block: () => ({ ...backlog(), stuck: { state: 'escalated', reason: 'blocked' } }),
     checkpoint: () => ({ kind: 'green', checked: true, tiers: [], ...backlog() }),
+    awaitLoop,
     announce: () => undefined,
     interrupt: () => undefined,
     finish: () => ({ tasks: backlog().tasks, costUsd: null }),

@@ -54,3 +54,29 @@ describe.concurrent('signals to a build', () => {
     });
   });
 });
+
+test('a long build continues as new with its loops at work, and the next execution takes them over', async () => {
+  const names = Array.from({ length: 24 }, (_, index) => `c${index}`);
+  const { stubs } = chain();
+  const started = names.map(gate);
+  Object.assign(stubs, {
+    openBuild: () => names.map((name) => ({ name, dependsOn: [], weight: 1 })),
+    // No agent ends before the next has started, so a build that waits for all its loops never ends.
+    async implement(step) {
+      const index = names.indexOf(step.run.slice('run/'.length));
+      void started[index]?.pass();
+      if (index >= 0) await started[index + 1]?.reached;
+      return ANSWERED;
+    },
+  });
+  const edit = (code) => code.replace('HISTORY_EVENTS = 1500', 'HISTORY_EVENTS = 150');
+  await run({ type: 'composedBuild', stubs, edit }, async (workflow, calls) => {
+    const { state, components } = await workflow.result();
+    expect([state, new Set(components.map((one) => `${one.state} ${one.iterations}`))]).toEqual([
+      'done',
+      new Set(['done 1']),
+    ]);
+    expect([calls('prepareComponent').length, calls('merge').length]).toEqual([names.length, names.length]);
+    expect(calls('awaitLoop').length).toBeGreaterThan(0);
+  });
+});

@@ -1,0 +1,28 @@
+import { getExternalWorkflowHandle, sleep, workflowInfo } from '@temporalio/workflow';
+import type { Activities } from '../activities/index.ts';
+import type { Message, SignalName } from '../core/inbox.ts';
+import type { RunStatus } from '../core/status.ts';
+
+/** One of a build's loops, as the build sees it. */
+export interface ChildLoop {
+  signal(name: SignalName, message: Message): Promise<void>;
+  result(): Promise<RunStatus>;
+}
+
+export function childId(run: string): string {
+  return `${workflowInfo().workflowId}/${run.split('/').at(-1)}`;
+}
+
+/** A loop that an earlier execution of the build started. Temporal tells only that one of its end, so an activity waits for it. */
+export function inheritedLoop(run: string, activities: Activities): ChildLoop {
+  const id = childId(run);
+  return {
+    signal: (name, message) => getExternalWorkflowHandle(id).signal(name, message),
+    async result() {
+      for (; ; await sleep('1 second')) {
+        const status = await activities.awaitLoop(id);
+        if (status) return status;
+      }
+    },
+  };
+}
