@@ -11,6 +11,7 @@ import {
 import { messageOf } from '../core/errors.ts';
 import { SEARCH_ATTRIBUTES } from '../core/temporal-names.ts';
 import { shipped } from '../system/disk/shipped.ts';
+import { startGitThroughShells } from '../system/git/git.ts';
 import type { Cluster } from './cluster.ts';
 
 const CONNECT_PATIENCE_MS = 20_000;
@@ -23,7 +24,9 @@ export interface TemporalConnection {
   client: Client;
 }
 
+/** Sets this process up as a worker. */
 export function installRuntime(): void {
+  startGitThroughShells();
   Runtime.install({
     logger: new DefaultLogger('ERROR'),
     shutdownSignals: [],

@@ -4,7 +4,7 @@ import { checkoutSchema } from '../../store/checkout.ts';
 import { logFolders, relocate } from '../../store/files.ts';
 import { privateCheckoutOf } from '../../store/home.ts';
 import { movePath } from '../../system/disk/paths.ts';
-import { discardPrivateCheckout, makePrivateCheckout } from '../../system/git/private-checkout.ts';
+import { makePrivateCheckout, releasePrivateCheckout } from '../../system/git/private-checkout.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 
@@ -23,7 +23,7 @@ export function canCheckApart({ confinement }: Workspace): boolean {
   return confinement.kind !== 'devcontainer';
 }
 
-/** Runs `work` in a private checkout, which is then removed. A repeated activity gets the first result. */
+/** Runs `work` in a private checkout. A repeated activity gets the first result. */
 export async function inPrivateCheckout<T>(
   step: Step,
   origin: Workspace,
@@ -52,6 +52,6 @@ export async function inPrivateCheckout<T>(
   );
   const result = await work(run.open(made.checkout, step.path(`${name}.index`)), made.tree);
   step.cache(`${name}.private`, result);
-  await discardPrivateCheckout(origin.repo, directory);
+  await releasePrivateCheckout(origin.repo, directory);
   return result;
 }

@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
@@ -17,7 +17,7 @@ import { wrongBranch } from '../../store/checkout.ts';
 import { branchOf, trackerFiles } from '../../store/definition.ts';
 import { writeFacts } from '../../store/facts.ts';
 import { recordFiles } from '../../store/files.ts';
-import { proofBuildOf } from '../../store/home.ts';
+import { privateCheckoutOf, proofBuildOf } from '../../store/home.ts';
 import { runStatusSchema, taskTableSchema } from '../../store/schemas.ts';
 import { shielded } from '../../store/shield.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
@@ -26,6 +26,7 @@ import { viewOf } from '../../store/view.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { removeIfEmpty } from '../../system/disk/remove.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
+import { discardPrivateCheckout } from '../../system/git/private-checkout.ts';
 import { commitThroughHooks } from '../records/commit-hooks.ts';
 import { gatherEvidence, gatherRecords } from '../records/gather.ts';
 import { openPullRequest } from '../records/github.ts';
@@ -83,6 +84,9 @@ export async function finish(
     const handoff = definition.child ? [] : await handoffFor(run, facts, status, known).catch(tolerate);
     return { status, handoff: [...extra, ...handoff], tasks: backlogOf(tasks ?? [], step.shape).tasks };
   });
+  // After a failure, `resume` repeats the step, which may be using the checkout.
+  if (status.state !== 'failed' && existsSync(run.workspace.repo.info.root))
+    await discardPrivateCheckout(run.workspace.repo, privateCheckoutOf(run.directory));
   if (status.state === 'done' && !definition.child) {
     const kept = await step.once(`kept-${key}`, z.array(z.string()), () =>
       removeFinishedWorktrees(run.home, definition, (text) => run.warn(text)),

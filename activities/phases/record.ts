@@ -10,6 +10,7 @@ import { oneLine } from '../../core/text.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
+import { packCommitsSince } from '../../system/git/packing.ts';
 import { fingerprint } from '../../system/git/repo.ts';
 import { keepChanges } from '../../system/workspace.ts';
 import { requiredFailure } from '../checks/attempt.ts';
@@ -24,6 +25,9 @@ import { attemptRef, commitVerified } from './commit-task.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
 import { noteForPerson } from './decided.ts';
 import { addFollowUp } from './follow-up.ts';
+
+/** In iterations. */
+const PACKED_EVERY = 50;
 
 /** Ticks the plan and commits if the work is verified, keeps the attempt if not, and writes the records either way. */
 export async function record(context: PhaseContext, interruption: Interruption | null): Promise<Recorded> {
@@ -48,6 +52,7 @@ export async function record(context: PhaseContext, interruption: Interruption |
   const tasks = obstacle ? [attempt.task] : currentTasks(context);
   const work = verified ? '' : await keepAttempt(context, attempt, conclusion);
   if (!verified && !obstacle) Object.assign(facts, await writeEntry(step, facts, attempt, conclusion, blocker));
+  if (step.iteration % PACKED_EVERY === 0) await packCommitsSince(run.workspace.repo, run.definition.start.sha);
 
   const remaining = tasks.filter(isOpen).length;
   const claimed = (stop && 'claim' in stop) || (attempt.said?.promised && !rules.openEnded);

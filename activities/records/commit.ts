@@ -26,7 +26,7 @@ const EXIT_HEAD_MOVED = 75;
 const SCRIPT = `cd "$1" || exit; message=$2 head=$3 list=$4; shift 4
 [ "$(echo $(git rev-parse HEAD --symbolic-full-name HEAD))" = "$head" ] || exit ${EXIT_HEAD_MOVED}
 git update-index --add --remove --replace -z --stdin < "$list" || exit
-if [ $# -gt 0 ] && ! git --literal-pathspecs add -- "$@" 2>/dev/null; then
+if [ $# -gt 0 ] && ! { git --literal-pathspecs ls-files --error-unmatch -- "$@" || git --literal-pathspecs add -- "$@"; } >/dev/null 2>&1; then
   for record; do shift; git --literal-pathspecs ls-files --error-unmatch -- "$record" >/dev/null 2>&1 && set -- "$@" "$record"; done
 fi
 { cat; for record; do printf ':(literal)%s\\0' "$record"; done; } |

@@ -2,6 +2,7 @@ import { execFile } from 'node:child_process';
 import { rmSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { oneLine } from '../../core/text.ts';
+import { type Finished, ShellPool, type ShortCommand } from '../process/shell-pool.ts';
 
 export interface GitCall {
   cwd: string;
@@ -51,20 +52,22 @@ export function withoutGitState(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return rest;
 }
 
+let shells: ShellPool | null = null;
+
+/** For a process that runs git all the time, and whose environment no longer changes. */
+export function startGitThroughShells(): void {
+  shells ??= new ShellPool(withoutGitState(process.env), MAX_OUTPUT);
+}
+
 export async function git(args: readonly string[], call: GitCall): Promise<string> {
-  const env = {
-    ...withoutGitState(process.env),
-    GIT_LITERAL_PATHSPECS: '1',
-    GIT_TERMINAL_PROMPT: '0',
-    LC_ALL: 'C',
-    ...call.env,
+  const command = {
+    argv: ['git', ...NEUTRAL, ...(call.seesHooks ? [] : NO_HOOKS), ...args],
+    cwd: call.cwd,
+    env: { GIT_LITERAL_PATHSPECS: '1', GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C', ...call.env },
+    input: call.input,
   };
   for (const started = performance.now(); ; await sleep(100)) {
-    const { error, stdout, stderr } = await execute(
-      [...NEUTRAL, ...(call.seesHooks ? [] : NO_HOOKS), ...args],
-      call,
-      env,
-    );
+    const { error, stdout, stderr } = await (shells?.run(command) ?? execute(command));
     if (!error) return call.isExact ? stdout : stdout.replace(/\n$/, '');
     const lock = /Unable to create '(.+\.lock)': File exists/.exec(stderr)?.[1];
     if (!lock) throw new GitError(`git ${args[0]} failed: ${oneLine(stderr || stdout || error.message, 1000)}`);
@@ -75,13 +78,10 @@ export async function git(args: readonly string[], call: GitCall): Promise<strin
 }
 
 /** Not execa, whose loading and per-process set-up are on the path of every command and every iteration. */
-function execute(
-  args: string[],
-  { cwd, input }: GitCall,
-  env: NodeJS.ProcessEnv,
-): Promise<{ error: Error | null; stdout: string; stderr: string }> {
+function execute({ argv, cwd, env, input }: ShortCommand): Promise<Finished> {
+  const options = { cwd, env: { ...withoutGitState(process.env), ...env }, maxBuffer: MAX_OUTPUT };
   return new Promise((resolve) => {
-    const child = execFile('git', args, { cwd, env, maxBuffer: MAX_OUTPUT }, (error, stdout, stderr) =>
+    const child = execFile('git', argv.slice(1), options, (error, stdout, stderr) =>
       resolve({ error, stdout, stderr }),
     );
     // A git that fails early closes its input, and its exit status tells why.

@@ -1,8 +1,9 @@
-import { constants, cpSync, existsSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
+import { constants, cpSync, existsSync, lutimesSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { codeOf } from '../../core/errors.ts';
 import { listDirectory, sizeOf, statOf, walk } from '../disk/files.ts';
-import { isInside, movePath } from '../disk/paths.ts';
+import { isInside, isUnder, movePath } from '../disk/paths.ts';
+import { orNull } from './git.ts';
 import { findRepo, Repo, type RepoInfo } from './repo.ts';
 import { forgetWorktree, withWorktreesLocked } from './worktree.ts';
 
@@ -15,11 +16,8 @@ export async function makePrivateCheckout(
   directory: string,
   { head, tree, withheld, only }: { head: string; tree: string; withheld: readonly string[]; only?: readonly string[] },
 ): Promise<{ repo: RepoInfo; lent: string[] }> {
-  await discardPrivateCheckout(origin, directory);
-  await withWorktreesLocked(origin, () =>
-    origin.git(['worktree', 'add', '--force', '--force', '--detach', '--no-checkout', directory, head]),
-  );
-  const info: RepoInfo = { ...((await findRepo(directory)) as RepoInfo), kind: 'worktree' };
+  // A checkout that is to have only certain files stands for a fresh clone, so it is always a new one.
+  const info = (only ? null : await emptyKept(origin, directory, head)) ?? (await addEmpty(origin, directory, head));
   await new Repo(info).git(['read-tree', '--reset', '-u', tree]);
   const submodules = existsSync(join(directory, '.gitmodules'))
     ? [...(await origin.git(['ls-tree', '-r', '-z', tree])).matchAll(/160000 commit \w+\t([^\0]+)/g)].map(
@@ -30,6 +28,39 @@ export async function makePrivateCheckout(
     repo: info,
     lent: lendFiles(origin.info.root, directory, [...(only ?? (await origin.ignored())), ...submodules], withheld),
   };
+}
+
+async function addEmpty(origin: Repo, directory: string, head: string): Promise<RepoInfo> {
+  await discardPrivateCheckout(origin, directory);
+  await withWorktreesLocked(origin, () =>
+    origin.git(['worktree', 'add', '--force', '--force', '--detach', '--no-checkout', directory, head]),
+  );
+  return { ...((await findRepo(directory)) as RepoInfo), kind: 'worktree' };
+}
+
+/** Takes all that is not tracked out of a checkout that was kept. Null if there is none, or a check has damaged it. */
+async function emptyKept(origin: Repo, directory: string, head: string): Promise<RepoInfo | null> {
+  const found = isWorthKeeping(origin, directory) ? await findRepo(directory) : null;
+  const { gitDir, commonDir } = origin.info;
+  if (found?.root !== directory || found.commonDir !== commonDir || found.gitDir === gitDir) return null;
+  const repo = new Repo({ ...found, kind: 'worktree' });
+  if (repo.operation || (await orNull(repo.git(['clean', '-ffdxq']))) === null) return null;
+  await repo.git(['update-ref', '--no-deref', 'HEAD', head]);
+  return repo.info;
+}
+
+/** An index of this size lists about 3,000 files. */
+const LARGE_INDEX_BYTES = 256 * 1024;
+
+/** Writing a large tree takes far longer than setting it back. `git clean` would not empty a submodule's folder. */
+function isWorthKeeping(origin: Repo, directory: string): boolean {
+  const has = (name: string): boolean => existsSync(join(directory, name));
+  return sizeOf(origin.index) >= LARGE_INDEX_BYTES && has('.git') && !has('.gitmodules');
+}
+
+/** Removes a checkout that has been used, unless it is worth keeping for the next use. */
+export async function releasePrivateCheckout(origin: Repo, directory: string): Promise<void> {
+  if (!isWorthKeeping(origin, directory)) await discardPrivateCheckout(origin, directory);
 }
 
 const MOST_COPIED_FILES = 2000;
@@ -53,26 +84,30 @@ export function lendFiles(
     .filter((path) => !isInside(join(root, path), directory) && !/(^|\/)(__pycache__|\.\w+_cache)$/.test(path))
     // uv makes its own, and would point a lent one at this checkout.
     .filter((path) => basename(path) !== '.venv' || !existsSync(join(directory, dirname(path), 'uv.lock')));
+  const withheldPaths = new Set(withheld);
+  // In a checkout that was kept, the sources are as old as the checkout.
+  const latest = (statOf(join(directory, '.git'))?.mtimeMs ?? Date.now()) - 2000;
   let room = MOST_COPIED_FILES;
-  for (const path of due.filter((one) => !skipped.has(join(root, one)))) {
+  for (const path of due.filter((one) => !isUnder(withheldPaths, one))) {
     const from = join(root, path);
     const files = DEPENDENCIES.test(path) ? null : statOf(from)?.isDirectory() ? walk(from, room) : [from];
     if (files && files.length <= room && files.reduce((sum, file) => sum + sizeOf(file), 0) <= LARGEST_COPY) {
       room -= files.length;
       for (const file of files)
         if (!skipped.has(file) && !relative(root, file).split('/').includes('.git'))
-          copy(file, movePath(file, root, directory));
+          copy(file, movePath(file, root, directory), latest);
     } else if (!BUILD_OUTPUT.test(path)) lend(from, join(directory, path), skipped, true);
   }
   return due.map((path) => join(directory, path));
 }
 
-/** The copy keeps its time, so that a build tool takes it for older than the sources. */
-function copy(from: string, to: string): void {
+/** The copy keeps its time, up to `latest`, so that a build tool takes it for older than the sources. */
+function copy(from: string, to: string, latest: number): void {
   const stat = statOf(from);
   if (statOf(to) || !(stat?.isFile() || stat?.isSymbolicLink())) return;
   try {
     cpSync(from, to, { verbatimSymlinks: true, preserveTimestamps: true, mode: constants.COPYFILE_FICLONE });
+    if (stat.mtimeMs > latest) lutimesSync(to, stat.atime, new Date(latest));
   } catch (error) {
     if (!['EACCES', 'ENOENT', 'ENOTDIR'].includes(String(codeOf(error)))) throw error;
   }

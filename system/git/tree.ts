@@ -10,6 +10,12 @@ import { copyIndex, isWholeIndex } from './index-file.ts';
 import { type Change, type GitEntry, isSubmodule, type Repo } from './repo.ts';
 import { cacheFolderOf, reasonToWithhold } from './withheld.ts';
 
+/** With `autoRefreshIndex`, a file that was only touched is not listed. */
+const CHANGED_FILES = [
+  ...['-c', 'diff.autoRefreshIndex=true', 'diff', '-z', '--name-only'],
+  ...['--no-renames', '--ignore-submodules=dirty', '-O/dev/null'],
+];
+
 export interface TreeRules {
   /** Paths that are no part of the work: the loop's own files, holdouts, and the user's changes elsewhere. */
   skips(path: string): boolean;
@@ -87,23 +93,25 @@ export class WorkingTree {
 
   private async refresh(): Promise<void> {
     this.syncWithHead((await this.repo.head()).sha);
-    const listed = splitZero(await this.git(['ls-files', '-z', '-t', '--modified', '--others', '--exclude-standard']));
-    const paths = listed.flatMap((entry) =>
-      this.includes(entry.slice(2), entry.startsWith('?')) ? [entry.slice(2)] : [],
-    );
+    // In a large tree these are most of an iteration. Unlike `ls-files --modified`, `diff` looks at files in several threads.
+    const [changed, added] = await Promise.all([
+      this.git(CHANGED_FILES).then(splitZero),
+      this.git(['ls-files', '-z', '--others', '--exclude-standard']).then(splitZero),
+    ]);
+    // Tracked paths go first, so that a file which became a folder is removed before the folder's files are added.
+    const paths = [
+      ...changed.filter((path) => this.includes(path, false)),
+      ...added.filter((path) => this.includes(path, true)),
+    ];
     const included = new Set(paths);
-    this.leftOut = distinct(listed.map((entry) => entry.slice(2))).filter((path) => !included.has(path));
+    this.leftOut = distinct([...added, ...changed]).filter((path) => !included.has(path));
     const outside = this.leftOut.filter(
       (path) => this.rules.isOutside(path) && !this.rules.skips(path) && !cacheFolderOf(path),
     );
     if (outside.length > 0) this.rules.onChangedOutside(outside);
     if (paths.length > 0) {
       this.known = null;
-      // Tracked paths go first, so that a file which became a folder is removed before the folder's files are added.
-      await this.git(
-        ['update-index', '--add', '--remove', '--replace', '-z', '--stdin'],
-        `${paths.reverse().join('\0')}\0`,
-      );
+      await this.git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], `${paths.join('\0')}\0`);
     }
   }
 
