@@ -3,6 +3,7 @@ import { UsageError } from '../core/errors.ts';
 import type { Decided, Message } from '../core/inbox.ts';
 import { type Choice, decideOnTask } from '../store/decide.ts';
 import type { StoredRun } from '../store/runs.ts';
+import { ensureWorker, hasOutdatedWorker } from '../worker/index.ts';
 import { findLocal, noSuchRun, type RunRef } from './runs.ts';
 import { signal } from './signal.ts';
 import { remoteAddress, workflowIdOf } from './status.ts';
@@ -41,6 +42,7 @@ async function decide(run: RunRef | string, choice: Choice, message: Message): P
     : await update(run, choice, message);
   if (!ok) throw new UsageError(text);
   if (!local || !changed) return { text, changed };
+  if (hasOutdatedWorker(local.home, local.definition)) await ensureWorker(local.home, local.definition);
   const state = local.state();
   if (state === 'escalated' && getsGoing) {
     await wake(local, choice, message);

@@ -1,6 +1,14 @@
 // What a client may use of this folder. None of it loads the Temporal SDK.
 export { type Cluster, clusterAt, externalCluster, uiLink } from './cluster.ts';
 export { installedTemporal } from './program.ts';
-export { endWorker, ensureWorker, readWorker, stopServer, workerGone, workerLog } from './registry.ts';
+export {
+  endWorker,
+  ensureWorker,
+  hasOutdatedWorker,
+  readWorker,
+  stopServer,
+  workerGone,
+  workerLog,
+} from './registry.ts';
 export { ensureServer, holdServer, launchServer, type ServerStatus, serverStatus } from './server.ts';
 export { WORKFLOW_TASK_TIMEOUT_MS, workflowStart } from './start.ts';

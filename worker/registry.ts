@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import manifest from '../package.json' with { type: 'json' };
 import type { RunDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
 import { listDirectory } from '../system/disk/files.ts';
@@ -21,6 +22,8 @@ export const workerEntrySchema = z.object({
   /** The key of its run. Null for a long-lived worker. */
   run: z.string().nullable(),
   embedded: z.boolean(),
+  /** The version of durable-ralph that it runs. Only 0.1.0 does not say. */
+  release: z.string().default('0.1.0'),
 });
 export type WorkerEntry = z.infer<typeof workerEntrySchema>;
 
@@ -35,8 +38,8 @@ export function readWorker(home: string, queue: string): WorkerEntry | null {
   return readRebuildable(workerFile(home, queue), workerEntrySchema);
 }
 
-export function registerWorker(home: string, worker: WorkerEntry): void {
-  writeStored(workerFile(home, worker.queue), worker);
+export function registerWorker(home: string, worker: Omit<WorkerEntry, 'release'>): void {
+  writeStored(workerFile(home, worker.queue), { ...worker, release: manifest.version });
 }
 
 export function unregisterWorker(home: string, queue: string): void {
@@ -52,10 +55,18 @@ export function workerLog(home: string, { key }: RunDefinition): string {
   return join(runDirectory(home, key), 'worker.log');
 }
 
-/** Starts a run's own worker, with this process's environment, unless it has a live one. */
+/** Whether the run's live worker is from an earlier release, and so would pass over this one's options and decisions. */
+export function hasOutdatedWorker(home: string, { queue }: RunDefinition): boolean {
+  const worker = readWorker(home, queue);
+  const isOlder = worker !== null && worker.release.localeCompare(manifest.version, 'en', { numeric: true }) < 0;
+  return isOlder && isRunning(worker.process);
+}
+
+/** Starts a run's own worker, with this process's environment, unless it has a live one of this release. */
 export async function ensureWorker(home: string, definition: RunDefinition): Promise<void> {
   if (!definition.ownWorker) return;
-  await withLock(`${workerFile(home, definition.queue)}.lock`, () => {
+  await withLock(`${workerFile(home, definition.queue)}.lock`, async () => {
+    if (hasOutdatedWorker(home, definition)) await endWorker(home, definition.queue);
     if (isRunning(readWorker(home, definition.queue)?.process)) return;
     const started = startInBackground(
       [

@@ -166,6 +166,8 @@ test("only the overwriter has git or the working tree replace a workspace's file
   const destructive = /'--hard'|\['clean'|'checkout-index'|\.put\(/;
   const sources = JSON.parse(readFileSync('tsconfig.json', 'utf8')).include.flatMap(filesUnder);
   expect(sources.filter((file) => destructive.test(readText(file))).sort()).toEqual([
+    // It cleans only the checkout that the engine made for its own checks, which is nobody's workspace.
+    'system/git/private-checkout.ts',
     'system/git/tree.ts',
     'system/overwriter.ts',
   ]);
