@@ -31,3 +31,13 @@ test.for(pages)('the links of %s lead somewhere', (page) => {
   });
   expect(broken.map(([link]) => link)).toEqual([]);
 });
+
+test('each message among the common problems is one that the product has', () => {
+  const source = ['activities', 'agents', 'client', 'core', 'project', 'system', 'worker']
+    .flatMap((folder) => filesUnder(folder))
+    .map((path) => readFileSync(path, 'utf8'))
+    .join('');
+  const messages = readFileSync('docs/problems.md', 'utf8').match(/(?<=^\| `)[^`]+/gm);
+  expect(messages.length).toBeGreaterThan(0);
+  expect(messages.filter((message) => !source.includes(message))).toEqual([]);
+});
