@@ -1,10 +1,10 @@
-// Two long-lived workers with 50 runs at once on one server, and a run whose agent and check print 500 MB. Linux only.
+// Two long-lived workers with 200 runs at once on one server, and a run whose agent and check print 500 MB. Linux only.
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { result, submit } from '../dist/index.js';
-import { Bed, machine, plan, succeed, until } from './bed.mjs';
+import { Bed, machine, plan, residentMiB, succeed, until } from './bed.mjs';
 
-const RUNS = 50;
+const RUNS = 200;
 const bed = new Bed();
 
 async function team() {
@@ -13,7 +13,7 @@ async function team() {
   const started = join(bed.root, 'started');
   mkdirSync(started);
   // No agent ends before all have started, which shows that the runs are concurrent.
-  const agent = `cat > /dev/null; touch "${started}/$$"; until [ $(ls "${started}" | wc -l) -ge ${RUNS} ]; do sleep 1; done; mkdir -p work; echo $SITE > work/$RALPH_TASK_ID`;
+  const agent = `cat > /dev/null; touch "${started}/$$"; until [ $(ls "${started}" | wc -l) -ge ${RUNS} ]; do sleep 5; done; mkdir -p work; echo $SITE > work/$RALPH_TASK_ID`;
   const workers = sites.map((site) => {
     Object.assign(site.bed.env, { TEMPORAL_ADDRESS: address, SITE: site.name });
     return site.bed.ralph(
@@ -36,9 +36,16 @@ async function team() {
       ...sites[index % 2].bed.repo({ 'PLAN.md': plan(2) }),
     }));
     const began = performance.now();
+    const pids = [...sites.flatMap((site) => site.bed.workerPids()), ...bed.serverPids()];
+    const peaks = pids.map(() => 0);
+    const sample = () => {
+      for (const [index, pid] of pids.entries()) peaks[index] = Math.max(peaks[index], Math.round(residentMiB(pid)));
+    };
+    const sampler = setInterval(sample, 500).unref();
     const runs = await Promise.all(repos.map(({ dir }) => submit({ workdir: dir })));
     const states = [];
     for (const run of runs) states.push((await result(run)).state);
+    clearInterval(sampler);
     const stayed = repos.filter((repo) =>
       ['work/T1', 'work/T2'].every((file) => repo.lines(file)[0] === repo.site),
     ).length;
@@ -46,6 +53,7 @@ async function team() {
     console.log(
       `${RUNS} concurrent runs of two tasks on two workers: ${done} done in ${Math.round((performance.now() - began) / 1000)} s, ${stayed} wholly on their own worker.`,
     );
+    console.log(`The peak memory of the two workers and the server: ${peaks.join(', ')} MiB.`);
   } finally {
     for (const { pid } of workers) process.kill(pid, 'SIGTERM');
     await Promise.all(workers);

@@ -1,57 +1,59 @@
-// Measures the engine's own time beside a shell loop that makes the same agent call, check and commit. Linux only.
+// Measures the commands that a person waits for, and what a long run costs in time, memory and disk. Linux only.
 // Usage: node bench/speed.mjs [iterations of the long run]
 import { execFileSync } from 'node:child_process';
+import { join } from 'node:path';
 import { Bed, isAlive, kill, machine, median, plan, printTable, residentMiB, succeed, until } from './bed.mjs';
+import { timeToOpen, timeToShow } from './dashboard.mjs';
+import { AGENT, flags, gapsOf } from './loops.mjs';
 
 const LONG = Number(process.argv[2] ?? 1000);
-const SHORT = 40;
 const REPEATS = 5;
 const WINDOW = 20;
 
-/** Notes when it starts, in milliseconds, and does its task. */
-const AGENT = 'date +%s%3N >> "$OUT/starts"; cat > /dev/null; mkdir -p work; echo done > "work/$RALPH_TASK_ID"';
-const flags = (agent) => ['--agent-cmd', agent, '--review', 'off', '--max-iterations', '0'];
-
 const bed = new Bed();
-const gapsOf = (repo) =>
-  repo
-    .noted('starts')
-    .map(Number)
-    .map((at, index, all) => all[index + 1] - at)
-    .slice(0, -1);
 const repeat = async (measure) => {
   const values = [];
   for (let index = 0; index < REPEATS; index++) values.push(await measure());
   return median(values);
 };
 
-function shellLoop() {
-  const repo = bed.repo({ 'PLAN.md': plan(SHORT) });
-  const loop = `for n in $(seq ${SHORT}); do RALPH_TASK_ID=T$n sh -c "$0" < PLAN.md && sh -c "test -f work/T$n" && git add -A && git commit -qm "feat: T$n"; done`;
-  execFileSync('sh', ['-c', loop, AGENT], { cwd: repo.dir, env: repo.env });
-  return median(gapsOf(repo));
-}
+/** Files come and go while it counts, and `du` fails for those. */
+const diskMiB = (folder) =>
+  Number.parseInt(execFileSync('sh', ['-c', 'du -sk "$0" 2>/dev/null; true', folder]), 10) / 1024;
 
-async function engineLoop(tasks) {
-  const repo = bed.repo({ 'PLAN.md': plan(tasks) });
-  const running = repo.ralph('run', ...flags(AGENT));
+async function longRun() {
+  const repo = bed.repo({ 'PLAN.md': plan(LONG) });
+  const folders = [bed.home, join(repo.dir, '.git'), repo.dir];
+  const empty = folders.map(diskMiB);
+  const grown = () => folders.map((folder, index) => diskMiB(folder) - empty[index]);
+  const running = repo.ralph('run', '--json', ...flags(AGENT, { reviews: true }));
   const memory = [];
-  const sampler = setInterval(
-    () => memory.push({ iteration: repo.noted('starts').length, mib: residentMiB(bed.workerPids()[0]) }),
-    500,
-  );
-  await succeed(running).finally(() => clearInterval(sampler));
+  let halfway = null;
+  const sampler = setInterval(() => {
+    const iteration = repo.noted('starts').length;
+    memory.push({ iteration, mib: residentMiB(bed.workerPids()[0]) });
+    if (iteration >= LONG / 2) halfway ??= grown();
+  }, 500);
+  const { stdout } = await succeed(running).finally(() => clearInterval(sampler));
   const mib = (from, to) =>
     median(memory.filter(({ iteration }) => iteration >= from && iteration < to).map((sample) => sample.mib));
   const gaps = gapsOf(repo);
   return {
-    repo,
-    gap: median(gaps),
-    early: median(gaps.slice(0, WINDOW)),
-    late: median(gaps.slice(-WINDOW)),
-    earlyMiB: mib(1, WINDOW),
-    lateMiB: mib(tasks - WINDOW, tasks),
+    key: JSON.parse(stdout).workflowId,
+    time: [median(gaps.slice(0, WINDOW)), median(gaps.slice(-WINDOW))],
+    memory: [mib(1, WINDOW), mib(LONG - WINDOW, LONG)],
+    disk: [halfway, grown()],
   };
+}
+
+async function watchedRun() {
+  const repo = bed.repo({ 'PLAN.md': plan(100) });
+  const started = await succeed(
+    repo.ralph('run', '--detach', '--json', '--name', 'watched', ...flags(`${AGENT}; sleep 0.5`)),
+  );
+  const delays = await timeToShow(bed, JSON.parse(started.stdout).workflowId, 'watched');
+  await succeed(repo.ralph('stop', '--now'));
+  return { repo, delays };
 }
 
 async function toFirstCall(cold) {
@@ -87,32 +89,30 @@ async function toWorkGoingOn() {
 
 try {
   await succeed(bed.ralph('server', 'start'));
-  const shell = shellLoop();
-  const short = await engineLoop(SHORT);
+  const { repo, delays } = await watchedRun();
   const [cold, warm] = [await repeat(() => toFirstCall(true)), await repeat(() => toFirstCall(false))];
-  const quick = (...args) => repeat(async () => (await succeed(short.repo.ralph(...args))).ms);
-  const name = JSON.parse((await bed.ralph('status', '--json')).stdout).at(-1).name;
-  const [help, tasks, status] = [await quick('--help'), await quick('tasks'), await quick('status', name)];
+  const quick = (...args) => repeat(async () => (await succeed(repo.ralph(...args))).ms);
+  const [help, tasks, status] = [await quick('--help'), await quick('tasks'), await quick('status', 'watched')];
   const [gone, resumed] = [await repeat(toAgentGone), await repeat(toWorkGoingOn)];
-  const long = await engineLoop(LONG);
+  const long = await longRun();
   const s = (ms) => `${(ms / 1000).toFixed(2)} s`;
-  const ratio = (late, early, unit) =>
+  const ratio = ([early, late], unit) =>
     `${(late / early).toFixed(2)}× (${Math.round(early)} → ${Math.round(late)} ${unit})`;
+  const disk = (pick) => long.disk.map((sizes) => `${Math.round(pick(sizes))} MiB`).join(', ');
   console.log(`${machine}\n`);
   printTable([
     ['Measure', 'Measured', 'Goal'],
-    ['One iteration of the shell loop', `${shell} ms`, ''],
-    ['Engine time added to an iteration', `${short.gap - shell} ms`, '200 ms'],
-    [
-      `Engine time at iteration ${LONG}, against iteration 10`,
-      ratio(long.late - shell, long.early - shell, 'ms'),
-      '1.2×',
-    ],
-    ['Worker memory, likewise', ratio(long.lateMiB, long.earlyMiB, 'MiB'), '1.2×'],
     ['Command to first agent call, server cold / warm', `${s(cold)} / ${s(warm)}`, '3 s / 1.5 s'],
     ['`ralph --help`, `ralph tasks` / `ralph status`', `${s(help)}, ${s(tasks)} / ${s(status)}`, '0.25 s / 0.6 s'],
     ['`stop --now` to agent gone', s(gone), '1 s'],
     ['`resume` after `kill -9` of worker and server, to the next agent call', s(resumed), '5 s'],
+    ['An event to the dashboard: median, longest', delays.map(s).join(', '), '1 s'],
+    [`A run of ${LONG} iterations opens in the dashboard`, s(await timeToOpen(bed, long.key, LONG)), '2 s'],
+    [`Iteration ${LONG} against iteration 10`, ratio(long.time, 'ms'), '1.1×'],
+    ["The worker's memory, likewise", ratio(long.memory, 'MiB'), '1.1×'],
+    ['Disk halfway and at the end: `RALPH_HOME`', disk(([home]) => home), 'linear'],
+    ['`.git`', disk(([, git]) => git), 'linear'],
+    ['Logs, records and work', disk(([, git, all]) => all - git), 'linear'],
   ]);
 } finally {
   await bed.close();
