@@ -21,6 +21,9 @@ const CLI = process.env.RALPH_BENCH_CLI || fileURLToPath(new URL('../dist/ralph.
 
 export const machine = `${cpus().length} cores, ${cpus()[0].model}, Node ${process.version}`;
 
+/** Whether the command line names this part of a benchmark, or names none. */
+export const wanted = (part) => process.argv.length === 2 || process.argv.includes(part);
+
 export class Bed {
   root = realpathSync(mkdtempSync(join(tmpdir(), 'ralph-bench-')));
   home = join(this.root, 'home');

@@ -1,10 +1,9 @@
 // Measures an iteration against a shell loop's, and a run against its own test suite. Linux only.
 // Usage: node bench/iteration.mjs [small] [tracked] [ignored] [suite]
 import { execFileSync } from 'node:child_process';
-import { Bed, machine, plan, printTable, succeed } from './bed.mjs';
+import { Bed, machine, plan, printTable, succeed, wanted } from './bed.mjs';
 import { engineIteration, flags, shellIteration } from './loops.mjs';
 
-const wanted = (name) => process.argv.length === 2 || process.argv.includes(name);
 const bed = new Bed();
 
 /** Fifty files to a folder, and fifty folders to a folder. */

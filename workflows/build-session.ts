@@ -18,6 +18,9 @@ import { type ChildLoop, childId, inheritedLoop } from './child-loop.ts';
 import type { ralphLoop } from './loop.ts';
 import { Session } from './session.ts';
 
+/** More than a component adds to its build's history, unless its merge needs a repair. */
+const EVENTS_PER_COMPONENT = 40;
+
 /** The workflow side of a build: it runs child loops, passes messages on to them, and keeps one budget for all. */
 export class BuildSession extends Session<BuildState> {
   private readonly children = new Map<string, ChildLoop>();
@@ -121,7 +124,13 @@ export class BuildSession extends Session<BuildState> {
     }
   }
 
-  /** Whether this execution is about to continue as new, and starts components so that the next one can take them over. */
+  /** Whether a loop that starts now may still be at work when this execution continues as new. */
+  private get expectsHandOver(): boolean {
+    const toCome = this.state.components.filter(({ stage }) => stage !== 'merged').length * EVENTS_PER_COMPONENT;
+    return this.historyWouldBeLong(toCome) && patched('hand-over-loops');
+  }
+
+  /** Whether this execution is about to continue as new, and goes on starting components until it can. */
   get isHandingOver(): boolean {
     return this.historyIsLong && patched('hand-over-loops');
   }
@@ -157,7 +166,7 @@ export class BuildSession extends Session<BuildState> {
   async child(name: string, run: string, isInherited = false): Promise<Ending> {
     if (this.inbox.stop && !isInherited) return STOPPED;
     const isComponent = name !== INTEGRATION && run.endsWith(`/${name}`);
-    const lasts = isInherited || (isComponent && this.isHandingOver);
+    const lasts = isInherited || (isComponent && this.expectsHandOver);
     const before = isInherited ? this.inboxAtStart : this.inbox;
     const child: ChildLoop = isInherited
       ? inheritedLoop(run, this.activities(`Wait for component ${name}`))

@@ -133,7 +133,11 @@ export abstract class Session<State extends LoopState | BuildState> {
   }
 
   get historyIsLong(): boolean {
-    return workflowInfo().historyLength > HISTORY_EVENTS || workflowInfo().continueAsNewSuggested;
+    return this.historyWouldBeLong(0);
+  }
+
+  protected historyWouldBeLong(moreEvents: number): boolean {
+    return workflowInfo().historyLength + moreEvents > HISTORY_EVENTS || workflowInfo().continueAsNewSuggested;
   }
 
   get historyIsTooLong(): boolean {

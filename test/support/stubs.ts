@@ -28,7 +28,7 @@ export function gate() {
 }
 
 /** Activities that take a plan of `tasks` tasks to its end. `green` says whether the iteration's checks pass. */
-function stubActivities({ tasks = 1, limits, green = () => true }) {
+function stubActivities({ tasks = 1, parallel = 2, limits, green = () => true }) {
   let done = 0;
   const backlog = () => ({ tasks: { shape: '', statuses: '' }, remaining: tasks - done });
   return {
@@ -37,7 +37,7 @@ function stubActivities({ tasks = 1, limits, green = () => true }) {
       return {
         name: run,
         limits,
-        parallel: 2,
+        parallel,
         isComponent: run.includes('/'),
         needsPlan: false,
         saved: null,

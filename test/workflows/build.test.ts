@@ -61,16 +61,16 @@ test('a long build continues as new with its loops at work, and the next executi
   const started = names.map(gate);
   Object.assign(stubs, {
     openBuild: () => names.map((name) => ({ name, dependsOn: [], weight: 1 })),
-    // No agent ends before the next has started, so a build that waits for all its loops never ends.
+    // No agent ends before the next has started, and the first waits for the last. So a build that waits for its loops never ends.
     async implement(step) {
       const index = names.indexOf(step.run.slice('run/'.length));
       void started[index]?.pass();
-      if (index >= 0) await started[index + 1]?.reached;
+      if (index >= 0) await started[index === 0 ? names.length - 1 : index + 1]?.reached;
       return ANSWERED;
     },
   });
   const edit = (code) => code.replace('HISTORY_EVENTS = 1500', 'HISTORY_EVENTS = 150');
-  await run({ type: 'composedBuild', stubs, edit }, async (workflow, calls) => {
+  await run({ type: 'composedBuild', stubs, edit, parallel: 3 }, async (workflow, calls) => {
     const { state, components } = await workflow.result();
     expect([state, new Set(components.map((one) => `${one.state} ${one.iterations}`))]).toEqual([
       'done',
