@@ -53,5 +53,5 @@ function directoryOf({ workdir }: TaskSource): string {
 }
 
 function rowOf(task: Task): PlanReading['tasks'][number] {
-  return { ...toTaskSummary(task), dependsOn: task.dependsOn, files: task.files, phase: task.phase };
+  return Object.assign(toTaskSummary(task), { dependsOn: task.dependsOn, files: task.files, phase: task.phase });
 }

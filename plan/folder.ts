@@ -70,7 +70,7 @@ export function readFolder(text: string, folder: string): Plan {
     if (!own) plan.leftOut.push({ file, line: 1, text: file, why: 'it has no id, title and status at its top' });
     for (const task of own?.tasks ?? []) {
       const sites = task.sites.map((site) => ({ ...site, start: site.start + start, end: site.end + start }));
-      plan.tasks.push({ ...task, file, sites });
+      plan.tasks.push({ file, ...task, sites });
     }
     plan.leftOut.push(...(own?.leftOut ?? []).map((one) => ({ ...one, file })));
     plan.doubts.push(...(own?.doubts ?? []).map((one) => ({ ...one, file })));

@@ -3,7 +3,7 @@ import { placeIn } from '../../core/plan.ts';
 import { countDone, type TaskStatus, type TaskSummary } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { type PlanReading, readTasks, type TaskSource } from '../tasks.ts';
-import { print, printJson } from './output.ts';
+import { paint, print, printJson } from './output.ts';
 
 export const MARKS: Record<TaskStatus, [string, Tone]> = {
   done: ['[x]', 'quiet'],
@@ -30,14 +30,13 @@ export function printTasks(
   all: readonly (TaskSummary & { dependsOn?: string[] })[],
   leftOut: PlanReading['leftOut'],
 ): void {
-  for (const { id, title, status, validation, dependsOn = [] } of all) {
+  const lines = all.flatMap(({ id, title, status, validation, dependsOn = [] }) => {
     const [mark, tone] = MARKS[status];
-    print(
-      `${mark} ${id}  ${oneLine(title, 160)}${dependsOn.length > 0 ? `  (after ${dependsOn.join(', ')})` : ''}`,
-      tone,
-    );
-    if (validation) print(`      $ ${oneLine(validation, 2000)}`, 'quiet');
-  }
+    const after = dependsOn.length > 0 ? `  (after ${dependsOn.join(', ')})` : '';
+    const check = validation ? [paint(`      $ ${oneLine(validation, 2000)}`, 'quiet')] : [];
+    return [paint(`${mark} ${id}  ${oneLine(title, 160)}${after}`, tone), ...check];
+  });
+  process.stdout.write(lines.map((line) => `${line}\n`).join(''));
   if (leftOut.length > 0) print('Left out:', 'heading');
   for (const one of leftOut) print(`  ${one.line > 0 ? `${placeIn(one)}: ` : ''}${one.text} (${one.why})`);
 }

@@ -8,6 +8,10 @@ const WIDTH = 960;
 const LEFT = 190;
 const RIGHT = 20;
 const TICKS = [0, 0.25, 0.5, 0.75, 1];
+const KINDS = ['analyze', 'implement', 'validate', 'review', 'record', 'waiting'] as const;
+const THINNEST_LINKED_ROW = 6;
+
+type Bar = Record<'x' | 'y' | 'width' | 'height', number>;
 
 const round = (value: number): number => Math.round(value * 10) / 10;
 
@@ -29,23 +33,46 @@ function timeAxis(report: ReportData, bottom: number): Html[] {
 
 /** A row for each iteration, with its phases along the run's time. */
 export function timeline(report: ReportData): Html {
-  const x = timeScale(report);
-  const row = Math.max(2, Math.min(22, 1200 / report.iterations.length));
+  const row = Math.min(22, 1200 / report.iterations.length);
   const bottom = round(row * report.iterations.length);
-  const rows = report.iterations.map((iteration, index) => {
-    const bars = iteration.spans.map(
-      ({ phase, from, to }) =>
-        html`<rect class="${phase}" x="${x(from)}" y="${round((index + 0.15) * row)}" width="${Math.max(1, round(x(to) - x(from)))}" height="${round(row * 0.7)}"><title>${labelOf(iteration)} ${phase}: ${formatDuration(to - from)}</title></rect>`,
-    );
+  const rows = row >= THINNEST_LINKED_ROW ? linkedRows(report, row) : phaseShapes(report, row);
+  const legend = KINDS.map((phase) => html`<span><i class="${phase}"></i>${phase}</span>`);
+  return html`<p class="legend">${legend}</p><svg role="img" aria-label="The phases of each iteration over time" viewBox="0 0 ${WIDTH} ${bottom + 22}">${timeAxis(report, bottom)}${rows}</svg>`;
+}
+
+function barOf(report: ReportData, { from, to }: Iteration['spans'][number], index: number, row: number): Bar {
+  const x = timeScale(report);
+  return {
+    x: x(from),
+    y: round((index + 0.15) * row),
+    width: Math.max(1, round(x(to) - x(from))),
+    height: Math.max(1, round(row * 0.7)),
+  };
+}
+
+function linkedRows(report: ReportData, row: number): Html[] {
+  return report.iterations.map((iteration, index) => {
+    const bars = iteration.spans.map((span) => {
+      const { x, y, width, height } = barOf(report, span, index, row);
+      return html`<rect class="${span.phase}" x="${x}" y="${y}" width="${width}" height="${height}"><title>${labelOf(iteration)} ${span.phase}: ${formatDuration(span.to - span.from)}</title></rect>`;
+    });
     const label =
       row >= 12 &&
       html`<text class="${iteration.recorded?.result === 'verified' ? '' : 'bad'}" x="0" y="${round((index + 0.7) * row)}">${clip(`${labelOf(iteration)} ${iteration.task}`, 27)}</text>`;
     return html`<a href="#iteration-${index}">${label}${bars}</a>`;
   });
-  const legend = ['analyze', 'implement', 'validate', 'review', 'record', 'waiting'].map(
-    (phase) => html`<span><i class="${phase}"></i>${phase}</span>`,
-  );
-  return html`<p class="legend">${legend}</p><svg role="img" aria-label="The phases of each iteration over time" viewBox="0 0 ${WIDTH} ${bottom + 22}">${timeAxis(report, bottom)}${rows}</svg>`;
+}
+
+/** Rows too thin to point at are one shape for each phase, since thousands of elements make a page slow. */
+function phaseShapes(report: ReportData, row: number): Html[] {
+  return KINDS.map((kind) => {
+    const outlines = report.iterations
+      .flatMap(({ spans }, index) =>
+        spans.filter(({ phase }) => phase === kind).map((span) => barOf(report, span, index, row)),
+      )
+      .map(({ x, y, width, height }) => `M${x} ${y}h${width}v${height}h-${width}z`);
+    return html`<path class="${kind}" d="${outlines.join('')}"/>`;
+  });
 }
 
 /** The cost so far, on the same time axis. */

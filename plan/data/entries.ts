@@ -76,7 +76,7 @@ export function entryTask(
     dependsOn: textsOf(member(entry, 'dependsOn', 'dependencies')),
     description: description.join('\n'),
   });
-  return { ...task, line, sites, end: 0, prefix: '', aliases: [] };
+  return Object.assign(task, { line, sites, end: 0, prefix: '', aliases: [] });
 }
 
 /** Blocks the open tasks that wait for one that is not to be built now. */

@@ -19,7 +19,7 @@ export function boxIn(line: Line, index: number): Box[] {
   const box = leadingBox(line.text.slice(prefix.length), line.start + prefix.length);
   // "⬜ Not Started" is a status or a legend.
   if (!box?.rest.trim() || (box.site.done === '✅' && isStatusWord(box.rest))) return [];
-  return [{ ...box, index, line, prefix }];
+  return [{ index, line, prefix, ...box }];
 }
 
 /** Where a box's text ends: after what is indented under it, and any sentence that continues without indentation. */

@@ -66,7 +66,7 @@ export function readFields(title: string, body: readonly Line[]): Fields & { tit
       );
     }
   }
-  return { ...fields, title: bareTitle };
+  return Object.assign(fields, { title: bareTitle });
 }
 
 /**

@@ -113,7 +113,12 @@ export class Reading {
       title: oneLine(title, 1000) || label.id || (label.aliases[0] ?? ''),
       description: `${title.length > 1000 ? `${title}\n` : ''}${description}`.replace(/^\n+/, ''),
     });
-    const placed = { ...task, ...own, aliases: label.aliases, line: line.number, end: last.start + last.text.length };
+    // A spread with fields after it would give each task a shape of its own in V8, which makes all that reads them slow.
+    const placed = Object.assign(task, own, {
+      aliases: label.aliases,
+      line: line.number,
+      end: last.start + last.text.length,
+    });
     this.plan.tasks.push(placed);
     return placed;
   }

@@ -26,6 +26,15 @@ async function history(name, workflowId, ...flags) {
   save(`history-${name}`, text.replace(/(?<="data": ")[^"]+/g, scrubbed));
 }
 
+/** For a workflow that has continued as new once. */
+async function bothHistories(workflowId, firstName, lastName) {
+  const executions = JSON.parse(await temporal('workflow', 'list', '-q', `WorkflowId = '${workflowId}'`, '-o', 'json'));
+  const first = executions.find(({ status }) => status.endsWith('CONTINUED_AS_NEW'));
+  expect(executions).toHaveLength(2);
+  await history(firstName, workflowId, '-r', first.execution.runId);
+  await history(lastName, workflowId);
+}
+
 /** Saves the repository, the agent and the run's folder. Paths become `/OUT` and `/RALPH_HOME`. */
 function storedRun(name, r, key) {
   const portable = (path) => {
@@ -97,6 +106,26 @@ describe.runIf(release)('recording', () => {
     expect(built.state).toBe('done');
   });
 
+  test("a person's decisions, as an Update and as a signal", async () => {
+    const r = repo({ 'PLAN.md': plan(2) });
+    const { workflowId } = await r.run({ implement: 'work', review: 'echo no verdict' }, '--max-failures', '1');
+    await temporal('workflow', 'update', 'execute', '-w', workflowId, '--name', 'skip', '--input', '"T2"');
+    await temporal('workflow', 'signal', '-w', workflowId, '--name', 'accept', '--input', '"T1"');
+    await until(() => !workerPid(workflowId));
+    expect((await r.json('status', workflowId)).state).toBe('done');
+    await history('decided', workflowId);
+  });
+
+  test('a build that hands a loop over to its next execution', { timeout: 600_000 }, async () => {
+    const names = Array.from({ length: 90 }, (_, index) => `c${index}`);
+    const component = (name) => `  - { name: ${name}, task: Build., validation: test -f work/${name} }\n`;
+    const r = repo({ 'c.yml': `components:\n${names.map(component).join('')}` });
+    const agent = r.agent('case $RALPH_COMPONENT in c0) hold first;; c89) touch "$OUT/go-first";; esac; work');
+    const { workflowId, state } = await r.json('compose', 'c.yml', '--agent-cmd', agent, '--review', 'off');
+    expect(state).toBe('done');
+    await bothHistories(workflowId, 'handing-over', 'taking-over');
+  });
+
   test('a stopped run', async () => {
     const r = repo({ 'PLAN.md': plan(2) });
     const { workflowId } = await r.run(
@@ -114,13 +143,7 @@ describe.runIf(release)('recording', () => {
   test('a run that continues as new', async () => {
     const r = repo({ 'PLAN.md': plan(50) });
     const { workflowId } = await r.run('work', '--review', 'off', '--max-iterations', '0');
-    const executions = JSON.parse(
-      await temporal('workflow', 'list', '-q', `WorkflowId = '${workflowId}'`, '-o', 'json'),
-    );
-    const first = executions.find(({ status }) => status.endsWith('CONTINUED_AS_NEW'));
-    expect(executions).toHaveLength(2);
-    await history('continuing', workflowId, '-r', first.execution.runId);
-    await history('continued', workflowId);
+    await bothHistories(workflowId, 'continuing', 'continued');
   });
 
   test('a run that a long-lived worker claims', async () => {
