@@ -1,49 +1,63 @@
 // Measures the commands that a person waits for, and what a long run costs in time, memory and disk. Linux only.
-// Usage: node bench/speed.mjs [iterations of the long run]
+// Usage: node bench/speed.mjs [commands] [long]
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { Bed, isAlive, kill, machine, median, plan, printTable, residentMiB, succeed, until } from './bed.mjs';
+import { Bed, isAlive, kill, machine, median, plan, printTable, residentMiB, succeed, until, wanted } from './bed.mjs';
 import { timeToOpen, timeToShow } from './dashboard.mjs';
 import { AGENT, flags, gapsOf } from './loops.mjs';
 
-const LONG = Number(process.argv[2] ?? 1000);
+const LONG = 1000;
 const REPEATS = 5;
 const WINDOW = 20;
 
 const bed = new Bed();
+const s = (ms) => `${(ms / 1000).toFixed(2)} s`;
 const repeat = async (measure) => {
   const values = [];
   for (let index = 0; index < REPEATS; index++) values.push(await measure());
   return median(values);
 };
 
-/** Files come and go while it counts, and `du` fails for those. */
-const diskMiB = (folder) =>
-  Number.parseInt(execFileSync('sh', ['-c', 'du -sk "$0" 2>/dev/null; true', folder]), 10) / 1024;
+const DISK = ["The server's database", 'The rest of `RALPH_HOME`', '`.git`', 'Logs', 'Records and work'];
+
+/** `du` counts a file for the first folder that holds it. Files come and go while it counts, and it fails for those. */
+function diskMiB(repo) {
+  const folders = [join(bed.home, 'server'), bed.home, join(repo.dir, '.git'), join(repo.dir, 'iterations'), repo.dir];
+  const lines = execFileSync('sh', ['-c', 'du -sk "$@" 2>/dev/null; true', 'sh', ...folders], { encoding: 'utf8' });
+  return folders.map(
+    (folder) => Number.parseInt(lines.split('\n').find((line) => line.endsWith(`\t${folder}`)) ?? '0', 10) / 1024,
+  );
+}
 
 async function longRun() {
   const repo = bed.repo({ 'PLAN.md': plan(LONG) });
-  const folders = [bed.home, join(repo.dir, '.git'), repo.dir];
-  const empty = folders.map(diskMiB);
-  const grown = () => folders.map((folder, index) => diskMiB(folder) - empty[index]);
+  const empty = diskMiB(repo);
+  const grown = () => diskMiB(repo).map((mib, index) => mib - empty[index]);
   const running = repo.ralph('run', '--json', ...flags(AGENT, { reviews: true }));
   const memory = [];
-  let halfway = null;
+  const disk = [];
   const sampler = setInterval(() => {
     const iteration = repo.noted('starts').length;
     memory.push({ iteration, mib: residentMiB(bed.workerPids()[0]) });
-    if (iteration >= LONG / 2) halfway ??= grown();
+    // Commits are packed at every 50th iteration.
+    if (iteration > ((disk.length + 1) * LONG) / 4 + 2) disk.push(grown());
   }, 500);
   const { stdout } = await succeed(running).finally(() => clearInterval(sampler));
-  const mib = (from, to) =>
-    median(memory.filter(({ iteration }) => iteration >= from && iteration < to).map((sample) => sample.mib));
+  disk.push(grown());
   const gaps = gapsOf(repo);
-  return {
-    key: JSON.parse(stdout).workflowId,
-    time: [median(gaps.slice(0, WINDOW)), median(gaps.slice(-WINDOW))],
-    memory: [mib(1, WINDOW), mib(LONG - WINDOW, LONG)],
-    disk: [halfway, grown()],
-  };
+  const opens = await timeToOpen(bed, JSON.parse(stdout).workflowId, LONG);
+  const row = (last, sizes) => [
+    String(last),
+    `${median(gaps.slice(last - WINDOW, last))} ms`,
+    `${Math.round(median(memory.filter(({ iteration }) => iteration > last - WINDOW && iteration < last).map(({ mib }) => mib)))} MiB`,
+    ...DISK.map((_, index) => (sizes ? `${Math.round(sizes[index])} MiB` : '')),
+  ];
+  printTable([
+    ['Iteration', 'Time', "The worker's memory", ...DISK],
+    row(WINDOW),
+    ...disk.map((sizes, index) => row(((index + 1) * LONG) / 4, sizes)),
+  ]);
+  console.log(`\nThat run opens in the dashboard in ${s(opens)}.`);
 }
 
 async function watchedRun() {
@@ -87,19 +101,12 @@ async function toWorkGoingOn() {
   return Number(repo.noted('starts')[1]) - started;
 }
 
-try {
-  await succeed(bed.ralph('server', 'start'));
+async function commands() {
   const { repo, delays } = await watchedRun();
   const [cold, warm] = [await repeat(() => toFirstCall(true)), await repeat(() => toFirstCall(false))];
   const quick = (...args) => repeat(async () => (await succeed(repo.ralph(...args))).ms);
   const [help, tasks, status] = [await quick('--help'), await quick('tasks'), await quick('status', 'watched')];
   const [gone, resumed] = [await repeat(toAgentGone), await repeat(toWorkGoingOn)];
-  const long = await longRun();
-  const s = (ms) => `${(ms / 1000).toFixed(2)} s`;
-  const ratio = ([early, late], unit) =>
-    `${(late / early).toFixed(2)}× (${Math.round(early)} → ${Math.round(late)} ${unit})`;
-  const disk = (pick) => long.disk.map((sizes) => `${Math.round(pick(sizes))} MiB`).join(', ');
-  console.log(`${machine}\n`);
   printTable([
     ['Measure', 'Measured', 'Goal'],
     ['Command to first agent call, server cold / warm', `${s(cold)} / ${s(warm)}`, '3 s / 1.5 s'],
@@ -107,13 +114,14 @@ try {
     ['`stop --now` to agent gone', s(gone), '1 s'],
     ['`resume` after `kill -9` of worker and server, to the next agent call', s(resumed), '5 s'],
     ['An event to the dashboard: median, longest', delays.map(s).join(', '), '1 s'],
-    [`A run of ${LONG} iterations opens in the dashboard`, s(await timeToOpen(bed, long.key, LONG)), '2 s'],
-    [`Iteration ${LONG} against iteration 10`, ratio(long.time, 'ms'), '1.1×'],
-    ["The worker's memory, likewise", ratio(long.memory, 'MiB'), '1.1×'],
-    ['Disk halfway and at the end: `RALPH_HOME`', disk(([home]) => home), 'linear'],
-    ['`.git`', disk(([, git]) => git), 'linear'],
-    ['Logs, records and work', disk(([, git, all]) => all - git), 'linear'],
   ]);
+}
+
+try {
+  await succeed(bed.ralph('server', 'start'));
+  console.log(`${machine}\n`);
+  if (wanted('commands')) await commands();
+  if (wanted('long')) await longRun();
 } finally {
   await bed.close();
 }
