@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { filesUnder, readText, sizeOf } from '../disk/files.ts';
-import { endProcesses, markers } from './end.ts';
+import { endProcesses, hasProcesses, markers } from './end.ts';
 import { commandLineOf, HAS_PROC, sendSignal } from './identity.ts';
 import { noteAlive } from './timeline.ts';
 
@@ -80,7 +80,7 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
   let savedMs = awakeMs;
   let tick = performance.now();
   let wasSeenAlive = own !== null;
-  while (!cause && exitCode() === null && (own?.running() || holderOf(directory) !== null)) {
+  while (!cause && exitCode() === null && (own?.running() || isHeld(directory))) {
     wasSeenAlive = true;
     noteAlive(directory);
     await (own?.running() ? own.pause(POLL_MS) : new Promise((resolve) => setTimeout(resolve, POLL_MS)));
@@ -90,7 +90,7 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
       savedMs = awakeMs;
       writeFileSync(file('awake'), String(awakeMs));
     }
-    if (exitCode() !== null || !wasLaunched(directory)) continue;
+    if (exitCode() !== null || claimedBy(directory) === null) continue;
     const flooded = sizeOf(file('stdout')) + sizeOf(file('stderr')) > MAX_OUTPUT_BYTES;
     cause = flooded ? 'flood' : ((await watch.poll(awakeMs)) ?? (awakeMs >= watch.timeoutMs ? 'timeout' : null));
     if (exitCode() !== null) cause = null;
@@ -101,7 +101,7 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
 
   // The pid of a process that ended while no worker watched may have been reused, so only a live holder's group is
   // signalled.
-  const group = own ? Number(readText(file('pid'))) : holderOf(directory);
+  const group = own ? claimedBy(directory) : holderOf(directory);
   await endProcesses(directory, group, cause ? GRACE_MS[cause] : 200, awakeMs < 2000);
   if (wasSeenAlive) noteAlive(directory);
   const code = exitCode();
@@ -111,8 +111,17 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
   return { end, exitCode: code, durationMs: Math.round(endedAt - modified('pid')) };
 }
 
+/** The `pid` file is empty for a moment while a holder claims the folder, and for good if the disk was full. */
+function claimedBy(directory: string): number | null {
+  return Number(readText(join(directory, 'pid'))) || null;
+}
+
+function isHeld(directory: string): boolean {
+  return claimedBy(directory) === null ? hasProcesses(directory) : holderOf(directory) !== null;
+}
+
 function holderOf(directory: string): number | null {
-  const pid = Number(readText(join(directory, 'pid')));
+  const pid = claimedBy(directory);
   if (!pid || !sendSignal(pid, 0)) return null;
   // `ps` mangles other than ASCII, so without /proc the holder is known by its name alone.
   return commandLineOf(pid).includes(HAS_PROC ? directory : 'ralph-holder') ? pid : null;

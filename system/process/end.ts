@@ -27,8 +27,10 @@ export async function endProcesses(
   isYoung = false,
 ): Promise<void> {
   const found = new Set<number>();
+  // Groups 0 and 1 hold the system's own processes.
+  const ours = group !== null && group > 1 ? group : null;
   const targets = (): number[] =>
-    HAS_PROC ? descendants(directory, group, isYoung) : descendantsByPs(directory, group, found);
+    HAS_PROC ? descendants(directory, ours, isYoung) : descendantsByPs(directory, ours, found);
   let left = targets();
   for (const pid of left) sendSignal(pid, 'SIGTERM');
   const deadline = performance.now() + graceMs;
@@ -39,6 +41,11 @@ export async function endProcesses(
     }
     await sleep(10);
   }
+}
+
+/** Whether a process that was started for this folder still lives. */
+export function hasProcesses(directory: string): boolean {
+  return (HAS_PROC ? descendants(directory, null, false) : descendantsByPs(directory, null, new Set())).length > 0;
 }
 
 function descendants(directory: string, group: number | null, isYoung: boolean): number[] {

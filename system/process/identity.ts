@@ -50,8 +50,12 @@ export function ps(args: string[], env: NodeJS.ProcessEnv = NEUTRAL): string {
   return spawnSync('ps', [...args, '-ww'], options).stdout ?? '';
 }
 
-/** Gives false if there was nothing to signal. A negative id is a process group. */
+/**
+ * Gives false if there was nothing to signal. A negative id is a process group. 0, 1 and -1 are never a process that
+ * the engine started: they mean its own group, the machine's init process, and every process.
+ */
 export function sendSignal(pid: number, name: NodeJS.Signals | 0): boolean {
+  if (Math.abs(pid) <= 1) return false;
   try {
     return process.kill(pid, name);
   } catch {
