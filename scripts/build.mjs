@@ -37,7 +37,7 @@ const { metafile } = await build({
   ...shared,
   entryPoints: {
     ralph: 'client/cli/main.ts',
-    index: 'client/index.ts',
+    index: 'client/library/index.ts',
     worker: 'worker/main.ts',
     keeper: 'worker/server-keeper.ts',
     courier: 'worker/courier.ts',

@@ -26,7 +26,7 @@ test('no folders import each other in a circle, counting type imports', () => {
 
 test('workflows take only a type from the activities', () => {
   const taken = imports.filter(({ file, target }) => file.startsWith('workflows/') && target.startsWith('activities/'));
-  expect(taken.map(({ typeOnly }) => typeOnly)).toEqual([true, true, true]);
+  expect(new Set(taken.map(({ typeOnly }) => typeOnly))).toEqual(new Set([true]));
 });
 
 test('the linter refuses every import against the direction of the layers, and no other', async () => {

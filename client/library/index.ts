@@ -1,0 +1,21 @@
+// The library. The command line is a thin skin over these functions.
+
+export type { Attention, AttentionKind } from '../../core/attention.ts';
+export { UsageError } from '../../core/errors.ts';
+export type { LedgerEntry, RunEvent } from '../../core/events.ts';
+export { EXIT_CODES } from '../../core/exit-codes.ts';
+export type { Message, SignalName } from '../../core/inbox.ts';
+export type { RemoteInput } from '../../core/input.ts';
+export type { ComponentSummary, RunState, RunStatus } from '../../core/status.ts';
+export type { TaskStatus, TaskSummary } from '../../core/task.ts';
+export type { RunView } from '../../core/view.ts';
+export { type Dashboard, dashboard } from '../dashboard/server.ts';
+export { accept, type DecisionResult, skip } from '../decide.ts';
+export { type Resumed, type ResumeOptions, resume, resumeAll } from '../resume.ts';
+export type { RunRef } from '../runs.ts';
+export { restore, type SavedEntry, saved } from '../saved.ts';
+export { signal } from '../signal.ts';
+export { type StartOptions, start, submit } from '../start.ts';
+export { type DetailedStatus, list, status } from '../status.ts';
+export { type PlanReading, readTasks, type TaskSource, tasks } from '../tasks.ts';
+export { result, type Update, type WatchOptions, watch } from '../watch.ts';
