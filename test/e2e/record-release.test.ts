@@ -10,8 +10,12 @@ import { plan, ROOT, until, world } from '../support/world.ts';
 // It adds the recordings that are missing, and never replaces one.
 const release = process.env.RECORD_RELEASE;
 const { repo, cli, temporal, root, home, workerPid, reboot } = world();
-/** A path keeps its depth, which decides how many workers a run asks to claim it. */
-const anonymous = (text) => text.replaceAll(root, root.replace(/[^/]+/g, 'ROOT')).replaceAll(hostname(), 'host');
+/**
+ * A path keeps its depth, which decides how many workers a run asks to claim it. The host's name must stand alone,
+ * since a short one also turns up by chance inside base64.
+ */
+const hostName = new RegExp(`(?<![A-Za-z0-9+/])${hostname()}(?![A-Za-z0-9+/=])`, 'g');
+const anonymous = (text) => text.replaceAll(root, root.replace(/[^/]+/g, 'ROOT')).replace(hostName, 'host');
 
 function save(name, text) {
   const folder = join(ROOT, 'test', 'recorded', release);
