@@ -89,6 +89,8 @@ export const attemptSchema = z.object({
     .object({
       text: z.string(),
       promised: z.boolean(),
+      /** It wrote an escalation to the STOP file. */
+      asksForPerson: z.boolean().optional(),
       review: reviewSchema.nullable(),
       lesson: z.string().nullable(),
       subject: z.string().nullable(),

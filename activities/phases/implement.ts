@@ -8,6 +8,7 @@ import { flagsToAllow, permissionsOf } from '../../project/permissions.ts';
 import { implementPrompt } from '../../project/prompts/views.ts';
 import { HALT_FILE } from '../../store/home.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
+import { stopFileEscalates } from '../records/stop-file.ts';
 import { callForPhase } from './agent-work.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
 import { isOverruled } from './decided.ts';
@@ -51,6 +52,7 @@ export async function implement(
   attempt.said = {
     text: lastChars(plainText(message.slice(-4000)).trim(), 2000),
     promised: answered && completionPromise !== undefined && makesPromise(message, completionPromise),
+    asksForPerson: stopFileEscalates(run),
     review: readReview(message),
     lesson: readLesson(message),
     subject: readSubject(message),

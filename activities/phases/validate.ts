@@ -169,6 +169,8 @@ function problemWith(
     if (options.review !== 'agent') return explainRefusals([`it ${what}`]);
     findings.testChanges.push({ change: null, what });
   }
+  if (said?.asksForPerson && !attempt.checkIsOwn && !task.judge && attempt.acceptedBy === undefined)
+    return 'The attempt asked for a person, and no check of its own shows that the task is finished, so it stays open.';
   if (!findings.worked && !mayBeUnchanged(context, attempt)) {
     return `The attempt changed nothing, so saying that the task is finished was refused: ${findings.checks.length > 0 ? 'checks that were green anyway prove nothing about it' : 'there is no work to verify'}. Do the task.`;
   }

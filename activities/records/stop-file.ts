@@ -32,6 +32,14 @@ export async function takeStopFile(step: Step, moment: string): Promise<StopRequ
   return requests.find((request) => 'ending' in request) ?? requests[0] ?? null;
 }
 
+/** Whether the STOP file holds an escalation. The file stays as it is. */
+export function stopFileEscalates({ files }: Run): boolean {
+  return files.stop
+    .filter(isFile)
+    .map(read)
+    .some((request) => 'ending' in request && request.ending.state === 'escalated');
+}
+
 /** After an escalation the file says why. After any other ending it is gone, so that it stops no later run. */
 export function settleStopFile({ files, definition }: Run, { state, reason }: Ending): void {
   // The user's own STOP file is for the whole build, and is the build's to remove.
