@@ -30,9 +30,10 @@ export interface LedgerEntry {
 }
 
 /**
- * Marks a warning that is treated apart. `iteration-cap` and `red-suite` are dropped once the run is done. `saved-copy`
- * names a copy, `accepted-change` a guarded change that the reviewer let stand, `flake` a test that failed once, and
- * `dependency` one that a task added. The closing summary lists those by themselves.
+ * Marks a warning that is treated apart. `iteration-cap` is dropped once the run is resumed or done, and `red-suite`
+ * once the suite is green or the run is done. `saved-copy` names a copy, `accepted-change` a guarded change that the
+ * reviewer let stand, `flake` a test that failed once, and `dependency` one that a task added. The closing summary
+ * lists those by themselves.
  */
 export const WARNING_KINDS = [
   'iteration-cap',

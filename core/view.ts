@@ -73,6 +73,7 @@ function applyToRun(view: RunView, event: RunEvent): void {
     case 'started':
       view.startedAt = event.at;
       view.handoff = [];
+      if (event.resumed) view.warnings = view.warnings.filter(({ kind }) => kind !== 'iteration-cap');
       Object.assign(status, { state: 'running', reason: '' });
       break;
     case 'iteration':

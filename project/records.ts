@@ -48,7 +48,9 @@ export function inheritMemories({ memories }: RunFiles, inTree: readonly string[
 
 /** Whether some output names one of the engine's records or logs. */
 export function namesOwnFile(output: string, files: RunFiles): boolean {
-  const names = [...OWN_RECORDS.map((record) => basename(files[record])), `${basename(files.logs)}/`];
+  // The logs' folder is named after the run, and so is the folder that holds its worktree.
+  const logs = `${basename(dirname(files.logs))}/${basename(files.logs)}/`;
+  const names = [...OWN_RECORDS.map((record) => basename(files[record])), logs];
   return !files.areLocal && names.some((name) => output.includes(name));
 }
 

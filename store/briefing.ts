@@ -66,7 +66,7 @@ export function briefingOf(run: Run, situation: Situation): Briefing {
     ...of('note', describeNotes(run, [facts, ...loops.map((loop) => loop.facts)])),
     ...warnings.flatMap(({ kind, text }): Attention[] =>
       kind === 'iteration-cap' || kind === 'red-suite'
-        ? of('warning', isDone ? [] : [text])
+        ? of('warning', isDone || (kind === 'red-suite' && facts.suite.green) ? [] : [text])
         : [{ kind: kind ?? 'warning', text }],
     ),
   ];

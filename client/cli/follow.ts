@@ -26,6 +26,8 @@ const CHANGES_TASKS: readonly RunEvent['type'][] = ['iteration', 'recorded', 'de
 export interface FollowFlags {
   json?: boolean;
   detach?: boolean;
+  /** The warnings from before the first start have been shown then, and are not repeated. */
+  isResumed?: boolean;
 }
 
 /**
@@ -34,7 +36,7 @@ export interface FollowFlags {
  */
 export async function follow(
   begin: (say: (text: string) => void) => Promise<RunRef>,
-  { json, detach }: FollowFlags,
+  { json, detach, isResumed }: FollowFlags,
 ): Promise<number> {
   const since = Date.now();
   const display = new Display(json ? process.stderr : process.stdout);
@@ -91,7 +93,7 @@ export async function follow(
       display.live = Object.assign(live, { view });
       areTasksStale ||= CHANGES_TASKS.includes(event.type);
       if (view.total === 0) Object.assign(view, countDone(first.tasks));
-      const isNew = event.at >= since || (event.type === 'warning' && !started);
+      const isNew = event.at >= since || (event.type === 'warning' && !started && !isResumed);
       started ||= event.type === 'started';
       const described = isNew && event.type !== 'ended' ? describeEvent(event) : null;
       if (described) display.printLine(described.text, described.tone);

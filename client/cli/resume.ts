@@ -14,7 +14,7 @@ export function resume(
   if (all) return resumeEvery(name, flags);
   const run = name ?? runHere('resumable');
   const asker = canAsk() && !flags.json && !flags.detach ? identify(process.pid) : null;
-  return follow(() => resumeRun(run, flags, asker), flags);
+  return follow(() => resumeRun(run, flags, asker), { ...flags, isResumed: true });
 }
 
 async function resumeEvery(

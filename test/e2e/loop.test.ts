@@ -231,6 +231,32 @@ describe.concurrent('review', () => {
     expect((await reviewed.run('true')).state).toBe('done');
     expect(reviewed.calls('review')[0].prompt).toContain('already');
   });
+
+  test.each([
+    ['nothing', 'true', 'agent'],
+    ['half of the work', 'touch half', 'off'],
+  ])('an agent that did %s and asks for a person closes no task without a check', async (_, change, review) => {
+    const r = repo({ 'PLAN.md': '- [ ] Keep Chinese titles\n' });
+    const script = `if [ $nth = 1 ]; then ${change}; echo 'ESCALATE: Which script?' > STOP; else work; fi`;
+    const asked = await r.run(script, '--test-cmd', 'test -f PLAN.md', '--review', review);
+    expect(asked).toMatchObject({ state: 'escalated', reason: 'Which script?', tasks: [{ status: 'in_progress' }] });
+    expect([asked.commands[0], r.calls('review')]).toEqual([expect.stringContaining('--note'), []]);
+    expect(await r.json('resume', '--note', 'Pinyin.')).toMatchObject({ state: 'done', iterations: 2 });
+    expect(r.has('half')).toBe(change !== 'true');
+  });
+
+  test("a green check of the task's own closes it, though the agent asks for a person", async () => {
+    const r = repo({ 'PLAN.md': plan(2) });
+    const asked = await r.run("work; echo 'ESCALATE: T2 needs a key' > STOP");
+    expect(asked).toMatchObject({ state: 'escalated', tasks: [{ status: 'done' }, { status: 'pending' }] });
+  });
+
+  test("a red check that prints its worktree's path is not blamed on the engine's files", async () => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    const result = await r.run('work', '--worktree', '--test-cmd', 'echo "at $PWD/a.js"; test -f work/T1');
+    expect([result.state, result.log]).toEqual(['done', expect.not.stringContaining('own files')]);
+    expect(r.git('show', `ralph/${result.workflowId}:PROGRESS.md`)).toContain('T1');
+  });
 });
 
 describe.concurrent('caps', () => {
@@ -241,6 +267,19 @@ describe.concurrent('caps', () => {
     expect(result.log).toMatch(/3 open tasks, but the cap is 2[\s\S]*T3 Make part 3: not reached/);
     expect(await r.json('resume')).toMatchObject({ code: 4, iterations: 2 });
     expect(await r.json('resume', '--max-iterations', '3')).toMatchObject({ code: 0, iterations: 3 });
+  });
+
+  test('a warning is dropped once the cap is raised, or the suite is green', async () => {
+    const r = repo({ 'PLAN.md': plan(3) });
+    const warnings = ({ attention }) => attention.flatMap(({ kind, text }) => (kind === 'warning' ? text : []));
+    const first = await r.run('work', '--max-iterations', '1', '--review', 'off', '--test-cmd', 'test -f work/T2');
+    expect(warnings(first)).toEqual([
+      expect.stringContaining('the cap is 1'),
+      expect.stringContaining('is red before'),
+    ]);
+    const second = await r.json('resume', '--max-iterations', '2');
+    expect([second.state, warnings(second)]).toEqual(['exhausted', []]);
+    expect(second.log).not.toContain('the cap is 1');
   });
 
   test('no call starts past the total cost, and the call that crossed it is not repeated', async () => {
