@@ -21,7 +21,7 @@ import { displayPath, realPath } from '../system/disk/paths.ts';
 import { MAX_FILE_BYTES, readUserText } from '../system/disk/user-text.ts';
 import { findRepo, Repo, type RepoInfo } from '../system/git/repo.ts';
 import { clusterAddress } from '../system/temporal-profile.ts';
-import { commandsOf, nothingCanCheck } from './commands.ts';
+import { commandsOf, nothingCanCheck, surveyOf } from './commands.ts';
 import { readBuild, splitPlan } from './compose-file.ts';
 import { resolveOptions } from './config.ts';
 import { ignoredFilesNeeded } from './install.ts';
@@ -33,6 +33,7 @@ import { draftReview } from './review.ts';
 import { readScenarios } from './scenarios.ts';
 import { conventionOf } from './survey/convention.ts';
 import { Folder } from './survey/folder.ts';
+import { unreadableManifests } from './survey/syntax.ts';
 import { taskFromTemplate } from './templates.ts';
 
 /** Marks the plan that `ralph init` writes, which `ralph plan` may replace. */
@@ -126,6 +127,7 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
     plan || job.tracker
       ? notesOn({ definition, plan, tasks, leftOut }, nothingCanCheck(definition, tasks, commands))
       : [];
+  notes.unshift(...unreadableManifests(surveyOf(definition)).map((text) => ({ text })));
   const lacking = repo !== shadow && (options.worktree || job.build) ? await ignoredFilesNeeded(definition) : [];
   if (lacking.length > 0) {
     const flags = lacking

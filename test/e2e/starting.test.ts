@@ -37,6 +37,17 @@ describe.concurrent('getting started', () => {
     expect([code, checks.filter(({ ok }) => !ok).map(({ part }) => part)]).toEqual([1, ['plan', 'workspace', 'agent']]);
   });
 
+  test('a package.json that is not JSON is named with its line, and one as Windows saves it is read', async () => {
+    const r = repo({ 'PLAN.md': plan(1), 'web/package.json': '{\n  "scripts": {\n    "test": "true",\n  }\n}\n' });
+    const said = async (...args) => (await r.ralph(...args, '--agent-cmd', 'true')).all;
+    for (const args of [['run', '--dry-run'], ['doctor']])
+      expect(await said(...args)).toContain('web/package.json:4: this is not valid JSON');
+    r.write({ 'web/package.json': '\uFEFF{\r\n  "scripts": { "test": "true" }\r\n}\r\n' });
+    r.commit();
+    expect(await said('run', '--dry-run')).not.toContain('not valid JSON');
+    expect((await r.json('run', '--dry-run')).testCmd).toBe('(cd web && npm test)');
+  });
+
   test('clean removes the logs and refs of finished runs, and keeps what can be resumed', async () => {
     const r = repo({ 'PLAN.md': plan(2) });
     const unfinished = await r.run('work', '--worktree', '--max-iterations', '1');
