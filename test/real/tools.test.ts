@@ -61,7 +61,7 @@ describe.concurrent('the real tool', () => {
       '.taskmaster/config.json': '{"global": {"anonymousTelemetry": false}}',
     });
     await finish(r);
-    const listed = await toolIn(r, 'task-master')('list', '--format', 'json');
+    const listed = await toolIn(r, 'task-master')('list', '--with-subtasks', '--format', 'json');
     const { tasks } = JSON.parse(listed.slice(listed.indexOf('{'), listed.lastIndexOf('}') + 1));
     expect(tasks.flatMap(({ status, subtasks }) => [status, ...subtasks.map((one) => one.status)])).toEqual(
       Array(4).fill('done'),

@@ -112,7 +112,7 @@ function backlogTask(number, title, status, dependencies, box) {
 
 function masterTask(id, title, status, dependencies, subtasks) {
   const prose = '"description": "Short.", "details": "Prices are in cents.", "testStrategy": "Try `false`"';
-  return `{ "id": ${id}, "title": "${title}", ${prose}, "status": "${status}", "dependencies": [${dependencies}], "subtasks": [${subtasks}] }`;
+  return `{ "id": ${id}, "title": "${title}", ${prose}, "status": "${status}", "priority": "medium", "dependencies": [${dependencies}], "subtasks": [${subtasks}] }`;
 }
 
 export const FORMAT_NAMES = Object.keys(FORMS);
