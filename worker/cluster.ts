@@ -28,6 +28,8 @@ export interface Cluster {
 /** Temporal Cloud bills each heartbeat that reaches it. */
 const CLOUD = /\.(tmprl\.cloud|temporal\.io)(:\d+)?$/i;
 const CLOUD_HEARTBEAT_MS = 30_000;
+/** Each heartbeat is a write to the server's database. At the usual rate, those of 200 runs leave it no time for their work. */
+const MANY_RUNS_HEARTBEAT_MS = 10_000;
 
 /** The external cluster that the environment names, by the Temporal CLI's variables or profiles. Null if it names none. */
 export function externalCluster(given: NodeJS.ProcessEnv = process.env): Cluster | null {
@@ -63,13 +65,19 @@ export function externalCluster(given: NodeJS.ProcessEnv = process.env): Cluster
   return {
     embedded: false,
     namespace: env.TEMPORAL_NAMESPACE || 'default',
-    heartbeatMs: heartbeatOf(env.TEMPORAL_ADDRESS, env.RALPH_HEARTBEAT),
+    heartbeatMs: heartbeatOf(env.RALPH_HEARTBEAT, CLOUD.test(env.TEMPORAL_ADDRESS) ? CLOUD_HEARTBEAT_MS : HEARTBEAT_MS),
     connection: { address: env.TEMPORAL_ADDRESS, apiKey, tls, metadata: headersIn(env) },
   };
 }
 
-function heartbeatOf(address: string, given: string | undefined): number {
-  if (!given) return CLOUD.test(address) ? CLOUD_HEARTBEAT_MS : HEARTBEAT_MS;
+/** The cluster as a long-lived worker uses it. */
+export function forManyRuns(cluster: Cluster): Cluster {
+  const usual = Math.max(cluster.heartbeatMs, MANY_RUNS_HEARTBEAT_MS);
+  return { ...cluster, heartbeatMs: heartbeatOf(process.env.RALPH_HEARTBEAT, usual) };
+}
+
+function heartbeatOf(given: string | undefined, usual: number): number {
+  if (!given) return usual;
   const ms = parseDuration(given);
   if (ms !== null && ms >= HEARTBEAT_MS && ms <= 3_600_000) return ms;
   throw new UsageError(`RALPH_HEARTBEAT is "${given}": expected a duration from ${HEARTBEAT_MS}ms to 1h, such as 30s.`);

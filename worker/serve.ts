@@ -16,7 +16,7 @@ import { realPath } from '../system/disk/paths.ts';
 import { identify, isRunning } from '../system/process/identity.ts';
 import { clusterAddress } from '../system/temporal-profile.ts';
 import { closeWithWorkflow } from './closing.ts';
-import { clusterAt } from './cluster.ts';
+import { clusterAt, forManyRuns } from './cluster.ts';
 import { readWorker, registerWorker, unregisterWorker } from './registry.ts';
 import { agentSlots } from './slots.ts';
 import { connectTemporal, createWorker, installRuntime, prepareNamespace } from './temporal.ts';
@@ -50,7 +50,7 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
     throw new UsageError(`A worker already serves ${directories.join(', ')}.`);
   installRuntime();
   const address = clusterAddress();
-  const temporal = await connectTemporal(await clusterAt(home, address));
+  const temporal = await connectTemporal(forManyRuns(await clusterAt(home, address)));
   registerWorker(home, { process: identify(process.pid), queue, run: null, embedded: temporal.cluster.embedded });
   let known = await prepareNamespace(temporal);
   const startedAt = Date.now();

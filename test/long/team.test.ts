@@ -160,6 +160,18 @@ describe.concurrent('a team', () => {
     expect(r.ledger().map(({ outcome }) => outcome)).toEqual(['failed', 'answered', 'answered']);
   });
 
+  test('a long-lived worker sends few heartbeats, and its agent still ends at a stop', async () => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    await startWorker('sparing', [r.dir], ['--agent-cmd', r.agent('hold working')], r.env);
+    const { workflowId } = await library(`return ralph.submit(${JSON.stringify({ workdir: r.dir })});`);
+    await r.reached('working');
+    const { pendingActivities } = JSON.parse(await temporal('workflow', 'describe', '-w', workflowId, '-o', 'json'));
+    expect(pendingActivities).toMatchObject([{ activityOptions: { heartbeatTimeout: '30s' } }]);
+    const stop = `const run = { workflowId: '${workflowId}' }; await ralph.signal(run, 'stop', { now: true });`;
+    expect(await library(`${stop} return (await ralph.result(run)).state;`)).toBe('stopped');
+    expect(r.calls().map(({ pid }) => isAlive(pid))).toEqual([false]);
+  });
+
   test('priority decides who gets the free slot, and SIGTERM drains', async () => {
     const [first, low, high] = [1, 2, 3].map(() => repo({ 'PLAN.md': plan(1) }));
     const serve = () =>
