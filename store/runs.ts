@@ -20,6 +20,9 @@ import { viewOf } from './view.ts';
 
 /** A run of this machine, as it is on disk. */
 export class StoredRun {
+  /** Kept, so that a plan which has not changed is not parsed for each status. */
+  private plan: PlanFile | null = null;
+
   constructor(
     readonly home: string,
     readonly definition: RunDefinition,
@@ -40,8 +43,9 @@ export class StoredRun {
     const { home, definition } = this;
     const { status, doing, handoff } = view;
     const facts = unlessDamaged(() => loadFacts(home, definition));
-    const plan = definition.files.plan ? new PlanFile(definition.files.plan) : null;
-    const run = { home, definition, plan };
+    const path = definition.files.plan;
+    if (this.plan?.path !== path) this.plan = path ? new PlanFile(path) : null;
+    const run = { home, definition, plan: this.plan };
     const isOver = status.state === 'done' && status.tasks.length > 0;
     const current = (!isOver && facts && tasksToShow(run, facts, status.components)) || null;
     // An ending holds the task list, in which a person may since have skipped a task.

@@ -24,6 +24,7 @@ import type { DetailedStatus } from '../status.ts';
 /** Of a check between iterations. The report has more. */
 const OUTPUT_SHOWN = 4000;
 const CHECK_GROUPS_SHOWN = 10;
+const GREEN_CHECKS_SHOWN = 20;
 
 export interface LiveParts {
   title?: string;
@@ -102,7 +103,11 @@ export function runParts(report: ReportData): LiveParts {
     figures: figuresPart(report),
     tasks: tasksPart(report, (task) => taskControls(task, status)),
     charts: chartsPart(report),
-    checks: otherChecksPart({ ...report, otherChecks: report.otherChecks.slice(-CHECK_GROUPS_SHOWN) }, OUTPUT_SHOWN),
+    checks: otherChecksPart(
+      { ...report, otherChecks: report.otherChecks.slice(-CHECK_GROUPS_SHOWN) },
+      OUTPUT_SHOWN,
+      GREEN_CHECKS_SHOWN,
+    ),
     handoff: handoffPart(report),
   };
   return {

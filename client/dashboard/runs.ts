@@ -35,9 +35,10 @@ export class Runs {
 
   /** What a page lacks that last had the version `since`. */
   live(run: StoredRun, since: string | null): LiveParts & { version: string } {
-    const { version, status } = this.statusOf(run);
+    const reader = this.readerOf(run);
+    const { version, status } = this.statusOf(reader.run);
     const output = outputPart(status, isActive(status.state) ? latestOutput(run, OUTPUT_LINES) : []);
-    const changed = version === since ? null : runParts(this.readerOf(run).read());
+    const changed = version === since ? null : runParts(reader.read());
     return { version, ...changed, parts: { ...changed?.parts, output } };
   }
 

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { describeEvent } from '../../core/event-text.ts';
 import { addCost, type RunEvent } from '../../core/events.ts';
 import type { GraphNode } from '../../core/graph.ts';
@@ -11,7 +11,7 @@ import type { EventReader } from '../../store/events.ts';
 import { iterationLogs } from '../../store/journal.ts';
 import type { StoredRun } from '../../store/runs.ts';
 import { viewBeforeEvents } from '../../store/view.ts';
-import { listDirectory, readTail, readText } from '../../system/disk/files.ts';
+import { readTail, readText } from '../../system/disk/files.ts';
 import { orNull } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { redact } from '../../system/secrets.ts';
@@ -131,8 +131,7 @@ export class ReportReader {
 }
 
 export function outputOf({ key, logs }: Check, room = MOST_PER_TEXT): string {
-  const log = listDirectory(logs).find((name) => key.endsWith(`/${name.replace(/\.log$/, '')}`));
-  return log ? lastChars(readTail(join(logs, log), room), room) : '';
+  return lastChars(readTail(join(logs, `${basename(key)}.log`), room), room);
 }
 
 /** How long each diff and output may be on a page that holds them all. */

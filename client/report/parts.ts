@@ -77,11 +77,13 @@ ${checks.map((check) => checkSection(check, !check.green, room))}
 <details><summary>Log</summary><pre tabindex="0">${lines.join('\n')}</pre></details>`;
 }
 
-export function otherChecksPart({ otherChecks }: ReportData, room?: number): Html {
-  const groups = otherChecks.map(
-    ({ heading, checks }) =>
-      html`<p class="quiet">${heading}</p>${checks.map((check) => checkSection(check, false, room))}`,
-  );
+/** Each group shows all of its red checks, and its last `mostGreen` green ones. */
+export function otherChecksPart({ otherChecks }: ReportData, room?: number, mostGreen = Infinity): Html {
+  const groups = otherChecks.map(({ heading, checks }) => {
+    const left = new Set(checks.filter(({ green }) => green).slice(0, -mostGreen));
+    const shown = checks.filter((check) => !left.has(check)).map((check) => checkSection(check, false, room));
+    return html`<p class="quiet">${heading}</p>${shown}${left.size > 0 && html`<p class="quiet">${left.size} more passed. <code>ralph report</code> shows them all.</p>`}`;
+  });
   return html`${groups.length > 0 && html`<h2>Checks between iterations</h2>${groups}`}`;
 }
 
