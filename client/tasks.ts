@@ -2,7 +2,7 @@ import { resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { type Task, type TaskSummary, toTaskSummary } from '../core/task.ts';
-import { type Plan, PlanFile, refuseDoubts } from '../plan/index.ts';
+import { type Plan, refuseDoubts } from '../plan/index.ts';
 import { openTracker, readTrackerNow, trackerChoiceOf } from '../plan/trackers/index.ts';
 import { resolveOptions } from '../project/config.ts';
 import { requirePlan, resolveGivenPaths } from '../project/locate.ts';
@@ -25,9 +25,7 @@ export type TaskSource = Pick<Options, 'workdir' | 'plan' | 'issues' | 'trustAut
 /** The plan as the engine reads it. */
 export function tasks(options: { workdir?: string; plan?: string } = {}): PlanReading {
   const directory = directoryOf(options);
-  const file = new PlanFile(
-    requirePlan(directory, resolveGivenPaths(options).plan ?? resolveOptions(directory, {}).plan),
-  );
+  const file = requirePlan(directory, resolveGivenPaths(options).plan ?? resolveOptions(directory, {}).plan);
   const { format, tasks: read, leftOut, warnings } = refuseDoubts(file.read(), file.path);
   return { plan: file.path, format, tasks: read.map(rowOf), leftOut, warnings };
 }

@@ -21,7 +21,7 @@ const NOT_PLANS = /^(PROGRESS|COSTS|MEMORIES|REVIEWS|README)\./i;
 const FEATURE = /\/(specs|changes)\/[^/]+\/tasks\.md$/i;
 
 interface Candidate {
-  path: string;
+  file: PlanFile;
   /** Null if it cannot be read. It is still offered, so that a person sees why. */
   plan: Plan | null;
 }
@@ -34,7 +34,7 @@ export function toolPlansIn(project: string): Candidate[] {
 }
 
 /** The plan that a folder stands for: a feature's, a tool's own folder, or a project. */
-export function planInFolder(folder: string, from: string): string {
+export function planInFolder(folder: string, from: string): PlanFile {
   const inside = listDirectory(folder).map((name) => join(folder, name));
   const isTaskList = (path: string): boolean =>
     /^(tasks\.(md|json|ya?ml)|(fix_|implementation_)plan\.md|prd\.json)$/i.test(basename(path));
@@ -54,12 +54,12 @@ export function planInFolder(folder: string, from: string): string {
 }
 
 /** The only plan with open tasks, or else the only plan. Several are listed, and none is guessed. */
-export function chooseAmong(candidates: readonly Candidate[], from: string): string | null {
+export function chooseAmong(candidates: readonly Candidate[], from: string): PlanFile | null {
   const open = candidates.filter(({ plan }) => !plan || plan.tasks.some(({ status }) => status !== 'done'));
   const [first, second] = open.length > 0 ? open : candidates;
-  if (!second) return first?.path ?? null;
+  if (!second) return first?.file ?? null;
   const shown = open.length > 0 ? open : candidates;
-  const rows = shown.slice(0, MOST_LISTED).map(({ path, plan }) => {
+  const rows = shown.slice(0, MOST_LISTED).map(({ file: { path }, plan }) => {
     const { done, total } = countDone(plan?.tasks ?? []);
     return `  --plan ${quote([displayPath(from, path)])}  (${plan ? `${plan.format}, ${done} of ${total} done` : 'cannot be read'})`;
   });
@@ -70,11 +70,12 @@ export function chooseAmong(candidates: readonly Candidate[], from: string): str
 function candidatesAmong(paths: readonly string[]): Candidate[] {
   const exists = (path: string): boolean => isFile(path) || (isDirectory(path) && filesOfPlan(path).length > 0);
   return distinct(paths.filter(exists).map(realPath)).flatMap((path): Candidate[] => {
+    const file = new PlanFile(path);
     try {
-      return [{ path, plan: new PlanFile(path).read() }];
+      return [{ file, plan: file.read() }];
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      return error instanceof NoTasksError ? [] : [{ path, plan: null }];
+      return error instanceof NoTasksError ? [] : [{ file, plan: null }];
     }
   });
 }

@@ -166,12 +166,13 @@ function jobOf(
   options: Options,
 ): { job: Job; planPath: string | null } {
   if (kind === 'compose') return { job: { ...NO_JOB }, planPath: null };
-  if (kind === 'review') return { job: { ...NO_JOB, planOnly: true }, planPath: findPlan(origin, options.plan) };
+  if (kind === 'review')
+    return { job: { ...NO_JOB, planOnly: true }, planPath: findPlan(origin, options.plan)?.path ?? null };
   if (kind === 'run' && !text) {
     const tracker = trackerChoiceOf(options);
     if (tracker) return { job: { ...NO_JOB, tracker }, planPath: null };
     const hasOnlyFindings = !findPlan(origin, options.plan) && isFile(join(origin, 'REVIEWS.md'));
-    return { job: { ...NO_JOB }, planPath: hasOnlyFindings ? null : requirePlan(origin, options.plan) };
+    return { job: { ...NO_JOB }, planPath: hasOnlyFindings ? null : requirePlan(origin, options.plan).path };
   }
   if (kind === 'run' && (options.testCmd || options.completionPromise)) {
     const title = oneLine(text.split('\n')[0] ?? '', 200);
@@ -196,7 +197,7 @@ function jobOf(
 
 /** A plan that the user has is never written over unasked. */
 function placeForNewPlan(kind: RunRequest['kind'], origin: string, key: string, options: Options): string {
-  const existing = findPlan(origin, options.plan);
+  const existing = findPlan(origin, options.plan)?.path ?? null;
   if (!existing) return join(origin, 'ralph', 'PLAN.md');
   const text = readUserText(existing);
   const isMarkdown = !isDataFile(existing) && !isDirectory(existing);

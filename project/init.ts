@@ -38,7 +38,7 @@ export function initialise(directory: string, task: string | null): Initialised 
   const rivals: Record<string, string | null> = {
     'ralph.yml': existing('ralph.yaml'),
     'ralph/SPEC.md': existing('SPEC.md'),
-    'ralph/PLAN.md': findPlan(directory, undefined) ?? toolPlansIn(directory)[0]?.path ?? null,
+    'ralph/PLAN.md': (findPlan(directory, undefined) ?? toolPlansIn(directory)[0]?.file)?.path ?? null,
     'ralph/PROMPT.md': existing('PROMPT.md'),
   };
   const files = Object.entries(views).map(([path, view]) => {

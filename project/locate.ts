@@ -4,7 +4,7 @@ import { UsageError } from '../core/errors.ts';
 import { distinct } from '../core/lists.ts';
 import type { Options, ParsedOptions } from '../core/options.ts';
 import { chooseAmong, type PlanCompany, planInFolder, toolPlansIn } from '../plan/find.ts';
-import { TASK_EXAMPLE } from '../plan/index.ts';
+import { PlanFile, TASK_EXAMPLE } from '../plan/index.ts';
 import type { RunFiles } from '../store/files.ts';
 import { filesUnder, isDirectory, isFile, listDirectory } from '../system/disk/files.ts';
 import { isInside, realPath } from '../system/disk/paths.ts';
@@ -41,16 +41,16 @@ export function resolveGivenPaths<T extends ParsedOptions>(given: T): T {
 }
 
 /** The plan that is named, or the first at one of `PLAN_PLACES`. */
-export function findPlan(directory: string, named: string | undefined): string | null {
+export function findPlan(directory: string, named: string | undefined): PlanFile | null {
   const path = named && realPath(resolve(directory, named));
-  if (path) return isDirectory(path) ? planInFolder(path, directory) : path;
+  if (path) return isDirectory(path) ? planInFolder(path, directory) : new PlanFile(path);
   const places = PLAN_PLACES.map((place) => join(directory, place));
   const found = places.find(isFile) ?? places.map(anyCase).find(isFile);
-  return found ? realPath(found) : null;
+  return found ? new PlanFile(realPath(found)) : null;
 }
 
 /** The same, or else the one that a spec-driven tool keeps. */
-export function requirePlan(directory: string, named: string | undefined): string {
+export function requirePlan(directory: string, named: string | undefined): PlanFile {
   const plan = findPlan(directory, named) ?? chooseAmong(toolPlansIn(directory), directory);
   if (plan) return plan;
   throw new UsageError(

@@ -110,7 +110,8 @@ const strayCheck = (line: number): string =>
   `line ${line}: this validation belongs to no task, so it is not run. Put it beside a task's title.`;
 
 function reportInnerChecks(data: DataFile, entry: Node, plan: Plan): void {
-  for (const inner of entriesOf(entry).flatMap(([, value]) => [value, ...itemsOf(value)])) {
+  const nested = entriesOf(entry).filter(([, value]) => value.children?.length);
+  for (const inner of nested.flatMap(([, value]) => [value, ...itemsOf(value)])) {
     const check = member(inner, 'validation');
     if (check) plan.warnings.push(strayCheck(data.lineAt(check.offset)));
     reportInnerChecks(data, inner, plan);

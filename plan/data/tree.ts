@@ -72,24 +72,30 @@ export class DataFile {
   }
 }
 
-const bare = (name: unknown): string =>
-  String(name)
-    .toLowerCase()
-    .replace(/[\s_-]/g, '');
+const bare = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
 
 const membersByObject = new WeakMap<Node, Map<string, Node>>();
 
 /** The value under the first of the names that an object has, whatever its case, dashes or underscores. */
 export function member(object: Node | undefined, ...names: string[]): Node | undefined {
   if (!object) return undefined;
-  const members = membersByObject.get(object) ?? new Map(entriesOf(object).map(([key, value]) => [bare(key), value]));
-  membersByObject.set(object, members);
-  return names.map((name) => members.get(bare(name))).find(Boolean);
+  let members = membersByObject.get(object);
+  if (!members) {
+    members = new Map(entriesOf(object).map(([key, value]) => [bare(key), value]));
+    membersByObject.set(object, members);
+  }
+  for (const name of names) {
+    const value = members.get(bare(name));
+    if (value) return value;
+  }
+  return undefined;
 }
 
 export function entriesOf(object: Node | undefined): [string, Node][] {
-  const members = object?.type === 'object' ? (object.children ?? []) : [];
-  return members.flatMap(({ children: [key, value] = [] }) => (value ? [[String(key?.value), value]] : []));
+  const entries: [string, Node][] = [];
+  for (const { children } of (object?.type === 'object' && object.children) || [])
+    if (children?.[1]) entries.push([String(children[0]?.value), children[1]]);
+  return entries;
 }
 
 export function itemsOf(list: Node | undefined): Node[] {
@@ -98,11 +104,9 @@ export function itemsOf(list: Node | undefined): Node[] {
 
 /** A value, or each value of a list, as text. */
 export function textsOf(node: Node | undefined): string[] {
-  const values: unknown[] = node ? [getNodeValue(node)].flat() : [];
-  return values
-    .flatMap((value) =>
-      value === null ? [] : [typeof value === 'object' ? JSON.stringify(value) : String(value).trim()],
-    )
+  if (!node) return [];
+  return (node.type === 'array' ? itemsOf(node) : [node])
+    .map((one) => (one.children ? JSON.stringify(getNodeValue(one)) : String(one.value ?? '').trim()))
     .filter(Boolean);
 }
 

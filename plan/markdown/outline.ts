@@ -19,6 +19,7 @@ const FRONT_MATTER = /^---[ \t]*[\r\n]+[\w-]+[ \t]*:/;
 // Only the block structure is needed, and markdown-it finds that in linear time.
 const markdown = new MarkdownIt();
 markdown.core.ruler.enableOnly(['normalize', 'block']);
+const FENCE_OR_UNDERLINE = /```|~~~|^[ \t]*[=-]+[ \t]*$/;
 
 /** The lines of a Markdown file, with what CommonMark says is code or a heading. */
 export function outline(source: string): Line[] {
@@ -62,8 +63,9 @@ function classify(text: string): Line[] {
   return lines;
 }
 
-/** Parses the lines. It first blanks the markers of nested fences out of `texts`. */
+/** Parses the lines, if they may hold code or an underlined heading. It first blanks the markers of nested fences out of `texts`. */
 function blocksOf(texts: string[]): ReturnType<typeof markdown.parse> {
+  if (!texts.some((text) => FENCE_OR_UNDERLINE.test(text))) return [];
   for (const index of nestedMarkers(texts)) texts[index] = '';
   return markdown.parse(texts.join('\n'), {});
 }

@@ -17,7 +17,7 @@ function project(files) {
   writeFiles(directory, files);
   return directory;
 }
-const planOf = (files) => new PlanFile(requirePlan(project(files), undefined));
+const planOf = (files) => requirePlan(project(files), undefined);
 const mapValues = (files, change) =>
   Object.fromEntries(Object.entries(files).map(([path, text]) => [path, change(text)]));
 const states = (plan) => plan.tasks.map(({ id, status, dependsOn }) => [id, status, ...dependsOn].join(' '));
@@ -32,7 +32,7 @@ const SAVED = {
 describe.for(FORMAT_NAMES)('%s', (format) => {
   test.for(Object.keys(SAVED))('saved %s, it is found, read and ticked in its own words', (way) => {
     const directory = project(mapValues(filesIn(format), SAVED[way]));
-    const file = new PlanFile(requirePlan(directory, undefined));
+    const file = requirePlan(directory, undefined);
     const { tasks, ...plan } = file.read();
     expect(plan).toMatchObject({ format, warnings: [], doubts: [] });
     expect(
@@ -64,9 +64,9 @@ describe.for(FORMAT_NAMES)('%s', (format) => {
 
   test('each folder above it names it too', () => {
     const directory = project(filesIn(format));
-    const path = requirePlan(directory, undefined);
+    const { path } = requirePlan(directory, undefined);
     for (let folder = dirname(path); folder !== root; folder = dirname(folder))
-      expect(requirePlan(directory, folder)).toBe(path);
+      expect(requirePlan(directory, folder).path).toBe(path);
   });
 });
 
