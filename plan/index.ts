@@ -59,8 +59,12 @@ export class PlanFile {
 
   constructor(readonly path: string) {}
 
+  readText(): string {
+    return this.open().text;
+  }
+
   read(): Plan {
-    return this.parse(this.open().text);
+    return this.parse(this.readText());
   }
 
   parse(text: string): Plan {

@@ -1,6 +1,7 @@
 import type { Plan } from '../core/plan.ts';
 import { clip, fenced } from '../core/text.ts';
 import { newlineOf } from '../system/disk/user-text.ts';
+import type { PlanFile } from './index.ts';
 
 /** What a person wants of the work as a whole. Each part may be empty. */
 export interface Intent {
@@ -35,6 +36,11 @@ export function intentOf({ preamble: stated, text, tasks, memory }: Plan): Inten
     .replace(/\n{3,}/g, '\n\n')
     .trim();
   return { request: REQUEST.exec(above)?.[2] ?? '', preamble };
+}
+
+/** The request that a plan was written from. A plan that names none is not parsed for this. */
+export function requestIn(file: PlanFile): string {
+  return file.readText().includes(LEAD) ? intentOf(file.read()).request : '';
 }
 
 /** The text of a plan that a planner wrote, with what it lacks of the intent put below its title. */

@@ -8,7 +8,7 @@ import { notesOf } from '../core/state.ts';
 import { isActive, type RunStatus } from '../core/status.ts';
 import { isOpen, type Task } from '../core/task.ts';
 import { clip, oneLine } from '../core/text.ts';
-import { intentOf } from '../plan/intent.ts';
+import { requestIn } from '../plan/intent.ts';
 import { unlessDamaged } from '../system/disk/json.ts';
 import { redact } from '../system/secrets.ts';
 import { decisionsOf } from './decisions.ts';
@@ -90,7 +90,7 @@ export function briefingOf(run: Run, situation: Situation): Briefing {
 function requestOf({ definition: { job }, plan }: Run): string {
   const [own] = job.tasks;
   try {
-    return job.request || own?.description || own?.title || (plan ? intentOf(plan.read()).request : '');
+    return job.request || own?.description || own?.title || (plan ? requestIn(plan) : '');
   } catch (error) {
     if (error instanceof UsageError) return '';
     throw error;

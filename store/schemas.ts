@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Finding, Judgement, Review } from '../core/answers.ts';
 import type { BuildState, ComponentState } from '../core/build.ts';
 import { type Convention, STYLES } from '../core/commit-message.ts';
-import { type LedgerEntry, type RunEvent, type RunEventBody, type Tokens, WARNING_KINDS } from '../core/events.ts';
+import { type LedgerEntry, type RunEvent, type Tokens, WARNING_KINDS } from '../core/events.ts';
 import { EVIDENCE } from '../core/evidence.ts';
 import type { GraphNode } from '../core/graph.ts';
 import type { Inbox } from '../core/inbox.ts';
@@ -245,24 +245,35 @@ export const ledgerEntrySchema = z.object({
   estimated: z.boolean(),
 }) satisfies z.ZodType<LedgerEntry>;
 
-const runEventBodySchema = z.discriminatedUnion('type', [
-  z.object({ type: z.literal('started'), resumed: z.boolean() }),
-  z.object({ type: z.literal('iteration'), task: z.string(), title: z.string(), done: z.number(), total: z.number() }),
-  z.object({ type: z.literal('section'), text: z.string() }),
-  z.object({ type: z.literal('phase'), phase: phaseSchema }),
-  z.object({ type: z.literal('calling'), role: roleSchema, agent: z.string(), model: z.string().nullable() }),
-  z.object({ type: z.literal('activity'), text: z.string() }),
-  z.object({ type: z.literal('called'), call: ledgerEntrySchema, why: z.string() }),
-  z.object({ type: z.literal('checking'), command: z.string() }),
+/** One flat object for each type, since an intersection takes several times as long to check. */
+const eventWith = <Body extends z.ZodRawShape>(body: Body) =>
   z.object({
+    version: z.literal(1),
+    key: z.string(),
+    at: z.number(),
+    iteration: z.number(),
+    component: z.string().optional(),
+    ...body,
+  });
+
+export const runEventSchema = z.discriminatedUnion('type', [
+  eventWith({ type: z.literal('started'), resumed: z.boolean() }),
+  eventWith({ type: z.literal('iteration'), task: z.string(), title: z.string(), done: z.number(), total: z.number() }),
+  eventWith({ type: z.literal('section'), text: z.string() }),
+  eventWith({ type: z.literal('phase'), phase: phaseSchema }),
+  eventWith({ type: z.literal('calling'), role: roleSchema, agent: z.string(), model: z.string().nullable() }),
+  eventWith({ type: z.literal('activity'), text: z.string() }),
+  eventWith({ type: z.literal('called'), call: ledgerEntrySchema, why: z.string() }),
+  eventWith({ type: z.literal('checking'), command: z.string() }),
+  eventWith({
     type: z.literal('checked'),
     command: z.string(),
     green: z.boolean(),
     summary: z.string(),
     durationMs: z.number(),
   }),
-  z.object({ type: z.literal('verdict'), verdict: verdictSchema.nullable(), why: z.string(), inline: z.boolean() }),
-  z.object({
+  eventWith({ type: z.literal('verdict'), verdict: verdictSchema.nullable(), why: z.string(), inline: z.boolean() }),
+  eventWith({
     type: z.literal('recorded'),
     result: z.enum(['verified', 'unfinished', 'follow-up', 'failed', 'cut']),
     why: z.string(),
@@ -270,25 +281,14 @@ const runEventBodySchema = z.discriminatedUnion('type', [
     done: z.number(),
     total: z.number(),
   }),
-  z.object({ type: z.literal('decision'), text: z.string() }),
-  z.object({ type: z.literal('warning'), text: z.string(), kind: z.enum(WARNING_KINDS).optional() }),
-  z.object({ type: z.literal('question'), text: z.string(), until: z.number() }),
-  z.object({ type: z.literal('dialogue'), id: z.string(), questions: z.array(z.string()) }),
-  z.object({ type: z.literal('waiting'), why: z.string(), until: z.number() }),
-  z.object({ type: z.literal('component'), summary: componentSummarySchema, stage: z.string() }),
-  z.object({ type: z.literal('ended'), status: runStatusSchema, handoff: z.array(z.string()) }),
-]) satisfies z.ZodType<RunEventBody>;
-
-export const runEventSchema = z.intersection(
-  runEventBodySchema,
-  z.object({
-    version: z.literal(1),
-    key: z.string(),
-    at: z.number(),
-    iteration: z.number(),
-    component: z.string().optional(),
-  }),
-) satisfies z.ZodType<RunEvent>;
+  eventWith({ type: z.literal('decision'), text: z.string() }),
+  eventWith({ type: z.literal('warning'), text: z.string(), kind: z.enum(WARNING_KINDS).optional() }),
+  eventWith({ type: z.literal('question'), text: z.string(), until: z.number() }),
+  eventWith({ type: z.literal('dialogue'), id: z.string(), questions: z.array(z.string()) }),
+  eventWith({ type: z.literal('waiting'), why: z.string(), until: z.number() }),
+  eventWith({ type: z.literal('component'), summary: componentSummarySchema, stage: z.string() }),
+  eventWith({ type: z.literal('ended'), status: runStatusSchema, handoff: z.array(z.string()) }),
+]) satisfies z.ZodType<RunEvent>;
 
 export const runViewSchema = z.object({
   status: runStatusSchema,

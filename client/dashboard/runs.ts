@@ -11,12 +11,13 @@ import { type DetailedStatus, isWorkerAlive, localStatus } from '../status.ts';
 import { type LiveParts, listParts, outputPart, runParts } from './pages.ts';
 
 const OUTPUT_LINES = 15;
-const READERS_KEPT = 8;
+/** A browser lets a tab in the background ask only once a minute. */
+const READER_KEPT_MS = 3 * 60_000;
 
 /** The runs as the dashboard shows them. A run is read again only when one of its files has changed. */
 export class Runs {
   private statuses = new Map<string, { version: string; status: DetailedStatus }>();
-  private readonly readers = new Map<string, ReportReader>();
+  private readonly readers = new Map<string, { reader: ReportReader; usedAt: number }>();
 
   constructor(
     private readonly home: string,
@@ -63,13 +64,15 @@ export class Runs {
     return current;
   }
 
+  /** A run's reader is kept for as long as a page asks about it, so that each event is read once. */
   private readerOf(run: StoredRun): ReportReader {
     const { key } = run.definition;
-    const reader = this.readers.get(key) ?? new ReportReader(run);
+    const reader = this.readers.get(key)?.reader ?? new ReportReader(run);
     // The plan or the logs may have moved.
     Object.assign(reader.run.definition, run.definition);
-    this.readers.set(key, reader);
-    if (this.readers.size > READERS_KEPT) this.readers.delete(this.readers.keys().next().value ?? '');
+    this.readers.set(key, { reader, usedAt: Date.now() });
+    for (const [other, { usedAt }] of this.readers)
+      if (Date.now() - usedAt > READER_KEPT_MS) this.readers.delete(other);
     return reader;
   }
 }
