@@ -37,6 +37,7 @@ export function openWorkspace(
   const skipped = new Set(pathsOutsideWork(checkout).map((path) => repo.path(path)));
   const tree = new WorkingTree(repo, folder, {
     skips: (path) => isUnder(skipped, path),
+    logFolders: [repo.path(checkout.files.logs)],
     isOutside: outsideTest(checkout),
     onChangedOutside: (paths) =>
       warn({ text: `changed outside the workdir, so left alone and not committed: ${listSome(paths)}` }),

@@ -2,7 +2,7 @@ import { constants, cpSync, existsSync, lutimesSync, mkdirSync, readlinkSync, rm
 import { basename, dirname, join, relative } from 'node:path';
 import { codeOf } from '../../core/errors.ts';
 import { listDirectory, sizeOf, statOf, walk } from '../disk/files.ts';
-import { isInside, isUnder, movePath } from '../disk/paths.ts';
+import { isInside, isUnder } from '../disk/paths.ts';
 import { orNull } from './git.ts';
 import { findRepo, Repo, type RepoInfo } from './repo.ts';
 import { forgetWorktree, withWorktreesLocked } from './worktree.ts';
@@ -26,7 +26,12 @@ export async function makePrivateCheckout(
     : [];
   return {
     repo: info,
-    lent: lendFiles(origin.info.root, directory, [...(only ?? (await origin.ignored())), ...submodules], withheld),
+    lent: lendFiles(
+      origin.info.root,
+      directory,
+      [...(only ?? (await origin.ignored(withheld))), ...submodules],
+      withheld,
+    ),
   };
 }
 
@@ -49,8 +54,8 @@ async function emptyKept(origin: Repo, directory: string, head: string): Promise
   return repo.info;
 }
 
-/** An index of this size lists about 3,000 files. */
-const LARGE_INDEX_BYTES = 256 * 1024;
+/** An index of this size lists about 200 files. */
+const LARGE_INDEX_BYTES = 16 * 1024;
 
 /** Writing a large tree takes far longer than setting it back. `git clean` would not empty a submodule's folder. */
 function isWorthKeeping(origin: Repo, directory: string): boolean {
@@ -93,9 +98,9 @@ export function lendFiles(
     const files = DEPENDENCIES.test(path) ? null : statOf(from)?.isDirectory() ? walk(from, room) : [from];
     if (files && files.length <= room && files.reduce((sum, file) => sum + sizeOf(file), 0) <= LARGEST_COPY) {
       room -= files.length;
-      for (const file of files)
-        if (!skipped.has(file) && !relative(root, file).split('/').includes('.git'))
-          copy(file, movePath(file, root, directory), latest);
+      for (const file of files.map((one) => relative(root, one)))
+        if (!isUnder(withheldPaths, file) && !file.split('/').includes('.git'))
+          copy(join(root, file), join(directory, file), latest);
     } else if (!BUILD_OUTPUT.test(path)) lend(from, join(directory, path), skipped, true);
   }
   return due.map((path) => join(directory, path));

@@ -164,9 +164,9 @@ export class Repo {
     return paths.filter((path) => listed.includes(`H ${path}`) && !listed.includes(`C ${path}`));
   }
 
-  /** What git ignores. An ignored folder is one entry, which ends in a slash. */
-  async ignored(): Promise<string[]> {
-    return splitZero(await this.git(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory']));
+  /** What git ignores. An ignored folder is one entry, which ends in a slash. So is each of `unopened`. */
+  async ignored(unopened: readonly string[] = []): Promise<string[]> {
+    return splitZero(await this.git([...listingOfIgnored(unopened), '--directory']));
   }
 
   /** A commit's tree with some files changed. It touches neither the working tree nor its index. */
@@ -216,6 +216,15 @@ export class Repo {
     await this.git(['update-ref', ref, commit]);
     return commit;
   }
+}
+
+/**
+ * The command that lists what git ignores, without a look inside the `unopened` folders. It is for the logs, which ignore
+ * themselves from within, so that git would list the folder of every iteration.
+ */
+export function listingOfIgnored(unopened: readonly string[]): string[] {
+  const rules = unopened.map((folder) => `--exclude=/${folder.replace(/[\\*?[]/g, '\\$&')}/`);
+  return ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', ...rules];
 }
 
 const RAW_DIFF = ['-z', '--no-renames', '--ignore-submodules=none'];

@@ -7,7 +7,7 @@ import { isObstructed, removeFile } from '../disk/remove.ts';
 import { moveFile, TEMPORARY_SUFFIX, writeAtomically } from '../disk/write.ts';
 import { splitZero } from './git.ts';
 import { copyIndex, isWholeIndex } from './index-file.ts';
-import { type Change, type GitEntry, isSubmodule, type Repo } from './repo.ts';
+import { type Change, type GitEntry, isSubmodule, listingOfIgnored, type Repo } from './repo.ts';
 import { cacheFolderOf, reasonToWithhold } from './withheld.ts';
 
 /** With `autoRefreshIndex`, a file that was only touched is not listed. */
@@ -19,6 +19,8 @@ const CHANGED_FILES = [
 export interface TreeRules {
   /** Paths that are no part of the work: the loop's own files, holdouts, and the user's changes elsewhere. */
   skips(path: string): boolean;
+  /** Those of the skipped folders that hold the run's logs. */
+  logFolders: readonly string[];
   /** Paths outside the workdir, which are someone else's. Changes to them are only reported. */
   isOutside(path: string): boolean;
   onChangedOutside(paths: string[]): void;
@@ -119,9 +121,8 @@ export class WorkingTree {
   async ignored(folder?: string): Promise<string[]> {
     this.syncWithHead((await this.repo.head()).sha);
     const scope = folder ? ['--', folder] : ['--directory'];
-    const listed = await this.git(['ls-files', '-z', '--others', '--ignored', '--exclude-standard', ...scope]);
-    const paths = splitZero(listed).filter((path) => !this.rules.skips(path.replace(/\/$/, '')));
-    return paths;
+    const listed = await this.git([...listingOfIgnored(this.rules.logFolders), ...scope]);
+    return splitZero(listed).filter((path) => !this.rules.skips(path.replace(/\/$/, '')));
   }
 
   private includes(path: string, isNew: boolean): boolean {

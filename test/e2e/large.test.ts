@@ -1,5 +1,8 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { packCommitsSince } from '../../system/git/packing.ts';
+import { makePrivateCheckout } from '../../system/git/private-checkout.ts';
 import { findRepo, Repo } from '../../system/git/repo.ts';
 import { world } from '../support/world.ts';
 
@@ -14,7 +17,7 @@ echo "$(ls -i .git | cut -d' ' -f1) $(cat src/1 src/2 built) $(find built -newer
 echo changed > src/1; rm src/2; mkdir junk; touch junk/a stray; ln .git "$OUT/link-$1"; exit 1
 `;
     const r = repo({
-      ...Object.fromEntries(Array.from({ length: 4000 }, (_, n) => [`src/${n}`, 'x'])),
+      ...Object.fromEntries(Array.from({ length: 300 }, (_, n) => [`src/${n}`, 'x'])),
       'PLAN.md': ['T1', 'T2'].map((id) => `- [ ] Make ${id}\n  - validation: \`./probe ${id}\`\n`).join(''),
       '.gitignore': 'built\njunk\n',
       probe: check,
@@ -28,6 +31,17 @@ echo changed > src/1; rm src/2; mkdir junk; touch junk/a stray; ln .git "$OUT/li
     const inode = found[0].split(' ')[0];
     expect(found).toEqual([`${inode} xxT1  built probe src`, `${inode} xxT2  built probe src work`]);
     expect(r.git('worktree', 'list').split('\n')).toHaveLength(1);
+  });
+
+  test('the logs are one entry among the ignored files, and a private checkout does not get them', async () => {
+    const r = repo({ '.gitignore': '*.env\n' });
+    const logs = 'out/[night*]';
+    r.write({ [`${logs}/.gitignore`]: '*\n', [`${logs}/0001/a.log`]: '', 'out/n/my.env': '' });
+    const origin = new Repo(await findRepo(r.dir));
+    expect((await origin.ignored([logs])).filter((path) => path.startsWith(logs))).toEqual([`${logs}/`]);
+    const [head, checkout] = [r.git('rev-parse', 'HEAD'), join(r.out, 'checkout')];
+    await makePrivateCheckout(origin, checkout, { head, tree: head, withheld: [logs] });
+    expect([logs, 'out/n/my.env'].map((path) => existsSync(join(checkout, path)))).toEqual([false, true]);
   });
 
   test("a run's commits are packed, and nothing else, unless the user has turned that off", async () => {

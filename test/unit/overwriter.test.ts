@@ -46,7 +46,7 @@ const filesIn = (root) =>
     .sort();
 
 async function workspaceIn(folder) {
-  const rules = { skips: () => false, isOutside: () => false, allows: () => true };
+  const rules = { skips: () => false, logFolders: [], isOutside: () => false, allows: () => true };
   const root = join(folder, 'repo');
   execFileSync('git', ['init', '-q', root]);
   const tree = new WorkingTree(new Repo(await findRepo(root)), folder, rules);
