@@ -9,7 +9,7 @@ import type { StoredRun } from '../store/runs.ts';
 import { isFile } from '../system/disk/files.ts';
 import { unlessDamaged } from '../system/disk/json.ts';
 import { isInside } from '../system/disk/paths.ts';
-import { TEMPORARY_SUFFIX } from '../system/disk/write.ts';
+import { TEMPORARY_SUFFIX } from '../system/disk/temporary.ts';
 import { splitZero } from '../system/git/git.ts';
 import { Repo } from '../system/git/repo.ts';
 import { cacheFolderOf, reasonToWithhold } from '../system/git/withheld.ts';

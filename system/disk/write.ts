@@ -15,8 +15,7 @@ import { codeOf } from '../../core/errors.ts';
 import { orWhenAbsent } from './absent.ts';
 import { statOf } from './files.ts';
 import { realPath } from './paths.ts';
-
-export const TEMPORARY_SUFFIX = '.ralph-tmp';
+import { temporaryBeside } from './temporary.ts';
 
 /**
  * Replaces a file so that a reader, a crash or a power cut finds either the old content or the new. Links and mode are
@@ -31,7 +30,7 @@ export function writeAtomically(
   const existing = statSync(path, { throwIfNoEntry: false });
   if (!existing) mkdirSync(dirname(path), { recursive: true });
   const target = existing ? realPath(path) : path;
-  const temporary = `${target}.${process.pid}${TEMPORARY_SUFFIX}`;
+  const temporary = temporaryBeside(target);
   try {
     writeFileSync(temporary, content, { mode: existing?.mode, flush });
     beforeReplacing?.();
@@ -51,8 +50,9 @@ export function moveFile(from: string, to: string): void {
     renameSync(from, to);
   } catch (error) {
     if (codeOf(error) !== 'EXDEV') throw error;
-    cpSync(from, to + TEMPORARY_SUFFIX, { verbatimSymlinks: true });
-    renameSync(to + TEMPORARY_SUFFIX, to);
+    const temporary = temporaryBeside(to);
+    cpSync(from, temporary, { verbatimSymlinks: true });
+    renameSync(temporary, to);
   }
 }
 

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { copyFileSync, mkdirSync, renameSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { readBytes } from '../disk/files.ts';
-import { TEMPORARY_SUFFIX } from '../disk/write.ts';
+import { TEMPORARY_SUFFIX } from '../disk/temporary.ts';
 
 /**
  * Copies an index with its time. Git trusts cached entries that are older than the index, so a newer time could hide a
