@@ -1,7 +1,6 @@
 // Builds the package when npm installs it from a checkout or a git URL.
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, lstatSync, mkdirSync, mkdtempSync, realpathSync, rmSync, unlinkSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, lstatSync, mkdirSync, realpathSync, unlinkSync } from 'node:fs';
 import { basename, join } from 'node:path';
 
 const here = realpathSync('.');
@@ -22,27 +21,23 @@ function strayLink() {
   return isLink && existsSync(place) && realpathSync(place) === here ? place : null;
 }
 
-function npm(cwd, ...args) {
+function installDependencies() {
   const inherited = /^npm_config_(global|location|prefix|local_prefix|omit|include|only|production)$/i;
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !inherited.test(name)));
-  execFileSync('npm', [...args, '--ignore-scripts', '--no-audit', '--no-fund'], { cwd, env, stdio: ['ignore', 2, 2] });
+  const args = ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'];
+  execFileSync('npm', args, { cwd: here, env, stdio: ['ignore', 2, 2] });
 }
 
+// For a git URL, npm runs this script while it installs its clone, and again to pack it. One build is enough.
+const runsAgain = Boolean(process.env._PACOTE_NO_PREPARE_);
 const link = strayLink();
-if (!link) {
-  if (!existsSync('node_modules/esbuild')) npm(here, 'ci', '--include=dev');
+if (!(link && runsAgain)) {
+  if (link) {
+    // Nothing is being unpacked through the link only because package.json has `bundleDependencies`: npm finishes
+    // with such a package before it begins on the package's other dependencies.
+    unlinkSync(link);
+    mkdirSync(link);
+  }
+  if (!existsSync('node_modules/esbuild')) installDependencies();
   await import('./build.mjs');
-} else if (!process.env._PACOTE_NO_PREPARE_) {
-  // npm runs this script twice, and this is the last time. It is writing into the clone's node_modules through the
-  // link, so the build is made in a copy, whose dependencies then take the link's place.
-  const copy = mkdtempSync(join(tmpdir(), 'durable-ralph-'));
-  cpSync(here, copy, { recursive: true, filter: (path) => !['node_modules', '.git'].includes(basename(path)) });
-  npm(copy, 'ci', '--include=dev');
-  npm(copy, 'run', 'build');
-  npm(copy, 'prune', '--omit=dev');
-  cpSync(join(copy, 'dist'), join(here, 'dist'), { recursive: true });
-  unlinkSync(link);
-  mkdirSync(link);
-  cpSync(join(copy, 'node_modules'), join(link, 'node_modules'), { recursive: true, verbatimSymlinks: true });
-  rmSync(copy, { recursive: true });
 }

@@ -43,14 +43,12 @@ describe('installed outside the checkout', () => {
   test.for(pairings)('from a %s, %s, it runs its demo', { timeout: 400_000 }, async ([from, scope]) => {
     const target = join(root, `${from}-${scope}`);
     mkdirSync(target);
-    await npm(
-      target,
-      'install',
-      ...(scope === 'global' ? ['--global'] : []),
-      '--prefix',
-      target,
-      await addresses[from](),
-    );
+    const where = [...(scope === 'global' ? ['--global'] : []), '--prefix', target];
+    const installed = await npm(target, 'install', '--loglevel=warn', ...where, await addresses[from]());
+    // npm only warns of a file that it could not unpack.
+    expect(installed.stderr.split('\n').find((line) => line.includes('TAR_ENTRY_ERROR'))).toBeUndefined();
+    // This fails if a dependency is missing, or has the wrong version.
+    await npm(target, 'ls', '--all', ...where);
     const program = join(target, scope === 'global' ? 'bin/ralph' : 'node_modules/.bin/durable-ralph');
     const flags = scope === 'local' ? ['--compose'] : [];
     const { stdout, stderr } = await execa(program, ['demo', '--json', ...flags], {
