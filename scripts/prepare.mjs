@@ -28,10 +28,12 @@ function installDependencies() {
   execFileSync('npm', args, { cwd: here, env, stdio: ['ignore', 2, 2] });
 }
 
-// For a git URL, npm runs this script while it installs its clone, and again to pack it. One build is enough.
-const runsAgain = Boolean(process.env._PACOTE_NO_PREPARE_);
+// For a git URL, npm runs this script while it installs its clone, and again to pack it. A global install leaves
+// everything to the second run. Any other builds in both: as a git dependency of a git dependency, it cannot tell
+// them apart, because npm then sets this variable for both.
+const insideCloneInstall = Boolean(process.env._PACOTE_NO_PREPARE_);
 const link = strayLink();
-if (!(link && runsAgain)) {
+if (!(link && insideCloneInstall)) {
   if (link) {
     // Nothing is being unpacked through the link only because package.json has `bundleDependencies`: npm finishes
     // with such a package before it begins on the package's other dependencies.
