@@ -7,17 +7,32 @@ import type { Runner, TestOutcome, TestRun } from './runner.ts';
 const SETTINGS = ['pytest.ini', 'pyproject.toml', 'setup.cfg', 'tox.ini'];
 const REPORT = 'pytest.xml';
 
+/** A test's id, and the start of its failure. */
+const ID = String.raw`(\S[^[]*?(?:\[.*?\])?)(?: - .*)?$`;
+const RESULT = new RegExp(`^(PASSED|FAILED|ERROR) ${ID}`);
+/** A subtest's label stands before the id, and can be any text. So the id may follow any bracket, on any line. */
+const AFTER_LABEL = new RegExp(String.raw`(?<=[)\]] |SUBFAIL )(?=${ID})`, 'g');
+const HEADING = /^=+ (short test summary info|test session starts|FAILURES|ERRORS|PASSES|.* in [\d.]+s.*) =+$/;
+
 /** The short summary has every run of a chain of commands. */
 function fromSummary(lines: readonly string[]): TestOutcome[] {
   const tests = new Map<string, TestOutcome>();
-  let isSummary = false;
+  // A test whose subtest or clean-up fails is also listed as passed.
+  const note = (id: string, outcome: TestOutcome['outcome']): void => {
+    if (tests.get(id)?.outcome !== 'failed') tests.set(id, { path: [id], outcome, isWhole: !id.includes('::') });
+  };
+  let [isSummary, isLabel] = [false, false];
   for (const line of lines) {
-    if (line.startsWith('=')) isSummary = line.includes(' short test summary info ');
-    const [, word, id = ''] =
-      (isSummary && /^(PASSED|FAILED|ERROR) (\S[^[]*?(?:\[.*?\])?)(?: - .*)?$/.exec(line)) || [];
-    // A test whose clean-up fails is listed both as passed and as an error.
-    if (word && tests.get(id)?.outcome !== 'failed')
-      tests.set(id, { path: [id], outcome: word === 'PASSED' ? 'passed' : 'failed', isWhole: !id.includes('::') });
+    if (HEADING.test(line)) isSummary = line.includes(' short test summary info ');
+    if (!isSummary) continue;
+    const [, word, id = ''] = RESULT.exec(line) ?? [];
+    if (word) note(id, word === 'PASSED' ? 'passed' : 'failed');
+    isLabel = !word && (isLabel || /^(?:[[(].* )?SUBFAIL/.test(line));
+    if (!isLabel) continue;
+    const ids = [...line.matchAll(AFTER_LABEL)].map(([, one = '']) => one);
+    const owner = ids.find((one) => tests.has(one)) ?? ids.find((one) => /^\S+\.py::/.test(one));
+    if (owner) note(owner, 'failed');
+    isLabel = !owner;
   }
   return [...tests.values()];
 }
@@ -51,9 +66,12 @@ export const pytest: Runner = {
   },
   read(run) {
     const listed = fromSummary(run.lines);
-    return listed.some(({ outcome }) => outcome === 'passed')
-      ? listed
-      : (fromReport(run) ?? (listed.length > 0 ? listed : null));
+    if (!listed.some(({ outcome }) => outcome === 'passed'))
+      return fromReport(run) ?? (listed.length > 0 ? listed : null);
+    // The report also has a failed subtest whose line is too long to be read.
+    const reported = run.lines.some((line) => line.startsWith('SUBFAIL')) ? fromReport(run) : null;
+    const failed = new Set(reported?.filter(({ outcome }) => outcome === 'failed').map(({ path }) => path[0]));
+    return listed.map((test) => (failed.has(test.path[0]) ? { ...test, outcome: 'failed' } : test));
   },
   noise: /^PASSED \S+::|^-+ generated xml file: /,
 };
