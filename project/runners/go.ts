@@ -1,19 +1,24 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { digest } from '../../system/disk/digest.ts';
 import { readText } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 import type { Runner, TestOutcome } from './runner.ts';
 
 const OUTCOMES = { PASS: 'passed', FAIL: 'failed', SKIP: 'skipped' } as const;
 
-/** GOFLAGS with another flag. The variable hides what `go env -w` has stored, so that is carried over. */
-export function withGoFlag(env: NodeJS.ProcessEnv, flag: string): Record<string, string> {
+/** The user's own GOFLAGS. The variable hides what `go env -w` has stored, so that is carried over. */
+function ownFlags(env: NodeJS.ProcessEnv): string {
+  const home = env.HOME || homedir();
   const settings =
     process.platform === 'darwin'
-      ? join(homedir(), 'Library', 'Application Support')
-      : env.XDG_CONFIG_HOME || join(homedir(), '.config');
-  const stored = /^GOFLAGS=(.*)$/m.exec(readText(env.GOENV || join(settings, 'go', 'env')))?.[1];
-  return { GOFLAGS: `${env.GOFLAGS || stored || ''} ${flag}`.trim() };
+      ? join(home, 'Library', 'Application Support')
+      : env.XDG_CONFIG_HOME || join(home, '.config');
+  return env.GOFLAGS || /^GOFLAGS=(.*)$/m.exec(readText(env.GOENV || join(settings, 'go', 'env')))?.[1] || '';
+}
+
+export function withGoFlag(env: NodeJS.ProcessEnv, flag: string): Record<string, string> {
+  return { GOFLAGS: `${ownFlags(env)} ${flag}`.trim() };
 }
 
 /** The output of `go test -json` as it would be without that flag. Packages run side by side, so their lines are sorted apart. */
@@ -32,8 +37,13 @@ function withoutJson(lines: readonly string[]): string[] {
 
 export const go: Runner = {
   name: 'Go',
-  // Unlike `-v`, this spelling means nothing to `go build` and `go list`.
-  env: ({ env, isPiped }) => (isPiped ? null : withGoFlag(env, '-test.v')),
+  // Go's test cache does not see the files that a test's child process reads, so a cached pass shows nothing.
+  env: ({ env, isPiped, reports }) => ({
+    // A later `-count` of the user's wins. Unlike `-v`, `-test.v` means nothing to `go build` and `go list`.
+    GOFLAGS: ['-count=1', ownFlags(env), !isPiped && '-test.v'].filter(Boolean).join(' '),
+    // For a command or Makefile that sets GOFLAGS itself: GODEBUG is in the cache's key, and Go ignores an unknown setting.
+    GODEBUG: [env.GODEBUG, `ralphcheck=${digest(reports)}`].filter(Boolean).join(','),
+  }),
   read({ lines }) {
     const tests: TestOutcome[] = [];
     let pending: { name: string; outcome: TestOutcome['outcome'] }[] = [];

@@ -1,4 +1,4 @@
-import { mkdtempSync, symlinkSync } from 'node:fs';
+import { mkdtempSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { beforeAll, expect, test } from 'vitest';
@@ -15,11 +15,15 @@ import { world } from '../support/world.ts';
 const { repo, env: bare } = world();
 beforeAll(installAgents);
 
-async function run(files, command) {
+function run(files, command) {
   const r = repo({ '.gitignore': 'node_modules\n', ...files });
   symlinkSync(MODULES, join(r.dir, 'node_modules'));
+  return runIn(r, command);
+}
+
+async function runIn(r, command, more = {}) {
   const reports = mkdtempSync(join(r.out, 'reports with a space '));
-  const env = { ...bare, ...TOOLCHAIN_ENV, CI: 'true', GRADLE_OPTS: '-Dorg.gradle.daemon=false' };
+  const env = { ...bare, ...TOOLCHAIN_ENV, CI: 'true', GRADLE_OPTS: '-Dorg.gradle.daemon=false', ...more };
   const about = { text: textBehind(command, r.dir), workdir: r.dir, reports };
   const [output, startedAt] = [join(r.out, 'output'), Date.now()];
   const { exitCode } = await execa('sh', ['-c', `{ ${command}; } > '${output}' 2>&1`], {
@@ -160,4 +164,68 @@ test.concurrent.for([
 test('a report that is cut short is no result', async () => {
   const { tests } = await run(NODE, 'node --test --test-reporter=junit a.test.js | head -c 200 > out.xml');
   expect(tests).toBeNull();
+});
+
+const SUBTESTS = {
+  'test_a.py': `import unittest
+class T(unittest.TestCase):
+    def test_banner(self): self.fail("a\\n=== b ===\\nc")
+    def test_values(self):
+        for x in (0, 1):
+            with self.subTest(x=x): self.assertEqual(x, 0)
+    def test_brackets(self):
+        with self.subTest("a) b::c [d] - e", y="q) r"): self.fail("x - y::z")
+    def test_lines(self):
+        with self.subTest("a\\nb"): self.fail()
+    def test_passes(self):
+        with self.subTest(1): pass
+`,
+  'test_b.py':
+    'import unittest\nclass T(unittest.TestCase):\n    def test_long(self):\n        with self.subTest("a" * 5000): self.fail()\n',
+};
+
+test.concurrent.for([
+  ['pytest', ['test_b.py::T::test_long']],
+  ['pytest -q -n 2', ['test_b.py::T::test_long']],
+  ['pytest test_a.py --junitxml=own.xml', []],
+  ['pytest test_a.py -rfp --junitxml=own.xml', []],
+])('with `%s`, a test fails if one of its subtests does', async ([command, more], { skip }) => {
+  skip(!hasTools(['pytest']), 'needs pytest');
+  const { tests, output } = await run(SUBTESTS, command);
+  expect({ passed: tests.passed, failed: tests.failed.toSorted() }, output).toEqual({
+    passed: ['test_a.py::T::test_passes'],
+    failed: [...['banner', 'brackets', 'lines', 'values'].map((name) => `test_a.py::T::test_${name}`), ...more],
+  });
+});
+
+test.concurrent.for(['go test ./...', 'go test ./... | grep ^ok', 'GOFLAGS=-mod=mod go test ./...'])(
+  '`%s` sees a change to a file that only a child process reads',
+  async (command, { skip }) => {
+    skip(!hasTools(['go']), 'needs go');
+    const r = repo({
+      'go.mod': 'module m\n\ngo 1.20\n',
+      'main.sh': 'exit 0\n',
+      'a/a_test.go':
+        'package a\nimport ("os/exec"; "testing")\nfunc TestRuns(t *testing.T) { if exec.Command("/bin/sh", "../main.sh").Run() != nil { t.Fail() } }\n',
+    });
+    // Go caches no result that depends on a file of the last two seconds.
+    for (const path of ['a', 'a/a_test.go']) utimesSync(join(r.dir, path), 1, 1);
+    const before = await runIn(r, command);
+    r.write({ 'main.sh': 'exit 1\n' });
+    const after = await runIn(r, command);
+    expect([before.exitCode, after.exitCode], after.output).toEqual([0, 1]);
+  },
+);
+
+test.concurrent.for(['variable', 'go env -w'])("Go keeps the user's flags from a %s", async (source, { skip }) => {
+  skip(!hasTools(['go']), 'needs go');
+  const r = repo({
+    'go.mod': 'module m\n\ngo 1.20\n',
+    'a_test.go': '//go:build mine\n\npackage a\nimport "testing"\nfunc TestA(*testing.T) {}\n',
+  });
+  const flags = '-tags=mine -count=2';
+  const env = { HOME: r.out, XDG_CONFIG_HOME: '', GOFLAGS: source === 'variable' ? flags : '' };
+  if (source !== 'variable') await runIn(r, `go env -w GOFLAGS='${flags}'`, env);
+  const { tests, output } = await runIn(r, 'go test ./...', env);
+  expect(tests, output).toEqual({ passed: ['m > TestA', 'm > TestA (2)'], failed: [] });
 });
