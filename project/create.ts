@@ -46,7 +46,7 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
           start: definition.start.sha,
           copy: definition.options.copy ?? [],
         },
-        () => undefined,
+        (text) => draft.notes.push({ text }),
       );
       if (definition.options.devcontainer) await checkConfinement(home, worktree, definition.options);
       return await writeRunToDisk(home, { ...draft, definition: { ...definition, ...worktree } }, {});

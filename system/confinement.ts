@@ -65,7 +65,7 @@ const TOOLCHAINS = [
 
 /** How a command is started in a workspace: directly, under bubblewrap, or in its devcontainer. */
 export function confine(place: Place, command: CommandSpec): Launch {
-  const env = { ...withoutGitState(process.env), ...command.env };
+  const env = { ...withoutGitState(process.env), ...withoutHardLinks(place), ...command.env };
   for (const name of INHERITED) delete env[name];
   const launch = { cwd: place.workdir, env, stdin: command.stdin };
   if (place.confinement.kind === 'sandbox')
@@ -75,6 +75,18 @@ export function confine(place: Place, command: CommandSpec): Launch {
     .filter(([name, value]) => value !== undefined && (name in (command.env ?? {}) || command.variables?.test(name)))
     .flatMap(([name, value]) => ['--remote-env', `${name}=${value}`]);
   return { ...launch, argv: [...devcontainerCommand('exec', place), ...passed, ...command.argv] };
+}
+
+/** pnpm and uv install by hard links into a store, to which the person's own dependencies are linked too. */
+function withoutHardLinks({ workdir, repo: { info } }: Place): NodeJS.ProcessEnv {
+  if (info.kind !== 'worktree') return {};
+  // npm warns of a setting that it does not know.
+  const usesPnpm = [workdir, info.root].some((folder) => existsSync(join(folder, 'pnpm-lock.yaml')));
+  const method = 'clone-or-copy';
+  return {
+    UV_LINK_MODE: 'copy',
+    ...(usesPnpm && { npm_config_package_import_method: method, pnpm_config_package_import_method: method }),
+  };
 }
 
 /** In a worktree, git works only if the container also has the repository's own git folder. */

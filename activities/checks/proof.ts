@@ -6,6 +6,7 @@ import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt
 import { proofBuildOf } from '../../store/home.ts';
 import { readTestsById } from '../../store/tests.ts';
 import { isDirectory, isFile } from '../../system/disk/files.ts';
+import { replaceTrackedLinks } from '../../system/git/private-checkout.ts';
 import type { Change } from '../../system/git/repo.ts';
 import { cannotFail } from '../../system/shell.ts';
 import type { Workspace } from '../../system/workspace.ts';
@@ -48,10 +49,10 @@ export async function prove(
     'proof',
     { head, tree: () => treeOf(previous) },
     proofSchema,
-    async (workspace) => {
+    async (workspace, _tree, leftOut) => {
       let shown: readonly Change[] = previous;
       const trial = (label: string, now: CheckResult, { removals, env }: Narrowing): Promise<Proof> =>
-        compare(step, now, now === own, async (side) => {
+        compare(step, now, { isOwnCheck: now === own, lacksFiles: leftOut.length > 0 }, async (side) => {
           const wanted =
             side === 'without' && removals.length === 0
               ? previous
@@ -59,6 +60,7 @@ export async function prove(
           if (wanted !== shown)
             await step.once(`proof-${label}-${side}`, z.null(), async () => {
               await workspace.overwriter.switchTo(workspace.repo, await treeOf(wanted));
+              await replaceTrackedLinks(origin.repo, workspace.repo);
               return null;
             });
           shown = wanted;
@@ -81,12 +83,12 @@ export async function prove(
 
 /**
  * A failure without the change may be the private checkout's doing. So unless it is that of a named test among others
- * that pass, the same must be seen to pass there with the change.
+ * that pass, in a checkout that lacks none of the person's files, the same must be seen to pass there with the change.
  */
 async function compare(
   step: Step,
   now: CheckResult,
-  isOwnCheck: boolean,
+  { isOwnCheck, lacksFiles }: { isOwnCheck: boolean; lacksFiles: boolean },
   runOn: (side: 'with' | 'without') => Promise<CheckResult>,
 ): Promise<Proof> {
   const testsOf = ({ tests }: CheckResult): TestResults => readTestsById(step.run, tests) ?? { passed: [], failed: [] };
@@ -94,7 +96,7 @@ async function compare(
   const [before, after] = [testsOf(without), testsOf(now)];
   const [passesNow, failsNow] = [new Set(after.passed), new Set(after.failed)];
   if (without.interrupted) return 'unshown';
-  if (before.passed.length > 0 && before.failed.some((name) => passesNow.has(name))) return 'proven';
+  if (!lacksFiles && before.passed.length > 0 && before.failed.some((name) => passesNow.has(name))) return 'proven';
   if ((without.green || before.failed.length > 0) && before.failed.every((name) => failsNow.has(name)))
     return 'passes-anyway';
   const control = await runOn('with');

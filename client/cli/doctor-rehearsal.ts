@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, join } from 'node:path';
+import { join, relative } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { isOpen } from '../../core/task.ts';
@@ -21,8 +21,9 @@ import {
 import { watcherIn } from '../../project/survey/behind.ts';
 import { type Checkout, placeOf } from '../../store/checkout.ts';
 import type { RunDefinition } from '../../store/definition.ts';
-import { relocate } from '../../store/files.ts';
+import { logFolders, relocate } from '../../store/files.ts';
 import { type CommandSpec, confine, type Place } from '../../system/confinement.ts';
+import { BUILD_OUTPUT, describeLeftOut } from '../../system/disk/copier.ts';
 import { movePath, realPath } from '../../system/disk/paths.ts';
 import { discardPrivateCheckout, makePrivateCheckout } from '../../system/git/private-checkout.ts';
 import { Repo } from '../../system/git/repo.ts';
@@ -65,9 +66,22 @@ export async function rehearseForDoctor(home: string, { definition, tasks }: Dra
   const isApart = definition.repo.kind === 'user' && !definition.options.devcontainer;
   process.on('SIGINT', cancel);
   try {
-    const checkout = isApart ? await checkOutApart(definition, join(scratch, 'checkout')) : definition;
+    const { checkout, leftOut } = isApart
+      ? await checkOutApart(definition, join(scratch, 'checkout'))
+      : { checkout: definition, leftOut: [] };
+    const missed = leftOut.filter((path) => !BUILD_OUTPUT.test(path));
     const messages = messagesFor(definition, sampleCommit(definition, tasks.find(isOpen)));
     return [
+      ...(missed.length > 0
+        ? [
+            {
+              part: 'checkout',
+              ok: true,
+              warning: true as const,
+              detail: describeLeftOut('a private checkout', missed),
+            },
+          ]
+        : []),
       ...(await tryChecks(
         definition,
         checkout,
@@ -90,17 +104,16 @@ export async function rehearseForDoctor(home: string, { definition, tasks }: Dra
 async function checkOutApart(
   { repo: from, start, workdir, files }: RunDefinition,
   directory: string,
-): Promise<Checkout> {
-  const { repo, lent } = await makePrivateCheckout(new Repo(from), directory, {
+): Promise<{ checkout: Checkout; leftOut: string[] }> {
+  const { repo, copied, leftOut } = await makePrivateCheckout(new Repo(from), directory, {
     head: start.sha,
     tree: start.sha,
-    withheld: [],
+    withheld: logFolders(files).map((path) => relative(from.root, path)),
   });
   const move = (path: string): string => movePath(path, from.root, repo.root);
   mkdirSync(move(workdir), { recursive: true });
-  // The person's own folder of logs is lent as links, through which nothing may be written.
-  const logs = join(move(workdir), 'iterations-of-doctor', basename(files.logs));
-  return { repo, workdir: move(workdir), files: { ...relocate(files, from.root, repo.root), logs }, foreign: lent };
+  const foreign = copied.map((path) => join(repo.root, path));
+  return { checkout: { repo, workdir: move(workdir), files: relocate(files, from.root, repo.root), foreign }, leftOut };
 }
 
 async function tryChecks(

@@ -1,21 +1,30 @@
-import { constants, cpSync, existsSync, lutimesSync, mkdirSync, readlinkSync, rmSync, symlinkSync } from 'node:fs';
-import { basename, dirname, join, relative } from 'node:path';
-import { codeOf } from '../../core/errors.ts';
-import { listDirectory, sizeOf, statOf, walk } from '../disk/files.ts';
+import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { Copier } from '../disk/copier.ts';
+import { sizeOf } from '../disk/files.ts';
 import { isInside, isUnder } from '../disk/paths.ts';
 import { orNull } from './git.ts';
 import { findRepo, Repo, type RepoInfo } from './repo.ts';
-import { forgetWorktree, withWorktreesLocked } from './worktree.ts';
+import { forgetWorktree, trackedLinks, withWorktreesLocked } from './worktree.ts';
+
+export interface PrivateCheckout {
+  repo: RepoInfo;
+  /** The paths, from its root, that are in no commit and of which it has a copy. */
+  copied: string[];
+  /** Those that it goes without, since they are too large or cannot be read. */
+  leftOut: string[];
+}
 
 /**
- * Checks a tree out in a worktree of its own, with `head` as its HEAD. It runs no hook and no install command: the files
- * that git ignores in `origin` are lent to it, or those in `only`. `withheld` are ignored paths that it does not get.
+ * Checks a tree out in a worktree of its own, with `head` as its HEAD. It runs no hook and no install command: it gets
+ * copies of the files that git ignores in `origin`, or of those in `only`. `withheld` are ignored paths that it does not get.
  */
 export async function makePrivateCheckout(
   origin: Repo,
   directory: string,
   { head, tree, withheld, only }: { head: string; tree: string; withheld: readonly string[]; only?: readonly string[] },
-): Promise<{ repo: RepoInfo; lent: string[] }> {
+): Promise<PrivateCheckout> {
   // A checkout that is to have only certain files stands for a fresh clone, so it is always a new one.
   const info = (only ? null : await emptyKept(origin, directory, head)) ?? (await addEmpty(origin, directory, head));
   await new Repo(info).git(['read-tree', '--reset', '-u', tree]);
@@ -24,15 +33,25 @@ export async function makePrivateCheckout(
         ([, path = '']) => path,
       )
     : [];
-  return {
-    repo: info,
-    lent: lendFiles(
-      origin.info.root,
-      directory,
-      [...(only ?? (await origin.ignored(withheld))), ...submodules],
-      withheld,
-    ),
-  };
+  const withheldPaths = new Set(withheld);
+  const due = (only ?? (await origin.ignored(withheld)))
+    .map((path) => path.replace(/\/$/, ''))
+    .filter((path) => !isUnder(withheldPaths, path) && !isInside(join(origin.info.root, path), directory))
+    .filter((path) => !/(^|\/)(__pycache__|\.\w+_cache)$/.test(path))
+    // uv makes its own.
+    .filter((path) => basename(path) !== '.venv' || !existsSync(join(directory, dirname(path), 'uv.lock')));
+  const copier = new Copier(origin.info.root, directory, withheld);
+  const links = await copier.replaceLinks(await trackedLinks(new Repo(info)));
+  await copier.copyWhole(submodules);
+  await copier.copyWhatFits(due);
+  const { leftOut } = copier;
+  const missing = new Set(leftOut);
+  return { repo: info, copied: [...links, ...submodules, ...due].filter((path) => !missing.has(path)), leftOut };
+}
+
+/** To be called after git has written another tree into a private checkout, with its links as they were committed. */
+export async function replaceTrackedLinks(origin: Repo, checkout: Repo): Promise<void> {
+  await new Copier(origin.info.root, checkout.info.root).replaceLinks(await trackedLinks(checkout));
 }
 
 async function addEmpty(origin: Repo, directory: string, head: string): Promise<RepoInfo> {
@@ -68,73 +87,9 @@ export async function releasePrivateCheckout(origin: Repo, directory: string): P
   if (!isWorthKeeping(origin, directory)) await discardPrivateCheckout(origin, directory);
 }
 
-const MOST_COPIED_FILES = 2000;
-const LARGEST_COPY = 50 * 1024 * 1024;
-const DEPENDENCIES = /(^|\/)(node_modules|\.?venv|vendor|deps)$/;
-const BUILD_OUTPUT = /(^|\/)(_?build|\.build|\.cmake-build|dist|out|target|obj|coverage|\.next|\.gradle)$/;
-
-/**
- * Gives a checkout files of another that are in no commit. A check could write through a link, so they are copied as far
- * as that is quick. Dependencies and what is larger get links, except for build output, which is then built anew.
- */
-export function lendFiles(
-  root: string,
-  directory: string,
-  paths: readonly string[],
-  withheld: readonly string[] = [],
-): string[] {
-  const skipped = new Set(withheld.map((path) => join(root, path)));
-  const due = paths
-    .map((path) => path.replace(/\/$/, ''))
-    .filter((path) => !isInside(join(root, path), directory) && !/(^|\/)(__pycache__|\.\w+_cache)$/.test(path))
-    // uv makes its own, and would point a lent one at this checkout.
-    .filter((path) => basename(path) !== '.venv' || !existsSync(join(directory, dirname(path), 'uv.lock')));
-  const withheldPaths = new Set(withheld);
-  // In a checkout that was kept, the sources are as old as the checkout.
-  const latest = (statOf(join(directory, '.git'))?.mtimeMs ?? Date.now()) - 2000;
-  let room = MOST_COPIED_FILES;
-  for (const path of due.filter((one) => !isUnder(withheldPaths, one))) {
-    const from = join(root, path);
-    const files = DEPENDENCIES.test(path) ? null : statOf(from)?.isDirectory() ? walk(from, room) : [from];
-    if (files && files.length <= room && files.reduce((sum, file) => sum + sizeOf(file), 0) <= LARGEST_COPY) {
-      room -= files.length;
-      for (const file of files.map((one) => relative(root, one)))
-        if (!isUnder(withheldPaths, file) && !file.split('/').includes('.git'))
-          copy(join(root, file), join(directory, file), latest);
-    } else if (!BUILD_OUTPUT.test(path)) lend(from, join(directory, path), skipped, true);
-  }
-  return due.map((path) => join(directory, path));
-}
-
-/** The copy keeps its time, up to `latest`, so that a build tool takes it for older than the sources. */
-function copy(from: string, to: string, latest: number): void {
-  const stat = statOf(from);
-  if (statOf(to) || !(stat?.isFile() || stat?.isSymbolicLink())) return;
-  try {
-    cpSync(from, to, { verbatimSymlinks: true, preserveTimestamps: true, mode: constants.COPYFILE_FICLONE });
-    if (stat.mtimeMs > latest) lutimesSync(to, stat.atime, new Date(latest));
-  } catch (error) {
-    if (!['EACCES', 'ENOENT', 'ENOTDIR'].includes(String(codeOf(error)))) throw error;
-  }
-}
-
-/**
- * An ignored folder is made anew with links in it, so that a rule such as `dist/` still matches it. A link is copied as it
- * is, so that `node_modules/@scope/package` leads to this checkout's own package.
- */
-function lend(from: string, to: string, skipped: ReadonlySet<string>, isTop: boolean): void {
-  const stat = statOf(from);
-  if (!stat || skipped.has(from) || basename(from) === '.git' || statOf(to)?.isDirectory() === false) return;
-  mkdirSync(dirname(to), { recursive: true });
-  if (stat.isDirectory() && (isTop || statOf(to) || /^(@|\.bin$)/.test(basename(from)))) {
-    mkdirSync(to, { recursive: true });
-    for (const name of listDirectory(from)) lend(join(from, name), join(to, name), skipped, false);
-  } else if (!statOf(to)) symlinkSync(stat.isSymbolicLink() ? readlinkSync(from) : from, to);
-}
-
-/** It holds only a tree that git has, copies, links, and what checks left, so there is nothing to save. */
+/** It holds only a tree that git has, copies, and what checks left, so there is nothing to save. */
 export async function discardPrivateCheckout(origin: Repo, directory: string): Promise<void> {
   if (!existsSync(directory)) return;
-  rmSync(directory, { recursive: true, force: true });
+  await rm(directory, { recursive: true, force: true });
   await forgetWorktree(origin, directory);
 }

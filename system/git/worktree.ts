@@ -1,5 +1,6 @@
-import { constants, cpSync, existsSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { Copier } from '../disk/copier.ts';
 import { statOf, walk } from '../disk/files.ts';
 import { isInside, movePath } from '../disk/paths.ts';
 import { withLock } from '../process/lock.ts';
@@ -26,8 +27,16 @@ export function withWorktreesLocked<T>(repo: Repo, work: () => Promise<T>): Prom
   return withLock(join(repo.info.commonDir, 'ralph', 'worktrees.lock'), work);
 }
 
+export interface Worktree {
+  repo: RepoInfo;
+  /** The committed links that led out of it, and were replaced. Paths here are from its root. */
+  replacedLinks: string[];
+  /** What a link led to and was too large to copy, or what could not be read. */
+  leftOut: string[];
+}
+
 /** Makes a worktree on a new branch. The folder must not exist. */
-export async function addWorktree(origin: Repo, spec: WorktreeSpec): Promise<RepoInfo> {
+export async function addWorktree(origin: Repo, spec: WorktreeSpec): Promise<Worktree> {
   const { directory, branch, start } = spec;
   await withWorktreesLocked(origin, async () => {
     await orNull(origin.git(['worktree', 'remove', '--force', '--force', directory]));
@@ -37,38 +46,53 @@ export async function addWorktree(origin: Repo, spec: WorktreeSpec): Promise<Rep
   const repo = new Repo(info);
   if (existsSync(join(directory, '.gitmodules')))
     await orNull(repo.git(['submodule', 'update', '--init', '--recursive']));
-  for (const source of spec.copy.filter((path) => existsSync(path) && isInside(origin.info.root, path))) {
-    const options = { recursive: true, verbatimSymlinks: true, mode: constants.COPYFILE_FICLONE };
-    cpSync(source, join(directory, origin.path(source)), options);
-  }
+  const { root } = origin.info;
+  const copier = new Copier(root, directory);
+  const replacedLinks = await copier.replaceLinks(await trackedLinks(repo));
+  await skipInWorktree(repo, replacedLinks);
+  const asked = spec.copy.filter((path) => existsSync(path) && isInside(root, path)).map((path) => origin.path(path));
+  await copier.copyWhole(asked);
+  // A link to a file that the worktree was not given leads nowhere.
+  const leftOut = [
+    ...copier.leftOut,
+    ...[...replacedLinks, ...asked].filter((path) => !existsSync(join(directory, path))),
+  ];
   if (spec.hide) await hide(repo, spec.hide);
-  return info;
+  return { repo: info, replacedLinks, leftOut: [...new Set(leftOut)] };
+}
+
+export async function trackedLinks(repo: Repo): Promise<string[]> {
+  const entries = splitZero(await repo.git(['ls-files', '-z', '--stage']));
+  return entries.filter((entry) => entry.startsWith('120000')).map((entry) => entry.slice(entry.indexOf('\t') + 1));
 }
 
 /**
  * Gives a worktree the hooks that are in no commit, as Husky's `.husky/_` is. Git looks for such a folder in each
  * worktree, and says nothing where it is missing. Gives the paths of the copies.
  */
-export function copyMissingHooks(origin: RepoInfo, worktree: RepoInfo): string[] {
+export async function copyMissingHooks(origin: RepoInfo, worktree: RepoInfo): Promise<string[]> {
   if (
     origin.hooksDir === worktree.hooksDir ||
     !isInside(worktree.root, worktree.hooksDir) ||
     worktree.hooksDir === worktree.root
   )
     return [];
-  return (walk(origin.hooksDir, MOST_HOOK_FILES) ?? []).flatMap((source) => {
-    const target = movePath(source, origin.hooksDir, worktree.hooksDir);
-    if (statOf(target)) return [];
-    cpSync(source, target, { verbatimSymlinks: true });
-    return [target];
-  });
+  const missing = (walk(origin.hooksDir, MOST_HOOK_FILES) ?? [])
+    .map((source) => movePath(source, origin.hooksDir, worktree.hooksDir))
+    .filter((target) => !statOf(target));
+  await new Copier(origin.root, worktree.root).copyWhole(missing.map((target) => relative(worktree.root, target)));
+  return missing;
 }
 
 async function hide(repo: Repo, folder: string): Promise<void> {
-  const tracked = splitZero(await repo.git(['ls-files', '-z', '--', folder]));
-  if (tracked.length > 0)
-    await repo.git(['update-index', '--skip-worktree', '-z', '--stdin'], { input: `${tracked.join('\0')}\0` });
+  await skipInWorktree(repo, splitZero(await repo.git(['ls-files', '-z', '--', folder])));
   rmSync(join(repo.info.root, folder), { recursive: true, force: true });
+}
+
+/** Has git take these tracked paths for unchanged, whatever is there. */
+async function skipInWorktree(repo: Repo, paths: readonly string[]): Promise<void> {
+  if (paths.length > 0)
+    await repo.git(['update-index', '--skip-worktree', '-z', '--stdin'], { input: `${paths.join('\0')}\0` });
 }
 
 /** Has a worktree name its git folder by a relative path, which also holds where both are mounted elsewhere. */
