@@ -20,6 +20,14 @@ export interface PlanTask extends Task {
   prefix: string;
   /** Other names by which a dependency may refer to it. */
   aliases: string[];
+  /** What its key is made from if it has no id, where that is not simply its title. */
+  keyText?: string;
+  /** The first word of its title, where that only looks like an id, as in "Ctrl-F5 reloads". It stays the task's key. */
+  formerId?: string;
+  /** Its title with the fields that were taken out of it. */
+  wholeTitle?: string;
+  /** It has no status, and a sentence of it has a word or a mark for done where a status could stand. */
+  mentionsDone?: boolean;
   /** Where the format says what may be built at once: the tasks of a wave wait for those of the wave before. */
   wave?: number;
   /** In a plan that is a folder: the numbers that it is sorted by, and the id of the task that waits for it as its part. */

@@ -2,6 +2,10 @@ import type { Plan, PlanTask } from '../core/plan.ts';
 import type { Task } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
 import { newlineOf } from '../system/disk/user-text.ts';
+import { labelOf } from './markdown/labels.ts';
+import { trailingStatus } from './markdown/marks.ts';
+import { withoutEmphasis } from './markdown/outline.ts';
+import { titleParts } from './markdown/title-fields.ts';
 
 // These edit a plan by character position, so every other byte stays as it is.
 
@@ -58,7 +62,7 @@ export function withTask(plan: Plan, after: PlanTask, task: Task): string {
     fields.push(
       ...['```sh', ...(task.validation ?? '').replace(/^set -e\n/, '').split('\n'), '```'].map((text) => `  ${text}`),
     );
-  const title = `${task.id} — ${asPlainLine(task.title, 1000)}`;
+  const title = `${task.id} — ${asTitle(task.title, 1000)}`;
   const box = after.sites[0]?.done === '✅' ? (done ? '✅' : '⬜') : `[${done ? 'x' : ' '}]`;
   const indent = after.prefix.replace(/[^\t]/g, ' ');
   const lines =
@@ -69,9 +73,21 @@ export function withTask(plan: Plan, after: PlanTask, task: Task): string {
   return plan.text.slice(0, after.end) + newline + lines.join(newline) + plan.text.slice(after.end);
 }
 
-/** An agent's text as one line that cannot be read as an HTML comment or a task's field. */
+/** An agent's text as one line that opens no HTML comment. */
 export function asPlainLine(text: string, limit: number): string {
-  return oneLine(text, limit)
-    .replace(/<!--/g, '&lt;!--')
-    .replace(/\b(validation|files\/areas|depends on)([*_]*):/gi, '$1$2');
+  return oneLine(text, limit).replace(/<!--/g, '&lt;!--');
+}
+
+/** An agent's text as a title that is read back whole. Where a part of it could be taken for a field or a status, it is quoted. */
+export function asTitle(text: string, limit: number): string {
+  const line = asPlainLine(text, limit);
+  const read = withoutEmphasis(line);
+  const isPlain = !titleParts(read).some(({ isSetOff }) => isSetOff) && !trailingStatus(` ${line}`, 0)?.mark;
+  return isPlain && !line.startsWith('~~') ? line : `“${line.replace(/[“”]/g, '"')}”`;
+}
+
+/** The same for a box without an id, whose first words must not be taken for one. */
+export function asBoxTitle(text: string, limit: number): string {
+  const title = asTitle(text, limit);
+  return labelOf(title) || title.startsWith('**') ? `On ${title}` : title;
 }

@@ -12,6 +12,7 @@ export function linkTasks(plan: Plan, file: string): void {
   assignIds(plan.tasks, fail);
   const byName = new Map<string, PlanTask>();
   const named = [
+    ...plan.tasks.map((task) => [task.key, task] as const),
     ...plan.tasks.map((task) => [task.title, task] as const),
     ...plan.tasks.map((task) => [task.id, task] as const),
     ...plan.tasks.flatMap((task) =>
@@ -27,21 +28,31 @@ export function linkTasks(plan: Plan, file: string): void {
       (number ? (byName.get(`#${number}`) ?? byName.get(`t${number}`)) : undefined)
     );
   };
+  const findLoosely = (name: string): PlanTask | undefined =>
+    find(name) ??
+    find(name.split(/\s+[(—–-]|:/)[0] ?? '') ??
+    find(/^(t-?|us-|task |step )\d[\d.]*(?= )/.exec(name)?.[0] ?? '');
   for (const task of plan.tasks) {
-    const names = task.dependsOn.flatMap((written) =>
-      byName.has(normal(written)) ? [normal(written)] : namesIn(written),
-    );
-    const ids = [...new Set(names)].flatMap((name) => {
-      const found =
-        find(name) ??
-        find(name.split(/\s+[(—–-]|:/)[0] ?? '') ??
-        find(/^(t-?|us-|task |step )\d[\d.]*(?= )/.exec(name)?.[0] ?? '');
+    const names = [
+      ...new Set(
+        task.dependsOn.flatMap((written) => (byName.has(normal(written)) ? [normal(written)] : namesIn(written))),
+      ),
+    ];
+    const ids = names.flatMap((name, index) => {
+      // In "Node 18, 20" the number is one more version.
+      const before = /^\d+$/.test(name) ? names.slice(0, index).findLast((one) => !/^\d+$/.test(one)) : undefined;
+      const found = before && /^\p{L}+ \d+$/u.test(before) && !findLoosely(before) ? undefined : findLoosely(name);
       if (found) return [found.id];
       if (/^(t-?|us-|task\s*|step\s*|stage\s*)\d[\w.]*$/.test(name) && plan.leftOut.length === 0) {
         fail(
           task,
           `${task.id} depends on "${oneLine(name.toUpperCase(), 60)}", which is not in the plan. Correct or remove it.`,
         );
+      }
+      // In a title, "(depends on: the browser)" is a remark.
+      if (task.wholeTitle && normal(task.wholeTitle).includes(name) && !normal(task.title).includes(name)) {
+        task.title = task.wholeTitle;
+        return [];
       }
       plan.warnings.push(
         `${placeIn(task)}: the dependency "${oneLine(name, 60)}" is no task of the plan, and is ignored.`,
@@ -102,9 +113,13 @@ function assignIds(tasks: PlanTask[], fail: (task: PlanTask, problem: string) =>
       task.key = task.id;
       continue;
     }
-    const title = normal(task.title).slice(0, 120);
+    const title = normal(task.keyText || task.title).slice(0, 120);
     titles.set(title, (titles.get(title) ?? 0) + 1);
     task.key = titles.get(title) === 1 ? title : `${title} (${titles.get(title)})`;
+    if (task.formerId && !lines.has(task.formerId)) {
+      task.key = task.formerId;
+      lines.set(task.key, task.line);
+    }
     task.id = (numbersHold && task.aliases.find((alias) => alias.startsWith('T'))) || unused(`T${position}`, used);
   }
 }

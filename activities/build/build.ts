@@ -1,12 +1,20 @@
 import * as z from 'zod';
 import type { ComponentSummary } from '../../core/status.ts';
+import { reread, tasksIfReadable } from '../../plan/stored.ts';
 import { type Build, type Component, findDefinition, refsOf } from '../../store/definition.ts';
 import { loadFacts } from '../../store/facts.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 
-export function buildOf({ definition }: Run): Build {
-  return definition.job.build as Build;
+export function buildOf({ definition, plan }: Run): Build {
+  const build = definition.job.build as Build;
+  const sources = tasksIfReadable(plan);
+  const components = build.components.map((component) => {
+    const [stored] = component.tasks;
+    const task = stored && component.taskKey ? reread(stored, sources) : stored;
+    return task && task !== stored ? { ...component, tasks: [task], validation: task.validation } : component;
+  });
+  return { ...build, components };
 }
 
 export function componentOf(run: Run, name: string): Component {

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { INTEGRATION, type LandingResult, type PreparedLoop } from '../../core/build.ts';
 import { distinct } from '../../core/lists.ts';
+import { rootOf } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { PlanFile, withStatus } from '../../plan/index.ts';
 import { skippedOf } from '../../store/decisions.ts';
@@ -83,11 +84,12 @@ export async function land(step: Step): Promise<LandingResult> {
     return refused(`your branch cannot move to it (${oneLine(output, 600)}). Clear the way, then resume`);
   }
   const components = mergedComponents(run);
-  const built = new Set(components.map(({ name }) => name));
+  // An id by position may belong to another task by now.
+  const built = new Set(components.map(({ taskKey }) => taskKey));
   run.plan?.edit((plan) =>
     withStatus(
       plan,
-      plan.tasks.filter(({ id, followUpOf }) => built.has(followUpOf ?? id)).map(({ key }) => key),
+      plan.tasks.filter((task) => built.has(rootOf(task, plan.tasks).key)).map(({ key }) => key),
       true,
     ),
   );

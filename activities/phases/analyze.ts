@@ -21,6 +21,7 @@ import { stuckEnding } from './block.ts';
 import type { PhaseContext } from './context.ts';
 import { type Acceptance, bringBackAccepted, followDecisions } from './decided.ts';
 import { park, unpark } from './parking.ts';
+import { rereadStoredTasks } from './reread.ts';
 import { syncTracker } from './tracked.ts';
 
 /**
@@ -40,6 +41,7 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
   let commands: Commands;
   try {
     if (!chosen) await syncTracker(context);
+    rereadStoredTasks(context);
     addFindingTasks(context);
     followTestCommand(context);
     if (run.options.pr && currentTasks(context).some(isOpen)) await addLandingTask(context);

@@ -27,6 +27,7 @@ import type { Run } from '../step/run.ts';
 import { followTestCommand } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
 import { takeNotes } from './decided.ts';
+import { rereadStoredTasks } from './reread.ts';
 
 const DEFAULT_PARALLEL = 3;
 
@@ -51,6 +52,7 @@ export async function open(
     else if (facts.state) expireFailedCommands(stepDirectory(run.directory, facts.state.serial));
     // A decision on one task buys the others no fresh attempts.
     if (occasion === 'started') facts.blocked = {};
+    if (resumed && !definition.job.build) rereadStoredTasks(context);
     if (resumed && !definition.job.build) await takeUpEdits(context);
     if (resumed && !definition.job.build) dropObsoleteRepairs(context);
     writeFacts(run.home, definition, facts);

@@ -2,7 +2,7 @@ import type { Finding } from '../../core/answers.ts';
 import type { Plan } from '../../core/plan.ts';
 import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
-import { asPlainLine } from '../../plan/edit.ts';
+import { asBoxTitle, asPlainLine, asTitle } from '../../plan/edit.ts';
 import { withStatus } from '../../plan/index.ts';
 import { linkTasks } from '../../plan/link.ts';
 import { readMarkdown } from '../../plan/markdown/index.ts';
@@ -59,9 +59,9 @@ export function addFindings(
   if (file?.text.includes(mark)) return;
   // No word of a reviewer's may be read as a task's field, since a `validation` would be run.
   const boxes = findings.map(
-    (one) => `- [ ] ${asPlainLine(one.title, 160)}${one.why && `\n  - Why: ${asPlainLine(one.why, 2000)}`}`,
+    (one) => `- [ ] ${asBoxTitle(one.title, 160)}${one.why && `\n  - Why: ${asPlainLine(one.why, 2000)}`}`,
   );
-  const section = [mark, `## ${asPlainLine(title, 200)}`, boxes.join('\n') || 'No findings.'].join('\n\n');
+  const section = [mark, `## ${asTitle(title, 200)}`, boxes.join('\n') || 'No findings.'].join('\n\n');
   const earlier = unshielded(file?.text ?? '').trimEnd() || '# Reviews';
   const text = shielded(earlier + `\n\n${section}\n`.replaceAll('\n', newlineOf(earlier)));
   writeAtomically(path, file?.encode(text) ?? text);

@@ -3,6 +3,7 @@ import { newTask } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { modelField } from '../markdown/fields.ts';
 import { DROPPED } from '../markdown/reading.ts';
+import { commandsInData } from '../words/commands.ts';
 import { type EntryStatus, type StatusKey, statusOf } from './status.ts';
 import { type DataFile, entriesOf, itemsOf, member, type Node, textOf, textsOf } from './tree.ts';
 
@@ -65,16 +66,23 @@ export function entryTask(
     plan.leftOut.push({ line, text: oneLine(title, 120), why: DROPPED });
     return null;
   }
+  const checks = textsOf(member(entry, 'validation'));
+  const commands = checks.map(commandsInData);
+  const prose = checks.filter((_, index) => commands[index]?.length === 0);
+  if (prose.length > 0)
+    plan.warnings.push(
+      `line ${data.lineAt(member(entry, 'validation')?.offset ?? 0)}: this validation reads as prose, so it is not run. Put a command in backticks.`,
+    );
   const task = newTask({
     id: oneLine(textsOf(member(entry, 'id')).join(''), 64),
     title: oneLine(title, 1000),
     status,
-    validation: textsOf(member(entry, 'validation')).join(' && ') || null,
+    validation: commands.flat().join(' && ') || null,
     judge: textOf(entry, 'judge') || null,
     ...modelField(textOf(entry, 'model')),
     files: textsOf(member(entry, 'files')),
     dependsOn: textsOf(member(entry, 'dependsOn', 'dependencies')),
-    description: description.join('\n'),
+    description: [...description, ...prose.map((text) => `Validation: ${text}`)].join('\n'),
   });
   return Object.assign(task, { line, sites, end: 0, prefix: '', aliases: [] });
 }
@@ -101,9 +109,10 @@ export function listed(heading: string, items: Node | undefined): string[] {
 
 export function rankOf(entry: Node | undefined, unranked = Number.MAX_SAFE_INTEGER): number {
   const text = textOf(entry, 'priority').toLowerCase();
-  const number = /-?\d+(\.\d+)?/.exec(text)?.[0];
-  if (number) return Number(number);
-  return PRIORITY_WORDS.includes(text) ? PRIORITY_WORDS.indexOf(text) : unranked;
+  // In "high, needed for v2" the word counts.
+  const rank = PRIORITY_WORDS.indexOf(/\p{L}+|\d/u.exec(text)?.[0] ?? '');
+  const number = /^[^\p{L}\d]*?(?:p|prio\w*?|tier|level|phase)?[ :]*(-?\d+(?:\.\d+)?)/u.exec(text)?.[1];
+  return rank >= 0 ? rank : number ? Number(number) : unranked;
 }
 
 const strayCheck = (line: number): string =>

@@ -8,12 +8,15 @@ import { type EntryStatus, wordSite } from '../data/status.ts';
 import { DataFile, member, type Node, textOf, textsOf } from '../data/tree.ts';
 import { readFields } from '../markdown/fields.ts';
 import { leadingStatus } from '../markdown/marks.ts';
+import type { Line } from '../markdown/outline.ts';
 import { Reading } from '../markdown/reading.ts';
+import type { Section } from '../markdown/sections.ts';
 import type { MarkdownFormat } from './format.ts';
 
 // Backlog.md keeps each task in a file of its own, with its fields as front matter. The boxes are acceptance criteria.
 
 const FRONT_MATTER = /^\s*---[ \t]*[\r\n][\s\S]*?[\r\n](?=---[ \t]*(?:[\r\n]|$))/;
+const REPORTS = /^(implementation notes|final summary|comments)$/i;
 const USUAL_STATUSES = ['To Do', 'In Progress', 'Done'];
 const ROOT_SETTINGS = 'backlog.config.yml';
 
@@ -50,7 +53,7 @@ export const backlog: MarkdownFormat = {
     const plan = { ...emptyPlan(backlog.name, text), preamble: '' };
     const task = entryTask(data, entry, plan, statusOf(data, entry), description);
     if (!task) return plan;
-    const { validation, judge, warnings } = readFields('', body);
+    const { validation, judge, warnings } = readFields('', instructionsIn(reading, body));
     const criteria = reading.boxesIn(body).filter(({ status, site }) => status !== 'done' && site.done === 'x');
     task.validation = [task.validation, validation].filter(Boolean).join(' && ') || null;
     task.judge ??= judge;
@@ -61,6 +64,13 @@ export const backlog: MarkdownFormat = {
     return { ...plan, tasks: [task] } satisfies Plan;
   },
 };
+
+/** The lines that say what to do. In the reports of work, "Validation:" says how the checks went. */
+function instructionsIn({ sections }: Reading, body: readonly Line[]): Line[] {
+  const isReport = (section: Section | null | undefined): boolean =>
+    section ? REPORTS.test(section.title) || isReport(section.parent) : false;
+  return body.filter(({ number }) => !isReport(sections.at[number - 1]));
+}
 
 /** Other tools also write an id, a title and a status above a file, which may then hold a whole checklist. */
 function isTasksOwn(head: string, file: string): boolean {

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { listDirectory } from '../../system/disk/files.ts';
 import { addHeading } from '../markdown/index.ts';
+import { standsAlone } from '../markdown/marks.ts';
 import { Reading } from '../markdown/reading.ts';
 import type { Section } from '../markdown/sections.ts';
 import type { MarkdownFormat } from './format.ts';
@@ -68,7 +69,8 @@ function storyOf({ lines, sections }: Reading, list: Section): string {
 function followStatus({ plan, lines }: Reading, before: number): void {
   const found = STATUS.exec(plan.text.slice(0, before));
   const [word, [start, end] = [0, 0]] = [found?.[1], found?.indices?.[1]];
-  if (!word) return;
+  // "Status: done orders are hidden" is a sentence of the story.
+  if (!word || !standsAlone('done', /^.*/.exec(plan.text.slice(end, end + 200))?.[0] ?? '')) return;
   const line = lines.findLast((one) => one.start <= start)?.number ?? 1;
   const isOpen = plan.tasks.some(({ status }) => status !== 'done');
   const text = `the story is "${word}", and yet it has open tasks. Tick them, or set its status to in-progress.`;

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import type { PlanTask } from '../../core/plan.ts';
 import { Reading } from '../markdown/reading.ts';
 import type { Section } from '../markdown/sections.ts';
+import { withQuotesHidden } from '../words/sentences.ts';
 import { beside, isTasksFile, type MarkdownFormat, taskFilesUnder } from './format.ts';
 
 // Spec Kit writes `- [ ] T012 [P] [US1] Create the model in src/user.py (depends on T010)`.
@@ -10,6 +11,7 @@ const TASK_LINE = /^[ \t]*[-*+][ \t]*\[.?\][ \t]*[*[]*T\d{3}/im;
 const NUMBERED = /^[*[]*T\d/i;
 const TAGS = /(?<=^\S+(?:[ \t]+\\?\[[\w-]+\\?\])*)[ \t]+\\?\[(?:P|US\d+)\\?\]/gi;
 const DEPENDS = /\(depends on ([^)]*)\)/i;
+const IDS = /\bT\d+\w?(?: ?[-–] ?T\d+)?\b/gi;
 const PATH = /[\w.-]+(?:\/[\w.[\]-]+)*\.[a-z]{1,6}\b/g;
 
 export const specKit: MarkdownFormat = {
@@ -33,8 +35,9 @@ export const specKit: MarkdownFormat = {
       const task = reading.addBox(box, box.rest.slice(0, 200).replace(TAGS, '') + box.rest.slice(200));
       if (!task) continue;
       if (box.site.done === 'x') box.site.done = 'X';
-      task.dependsOn.push(...(DEPENDS.exec(task.title)?.[1]?.match(/T\d+\w?(?: ?[-–] ?T\d+)?/gi) ?? []));
-      task.wave = nextWave(task, /\[P\\?\]/i.test(box.rest.slice(0, 60)));
+      task.dependsOn.push(...(DEPENDS.exec(withQuotesHidden(task.title))?.[1]?.match(IDS) ?? []));
+      const isParallel = (box.rest.slice(0, 200).match(TAGS) ?? []).some((tag) => /P/i.test(tag));
+      task.wave = nextWave(task, isParallel);
     }
     return reading.finish('a box in a section without numbered tasks, left for a person');
   },

@@ -17,8 +17,9 @@ export function boxIn(line: Line, index: number): Box[] {
   if (line.fenced || line.heading) return [];
   const prefix = BULLET.exec(line.text)?.[0] ?? '';
   const box = leadingBox(line.text.slice(prefix.length), line.start + prefix.length);
-  // "⬜ Not Started" is a status or a legend.
-  if (!box?.rest.trim() || (box.site.done === '✅' && isStatusWord(box.rest))) return [];
+  // "⬜ Not Started" is a status or a legend, and "⬜ Review" is work.
+  if (!box?.rest.trim() || (box.site.done === '✅' && isStatusWord(box.rest) && !/^\W*review\W*$/i.test(box.rest)))
+    return [];
   return [{ index, line, prefix, ...box }];
 }
 

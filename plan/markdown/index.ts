@@ -2,9 +2,10 @@ import type { Plan } from '../../core/plan.ts';
 import { newlineOf } from '../../system/disk/user-text.ts';
 import { readFields } from './fields.ts';
 import { anyLabel } from './labels.ts';
-import { leadingBox, leadingStatus, STATUS_ADVICE, type StatusMark, trailingStatus } from './marks.ts';
+import { leadingBox, STATUS_ADVICE, type StatusMark, startsWithDone, trailingStatus } from './marks.ts';
 import { DROPPED, Reading, sitesOf } from './reading.ts';
 import { isMemory, type Section } from './sections.ts';
+import { type StatusCell, statusTable } from './status-table.ts';
 import { reportNeighbours, taskSections } from './task-sections.ts';
 
 /** Reads a plan of task headings or of boxes. Ids and dependencies are as written: `linkTasks` completes them. */
@@ -18,7 +19,7 @@ export function readMarkdown(text: string): Plan {
   const memory = sections.all.find(({ title }) => isMemory(title));
   if (memory)
     plan.memory = { start: lines[memory.from]?.start ?? text.length, end: lines[memory.to]?.start ?? text.length };
-  const table = hasHeadings ? statusTable(reading) : new Map();
+  const table = hasHeadings ? statusTable(lines, headings) : new Map();
   for (const section of headings) {
     if (reading.isFull) break;
     reading.take(section.from - 1, section.to);
@@ -30,29 +31,6 @@ export function readMarkdown(text: string): Plan {
   return reading.finish();
 }
 
-interface StatusCell {
-  line: number;
-  /** Null for words that are no known status. */
-  mark: StatusMark | null;
-}
-
-/** The status cells of tables such as `| # | Step | Status |`, by the number in the row's first cell. */
-function statusTable({ lines }: Reading): Map<string, StatusCell> {
-  const found = new Map<string, StatusCell>();
-  let column = -1;
-  for (const line of lines) {
-    const cells =
-      line.fenced || !line.text.trimStart().startsWith('|') ? [] : [...line.text.matchAll(/\|([^|]*)(?=\|)/g)];
-    const header = cells.findIndex((cell) => /^\W*status\W*$/i.test(cell[1] ?? ''));
-    if (cells.length === 0 || header >= 0) column = header;
-    const cell = header < 0 ? cells[column] : undefined;
-    const number = /\d+(?:\.\d+)*/.exec(cells[0]?.[1] ?? '')?.[0];
-    if (!cell || !number || !/[^\s—–-]/.test(cell[1] ?? '') || found.get(number)?.mark) continue;
-    found.set(number, { line: line.number, mark: leadingStatus(cell[1] ?? '', line.start + cell.index + 1) });
-  }
-  return found;
-}
-
 /** Makes a task of a heading and all that is under it. */
 export function addHeading(reading: Reading, section: Section, table = new Map<string, StatusCell>()): void {
   const { plan, lines } = reading;
@@ -60,15 +38,18 @@ export function addHeading(reading: Reading, section: Section, table = new Map<s
   const { text = '', offset = 0 } = line.heading ?? {};
   const leading = leadingBox(text, line.start + offset);
   const trailing = trailingStatus(text, line.start + offset);
-  const label = anyLabel(trailing?.rest ?? text);
+  const label = anyLabel(trailing?.mark ? trailing.before : text);
+  if (trailing && !trailing.mark) label.keyedAs = anyLabel(trailing.before).rest;
   const body = lines.slice(section.from, section.to);
   reading.take(section.from - 1, section.to);
-  const fields = readFields(label.rest, body);
+  const fields = readFields(label.rest, body, line.number);
   const number = /\d+(?:\.\d+)*$/.exec(label.id || (label.aliases[0] ?? ''))?.[0] ?? '';
   const row = label.id.includes('-F') ? undefined : table.get(number);
   table.delete(row ? number : '');
   if (row && !row.mark) plan.warnings.push(`line ${row.line}: this is not read as a status. ${STATUS_ADVICE}`);
-  const stated = [fields.status, leading, trailing, row?.mark].filter((mark): mark is StatusMark => Boolean(mark));
+  const stated = [fields.status, leading, trailing?.mark, row?.mark].filter((mark): mark is StatusMark =>
+    Boolean(mark),
+  );
   const steps = reading.boxesIn(body);
   const status =
     stated[0]?.status ?? (steps.length > 0 && steps.every((step) => step.status === 'done') ? 'done' : 'pending');
@@ -82,10 +63,12 @@ export function addHeading(reading: Reading, section: Section, table = new Map<s
   const below = (underline ?? line).start + (underline ?? line).text.length;
   const newStatus = { start: below, end: below, done: `${newlineOf(plan.text)}- **status:** done`, open: '' };
   const unstated = steps.length > 0 ? sitesOf(steps, isDone) : [newStatus];
-  reading.add(line, body, label, fields, {
+  const task = reading.add(line, body, label, fields, {
     status,
     sites: stated.length > 0 ? [...stated.map(({ site }) => site), ...reading.stepSites(body, isDone)] : unstated,
     phase: section.parent && section.parent.level > 1 ? section.parent.title : null,
     prefix: `${'#'.repeat(section.level)} `,
   });
+  if (stated.length + steps.length === 0 && (fields.mentionsDone || startsWithDone(trailing?.text ?? '')))
+    task.mentionsDone = true;
 }

@@ -1,3 +1,4 @@
+import { wordSet } from '../words/sentences.ts';
 import { leadingBox } from './marks.ts';
 import { withoutEmphasis } from './outline.ts';
 
@@ -28,7 +29,15 @@ export interface Label {
   aliases: string[];
   kind: 'task' | 'step' | 'other';
   rest: string;
+  /** The title for the task's key, where that is not `rest`. */
+  keyedAs?: string;
+  /** A first word that looks like an id, and belongs to the sentence. */
+  formerId?: string;
 }
+
+/** Words that no title begins with, so the id before one is the subject of a sentence. */
+const AFTER_A_SUBJECT = wordSet('and or is are was has have must should shall will can cannot may does needs');
+const SHORTCUT = /^(ctrl|control|alt|shift|cmd|command|meta|option|fn)-/i;
 
 const kindOf = (word: string): Label['kind'] => (IS_TASK.test(word) ? 'task' : IS_STEP.test(word) ? 'step' : 'other');
 
@@ -39,6 +48,8 @@ export function labelOf(text: string): Label | null {
   const rest = withoutEmphasis(text.slice(whole.length));
   // "Step 2 results" is a remark about a task, not a task.
   if (!id && !separator.trim() && /^\p{Ll}/u.test(rest)) return null;
+  if (id && (SHORTCUT.test(id) || (!separator.trim() && AFTER_A_SUBJECT.has(rest.split(' ')[0] ?? ''))))
+    return { id: '', aliases: [`#${id}`], kind: 'task', rest: withoutEmphasis(text), formerId: id };
   return { id: id ?? '', aliases: number ? [`T${number}`] : [], kind: kindOf(word), rest };
 }
 
@@ -46,7 +57,7 @@ const withoutBox = (text: string): string => leadingBox(text, 0)?.rest ?? text;
 
 export function headingLabel(text: string): Label | null {
   const label = labelOf(withoutBox(text));
-  if (label) return label;
+  if (label) return label.formerId ? null : label;
   const { word, number } = seriesOf(text) ?? {};
   return word && IS_TASK.test(word) && !/^\d/.test(number ?? '') ? anyLabel(text) : null;
 }

@@ -1,5 +1,6 @@
 import type { StatusSite } from '../../core/plan.ts';
 import type { TaskStatus } from '../../core/task.ts';
+import { breaksOff } from '../words/sentences.ts';
 
 // The ways in which plans say how far a task is: boxes, emoji and status words.
 
@@ -71,12 +72,45 @@ const STATUS = new RegExp(
   'iu',
 );
 
-/** The status that `text` starts with, or null for words that are no known status. */
+const ANY_WORD = WORDS.map(([, words]) => words).join('|');
+/** "pending | done" and "open or closed" list statuses, and state none. */
+const ALTERNATIVES = new RegExp(`^(?:[*_\`\\s]*(?:[,|/]|,? or )[*_\`\\s]*(${ANY_WORD}))+[*_\`.\\s]*$`, 'iu');
+/** The words that may follow a status and say when, where or by whom, as in "done in commit 1a2b3c". */
+const OF_A_REMARK = new RegExp(
+  `^(?:${ANY_WORD}|and|but|yet|now|today|yesterday|already|\\w+fully|tested|reviewed|committed|deployed|approv(?:ed|al)|in|on|at|as|of|by|via|with|for|since|commit|iteration|main|notes|implementation|execution)$`,
+  'iu',
+);
+const GIVES_REASON = /^(?:by|on|until|pending|because|due|for|as|to|since|beyond|in|per|waiting|awaiting)$/i;
+
+/** Whether a status word is one, to judge by the text after it. In "done items are hidden" it begins a sentence. */
+export function standsAlone(status: StatusMark['status'], after: string): boolean {
+  const other = ALTERNATIVES.exec(after.slice(0, 200))?.[1];
+  if (other && statusOfFirstWord(other) !== status) return false;
+  const clause = after.slice(0, 200).split(/[([,;:|·—–!→]|\s-+\s|\.(?:\s|$)/)[0] ?? '';
+  const words = clause.replace(/`[^`\s]+`|[*_`]/g, ' ').match(/\S+/g) ?? [];
+  if ((status === 'blocked' || status === 'dropped') && GIVES_REASON.test(words[0] ?? '')) return true;
+  // A name, a date or a commit is not all in lower case.
+  return words.every((word) => !/^[\p{Ll}'’-]+$/u.test(word) || !/\p{L}/u.test(word) || OF_A_REMARK.test(word));
+}
+
+function statusOfFirstWord(text: string): StatusMark['status'] | undefined {
+  const index = STATUS.exec(text)?.slice(3).findIndex(Boolean) ?? -1;
+  return WORDS[index]?.[0];
+}
+
+/** Whether the text starts with a mark or a word for done, be it a status or not. */
+export function startsWithDone(text: string): boolean {
+  return (statusOfFirstWord(text) ?? leadingBox(text, 0)?.status) === 'done';
+}
+
+/** The status that `text` states, or null for words that are no known status, or that go on as a sentence. */
 export function leadingStatus(text: string, offset: number): StatusMark | null {
   const [whole = '', lead = '', emoji, ...found] = STATUS.exec(text) ?? [];
   const index = found.findIndex(Boolean);
   const word = found[index];
   if (!word) return leadingBox(text.slice(lead.length), offset + lead.length);
+  const status = WORDS[index]?.[0] ?? 'pending';
+  if (!emoji && !standsAlone(status, text.slice(whole.length))) return null;
   const [done, open] = /^[A-Z]/.test(word) ? ['Complete', 'Not Started'] : ['done', 'pending'];
   const between = emoji?.replace(/^[^*_\s]+/, '');
   const site = {
@@ -85,7 +119,7 @@ export function leadingStatus(text: string, offset: number): StatusMark | null {
     done: emoji ? `✅${between}${done}` : done,
     open: emoji ? `⬜${between}${open}` : open,
   };
-  return { status: WORDS[index]?.[0] ?? 'pending', site };
+  return { status, site };
 }
 
 export const STATUS_ADVICE = 'Use pending, in progress, done, blocked or deferred.';
@@ -95,13 +129,26 @@ const TRAILING = new RegExp(
   'iu',
 );
 
-/** A status at the end of a heading, such as `✅` or `(done)`, and the heading without it. */
-export function trailingStatus(text: string, offset: number): (StatusMark & { rest: string }) | null {
-  const match = TRAILING.exec(text);
+export interface Trailing {
+  /** Null where the mark is a part of the sentence, as in "Show ✅ when saved" or "Rename the tab to (done)". */
+  mark: StatusMark | null;
+  /** The heading before it, and the rest. */
+  before: string;
+  text: string;
+}
+
+/** What looks like a status at the end of a heading, such as `✅` or `(done)`. */
+export function trailingStatus(heading: string, offset: number): Trailing | null {
+  const match = TRAILING.exec(heading);
   if (!match) return null;
-  const from = match.index + (/[([]/.test(match[0].charAt(1)) ? 2 : 1);
-  const mark = leadingStatus(text.slice(from), offset + from);
-  return mark && { ...mark, rest: text.slice(0, match.index).trimEnd() };
+  const isBracketed = /[([]/.test(match[0].charAt(1));
+  const from = match.index + (isBracketed ? 2 : 1);
+  const mark = leadingStatus(heading.slice(from), offset + from);
+  if (!mark) return null;
+  const before = heading.slice(0, match.index).trimEnd();
+  const words = isBracketed ? '' : heading.slice(mark.site.end - offset);
+  const isMeant = !breaksOff(before) && !breaksOff(words) && standsAlone('done', words);
+  return { mark: isMeant ? mark : null, before, text: heading.slice(from) };
 }
 
 export function isStatusWord(text: string): boolean {

@@ -3,6 +3,7 @@ import { newTask } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { type Box, boxIn, itemEnd } from './boxes.ts';
 import { type Fields, readFields } from './fields.ts';
+import { keyTextOf } from './keys.ts';
 import { headingLabel, type Label, labelOf } from './labels.ts';
 import type { StatusMark } from './marks.ts';
 import { type Line, outline, withoutEmphasis } from './outline.ts';
@@ -63,9 +64,9 @@ export class Reading {
     const end = itemEnd(box, this.lines);
     const body = this.lines.slice(box.index + 1, end);
     const label = boxLabel(title, box.prefix);
-    const fields = readFields(label.rest, body);
+    const fields = readFields(label.rest, body, box.line.number);
     const isOpen = box.status !== 'done';
-    if (isOpen && /^~~.*~~\s*($|[(—–-])/.test(title)) return this.leaveBoxOut(box, 'it is struck through');
+    if (isOpen && /^~~(?:(?!~~).)*~~\s*($|[(—–-])/.test(title)) return this.leaveBoxOut(box, 'it is struck through');
     if (isOpen && fields.status?.status === 'dropped') return this.leaveBoxOut(box, DROPPED);
     const stated = fields.status ? [fields.status] : [];
     if (isOpen && fields.status?.status === 'done') this.doubtStatus(box.line);
@@ -98,7 +99,7 @@ export class Reading {
     line: Line,
     body: readonly Line[],
     label: Label,
-    { warnings, status: _, title, ...fields }: Fields & { title: string },
+    { warnings, title, status: _, hasProseCheck: _prose, mentionsDone: _done, ...fields }: Fields & { title: string },
     own: Pick<PlanTask, 'status' | 'sites' | 'phase' | 'prefix'>,
   ): PlanTask {
     this.plan.warnings.push(...warnings);
@@ -116,6 +117,9 @@ export class Reading {
     // A spread with fields after it would give each task a shape of its own in V8, which makes all that reads them slow.
     const placed = Object.assign(task, own, {
       aliases: label.aliases,
+      keyText: oneLine(keyTextOf(label.keyedAs ?? label.rest), 1000),
+      formerId: label.formerId,
+      wholeTitle: title === label.rest ? undefined : oneLine(label.rest, 1000),
       line: line.number,
       end: last.start + last.text.length,
     });

@@ -15,13 +15,16 @@ export interface Section {
 const KEYWORD = 'optional|future|later|backlog|deferred|nice[ -]to[ -]haves?';
 const GENERIC =
   'work|tasks?|items?|enhancements?|features?|ideas?|improvements?|considerations?|extras?|extensions?|goals?|phases?|steps?|plans?|polish|scope|releases?|versions?|follow[ -]ups?|and|or';
+/** After "Future /" or "Later,", one of these words shows that the rest is one more name for the same thing. */
+const SET_ASIDE = `${KEYWORD}|${GENERIC.replace('|and|or', '')}|not|stretch|bonus|maybe|someday|post|next|low|icebox|parked|roadmap|advanced|needed|dropped|v\\d`;
 const OPTIONAL = new RegExp(
-  `^(?:(?:phase|part|milestone|priority|tier)?\\s*[\\d.]+\\W*|for )?(?:${KEYWORD})(?:\\s+(?:${GENERIC}|${KEYWORD}))*\\s*(?:$|[(/:&,—–]|- )|\\((?:${KEYWORD})\\)$`,
+  `^(?:(?:phase|part|milestone|priority|tier)?\\s*[\\d.]+\\W*|for )?(?:${KEYWORD})(?:\\s+(?:${GENERIC}|${KEYWORD}))*\\s*(?:$|[(:—–]|- |[/&,].*\\b(?:${SET_ASIDE})\\b)|\\((?:${KEYWORD})\\)$`,
   'i',
 );
 
+/** "Working memory" with at most a remark after it. "Working memory limits" is a subject like any other. */
 export function isMemory(title: string): boolean {
-  return /^\W*working\s+memory\b/i.test(title);
+  return /^\W*working\s+memory(\s+(notes|log|section))?\s*($|[^\p{L}\p{N}\s])/iu.test(title);
 }
 
 /** The sections of a file, and for each line the innermost one that holds it. */

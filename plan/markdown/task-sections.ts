@@ -10,6 +10,12 @@ import type { Section } from './sections.ts';
 const PROSE =
   /^\W*(?:\d+\W+)?(?:\p{L}+ ){0,2}(overview|summary|notes?|context|background|goals?|status|progress|risks?|decisions?|validation|verification|criteria|references?|metadata|details|dependencies|commands|questions|log|history|strategy|architecture|conclusion|scope|completion|approach|changed?|checklist|order)\W*$/iu;
 
+/** "Add input validation" and "Write release notes" are work, although they end with such a name. */
+const IMPERATIVE =
+  /^\W*(?:\d+\W+)?(add|create|implement|write|fix|show|display|remove|delete|refactor|rename|improve|extend|support|handle|tighten|enable|disable|hide|print|parse|store|save|send|make|move|replace|sort|upgrade) /i;
+
+const isProse = ({ title }: Section): boolean => PROSE.test(title) && !IMPERATIVE.test(title);
+
 const textOf = (section: Section): string => section.line.heading?.text ?? '';
 
 export function taskSections(reading: Reading): Section[] {
@@ -26,24 +32,24 @@ export function taskSections(reading: Reading): Section[] {
   const fields = fieldsByHeading(reading, reading.sections.all.filter(isFree));
   const having = (kind: 'check' | 'other'): Section[] => [...fields.keys()].filter((one) => fields.get(one) === kind);
   const checked = having('check');
-  const holdsChecked = new Set(checked.filter((one) => !PROSE.test(one.title)).flatMap(ancestorsOf));
+  const holdsChecked = new Set(checked.filter((one) => !isProse(one)).flatMap(ancestorsOf));
   for (const section of checked) {
     const { parent } = section;
     // "#### Verification" with a command is a part of the task above it.
-    const owner = PROSE.test(section.title) ? parent && !isTitle(parent, reading) && parent : section;
+    const owner = isProse(section) ? parent && !isTitle(parent, reading) && parent : section;
     if (owner && !holdsChecked.has(owner) && !(isTitle(owner, reading) && tasks.size + reading.boxes.length > 0))
       adopt(owner);
   }
   const places = new Set([...tasks].map(placeOf));
   const hasNoOtherTasks = tasks.size + reading.boxes.length === 0;
   for (const section of having('other').toReversed()) {
-    if (PROSE.test(section.title) || isTitle(section, reading)) continue;
+    if (isProse(section) || isTitle(section, reading)) continue;
     if (hasNoOtherTasks || places.has(placeOf(section))) adopt(section);
   }
   const series = new Set([...tasks].map(seriesKeyOf));
   for (const section of reading.sections.all) {
     const key = seriesKeyOf(section);
-    if (key && series.has(key) && !(/^#/.test(key) && PROSE.test(section.title))) adopt(section);
+    if (key && series.has(key) && !(/^#/.test(key) && isProse(section))) adopt(section);
   }
   const found = reading.sections.all.filter((section) => tasks.has(section));
   return labelled.length === 0 && isInDoubt(reading, found) ? [] : found;
@@ -55,7 +61,7 @@ export function reportNeighbours(reading: Reading, tasks: readonly Section[]): v
   const known = new Set([...tasks, ...tasks.flatMap(ancestorsOf)]);
   for (const section of reading.sections.all) {
     const isAmongTasks = section.from > (firstAt.get(placeOf(section)) ?? section.from);
-    if (!isAmongTasks || known.has(section) || section.excludedBy || PROSE.test(section.title)) continue;
+    if (!isAmongTasks || known.has(section) || section.excludedBy || isProse(section)) continue;
     if (reading.boxesIn(reading.lines.slice(section.from, section.to)).length === 0)
       reading.leaveOut(section.line, section.title, 'a heading among tasks, with no number and no field');
   }
@@ -86,12 +92,13 @@ function fieldsByHeading(reading: Reading, sections: readonly Section[]): Map<Se
     const boxHasCheck = items.some(({ box, end }) => readFields(box.rest, lines.slice(box.index + 1, end)).validation);
     if (boxHasCheck) continue;
     const inItems = new Set(items.flatMap(({ box, end }) => lines.slice(box.index, end)));
-    const { validation, judge, status, files, dependsOn } = readFields(
+    const { validation, judge, status, files, dependsOn, hasProseCheck, mentionsDone } = readFields(
       section.title,
       body.filter((line) => !inItems.has(line)),
     );
     if (validation || judge) found.set(section, 'check');
-    else if (status || files.length > 0 || dependsOn.length > 0) found.set(section, 'other');
+    else if (status || files.length > 0 || dependsOn.length > 0 || hasProseCheck || mentionsDone)
+      found.set(section, 'other');
   }
   return found;
 }
