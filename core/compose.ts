@@ -25,3 +25,6 @@ export const composeSchema = z.strictObject({
   setup: is.text.optional(),
   copy: is.texts.optional(),
 });
+
+/** How many components are built at once without `--parallel`. */
+export const DEFAULT_PARALLEL = 3;

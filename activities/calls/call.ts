@@ -20,6 +20,7 @@ import type { Step } from '../step/step.ts';
 import { callEndOf } from './ending.ts';
 import { launchOf } from './launch.ts';
 import { CallMeter } from './meter.ts';
+import { type Share, sharesOf } from './shares.ts';
 import { CallWatch } from './watch.ts';
 
 const PRIORITIES = { high: 1, normal: 0, low: -1 };
@@ -56,7 +57,7 @@ export function callName({ order, role }: Pick<Call, 'order' | 'role'>): string 
   return `${order.number}-${role}`;
 }
 
-/** The name of one launch of a call. A call is launched again only if its process was lost in a crash. */
+/** The name of one launch of a call. A call is launched again only if it was lost: in a crash, or at the end of a partial share of the cap. */
 export function launchName(call: Call, launch: number): string {
   return `${callName(call)}.${launch}`;
 }
@@ -79,26 +80,57 @@ export async function callAgent(
     givesUp: (): boolean => run.isAbandoned || (!wasLaunched(step.path(name)) && step.isInterrupted()),
     onWait: (): void => step.logDecision(`${name}/queued`, 'waiting for a free agent slot'),
   };
-  const answer = await step.slots(request, async () => {
-    if (!wasLaunched(step.path(name))) {
-      const capped = costCap(run.spending.sharedCostUsd, run.options);
-      if (capped) return unanswered({ kind: 'capped', why: capped.reason });
-      const obstacle = await prepare();
-      if (request.givesUp()) return null;
-      if (obstacle) return unanswered({ kind: 'fatal', why: obstacle });
-    }
-    return launchAndWait(step, workspace, call, agent, name);
-  });
-  run.throwIfAbandoned();
-  return answer ?? unanswered({ kind: 'interrupted', why: 'interrupted' });
+  const directory = step.path(name);
+  const claimant = {
+    id: ledgerId(step, name),
+    directory,
+    role: call.role,
+    order: call.order,
+    taskModel: call.taskModel,
+  };
+  const shares = sharesOf(run);
+  try {
+    // The share comes before the slot, since the calls that hold the money may need slots to end.
+    const share = await shares.take(run, claimant, {
+      needsAll: ![1, 2].some((launch) => name === launchName(call, launch)),
+      givesUp: request.givesUp,
+      onWait: () =>
+        step.logDecision(
+          `${name}/share`,
+          'waiting for other calls to end, since they hold what is left of the cost cap',
+        ),
+    });
+    if (share === 'spent')
+      return unanswered({ kind: 'capped', why: costCap(Number.POSITIVE_INFINITY, run.options)?.reason ?? '' });
+    const answer =
+      share === 'gave up'
+        ? null
+        : await step.slots(request, async () => {
+            if (!wasLaunched(directory)) {
+              const capped = costCap(run.spending.sharedCostUsd, run.options);
+              if (capped) return unanswered({ kind: 'capped', why: capped.reason });
+              const obstacle = await prepare();
+              if (request.givesUp()) return null;
+              if (obstacle) return unanswered({ kind: 'fatal', why: obstacle });
+            }
+            return launchAndWait(step, workspace, call, { agent, name, share });
+          });
+    run.throwIfAbandoned();
+    return answer ?? unanswered({ kind: 'interrupted', why: 'interrupted' });
+  } finally {
+    shares.release(claimant);
+  }
+}
+
+function ledgerId({ run, serial }: Step, name: string): string {
+  return `${run.definition.key}/${serial}/${name}`;
 }
 
 async function launchAndWait(
   step: Step,
   workspace: Workspace,
   call: Call,
-  agent: Agent,
-  name: string,
+  { agent, name, share }: { agent: Agent; name: string; share: Share | null },
 ): Promise<Answer & { lost: boolean }> {
   const { run } = step;
   const directory = step.path(name);
@@ -111,15 +143,15 @@ async function launchAndWait(
   });
   const { output } = monitor;
   const meter = new CallMeter(run, agent, output, directory);
-  const watch = new CallWatch(step, call, agent, monitor, meter);
+  const watch = new CallWatch(step, call, agent, monitor, meter, share);
   step.emit(`${name}/start`, { type: 'calling', role: call.role, agent: agent.adapter.name, model: agent.model });
   if (prompt) log('prompt.txt', prompt);
-  const launch = (): Launch => launchOf(step, workspace, call, agent, { prompt, directory });
-  const finished = await runDurably(directory, launch, watch).finally(() => meter.close());
+  const launch = (): Launch => launchOf(step, workspace, call, agent, { prompt, directory, share });
+  const finished = await runDurably(directory, launch, watch);
   ignoreCaches(agent, workspace);
-  const { answer, entry } = await step.once(
+  const { answer, entry, usedUpShare } = await step.once(
     `${name}.result`,
-    z.object({ entry: ledgerEntrySchema, answer: answerSchema }),
+    z.object({ entry: ledgerEntrySchema, answer: answerSchema, usedUpShare: z.boolean().default(false) }),
     async () => {
       // The call has been paid for, so a power cut must not make it look lost.
       for (const file of ['pid', 'exit', 'cause', 'stdout', '.']) flushToDisk(join(directory, file));
@@ -131,9 +163,11 @@ async function launchAndWait(
       const { costUsd, estimated } = meter.charge(finished);
       const stderr = oneLine(redact(complaintsIn(join(directory, 'stderr'))).slice(-400), 400);
       const end = callEndOf(step, call, { agent, finished, output, costUsd, stderr });
+      const isWithinOwnCap = (costUsd ?? 0) < (run.options.maxBudgetUsd ?? Number.POSITIVE_INFINITY);
+      const usedUpShare = end.kind === 'capped' && Boolean(share?.isPartial) && isWithinOwnCap;
       const entry: LedgerEntry = {
         version: FORMAT_VERSION,
-        id: `${run.definition.key}/${step.serial}/${name}`,
+        id: ledgerId(step, name),
         time: new Date(statSync(join(directory, 'pid')).mtimeMs).toISOString(),
         run: run.definition.key,
         component: run.definition.child?.component ?? null,
@@ -151,15 +185,18 @@ async function launchAndWait(
       };
       return {
         entry,
+        usedUpShare,
         answer: { end, message: output.message, denied: output.denied.slice(0, 10) },
       };
     },
   );
   const why = 'why' in answer.end && !call.secret ? answer.end.why : '';
   step.emit(name, { type: 'called', call: entry, why });
+  if (usedUpShare)
+    step.logDecision(`${name}/again`, 'the call had only a share of the cost cap, so it goes on if any is left');
   meter.warnIfCapIsPassed();
   log('log', `${trimOutput(join(directory, 'stdout'))}${trimOutput(join(directory, 'stderr'))}`);
-  return { ...answer, lost: finished.end === 'lost' };
+  return { ...answer, lost: finished.end === 'lost' || usedUpShare };
 }
 
 /** The end of what a CLI wrote to stderr, without the lines in which Codex logs its requests. */

@@ -13,6 +13,7 @@ import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import type { Call } from './call.ts';
 import { manifestFile } from './manifest.ts';
+import type { Share } from './shares.ts';
 
 /** The process of a call: its arguments, environment and confinement. */
 export function launchOf(
@@ -20,7 +21,7 @@ export function launchOf(
   workspace: Workspace,
   call: Call,
   agent: Agent,
-  { prompt, directory }: { prompt: string; directory: string },
+  { prompt, directory, share }: { prompt: string; directory: string; share: Share | null },
 ): Launch {
   const { definition, options, files } = step.run;
   const { workdir, repo, confinement } = workspace;
@@ -44,7 +45,7 @@ export function launchOf(
     schema: call.schema ?? null,
     permissions: call.permissions ?? NO_COMMANDS,
     dangerous: Boolean(options.allowDangerous),
-    budgetUsd: budgetOf(step),
+    budgetUsd: budgetOf(share?.usd ?? options.maxBudgetUsd),
     mcp,
     hidden: files.scenarios,
     scratch: inWorkspace(files.scratch),
@@ -88,11 +89,9 @@ export function launchOf(
   return { ...launch, argv: [...startedBy, ...launch.argv] };
 }
 
-/** What this call may cost: its own cap, or what is left of the run's. */
-function budgetOf({ run }: Step): number | null {
-  const { maxBudgetUsd = Number.POSITIVE_INFINITY, maxTotalCostUsd = Number.POSITIVE_INFINITY } = run.options;
-  const budget = Math.min(maxBudgetUsd, maxTotalCostUsd - (run.spending.sharedCostUsd ?? 0));
-  return Number.isFinite(budget) ? Math.max(0.0001, Number(budget.toFixed(4))) : null;
+/** Rounded down, so that the shares still add up. Zero would mean no budget. */
+function budgetOf(usd: number | undefined): number | null {
+  return usd === undefined ? null : Math.max(1, Math.floor(usd * 1e4 + 1e-6)) / 1e4;
 }
 
 /** The file in a call's folder in which git lists the commands that the agent runs. */

@@ -32,23 +32,11 @@ export class CallMeter {
     if (this.output.contextWindow) rememberWindow(this.run.home, this.model, this.output.contextWindow);
   }
 
-  /** Whether the call so far has passed its own cap, or with the other calls under way that of the run. */
-  isOverBudget(): boolean {
-    const { run, output, agent } = this;
-    const { maxBudgetUsd = Number.POSITIVE_INFINITY, maxTotalCostUsd = Number.POSITIVE_INFINITY } = run.options;
-    const { costsUnderWay } = run.journal;
+  /** What the call has told of its cost while it runs. */
+  get costSoFar(): number {
+    const { output, agent } = this;
     const price = output.tokens && (this.lookUp().price ?? (agent.adapter.cost === 'tokens' ? CAUTIOUS_PRICE : null));
-    const own = output.costUsd ?? (price && output.tokens ? estimate(output.tokens, price) : 0);
-    costsUnderWay.set(this.directory, own);
-    // A CLI that was given the budget keeps to it by its own prices, but knows nothing of the calls beside it.
-    const keepsBudget = output.costUsd === null && agent.adapter.capsCalls;
-    if (keepsBudget && costsUnderWay.size === 1) return false;
-    const total = [...costsUnderWay.values()].reduce((sum, cost) => sum + cost, run.spending.sharedCostUsd ?? 0);
-    return total > maxTotalCostUsd || (!keepsBudget && own > maxBudgetUsd);
-  }
-
-  close(): void {
-    this.run.journal.costsUnderWay.delete(this.directory);
+    return output.costUsd ?? (price && output.tokens ? estimate(output.tokens, price) : 0);
   }
 
   /** The cost of the ended call from the best source: the CLI's own figure, its tokens, or else the time that it took. */

@@ -5,6 +5,7 @@ import type { EndCause, ProcessWatch } from '../../system/process/durable.ts';
 import type { Step } from '../step/step.ts';
 import type { Call } from './call.ts';
 import type { CallMeter } from './meter.ts';
+import { type Share, sharesOf } from './shares.ts';
 
 const SMALL_WINDOW = 100_000;
 /** How long an agent past its share of the context window is given to finish by itself. */
@@ -33,6 +34,7 @@ export class CallWatch implements ProcessWatch {
     private readonly agent: Agent,
     private readonly monitor: OutputMonitor,
     private readonly meter: CallMeter,
+    private readonly share: Share | null,
   ) {
     this.timeoutMs = step.run.options.agentTimeout;
   }
@@ -49,12 +51,13 @@ export class CallWatch implements ProcessWatch {
     };
     const isSilent = monitor.bytesPrinted === this.bytesPrinted;
     this.bytesPrinted = monitor.bytesPrinted;
-    const isOverBudget = this.meter.isOverBudget();
+    const isOverBudget = this.isOverBudget();
     // An answer that has been paid for is kept, even at a stop.
     const answered = held('answered', output.finished, agent.adapter.exitGraceMs ?? EXIT_GRACE_MS);
     if (output.finished) return step.isInterrupted() ? 'answered' : answered;
     if (step.isInterrupted()) return 'halt';
-    if (step.isInterrupted(call.order.number)) return 'rotate';
+    // The workflow's timer also counts the time that the call waited for its turn.
+    if (step.isInterrupted(call.order.number) && awakeMs >= (step.run.options.rotateAfter ?? 0)) return 'rotate';
     const isRetrying = output.retrying?.kind === 'outage' || output.retrying?.kind === 'limited';
     return (
       held('budget', isOverBudget, BUDGET_GRACE_MS) ??
@@ -62,6 +65,17 @@ export class CallWatch implements ProcessWatch {
       held('retrying', isRetrying, RETRYING_MS) ??
       held('idle', isSilent, idleLimitOf(step.run.options, agent))
     );
+  }
+
+  /** Whether the call so far has passed its own cap, or with the other calls under way that of the run. */
+  private isOverBudget(): boolean {
+    const { run } = this.step;
+    const { costSoFar } = this.meter;
+    const shares = sharesOf(run);
+    const isOverTotal = this.share !== null && shares.mustEnd(run, this.share, costSoFar);
+    // A CLI that was given the budget keeps to it by its own prices, but knows nothing of the calls beside it.
+    if (this.monitor.output.costUsd === null && this.agent.adapter.capsCalls) return isOverTotal && !shares.isCallAlone;
+    return isOverTotal || costSoFar > (run.options.maxBudgetUsd ?? Number.POSITIVE_INFINITY);
   }
 
   private isContextFull(): boolean {

@@ -65,15 +65,33 @@ export function wasLaunched(directory: string): boolean {
   return existsSync(join(directory, 'pid'));
 }
 
+export function isStillRunning(directory: string): boolean {
+  return exitCodeIn(directory) === null && isHeld(directory);
+}
+
+function exitCodeIn(directory: string): number | null {
+  const text = readText(join(directory, 'exit'));
+  return text.endsWith('\n') ? Number(text) : null;
+}
+
+/** How a process ended, by what its folder holds. */
+export function resultOf(directory: string): ProcessResult {
+  const file = (name: string): string => join(directory, name);
+  const exitCode = exitCodeIn(directory);
+  const cause = (readText(file('cause')) || null) as EndCause | null;
+  const killedUnseen = exitCode === 137 && !existsSync(file('seen'));
+  const modified = (name: string): number => statSync(file(name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
+  const endedAt = Math.max(...['pid', 'exit', 'cause', 'stdout'].map(modified));
+  const end = cause ?? (exitCode === null || killedUnseen ? 'lost' : 'exited');
+  return { end, exitCode, durationMs: Math.round(endedAt - modified('pid')) };
+}
+
 /** Runs a process at most once per folder. A second caller attaches to the live process, or reads its result. */
 export async function runDurably(directory: string, launch: () => Launch, watch: ProcessWatch): Promise<ProcessResult> {
   const file = (name: string): string => join(directory, name);
   const attached = wasLaunched(directory);
   const own = attached ? null : start(directory, launch());
-  const exitCode = (): number | null => {
-    const text = readText(file('exit'));
-    return text.endsWith('\n') ? Number(text) : null;
-  };
+  const exitCode = (): number | null => exitCodeIn(directory);
   const killedUnseen = attached && exitCode() === 137 && !existsSync(file('seen'));
   let cause = (readText(file('cause')) || null) as EndCause | null;
   let awakeMs = attached ? Number(readText(file('awake'))) : 0;
@@ -104,11 +122,7 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
   const group = own ? claimedBy(directory) : holderOf(directory);
   await endProcesses(directory, group, cause ? GRACE_MS[cause] : 200, awakeMs < 2000);
   if (wasSeenAlive) noteAlive(directory);
-  const code = exitCode();
-  const modified = (name: string): number => statSync(file(name), { throwIfNoEntry: false })?.mtimeMs ?? 0;
-  const endedAt = Math.max(...['pid', 'exit', 'cause', 'stdout'].map(modified));
-  const end = cause ?? (code === null || killedUnseen ? 'lost' : 'exited');
-  return { end, exitCode: code, durationMs: Math.round(endedAt - modified('pid')) };
+  return resultOf(directory);
 }
 
 /** The `pid` file is empty for a moment while a holder claims the folder, and for good if the disk was full. */
