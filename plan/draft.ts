@@ -9,7 +9,12 @@ import { parsePlan } from './index.ts';
  * Checks a drafted plan, and gives the text to write. Every new task must have a check, and the planner's ticks are
  * ignored.
  */
-export function checkedDraft(draft: string, path: string, old: Plan | null): string {
+export function checkedDraft(
+  draft: string,
+  path: string,
+  old: Plan | null,
+  skipped: ReadonlySet<string> = new Set(),
+): string {
   const finished = old?.tasks.filter((task) => !isOpen(task) && !task.followUpOf) ?? [];
   const same = (a: Task, b: Task): boolean => a.title === b.title && a.validation === b.validation;
   let plan = parsePlan(draft, path);
@@ -49,11 +54,13 @@ export function checkedDraft(draft: string, path: string, old: Plan | null): str
       `${path}:${unchecked[0].line}: ${listSome(unchecked.map(({ id }) => id))} has no validation command. Give every task one, in backticks.`,
     );
 
-  // Finished tasks and pinned checks survive, whether or not the planner kept them.
+  // No task and no pinned check is lost, whether or not the planner kept it. Only a person takes work out of a plan.
+  const isCovered = ({ key, title, validation }: Task): boolean =>
+    validation
+      ? plan.tasks.some((one) => one.validation === validation)
+      : skipped.has(key) || plan.tasks.some((one) => one.title === title);
   for (const task of old?.tasks.filter(({ followUpOf }) => !followUpOf) ?? []) {
-    const kept = isOpen(task)
-      ? !task.validation || plan.tasks.some(({ validation }) => validation === task.validation)
-      : plan.tasks.some((one) => same(one, task));
+    const kept = isOpen(task) ? isCovered(task) : plan.tasks.some((one) => same(one, task));
     const last = plan.tasks.at(-1);
     if (kept || !last) continue;
     const taken = (id: string): boolean => plan.tasks.some((one) => one.id === id);

@@ -2,6 +2,7 @@ import type { Plan, PlanTask } from '../core/plan.ts';
 import type { Task } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
 import { newlineOf } from '../system/disk/user-text.ts';
+import { fieldName } from './markdown/fields.ts';
 import { labelOf } from './markdown/labels.ts';
 import { trailingStatus } from './markdown/marks.ts';
 import { withoutEmphasis } from './markdown/outline.ts';
@@ -50,9 +51,11 @@ export function withTask(plan: Plan, after: PlanTask, task: Task): string {
   const done = task.status === 'done';
   const code = (text: string): string => (text.includes('`') ? `\`\` ${text} \`\`` : `\`${text}\``);
   const multiline = task.validation?.includes('\n');
+  const details = task.description.split('\n').filter((line) => line.trim() && !fieldName(line));
   const fields = [
     task.followUpOf && `**follow-up of:** ${task.followUpOf}`,
     task.followUpOf && task.description && `**why:** ${asPlainLine(task.description, 600)}`,
+    !task.followUpOf && details.length > 0 && `**details:** ${asPlainLine(details.join(' '), 8000)}`,
     task.files.length > 0 && `**files/areas:** ${task.files.map(code).join(', ')}`,
     task.judge && `**judge:** ${asPlainLine(task.judge, 600)}`,
     plan.form === 'headings' && `**status:** ${done ? 'done' : 'pending'}`,
