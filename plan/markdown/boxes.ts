@@ -46,3 +46,22 @@ export function outermost(boxes: readonly Box[], lines: readonly Line[]): Box[] 
     return true;
   });
 }
+
+const ANNOUNCES_CRITERIA =
+  /\b(criteria|acceptance|expect\w*|requirements|should|must|will|done when|definition of done)\b/i;
+
+/** The emoji that are the bullets of a list of what must hold, as ✅ is under "Acceptance criteria:". They are no steps. */
+export function criteriaIn(body: readonly Line[], boxes: readonly Box[]): Set<Box> {
+  const boxOf = new Map(boxes.map((box) => [box.line, box]));
+  const criteria = new Set<Box>();
+  let lead: Line | undefined;
+  let boxIndent = Number.POSITIVE_INFINITY;
+  for (const line of body) {
+    const box = boxOf.get(line);
+    const isLead = lead && (lead.heading || /(:|\*\*)[*_\s]*$/.test(lead.text)) && ANNOUNCES_CRITERIA.test(lead.text);
+    if (box?.site.done === '✅' && isLead) criteria.add(box);
+    if (box) boxIndent = line.indent;
+    else if (line.text.trim() && line.indent <= boxIndent) lead = line;
+  }
+  return criteria;
+}

@@ -1,5 +1,6 @@
 import type { Plan } from '../../core/plan.ts';
 import { newlineOf } from '../../system/disk/user-text.ts';
+import { criteriaIn } from './boxes.ts';
 import { readFields } from './fields.ts';
 import { anyLabel } from './labels.ts';
 import { leadingBox, STATUS_ADVICE, type StatusMark, startsWithDone, trailingStatus } from './marks.ts';
@@ -50,7 +51,8 @@ export function addHeading(reading: Reading, section: Section, table = new Map<s
   const stated = [fields.status, leading, trailing?.mark, row?.mark].filter((mark): mark is StatusMark =>
     Boolean(mark),
   );
-  const steps = reading.boxesIn(body);
+  const criteria = criteriaIn(body, reading.boxesIn(body));
+  const steps = reading.boxesIn(body).filter((box) => !criteria.has(box));
   const status =
     stated[0]?.status ?? (steps.length > 0 && steps.every((step) => step.status === 'done') ? 'done' : 'pending');
   if (status === 'dropped') {
@@ -69,6 +71,11 @@ export function addHeading(reading: Reading, section: Section, table = new Map<s
     phase: section.parent && section.parent.level > 1 ? section.parent.title : null,
     prefix: `${'#'.repeat(section.level)} `,
   });
-  if (stated.length + steps.length === 0 && (fields.mentionsDone || startsWithDone(trailing?.text ?? '')))
-    task.mentionsDone = true;
+  if (stated.length + steps.length > 0) return;
+  const looksMet = criteria.size > 0 && [...criteria].every((box) => box.status === 'done');
+  if (looksMet)
+    plan.warnings.push(
+      `line ${line.number}: the ✅ marks here list criteria, so the task is open. If it is done, add "Status: done".`,
+    );
+  task.mentionsDone = looksMet || fields.mentionsDone || startsWithDone(trailing?.text ?? '');
 }

@@ -204,6 +204,8 @@ test.for([
   ['Status: fixed at the top of the page', 'pending'],
   ['Status: done | pending | blocked', 'pending'],
   ['- The API answers:\n  - status: done', 'pending'],
+  ['**Acceptance criteria:**\n- ✅ It is quick\n- ✅ It is right', 'pending'],
+  ['Steps:\n- ✅ Read\n- ✅ Split', 'done'],
   ['The last call sets the\nstatus: done', 'pending'],
   ['| id | name | status |\n|-|-|-|\n| 1 | Ann | done |', 'pending'],
   ['## Risks\n| # | Risk | Status |\n|-|-|-|\n| 1 | Rain | closed |', 'pending'],
@@ -234,6 +236,11 @@ test('in JSON, a sentence is no command and a number in one is no priority', () 
     ],
     1,
   ]);
+});
+
+test('a task whose criteria have emoji is read as done once it is ticked', () => {
+  const plan = read('## Task 1: A\nAcceptance:\n- ⬜ It is quick\n');
+  expect(first(withStatus(plan, [plan.tasks[0].key], true)).status).toBe('done');
 });
 
 test("Backlog.md's notes say how checks went, and name none", () => {
