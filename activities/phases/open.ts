@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { DEFAULT_PARALLEL } from '../../core/compose.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Occasion, OpenedRun } from '../../core/input.ts';
 import { parseRemote } from '../../core/option-sources.ts';
@@ -28,8 +29,6 @@ import { followTestCommand } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
 import { takeNotes } from './decided.ts';
 import { rereadStoredTasks } from './reread.ts';
-
-const DEFAULT_PARALLEL = 3;
 
 /**
  * Tells a workflow its limits and tasks. `caps` are the options that came with a `resume` signal.
