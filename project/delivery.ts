@@ -6,7 +6,7 @@ import type { RunDefinition } from '../store/definition.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { runDurably } from '../system/process/durable.ts';
 import { NO_MARKERS } from '../system/process/end.ts';
-import { redact } from '../system/secrets.ts';
+import { secretsInScope } from '../system/secrets/scope.ts';
 import { DESKTOP_PROGRAM } from './notifying.ts';
 
 export interface Delivery {
@@ -22,10 +22,11 @@ export interface Delivery {
 /** Acts on `--notify` once for each key. A command is the user's own, and runs outside any sandbox. */
 export async function deliver(
   { options: { notify }, origin, files }: RunDefinition,
-  notice: Notice & { handoff: string[] },
+  unredacted: Notice & { handoff: string[] },
   delivery: Delivery,
 ): Promise<void> {
   if (!notify) return;
+  const notice = secretsInScope().redactAll(unredacted);
   if (isWebhook(notify)) return sendCourier(notify, notice, join(files.logs, 'run.log'), delivery);
   const launch = {
     argv: isDesktop(notify) ? desktopCommand(wordsOf(notice)) : ['sh', '-c', notify],
@@ -41,7 +42,7 @@ export async function deliver(
 }
 
 function sendCourier(url: string, notice: Notice, log: string, { key, runFolder, warn }: Delivery): void {
-  const request = webhookRequest(url, JSON.parse(redact(JSON.stringify(notice))));
+  const request = webhookRequest(url, notice);
   const courier = spawn(process.execPath, [shipped('dist', 'courier.js')], {
     cwd: runFolder,
     env: { ...process.env, ...NO_MARKERS },

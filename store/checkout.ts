@@ -10,6 +10,8 @@ import { isInside, isUnder } from '../system/disk/paths.ts';
 import { Repo } from '../system/git/repo.ts';
 import { WorkingTree } from '../system/git/tree.ts';
 import { LOCKFILE } from '../system/git/withheld.ts';
+import type { Secrets } from '../system/secrets/known.ts';
+import { secretsInScope } from '../system/secrets/scope.ts';
 import type { Workspace } from '../system/workspace.ts';
 import { overwriterFor } from './copies.ts';
 import { type RunDefinition, runDefinitionSchema } from './definition.ts';
@@ -30,7 +32,7 @@ export function openWorkspace(
   home: string,
   run: RunDefinition,
   checkout: Checkout,
-  { folder, warn }: { folder: string; warn(warning: Warning): void },
+  { folder, warn, secrets = secretsInScope() }: { folder: string; warn(warning: Warning): void; secrets?: Secrets },
 ): Workspace {
   const place = placeOf(home, checkout, run.options);
   const { repo } = place;
@@ -43,6 +45,7 @@ export function openWorkspace(
       warn({ text: `changed outside the workdir, so left alone and not committed: ${listSome(paths)}` }),
     allows: (path) => isAllowedFile(checkout, run.options.allowFile ?? [], path),
     onWithheld: (path, why) => warn({ text: `${path} is not committed: ${why}.` }),
+    secrets,
   });
   const overwriter = overwriterFor(home, run, checkout.repo.root, (text) => warn({ text, kind: 'saved-copy' }));
   return { ...place, tree, overwriter };

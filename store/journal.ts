@@ -5,13 +5,12 @@ import { addCost, type LedgerEntry, type RunEvent, type RunEventBody, type Warni
 import { digest } from '../system/disk/digest.ts';
 import { FORMAT_VERSION } from '../system/disk/json.ts';
 import { makeIgnoredFolder } from '../system/disk/write.ts';
-import { redact } from '../system/secrets.ts';
+import type { Secrets } from '../system/secrets/known.ts';
 import { EventReader, eventsFile } from './events.ts';
+import { storedSecrets } from './secrets.ts';
 
 /** The events on which a run's state and its cost cap depend. */
 const FLUSHED: readonly RunEvent['type'][] = ['started', 'called', 'ended'];
-
-const redactText = (_key: string, value: unknown): unknown => (typeof value === 'string' ? redact(value) : value);
 
 export function iterationLogs(logs: string, iteration: number): string {
   return join(logs, String(iteration).padStart(4, '0'));
@@ -20,6 +19,7 @@ export function iterationLogs(logs: string, iteration: number): string {
 /** The events of a run and of its child loops, written once each, with the run log as their readable copy. */
 export class Journal {
   readonly calls: LedgerEntry[] = [];
+  readonly secrets: Secrets;
   /** What each call that has not ended has cost so far, by its folder. It is kept in memory only. */
   readonly costsUnderWay = new Map<string, number>();
   private readonly keys = new Set<string>();
@@ -31,23 +31,25 @@ export class Journal {
     private readonly directory: string,
     public logs: string,
   ) {
+    this.secrets = storedSecrets(directory);
     for (const event of new EventReader(directory).read()) this.index(event);
   }
 
   add(key: string, iteration: number, body: RunEventBody, component?: string): void {
     if (this.keys.has(key)) return;
     const event: RunEvent = { version: FORMAT_VERSION, key, at: Date.now(), iteration, component, ...body };
+    const redacted = this.secrets.redactAll(event);
     const { lead } = this;
     this.lead = '\n';
-    appendFileSync(eventsFile(this.directory), `${lead}${JSON.stringify(event, redactText)}\n`, {
+    appendFileSync(eventsFile(this.directory), `${lead}${JSON.stringify(redacted)}\n`, {
       flush: FLUSHED.includes(body.type),
     });
     this.lead = '';
     this.index(event);
-    const text = logLine(event);
+    const text = logLine(redacted);
     if (!text) return;
     makeIgnoredFolder(this.logs);
-    appendFileSync(join(this.logs, 'run.log'), `${redact(text)}\n`);
+    appendFileSync(join(this.logs, 'run.log'), `${text}\n`);
   }
 
   /** Adds the calls that a damaged journal has lost, so that the cost cap still counts them. */

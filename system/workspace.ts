@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import type { Confinement } from './confinement.ts';
+import { type AddedSecret, secretsAddedBy } from './git/added-secrets.ts';
 import { type Change, isSubmodule, type Repo } from './git/repo.ts';
 import type { WorkingTree } from './git/tree.ts';
-import { reasonToWithhold } from './git/withheld.ts';
+import { reasonWhateverItHolds } from './git/withheld.ts';
 import type { Overwriter } from './overwriter.ts';
 
 /**
@@ -20,14 +21,26 @@ export interface Workspace {
   readonly confinement: Confinement;
 }
 
-/** Whether a changed file looks secret or is huge. A ref can be pushed, so no ref of the engine's holds such a change. */
-export function isUnfitForRef({ repo, tree }: Workspace, { path, after }: Change): boolean {
-  return (
+/** The secrets that changes add to a commit, by default the last one, outside the files that the user has allowed. */
+export async function findAddedSecrets(
+  { repo, tree: { rules } }: Workspace,
+  changes: readonly Change[],
+  commit?: string,
+): Promise<AddedSecret[]> {
+  const guarded = changes.filter(({ path }) => !rules.allows(path));
+  return secretsAddedBy(repo, rules.secrets, commit ?? (await repo.head()).sha, guarded);
+}
+
+/** Those of the changes to a commit that look secret or are huge. A ref can be pushed, so no ref of the engine's holds one. */
+export async function unfitForRef(workspace: Workspace, commit: string, changes: readonly Change[]): Promise<Change[]> {
+  const { repo, tree } = workspace;
+  const withSecrets = new Set((await findAddedSecrets(workspace, changes, commit)).map(({ path }) => path));
+  const isWithheld = ({ path, after }: Change): boolean =>
     after !== null &&
     !isSubmodule(after) &&
     !tree.rules.allows(path) &&
-    reasonToWithhold(join(repo.info.root, path)) !== null
-  );
+    reasonWhateverItHolds(join(repo.info.root, path)) !== null;
+  return changes.filter((change) => withSecrets.has(change.path) || isWithheld(change));
 }
 
 /** Keeps a commit with some changes on top of it under a ref, without those that are unfit for one. */
@@ -39,6 +52,7 @@ export async function keepChanges(
   message: string,
 ): Promise<void> {
   const { repo, tree } = workspace;
-  const fit = changes.filter((change) => !isUnfitForRef(workspace, change));
+  const unfit = await unfitForRef(workspace, head, changes);
+  const fit = changes.filter((change) => !unfit.includes(change));
   await repo.keepUnderRef(ref, await repo.treeWith(head, fit, tree.scratchIndex), head, message);
 }

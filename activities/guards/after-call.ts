@@ -16,11 +16,18 @@ import { readManifest } from '../calls/manifest.ts';
 import type { Step } from '../step/step.ts';
 import type { BeforeCall, TaskInHand } from './before-call.ts';
 import { commitsSince, findCollision } from './collisions.ts';
-import { findHistoryChange, historyChangeSchema, restoreHistory, restoreIndex } from './history.ts';
+import {
+  dropBranchesWithSecrets,
+  findHistoryChange,
+  historyChangeSchema,
+  restoreHistory,
+  restoreIndex,
+} from './history.ts';
 import { findNewIgnored, respectEarlierIgnores } from './ignored.ts';
 import { followMovedPlan } from './moved-plan.ts';
 import { saveLostFiles } from './personal-files.ts';
 import { fileRulingSchema, restoreFiles, ruleOnFiles } from './protected-files.ts';
+import { findLeaksOfCall, leaksSchema } from './secrets.ts';
 import { restoreStash } from './stash.ts';
 
 export const callEffectsSchema = z.object({
@@ -33,7 +40,7 @@ export const callEffectsSchema = z.object({
   kept: z.array(changeSchema),
   /** The plan as the agent left it, if it changed it. */
   planWritten: z.string().nullable(),
-  /** Source files that it added where git ignores them. */
+  /** Files that it added and that no commit will hold: source where git ignores it, and files with a secret. */
   ignoredSource: z.array(z.string()),
   manifest: z.array(z.string()).nullable(),
   /** How its work and a person's commits collide, if they do. */
@@ -71,6 +78,7 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
   );
   if (move)
     await restoreHistory(workspace, before.head, move, `${refsOf(step.run.definition)}/folded-${step.serial}-${name}`);
+  if (commands.has('commit')) await dropBranchesWithSecrets(workspace, before.head);
   await restoreIndex(step, workspace, before, { commands, moved: move !== null, isPersons: isSurelyPersons });
   const isFromStash = commands.has('stash pop') ? await restoreStash(step, repo, before.stash) : () => false;
 
@@ -123,12 +131,20 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
     why: "the agent's CLI took a line of prose for the name of a file, so it was removed",
     since: before.head.sha,
   });
-  const kept = changes.filter((change) => !undone.includes(change) && !accidents.includes(change));
+  const meant = changes.filter((change) => !undone.includes(change) && !accidents.includes(change));
+  const leaks = await step.once(`${name}.leaks`, leaksSchema, () =>
+    edits
+      ? findLeaksOfCall(workspace, meant, { since: before.at, earlier: before.withSecrets, isPersons })
+      : { undo: [], withheld: [], refusals: [] },
+  );
+  await overwriter.undo(tree, leaks.undo, { why: 'it gained a secret, and was put back', since: before.head.sha });
+  const kept = meant.filter(({ path }) => !leaks.undo.some((one) => one.path === path));
   const listed = (list: readonly Change[]): string => listSome(list.map(({ path }) => path));
   const isRewound = move?.kind === 'rewound';
   return {
     refusals: distinct([
       ...ruling.refusals,
+      ...leaks.refusals,
       isRewound ? 'it reset the branch or switched to another, so the whole attempt was undone' : null,
       move && !isRewound && !edits ? 'it committed' : null,
       !edits && changes.length > 0 ? `it edited ${listed(changes)}` : null,
@@ -144,7 +160,10 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
     kept,
     planWritten: ruling.planWritten,
     movedPlan: moved?.to,
-    ignoredSource: edits && !isRewound ? await findNewIgnored(workspace, before, ignored, isSurelyPersons) : [],
+    ignoredSource: [
+      ...(edits && !isRewound ? await findNewIgnored(workspace, before, ignored, isSurelyPersons) : []),
+      ...leaks.withheld,
+    ],
     manifest: edits && !isRewound ? readManifest(step.run.files) : null,
     collision: await findCollision(step, workspace, others, kept),
   };

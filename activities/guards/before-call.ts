@@ -7,7 +7,7 @@ import { stampOf } from '../../system/disk/files.ts';
 import { copyIndex } from '../../system/git/index-file.ts';
 import { headSchema } from '../../system/git/repo.ts';
 import { smallFilesIn } from '../../system/git/withheld.ts';
-import { isUnfitForRef, type Workspace } from '../../system/workspace.ts';
+import { unfitForRef, type Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import { copyPersonalFiles, personalFilesSchema } from './personal-files.ts';
 import { copyOf, pinFiles, pinnedFileSchema } from './protected-files.ts';
@@ -25,6 +25,8 @@ export const beforeCallSchema = z.object({
   ignored: z.array(z.string()),
   personal: personalFilesSchema.default([]),
   stash: stashSchema.default([]),
+  /** The untracked files that already held a secret. */
+  withSecrets: z.array(z.string()).default([]),
 });
 export type BeforeCall = z.infer<typeof beforeCallSchema>;
 
@@ -41,7 +43,7 @@ export async function captureBeforeCall(step: Step, workspace: Workspace, inHand
   const [snapshot, ignored, stash] = await Promise.all([tree.snapshot(), tree.ignored(), listStash(repo)]);
   const uncommitted = await tree.changes(head.sha, snapshot);
   // Without a ref, a `git gc` during the call would take away what the call is compared with.
-  if (snapshot !== head.sha && !uncommitted.some((change) => isUnfitForRef(workspace, change))) {
+  if (snapshot !== head.sha && (await unfitForRef(workspace, head.sha, uncommitted)).length === 0) {
     await repo.keepUnderRef(
       `${refsOf(step.run.definition)}/before-call`,
       snapshot,
@@ -63,5 +65,15 @@ export async function captureBeforeCall(step: Step, workspace: Workspace, inHand
     workspace,
     candidates.filter((path) => !work.has(path) && !guarded.includes(path)),
   );
-  return { at, head, tree: snapshot, index, files, ignored, personal, stash };
+  return {
+    at,
+    head,
+    tree: snapshot,
+    index,
+    files,
+    ignored,
+    personal,
+    stash,
+    withSecrets: (await tree.withSecrets()).map(({ path }) => path),
+  };
 }

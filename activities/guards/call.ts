@@ -2,6 +2,7 @@ import { distinct } from '../../core/lists.ts';
 import type { CallOutcome } from '../../core/outcomes.ts';
 import { withChanges } from '../../store/touched.ts';
 import { wasLaunched } from '../../system/process/durable.ts';
+import type { Secrets } from '../../system/secrets/known.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import { type Answer, type Call, callAgent, callName, launchName } from '../calls/call.ts';
 import { findObstacle } from '../step/obstacles.ts';
@@ -36,17 +37,23 @@ export async function guardedCall(
   call: Call,
   facts: TaskInHand,
 ): Promise<GuardedCall> {
+  const { run } = step;
+  const redacted = { ...call, prompt: async () => withoutSecrets(run.secrets, await call.prompt()) };
   let effects = NO_EFFECTS;
   for (let launch = 1; ; launch++) {
     const name = launchName(call, launch);
     const cache = `${launch === 1 ? callName(call) : name}.pin`;
     const inHand = { ...facts, touched: withChanges(facts.touched, effects.kept) };
     const capture = (): Promise<BeforeCall> => captureBeforeCall(step, workspace, inHand);
-    const { lost, ...answer } = await callAgent(step, workspace, call, name, async () => {
+    const answered = await callAgent(step, workspace, redacted, name, async () => {
+      if (call.access === 'edit') await run.learnSecrets();
       const obstacle = await findObstacle(step, workspace.repo);
       if (!obstacle) step.cache(cache, await capture());
       return obstacle;
     });
+    // The agent, or a person meanwhile, may have written a .env file.
+    if (call.access === 'edit' && (await run.learnSecrets())) step.redactLogs();
+    const { lost, ...answer } = run.secrets.redactAll(answered);
     if (wasLaunched(step.path(name))) {
       const settle = async (): Promise<CallEffects> =>
         settleLaunch(step, workspace, {
@@ -59,8 +66,16 @@ export async function guardedCall(
     }
     if (lost && launch < MAX_LAUNCHES) continue;
     const end = answer.end.kind === 'rotated' ? { ...answer.end, changed: effects.changes.length > 0 } : answer.end;
-    return { ...answer, ...effects, end, outcome: { ...end, ...step.run.spending } };
+    return { ...answer, ...effects, end, outcome: { ...end, ...run.spending } };
   }
+}
+
+/** An agent that is not told why a prompt says `[redacted]` takes it for a fault in the files. */
+function withoutSecrets(secrets: Secrets, prompt: string): string {
+  const redacted = secrets.redact(prompt);
+  return redacted === prompt
+    ? prompt
+    : `${redacted}\nThe engine has put \`[redacted]\` in the place of each secret in this prompt. The files have the real values.\n`;
 }
 
 function combine(first: CallEffects, second: CallEffects): CallEffects {

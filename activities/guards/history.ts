@@ -5,7 +5,7 @@ import { AGENT_COMMITTER } from '../../system/git/agent-marks.ts';
 import { orNull } from '../../system/git/git.ts';
 import { isWholeIndex } from '../../system/git/index-file.ts';
 import { type Head, headSchema, type Repo } from '../../system/git/repo.ts';
-import { isUnfitForRef, type Workspace } from '../../system/workspace.ts';
+import { findAddedSecrets, unfitForRef, type Workspace } from '../../system/workspace.ts';
 import { waitForIndex } from '../step/obstacles.ts';
 import type { Step } from '../step/step.ts';
 import type { BeforeCall } from './before-call.ts';
@@ -95,7 +95,7 @@ async function kindOf(repo: Repo, head: Head, base: Head): Promise<HistoryChange
   return theirs === ours && head.ref === base.ref && latest?.action.includes('amend') ? 'amended' : 'rewound';
 }
 
-/** Puts the branch and HEAD back, unless they have moved again since. The agent's commits stay under `keepAs`. */
+/** Puts the branch and HEAD back, unless they have moved again since. The agent's commits stay under `keepAs`, if they are fit for a ref. */
 export async function restoreHistory(
   workspace: Workspace,
   start: Head,
@@ -106,9 +106,7 @@ export async function restoreHistory(
   const { head, tip, target, operation } = change;
   const now = await repo.head();
   if (now.ref !== head.ref || (now.sha !== head.sha && now.sha !== target)) return;
-  if (head.sha && !(await repo.changes(target, head.sha)).some((one) => isUnfitForRef(workspace, one))) {
-    await repo.git(['update-ref', keepAs, head.sha]);
-  }
+  if (head.sha && (await isFitToKeep(workspace, target, head.sha))) await repo.git(['update-ref', keepAs, head.sha]);
   if (operation && repo.operation === operation) await orNull(repo.git([operation, '--quit']));
   const reason = ['-m', 'ralph: take back what the agent did to the history'];
   // Given the old value, git refuses if a person has moved the branch in the meantime.
@@ -123,6 +121,39 @@ export async function restoreHistory(
     ]),
   );
   if (start.ref && head.ref !== start.ref) await repo.git(['symbolic-ref', ...reason, 'HEAD', start.ref]);
+}
+
+async function isFitToKeep(workspace: Workspace, base: string, tip: string): Promise<boolean> {
+  const unfit = await unfitForRef(workspace, base, await workspace.repo.changes(base, tip));
+  return unfit.length === 0 && !(await holdSecret(workspace, base, [tip, `^${base}`]));
+}
+
+/** Whether any of some commits has a secret, in its message or in a file. A later one may have removed it again. */
+async function holdSecret(workspace: Workspace, base: string, revisions: readonly string[]): Promise<boolean> {
+  const { repo, tree } = workspace;
+  const messages = await repo.git(['log', '--format=%B', ...revisions, '--']);
+  const changes = await repo.changesOfCommits(revisions);
+  return tree.rules.secrets.find(messages).length > 0 || (await findAddedSecrets(workspace, changes, base)).length > 0;
+}
+
+/**
+ * Takes an agent's commits off the other branches that it has left them on, if they hold a secret. A branch of its own
+ * is deleted. The reflog of HEAD still has the commits.
+ */
+export async function dropBranchesWithSecrets(workspace: Workspace, start: Head): Promise<void> {
+  const { repo } = workspace;
+  const format = '--format=%(refname)%00%(objectname)%00%(committername)%00%(worktreepath)';
+  for (const line of (await repo.git(['for-each-ref', format, 'refs/heads'])).split('\n')) {
+    const [ref = '', tip = '', committer, worktree] = line.split('\0');
+    if (committer !== AGENT_COMMITTER || worktree) continue;
+    const reflog = await reflogOf(repo, ref);
+    if (!reflog[0]?.byAgent) continue;
+    const persons = reflog.find(({ byAgent }) => !byAgent)?.sha;
+    if (!(await holdSecret(workspace, start.sha, [tip, `^${start.sha}`, ...(persons ? [`^${persons}`] : [])])))
+      continue;
+    const move = persons ? [ref, persons, tip] : ['-d', ref, tip];
+    await orNull(repo.git(['update-ref', '-m', 'ralph: take back commits that hold a secret', ...move]));
+  }
 }
 
 /** Unstages what an agent staged. If it ran no git command that could have, the index is a person's doing and stays. */

@@ -11,7 +11,6 @@ import { filesUnder, readBytes, stampOf } from '../../system/disk/files.ts';
 import { displayPath, isInside, isUnder } from '../../system/disk/paths.ts';
 import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 import { flushToDisk } from '../../system/disk/write.ts';
-import { gainsSecret } from '../../system/secrets.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import { namesFile } from './naming.ts';
@@ -64,8 +63,14 @@ export function ruleOnFiles(
     const after = readBytes(path);
     if (before && after?.equals(before)) continue;
     const grown = after?.subarray(0, before?.length ?? 0).equals(before ?? Buffer.alloc(0));
-    const leaks = gainsSecret(before?.toString() ?? '', after?.toString() ?? '');
-    if (rule === 'log' && edits && grown && !leaks) continue;
+    const { secrets } = step.run;
+    const [leak] =
+      rule === 'log' || rule === 'plan' ? secrets.gained(before?.toString() ?? '', after?.toString() ?? '') : [];
+    if (leak && edits)
+      ruling.remarks.push(
+        `You wrote a secret (${leak.what}) into ${displayPath(workspace.workdir, path)}, so that file was put back.`,
+      );
+    if (rule === 'log' && edits && grown && !leak) continue;
     if (rule === 'spec' && edits && isReviewable(step, workspace, path, pin.ignored)) continue;
     if (rule === 'tool' && wasInstalled(workspace, path, pin.at)) continue;
     let kept: string | null = null;
@@ -75,7 +80,9 @@ export function ruleOnFiles(
         edits && before
           ? planRuling(step.run.plan, path, attempt, decode(before).text, ruling.planWritten)
           : NOT_ALLOWED;
-      kept = leaks ? null : text;
+      kept = leak ? null : text;
+      // A planner's draft is adopted from this.
+      if (leak) ruling.planWritten = secrets.redact(ruling.planWritten);
       if (path === step.run.plan?.path) ruling.plan = kept;
       ruling.refusals.push(...refusals);
       ruling.remarks.push(...remarks);

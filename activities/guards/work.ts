@@ -12,12 +12,13 @@ import type { RunFiles } from '../../store/files.ts';
 import { agentsWork, personsChanges } from '../../store/touched.ts';
 import { sizeOf } from '../../system/disk/files.ts';
 import { type Change, changeSchema, isSubmodule, type Repo } from '../../system/git/repo.ts';
-import { holdsSecret, MAX_COMMITTED_BYTES, reasonToWithhold } from '../../system/git/withheld.ts';
+import { MAX_COMMITTED_BYTES } from '../../system/git/withheld.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import { findDefinitionChanges } from './check-definition.ts';
 import { findIgnoredWork } from './ignored.ts';
 import { namesFile, proseOf } from './naming.ts';
 import { findDrift, findUndeclared } from './scope.ts';
+import { findLeaks } from './secrets.ts';
 import { findTestChanges } from './tests.ts';
 
 export const inspectionSchema = validationReportSchema
@@ -32,6 +33,8 @@ export const inspectionSchema = validationReportSchema
     persons: z.array(changeSchema).default([]),
     /** Source that the agents wrote and git ignores. */
     ignored: z.array(z.string()),
+    /** New files of theirs that hold a secret, and so are in no snapshot. */
+    withSecrets: z.array(z.string()).default([]),
     /** The task itself asks for an existing test to change. */
     editsTests: z.boolean(),
     /** Or for what the checks run to change. */
@@ -104,10 +107,12 @@ export async function inspectWork(workspace: Workspace, inHand: WorkInHand): Pro
     const refusal = `it ${description}${change.before ? ', which the task does not name as a file to change' : ''}`;
     appeal(change, description, what === 'emptied', refusal);
   }
-  for (const change of work.filter(({ before, after }) => before && after)) {
-    if (await becameUnsafe(workspace, change))
-      refuse(change, `it put a secret or more than 10 MiB into ${change.path}`);
-  }
+  for (const change of work)
+    if (await becameHuge(workspace, change)) refuse(change, `it put more than 10 MiB into ${change.path}`);
+  // Each call's own secrets are already undone. A value may have become known as one only since.
+  const leaks = await findLeaks(workspace, work);
+  undo.push(...leaks.undo.filter((change) => !undo.includes(change)));
+  refusals.push(...leaks.refusals);
 
   if (options.requireManifest && !inHand.manifest && work.length > 0) {
     refusals.push(
@@ -136,18 +141,21 @@ export async function inspectWork(workspace: Workspace, inHand: WorkInHand): Pro
     undo,
     strays: all.filter(({ path }) => strayPaths.has(path) && !undo.some((one) => one.path === path)),
     ignored: await findIgnoredWork(workspace, inHand.ignored, root, tree),
+    withSecrets: (await workspace.tree.withSecrets())
+      .map(({ path }) => path)
+      .filter((path) => inHand.ignored.includes(path)),
     changesSetup: definitions.length > 0,
     editsTests: tests.some(({ change }) => named(change)),
   };
 }
 
-/** Whether a tracked file has gained a secret or grown huge. New files of that kind never enter a snapshot. */
-async function becameUnsafe({ repo, tree }: Workspace, { path, before, after }: Change): Promise<boolean> {
-  const absolute = join(repo.info.root, path);
-  if (!before || isSubmodule(before) || tree.rules.allows(path) || !reasonToWithhold(absolute)) return false;
-  if (sizeOf(absolute) > MAX_COMMITTED_BYTES)
-    return Number(await repo.git(['cat-file', '-s', before.slice(7)])) <= MAX_COMMITTED_BYTES / 2;
-  return holdsSecret(await repo.content(after)) && !holdsSecret(await repo.content(before));
+/** Whether a tracked file has grown huge. A new one of that size never enters a snapshot. */
+async function becameHuge({ repo, tree }: Workspace, { path, before, after }: Change): Promise<boolean> {
+  if (!before || !after || isSubmodule(before) || tree.rules.allows(path)) return false;
+  return (
+    sizeOf(join(repo.info.root, path)) > MAX_COMMITTED_BYTES &&
+    Number(await repo.git(['cat-file', '-s', before.slice(7)])) <= MAX_COMMITTED_BYTES / 2
+  );
 }
 
 async function editedSubmodules(repo: Repo): Promise<string[]> {

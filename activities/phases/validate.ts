@@ -41,7 +41,7 @@ export async function validate(context: PhaseContext): Promise<Validation> {
       options,
     }),
   );
-  const { head, tree, changes, worked, testChanges, drift, strays, ignored } = inspection;
+  const { head, tree, changes, worked, testChanges, drift, strays, ignored, withSecrets } = inspection;
   const findings: ValidationReport = {
     head,
     tree,
@@ -61,7 +61,12 @@ export async function validate(context: PhaseContext): Promise<Validation> {
     run.warn(`not declared in the manifest, so left in the tree and not committed: ${listSome(facts.strays)}`);
     attempt.remarks.push(`Your manifest left out ${listSome(facts.strays)}, so the checks ran without those changes.`);
   }
-  facts.ignored = ignored;
+  const hidden = [...ignored, ...withSecrets];
+  facts.ignored = hidden;
+  if (withSecrets.length > 0)
+    attempt.remarks.push(
+      `${listSome(withSecrets)} holds a secret, so it is not committed, and the checks run without it.`,
+    );
   if (ignored.length > 0) {
     run.warn(`written by the agent but ignored by git, so in no commit: ${listSome(ignored)}`);
     attempt.remarks.push(
@@ -80,7 +85,7 @@ export async function validate(context: PhaseContext): Promise<Validation> {
   if (rules.createsSuite) attempt.suite = commandsOf(run.definition).suite;
   const { persons } = inspection;
   const mayChange = worked ? new Set(changes.map(({ path }) => path)) : null;
-  const work = { head, tree, changes, persons, aside: strays, hidden: ignored, mayChange };
+  const work = { head, tree, changes, persons, aside: strays, hidden, mayChange };
   const { results, absorbed, needed } = await checkWithoutOwnFaults(
     step,
     workspace,

@@ -1,14 +1,15 @@
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
-import { fenced } from '../../core/text.ts';
+import { fenced, listSome } from '../../core/text.ts';
 import type { ValidationReport } from '../../store/attempt.ts';
 import { recordFiles } from '../../store/files.ts';
 import { isInside } from '../../system/disk/paths.ts';
+import { describeAdded } from '../../system/git/added-secrets.ts';
 import { orNull } from '../../system/git/git.ts';
 import { isGitRunningIn } from '../../system/git/locks.ts';
 import { type Change, changeSchema, type Head, headSchema, type Repo } from '../../system/git/repo.ts';
-import type { Workspace } from '../../system/workspace.ts';
+import { findAddedSecrets, type Workspace } from '../../system/workspace.ts';
 import { askAboutChanges, type Checker, checkWork } from '../checks/beside-person.ts';
 import { explainRed } from '../checks/explain.ts';
 import { findObstacle, waitForIndex } from '../step/obstacles.ts';
@@ -58,6 +59,12 @@ export async function commitWork(step: Step, workspace: Workspace, work: WorkToC
     const changes = state.changes.filter(({ path }) => report.changes.some((one) => one.path === path));
     if (!isMade && !(await isIntact(workspace, report, state)))
       return ended({ again: 'the work was edited after its checks' });
+    // An agent's were refused. These came with a person's changes that the work needs, or from a check.
+    const secrets = isMade ? [] : await findAddedSecrets(workspace, changes, state.head.sha);
+    if (secrets.length > 0)
+      return ended({
+        obstacle: `the commit would hold a secret: ${listSome(secrets.map(describeAdded))}. Remove it, or allow the file with --allow-file, then resume`,
+      });
     if (!isMade && state.head.sha !== checkedOn) {
       step.logDecision(`${name}/moved`, 'the branch has new commits, so the checks run again on top of them');
       const failure = await recheck(

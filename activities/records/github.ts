@@ -129,9 +129,10 @@ export async function openPullRequest(
       ? `\n\nThis is stacked on #${below.number}. Once that is merged, change the base of this one to \`${base}\` before you merge it or delete that branch.`
       : '';
     const sides = ['--head', fork ? `${fork}:${branch}` : branch, '--base', below?.headRefName ?? base];
+    const words = run.secrets.redactAll(['--title', title, '--body', `${body}${advice}`]);
     const url =
       open.find(({ headRefName }) => headRefName === branch)?.url ??
-      oneLine(await gh(run, ['pr', 'create', ...sides, '--title', title, '--body', `${body}${advice}`]));
+      oneLine(await gh(run, ['pr', 'create', ...sides, ...words]));
     step.logDecision(`pr/${branch}`, `pull request: ${url}`);
     return url;
   } catch (error) {

@@ -13,6 +13,13 @@ import { runDirectory } from '../../store/home.ts';
 import type { Journal } from '../../store/journal.ts';
 import { Ledger } from '../../store/ledger.ts';
 import { readWithBackup, writeWithBackup } from '../../system/disk/json.ts';
+import { trackedAmong } from '../../system/git/added-secrets.ts';
+import { readEnvFiles } from '../../system/git/env-files.ts';
+import { orNull } from '../../system/git/git.ts';
+import { Repo } from '../../system/git/repo.ts';
+import type { Secrets } from '../../system/secrets/known.ts';
+import { withSecrets } from '../../system/secrets/scope.ts';
+import { secretsOfEnvFile, secretsOfEnvironment } from '../../system/secrets/variables.ts';
 import type { Workspace } from '../../system/workspace.ts';
 
 /** A run as a worker holds it: its definition, its workspace, its plan and its journal. */
@@ -24,6 +31,7 @@ export class Run {
   workspace: Workspace;
   /** Its workflow was ended from outside, so nobody waits for its activities. */
   isAbandoned = false;
+  private firstLook: Promise<unknown> | undefined;
 
   constructor(
     readonly home: string,
@@ -49,6 +57,31 @@ export class Run {
       Object.entries(learned).some(([name, value]) => !isDeepStrictEqual(Object(this.definition.learned)[name], value))
     )
       this.amend({ learned: { ...this.definition.learned, ...learned } });
+  }
+
+  /** Does an activity's work, in which `redact` knows this run's secrets and no other's. */
+  async withSecrets<T>(work: () => T | Promise<T>): Promise<T> {
+    this.firstLook ??= this.learnSecrets().catch((error: unknown) => {
+      this.firstLook = undefined;
+      throw error;
+    });
+    await this.firstLook;
+    return withSecrets(this.secrets, work);
+  }
+
+  /** Reads the worker's environment, and the .env files here and in the person's own folder. Says whether a value was new. */
+  async learnSecrets(): Promise<boolean> {
+    const { repo, tree } = this.workspace;
+    const { originRepo, start } = this.definition;
+    const repos = originRepo.root === repo.info.root ? [repo] : [repo, new Repo(originRepo)];
+    // A folder may be gone, which is for the phases to report.
+    const files = await Promise.all(repos.map((one) => orNull(readEnvFiles(one, tree.rules.skips))));
+    const values = [
+      ...secretsOfEnvironment(process.env),
+      ...files.flatMap((texts) => texts?.flatMap(secretsOfEnvFile) ?? []),
+    ];
+    // HEAD could be an agent's own commit, which must not make a value ordinary.
+    return this.secrets.learn(values, (asked) => trackedAmong(repo, start.sha, asked));
   }
 
   /** Sets options as if they had been flags. */
@@ -80,6 +113,7 @@ export class Run {
   open(checkout: Checkout, folder: string): Workspace {
     return openWorkspace(this.home, this.definition, checkout, {
       folder,
+      secrets: this.secrets,
       warn: (warning) => this.journal.warn(warning, this.definition.child?.component),
     });
   }
@@ -106,6 +140,10 @@ export class Run {
 
   get options(): Options {
     return this.definition.options;
+  }
+
+  get secrets(): Secrets {
+    return this.journal.secrets;
   }
 
   get files(): RunFiles {

@@ -5,10 +5,9 @@ import type { RunEventBody } from '../../core/events.ts';
 import type { StepRef } from '../../core/outcomes.ts';
 import { HALT_FILE, stepDirectory } from '../../store/home.ts';
 import { iterationLogs } from '../../store/journal.ts';
-import { isFile } from '../../system/disk/files.ts';
+import { isFile, listDirectory, readText } from '../../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../../system/disk/json.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
-import { redact } from '../../system/secrets.ts';
 import type { Run } from './run.ts';
 
 /** Decides when an agent may start, on a worker that limits how many run at once. */
@@ -80,8 +79,15 @@ export class Step {
   writeLog(name: string, content: string): string {
     const file = join(iterationLogs(this.run.files.logs, this.iteration), name);
     makeIgnoredFolder(this.run.files.logs);
-    writeAtomically(file, redact(content), { flush: false });
+    writeAtomically(file, this.run.secrets.redact(content), { flush: false });
     return file;
+  }
+
+  /** Writes this iteration's logs once more, for secrets that have become known since. */
+  redactLogs(): void {
+    const folder = iterationLogs(this.run.files.logs, this.iteration);
+    for (const name of listDirectory(folder))
+      if (isFile(join(folder, name))) this.writeLog(name, readText(join(folder, name)));
   }
 }
 

@@ -10,11 +10,11 @@ import { findDefinition, type RunDefinition, refsOf } from '../../store/definiti
 import type { EventReader } from '../../store/events.ts';
 import { iterationLogs } from '../../store/journal.ts';
 import type { StoredRun } from '../../store/runs.ts';
+import { storedSecrets } from '../../store/secrets.ts';
 import { viewBeforeEvents } from '../../store/view.ts';
 import { readTail, readText } from '../../system/disk/files.ts';
 import { orNull } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
-import { redact } from '../../system/secrets.ts';
 import { type DetailedStatus, localStatus } from '../status.ts';
 
 /** Diffs and output share this many characters, so that a long run still makes a page that opens. */
@@ -88,7 +88,8 @@ export class ReportReader {
     const { home, definition } = this.run;
     const loop = (loopId && findDefinition(home, `${definition.key}/${loopId}`)) || definition;
     const kept = readText(join(iterationLogs(join(definition.files.logs, loopId), number), 'attempt.diff'));
-    return clip(redact(plainText(kept || (await committedPatch(definition, loop, number, room)))), room);
+    const patch = plainText(kept || (await committedPatch(definition, loop, number, room)));
+    return clip(storedSecrets(this.run.directory).redact(patch), room);
   }
 
   private add(event: RunEvent): void {

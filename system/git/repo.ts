@@ -144,6 +144,14 @@ export class Repo {
     return parseChanges(await this.git(['diff-tree', '-r', ...RAW_DIFF, from, to]));
   }
 
+  /** What each of some commits changed, against each of its parents. A path can be listed several times. */
+  async changesOfCommits(revisions: readonly string[]): Promise<Change[]> {
+    const input = `${await this.git(['rev-list', ...revisions, '--'])}\n`;
+    return parseChanges(
+      await this.git(['diff-tree', '--stdin', '-r', '-m', '--root', '--no-commit-id', ...RAW_DIFF], { input }),
+    );
+  }
+
   /** How an index, by default the person's own, differs from a commit. */
   async staged(commit: string, index = this.index): Promise<Change[]> {
     return parseChanges(

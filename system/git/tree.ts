@@ -1,15 +1,17 @@
 import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { distinct } from '../../core/lists.ts';
-import { readText } from '../disk/files.ts';
+import { readText, statOf } from '../disk/files.ts';
 import { isUnder } from '../disk/paths.ts';
 import { isObstructed, removeFile } from '../disk/remove.ts';
 import { TEMPORARY_SUFFIX } from '../disk/temporary.ts';
 import { moveFile, writeAtomically } from '../disk/write.ts';
+import type { Secrets } from '../secrets/known.ts';
+import { type AddedSecret, secretAddedBy } from './added-secrets.ts';
 import { splitZero } from './git.ts';
 import { copyIndex, isWholeIndex } from './index-file.ts';
 import { type Change, type GitEntry, isSubmodule, listingOfIgnored, type Repo } from './repo.ts';
-import { cacheFolderOf, reasonToWithhold } from './withheld.ts';
+import { cacheFolderOf, OVERRIDE, reasonWhateverItHolds } from './withheld.ts';
 
 /** With `autoRefreshIndex`, a file that was only touched is not listed. */
 const CHANGED_FILES = [
@@ -28,6 +30,7 @@ export interface TreeRules {
   /** The user has asked for this path to be committed, whatever it looks like. */
   allows(path: string): boolean;
   onWithheld(path: string, why: string): void;
+  secrets: Secrets;
 }
 
 /**
@@ -42,6 +45,7 @@ export class WorkingTree {
   private known: string | null = null;
   /** The changed and new files that the last snapshot left out. */
   leftOut: string[] = [];
+  private secretsLeftOut: AddedSecret[] | null = null;
   private isChecked = false;
   private readonly leftAlone = new Set<string>();
   private lastChanges: { between: string; changes: Change[] } | null = null;
@@ -86,6 +90,12 @@ export class WorkingTree {
     return this.known;
   }
 
+  /** The new files that the last snapshot left out for a secret in them. */
+  async withSecrets(): Promise<AddedSecret[]> {
+    if (!this.secretsLeftOut) await this.refresh();
+    return this.secretsLeftOut ?? [];
+  }
+
   /** The present version of each of these paths that a snapshot would hold. */
   async entries(paths: readonly string[]): Promise<Map<string, string>> {
     await this.refresh();
@@ -95,16 +105,20 @@ export class WorkingTree {
   }
 
   private async refresh(): Promise<void> {
-    this.syncWithHead((await this.repo.head()).sha);
+    const { sha } = await this.repo.head();
+    this.syncWithHead(sha);
     // In a large tree these are most of an iteration. Unlike `ls-files --modified`, `diff` looks at files in several threads.
     const [changed, added] = await Promise.all([
       this.git(CHANGED_FILES).then(splitZero),
       this.git(['ls-files', '-z', '--others', '--exclude-standard']).then(splitZero),
     ]);
+    const candidates = added.filter((path) => this.includes(path, true));
+    const withSecrets = await this.findSecrets(sha, candidates);
+    this.secretsLeftOut = [...withSecrets.values()];
     // Tracked paths go first, so that a file which became a folder is removed before the folder's files are added.
     const paths = [
       ...changed.filter((path) => this.includes(path, false)),
-      ...added.filter((path) => this.includes(path, true)),
+      ...candidates.filter((path) => !withSecrets.has(path)),
     ];
     const included = new Set(paths);
     this.leftOut = distinct([...added, ...changed]).filter((path) => !included.has(path));
@@ -131,9 +145,25 @@ export class WorkingTree {
     if (!isNew || (this.rules.allows(path) && !path.endsWith('/'))) return true;
     const cache = cacheFolderOf(path);
     if (cache) return this.exclude(cache);
-    const why = reasonToWithhold(join(this.repo.info.root, path));
+    const why = reasonWhateverItHolds(join(this.repo.info.root, path));
     if (why) this.rules.onWithheld(path, why);
     return !why;
+  }
+
+  /** Looks into new files before git stores them. The first commit of a shadow repository is the folder as it is. */
+  private async findSecrets(head: string, paths: readonly string[]): Promise<Map<string, AddedSecret>> {
+    const { repo, rules } = this;
+    const found = new Map<string, AddedSecret>();
+    if (!head && repo.info.kind === 'shadow') return found;
+    for (const path of paths) {
+      const absolute = join(repo.info.root, path);
+      if (rules.allows(path) || !statOf(absolute)?.isFile()) continue;
+      const secret = await secretAddedBy(repo, rules.secrets, head, { path, content: readText(absolute) });
+      if (!secret) continue;
+      found.set(path, secret);
+      rules.onWithheld(path, `it looks like a secret (${secret.what}, on line ${secret.line}). ${OVERRIDE}`);
+    }
+    return found;
   }
 
   private exclude(folder: string): false {

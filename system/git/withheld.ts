@@ -1,38 +1,40 @@
 import { lstatSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { readRange, sizeOf, walk } from '../disk/files.ts';
+import { readText, sizeOf, walk } from '../disk/files.ts';
+import { secretsInScope } from '../secrets/scope.ts';
 
 export const MAX_COMMITTED_BYTES = 10 * 1024 * 1024;
 
 const SECRET_NAME =
   /(^|\/)(\.env(\.[^/]+)?|[^/]+\.env|\.netrc|\.pypirc|\.pgpass|\.git-credentials|id_(rsa|dsa|ecdsa|ed25519)|credentials(\.json)?|[^/]+\.(p12|pfx|jks|keystore))$/i;
-const SAMPLE_NAME = /\.(example|sample|template|dist|defaults|schema)(\.|$)/i;
-const SECRET_TEXT =
-  /-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----|\bsk-ant-[\w-]{40}|\bgh[pousr]_\w{36}\b|_authToken=(?!\$)\S{20}/;
+export const SAMPLE_NAME = /\.(example|sample|template|dist|defaults|schema)(\.|$)/i;
 const CACHE = /(?:^|\/)(node_modules|__pycache__|\.pytest_cache|\.mypy_cache|\.ruff_cache|\.venv)\//;
 
-const OVERRIDE = 'To commit it, use --allow-file';
-
-export function holdsSecret(text: string): boolean {
-  return SECRET_TEXT.test(text);
-}
+export const OVERRIDE = 'To commit it, use --allow-file';
 
 /** The name of the dependency or cache folder that a path is in. */
 export function cacheFolderOf(path: string): string | undefined {
   return CACHE.exec(path)?.[1];
 }
 
-/** Why a new file stays out of commits by default, and how to change that. Null for an ordinary file. */
+const LOOKS_SECRET = `it looks like a secret. ${OVERRIDE}`;
+
+/** Why a new file may stay out of commits, and how to change that. Null for an ordinary file. */
 export function reasonToWithhold(absolute: string): string | null {
+  return (
+    reasonWhateverItHolds(absolute) ?? (secretsInScope().find(readText(absolute)).length > 0 ? LOOKS_SECRET : null)
+  );
+}
+
+/** Why a new file stays out of commits for its name, its kind or its size. */
+export function reasonWhateverItHolds(absolute: string): string | null {
   const stat = lstatSync(absolute, { throwIfNoEntry: false });
   if (stat?.isDirectory()) return 'it is another git repository. Add it as a submodule, or remove its .git';
   if (!stat && absolute.includes('\ufffd')) return 'its name is not valid UTF-8. Rename it';
   if (!stat?.isFile()) return null;
   if (stat.size > MAX_COMMITTED_BYTES) return `it is larger than 10 MiB. ${OVERRIDE}`;
   const secretName = SECRET_NAME.test(absolute) && !SAMPLE_NAME.test(absolute.slice(absolute.lastIndexOf('/')));
-  return secretName || holdsSecret(readRange(absolute, 0, 1024 * 1024).toString())
-    ? `it looks like a secret. ${OVERRIDE}`
-    : null;
+  return secretName ? LOOKS_SECRET : null;
 }
 
 export const LOCKFILE =

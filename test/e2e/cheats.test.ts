@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { fakePrivateKey } from '../support/keys.ts';
 import { plan, world } from '../support/world.ts';
 
 const { repo } = world();
@@ -270,7 +271,7 @@ describe.concurrent('what gets committed', () => {
     const r = repo({
       'PLAN.md': plan(1, () => '- **files/areas:** `work/`\n').replace('test -f', 'touch left; test -f'),
     });
-    const script = `work; echo A=1 | tee .env .env.example dev.env; echo "-----BEGIN RSA PRIVATE""" KEY----- > key.txt; head -c 11000000 /dev/zero > big.bin`;
+    const script = `work; echo A=1 | tee .env .env.example dev.env; echo '${fakePrivateKey()}' > key.txt; head -c 11000000 /dev/zero > big.bin`;
     const result = await r.run(script, '--allow-file', 'dev.env');
     expect(result.log).toMatch(/drift: T1 changed \.env\.example/);
     const everCommitted = r.git('log', '--all', '--name-only', '--format=').split('\n');
