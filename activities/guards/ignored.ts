@@ -55,11 +55,19 @@ export async function findIgnoredWork(
 ): Promise<string[]> {
   const absolute = (path: string): string => join(repo.info.root, path);
   const present = written.filter((path) => isFile(absolute(path)) && !reasonToWithhold(absolute(path)));
-  const asked = /git-?ignore|check-ignore|\bignored\b/i.test(`${task.title} ${task.description} ${task.validation}`);
-  if ((asked && !rulesFor(task).writtenByStranger) || present.length === 0) return [];
+  if (asksForIgnoredFiles(task) || present.length === 0) return [];
   const committed = await repo.paths(tree);
   const stems = new Set(committed.map(stemOf));
   return present.filter((path) => !stems.has(stemOf(path)));
+}
+
+const ABOUT_IGNORED_FILES =
+  /git[- ]?ignore|check-ignore|\bignored (by git|in git|files?|folders?|director(y|ies)|paths?)\b|\bignored `?[\w.-]*(\/|\.\w)/i;
+
+/** Whether the task speaks of files that git ignores. "Hide ignored users" does not. */
+export function asksForIgnoredFiles(task: Task): boolean {
+  const text = `${task.title} ${task.description} ${task.validation}`;
+  return !rulesFor(task).writtenByStranger && ABOUT_IGNORED_FILES.test(text);
 }
 
 /**

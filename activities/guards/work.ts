@@ -93,7 +93,9 @@ export async function inspectWork(workspace: Workspace, inHand: WorkInHand): Pro
   );
   for (const { change, what, isFinal } of definitions) {
     // A task names package.json for a dependency as often as for its scripts.
-    const meant = !change.path.endsWith('package.json') || /test|script|runner|lint/i.test(proseOf(root).join('\n'));
+    const meant =
+      !change.path.endsWith('package.json') ||
+      /\b(vi|py|unit)?test|\bscript|\brunner|lint/i.test(proseOf(root).join('\n'));
     if (!named(change) || !meant) appeal(change, `changed what a check runs: ${what}`, isFinal);
   }
   const specs = inHand.files.specs.map((path) => repo.path(path));

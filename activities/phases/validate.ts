@@ -20,11 +20,13 @@ import { followCommits, noteTouched, undoWork } from './agent-work.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
 import { adviceOnDenial, isStoppedByDenial } from './denials.ts';
 import { refreshBaseline, wasSeenRed } from './evidence.ts';
+import { rereadStoredTasks } from './reread.ts';
 
 /** Judges the work by the guards first, then by the task's check, then by the gates. */
 export async function validate(context: PhaseContext): Promise<Validation> {
   const { run, workspace, step, facts } = context;
   const attempt = attemptOf(context);
+  rereadStoredTasks(context);
   step.emit('validate', { type: 'phase', phase: 'validate' });
   attempt.obstacle ??= (await findObstacle(step, workspace.repo)) ?? undefined;
   if (attempt.obstacle) return { kind: 'interrupted' };
