@@ -59,6 +59,7 @@ export const OPTIONS = {
   agentArg: { type: is.texts, value: 'ARG', repeats: true, help: 'an extra argument for the agent' },
   allowCmd: { type: is.texts, value: 'CMD', repeats: true, help: 'a command the agent may run besides the usual ones' },
   allowInstall: { type: is.toggle, help: "let the agent add dependencies with the project's package manager" },
+  allowNetwork: { type: is.toggle, help: "open the network in Codex's sandbox, for every command" },
   mcpConfig: { type: is.text, value: 'FILE', help: 'MCP servers for the agent, as {"mcpServers": {…}}' },
   model: { type: is.text, value: 'MODEL', env: 'RALPH_MODEL', remote: true, help: "the model (default: the agent's)" },
   strongModel: { type: is.text, value: 'MODEL', remote: true, help: 'the model for stalls and planning' },
