@@ -40,6 +40,8 @@ export interface CallRequest {
   enginesFiles: string[];
   /** It runs in the engine's sandbox or in a devcontainer. */
   isConfined: boolean;
+  /** The files may be a stranger's, so the CLI is to ignore the repository's own settings. */
+  distrusts: boolean;
 }
 
 export interface ObjectSchema {
@@ -114,6 +116,8 @@ export interface Adapter {
   /** Whether a call can be ended when it passes `--max-budget-usd`. */
   capsCalls: boolean;
   mcp: boolean;
+  /** Whether it can be told to ignore a repository's own settings. */
+  canDistrust?: boolean;
   /** The levels that `--effort` may have. */
   efforts: readonly Effort[];
   /** How long it is given to exit after its final message, if the usual time is too short. */

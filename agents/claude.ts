@@ -23,6 +23,7 @@ export const claude: Adapter = {
   cost: 'reported',
   capsCalls: true,
   mcp: true,
+  canDistrust: true,
   efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
 
   billingNote: (env) =>
@@ -30,7 +31,7 @@ export const claude: Adapter = {
       ? 'ANTHROPIC_API_KEY is set, so Claude Code bills that key and not a subscription. Unset it to use a subscription'
       : null,
 
-  invoke({ access, model, effort, schema, permissions, dangerous, budgetUsd, mcp, hidden }) {
+  invoke({ access, model, effort, schema, permissions, dangerous, budgetUsd, mcp, hidden, distrusts }) {
     const bypass = dangerous && access !== 'read';
     const allowed = [
       ...permissions.allowed.map((prefix) => `Bash(${prefix}:*)`),
@@ -58,6 +59,7 @@ export const claude: Adapter = {
         ...flag('--effort', effort),
         ...flag('--json-schema', schema && JSON.stringify(schema)),
         ...flag('--max-budget-usd', budgetUsd),
+        ...(distrusts ? ['--setting-sources', 'user', '--strict-mcp-config'] : []),
         ...flag('--mcp-config', mcp?.file),
         ...(allowed.length > 0 ? ['--allowedTools', ...allowed] : []),
         ...['--disallowedTools', ...denied],

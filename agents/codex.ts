@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { oneLine } from '../core/text.ts';
 import { isDirectory } from '../system/disk/files.ts';
 import { simpleCommandsIn } from '../system/shell.ts';
@@ -23,9 +23,23 @@ export const codex: Adapter = {
   cost: 'tokens',
   capsCalls: false,
   mcp: true,
+  canDistrust: true,
   efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
 
-  invoke: ({ access, model, effort, schema, permissions, dangerous, mcp, scratch, isConfined }) => ({
+  invoke: ({
+    access,
+    model,
+    effort,
+    schema,
+    permissions,
+    dangerous,
+    mcp,
+    scratch,
+    isConfined,
+    distrusts,
+    workdir,
+    gitRoot,
+  }) => ({
     // This has it log each request's tokens to stderr. The log has no prompts and no output of commands.
     env: { RUST_LOG: `${process.env.RUST_LOG || 'error'},codex_otel.trace_safe=info` },
     files: schema ? { [join(scratch, 'codex-schema.json')]: JSON.stringify(strict(schema)) } : {},
@@ -37,6 +51,7 @@ export const codex: Adapter = {
         : ['--sandbox', access === 'read' ? 'read-only' : 'workspace-write', '-c', 'approval_policy="never"']),
       ...(permissions.needsNetwork ? ['-c', 'sandbox_workspace_write.network_access=true'] : []),
       ...(isConfined ? [] : permissions.writable).filter(isDirectory).flatMap((folder) => ['--add-dir', folder]),
+      ...flag('-c', distrusts ? untrusted(workdir, gitRoot ?? workdir) : null),
       ...flag('--model', model),
       ...flag('-c', effort && `model_reasoning_effort="${effort}"`),
       ...flag('--output-schema', schema && join(scratch, 'codex-schema.json')),
@@ -87,6 +102,14 @@ export const codex: Adapter = {
 
   usageLog: { find: (_output, stderr) => stderr, reader: (output) => (line) => readLogLine(output, line) },
 };
+
+/** Codex reads a `.codex` in each folder from the root down to the workdir, if the user has trusted that folder. */
+function untrusted(workdir: string, root: string): string {
+  const folders = [root];
+  for (const name of relative(root, workdir).split('/').filter(Boolean))
+    folders.push(join(folders.at(-1) ?? root, name));
+  return `projects={${folders.map((folder) => `${JSON.stringify(folder)}={trust_level="untrusted"}`).join(',')}}`;
+}
 
 function readLogLine(output: ParsedOutput, line: string): void {
   if (!line.includes(' codex_otel.trace_safe: ')) return;

@@ -14,7 +14,7 @@ import { isFile } from '../system/disk/files.ts';
 import { readUserText } from '../system/disk/user-text.ts';
 import { readYaml } from '../system/disk/yaml-file.ts';
 
-const CONFIG_FILES = ['ralph.yml', 'ralph.yaml'];
+export const CONFIG_FILES = ['ralph.yml', 'ralph.yaml'];
 const GATE_FILES = ['wgm.yml', '.wgm/gates.yml'];
 
 export function readConfig(directory: string): ParsedOptions {

@@ -56,6 +56,7 @@ export function launchOf(
       ...files.configs,
     ],
     isConfined: confinement.kind !== 'none',
+    distrusts: definition.job.reviewSince !== null,
   });
   for (const [path, text] of Object.entries(needed)) writeAtomically(resolve(workdir, path), text, { flush: false });
   rmSync(manifestFile(files), { force: true });
@@ -74,6 +75,8 @@ export function launchOf(
     env: {
       ...env,
       ...agentGitEnvironment(gitTraceFile(directory)),
+      // Claude Code would carry one call's notes into the next, and into the user's own memory. Any agent command may start it.
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
       // Beads tells agents to close their work, and here only the engine may.
       ...(definition.job.tracker?.kind === 'beads' && { BD_READONLY: 'true' }),
       RALPH_ROLE: call.role,

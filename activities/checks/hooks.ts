@@ -1,6 +1,5 @@
-import { join } from 'node:path';
 import { oneLine, plainText } from '../../core/text.ts';
-import { findProgram } from '../../system/process/find.ts';
+import { hookCommand } from '../../system/git/hooks.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import { describeEnd, runCommand } from './command.ts';
@@ -13,10 +12,10 @@ export async function runHook(
   [hook = '', ...args]: string[],
   input = '',
 ): Promise<string | null> {
-  const { root, hooksDir } = workspace.repo.info;
-  const file = findProgram(join(hooksDir, hook));
-  if (!file) return null;
-  const command = { argv: [file, ...args], stdin: input, commits: true };
+  const { root } = workspace.repo.info;
+  const argv = hookCommand(workspace.repo.info, hook);
+  if (!argv) return null;
+  const command = { argv: [...argv, ...args], stdin: input, commits: true };
   const { finished, output } = await runCommand(step, { ...workspace, workdir: root }, `${id}-${hook}`, command);
   if (finished.end === 'exited' && finished.exitCode === 0) return null;
   return `the ${hook} hook failed (${describeEnd(finished, step.run.options.checkTimeout)}): ${oneLine(plainText(output).trim().slice(-400), 400)}`;

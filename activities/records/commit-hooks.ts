@@ -1,11 +1,10 @@
-import { join } from 'node:path';
 import * as z from 'zod';
 import { oneLine } from '../../core/text.ts';
 import { adviceOnRefusedMessage, firstAccepted } from '../../project/rehearsal.ts';
 import { recordFiles } from '../../store/files.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { readText } from '../../system/disk/files.ts';
-import { findProgram } from '../../system/process/find.ts';
+import { hookCommand } from '../../system/git/hooks.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import { runHook } from '../checks/hooks.ts';
 import { blamesOwnFiles } from '../checks/own-files.ts';
@@ -26,7 +25,7 @@ export async function chooseWording(
 ): Promise<string | null> {
   const { run } = step;
   const { repo } = workspace;
-  if (!findProgram(join(repo.info.hooksDir, 'commit-msg'))) return null;
+  if (!hookCommand(repo.info, 'commit-msg')) return null;
   const choice = await firstAccepted(repo, messages, run.definition.learned.wording, (id, hook) =>
     runHook(step, workspace, `${name}-${digest(messages.join()).slice(0, 6)}-${id}`, hook),
   );

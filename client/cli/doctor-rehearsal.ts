@@ -25,10 +25,10 @@ import { logFolders, relocate } from '../../store/files.ts';
 import { type CommandSpec, confine, type Place } from '../../system/confinement.ts';
 import { BUILD_OUTPUT, describeLeftOut } from '../../system/disk/copier.ts';
 import { movePath, realPath } from '../../system/disk/paths.ts';
+import { hookCommand } from '../../system/git/hooks.ts';
 import { discardPrivateCheckout, makePrivateCheckout } from '../../system/git/private-checkout.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { runDurably } from '../../system/process/durable.ts';
-import { findProgram } from '../../system/process/find.ts';
 import { trimOutput } from '../../system/process/output.ts';
 
 export interface DoctorResult {
@@ -164,10 +164,10 @@ function tellingLines(output: string): string[] {
 
 async function tryMessages(messages: readonly string[], place: Place, run: Runner): Promise<DoctorResult[]> {
   const { repo } = place;
-  if (!findProgram(join(repo.info.hooksDir, 'commit-msg'))) return [];
+  if (!hookCommand(repo.info, 'commit-msg')) return [];
   const choice = await firstAccepted(repo, messages, 0, async (_, [hook = '', ...args]) => {
-    const program = findProgram(join(repo.info.hooksDir, hook));
-    const result = program && (await run(place, { argv: [program, ...args], commits: true }));
+    const argv = hookCommand(repo.info, hook);
+    const result = argv && (await run(place, { argv: [...argv, ...args], commits: true }));
     return result && result.exitCode !== 0 ? oneLine(result.output.trim().slice(-400), 400) || `${hook} failed` : null;
   });
   return [

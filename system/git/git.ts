@@ -3,6 +3,7 @@ import { rmSync, statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { oneLine } from '../../core/text.ts';
 import { type Finished, ShellPool, type ShortCommand } from '../process/shell-pool.ts';
+import { withoutHooks } from './hooks.ts';
 
 export interface GitCall {
   cwd: string;
@@ -22,7 +23,6 @@ export class GitError extends Error {
 
 /** Has git flush objects and refs to the disk. */
 const FLUSH = 'core.fsync=committed,reference';
-/** Hooks can be an agent's code, so they run only in commands that are confined and can be stopped. */
 export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null'];
 /** The settings of a git command that does run hooks. */
 export const WITH_HOOKS = [FLUSH, 'gc.auto=0', 'maintenance.auto=false', 'core.fsmonitor=false'].flatMap((setting) => [
@@ -61,7 +61,7 @@ export function startGitThroughShells(): void {
 
 export async function git(args: readonly string[], call: GitCall): Promise<string> {
   const command = {
-    argv: ['git', ...NEUTRAL, ...(call.seesHooks ? [] : NO_HOOKS), ...args],
+    argv: ['git', ...NEUTRAL, ...(call.seesHooks ? [] : withoutHooks(call.cwd)), ...args],
     cwd: call.cwd,
     env: { GIT_LITERAL_PATHSPECS: '1', GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C', ...call.env },
     input: call.input,
