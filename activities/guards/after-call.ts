@@ -16,17 +16,12 @@ import { readManifest } from '../calls/manifest.ts';
 import type { Step } from '../step/step.ts';
 import type { BeforeCall, TaskInHand } from './before-call.ts';
 import { commitsSince, findCollision } from './collisions.ts';
-import {
-  dropBranchesWithSecrets,
-  findHistoryChange,
-  historyChangeSchema,
-  restoreHistory,
-  restoreIndex,
-} from './history.ts';
+import { findHistoryChange, historyChangeSchema, restoreHistory, restoreIndex } from './history.ts';
 import { findNewIgnored, respectEarlierIgnores } from './ignored.ts';
 import { followMovedPlan } from './moved-plan.ts';
 import { saveLostFiles } from './personal-files.ts';
 import { fileRulingSchema, restoreFiles, ruleOnFiles } from './protected-files.ts';
+import { dropRefsWithSecrets, findBuriedSecret } from './secret-commits.ts';
 import { findLeaksOfCall, leaksSchema } from './secrets.ts';
 import { restoreStash } from './stash.ts';
 
@@ -78,7 +73,7 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
   );
   if (move)
     await restoreHistory(workspace, before.head, move, `${refsOf(step.run.definition)}/folded-${step.serial}-${name}`);
-  if (commands.has('commit')) await dropBranchesWithSecrets(workspace, before.head);
+  if (commands.size > 0) await dropRefsWithSecrets(step, workspace, before.head.sha, before.at);
   await restoreIndex(step, workspace, before, { commands, moved: move !== null, isPersons: isSurelyPersons });
   const isFromStash = commands.has('stash pop') ? await restoreStash(step, repo, before.stash) : () => false;
 
@@ -165,7 +160,8 @@ export async function settleLaunch(step: Step, workspace: Workspace, launch: Fin
       ...leaks.withheld,
     ],
     manifest: edits && !isRewound ? readManifest(step.run.files) : null,
-    collision: await findCollision(step, workspace, others, kept),
+    collision:
+      (await findBuriedSecret(workspace, before.head.sha)) ?? (await findCollision(step, workspace, others, kept)),
   };
 }
 

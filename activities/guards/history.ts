@@ -4,12 +4,14 @@ import { stampOf } from '../../system/disk/files.ts';
 import { AGENT_COMMITTER } from '../../system/git/agent-marks.ts';
 import { orNull } from '../../system/git/git.ts';
 import { isWholeIndex } from '../../system/git/index-file.ts';
+import { reflogOf } from '../../system/git/reflog.ts';
 import { type Head, headSchema, type Repo } from '../../system/git/repo.ts';
-import { findAddedSecrets, unfitForRef, type Workspace } from '../../system/workspace.ts';
+import type { Workspace } from '../../system/workspace.ts';
 import { waitForIndex } from '../step/obstacles.ts';
 import type { Step } from '../step/step.ts';
 import type { BeforeCall } from './before-call.ts';
 import { copyOf } from './protected-files.ts';
+import { isFitToKeep } from './secret-commits.ts';
 
 // Undoes what an agent did to the history, and nothing that a person did meanwhile.
 
@@ -49,22 +51,6 @@ export async function findHistoryChange(
   const target = tip ? await whereAPersonLeft(repo, start, tip) : start.sha;
   if (tip === target && head.ref === start.ref && !operation) return null;
   return { kind: await kindOf(repo, head, { ...start, sha: target }), head, tip, target, operation };
-}
-
-/** Newest first. */
-async function reflogOf(
-  repo: Repo,
-  ref: string,
-): Promise<{ sha: string; byAgent: boolean; at: number; action: string }[]> {
-  const format = '--format=%H%x00%gn%x00%gd%x00%gs';
-  const listed = (await orNull(repo.git(['reflog', 'show', '-n', '1000', '--date=unix', format, ref, '--']))) ?? '';
-  return listed
-    .split('\n')
-    .filter(Boolean)
-    .map((line) => {
-      const [sha = '', name, selector = '', action = ''] = line.split('\0');
-      return { sha, byAgent: name === AGENT_COMMITTER, at: Number(/(\d+)\}$/.exec(selector)?.[1]) * 1000, action };
-    });
 }
 
 async function agentSwitched(repo: Repo, since: number, commands: ReadonlySet<string>): Promise<boolean> {
@@ -121,39 +107,6 @@ export async function restoreHistory(
     ]),
   );
   if (start.ref && head.ref !== start.ref) await repo.git(['symbolic-ref', ...reason, 'HEAD', start.ref]);
-}
-
-async function isFitToKeep(workspace: Workspace, base: string, tip: string): Promise<boolean> {
-  const unfit = await unfitForRef(workspace, base, await workspace.repo.changes(base, tip));
-  return unfit.length === 0 && !(await holdSecret(workspace, base, [tip, `^${base}`]));
-}
-
-/** Whether any of some commits has a secret, in its message or in a file. A later one may have removed it again. */
-async function holdSecret(workspace: Workspace, base: string, revisions: readonly string[]): Promise<boolean> {
-  const { repo, tree } = workspace;
-  const messages = await repo.git(['log', '--format=%B', ...revisions, '--']);
-  const changes = await repo.changesOfCommits(revisions);
-  return tree.rules.secrets.find(messages).length > 0 || (await findAddedSecrets(workspace, changes, base)).length > 0;
-}
-
-/**
- * Takes an agent's commits off the other branches that it has left them on, if they hold a secret. A branch of its own
- * is deleted. The reflog of HEAD still has the commits.
- */
-export async function dropBranchesWithSecrets(workspace: Workspace, start: Head): Promise<void> {
-  const { repo } = workspace;
-  const format = '--format=%(refname)%00%(objectname)%00%(committername)%00%(worktreepath)';
-  for (const line of (await repo.git(['for-each-ref', format, 'refs/heads'])).split('\n')) {
-    const [ref = '', tip = '', committer, worktree] = line.split('\0');
-    if (committer !== AGENT_COMMITTER || worktree) continue;
-    const reflog = await reflogOf(repo, ref);
-    if (!reflog[0]?.byAgent) continue;
-    const persons = reflog.find(({ byAgent }) => !byAgent)?.sha;
-    if (!(await holdSecret(workspace, start.sha, [tip, `^${start.sha}`, ...(persons ? [`^${persons}`] : [])])))
-      continue;
-    const move = persons ? [ref, persons, tip] : ['-d', ref, tip];
-    await orNull(repo.git(['update-ref', '-m', 'ralph: take back commits that hold a secret', ...move]));
-  }
 }
 
 /** Unstages what an agent staged. If it ran no git command that could have, the index is a person's doing and stays. */

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { listSome } from '../../core/text.ts';
-import { wasWrittenSince } from '../../system/disk/files.ts';
+import { statOf } from '../../system/disk/files.ts';
 import { type AddedSecret, describeAdded } from '../../system/git/added-secrets.ts';
 import { type Change, changeSchema } from '../../system/git/repo.ts';
 import { findAddedSecrets, type Workspace } from '../../system/workspace.ts';
@@ -47,7 +47,9 @@ export async function findLeaksOfCall(
 ): Promise<Leaks> {
   const withheld = (await workspace.tree.withSecrets()).filter(({ path }) => {
     const absolute = join(workspace.repo.info.root, path);
-    return !call.earlier.includes(path) && wasWrittenSince(absolute, call.since) && !call.isPersons(absolute);
+    // A move, or a copy that keeps the file's times, changes only this one. It comes from a coarser clock than `since`.
+    const isTouched = (statOf(absolute)?.ctimeMs ?? 0) >= call.since - 20;
+    return !call.earlier.includes(path) && isTouched && !call.isPersons(absolute);
   });
   return findLeaks(workspace, changes, withheld);
 }

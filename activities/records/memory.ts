@@ -7,8 +7,9 @@ import type { Run } from '../step/run.ts';
 import { isPlanChecked } from './plan-format.ts';
 
 /** Appends lessons that are not there yet, and trims the oldest. */
-export function addLessons(run: Run, lessons: readonly string[]): void {
-  if (lessons.length === 0) return;
+export function addLessons(run: Run, unredacted: readonly string[]): void {
+  if (unredacted.length === 0) return;
+  const lessons = run.secrets.redactAll(unredacted);
   const section = run.files.areLocal ? null : sectionOf(run);
   if (section) {
     run.plan?.edit(({ text }) => {

@@ -36,7 +36,7 @@ describe.concurrent('a secret', () => {
   test('in a new or a tracked file is in no commit or prompt, and the agent is told where it is', async () => {
     const r = project({ 'a.txt': 'a\n', 'b.txt': 'b\n' });
     const first = `echo ${shortOpenai} >> web/app.js; echo ${aws} >> a.txt; echo "$DEPLOY_TOKEN" >> b.txt; echo 1 > later.js
-      echo ${stripe} > pay.js; cp .env .env.example; cp web/.env.local mail.txt`;
+      echo ${stripe} > pay.js; cp -p .env .env.example; cp web/.env.local mail.txt`;
     const second = `echo ${githubFineGrained} >> later.js; rm pay.js mail.txt; sed 's/shop:.*@/shop:changeme@/' .env > .env.example`;
     const { state, log } = await r.run(`work; case $nth in 1) ${first};; 2) ${second};; esac`);
     const told = r
@@ -90,7 +90,7 @@ describe.concurrent('a secret', () => {
     const script = `case $nth in
       1) echo ${aws} > key; git add key; git commit -qm add; git rm -q key; git commit -qm remove;;
       2) git commit -q --allow-empty -m "use $DEPLOY_TOKEN";;
-      3) git checkout -qb side; echo ${stripe} >> web/app.js; git commit -qam pay; git checkout -q main
+      3) git checkout -qb side; echo ${stripe} >> web/app.js; git commit -qam pay; git tag -am v1 v1; git checkout -q main
          git checkout -qb harmless; git commit -q --allow-empty -m nothing; git checkout -q main; work;;
       esac`;
     const { state, log } = await r.run(script, '--max-failures', '9', '--max-no-progress', '9');
@@ -135,6 +135,32 @@ describe.concurrent('a secret', () => {
       expect.stringContaining(`use ${redacted}`),
       expect.stringContaining(`seen ${redacted}`),
       expect.stringContaining('pr create'),
+    ]);
+  });
+
+  test("in an agent's commit that a person has built on stops the run", async () => {
+    const r = project();
+    const running = r.run(`echo ${aws} > key; git add key; git commit -qm add; hold call; work`);
+    await r.reached('call');
+    r.git('commit', '-q', '--allow-empty', '-m', 'mine');
+    r.release('call');
+    expect(await running).toMatchObject({ state: 'escalated', reason: expect.stringContaining('holds a secret') });
+  });
+
+  test('in a plan that was never committed, or in a test command, stays out of the commits', async () => {
+    const r = repo({ 'a.txt': '' });
+    r.write({ 'PLAN.md': plan(1, () => `- Pay with ${stripe}\n`) });
+    r.env.DEPLOY_TOKEN = TOKEN;
+    const check = `T=${TOKEN}; test ! -f broken`;
+    const { state, log } = await r.run('work; [ $nth = 1 ] && touch broken || rm broken', '--test-cmd', check);
+    expect({ state, leaks: await leaksOf(r, log), dirt: r.dirt() }).toEqual({
+      state: 'done',
+      leaks: [],
+      dirt: '?? PLAN.md',
+    });
+    expect([log, r.read('MEMORIES.md')]).toEqual([
+      expect.stringContaining('PLAN.md is not committed'),
+      expect.stringContaining('T=[redacted]'),
     ]);
   });
 
