@@ -14,7 +14,8 @@ const SAVE_CLOCK_MS = 5000;
 
 /**
  * The shell that holds a process. It outlives the worker, and leaves the exit status on disk. `set -C` makes writing
- * the pid a claim that only one launch can win, so two launches never run the command twice.
+ * the pid a claim that only one launch can win, so two launches never run the command twice. On a full disk it
+ * waits for space, since a call without an exit status would be paid for again.
  */
 const HOLDER = `d=$1; shift
 set -C; echo $$ > "$d/pid" || exit; set +C
@@ -22,7 +23,8 @@ trap : TERM INT HUP
 if [ -e "$d/stdin" ]; then exec < "$d/stdin"; fi
 exec >> "$d/stdout"
 if [ -e "$d/stdin" ]; then "$@" 2>> "$d/stderr"; else "$@" 2>&1; fi
-echo $? > "$d/exit"`;
+status=$?
+until echo $status > "$d/exit" || [ ! -d "$d" ]; do sleep 0.1; done`;
 
 export interface Launch {
   argv: string[];
