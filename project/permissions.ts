@@ -3,7 +3,9 @@ import { basename, join } from 'node:path';
 import { quote } from 'shell-quote';
 import type { Permissions } from '../agents/adapter.ts';
 import { matches } from '../agents/commands.ts';
+import { installedAgents } from '../agents/index.ts';
 import { distinct } from '../core/lists.ts';
+import type { Options } from '../core/options.ts';
 import { rulesFor } from '../core/origins.ts';
 import type { Attempt } from '../store/attempt.ts';
 import type { RunDefinition } from '../store/definition.ts';
@@ -49,6 +51,8 @@ export interface ProjectPermissions extends Permissions {
   toolchain: string[];
   /** The rules for what adds dependencies, whether or not it is allowed. */
   installs: string[];
+  /** Whether an agent that may implement is limited by the lists, and whether one is limited by a sandbox with no network. */
+  limits: { byList: boolean; byNetwork: boolean };
 }
 
 /** `checks` are the commands that the engine will run, and `extra` the prefixes that this kind of task needs. */
@@ -57,7 +61,7 @@ export function permissionsFor(
   checks: readonly (string | null)[],
   extra: readonly string[] = [],
 ): ProjectPermissions {
-  const { allowCmd = [], allowInstall = false } = definition.options;
+  const { allowCmd = [], allowInstall = false, allowNetwork = false } = definition.options;
   const survey = surveyOf(definition);
   const programs = distinct(checks)
     .flatMap(simpleCommandsIn)
@@ -91,7 +95,8 @@ export function permissionsFor(
       ...mayInstall,
     ]).filter((prefix) => !denied.some((rule) => matches(rule, prefix))),
     denied,
-    needsNetwork: allowInstall || given.length > 0,
+    // Codex cannot open the network for one command, so allowing one does not open it.
+    needsNetwork: allowInstall || allowNetwork || extra.length > 0,
     writable: distinct([
       definition.repo.kind === 'shadow' ? null : definition.repo.gitDir,
       definition.repo.kind === 'worktree' ? join(definition.repo.commonDir, 'objects') : null,
@@ -99,7 +104,13 @@ export function permissionsFor(
     ]),
     toolchain: distinct(works.map((prefix) => prefix.split(' ')[0])).filter((program) => !program.includes('/')),
     installs,
+    limits: limitsOf(definition.options),
   };
+}
+
+function limitsOf({ agent, agentCmd, acpCmd, fallbackAgent }: Options): ProjectPermissions['limits'] {
+  const agents = distinct([acpCmd ?? agentCmd ?? agent ?? installedAgents()[0] ?? 'none', fallbackAgent ?? null]);
+  return { byList: agents.some((name) => name !== 'codex'), byNetwork: agents.includes('codex') };
 }
 
 export function permissionsOf(definition: RunDefinition, { task, suite, gates }: Attempt): ProjectPermissions {
@@ -109,7 +120,14 @@ export function permissionsOf(definition: RunDefinition, { task, suite, gates }:
 const INSTALL = '--allow-install';
 
 /** The flags with which a command that was denied would have been allowed. */
-export function flagsToAllow(command: string, { allowed, denied, installs }: ProjectPermissions): string[] {
+export function flagsToAllow(command: string, permissions: ProjectPermissions): string[] {
+  const { byList, byNetwork } = permissions.limits;
+  const flags = flagsForLists(command, permissions);
+  if (!byNetwork) return flags;
+  return needsInstall(flags) ? (byList ? flags : [INSTALL]) : [...(byList ? flags : []), '--allow-network'];
+}
+
+function flagsForLists(command: string, { allowed, denied, installs }: ProjectPermissions): string[] {
   const flags = simpleCommandsIn(command).flatMap(({ words }) => {
     const text = words.join(' ');
     const rule = denied.find((one) => matches(one, text));

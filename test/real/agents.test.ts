@@ -186,6 +186,20 @@ describe.concurrent('codex', () => {
     });
   });
 
+  test('calls that run at once are ended when together they reach the cap', async () => {
+    // Each request costs about $1.25.
+    const script = () => sleep(1000, { ...shell('true'), tokens: 1_000_000 });
+    const r = repo({ 'PLAN.md': plan(2, () => '- **depends on:** none\n') });
+    await withModel(r, 'codex', script, async (_, run) => {
+      const result = await run('--parallel', '2', '--max-total-cost-usd', '10', '--context-window', '10000000');
+      expect(result, result.log).toMatchObject({ state: 'exhausted' });
+      expect([result.log.match(/implement: codex/g).length, result.costUsd], result.log).toEqual([
+        2,
+        expect.toSatisfy((usd) => usd >= 10 && usd < 13),
+      ]);
+    });
+  });
+
   test('its default model is priced under a cap, and a review has its schema and effort', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
     const model = await scriptedModel(() => RUGGED);

@@ -97,3 +97,22 @@ test('codex reaches a registry only with --allow-install, and is not called agai
     model.close();
   }
 });
+
+test("allowing a command does not open Codex's network, and the advised flag does", async () => {
+  const r = repo({ 'PLAN.md': '- [ ] Fetch it\n  - validation: `test -f fetched`\n' });
+  const model = await scriptedModel(({ turn }) =>
+    turn === 0
+      ? TOOLS.codex.shell(
+          `node -e "require('net').connect(${new URL(model.url).port}, '127.0.0.1').end()" && touch fetched`,
+        )
+      : { text: 'Tried.' },
+  );
+  const flags = ['--agent', 'codex', '--model', useAgent(r, 'codex', model.url), '--review', 'off'];
+  try {
+    const first = await r.json('run', ...flags, '--allow-cmd', 'perl');
+    expect(first, first.log).toMatchObject({ state: 'escalated', reason: expect.stringMatching(/ --allow-network$/) });
+    expect((await r.json('resume', '--allow-network')).state).toBe('done');
+  } finally {
+    model.close();
+  }
+});

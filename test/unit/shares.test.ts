@@ -1,6 +1,13 @@
+import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { Shares } from '../../activities/calls/shares.ts';
 import { shareOfCap, usefulBudget } from '../../core/cost.ts';
+import { Journal } from '../../store/journal.ts';
+import { isStillRunning, runDurably } from '../../system/process/durable.ts';
+import { until, world, writeFiles } from '../support/world.ts';
+
+const { root } = world();
 
 const usd = fc.integer({ min: 1, max: 10_000 }).map((cents) => cents / 100);
 
@@ -33,4 +40,24 @@ test('only an answered call of the same agent shows what a call needs', () => {
     needs('implement', call('implement', 'capped', 6)),
     needs('review', call('implement', 'answered', 0.5), call('implement', 'answered', 0.2)),
   ]).toEqual([5, 5, 5, 12, 1]);
+});
+
+test('a new worker waits for a call that it has not adopted, and then counts what that cost', async () => {
+  const journal = new Journal(root, join(root, 'logs'));
+  const run = { home: root, journal, definition: {}, options: { agentCmd: 'agent', maxTotalCostUsd: 3 } };
+  const order = { strong: false, model: null, fallback: false };
+  const call = (id) => ({ id, directory: join(root, id), role: 'implement', order });
+  let waits = 0;
+  const take = (id) =>
+    new Shares(journal, join(root, 'shares.json')).take(run, call(id), { givesUp: () => false, onWait: () => waits++ });
+  expect((await take('first')).usd).toBe(3);
+  const script = `until [ -e go ]; do sleep 0.05; done; echo '{"result": "", "total_cost_usd": 1}'`;
+  const launch = () => ({ argv: ['sh', '-c', script], cwd: root, env: process.env });
+  const ended = runDurably(join(root, 'first'), launch, { timeoutMs: 60_000, poll: () => null });
+  await until(() => isStillRunning(join(root, 'first')));
+  const second = take('second');
+  await until(() => waits > 0);
+  writeFiles(root, { go: '' });
+  await ended;
+  expect((await second).usd).toBe(2);
 });
