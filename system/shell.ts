@@ -1,117 +1,147 @@
 import { basename, normalize, resolve } from 'node:path';
-import { parse } from 'shell-quote';
+import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
+import { invocationOf } from './shell/invocation.ts';
+
+export { cannotFail, extendsCommand } from './shell/status.ts';
 
 /** One simple command within a shell line. */
 export interface SimpleCommand {
+  /** Without its variables and redirections, and without a leading `env` or `exec`. */
   words: string[];
   /** The folder that an earlier `cd` leads to, relative to the start. */
   directory: string;
   /** Its output goes to another command, so its own exit status decides nothing. */
   feeds: boolean;
+  /** It stands within `$(…)`, backticks or `<(…)`. */
+  isSubstituted: boolean;
+  /** The file on its standard input, from `<` or from a `cat` before it. */
+  input: string | undefined;
 }
 
-const KEYWORDS = new Set([
-  '!',
-  '{',
-  '}',
-  'if',
-  'then',
-  'else',
-  'elif',
-  'fi',
-  'do',
-  'done',
-  'while',
-  'until',
-  'time',
-  'exec',
-  'env',
-]);
+interface Reading {
+  commands: SimpleCommand[];
+  /** It has no syntax error. Otherwise `commands` are those that could be made out. */
+  isValid: boolean;
+  /** It defines a function or chooses with `case`, so a name in it need not be an installed program. */
+  hasLogic: boolean;
+}
+
 const BUILTINS = new Set(
   '. : [ [[ alias break case cd command continue echo esac eval exit export false for function getopts hash kill local printf pwd read readonly return set shift source test trap true type ulimit umask unset wait'.split(
     ' ',
   ),
 );
 
-/** Whether a command is green whatever the work is, as `true` and `make test || exit 0` are. */
-export function cannotFail(command: string): boolean {
-  return /^(true|:|exit 0|echo\b[^|&;<>`$()\n]*)$/.test(command.split('||').at(-1)?.trim() ?? '');
-}
-
-/** The commands in a shell line, as far as parsing can find them. */
-export function simpleCommandsIn(command: string): SimpleCommand[] {
-  const found: SimpleCommand[] = [];
-  let words: string[] = [];
-  let directory = '.';
-  let skipNext = false;
-  const close = (feeds: boolean): void => {
-    const start = words.findIndex((word) => !KEYWORDS.has(word) && !/^\w+=/.test(word));
-    const own = start < 0 ? [] : words.slice(start);
-    if (own[0] === 'cd') directory = `${directory}/${own[1] ?? '.'}`;
-    if (own.length > 0) found.push({ words: own, directory, feeds });
-    words = [];
+function read(line: string): Reading {
+  const reading: Reading = { commands: [], isValid: true, hasLogic: false };
+  let hasPipefail = false;
+  /** A subshell gets a copy of `shell`, so that its `cd` ends with it. */
+  const visit = (node: SyntaxNode, shell: Omit<SimpleCommand, 'words'>): void => {
+    if (node.type === 'Script' && node.errors) reading.isValid = false;
+    if (node.type === 'Function' || node.type === 'Case') reading.hasLogic = true;
+    if (node.type === 'Command') {
+      const words = wordsOf(node);
+      const redirect = node.redirects.findLast(({ operator }) => operator === '<');
+      const input = redirect?.type === 'Redirect' ? redirect.target?.value : shell.input;
+      if (words[0] === 'cd') shell.directory = `${shell.directory}/${words[1] ?? '.'}`;
+      hasPipefail ||= words[0] === 'set' && words.includes('pipefail');
+      if (words.length > 0) reading.commands.push({ ...shell, words, input });
+    }
+    // To a shell that is not Bash, `((a))` is the command `a` in two subshells.
+    if (node.type === 'ArithmeticCommand') visit(parse(`( ( ${node.body} ) )`), { ...shell, isSubstituted: true });
+    if (node.type === 'Pipeline' && node.commands.length > 1) {
+      for (const [index, part] of node.commands.entries()) {
+        const source = node.commands[index - 1];
+        const [program, file] = source?.type === 'Command' ? wordsOf(source) : [];
+        const feeds = shell.feeds || (index < node.commands.length - 1 && !hasPipefail);
+        visit(part, { ...shell, feeds, input: program === 'cat' ? file : undefined });
+      }
+    } else if (/^(CommandExpansion|ArithmeticCommandExpansion|ProcessSubstitution)$/.test(node.type))
+      forEachChild(node, (child) => visit(child, { ...shell, feeds: true, isSubstituted: true }));
+    else forEachChild(node, (child) => visit(child, node.type === 'Subshell' ? { ...shell } : shell));
   };
-  for (const token of tokensOf(command)) {
-    const operator = typeof token === 'object' && 'op' in token && token.op !== 'glob' ? token.op : null;
-    if (operator) {
-      skipNext = /^[<>]/.test(operator);
-      if (!skipNext) close(operator === '|');
-    } else if (skipNext) skipNext = false;
-    else if (typeof token === 'string') words.push(token);
-    else if ('pattern' in token) words.push(token.pattern);
-  }
-  close(false);
-  return found;
+  visit(parse(line), { directory: '.', feeds: false, isSubstituted: false, input: undefined });
+  return reading;
 }
 
-const SUBSTITUTION = /\$\(((?:[^()]|\([^()]*\))*)\)|`([^`]*)`/g;
-const HERE_DOCUMENT = /<<-?\s*(['"]?)(\w+)\1(.*)\n(?:.*\n)*?\s*\2$/gm;
+function wordsOf({ name, args }: Command): string[] {
+  const words = (name ? [name, ...args] : []).map((word) => (word.type === 'Word' ? word.value : word.text));
+  const start = words.findIndex(
+    (word, index) => !/^\w+=/.test(word) && (!/^(env|exec)$/.test(word) || words[index + 1]?.startsWith('-')),
+  );
+  return start < 0 ? [] : words.slice(start);
+}
 
-/** As `simpleCommandsIn`, with the commands inside `$(…)` and `sh -c`, and those that follow a here-document. */
+/** The commands in a shell line, without those that only supply a word of another. */
+export function simpleCommandsIn(command: string): SimpleCommand[] {
+  return read(command).commands.filter(({ isSubstituted }) => !isSubstituted);
+}
+
+/** Every command that a shell line runs, also within `$(…)` and `sh -c`. None if any of it cannot be parsed. */
 export function everyCommandIn(command: string): SimpleCommand[] {
-  const line = command.replace(HERE_DOCUMENT, '$3').replaceAll('<<<', '<');
-  const unquoted = line.replace(/"(?:[^"\\]|\\.)*"|'[^']*'/gs, (text) => (text.startsWith("'") ? '' : text));
-  const substituted = [...unquoted.matchAll(SUBSTITUTION)].flatMap(([, a, b]) => everyCommandIn(a ?? b ?? ''));
-  const own = simpleCommandsIn(line).flatMap((one) => {
-    const [shell = '', flags = '', script] = one.words;
-    return /^(ba|da|z)?sh$/.test(basename(shell)) && /^-l?c$/.test(flags) && script ? everyCommandIn(script) : [one];
+  const { commands, isValid } = read(command);
+  const each = commands.map((one) => {
+    const [shell = '', flags = '', code] = one.words;
+    return /^(ba|da|z)?sh$/.test(basename(shell)) && /^-[leux]*c[leux]*$/.test(flags) && code
+      ? everyCommandIn(code)
+      : [one];
   });
-  return [...own, ...substituted];
-}
-
-function tokensOf(command: string): ReturnType<typeof parse> {
-  const flat = (command.split('<<')[0] ?? '')
-    .replace(/\\\n/g, ' ')
-    .replace(/^\s*#.*$/gm, '')
-    .replace(SUBSTITUTION, '$SUBSTITUTED')
-    .replace(/\n/g, ' ; ');
-  try {
-    return parse(flat, (name) => `$${name}`);
-  } catch {
-    return [];
-  }
+  return isValid && each.every((some) => some.length > 0) ? each.flat() : [];
 }
 
 /** The programs that the line looks up on PATH. For a line that defines functions or changes PATH, none are given. */
 export function programsIn(command: string): string[] {
-  if (/\bPATH=|\(\)|(?:^|[\s;&])(?:\.|source|case)\s/.test(command)) return [];
-  const programs = simpleCommandsIn(command).map(({ words }) => words[0] ?? '');
-  return [...new Set(programs.filter((program) => /^[\w.+-]+$/.test(program) && !BUILTINS.has(program)))];
+  const { commands, isValid, hasLogic } = read(command);
+  const programs = commands.filter(({ isSubstituted }) => !isSubstituted).map(({ words }) => words[0] ?? '');
+  const mayFindOthers = /\bPATH=/.test(command) || programs.some((program) => /^(\.|source|alias)$/.test(program));
+  if (!isValid || hasLogic || mayFindOthers) return [];
+  return [...new Set(programs.filter((program) => /^\w[\w.+-]*$/.test(program) && !BUILTINS.has(program)))];
 }
 
-const INTERPRETER =
-  /^(sh|bash|dash|zsh|node|tsx|ts-node|python[\d.]*|ruby|perl|php|deno|bun|npx|uv|poetry|timeout|source|\.)$/;
+export interface Script {
+  /** Relative to where the line starts, unless the line gives it in full. */
+  path: string;
+  /** It is not known to decide the line's exit status. */
+  feeds: boolean;
+}
 
-/** The files that the line runs as programs or scripts, relative to where it starts. */
-export function scriptsIn(command: string): { path: string; feeds: boolean }[] {
-  return simpleCommandsIn(command).flatMap(({ words, directory, feeds }) => {
-    const inline = words.indexOf('-c');
-    if (/^(ba|da|z)?sh$/.test(words[0] ?? '') && inline > 0) return scriptsIn(words[inline + 1] ?? '');
-    if (words.some((word) => /^(--check|--test|-[ep]|-m)$/.test(word)) && INTERPRETER.test(basename(words[0] ?? '')))
-      return [];
-    const script = words.find((word) => !INTERPRETER.test(basename(word)) && !/^(-|run$|\d+[sm]?$)/.test(word)) ?? '';
-    const isPath = script.includes('/') || (script !== words[0] && script !== '');
-    return isPath ? [{ path: script.startsWith('/') ? script : normalize(`${directory}/${script}`), feeds }] : [];
+/** Ways to spell the current folder or the repository's root at the start of a path. */
+const HERE = /^(\$PWD|\$\{PWD\}|\$\(pwd\)|`pwd`|\$\(git rev-parse --show-toplevel\))\//;
+
+/** The files that the line runs as programs or scripts. */
+export function scriptsIn(command: string): Script[] {
+  return read(command).commands.flatMap(({ words, directory, feeds, input }) => {
+    const located = (path: string, isFeeding = false): Script => ({
+      path: path.startsWith('/') ? path : normalize(`${directory}/${path.replace(HERE, '')}`),
+      feeds: feeds || isFeeding,
+    });
+    const invocation = invocationOf(words);
+    switch (invocation.kind) {
+      case 'shell':
+        return scriptsIn(invocation.code).map((inner) => located(inner.path, inner.feeds));
+      case 'file':
+        return [located(invocation.path)];
+      case 'input':
+        return input ? [located(input)] : [];
+      case 'module':
+        // A module outside any package is an installed tool, or the product itself.
+        return invocation.name.includes('.') ? [located(`${invocation.name.replaceAll('.', '/')}.py`, true)] : [];
+      default:
+        return [];
+    }
+  });
+}
+
+/** The commands that a line runs in the end: `npm test` for `timeout 60 npm test` and for `sh -c 'npm test'`. */
+export function commandsBehind(command: string): Pick<SimpleCommand, 'words' | 'directory'>[] {
+  return read(command).commands.flatMap((one) => {
+    const invocation = invocationOf(one.words);
+    if (invocation.kind === 'program') return [{ ...one, words: invocation.words }];
+    if (invocation.kind !== 'shell') return [one];
+    return commandsBehind(invocation.code).map(({ words, directory }) => ({
+      words,
+      directory: `${one.directory}/${directory}`,
+    }));
   });
 }
 

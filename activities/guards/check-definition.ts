@@ -6,7 +6,7 @@ import { isPlaceholder } from '../../project/survey/node.ts';
 import { readText } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';
-import { scriptsIn, simpleCommandsIn } from '../../system/shell.ts';
+import { commandsBehind, extendsCommand, scriptsIn } from '../../system/shell.ts';
 import { mayNarrowChecks, narrowingIn, shortenedVariable } from './narrowing.ts';
 import { weakening } from './test-source.ts';
 
@@ -171,9 +171,7 @@ function packageChange(
   for (const name of reach.targets) {
     const [old, now] = [before.scripts?.[name], after.scripts?.[name]];
     if (typeof old !== 'string' || isPlaceholder(old)) continue;
-    // Appending `&& more` adds to a check, and can take nothing from it.
-    const extended =
-      typeof now === 'string' && now.startsWith(`${old} && `) && !/[;|\n]|[^&]&(?!&)/.test(now.slice(old.length));
+    const extended = typeof now === 'string' && extendsCommand(old, now);
     const hook = [`pre${name}`, `post${name}`].find((one) => before.scripts?.[one] !== after.scripts?.[one]);
     if (old !== now && !extended) return `scripts.${name} in package.json`;
     if (hook) return `scripts.${hook} in package.json`;
@@ -213,7 +211,7 @@ async function reachOf(
         for (const inner of reach.scripts.keys()) if (!known.has(inner)) reach.scripts.set(inner, false);
       }
     }
-    for (const { words, directory } of simpleCommandsIn(command)) {
+    for (const { words, directory } of commandsBehind(command)) {
       const [program = '', ...rest] = words;
       for (const word of words.slice(0, 3)) reach.programs.add(basename(word));
       for (const word of rest.filter((one) => EXPECTED_OUTPUT.test(one)))
