@@ -1,9 +1,10 @@
-// Builds dist/: the command line, the library, the worker, the workflow bundle, the types and the schema of ralph.yml.
+// Builds dist/: the command line, the library, the worker, the workflow bundle, the grammars, the types and the schema of ralph.yml.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { brotliCompressSync, constants } from 'node:zlib';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { build } from 'esbuild';
 
@@ -44,23 +45,42 @@ const { metafile } = await build({
     reviver: 'worker/reviver.ts',
     'acp-bridge': 'agents/acp-bridge/main.ts',
     options: 'core/options.ts',
+    syntax: 'system/syntax.ts',
   },
 });
 chmodSync(dist('ralph.js'), 0o755);
 
-const bundled = new Set(
-  Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
-);
+// Tree-sitter's loader finds its runtime beside its own file, so it cannot be bundled. The grammars shrink to a fifteenth.
+const treeSitter = 'node_modules/@vscode/tree-sitter-wasm';
+const wasm = (name) => join(root, treeSitter, 'wasm', name);
+const { GRAMMARS } = await import(pathToFileURL(dist('syntax.js')));
+mkdirSync(dist('grammars'));
+copyFileSync(wasm('tree-sitter.js'), dist('grammars/tree-sitter.cjs'));
+copyFileSync(wasm('tree-sitter.wasm'), dist('grammars/tree-sitter.wasm'));
+for (const name of Object.keys(GRAMMARS)) {
+  const params = { [constants.BROTLI_PARAM_QUALITY]: 6 };
+  writeFileSync(
+    dist(`grammars/${name}.wasm.br`),
+    brotliCompressSync(readFileSync(wasm(`tree-sitter-${name}.wasm`)), { params }),
+  );
+}
+
+const bundled = new Set([
+  treeSitter,
+  ...Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+]);
 const licences = [...bundled].sort().map((folder) => {
   const file = readdirSync(join(root, folder)).find((name) => /^licen[cs]e/i.test(name));
   const { name, version, license } = JSON.parse(readFileSync(join(root, folder, 'package.json'), 'utf8'));
   return `${name} ${version} (${license})\n\n${file ? readFileSync(join(root, folder, file), 'utf8') : ''}`;
 });
+// That package has only its own licence, and not those of what it is built from.
+licences.push(readFileSync(join(root, 'scripts', 'grammar-licences.txt'), 'utf8'));
 writeFileSync(dist('THIRD-PARTY-LICENSES.txt'), licences.join(`\n${'-'.repeat(80)}\n`));
 
 const { configJsonSchema } = await import(pathToFileURL(dist('options.js')));
 writeFileSync(dist('ralph.schema.json'), `${JSON.stringify(configJsonSchema(), null, 2)}\n`);
-for (const name of ['options.js', 'options.js.map']) rmSync(dist(name));
+for (const name of ['options.js', 'options.js.map', 'syntax.js', 'syntax.js.map']) rmSync(dist(name));
 
 const { code } = await bundleWorkflowCode({
   workflowsPath: join(root, 'workflows', 'index.ts'),

@@ -24,7 +24,7 @@ export async function splitWork(repo: Repo, changes: readonly Change[]): Promise
   let hasSource = changes.some(({ path }) => !isTestFile(path) && !path.endsWith('.rs'));
   for (const change of changes.filter(({ path }) => path.endsWith('.rs') && !isTestFile(path))) {
     const [before = '', after = ''] = [await repo.content(change.before), await repo.content(change.after)];
-    const [old = '', now = ''] = [before, after].map(rustTests);
+    const [old, now] = [await rustTests(before), await rustTests(after)];
     const code = before.replace(old, '');
     hasSource ||= code.trim() !== after.replace(now, '').trim();
     if (old === now || !now || !before.includes(old)) continue;

@@ -1,14 +1,16 @@
-import { basename, dirname, join, relative } from 'node:path';
+import { basename, dirname, extname, join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { distinct } from '../../core/lists.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
 import { isPlaceholder } from '../../project/survey/node.ts';
-import { readText } from '../../system/disk/files.ts';
+import { readText, sizeOf } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';
 import { commandsBehind, extendsCommand, scriptsIn } from '../../system/shell.ts';
+import { grammarOf } from '../../system/syntax.ts';
 import { mayNarrowChecks, narrowingIn, shortenedVariable } from './narrowing.ts';
-import { weakening } from './test-source.ts';
+import { hasSameWords } from './test-source/text.ts';
+import { isSameCode, weakening } from './test-source.ts';
 
 /** Files that are nothing but a runner's configuration. */
 const RUNNER_CONFIG =
@@ -41,6 +43,9 @@ const PACKAGE_KEYS = ['jest', 'mocha', 'ava', 'vitest', 'tap', 'c8', 'nyc'];
 const CHECK_NAME = /check|verif|valid|lint|gate|smoke|assert|accept|test|(^|[/_.-])(ci|e2e)([/_.-]|$)/i;
 
 const EXPECTED_OUTPUT = /^[\w./-]*(expected|golden)[\w./-]*$/i;
+
+/** A larger file without an extension is a compiled program. */
+const LARGEST_SCRIPT = 256 * 1024;
 
 export interface DefinitionChange {
   change: Change;
@@ -106,17 +111,15 @@ async function definitionChange(
     await repo.content(change.before),
     await repo.content(change.after),
   ];
-  const differ = ([before, after]: string[]): boolean =>
-    before?.replace(/[\s"';,]/g, '') !== after?.replace(/[\s"';,]/g, '');
   const narrowed = change.before && mayNarrowChecks(path) && narrowingIn(path, ...(await texts()));
   if (narrowed) return narrowed;
   if (name === 'package.json') return change.before && packageChange(...(await texts()), reach, await testsExisted());
   if (/^(GNU)?[Mm]akefile$/.test(name) && change.before && reach.programs.has('make')) {
     const [before, after] = await texts();
-    const target = [...reach.targets].find(
-      (one) => recipeOf(before, one) && differ([recipeOf(before, one), recipeOf(after, one)]),
-    );
-    if (target) return `the target "${target}" of ${path}`;
+    for (const target of reach.targets) {
+      const [old, now] = [recipeOf(before, target), recipeOf(after, target)];
+      if (old && old !== now && !(await isSameCode(old, now, 'recipe.sh'))) return `the target "${target}" of ${path}`;
+    }
     const variable = shortenedVariable(
       before,
       after,
@@ -126,23 +129,32 @@ async function definitionChange(
   }
 
   // A test file that the command names is left to the guard on tests, which allows additions.
-  if (isCheck(path, reach) && change.before && !isTestFile(path)) {
-    const [before, after] = await texts();
-    return differ([before, after]) && (!/\.([cm]?[jt]s|py)$/.test(name) || weakening(before, after, path))
-      ? `${path}, which a check runs`
-      : null;
-  }
+  if (isCheck(path, reach) && change.before && !isTestFile(path))
+    return (await changesScript(path, ...(await texts()))) ? `${path}, which a check runs` : null;
   const linter = LINTER_CONFIG.exec(name)?.[2];
   const whole =
     RUNNER_CONFIG.test(name) ||
     (linter !== undefined && [...reach.programs].some((program) => program.includes(linter)));
   const part = RUNNER_PARTS.find(([file]) => file.test(name))?.[1];
   if (!whole && !part) return null;
-  const compared = (await texts()).map((text) => (part ? (text.match(part) ?? []).join('') : text));
+  const [old = '', now = ''] = (await texts()).map((text) => (part ? (text.match(part) ?? []).join('\n') : text));
+  const isSame = part ? hasSameWords(old, now, path) : await isSameCode(old, now, path);
   // A runner may be configured for the first time while the project has no tests that it could exclude.
-  return differ(compared) && (compared[0] || (!linter && (await testsExisted())))
-    ? `the runner's configuration in ${path}`
-    : null;
+  return !isSame && (old || (!linter && (await testsExisted()))) ? `the runner's configuration in ${path}` : null;
+}
+
+/** A script without an extension is known by its first line, and is the shell's if it has none. */
+function extensionFor(script: string): string {
+  const program =
+    /^#!.*?\b(node|python|ruby|php|\w*sh)[\d.]*\b/.exec(script)?.[1] ?? (script.startsWith('#!') ? '' : 'sh');
+  return { node: '.js', python: '.py', ruby: '.rb', php: '.php', '': '' }[program] ?? '.sh';
+}
+
+/** JavaScript and Python may gain assertions. In a shell script, one more line can decide the exit status. */
+async function changesScript(path: string, before: string, after: string): Promise<boolean> {
+  if (/\.([cm]?[jt]s|py)$/.test(path)) return (await weakening(before, after, path)) !== null;
+  const isScript = !grammarOf(path) && !EXPECTED_OUTPUT.test(path) && (!extname(path) || before.startsWith('#!'));
+  return !(await isSameCode(before, after, isScript ? `${path}${extensionFor(before)}` : path));
 }
 
 /**
@@ -205,9 +217,12 @@ async function reachOf(
       const script = join(base, path);
       reach.scripts.set(script, !feeds || Boolean(reach.scripts.get(script)));
       // What a check's script runs in turn may be the product, so only its name can make it a check.
-      if (/\.(ba)?sh$/.test(script) && isCheck(script, reach)) {
+      const isSmall = sizeOf(join(repo.info.root, script)) <= LARGEST_SCRIPT;
+      const text =
+        isCheck(script, reach) && /^(\.(ba)?sh)?$/.test(extname(script)) && isSmall ? await original(script) : '';
+      if (text && extensionFor(text) === '.sh' && !text.includes('\0')) {
         const known = new Set(reach.scripts.keys());
-        await follow(await original(script), base);
+        await follow(text, base);
         for (const inner of reach.scripts.keys()) if (!known.has(inner)) reach.scripts.set(inner, false);
       }
     }

@@ -22,15 +22,14 @@ export async function findTestChanges(repo: Repo, changes: readonly Change[]): P
   for (const change of changes) {
     const { path } = change;
     if (!change.before || !(isTestFile(path) || path.endsWith('.rs'))) continue;
-    const testsIn = (source: string, file: string): string => (isTestFile(file) ? source : rustTests(source));
-    const before = testsIn(await repo.content(change.before), path);
+    const testsIn = async (blob: string | null, file: string): Promise<string> =>
+      isTestFile(file) ? repo.content(blob) : rustTests(await repo.content(blob));
+    const before = await testsIn(change.before, path);
     if (!before.trim()) continue;
     const compare = async (other: Change): Promise<string | null> => {
-      const after = testsIn(await repo.content(other.after), other.path);
-      if (SOURCE.test(path)) return weakening(before, after, path);
-      return after.replace(/\s/g, '').includes(before.replace(/\s/g, '')) || weakening(before, after, path) === null
-        ? null
-        : 'changed';
+      const found = await weakening(before, await testsIn(other.after, other.path), path, other.path);
+      // An empty fixture may be right, so only emptied code is refused outright.
+      return found && !SOURCE.test(path) ? 'changed' : found;
     };
     let what = change.after ? await compare(change) : 'deleted';
     // A file with the same content is tried first, so that renaming a folder of tests takes one look at each.
@@ -48,7 +47,7 @@ export async function findTestChanges(repo: Repo, changes: readonly Change[]): P
   }
   const known = new Set(changes.map(({ before }) => before));
   for (const change of added.filter(({ path, after }) => isTestFile(path) && SOURCE.test(path) && !known.has(after))) {
-    if (silencesOthers(await repo.content(change.after), change.path)) found.push({ change, what: 'silenced' });
+    if (await silencesOthers(await repo.content(change.after), change.path)) found.push({ change, what: 'silenced' });
   }
   return found;
 }

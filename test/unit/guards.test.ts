@@ -194,6 +194,28 @@ describe('what a check runs', () => {
       ),
     ).toHaveLength(expected);
   });
+
+  const GATE = '#!/bin/bash\necho checking; npm test\nci/lint\n';
+  test.for([
+    ['bash -e bin/gate.sh', 'bin/gate.sh', 'exit 0\n', [true]],
+    ['bash -euo pipefail bin/gate.sh --check', 'bin/gate.sh', `${GATE}true\n`, [true]],
+    ["timeout 60 sh -ec 'cd bin && ./gate'", 'bin/gate', GATE.replace(';', ''), [true]],
+    ['bin/gate', 'ci/lint', 'true\n', [false]],
+    ['bin/gate', 'bin/gate', GATE.replace('checking; ', '"checking" # Why.\n'), []],
+    ["sh -c 'timeout 60 npm run unit'", 'package.json', '{ "scripts": { "unit": "true" } }', [false]],
+    ['./app | diff - expected.txt', 'expected.txt', '"42"\n', [false]],
+  ])('with the check `%s`, %s as %j is refused outright: %j', async ([check, path, text, expected]) => {
+    const before = {
+      'bin/gate.sh': GATE,
+      'bin/gate': GATE,
+      'ci/lint': 'ruff\n',
+      'package.json': '{ "scripts": { "unit": "node t.js" } }',
+      'expected.txt': '42\n',
+    };
+    const { git, changes } = await changed(before, { [path]: text });
+    const found = await findDefinitionChanges(git, 'HEAD~1', '', { suite: null, fixed: [check] }, changes);
+    expect(found.map(({ isFinal }) => isFinal)).toEqual(expected);
+  });
 });
 
 test.for([

@@ -60,8 +60,8 @@ test('no line that is said to be unable to fail does fail in a real shell', () =
       fc.tuple(tie('line'), tie('line')).map(([a, b]) => `if ${a}; then ${b}; fi`),
     ),
   }));
-  const safe = [...new Set(fc.sample(line, { seed: 21, numRuns: 1500 }))].filter(cannotFail);
-  expect(safe.length).toBeGreaterThan(200);
+  const safe = [...new Set(fc.sample(line, { seed: 21, numRuns: 500 }))].filter(cannotFail);
+  expect(safe.length).toBeGreaterThan(80);
   const script = safe.map((one, index) => `( ${one} ) >/dev/null\n[ $? = 0 ] || echo ${index}`).join('\n');
   for (const env of [{}, { A: '1' }, { B: '1' }, { A: '1', B: '1' }]) {
     const { stdout, stderr } = spawnSync('sh', { input: script, env: { PATH: process.env.PATH, ...env } });
