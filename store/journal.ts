@@ -20,8 +20,6 @@ export function iterationLogs(logs: string, iteration: number): string {
 export class Journal {
   readonly calls: LedgerEntry[] = [];
   readonly secrets: Secrets;
-  /** What each call that has not ended has cost so far, by its folder. It is kept in memory only. */
-  readonly costsUnderWay = new Map<string, number>();
   private readonly keys = new Set<string>();
   private readonly costs = new Map<string | null, number | null>();
   /** A crash may have left half a line. */

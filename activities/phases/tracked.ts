@@ -108,7 +108,7 @@ async function deliver(context: PhaseContext, tracker: Tracker): Promise<void> {
 /** A write outlives a killed worker, so the next one attaches to it and does not send it again. */
 async function makeWrites({ run, step, facts }: PhaseContext, tracker: Tracker, write: WriteBack): Promise<void> {
   const place = { ...unconfined(run.workspace), workdir: run.definition.origin };
-  for (const [name, command] of Object.entries(await tracker.missingWrites(write))) {
+  for (const [name, command] of Object.entries(await tracker.missingWrites(run.secrets.redactAll(write)))) {
     const { finished, output } = await runCommand(
       step,
       place,

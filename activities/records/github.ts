@@ -5,7 +5,8 @@ import { oneLine } from '../../core/text.ts';
 import { branchOf } from '../../store/definition.ts';
 import { unconfined } from '../../system/confinement.ts';
 import { digest } from '../../system/disk/digest.ts';
-import { NO_HOOKS, orNull } from '../../system/git/git.ts';
+import { orNull } from '../../system/git/git.ts';
+import { withoutHooks } from '../../system/git/hooks.ts';
 import type { Workspace } from '../../system/workspace.ts';
 import { describeEnd, runCommand } from '../checks/command.ts';
 import { runHook } from '../checks/hooks.ts';
@@ -188,7 +189,14 @@ async function push(step: Step, workspace: Workspace, remote: string, ref: strin
     );
     if (refusal) throw new Error(refusal);
   }
-  const argv = ['git', ...(isSandboxed ? NO_HOOKS : []), 'push', '--quiet', remote, `${sha}:${ref}`];
+  const argv = [
+    'git',
+    ...(isSandboxed ? withoutHooks(repo.info.root) : []),
+    'push',
+    '--quiet',
+    remote,
+    `${sha}:${ref}`,
+  ];
   const { finished, output } = await runCommand(step, unconfined(workspace), id, {
     argv,
     env: { GIT_TERMINAL_PROMPT: '0' },

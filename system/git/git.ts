@@ -23,7 +23,6 @@ export class GitError extends Error {
 
 /** Has git flush objects and refs to the disk. */
 const FLUSH = 'core.fsync=committed,reference';
-export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null'];
 /** The settings of a git command that does run hooks. */
 export const WITH_HOOKS = [FLUSH, 'gc.auto=0', 'maintenance.auto=false', 'core.fsmonitor=false'].flatMap((setting) => [
   '-c',

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { digest } from '../disk/digest.ts';
 import { listDirectory, readText } from '../disk/files.ts';
 import { type GitCall, git, orNull, splitZero } from './git.ts';
+import { configuredHooks } from './hooks.ts';
 import { isGitRunningIn } from './locks.ts';
 
 export const repoInfoSchema = z.object({
@@ -98,7 +99,11 @@ export class Repo {
   get hasHooks(): boolean {
     if (this.info.kind === 'shadow') return false;
     // An agent's `npm install` may have pointed git at new hooks since the run began.
-    return this.hooks.length > 0 || /hookspath/i.test(readText(join(this.info.commonDir, 'config')));
+    return (
+      this.hooks.length > 0 ||
+      /hookspath/i.test(readText(join(this.info.commonDir, 'config'))) ||
+      configuredHooks(this.info.root).length > 0
+    );
   }
 
   get hooks(): string[] {

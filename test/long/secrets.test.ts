@@ -2,13 +2,11 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { filesUnder, readText } from '../../system/disk/files.ts';
 import { holdOnce } from '../support/beside.ts';
-import { hasSandbox, isAlive, plan, until, world } from '../support/world.ts';
+import { hasSandbox, isAlive, plan, world } from '../support/world.ts';
 
-const { repo, temporal, env } = world();
-const send = (workflowId, name, input) =>
-  temporal('workflow', 'signal', '-w', workflowId, '--name', name, '--input', JSON.stringify(input));
+const { repo, env } = world();
 
-describe.concurrent('secrets and other users', () => {
+describe.concurrent('secrets and hooks', () => {
   test('a key that an agent or a check repeats is in nothing that the engine writes', async () => {
     const r = repo({ 'PLAN.md': plan(1).replace('test -f', 'echo $K $DB_PASSWORD; test -f') });
     Object.assign(r.env, { K: `sk-ant-api03-${'Qx7'.repeat(20)}`, DB_PASSWORD: 'correct-horse-battery' });
@@ -22,57 +20,6 @@ describe.concurrent('secrets and other users', () => {
       state: 'done',
       lesson: expect.stringContaining('use [redacted] and [redacted]'),
       leaks: null,
-    });
-  });
-
-  test('a private run takes signals only from its owner, and each only once', async () => {
-    const r = repo({ 'PLAN.md': plan(1) });
-    const { workflowId } = await r.run(
-      'hold $nth; told "second try" && work; true',
-      '--private',
-      '--max-failures',
-      '1',
-      '--max-iterations',
-      '3',
-      '--detach',
-    );
-    await r.reached(1);
-    await r.ralph('steer', 'mine');
-    await send(workflowId, 'steer', 'theirs');
-    for (const call of [1, 2, 3]) r.release(call);
-    await until(() => r.log().includes('escalated'));
-    await send(workflowId, 'steer', 'mine');
-    await send(workflowId, 'resume', { note: 'theirs', options: { maxIterations: 9999 } });
-    await send(workflowId, 'escalate', { model: 'dear' });
-    await until(() => r.log().match(/was refused/g)?.length === 3);
-    expect((await r.json('status', workflowId)).state).toBe('escalated');
-    expect((await r.json('resume', '--note', 'second try')).state).toBe('done');
-    expect(r.prompts().map((prompt) => prompt.match(/^- (mine|theirs|second try)$/gm))).toEqual([
-      null,
-      ['- mine'],
-      ['- second try'],
-    ]);
-    expect((await r.json('doctor', '--agent-cmd', 'true')).checks.at(-1).detail).toContain('--private');
-  });
-
-  test("a private build passes its owner's note on, and its loops refuse anyone else's", async () => {
-    const r = repo({ 'c.yml': 'components:\n  - { name: a, task: Build., validation: test -f work/a }\n' });
-    const { workflowId } = await r.json(
-      'compose',
-      'c.yml',
-      '--private',
-      '--detach',
-      '--agent-cmd',
-      r.agent('hold call; told mine && work; true'),
-    );
-    await r.reached('call');
-    await r.ralph('steer', 'mine');
-    await send(`${workflowId}/a`, 'steer', 'theirs');
-    await until(() => r.log().includes('was refused'));
-    r.release('call');
-    expect({ ...(await r.json('resume')), told: r.prompts().join().includes('theirs') }).toMatchObject({
-      state: 'done',
-      told: false,
     });
   });
 

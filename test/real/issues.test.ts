@@ -105,6 +105,14 @@ describe.concurrent('--issues', () => {
     expect([asked.duringLimit, issues[0].said.length]).toEqual([0, 1]);
   });
 
+  test('a comment hides a secret that is in the test command', async () => {
+    const issues = [issue(1, 'Add a cart')];
+    const r = await tracked(issues);
+    r.env.DEPLOY_TOKEN = 'correct-horse-battery';
+    await r.run('work', '--issues', 'ralph', '--test-cmd', `T=${r.env.DEPLOY_TOKEN} true`);
+    expect(issues[0].said).toMatchObject([{ body: expect.stringContaining('Checked: T=[redacted] true') }]);
+  });
+
   test('a worker that is killed while its comment is on the way does not send another', async () => {
     const issues = [issue(1, 'Add a cart')];
     const post = gate();
