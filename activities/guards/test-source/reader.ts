@@ -131,9 +131,12 @@ function childrenOf(node: SyntaxNode, reading: Reading): Shape[] {
       grammar === 'go' &&
       child.type === 'comment' &&
       (isOutput || GO_OUTPUT.test(source.slice(child.start, child.end)));
-    const isHole = child.type === ',' && node.type === 'array' && /^[[,]$/.test(node.children[index - 1]?.type ?? '');
+    // A comma counts where it leaves a hole in an array, and among a macro's tokens.
+    const isHole = node.type === 'array' && /^[[,]$/.test(node.children[index - 1]?.type ?? '');
+    const counts =
+      child.type === ',' ? isHole || node.type === 'token_tree' : child.type === ';' && HAS_SEMICOLONS.test(node.type);
     if (isOutput) addOutput(found, source.slice(child.start + 2, child.end).trim());
-    else if (isHole || (child.type === ';' && HAS_SEMICOLONS.test(node.type))) found.push(leaf(child.type, ''));
+    else if (counts) found.push(leaf(child.type, ''));
     else for (const shape of shapesOf(child, reading)) found.push(shape);
   }
   addTextUpTo(node.end);
@@ -182,10 +185,9 @@ function macroShape(node: SyntaxNode, reading: Reading): Shape {
   };
   const expressions = readAs(`[${inner}];`)?.[0]?.children;
   const items = expressions ? undefined : readAs(inner);
-  const tokens = expressions || items ? [] : childrenOf(input, reading).filter(({ kind }) => !/^[{}[\]]$/.test(kind));
-  const role = items ? 'block' : 'arguments';
-  return {
-    ...branch(node.type, [...name, { ...branch('input', expressions ?? items ?? tokens), role }]),
-    role: 'call',
-  };
+  const read = expressions ?? items;
+  const given = read
+    ? [{ ...branch('input', read), role: items ? 'block' : 'arguments' } as const]
+    : shapesOf(input, reading);
+  return { ...branch(node.type, [...name, ...given]), role: 'call' };
 }

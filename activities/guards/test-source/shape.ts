@@ -41,8 +41,8 @@ export function namesIn(shape: Shape): string[] {
 
 /** The dotted name of what is called or referred to: `expect.not.toBe` for `expect(a).not.toBe(b)`. */
 export function nameOf({ kind, text, role, field, children }: Shape): string {
-  if (kind === 'name') return text;
   if (role === 'arguments' || role === 'function' || role === 'block' || field === 'argument') return '';
+  if (kind === 'name') return text;
   return children.map(nameOf).filter(Boolean).join('.');
 }
 

@@ -93,6 +93,8 @@ export function simplified(whole: Shape, node: SyntaxNode, grammar: Grammar): Sh
     case 'binary_expression':
     case 'boolean_operator':
       return /^(&&|\|\||\?\?|and|or)$/.test(second?.kind ?? '') ? chained(shape) : shape;
+    case 'token_tree':
+      return grouped(shape);
     case 'simple_expansion':
     case 'expansion':
     case 'command_substitution':
@@ -116,4 +118,30 @@ function chained(shape: Shape): Shape {
   const isLink = ({ kind, children }: Shape): boolean =>
     kind === shape.kind && children[1]?.kind === shape.children[1]?.kind;
   return { ...shape, children: shape.children.flatMap((child) => (isLink(child) ? child.children : [child])) };
+}
+
+/** A Rust macro's tokens, as the statements or the elements that they would be in ordinary code. */
+function grouped(tokens: Shape): Shape {
+  const isBlock = tokens.children.some(
+    ({ kind }, index) => kind === ';' && tokens.children[index + 1]?.startsLine !== false,
+  );
+  const groups: Shape[][] = [[]];
+  for (const token of tokens.children) {
+    if (token.kind === (isBlock ? ';' : ',')) groups.push([]);
+    else groups.at(-1)?.push(token);
+  }
+  const children = groups
+    .filter((group) => group.length > 0)
+    .map(([first, ...rest]): Shape => {
+      const isPair = rest[0]?.kind === ':';
+      const parts = [{ ...(first as Shape), field: isPair ? 'key' : null }, ...rest];
+      const { startsLine } = first as Shape;
+      return {
+        ...branch(isPair ? 'pair' : 'tokens', parts),
+        isStatement: isBlock,
+        startsLine,
+        endsLine: parts.at(-1)?.endsLine,
+      };
+    });
+  return { ...tokens, children, role: isBlock ? 'block' : children[0]?.kind === 'pair' ? 'list' : tokens.role };
 }
