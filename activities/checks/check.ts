@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { isWhole } from '../../core/test-results.ts';
 import { count, lastChars, oneLine, plainText } from '../../core/text.ts';
 import { checkCommand, describeHang } from '../../project/rehearsal.ts';
+import { withoutCachedTests } from '../../project/runners/go.ts';
 import { readTests, reportingEnv, withoutNoise } from '../../project/runners/index.ts';
 import { reportersFolder } from '../../project/runners/runner.ts';
 import { textBehind, watcherIn } from '../../project/survey/behind.ts';
@@ -108,7 +109,7 @@ function specOf(
   const { argv, env } = checkCommand(command);
   if (options.isSetup) return { argv, env: options.env };
   // A container can reach neither the reporters nor their reports. Its tests are read from what it prints.
-  if (confinement.kind === 'devcontainer') return { argv, env };
+  if (confinement.kind === 'devcontainer') return { argv, env: { ...env, ...withoutCachedTests(directory) } };
   const reports = join(directory, 'reports');
   mkdirSync(reports, { recursive: true });
   const reporting = reportingEnv({ ...about, reports, env: { ...process.env, ...options.env } });

@@ -21,6 +21,14 @@ export function withGoFlag(env: NodeJS.ProcessEnv, flag: string): Record<string,
   return { GOFLAGS: `${ownFlags(env)} ${flag}`.trim() };
 }
 
+/**
+ * Keeps Go from using cached test results where GOFLAGS cannot: in a container, or when a command or Makefile sets it.
+ * GODEBUG is in the cache's key, and Go ignores a setting that it does not know. `launch` differs for each start.
+ */
+export function withoutCachedTests(launch: string, ownSettings?: string): Record<string, string> {
+  return { GODEBUG: [ownSettings, `ralphcheck=${digest(launch)}`].filter(Boolean).join(',') };
+}
+
 /** The output of `go test -json` as it would be without that flag. Packages run side by side, so their lines are sorted apart. */
 function withoutJson(lines: readonly string[]): string[] {
   const packages = new Map<string, string[]>();
@@ -41,8 +49,7 @@ export const go: Runner = {
   env: ({ env, isPiped, reports }) => ({
     // A later `-count` of the user's wins. Unlike `-v`, `-test.v` means nothing to `go build` and `go list`.
     GOFLAGS: ['-count=1', ownFlags(env), !isPiped && '-test.v'].filter(Boolean).join(' '),
-    // For a command or Makefile that sets GOFLAGS itself: GODEBUG is in the cache's key, and Go ignores an unknown setting.
-    GODEBUG: [env.GODEBUG, `ralphcheck=${digest(reports)}`].filter(Boolean).join(','),
+    ...withoutCachedTests(reports, env.GODEBUG),
   }),
   read({ lines }) {
     const tests: TestOutcome[] = [];
