@@ -18,7 +18,10 @@ export interface Place {
 
 export function isHarmless(added: Shape, place: Place): boolean {
   const isFollowed = place.hasSequel || place.index < place.old.length;
-  return !skips(added) && !(isFollowed && jumps(added, [added], false)) && !rebinds(added, place);
+  // Ruby's `rescue` stands among the statements whose failures it would swallow.
+  return (
+    added.kind !== 'rescue' && !skips(added) && !(isFollowed && jumps(added, [added], false)) && !rebinds(added, place)
+  );
 }
 
 function skips(shape: Shape): boolean {
@@ -49,7 +52,7 @@ const ASSIGNMENT = /assignment(_expression|_statement)?$/;
 const DECLARATION = /declarator$|^(short_var_declaration|let_declaration|(var|const)_spec|(const|static)_item)$/;
 /** These give names to the code within them, as `for x in …` and `with … as x` do. */
 const BINDER =
-  /^(for_(in_)?(statement|clause|expression)|range_clause|enhanced_for_statement|as_pattern|let_condition)$/;
+  /^(for_(in_)?(statement|clause|expression)|range_clause|enhanced_for_statement|as_pattern|let_condition|resource|catch_formal_parameter)$/;
 const MEMBER = /^(member_\w*expression|attribute|(selector|field|subscript|index)_expression|field_access|subscript)$/;
 const isDefinition = ({ role }: Shape): boolean => role === 'function' || role === 'class';
 

@@ -6,7 +6,7 @@ import { branch, leaf, type Shape } from './shape.ts';
 
 /** Around a single thing, these say nothing. The tree already holds what brackets group. */
 const WRAPPER =
-  /^(parenthesized_\w+|expression_statement|required_parameter|parameter_declaration|literal_element|union_type|intersection_type|command_name|type|case_pattern)$/;
+  /^(parenthesized_\w+|expression_statement|required_parameter|parameter_declaration|literal_element|union_type|intersection_type|command_name|qualified_name|type|case_pattern)$/;
 const TUPLE = /^(tuple|expression_list|pattern_list|tuple_pattern)$/;
 
 export const isJavaScript = (grammar: Grammar): boolean => grammar === 'tsx' || grammar === 'typescript';
