@@ -1,7 +1,7 @@
 import { appendFileSync, mkdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { distinct } from '../../core/lists.ts';
-import { readText, statOf } from '../disk/files.ts';
+import { readText, stampOf, statOf } from '../disk/files.ts';
 import { isUnder } from '../disk/paths.ts';
 import { isObstructed, removeFile } from '../disk/remove.ts';
 import { TEMPORARY_SUFFIX } from '../disk/temporary.ts';
@@ -46,6 +46,8 @@ export class WorkingTree {
   /** The changed and new files that the last snapshot left out. */
   leftOut: string[] = [];
   private secretsLeftOut: AddedSecret[] | null = null;
+  /** By commit and file. Finding a secret searches the whole commit, which is too slow for every snapshot. */
+  private readonly secretsSeen = new Map<string, AddedSecret>();
   private isChecked = false;
   private readonly leftAlone = new Set<string>();
   private lastChanges: { between: string; changes: Change[] } | null = null;
@@ -158,8 +160,12 @@ export class WorkingTree {
     for (const path of paths) {
       const absolute = join(repo.info.root, path);
       if (rules.allows(path) || !statOf(absolute)?.isFile()) continue;
-      const secret = await secretAddedBy(repo, rules.secrets, head, { path, content: readText(absolute) });
+      const version = `${head} ${stampOf(absolute)} ${path}`;
+      const secret =
+        this.secretsSeen.get(version) ??
+        (await secretAddedBy(repo, rules.secrets, head, { path, content: readText(absolute) }));
       if (!secret) continue;
+      this.secretsSeen.set(version, secret);
       found.set(path, secret);
       rules.onWithheld(path, `it looks like a secret (${secret.what}, on line ${secret.line}). ${OVERRIDE}`);
     }
