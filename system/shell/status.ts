@@ -1,4 +1,4 @@
-import { type Command, parse, type SyntaxNode } from 'unbash';
+import { type Command, parse, type Redirection, type SyntaxNode } from 'unbash';
 import { invocationOf } from './invocation.ts';
 
 // Works out the exit statuses that shell code can have, without running it.
@@ -136,9 +136,15 @@ function endingsOfCommand({ name, args, redirects }: Command, shell: Shell, prev
     return changed(inSubshell(status), (ending) => [ending === 'passes' ? 'exits passing' : 'exits failing']);
   }
   if (program === 'false') return new Set(['fails']);
-  if (redirects.some(({ operator }) => operator === '<')) return EITHER;
+  if (redirects.some(needsFile)) return EITHER;
   if (ALWAYS_PASSES.test(program)) return PASSES;
   if (FILTER.test(program) && given.every((word) => /^(-[^cC]*|\+?\d+)$/.test(word))) return PASSES;
   const invocation = invocationOf([program, ...given]);
   return invocation.kind === 'shell' ? endingsOfCode(invocation.code) : EITHER;
+}
+
+/** A redirection fails if the file that it reads is missing, or the folder that it writes into. */
+function needsFile(redirect: Redirection): boolean {
+  if (redirect.type !== 'Redirect') return false;
+  return redirect.operator === '<' || /^(?!\/(dev|tmp)\/|\.\/[^/]*$).*\//.test(redirect.target?.value ?? '');
 }
