@@ -11,6 +11,10 @@ export interface WorkerHost {
   directories: string[];
   /** The options that a long-lived worker gives every run. */
   given: ParsedOptions;
+  /** Whether it takes new runs only from the owner of `home`. */
+  isPrivate: boolean;
+  /** Whether a workflow's payloads are sealed. */
+  isSealed(workflowId: string): boolean;
   slots: Slots;
   /** How often its heartbeats are to reach the server. */
   heartbeatMs: number;

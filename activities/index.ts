@@ -5,12 +5,16 @@ import { UsageError } from '../core/errors.ts';
 import type { RunEventBody } from '../core/events.ts';
 import type { Message, SignalName } from '../core/inbox.ts';
 import type { Occasion, OpenedRun, RemoteInput } from '../core/input.ts';
+import { type Letter, NOT_FROM_OWNER } from '../core/letters.ts';
 import type { StepRef } from '../core/outcomes.ts';
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
+import type { Choice } from '../store/decide.ts';
+import type { RunDefinition } from '../store/definition.ts';
 import { loadFacts, writeFacts } from '../store/facts.ts';
 import { stepDirectory } from '../store/home.ts';
-import { isAuthorized } from '../store/messages.ts';
+import { addNote } from '../store/notes.ts';
+import { keepReserve, requireRoom } from '../store/reserve.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { awaitLoop } from './build/await-loop.ts';
 import { land, prepareIntegration } from './build/land.ts';
@@ -20,6 +24,7 @@ import { openBuild } from './build/open.ts';
 import { decide } from './decide.ts';
 import { activityKey, durability } from './durable.ts';
 import type { WorkerHost } from './host.ts';
+import { isOwnersMessage, isSealedActivity } from './letters.ts';
 import type { OpenRuns } from './open-runs.ts';
 import { pick, summarize, wonder } from './phases/advice.ts';
 import { analyze } from './phases/analyze.ts';
@@ -38,15 +43,29 @@ import { review } from './phases/review.ts';
 import { validate } from './phases/validate.ts';
 import { alert } from './records/notify.ts';
 import { prepare, requireServed } from './remote.ts';
+import type { Run } from './step/run.ts';
 import { interruptFile, Step } from './step/step.ts';
 
 export type Activities = ReturnType<typeof createActivities>;
 
 export function createActivities(host: WorkerHost, runs: OpenRuns) {
-  const durable = durability();
+  const durable = durability(host);
+
+  /** The definition of a run, or of the build that a loop is part of, which decides who may work on it. */
+  function topOf(key: string): RunDefinition {
+    const { definition } = runs.get(key);
+    return definition.child ? topOf(definition.child.build) : definition;
+  }
+
+  /** A sealed run is worked on only by its sealed workflow, so no other workflow on this worker can name it. */
+  function runOf(key: string): Run {
+    if (topOf(key).isSealed && !isSealedActivity(host))
+      throw new UsageError(`An activity was refused: ${NOT_FROM_OWNER}.`);
+    return runs.get(key);
+  }
 
   function stepOf(ref: StepRef): Step {
-    return new Step(runs.get(ref.run), ref, host.slots);
+    return new Step(runOf(ref.run), ref, host.slots);
   }
 
   function contextOf(step: Step): PhaseContext {
@@ -74,6 +93,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
       const { run, facts } = context;
       const key = `${step.serial}/${cacheKey(...args)}`;
       if (key in facts.results) return facts.results[key] as R;
+      requireRoom(run.home);
       const result = await work(context, ...args);
       facts.results[key] = result;
       writeFacts(run.home, run.definition, facts);
@@ -108,7 +128,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     concludeMerge: inStep(concludeMerge),
     prepareIntegration: inStep(prepareIntegration),
     land: inStep(land),
-    awaitLoop: durable(awaitLoop),
+    awaitLoop: durable((workflowId: string) => awaitLoop(workflowId, isSealedActivity(host))),
 
     claim: durable((workdir: string): string => requireServed(host, workdir) && host.queue),
     prepare: durable((input: RemoteInput): Promise<string> => {
@@ -118,10 +138,11 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     }),
     open: durable(
       async (run: string, shape: string, occasion: Occasion, caps: object, isPrivate = false): Promise<OpenedRun> => {
-        const { definition } = runs.get(run);
+        const { definition } = runOf(run);
         const isOwn = isPrivate && Context.current().info.workflowExecution?.workflowId === definition.workflowId;
-        if (definition.isPrivate && !isOwn)
+        if (topOf(run).isPrivate && !isOwn)
           throw new UsageError('The run is private. Its owner can go on with it by `ralph resume`.');
+        if (occasion !== 'continued') keepReserve(host.home);
         const opened = await open(
           contextOf(stepOf({ run, shape, serial: 0, iteration: 0 })),
           occasion,
@@ -131,22 +152,21 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
         return { ...opened, searchAttributes: await host.searchAttributes(), heartbeatMs: host.heartbeatMs };
       },
     ),
-    isFromOwner: durable((key: string, signal: SignalName, message: Message): boolean => {
-      const run = runs.get(key);
-      if (isAuthorized(run.home, run.definition, signal, message, activityKey())) return true;
-      run.warn(
-        `a signal (${signal}) was refused: the run is private, and the signal did not come from its owner's \`ralph\``,
-      );
+    isFromOwner: durable((key: string, signal: SignalName, letter: Letter | null): boolean => {
+      if (isOwnersMessage(host, letter, activityKey())) return true;
+      runOf(key).warn(`a signal (${signal}) was refused: ${NOT_FROM_OWNER}`);
       return false;
     }),
-    decide: durable((key: string, choice: 'skip' | 'accept', message: Message) =>
-      decide(runs.get(key), choice, message),
-    ),
+    storeNote: durable((key: string, message: Message) => addNote(host.home, runOf(key).definition, message)),
+    decide: durable((key: string, choice: Choice, message: Message, letter?: Letter | null) => {
+      const isAllowed = !topOf(key).isPrivate || isOwnersMessage(host, letter ?? null, activityKey());
+      return decide(runOf(key), choice, message, isAllowed);
+    }),
     announce: inStep((step: Step, event: RunEventBody): void => step.emit(activityKey(), event)),
     alert: inStep((step: Step, status: Omit<RunStatus, 'tasks'>) => alert(contextOf(step), status, activityKey())),
     /** Writes the halt or rotate file, which the running activity polls, on this worker or the next. */
     interrupt: durable((step: StepRef, call: number | null): void => {
-      writeAtomically(join(stepDirectory(runs.get(step.run).directory, step.serial), interruptFile(call)), '');
+      writeAtomically(join(stepDirectory(runOf(step.run).directory, step.serial), interruptFile(call)), '');
     }),
     finish: inStep(async (step: Step, status: Omit<RunStatus, 'tasks'>, state: LoopState | BuildState) => {
       const finished = await finish(contextOf(step), status, state, activityKey());

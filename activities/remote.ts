@@ -24,6 +24,8 @@ export async function prepare(
   execution: { workflowId: string; runId: string; isBuild: boolean },
 ): Promise<string> {
   const { workflowId, runId, isBuild } = execution;
+  if (host.isSealed(workflowId) !== host.isPrivate)
+    throw new UsageError(`An earlier run has the workflow id ${oneLine(workflowId, 80)}. Choose another.`);
   const label =
     workflowId
       .replace(/[^\w-]+/g, '-')
@@ -54,7 +56,7 @@ export async function prepare(
     kind: isBuild ? 'compose' : 'run',
     argument: isBuild ? (path ?? '') : task,
     given,
-    remote: { key, workflowId, queue: host.queue },
+    remote: { key, workflowId, queue: host.queue, isPrivate: host.isPrivate },
   } as const;
   return (await createRun(host.home, await draftRun(host.home, order))).key;
 }

@@ -2,8 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError } from '../core/errors.ts';
 import type { Decided, Message } from '../core/inbox.ts';
 import { type Choice, decideOnTask } from '../store/decide.ts';
+import { ralphHome } from '../store/home.ts';
 import type { StoredRun } from '../store/runs.ts';
-import { ensureWorker, hasOutdatedWorker } from '../worker/index.ts';
+import { ensureWorker, hasOutdatedWorker, messageFor, privacyOf } from '../worker/index.ts';
 import { findLocal, noSuchRun, type RunRef } from './runs.ts';
 import { signal } from './signal.ts';
 import { remoteAddress, workflowIdOf } from './status.ts';
@@ -67,10 +68,10 @@ async function wake(run: StoredRun, choice: Choice, message: Message): Promise<v
 async function update(run: RunRef | string, choice: Choice, message: Message): Promise<Decided> {
   const address = remoteAddress(run);
   const { unlessMissing, withClient } = await import('./temporal.ts');
+  const [home, workflowId] = [ralphHome(), workflowIdOf(run)];
+  const payload = messageFor(home, privacyOf(home, address, workflowId), choice, workflowId, message);
   const answer = await withClient(address, (client) =>
-    unlessMissing(
-      client.workflow.getHandle(workflowIdOf(run)).executeUpdate<Decided, [Message]>(choice, { args: [message] }),
-    ),
+    unlessMissing(client.workflow.getHandle(workflowId).executeUpdate<Decided, [unknown]>(choice, { args: [payload] })),
   );
   if (answer) return answer;
   throw noSuchRun(run);

@@ -1,7 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { parseGiven, parseRemote } from '../core/option-sources.ts';
-import { FIXED_OPTIONS, flagOf, type GivenOptions, mergeOptions, type ParsedOptions } from '../core/options.ts';
+import {
+  FIXED_OPTIONS,
+  flagOf,
+  type GivenOptions,
+  mergeOptions,
+  type ParsedOptions,
+  wantsPrivacy,
+} from '../core/options.ts';
 import { isActive, isLive } from '../core/status.ts';
 import { checkAcpAgent, checkAgents } from '../project/agent-checks.ts';
 import { resolveOptions } from '../project/config.ts';
@@ -11,14 +18,21 @@ import { checkConfinement, checkWritable } from '../project/preflight.ts';
 import { workspaceExists, wrongBranch } from '../store/checkout.ts';
 import { branchOf, type RunDefinition, writeDefinition } from '../store/definition.ts';
 import { loadFacts } from '../store/facts.ts';
-import { authorize } from '../store/messages.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
 import { listRuns, type StoredRun } from '../store/runs.ts';
 import { Repo } from '../system/git/repo.ts';
 import { isRunning, type ProcessId } from '../system/process/identity.ts';
-import { endWorker, ensureWorker, launchServer, readWorker, workflowStart } from '../worker/index.ts';
+import {
+  endWorker,
+  ensureWorker,
+  launchServer,
+  messageFor,
+  privacyOfNewRuns,
+  readWorker,
+  workflowStart,
+} from '../worker/index.ts';
 import { findLocal, type RunRef, refOf } from './runs.ts';
-import { checkMessage, signal } from './signal.ts';
+import { checkMessage, signal, withStoredNote } from './signal.ts';
 import { status } from './status.ts';
 
 const START_PATIENCE_MS = 60_000;
@@ -61,13 +75,24 @@ export async function resume(
 async function reopen(run: StoredRun, note: string | undefined, take: (key: string) => void): Promise<boolean> {
   const { home, definition } = run;
   if (isActive(run.state())) return true;
-  if (run.state() !== 'escalated') await letClose(run);
+  const isOpen = run.state() === 'escalated';
+  if (!isOpen) await letClose(run);
   if (run.state() === 'done') return false;
   const owner = lastOwner(home, definition.repo);
   if (owner && owner.definition.key !== definition.key && isLive(owner.state())) throw ownedByError(owner);
   take(definition.key);
+  if (!isOpen) renewPrivacy(run);
   await restart(run, note);
   return false;
+}
+
+/** A new execution is as private as a new run would be, whatever an earlier release or another worker made of the last. */
+function renewPrivacy({ home, definition }: StoredRun): void {
+  const { ownWorker, options, cluster } = definition;
+  const isPrivate = ownWorker
+    ? definition.isPrivate || wantsPrivacy(options, cluster)
+    : privacyOfNewRuns(home, cluster).isPrivate;
+  writeDefinition(home, Object.assign(definition, { isPrivate, isSealed: isPrivate }));
 }
 
 /** What `resumeAll` did about one run. `error` says why it could not be brought back. */
@@ -134,11 +159,11 @@ async function restart(run: StoredRun, note: string | undefined): Promise<void> 
   const events = run.events('now');
   // The new worker gets this shell's environment, in which the person may have put a key right.
   if (definition.ownWorker) await endWorker(home, definition.queue);
-  authorize(run, 'resume', { note });
+  const message = messageFor(home, definition, 'resume', definition.workflowId, await withStoredNote(run, { note }));
   const { type, options } = workflowStart(definition);
   const { withClient } = await import('./temporal.ts');
   await withClient(definition.cluster, (client) =>
-    client.workflow.signalWithStart(type, { ...options, signal: 'resume', signalArgs: [{ note }] }),
+    client.workflow.signalWithStart(type, { ...options, signal: 'resume', signalArgs: [message] }),
   );
   for (const started = performance.now(); performance.now() - started < START_PATIENCE_MS; await sleep(25)) {
     if ([...events.read()].some((event) => event.type === 'started' || event.type === 'ended')) return;

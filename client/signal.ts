@@ -3,11 +3,10 @@ import { UsageError } from '../core/errors.ts';
 import { type Message, NOTE_LIMIT, readMessage, type SignalName } from '../core/inbox.ts';
 import { isLive } from '../core/status.ts';
 import { listSome } from '../core/text.ts';
-import { addDecision, type Decision } from '../store/decisions.ts';
-import { loadFacts } from '../store/facts.ts';
-import { authorize } from '../store/messages.ts';
+import { ralphHome } from '../store/home.ts';
+import { addNote } from '../store/notes.ts';
 import type { StoredRun } from '../store/runs.ts';
-import { ensureWorker, workflowStart } from '../worker/index.ts';
+import { ensureWorker, hasOutdatedWorker, messageFor, privacyOf, workflowStart } from '../worker/index.ts';
 import { findLocal, noSuchRun, type RunRef } from './runs.ts';
 import { remoteAddress, workflowIdOf } from './status.ts';
 import { result } from './watch.ts';
@@ -25,46 +24,44 @@ export function checkMessage({ note = '', component }: Message, local: StoredRun
 }
 
 /**
- * Sends a signal. It is kept by the server, so it reaches a run whose worker is down as soon as one is back. A note for
- * a run that has ended is kept until it is resumed.
+ * Sends a signal. It is kept by the server, so it reaches a run whose worker is down as soon as one is back. A note is
+ * stored first, so the next prompt has it whatever becomes of the signal, also once an ended run is resumed.
  */
 export async function signal(run: RunRef | string, name: SignalName, message: Message = {}): Promise<void> {
   const local = findLocal(run);
   checkMessage(message, local);
   const state = local?.state();
-  const { note, always = false, component } = readMessage(message);
-  if (local && state && !isLive(state) && state !== 'done' && name === 'steer' && note && !component) {
-    const isWaiting = (one: Decision, position: number): boolean =>
-      one.kind === 'note' &&
-      one.note === note &&
-      one.always === always &&
-      !(position in loadFacts(local.home, local.definition).decisionsTaken);
-    await addDecision(local.home, local.definition.key, (earlier) =>
-      earlier.some(isWaiting) ? null : { kind: 'note', note, always },
-    );
-    return;
-  }
   if (local && state && !isLive(state)) {
+    if (state !== 'done' && name === 'steer') return void (await withStoredNote(local, message));
     throw new UsageError(
       `The run ${local.definition.name} has ended (${state}).${state === 'done' ? '' : ` Continue it with \`ralph resume ${local.definition.name}\`.`}`,
     );
   }
-  if (local && name !== 'stop' && name !== 'skip' && name !== 'accept') authorize(local, name, message);
+  const home = ralphHome();
   const address = local ? local.definition.cluster : remoteAddress(run);
+  const workflowId = local?.definition.workflowId ?? workflowIdOf(run);
+  const privacy = local?.definition ?? privacyOf(home, address, workflowId);
+  const payload = messageFor(home, privacy, name, workflowId, local ? await withStoredNote(local, message) : message);
+  // A worker of an earlier release cannot read a letter.
+  if (local && privacy.isPrivate && hasOutdatedWorker(home, local.definition))
+    await ensureWorker(home, local.definition);
   const { unlessMissing, withClient } = await import('./temporal.ts');
   await withClient(address, async (client) => {
-    const sent = await unlessMissing(
-      client.workflow.getHandle(local?.definition.workflowId ?? workflowIdOf(run)).signal(name, message),
-    );
-    if (sent !== null) return;
+    if ((await unlessMissing(client.workflow.getHandle(workflowId).signal(name, payload))) !== null) return;
     if (!local) throw noSuchRun(run);
     // The run is on disk, but its workflow was never started or has been lost.
     const { type, options } = workflowStart(local.definition);
     if (isLive(local.state()))
-      await client.workflow.signalWithStart(type, { ...options, signal: name, signalArgs: [message] });
+      await client.workflow.signalWithStart(type, { ...options, signal: name, signalArgs: [payload] });
   });
   const wakes = name === 'stop' || (name !== 'steer' && state === 'escalated');
   if (local && wakes && isLive(local.state())) await ensureWorker(local.home, local.definition);
+}
+
+/** Stores a message's note, if it has one, and gives the message that says so. */
+export async function withStoredNote({ home, definition }: StoredRun, message: Message): Promise<Message> {
+  await addNote(home, definition, readMessage(message));
+  return { ...readMessage(message), isStored: true };
 }
 
 /** Stops a run, and waits until it has ended. */

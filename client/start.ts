@@ -13,7 +13,15 @@ import { checkWritable } from '../project/preflight.ts';
 import { makeHome, ralphHome, runDirectory } from '../store/home.ts';
 import { lastOwner } from '../store/ownership.ts';
 import { clusterAddress } from '../system/temporal-profile.ts';
-import { endWorker, ensureWorker, externalCluster, launchServer, WORKFLOW_TASK_TIMEOUT_MS } from '../worker/index.ts';
+import {
+  endWorker,
+  ensureWorker,
+  externalCluster,
+  inputFor,
+  launchServer,
+  privacyOfNewRuns,
+  WORKFLOW_TASK_TIMEOUT_MS,
+} from '../worker/index.ts';
 import { findLocal, type RunRef, refOf } from './runs.ts';
 import { stopAndWait } from './signal.ts';
 
@@ -87,16 +95,15 @@ export async function submit(input: RemoteInput & { compose?: boolean }): Promis
   parseRemote(input.options ?? {});
   const workflowId = `${input.name ?? 'ralph'}-${randomBytes(3).toString('hex')}`;
   const name = input.name ?? workflowId;
+  const type = compose ? 'composedBuild' : 'ralphLoop';
   const options = {
     workflowId,
     taskQueue: SHARED_QUEUE,
-    args: [{ ...rest, name }],
+    args: [inputFor(privacyOfNewRuns(ralphHome(), clusterAddress()), type, workflowId, { ...rest, name })],
     workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT_MS,
     staticSummary: `${name} in ${input.workdir}`.slice(0, 180),
   };
   const { withClient } = await import('./temporal.ts');
-  await withClient(clusterAddress(), (client) =>
-    client.workflow.start(compose ? 'composedBuild' : 'ralphLoop', options),
-  );
+  await withClient(clusterAddress(), (client) => client.workflow.start(type, options));
   return { name, workflowId };
 }

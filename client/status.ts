@@ -51,8 +51,8 @@ export async function status(run: RunRef | string): Promise<DetailedStatus> {
   const local = findLocal(run);
   if (local) return localStatus(local);
   const address = remoteAddress(run);
-  const { remoteStatus, withClient } = await import('./temporal.ts');
-  const found = await withClient(address, (client) => remoteStatus(client, workflowIdOf(run)));
+  const { remoteStatus } = await import('./temporal.ts');
+  const found = await remoteStatus(address, workflowIdOf(run));
   if (!found) throw noSuchRun(run);
   const isWanted = found.state !== 'done' && !isActive(found.state);
   return {

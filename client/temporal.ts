@@ -3,51 +3,59 @@ import { messageOf } from '../core/errors.ts';
 import { blankStatus, endedFromOutside, isLive, type RunStatus } from '../core/status.ts';
 import { SHARED_QUEUE } from '../core/temporal-names.ts';
 import { ralphHome } from '../store/home.ts';
+import { resultOf } from '../system/temporal-result.ts';
+import { dataConverterFor } from '../worker/codec.ts';
 import { unlessMissing } from '../worker/executions.ts';
-import { clusterAt } from '../worker/index.ts';
+import { clusterAt, privacyOf } from '../worker/index.ts';
 
 // The only module of the client that loads the Temporal SDK. It is imported on demand, since most commands do without.
 
 export { isWorkflowOpen, unlessMissing } from '../worker/executions.ts';
+
+type RemoteStatus = RunStatus & { workerAlive: boolean };
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const QUERY_TIMEOUT_MS = 2000;
 
 /** `address` is null for the embedded server. */
 export async function withClient<T>(address: string | null, work: (client: Client) => Promise<T>): Promise<T> {
-  const cluster = await clusterAt(ralphHome(), address);
+  const home = ralphHome();
+  const cluster = await clusterAt(home, address);
+  const dataConverter = dataConverterFor(home, (workflowId) => privacyOf(home, address, workflowId).isSealed);
   const connection = await Connection.connect({ ...cluster.connection, connectTimeout: CONNECT_TIMEOUT_MS }).catch(
     (error: unknown) => {
       throw new Error(`Temporal at ${cluster.connection.address} cannot be reached: ${messageOf(error)}`);
     },
   );
   try {
-    return await work(new Client({ connection, namespace: cluster.namespace }));
+    return await work(new Client({ connection, namespace: cluster.namespace, dataConverter }));
   } finally {
     await connection.close();
   }
 }
 
 /** A run's status from Temporal alone: its result, its answer to the query, or with no worker its memo. */
-export async function remoteStatus(
-  client: Client,
-  workflowId: string,
-): Promise<(RunStatus & { workerAlive: boolean }) | null> {
-  const handle = client.workflow.getHandle(workflowId);
-  const description = await unlessMissing(handle.describe());
-  if (!description) return null;
-  if (description.status.name === 'COMPLETED') return { ...((await handle.result()) as RunStatus), workerAlive: false };
-  const noted = {
-    ...blankStatus(workflowId, workflowId),
-    ...(description.memo?.status as Partial<RunStatus>),
-    workerAlive: false,
-  };
-  if (description.status.name !== 'RUNNING') {
-    const ending = endedFromOutside(description.taskQueue !== SHARED_QUEUE, description.status.name.toLowerCase());
-    return isLive(noted.state) ? { ...noted, ...ending, phase: null } : noted;
-  }
-  const answer = await client
-    .withDeadline(Date.now() + QUERY_TIMEOUT_MS, () => handle.query<RunStatus>('status'))
-    .catch(() => null);
-  return answer ? { ...answer, workerAlive: true } : noted;
+export function remoteStatus(address: string | null, workflowId: string): Promise<RemoteStatus | null> {
+  return withClient(address, async (client) => {
+    const handle = client.workflow.getHandle(workflowId);
+    const description = await unlessMissing(handle.describe());
+    if (!description) return null;
+    if (description.status.name === 'COMPLETED') {
+      const { isSealed } = privacyOf(ralphHome(), address, workflowId);
+      return { ...(await resultOf(client, workflowId, isSealed)), workerAlive: false };
+    }
+    const noted = {
+      ...blankStatus(workflowId, workflowId),
+      ...(description.memo?.status as Partial<RunStatus>),
+      workerAlive: false,
+    };
+    if (description.status.name !== 'RUNNING') {
+      const ending = endedFromOutside(description.taskQueue !== SHARED_QUEUE, description.status.name.toLowerCase());
+      return isLive(noted.state) ? { ...noted, ...ending, phase: null } : noted;
+    }
+    const answer = await client
+      .withDeadline(Date.now() + QUERY_TIMEOUT_MS, () => handle.query<RunStatus>('status'))
+      .catch(() => null);
+    return answer ? { ...answer, workerAlive: true } : noted;
+  });
 }

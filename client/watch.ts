@@ -100,10 +100,8 @@ async function* watchLocal(run: StoredRun, { signal, revive = true }: WatchOptio
 }
 
 async function closedStatus({ home, definition }: StoredRun): Promise<RunStatus> {
-  const { remoteStatus, withClient } = await import('./temporal.ts');
-  const found = await withClient(definition.cluster, (client) => remoteStatus(client, definition.workflowId)).catch(
-    () => null,
-  );
+  const { remoteStatus } = await import('./temporal.ts');
+  const found = await remoteStatus(definition.cluster, definition.workflowId).catch(() => null);
   if (found && !isLive(found.state)) return found;
   const log = workerLog(home, definition);
   const said = /^\w*Error: (.*)/m.exec(readTail(log, 4000))?.[1];

@@ -13,6 +13,8 @@ export interface Message {
   note?: string;
   /** With `steer`: the note holds for the rest of the run, and not only for the task in hand. */
   always?: boolean;
+  /** The note is in the run's store already. */
+  isStored?: boolean;
   model?: string;
   component?: string;
   /** New caps, with `resume`. */
@@ -36,6 +38,9 @@ export interface Decided {
 /** What people have asked for and the workflow has not yet acted on. It is carried over when a run continues as new. */
 export interface Inbox {
   stop: 'soon' | 'now' | null;
+  /** A note has been stored that no implementer may have had yet. */
+  hasNote?: boolean;
+  /** The notes in a history that an earlier release wrote, which are in no store. */
   notes: string[];
   /** Those notes that hold for the rest of the run. */
   standing?: string[];
@@ -57,6 +62,7 @@ export function readMessage(payload: unknown): Message {
     now: payload.now === true,
     note: text(payload.note ?? payload.text, NOTE_LIMIT),
     always: payload.always === true || undefined,
+    isStored: payload.isStored === true || undefined,
     model: /^\w[\w.:/@[\]-]*$/.exec(text(payload.model, 200) ?? '')?.[0],
     component: text(payload.component, 200),
     options: isRecord(payload.options) ? payload.options : undefined,
@@ -70,6 +76,8 @@ function isRecord(value: unknown): value is Record<string, unknown> {
 }
 
 export function receive(inbox: Inbox, signal: SignalName, message: Message): Inbox {
+  if (message.note && message.isStored)
+    return receive({ ...inbox, hasNote: true }, signal, { ...message, note: undefined, always: undefined });
   const notes = message.note ? [...inbox.notes, message.note].slice(-NOTES_HELD) : inbox.notes;
   switch (signal) {
     case 'stop':

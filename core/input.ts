@@ -10,7 +10,7 @@ export interface PreparedInput {
   /** The task queue of the worker that has the workspace. The default is the workflow's own. */
   queue?: string;
   inbox?: Inbox;
-  /** Every signal but `stop` must be confirmed by the store, which only its owner can write. */
+  /** It acts only on its owner's signals. */
   isPrivate?: boolean;
 }
 
@@ -47,7 +47,7 @@ export interface OpenedRun extends Backlog {
   /** How often the worker's heartbeats are to reach the server. */
   heartbeatMs?: number;
   needsPlan: boolean;
-  /** The notes that a person left while the run had ended. */
+  /** The notes that no implementer has had yet. */
   notes?: Message[];
   /** The components of a build that a person has skipped. */
   skipped?: string[];

@@ -18,6 +18,8 @@ export interface OptionSpec<T extends z.ZodType = z.ZodType> {
   repeats?: true;
   /** What the flag means when it is given without a value. */
   bare?: string;
+  /** The help of a switch's `--no-` form, if it has one. */
+  opposite?: string;
   /** It applies to one command line only, so `ralph.yml` may not set it. */
   flagOnly?: true;
   /** Names no command and no path, so workflow input and signals may set it. */
@@ -238,7 +240,11 @@ export const OPTIONS = {
     value: 'WHERE',
     help: 'tell of every ending, escalation and long outage: desktop, a URL, or a command that gets JSON on stdin',
   },
-  private: { type: is.toggle, help: 'take notes, escalations and resumes only from the owner of RALPH_HOME' },
+  private: {
+    type: is.toggle,
+    opposite: 'let anyone who reaches the server read and instruct the run',
+    help: 'only the owner of RALPH_HOME may read or instruct the run (default with the embedded server)',
+  },
   dryRun: { type: is.toggle, env: 'RALPH_DRY_RUN', help: 'show the tasks, commands and first prompt; run nothing' },
   detach: { type: is.toggle, help: 'return as soon as the run has started' },
   force: { type: is.toggle, flagOnly: true, help: 'stop the run that owns this workspace first' },
@@ -276,6 +282,11 @@ export const FIXED_OPTIONS: readonly OptionName[] = [
   'dryRun',
   'force',
 ];
+
+/** `cluster` is null for the embedded server, which has no login of its own. */
+export function wantsPrivacy(options: ParsedOptions, cluster: string | null): boolean {
+  return options.private ?? cluster === null;
+}
 
 export function flagOf(option: string): string {
   return `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`;

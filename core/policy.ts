@@ -67,14 +67,15 @@ export function costCap(costUsd: number | null, { maxTotalCostUsd }: Pick<Limits
 }
 
 /** Applies the notes and the escalation that people have sent since the last step. */
-export function afterMessages(state: LoopState, inbox: Pick<Inbox, 'notes' | 'standing' | 'escalation'>): LoopState {
+export function afterMessages(state: LoopState, inbox: Omit<Inbox, 'stop' | 'resume'>): LoopState {
   const noted = {
     ...state,
     notes: [...state.notes, ...inbox.notes].slice(-NOTES_KEPT),
     ...(inbox.standing && { standing: withStanding(state.standing, inbox.standing) }),
   };
   // A note is for the agent, so the agent is called even where finished work was waiting.
-  if (!inbox.escalation) return inbox.notes.length > 0 ? { ...noted, workDone: false, hasNewMessage: true } : noted;
+  const hasNote = inbox.hasNote || inbox.notes.length > 0;
+  if (!inbox.escalation) return hasNote ? { ...noted, workDone: false, hasNewMessage: true } : noted;
   return {
     ...noted,
     hasNewMessage: true,

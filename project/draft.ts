@@ -3,7 +3,7 @@ import { join, resolve } from 'node:path';
 import { quote } from 'shell-quote';
 import { UsageError } from '../core/errors.ts';
 import type { Warning } from '../core/events.ts';
-import type { Options, ParsedOptions } from '../core/options.ts';
+import { type Options, type ParsedOptions, wantsPrivacy } from '../core/options.ts';
 import { type LeftOut, placeIn } from '../core/plan.ts';
 import { selectTasks } from '../core/selection.ts';
 import { isOpen, newTask, type Task } from '../core/task.ts';
@@ -45,7 +45,7 @@ export interface RunRequest {
   argument: string;
   given: ParsedOptions;
   /** Set when a long-lived worker takes a run that was started elsewhere. */
-  remote?: { key: string; workflowId: string; queue: string };
+  remote?: { key: string; workflowId: string; queue: string; isPrivate: boolean };
 }
 
 /** A run that is fully defined, but not yet on disk. */
@@ -62,10 +62,12 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
   const origin = realPath(resolve(given.workdir ?? '.'));
   if (!isDirectory(origin)) throw new UsageError(`There is no folder at ${origin}. Correct --workdir.`);
   const options = resolveOptions(origin, given);
-  if (remote && options.private)
+  if (remote && options.private && !remote.isPrivate)
     throw new UsageError(
-      'Anyone who reaches the server can start a run on a long-lived worker, so it cannot be private. Remove "private" from ralph.yml, or use `ralph run`.',
+      'This worker takes runs from anyone who reaches the server, so they cannot be private. Remove "private" from ralph.yml, or use `ralph run`.',
     );
+  const cluster = clusterAddress();
+  const isPrivate = remote?.isPrivate ?? wantsPrivacy(options, cluster);
   const id = randomBytes(3).toString('hex');
   const key = remote?.key ?? `${options.name ?? 'ralph'}-${id}`;
   const text =
@@ -92,10 +94,11 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
     createdAt: Date.now(),
     queue: remote?.queue ?? `ralph-run-${key}`,
     ownWorker: !remote,
-    isPrivate: Boolean(options.private),
+    isPrivate,
+    isSealed: isPrivate,
     canAsk: false,
     asker: null,
-    cluster: clusterAddress(),
+    cluster,
     origin,
     originRepo: repo,
     workdir: origin,

@@ -24,7 +24,7 @@ const shared = {
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   // The Temporal SDK is an ordinary dependency: it has native code, and starts a thread from a file of its own.
-  external: ['@temporalio/*'],
+  external: ['@temporalio/*', '@grpc/grpc-js', 'protobufjs'],
   metafile: true,
   minifyWhitespace: true,
   sourcemap: 'linked',
@@ -85,6 +85,7 @@ for (const name of ['options.js', 'options.js.map', 'syntax.js', 'syntax.js.map'
 const { code } = await bundleWorkflowCode({
   workflowsPath: join(root, 'workflows', 'index.ts'),
   payloadConverterPath: join(root, 'workflows', 'payloads.ts'),
+  workflowInterceptorModules: [join(root, 'workflows', 'interceptors.ts')],
   logger: new DefaultLogger('ERROR'),
 });
 writeFileSync(dist('workflows.js'), code);

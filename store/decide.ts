@@ -18,14 +18,9 @@ export type Choice = 'skip' | 'accept';
 
 /**
  * Records a person's decision on a task, or throws why it cannot be had. The command line, the pages and a workflow's
- * Update all come here. With `mayRecord` false, it only confirms a decision that is recorded already.
+ * Update all come here.
  */
-export async function decideOnTask(
-  run: StoredRun,
-  choice: Choice,
-  message: Message,
-  mayRecord = true,
-): Promise<Decided> {
+export async function decideOnTask(run: StoredRun, choice: Choice, message: Message): Promise<Decided> {
   const { home, definition } = run;
   if (!message.task) throw new UsageError(`Name the task to ${choice}, as in {"task": "T2"}.`);
   if (run.state() === 'done')
@@ -37,15 +32,11 @@ export async function decideOnTask(
   if (task.status === 'done') throw new UsageError(`${id} is done already.`);
   const isNew = await addDecision(home, loop.key, (earlier) => {
     const isSkipped = skippedIn(earlier).has(key);
-    const decision: Decision | null =
-      choice === 'accept'
-        ? acceptance(task, facts, earlier)
-        : isSkipped === Boolean(message.undo)
-          ? { kind: isSkipped ? 'unskip' : 'skip', id, key }
-          : null;
-    if (decision && !mayRecord)
-      throw new UsageError("The run is private, and takes this only from its owner's `ralph`.");
-    return decision;
+    return choice === 'accept'
+      ? acceptance(task, facts, earlier)
+      : isSkipped === Boolean(message.undo)
+        ? { kind: isSkipped ? 'unskip' : 'skip', id, key }
+        : null;
   });
   const working = loop.job.build ? findDefinition(home, `${loop.key}/${id}`) : facts.current === key ? loop : null;
   if (isNew && working && !message.undo) haltStep(home, working);

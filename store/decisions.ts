@@ -15,8 +15,8 @@ const decisionSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('unskip'), ...about }),
   /** `changes` are the work that the reviewer refused in that iteration. */
   z.object({ kind: z.literal('accept'), ...about, iteration: z.number(), changes: z.array(changeSchema) }),
-  /** A note for a run that has ended, which it gets when it is resumed. */
-  z.object({ kind: z.literal('note'), note: z.string(), always: z.boolean() }),
+  /** Text for the prompts. In a build it is for every loop, unless it names a component. */
+  z.object({ kind: z.literal('note'), note: z.string(), always: z.boolean(), component: z.string().optional() }),
 ]);
 export type Decision = z.infer<typeof decisionSchema>;
 

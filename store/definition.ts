@@ -90,8 +90,10 @@ export const runDefinitionSchema = z.object({
   queue: z.string(),
   /** Whether that worker was started for this run, and is not a long-lived one. */
   ownWorker: z.boolean(),
-  /** Signals count only if the owner of RALPH_HOME sent them. Fixed when the run starts. */
+  /** Signals count only if the owner of RALPH_HOME sent them. */
   isPrivate: z.boolean().default(false),
+  /** Its workflow's payloads are encrypted. So are those of every private run, but for an execution that 0.2.0 started. */
+  isSealed: z.boolean().default(false),
   /** It was started at a terminal, where a person can answer a question. */
   canAsk: z.boolean().default(false),
   /** The command that follows it at such a terminal. The planner asks only while that lives. */

@@ -108,6 +108,10 @@ export const factsSchema = z.object({
   askedAboutHang: z.string().nullable(),
   /** The commands that the agent was denied in the last attempt at the task in hand. */
   denied: z.array(z.string()),
+  /** An implementing agent has had the notes before this position in the decisions. */
+  notesSeen: z.number(),
+  /** The notes before this position were for a task that is over. */
+  notesOver: z.number(),
   /** What became of each of a person's notes, by its text. */
   noteOutcomes: z.array(z.object({ note: z.string(), outcome: z.string() })),
   /** The last RUGGED verdict, and what it was given for. The same work is not paid to be reviewed twice. */
@@ -179,6 +183,8 @@ export function blankFacts(added: Task[]): Facts {
     rehearsed: null,
     askedAboutHang: null,
     denied: [],
+    notesSeen: 0,
+    notesOver: 0,
     noteOutcomes: [],
     approval: null,
     branchReview: null,

@@ -1,4 +1,4 @@
-import { mkdirSync } from 'node:fs';
+import { chmodSync, mkdirSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
@@ -10,9 +10,18 @@ export function ralphHome(env: NodeJS.ProcessEnv = process.env): string {
   return realPath(resolve(env.RALPH_HOME || join(homedir(), '.ralph')));
 }
 
-/** Prompts and agent output are kept here, so it is private to the user. */
+const STICKY = 0o1000;
+
+/** Keys, prompts and copies of ignored files are kept here, so it is closed to others, also if the person made it. */
 export function makeHome(home: string): void {
   mkdirSync(home, { recursive: true, mode: 0o700 });
+  const { mode, uid } = statSync(home);
+  if ((mode & 0o077) === 0) return;
+  if (mode & STICKY || uid !== process.getuid?.())
+    throw new UsageError(
+      `Other users share ${home}, and would read your runs there. Set RALPH_HOME to a folder of your own, such as ${join(home, 'ralph')}.`,
+    );
+  chmodSync(home, 0o700);
 }
 
 /** The folder of a run. The key of a child loop is `<build>/<component>`. */

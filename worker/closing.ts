@@ -6,6 +6,7 @@ import { type Ending, endedFromOutside, isLive, type RunStatus } from '../core/s
 import { Journal } from '../store/journal.ts';
 import type { StoredRun } from '../store/runs.ts';
 import { viewOf } from '../store/view.ts';
+import { resultOf } from '../system/temporal-result.ts';
 import { isWorkflowOpen } from './executions.ts';
 import { endRunProcesses } from './registry.ts';
 
@@ -44,8 +45,8 @@ async function endLeftLoops(client: Client, { home, definition }: StoredRun): Pr
 
 /** The workflow's result, or the ending of one that has none. Null if the signal aborts the wait. */
 async function outcomeOf(client: Client, run: StoredRun, signal?: AbortSignal): Promise<RunStatus | Ending | null> {
-  const { workflowId, ownWorker } = run.definition;
-  const wait = (): Promise<RunStatus> => client.workflow.getHandle(workflowId).result();
+  const { workflowId, ownWorker, isSealed } = run.definition;
+  const wait = (): Promise<RunStatus> => resultOf(client, workflowId, isSealed);
   for (; !signal?.aborted; await sleep(RETRY_MS)) {
     const outcome = await (signal ? client.withAbortSignal(signal, wait) : wait()).catch((error: unknown) =>
       error instanceof WorkflowFailedError || error instanceof WorkflowNotFoundError

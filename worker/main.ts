@@ -5,11 +5,13 @@ import { createActivities } from '../activities/index.ts';
 import { OpenRuns } from '../activities/open-runs.ts';
 import { isLive } from '../core/status.ts';
 import { findDefinition, readDefinition } from '../store/definition.ts';
-import { runDirectory } from '../store/home.ts';
+import { makeHome, runDirectory } from '../store/home.ts';
+import { watchDisk } from '../store/reserve.ts';
 import { StoredRun } from '../store/runs.ts';
 import { isRunning } from '../system/process/identity.ts';
 import { closeWithWorkflow } from './closing.ts';
 import { clusterAt } from './cluster.ts';
+import { dataConverterFor } from './codec.ts';
 import { startKeeper } from './keeper.ts';
 import { readWorker, unregisterWorker } from './registry.ts';
 import { ensureServer, readServer } from './server.ts';
@@ -37,15 +39,20 @@ while (!findDefinition(home, key)) {
 }
 const definition = readDefinition(home, key);
 
+makeHome(home);
+watchDisk(home);
 startKeeper(home, definition);
 installRuntime();
-const temporal = await connectTemporal(await clusterAt(home, definition.cluster));
+const isSealed = (): boolean => definition.isSealed;
+const temporal = await connectTemporal(await clusterAt(home, definition.cluster), dataConverterFor(home, isSealed));
 const searchAttributes = prepareNamespace(temporal);
 const host = {
   home,
   queue: definition.queue,
   directories: [definition.origin],
   given: {},
+  isPrivate: definition.isPrivate,
+  isSealed,
   slots: agentSlots(Number.POSITIVE_INFINITY),
   heartbeatMs: temporal.cluster.heartbeatMs,
   searchAttributes: () => searchAttributes,

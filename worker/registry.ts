@@ -22,6 +22,8 @@ export const workerEntrySchema = z.object({
   /** The key of its run. Null for a long-lived worker. */
   run: z.string().nullable(),
   embedded: z.boolean(),
+  /** It is long-lived, and its runs are not private. */
+  takesAnyone: z.boolean().optional(),
   /** The version of durable-ralph that it runs. Only 0.1.0 does not say. */
   release: z.string().default('0.1.0'),
 });

@@ -4,10 +4,12 @@ import * as z from 'zod';
 import { createActivities } from '../activities/index.ts';
 import { OpenRuns } from '../activities/open-runs.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
-import type { ParsedOptions } from '../core/options.ts';
+import { type ParsedOptions, wantsPrivacy } from '../core/options.ts';
 import { isLive } from '../core/status.ts';
 import { directoryQueue, SHARED_QUEUE } from '../core/temporal-names.ts';
+import { findDefinition } from '../store/definition.ts';
 import { makeHome } from '../store/home.ts';
+import { watchDisk } from '../store/reserve.ts';
 import { listRuns, type StoredRun } from '../store/runs.ts';
 import { digest } from '../system/disk/digest.ts';
 import { isDirectory } from '../system/disk/files.ts';
@@ -17,7 +19,9 @@ import { identify, isRunning } from '../system/process/identity.ts';
 import { clusterAddress } from '../system/temporal-profile.ts';
 import { closeWithWorkflow } from './closing.ts';
 import { clusterAt, forManyRuns } from './cluster.ts';
-import { readWorker, registerWorker, unregisterWorker } from './registry.ts';
+import { dataConverterFor, type SealRule } from './codec.ts';
+import { belongsTo } from './privacy.ts';
+import { allWorkers, readWorker, registerWorker, unregisterWorker } from './registry.ts';
 import { agentSlots } from './slots.ts';
 import { connectTemporal, createWorker, installRuntime, prepareNamespace } from './temporal.ts';
 
@@ -44,14 +48,19 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
   const missing = directories.find((directory) => !isDirectory(directory));
   if (missing) throw new UsageError(`There is no folder at ${missing}. Correct --workdir.`);
   makeHome(home);
+  watchDisk(home);
   // The same after a restart, so that the runs whose workspaces are here come back to it.
   const queue = `ralph-host-${digest([installationId(home), ...directories].join('\0'))}`;
   if (isRunning(readWorker(home, queue)?.process))
     throw new UsageError(`A worker already serves ${directories.join(', ')}.`);
   installRuntime();
   const address = clusterAddress();
-  const temporal = await connectTemporal(forManyRuns(await clusterAt(home, address)));
-  registerWorker(home, { process: identify(process.pid), queue, run: null, embedded: temporal.cluster.embedded });
+  const isPrivate = wantsPrivacy(given, address);
+  checkPrivacy(home, address, isPrivate);
+  const isSealed = sealRuleOf(home, address, isPrivate);
+  const temporal = await connectTemporal(forManyRuns(await clusterAt(home, address)), dataConverterFor(home, isSealed));
+  const { embedded } = temporal.cluster;
+  registerWorker(home, { process: identify(process.pid), queue, run: null, embedded, takesAnyone: !isPrivate });
   let known = await prepareNamespace(temporal);
   const startedAt = Date.now();
   const searchAttributes = async (): Promise<boolean> => {
@@ -74,6 +83,8 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
     queue,
     directories,
     given,
+    isPrivate,
+    isSealed,
     slots: agentSlots(maxAgents),
     heartbeatMs,
     searchAttributes,
@@ -107,6 +118,32 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
     for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown();
   };
   return { address: temporal.cluster.connection.address, directories, ended, drain };
+}
+
+/** Long-lived workers share one task queue, so they must all be able to read what is on it. */
+function checkPrivacy(home: string, address: string | null, isPrivate: boolean): void {
+  if (address !== null && isPrivate)
+    throw new UsageError('On a cluster, its own login decides who may start a run. Leave --private out.');
+  const others = allWorkers(home).filter((one) => one.run === null && one.embedded && address === null);
+  for (const { process, queue, takesAnyone = true } of others) {
+    if (!isRunning(process)) unregisterWorker(home, queue);
+    else if (takesAnyone === isPrivate)
+      throw new UsageError(
+        `The worker with process id ${process.pid} is ${isPrivate ? 'not ' : ''}private, and all on one server must agree. End it, or ${isPrivate ? 'add' : 'leave out'} --no-private.`,
+      );
+  }
+}
+
+/** A run that was begun with the other setting keeps it until its execution ends. */
+function sealRuleOf(home: string, address: string | null, isPrivate: boolean): SealRule {
+  const begun = listRuns(home).filter((run) => {
+    const { ownWorker, cluster, isSealed } = run.definition;
+    return !ownWorker && cluster === address && isSealed !== isPrivate && isLive(run.state());
+  });
+  return (workflowId) => {
+    const run = begun.find(({ definition }) => belongsTo(definition, workflowId));
+    return (run && findDefinition(home, run.definition.key)?.isSealed) ?? isPrivate;
+  };
 }
 
 function installationId(home: string): string {

@@ -1,14 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isRunning } from '../system/process/identity.ts';
 import { endProcess } from './background.ts';
+import { serveUi } from './gateway/ui.ts';
 import { allWorkers } from './registry.ts';
 import { endServer, heldUntil, idleMs, readServer, withServerLock } from './server.ts';
 
-// A small process beside the embedded server, which ends it once it has been idle. Its argument is RALPH_HOME.
+// A small process beside the embedded server, which serves its UI, and ends it once it has been idle. Its argument
+// is RALPH_HOME.
 
 const home = process.argv[2] ?? '';
 let server = readServer(home);
 let neededAt = Date.now();
+serveUi(home);
 
 function isIdle(): boolean {
   if (allWorkers(home).some((worker) => worker.embedded && isRunning(worker.process))) neededAt = Date.now();
@@ -32,3 +35,4 @@ for (let ended = false; !ended; ) {
       return true;
     }));
 }
+process.exit(0);

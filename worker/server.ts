@@ -12,10 +12,13 @@ import { readRebuildable, readWithBackup, unlessDamaged, writeStored, writeWithB
 import { shipped } from '../system/disk/shipped.ts';
 import { isRunning, processIdSchema } from '../system/process/identity.ts';
 import { withLock } from '../system/process/lock.ts';
+import { newToken } from '../system/token.ts';
 import { endProcess, startInBackground } from './background.ts';
 import { obtainTemporal } from './program.ts';
 
-const HOST = '127.0.0.1';
+export const HOST = '127.0.0.1';
+/** The HTTP API cannot be turned off, but it can be kept to a name that never resolves, which no web page can have. */
+const CLOSED_HTTP_API = 'frontend.httpAllowedHosts=["closed.invalid"]';
 /** Below the range from which systems hand out ports, so a port is still free after a crash. */
 const PORTS = { first: 20_000, count: 10_000 };
 const START_TIMEOUT_MS = 60_000;
@@ -35,7 +38,10 @@ export const serverEntrySchema = z.object({
   process: processIdSchema,
   keeper: processIdSchema,
   port: z.number(),
+  /** The keeper serves the UI here. */
   uiPort: z.number(),
+  /** A server that 0.2.0 started has none, and is open to web pages. */
+  uiToken: z.string().optional(),
 });
 export type ServerEntry = z.infer<typeof serverEntrySchema>;
 
@@ -91,40 +97,26 @@ export async function launchServer(
   return withServerLock(home, async () => {
     holdServer(home, idleMs());
     const old = readServer(home);
-    if (old && isRunning(old.process)) return withKeeper(home, old);
+    if (old?.uiToken && isRunning(old.process)) return withKeeper(home, old);
     const program = await obtainTemporal(say);
-    // A worker that outlived the server finds it again on the same port.
+    // Its workers find the new server on the same port.
+    if (old && !old.uiToken) for (const one of [old.process, old.keeper]) await endProcess(one, 1500);
     const wanted = newPorts
       ? Math.floor(Math.random() * PORTS.count)
       : createHash('sha1').update(home).digest().readUInt16BE();
-    const port = await freePort(old && !newPorts ? old.port - PORTS.first : wanted);
-    const uiPort = await freePort(port + 1 - PORTS.first);
+    const port = await freePort(old && !newPorts ? old.port : PORTS.first + wanted);
+    const kept = old && isRunning(old.keeper) ? old : null;
+    const uiPort = kept?.uiPort ?? (await freePort(port + 1));
+    const uiToken = kept?.uiToken ?? newToken();
     const argv = [
-      ...[
-        program,
-        'server',
-        'start-dev',
-        '--ip',
-        HOST,
-        '--port',
-        String(port),
-        '--ui-port',
-        String(uiPort),
-        '--log-level',
-        'error',
-      ],
-      ...[
-        '--db-filename',
-        serverFile(home, 'temporal.db'),
-        '--sqlite-pragma',
-        'journal_mode=WAL',
-        '--sqlite-pragma',
-        'synchronous=FULL',
-      ],
-      ...TUNING.flatMap((setting) => ['--dynamic-config-value', setting]),
+      ...[program, 'server', 'start-dev', '--headless', '--log-level', 'error'],
+      ...['--ip', HOST, '--port', String(port)],
+      ...['--db-filename', serverFile(home, 'temporal.db')],
+      ...['journal_mode=WAL', 'synchronous=FULL'].flatMap((pragma) => ['--sqlite-pragma', pragma]),
+      ...[...TUNING, CLOSED_HTTP_API].flatMap((setting) => ['--dynamic-config-value', setting]),
     ];
     const started = startInBackground(argv, serverFile(home, 'server.log'));
-    const server = { process: started, keeper: old?.keeper ?? { pid: 0, started: null }, port, uiPort };
+    const server = { process: started, keeper: old?.keeper ?? { pid: 0, started: null }, port, uiPort, uiToken };
     writeWithBackup(serverFile(home, 'server.json'), server);
     return withKeeper(home, server);
   });
@@ -171,6 +163,15 @@ function setAsideDamagedDatabase(home: string): void {
   renameSync(log, `${aside}.log`);
 }
 
+/** Puts the token into a link to the embedded server's UI, once that listens. */
+export async function ownersLink(home: string, link: string): Promise<string> {
+  const { uiPort = 0, keeper, uiToken } = readServer(home) ?? {};
+  for (const started = performance.now(); isRunning(keeper) && performance.now() - started < 10_000; await sleep(20)) {
+    if (await listens(uiPort)) return link.replace('/namespaces/', `/${uiToken}/namespaces/`);
+  }
+  throw new Error(`The Temporal UI is not being served. ${serverFile(home, 'keeper.log')} says why.`);
+}
+
 export async function endServer(home: string): Promise<void> {
   const server = readServer(home);
   if (!server) return;
@@ -179,9 +180,10 @@ export async function endServer(home: string): Promise<void> {
   if (server.keeper.pid !== process.pid) await endProcess(server.keeper, 500);
 }
 
-async function freePort(offset: number): Promise<number> {
+/** The first free port from this one on. */
+export async function freePort(from: number): Promise<number> {
   for (let step = 0; step < PORTS.count; step++) {
-    const port = PORTS.first + ((offset + step) % PORTS.count);
+    const port = PORTS.first + ((from - PORTS.first + step) % PORTS.count);
     const free = await new Promise<boolean>((resolve) => {
       const probe = createServer().once('error', () => resolve(false));
       probe.listen(port, HOST, () => probe.close(() => resolve(true)));

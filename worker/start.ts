@@ -1,17 +1,19 @@
 import { SHARED_QUEUE } from '../core/temporal-names.ts';
 import { escapeMarkdown, oneLine } from '../core/text.ts';
 import type { RunDefinition } from '../store/definition.ts';
+import { inputFor } from './privacy.ts';
 
 /** A worker that dies in a workflow task holds the run up for this long. */
 export const WORKFLOW_TASK_TIMEOUT_MS = 3000;
 
 /** How the workflow of a run that is already on disk is started. */
-export function workflowStart({ job, key, queue, name, workflowId, ownWorker, origin, isPrivate }: RunDefinition) {
+export function workflowStart(definition: RunDefinition) {
+  const { job, key, queue, name, workflowId, ownWorker, origin, isPrivate } = definition;
   const type = job.build ? 'composedBuild' : 'ralphLoop';
   const options = {
     workflowId,
     taskQueue: ownWorker ? queue : SHARED_QUEUE,
-    args: [ownWorker ? { run: key, ...(isPrivate && { isPrivate }) } : { run: key, queue }],
+    args: [inputFor(definition, type, workflowId, ownWorker ? { run: key, isPrivate } : { run: key, queue })],
     workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT_MS,
     staticSummary: escapeMarkdown(
       oneLine(`${name}: ${job.build ? 'a composed build' : (job.tasks[0]?.title ?? 'a plan')} in ${origin}`, 180),

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '@temporalio/client';
+import type { DataConverter } from '@temporalio/common';
 import {
   DefaultLogger,
   makeTelemetryFilterString,
@@ -22,6 +23,7 @@ export interface TemporalConnection {
   cluster: Cluster;
   connection: NativeConnection;
   client: Client;
+  dataConverter: DataConverter;
 }
 
 /** Sets this process up as a worker. */
@@ -34,11 +36,12 @@ export function installRuntime(): void {
   });
 }
 
-export async function connectTemporal(cluster: Cluster): Promise<TemporalConnection> {
+export async function connectTemporal(cluster: Cluster, dataConverter: DataConverter): Promise<TemporalConnection> {
   for (const started = performance.now(); ; await sleep(50)) {
     try {
       const connection = await NativeConnection.connect(cluster.connection);
-      return { cluster, connection, client: new Client({ connection, namespace: cluster.namespace }) };
+      const client = new Client({ connection, namespace: cluster.namespace, dataConverter });
+      return { cluster, connection, client, dataConverter };
     } catch (error) {
       if (cluster.embedded && performance.now() - started < CONNECT_PATIENCE_MS) continue;
       throw new Error(`Temporal at ${cluster.connection.address} cannot be reached: ${messageOf(error)}`);
@@ -47,7 +50,7 @@ export async function connectTemporal(cluster: Cluster): Promise<TemporalConnect
 }
 
 export function createWorker(
-  { cluster, connection }: TemporalConnection,
+  { cluster, connection, dataConverter }: TemporalConnection,
   taskQueue: string,
   work: { activities?: object; workflows?: boolean },
   more: Partial<WorkerOptions> = {},
@@ -55,6 +58,7 @@ export function createWorker(
   return Worker.create({
     connection,
     namespace: cluster.namespace,
+    dataConverter,
     taskQueue,
     activities: work.activities,
     workflowBundle: work.workflows ? { codePath: shipped('dist', 'workflows.js') } : undefined,

@@ -13,7 +13,9 @@ const MAX_DEPTH = 40;
 export async function claimWorkspace(workdir: unknown): Promise<string> {
   const parts = typeof workdir === 'string' && workdir.startsWith('/') ? workdir.split('/').filter(Boolean) : null;
   if (!parts || parts.length > MAX_DEPTH || parts.join('/').length > 900) {
-    throw new UsageError('The input needs "workdir", an absolute path on the machine of a `ralph worker`.');
+    throw new UsageError(
+      'The input needs "workdir", an absolute path on the machine of a `ralph worker`. On the embedded server, send it with `ralph temporal`.',
+    );
   }
   const directories = ['/', ...parts.map((_, index) => `/${parts.slice(0, index + 1).join('/')}`)];
   const scope = new CancellationScope();

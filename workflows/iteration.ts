@@ -2,6 +2,7 @@ import { patched } from '@temporalio/workflow';
 import { type Approach, approachTo } from '../core/ladder.ts';
 import type { CallOptions, CallOutcome, Interruption, TaskRef } from '../core/outcomes.ts';
 import { afterIteration } from '../core/policy.ts';
+import { isSealed } from './interceptors.ts';
 import type { LoopSession } from './loop-session.ts';
 
 /** One iteration: Analyze, Implement, Validate, Review, Record. */
@@ -38,7 +39,8 @@ async function analyze(loop: LoopSession): Promise<{ task: TaskRef; isAccepted?:
   }
   loop.setTasks(analysis.tasks);
   if (analysis.kind === 'task') {
-    loop.taskLabel = `${analysis.task.id} ${analysis.task.title}`;
+    // A search attribute cannot be sealed.
+    loop.taskLabel = isSealed() ? analysis.task.id : `${analysis.task.id} ${analysis.task.title}`;
     return analysis;
   }
   loop.setStatus({ phase: null, iterations });

@@ -24,12 +24,12 @@ export class LoopSession extends Session<LoopState> {
 
   /** Applies the signals that have arrived. It is called between steps. */
   async applyMessages(): Promise<void> {
-    if (this.isPrivate) await this.signalsConfirmed();
+    await this.signalsAdmitted();
     if (this.inbox.resume) await this.reloadLimits('continued');
     this.state = afterMessages(this.state, this.inbox);
     const reprieved = withAnotherAttempt(this.state);
     if (reprieved && patched('message-earns-an-attempt')) this.state = reprieved;
-    this.inbox = { ...this.inbox, notes: [], standing: undefined, escalation: null };
+    this.inbox = { ...this.inbox, hasNote: undefined, notes: [], standing: undefined, escalation: null };
     this.updateElapsed();
   }
 
@@ -73,6 +73,7 @@ export class LoopSession extends Session<LoopState> {
     let setbacks = NO_SETBACKS;
     let limit = 'a usage limit';
     for (let waited = false; ; ) {
+      if (this.admitting && patched('store-notes')) await this.signalsAdmitted();
       const interruption = this.reasonNotToCall(waited);
       if (interruption) return interruption;
       const agent = chooseAgent(role, this.state, this.limits, Date.now());

@@ -17,7 +17,6 @@ import {
   EMPTY_INBOX,
   type Inbox,
   type Message,
-  readMessage,
   receive,
   SIGNALS,
   type SignalName,
@@ -27,12 +26,14 @@ import type { StepRef } from '../core/outcomes.ts';
 import type { Limits, LoopState } from '../core/state.ts';
 import { blankStatus, type Ending, type RunStatus } from '../core/status.ts';
 import { applyTable, type TaskTable } from '../core/task.ts';
+import { HAS_SIGNALS_IN_HAND } from '../core/temporal-names.ts';
 import { oneLine } from '../core/text.ts';
 import { activitiesOn } from './activities.ts';
 import { claimWorkspace } from './claim.ts';
-import { CHOICES, handleDecisions } from './decisions.ts';
 import { describeRun } from './details.ts';
 import { throwIfBug } from './failures.ts';
+import { isSealed } from './interceptors.ts';
+import { type Choice, handleDecision, openMessage } from './messages.ts';
 import { publishVisibility } from './visibility.ts';
 
 const statusQuery = defineQuery<RunStatus>('status');
@@ -50,31 +51,32 @@ export abstract class Session<State extends LoopState | BuildState> {
   queue: string | undefined;
   /** The task in hand, for the search attribute. */
   taskLabel = '';
-  readonly isPrivate: boolean = false;
+  /** It acts only on its owner's signals. */
+  readonly isPrivate: boolean;
   /** What the last execution handed on, and the messages that it had. */
   protected readonly carried: Carried<State> | undefined;
   protected readonly inboxAtStart: Inbox;
-  /** Settles when every signal so far has been confirmed or refused. */
-  private confirming: Promise<void> | null = null;
+  /** Settles when the signals so far have been confirmed, and their notes stored. */
+  protected admitting: Promise<void> | null = null;
   private shape = '';
   private clockedAt = Date.now();
 
   constructor(private readonly input: RunInput<State>) {
+    this.isPrivate = isSealed() || (isPrepared(input) && input.isPrivate === true);
     if (isPrepared(input)) {
-      this.isPrivate = input.isPrivate === true;
-      // Anyone can start a workflow, so a private run takes messages and state only from its own earlier execution or build.
-      if (this.isPrivate && !workflowInfo().continuedFromExecutionRunId) input.carried = undefined;
-      const isTrusted = !this.isPrivate || input.carried || workflowInfo().parent;
-      this.inbox = (isTrusted && input.inbox) || EMPTY_INBOX;
-      this.status = input.carried?.status ?? this.status;
-      this.shape = input.carried?.shape ?? '';
-      this.carried = input.carried;
+      // Anyone can write input that is not sealed, so a private run then takes only what it or its build has handed on.
+      const isTrusted = isSealed() || !this.isPrivate;
+      if (isTrusted || workflowInfo().continuedFromExecutionRunId) this.carried = input.carried;
+      this.inbox = ((isTrusted || this.carried || workflowInfo().parent) && input.inbox) || EMPTY_INBOX;
+      this.status = this.carried?.status ?? this.status;
+      this.shape = this.carried?.shape ?? '';
     }
     this.inboxAtStart = this.inbox;
     setHandler(statusQuery, () => this.status);
-    handleDecisions((choice, message) => this.decide(choice, message));
-    for (const signal of SIGNALS.filter((one) => !CHOICES.some((choice) => choice === one))) {
-      setHandler(defineSignal<[unknown?]>(signal), (payload) => this.onSignal(signal, readMessage(payload)));
+    setHandler(defineQuery<boolean>(HAS_SIGNALS_IN_HAND), () => this.admitting !== null);
+    for (const signal of SIGNALS) {
+      if (signal === 'skip' || signal === 'accept') handleDecision(signal, (payload) => this.decide(signal, payload));
+      else setHandler(defineSignal<[unknown?]>(signal), (payload) => this.onSignal(signal, payload));
     }
     // Cancelling the workflow is `stop --now`: the agent is ended and the work is recorded.
     CancellationScope.current().cancelRequested.catch(() => this.receive('stop', { now: true }));
@@ -83,21 +85,32 @@ export abstract class Session<State extends LoopState | BuildState> {
   /** The state to begin with: a new one, or the saved one made ready to go on. */
   protected abstract begin(opened: OpenedRun): Promise<State>;
 
-  private onSignal(signal: SignalName, message: Message): void {
-    const { input } = this;
-    if (!this.isPrivate || signal === 'stop' || !isPrepared(input)) return void this.receive(signal, message);
-    const confirmed = (this.confirming ?? Promise.resolve()).then(async () => {
-      const check = activitiesOn(input.queue, `Confirm the ${signal} signal`).isFromOwner(input.run, signal, message);
-      if (await check.catch(throwIfBug)) this.receive(signal, message);
-      if (this.confirming === confirmed) this.confirming = null;
+  private onSignal(signal: SignalName, payload: unknown): void {
+    const { letter, message } = openMessage(signal, payload);
+    // Anyone can cancel a workflow, so a copy of the owner's `stop` would gain them nothing.
+    const isDoubted = signal === 'stop' ? isSealed() && !letter : this.isPrivate;
+    const hasNoteToStore = Boolean(message.note) && !message.isStored && signal !== 'stop';
+    if (!isDoubted && !(hasNoteToStore && patched('store-notes'))) return void this.receive(signal, message);
+    const admit = async (): Promise<void> => {
+      if (this.run === '') await this.setUp();
+      if (isDoubted && !(await this.activities(`Confirm the ${signal} signal`).isFromOwner(this.run, signal, letter)))
+        return;
+      const stores = hasNoteToStore && patched('store-notes');
+      if (stores) await this.activities('Store the note').storeNote(this.run, message);
+      this.receive(signal, stores ? { ...message, isStored: true } : message);
+    };
+    const admitted = (this.admitting ?? Promise.resolve()).then(async () => {
+      await CancellationScope.nonCancellable(admit).catch(throwIfBug);
+      if (this.admitting === admitted) this.admitting = null;
     });
-    this.confirming = confirmed;
+    this.admitting = admitted;
   }
 
-  private async decide(choice: 'skip' | 'accept', message: Message): Promise<Decided> {
-    await condition(() => this.run !== '' || this.status.state === 'failed');
+  private async decide(choice: Choice, payload: unknown): Promise<Decided> {
+    const { letter, message } = openMessage(choice, payload);
+    await this.setUp();
     const decided = await this.activities(`A person's decision: ${choice}`)
-      .decide(this.run, choice, message)
+      .decide(this.run, choice, message, letter)
       .catch((error: unknown): Decided => {
         throwIfBug(error);
         return { ok: false, text: oneLine(messageOf(error), 1000), changed: false, getsGoing: false };
@@ -106,9 +119,14 @@ export abstract class Session<State extends LoopState | BuildState> {
     return decided;
   }
 
-  /** Waits until no signal to a private run awaits its confirmation. */
-  async signalsConfirmed(): Promise<void> {
-    while (this.confirming) await this.confirming;
+  /** Waits until a run that was started elsewhere is on its worker's disk, or has failed to get there. */
+  private setUp(): Promise<void> {
+    return condition(() => this.run !== '' || this.status.state === 'failed');
+  }
+
+  /** Waits until every signal so far is in the inbox, or has been refused. */
+  async signalsAdmitted(): Promise<void> {
+    while (this.admitting) await this.admitting;
   }
 
   protected receive(signal: SignalName, message: Message): void {
@@ -145,7 +163,7 @@ export abstract class Session<State extends LoopState | BuildState> {
   }
 
   protected get hasNoMessageInHand(): boolean {
-    return !this.confirming && allHandlersFinished();
+    return !this.admitting && allHandlersFinished();
   }
 
   activities(summary: string): Activities {
@@ -161,7 +179,7 @@ export abstract class Session<State extends LoopState | BuildState> {
       try {
         await this.open();
         const result = await drive();
-        if (result === 'continue' && this.confirming) await this.signalsConfirmed();
+        if (this.admitting) await this.signalsAdmitted();
         if (!allHandlersFinished()) await condition(allHandlersFinished);
         return result;
       } catch (error) {
@@ -190,7 +208,7 @@ export abstract class Session<State extends LoopState | BuildState> {
 
   /** Reads the limits again, with any new caps that came with `resume`. */
   async reloadLimits(occasion: Occasion): Promise<void> {
-    if (this.confirming) await this.signalsConfirmed();
+    if (this.admitting) await this.signalsAdmitted();
     const options = this.inbox.resume?.options ?? {};
     this.inbox = { ...this.inbox, resume: null };
     this.opened = await this.activities('Read the plan and the caps').open(

@@ -10,6 +10,7 @@ import { type GuardedCall, guardedCall } from '../guards/call.ts';
 import { MAX_IGNORED_FILES } from '../guards/ignored.ts';
 import type { WorkSnapshot } from '../records/diff.ts';
 import type { PhaseContext } from './context.ts';
+import { promptWithNotes, recordGivenNotes } from './notes.ts';
 
 // Keeps the facts about which of the uncommitted changes are the agents' work.
 
@@ -23,9 +24,15 @@ export async function callForPhase(
   const guarded = await guardedCall(
     step,
     workspace,
-    { ...call, taskId: attempt?.task.id ?? null, taskModel: call.access === 'edit' ? attempt?.task.model : undefined },
+    {
+      ...call,
+      prompt: () => promptWithNotes(context, call),
+      taskId: attempt?.task.id ?? null,
+      taskModel: call.access === 'edit' ? attempt?.task.model : undefined,
+    },
     facts,
   );
+  recordGivenNotes(context, call);
   const { kept, ignoredSource, manifest, collision } = guarded;
   noteTouched(facts, kept);
   const head = facts.head;

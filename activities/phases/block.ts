@@ -6,6 +6,7 @@ import { listSome, oneLine } from '../../core/text.ts';
 import type { Facts } from '../../store/facts.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import type { PhaseContext } from './context.ts';
+import { retireNotes } from './notes.ts';
 import { park } from './parking.ts';
 
 /** Gives a task up: its work is parked under a ref, and the tree goes back to the last green commit. */
@@ -18,6 +19,7 @@ export async function block(
   await park(context, task.key);
   facts.blocked[task.key] = why;
   facts.current = null;
+  retireNotes(context);
   const parked = facts.parked[task.key];
   step.logDecision(
     'blocked',

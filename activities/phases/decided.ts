@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import type { Message } from '../../core/inbox.ts';
 import { oneLine } from '../../core/text.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import { type Decision, decisionsOf, isSkippedComponent, skippedIn } from '../../store/decisions.ts';
@@ -31,15 +30,6 @@ export function followDecisions({ run, step, facts }: PhaseContext): Acceptance[
     if (decision.kind !== 'accept' || position in facts.decisionsTaken || skipped.has(decision.key)) return [];
     delete facts.blocked[decision.key];
     return [{ ...decision, position }];
-  });
-}
-
-/** The notes that were left while the run had ended. A repeated activity, which has the same `taker`, gets them again. */
-export function takeNotes({ run, facts }: PhaseContext, taker: string): Message[] {
-  return decisionsOf(run.home, run.definition.key).flatMap((decision, position) => {
-    if (decision.kind !== 'note' || (facts.decisionsTaken[position] ?? taker) !== taker) return [];
-    facts.decisionsTaken[position] = taker;
-    return [{ note: decision.note, always: decision.always }];
   });
 }
 

@@ -27,7 +27,7 @@ import { clearStopFile } from '../records/stop-file.ts';
 import type { Run } from '../step/run.ts';
 import { followTestCommand } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
-import { takeNotes } from './decided.ts';
+import { waitingNotes } from './notes.ts';
 import { rereadStoredTasks } from './reread.ts';
 
 /**
@@ -42,7 +42,7 @@ export async function open(
   const { run, step, facts } = context;
   refreshOptions(run, caps);
   const { definition, options } = run;
-  const notes = occasion === 'continued' ? [] : takeNotes(context, key);
+  const notes = occasion === 'continued' ? [] : waitingNotes(context);
   if (occasion !== 'continued') {
     const resumed = facts.state !== null;
     clearStopFile(run, resumed);

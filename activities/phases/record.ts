@@ -25,6 +25,7 @@ import { attemptRef, commitVerified } from './commit-task.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
 import { noteForPerson } from './decided.ts';
 import { addFollowUp } from './follow-up.ts';
+import { retireNotes } from './notes.ts';
 
 /** In iterations. */
 const PACKED_EVERY = 50;
@@ -49,6 +50,7 @@ export async function record(context: PhaseContext, interruption: Interruption |
     : await judgeIteration(context, attempt, interruption);
   const conclusion = judged.result === 'verified' ? await commitVerified(context, attempt, blocker) : judged;
   const verified = conclusion.result === 'verified';
+  if (verified) retireNotes(context);
   const tasks = obstacle ? [attempt.task] : currentTasks(context);
   const work = verified ? '' : await keepAttempt(context, attempt, conclusion);
   if (!verified && !obstacle) Object.assign(facts, await writeEntry(step, facts, attempt, conclusion, blocker));

@@ -1,5 +1,6 @@
 import { REVIEW_SCHEMA } from '../../core/answer-schemas.ts';
 import { type Review, readReview } from '../../core/answers.ts';
+import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import { fenced, lastChars, listSome } from '../../core/text.ts';
@@ -13,6 +14,7 @@ import { explainRefusals } from '../checks/explain.ts';
 import { workDiff } from '../records/diff.ts';
 import { callForPhase } from './agent-work.ts';
 import { attemptOf, type PhaseContext } from './context.ts';
+import { currentNotes } from './notes.ts';
 
 /**
  * Gets one verdict on green work: from a fresh read-only agent, or, if `order` is null, from the implementing agent's
@@ -34,8 +36,9 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
         'The checks were green, but the final message had no verdict, and no verdict is no pass. End it with the JSON object that the rubric asks for.';
     return answered;
   }
+  const notes = distinct([...attempt.notes, ...currentNotes(context)]);
   const subject = digest(
-    JSON.stringify([attempt.task.key, attempt.task.description, attempt.notes, fingerprint(findings.changes)]),
+    JSON.stringify([attempt.task.key, attempt.task.description, notes, fingerprint(findings.changes)]),
   );
   // The commit may have been held up, by a hook or a person, after this very work was approved.
   if (facts.approval?.of === subject) {

@@ -16,7 +16,7 @@ import { adviceOnCap } from '../../project/rehearsal.ts';
 import { hookManagersIn } from '../../project/survey/hooks.ts';
 import { classifyUncommitted } from '../../project/uncommitted.ts';
 import type { RunDefinition } from '../../store/definition.ts';
-import { ralphHome } from '../../store/home.ts';
+import { makeHome, ralphHome } from '../../store/home.ts';
 import { lastOwner } from '../../store/ownership.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { externalCluster, installedTemporal, serverStatus } from '../../worker/index.ts';
@@ -45,7 +45,10 @@ export async function doctor({ json, ...flags }: GivenOptions): Promise<number> 
   await check('node', () => process.version);
   await check(
     'home',
-    () => checkWritable(home),
+    () => {
+      checkWritable(home);
+      makeHome(home);
+    },
     () => home,
   );
   await check('temporal', () => describeTemporal(home));
@@ -79,8 +82,8 @@ export async function doctor({ json, ...flags }: GivenOptions): Promise<number> 
     );
     await check('signals', () =>
       definition.isPrivate
-        ? 'private: only you can steer or resume a run, or raise its caps. Others who reach the server can still see and stop it'
-        : 'anyone who reaches the server, as other users of this machine do, can steer a run and raise its caps. --private refuses that',
+        ? 'private: only you can read or instruct a run. Others who reach the server can still end it'
+        : 'anyone who reaches the server can read a run, steer it and raise its caps. --private refuses that',
     );
     if (definition.options.sandbox || definition.options.devcontainer)
       await check(

@@ -30,8 +30,8 @@ function command(usage: string, description: string, load: () => Promise<Action>
 
 /** Adds the options of a run. Their defaults are only shown, since a flag that is not given must not hide ralph.yml. */
 function withRunOptions(target: Command, include: (option: OptionName) => boolean = () => true): Command {
-  for (const [name, { value, bare, help, default: fallback, env, repeats }] of optionSpecs.filter(([option]) =>
-    include(option),
+  for (const [name, { value, bare, help, default: fallback, env, repeats, opposite }] of optionSpecs.filter(
+    ([option]) => include(option),
   )) {
     const placeholder = value ? (bare ? ` [${value}]` : ` <${value}>`) : '';
     const notes = [fallback && `default: ${fallback}`, env && `env: ${env}`, repeats && 'repeatable']
@@ -41,6 +41,7 @@ function withRunOptions(target: Command, include: (option: OptionName) => boolea
     if (bare) option.preset(bare);
     if (repeats) option.argParser((one: string, earlier: string[] = []) => [...earlier, one]);
     target.addOption(option);
+    if (opposite) target.option(flagOf(name).replace('--', '--no-'), opposite);
   }
   return target;
 }
@@ -176,6 +177,13 @@ command(
   async () => (await import('./mcp.ts')).mcp,
 );
 command('ui [NAME]', 'open the Temporal UI', async () => (await import('./ui.ts')).ui);
+command(
+  'temporal [ARGS...]',
+  'run the Temporal CLI against the embedded server, as its owner',
+  async () => (await import('./temporal.ts')).temporal,
+)
+  .helpOption(false)
+  .allowUnknownOption();
 withRunOptions(
   command('init [GOAL]', 'set this repository up', async () => (await import('./init.ts')).init),
   only('workdir', 'template'),
@@ -224,7 +232,7 @@ withRunOptions(
   command('worker', 'serve runs that are started elsewhere', async () => (await import('./worker.ts')).worker)
     .requiredOption('--workdir <DIR...>', 'the directories to serve, with everything under them')
     .option('--max-agents <N>', 'agents at once', '4'),
-  except('workdir', 'name', 'only', 'template', 'dryRun', 'detach', 'force', 'json', 'private'),
+  except('workdir', 'name', 'only', 'template', 'dryRun', 'detach', 'force', 'json'),
 );
 command(
   'server <start|status|stop>',

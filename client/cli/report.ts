@@ -10,7 +10,7 @@ export async function report(name: string | undefined, { out }: { out?: string }
   const { logs } = run.definition.files;
   if (!out) makeIgnoredFolder(logs);
   const file = out ? resolve(out) : join(logs, 'report.html');
-  writeAtomically(file, await renderReport(new ReportReader(run)));
+  writeAtomically(file, await renderReport(new ReportReader(run)), { mode: 0o600 });
   print(file);
   return 0;
 }

@@ -16,7 +16,7 @@ export async function server(verb: string, { json }: { json?: boolean }): Promis
   else
     print(
       found.running
-        ? `The embedded server is running at ${found.address}, namespace ${found.namespace}. Its UI is at ${found.ui}`
+        ? `The embedded server is running at ${found.address}, namespace ${found.namespace}. \`ralph ui\` opens its UI, at ${found.ui}`
         : 'The embedded server is not running.',
     );
   return 0;

@@ -1,4 +1,4 @@
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { rmSync, writeFileSync } from 'node:fs';
 import { createServer, type IncomingMessage } from 'node:http';
@@ -9,6 +9,7 @@ import { makeHome, ralphHome } from '../../store/home.ts';
 import { readText } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 import { withLock } from '../../system/process/lock.ts';
+import { isToken, newToken } from '../../system/token.ts';
 import { ACTIONS } from './actions.ts';
 import { listFrame, runFrame, script } from './pages.ts';
 import { Runs } from './runs.ts';
@@ -44,8 +45,7 @@ export async function dashboard({ port = 0 }: { port?: number } = {}): Promise<D
       return refuse(403, 'Another site may not use the dashboard.');
     const url = new URL(`http://localhost${request.url?.startsWith('/') ? request.url : '/'}`);
     const given = authorization?.replace(/^Bearer /, '') ?? url.searchParams.get('token') ?? '';
-    if (!timingSafeEqual(sha256(given), sha256(token)))
-      return refuse(401, 'Open the address that `ralph dashboard` printed.');
+    if (!isToken(given, token)) return refuse(401, 'Open the address that `ralph dashboard` printed.');
     const [, key, part = ''] = /^(?:\/runs\/(\w[\w.-]*))?\/?([\w-]*)$/.exec(url.pathname) ?? [null, undefined, '?'];
     const run = key ? runs.find(key) : null;
     if (key && !run) return refuse(404, 'There is no such run. It may have been cleaned up.');
@@ -105,7 +105,7 @@ function tokenOf(home: string): Promise<string> {
   return withLock(`${file}.lock`, () => {
     if (!/^[\w-]{32}$/.test(readText(file))) {
       rmSync(file, { force: true });
-      writeFileSync(file, randomBytes(24).toString('base64url'), { mode: 0o600 });
+      writeFileSync(file, newToken(), { mode: 0o600 });
     }
     return readText(file);
   });

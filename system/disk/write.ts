@@ -18,21 +18,21 @@ import { realPath } from './paths.ts';
 import { temporaryBeside } from './temporary.ts';
 
 /**
- * Replaces a file so that a reader, a crash or a power cut finds either the old content or the new. Links and mode are
- * kept. `flush: false` is for a file that nothing depends on, such as a log. `beforeReplacing` runs at the last
+ * Replaces a file so that a reader, a crash or a power cut finds either the old content or the new. Links are kept, and so
+ * is the mode unless one is given. `flush: false` is for a file that nothing depends on, such as a log. `beforeReplacing` runs at the last
  * moment at which the old content is there.
  */
 export function writeAtomically(
   path: string,
   content: string | Buffer,
-  { flush = true, beforeReplacing }: { flush?: boolean; beforeReplacing?: () => void } = {},
+  { flush = true, mode, beforeReplacing }: { flush?: boolean; mode?: number; beforeReplacing?: () => void } = {},
 ): void {
   const existing = statSync(path, { throwIfNoEntry: false });
   if (!existing) mkdirSync(dirname(path), { recursive: true });
   const target = existing ? realPath(path) : path;
   const temporary = temporaryBeside(target);
   try {
-    writeFileSync(temporary, content, { mode: existing?.mode, flush });
+    writeFileSync(temporary, content, { mode: mode ?? existing?.mode, flush });
     beforeReplacing?.();
     renameSync(temporary, target);
   } catch (error) {

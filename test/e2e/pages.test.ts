@@ -1,14 +1,11 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
-import { type Browser, chromium } from 'playwright-core';
+import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
-import { findProgram } from '../../system/process/find.ts';
+import { hasBrowser, launchBrowser } from '../support/browser.ts';
 import { plan, world } from '../support/world.ts';
 
 const { repo, cli } = world();
-const executablePath =
-  process.env.CHROMIUM_BIN ??
-  ['chromium', 'chromium-browser', 'google-chrome'].map((name) => findProgram(name)).find(Boolean);
 const HOSTILE = '</pre></title><script>document.title="pwned"</script><img src=x onerror=alert(1)>';
 
 async function serveDashboard(port = '0', env = {}) {
@@ -37,13 +34,10 @@ test('the dashboard needs its token, its own Host and its own Origin', async () 
   expect([url.hostname, await Promise.all(asked)]).toEqual(['127.0.0.1', [200, 401, 401, 403, 403, 404]]);
 });
 
-describe.skipIf(!executablePath && !process.env.CI)('in Chromium', () => {
+describe.skipIf(!hasBrowser)('in Chromium', () => {
   let browser: Browser;
   beforeAll(async () => {
-    browser = await chromium.launch({
-      executablePath,
-      args: ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
-    });
+    browser = await launchBrowser();
   });
   afterAll(() => browser?.close());
 

@@ -9,7 +9,7 @@ import { filesUnder, readText } from '../../system/disk/files.ts';
 import { isAlive, plan, ROOT, until, world } from '../support/world.ts';
 
 // The embedded server of one installation is the cluster for the others.
-const { repo, cli, env, address, temporal, root } = world();
+const { repo, cli, env, address, plainTemporal: temporal, root } = world();
 const workers = [];
 beforeAll(() => cli(['server', 'start']));
 afterAll(() => workers.map((worker) => worker.kill('SIGKILL')));

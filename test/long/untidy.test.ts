@@ -257,4 +257,21 @@ describe.concurrent('processes', () => {
     expect([r.calls('implement').length, readFileSync(join(r.out, 'dirt'), 'utf8')]).toEqual([1, '']);
     rmSync(disk, { recursive: true });
   });
+
+  test.skipIf(!canMount)('so does the disk of RALPH_HOME, when it fills during a call', async () => {
+    const r = repo(FILES);
+    const disk = join(r.out, 'disk');
+    mkdirSync(disk);
+    const agent = r.agent('work; cat /dev/zero > "$OUT/disk/filler"; true');
+    const script = `mount -t tmpfs -o size=48m none "$0"
+      node "$1" run --json --agent-cmd "$2" > "$OUT/first"; rm "$0/filler"
+      node "$1" resume --json > "$OUT/second"; node "$1" server stop`;
+    const own = { ...env, ...r.env, RALPH_HOME: join(disk, 'home') };
+    await execa('unshare', ['-rm', 'sh', '-c', script, disk, CLI, agent], { cwd: r.dir, env: own, extendEnv: false });
+    expect([JSON.parse(r.noted('first')), JSON.parse(r.noted('second')), r.calls('implement').length]).toMatchObject([
+      { state: 'failed', reason: expect.stringContaining('The disk is full') },
+      { state: 'done' },
+      1,
+    ]);
+  });
 });

@@ -135,7 +135,10 @@ export function world() {
     address,
     serverPid: () => stored('server', 'server.json').process.pid,
     workerPid,
-    temporal: async (...args) =>
+    /** The Temporal CLI, as the owner of the runs. */
+    temporal: async (...args) => (await cli(['temporal', ...args], { reject: true })).stdout,
+    /** The Temporal CLI, as anyone who reaches the server. */
+    plainTemporal: async (...args) =>
       (await execa(env.RALPH_TEMPORAL_BIN, [...args, '--address', address()], { env, extendEnv: false })).stdout,
     repo: (files, options) => repository(root, cli, env, files, options),
   };
@@ -200,6 +203,9 @@ function repository(root, cli, worldEnv, files, { name = 'repo', git: withGit = 
     json,
     agent,
     calls,
+    /** Runs a module, as a program that uses the library does. */
+    node: (code) =>
+      execa(process.execPath, ['--input-type=module', '-e', code], { cwd: dir, env: worldEnv, extendEnv: false }),
     run: (script, ...args) => json('run', '--agent-cmd', agent(script), '--retry-delay', '10ms', ...args),
     /** The run log, without starting a process. */
     log: () =>

@@ -1,0 +1,37 @@
+import { Context } from '@temporalio/activity';
+import { UsageError } from '../core/errors.ts';
+import { ADDRESS, type Letter, NOT_FROM_OWNER } from '../core/letters.ts';
+import { firstUser, useTicket } from '../store/tickets.ts';
+import { digest } from '../system/disk/digest.ts';
+import type { WorkerHost } from './host.ts';
+
+/** Whether the running activity was scheduled by a sealed workflow. */
+export function isSealedActivity(host: WorkerHost): boolean {
+  return host.isSealed(Context.current().info.workflowExecution?.workflowId ?? '');
+}
+
+/** Throws unless a sealed workflow's activity came with a letter of its own that has not been used. */
+export function requireFirstUse(home: string, order: Letter | null): void {
+  const { activityId, workflowExecution, scheduledTimestampMs } = Context.current().info;
+  // A retry keeps the time at which its activity was scheduled, and a copy has a later one.
+  const isFirstUse =
+    order &&
+    useTicket(home, order.ticket, 'execution', workflowExecution?.runId ?? '') &&
+    useTicket(home, order.ticket, activityId, String(scheduledTimestampMs));
+  if (isFirstUse) return;
+  throw new UsageError(
+    `An activity was refused: ${NOT_FROM_OWNER}, or it repeats an earlier one, as after a reset. Go on with \`ralph resume\`.`,
+  );
+}
+
+export function answerTo({ ticket }: Letter, body: unknown): Letter {
+  return { ticket, to: ADDRESS.answer(Context.current().info.activityId), body };
+}
+
+/** Whether a message's letter is the owner's, and is used here for the first time. `user` is the same for a repeated activity. */
+export function isOwnersMessage(host: WorkerHost, letter: Letter | null, user: string): boolean {
+  if (!letter) return false;
+  const isGenuine =
+    isSealedActivity(host) || firstUser(host.home, letter.ticket, 'sent') === digest(JSON.stringify(letter));
+  return isGenuine && useTicket(host.home, letter.ticket, 'message', user);
+}

@@ -1,0 +1,22 @@
+import { execa } from 'execa';
+import { ralphHome } from '../../store/home.ts';
+import { serveGrpc } from '../../worker/gateway/grpc.ts';
+import { ensureServer, obtainTemporal } from '../../worker/index.ts';
+import { print } from './output.ts';
+
+export async function temporal(): Promise<number> {
+  const home = ralphHome();
+  const say = (text: string): void => print(text, 'quiet', process.stderr);
+  const gateway = await serveGrpc(home, await ensureServer(home, say));
+  // The person's own settings may name another cluster. The token is in no argument, which other users could read.
+  const env = {
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_'))),
+    TEMPORAL_ADDRESS: gateway.address,
+    TEMPORAL_CONFIG_FILE: '/dev/null',
+    TEMPORAL_GRPC_META_AUTHORIZATION: gateway.token,
+  };
+  const args = process.argv.slice(process.argv.indexOf('temporal', 2) + 1);
+  const options = { env, extendEnv: false, stdio: 'inherit', reject: false } as const;
+  const { exitCode = 1 } = await execa(await obtainTemporal(say), args, options).finally(gateway.close);
+  return exitCode;
+}

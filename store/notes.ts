@@ -1,0 +1,42 @@
+import type { Message } from '../core/inbox.ts';
+import { distinct } from '../core/lists.ts';
+import { addDecision, type Decision, decisionsOf } from './decisions.ts';
+import { type RunDefinition, readDefinition } from './definition.ts';
+import { type Facts, loadFacts } from './facts.ts';
+
+// A person's notes. They are kept with the decisions on a run or a build, and a prompt reads them there as it is made.
+
+export type Note = Extract<Decision, { kind: 'note' }> & { position: number };
+
+type NoteFacts = Pick<Facts, 'notesSeen' | 'notesOver' | 'decisionsTaken'>;
+
+/** Stores a note for a run, a build or one loop of a build, unless the same one is waiting for an agent already. */
+export async function addNote(home: string, loop: RunDefinition, message: Message): Promise<void> {
+  const { note, always = false, component = loop.child?.component } = message;
+  if (!note) return;
+  const run = loop.child ? readDefinition(home, loop.child.build) : loop;
+  await addDecision(home, run.key, () => {
+    const waiting = run.job.build ? [] : unseenNotes(home, run, loadFacts(home, run));
+    const isRepeated = waiting.some((one) => one.note === note && one.always === always);
+    return isRepeated ? null : { kind: 'note', note, always, component };
+  });
+}
+
+/** Every note that was ever meant for a loop, oldest first. */
+export function notesFor(home: string, { key, child }: RunDefinition, { decisionsTaken }: NoteFacts): Note[] {
+  return decisionsOf(home, child?.build ?? key).flatMap((decision, position) => {
+    if (decision.kind !== 'note' || (decision.component && child && decision.component !== child.component)) return [];
+    // Release 0.2.0 moved a note into the workflow's state as it took it.
+    return !child && position in decisionsTaken ? [] : [{ ...decision, position }];
+  });
+}
+
+/** The notes that no implementing agent of this loop has had. */
+export function unseenNotes(home: string, loop: RunDefinition, facts: NoteFacts): Note[] {
+  return notesFor(home, loop, facts).filter(({ position }) => position >= facts.notesSeen);
+}
+
+/** Of these notes, the texts that belong in a prompt now. */
+export function inForce(notes: readonly Note[], { notesOver }: NoteFacts): string[] {
+  return distinct(notes.filter(({ always, position }) => always || position >= notesOver).map(({ note }) => note));
+}

@@ -1,0 +1,13 @@
+import type { Client } from '@temporalio/client';
+import { ADDRESS, letterTo, NOT_FROM_OWNER } from '../core/letters.ts';
+import { blankStatus, type RunStatus } from '../core/status.ts';
+
+/** Waits for a workflow's result. A sealed workflow that somebody else's worker has completed counts as failed. */
+export async function resultOf(client: Client, workflowId: string, isSealed: boolean): Promise<RunStatus> {
+  if (!isSealed) return client.workflow.getHandle(workflowId).result();
+  const { runId, raw } = await client.workflow.getHandle(workflowId).describe();
+  const result: unknown = await client.workflow.getHandle(workflowId, runId).result();
+  const letter = letterTo<RunStatus>(ADDRESS.result(raw.workflowExecutionInfo?.firstRunId ?? ''), result);
+  const reason = `the workflow's result was refused: ${NOT_FROM_OWNER}`;
+  return letter?.body ?? { ...blankStatus(workflowId, workflowId), state: 'failed', reason };
+}

@@ -1,0 +1,45 @@
+import { randomUUID } from 'node:crypto';
+import { ADDRESS, type Letter } from '../core/letters.ts';
+import type { RunDefinition } from '../store/definition.ts';
+import { listRuns } from '../store/runs.ts';
+import { useTicket } from '../store/tickets.ts';
+import { digest } from '../system/disk/digest.ts';
+import { allWorkers } from './registry.ts';
+
+// Which workflows are private, and how their owner addresses them.
+
+export type Privacy = Pick<RunDefinition, 'isPrivate' | 'isSealed'>;
+
+/** Whether a workflow is this run's, or one of its loops. */
+export function belongsTo(run: Pick<RunDefinition, 'workflowId'>, workflowId: string): boolean {
+  return `${workflowId}/`.startsWith(`${run.workflowId}/`);
+}
+
+/** How a long-lived worker on this cluster takes a new workflow. `address` is null for the embedded server. */
+export function privacyOfNewRuns(home: string, address: string | null): Privacy {
+  const isPrivate = address === null && !allWorkers(home).some(({ embedded, takesAnyone }) => embedded && takesAnyone);
+  return { isPrivate, isSealed: isPrivate };
+}
+
+/** The newest run of this installation that a workflow belongs to. */
+export function runOfWorkflow(home: string, workflowId: string): RunDefinition | undefined {
+  return listRuns(home).find(({ definition }) => belongsTo(definition, workflowId))?.definition;
+}
+
+export function privacyOf(home: string, address: string | null, workflowId: string): Privacy {
+  return runOfWorkflow(home, workflowId) ?? privacyOfNewRuns(home, address);
+}
+
+/** The input of a workflow, as it is sent. */
+export function inputFor({ isSealed }: Privacy, type: string, workflowId: string, input: unknown): unknown {
+  return isSealed ? { ticket: randomUUID(), to: ADDRESS.start(type, workflowId), body: input } : input;
+}
+
+/** The payload of a signal or an Update, as it is sent. */
+export function messageFor(home: string, privacy: Privacy, name: string, workflowId: string, body: unknown): unknown {
+  if (!privacy.isPrivate) return body;
+  const letter: Letter = { ticket: randomUUID(), to: ADDRESS.message(name, workflowId), body };
+  // With no seal to show who wrote it, the store does.
+  if (!privacy.isSealed) useTicket(home, letter.ticket, 'sent', digest(JSON.stringify(letter)));
+  return letter;
+}
