@@ -15,6 +15,7 @@ import { PLAN_PLACES } from '../../project/locate.ts';
 import { readMemories } from '../../project/prompts/memory.ts';
 import { render } from '../../project/prompts/render.ts';
 import { bulleted, knownFailuresView, projectView } from '../../project/prompts/views.ts';
+import { skippedOf } from '../../store/decisions.ts';
 import { readText } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { redact } from '../../system/secrets.ts';
@@ -101,7 +102,7 @@ export async function adoptPlan(context: PhaseContext, attempt: number, regenera
     try {
       const draft = `${facts.draft?.text.trim() ?? ''}\n`;
       const old = regenerated ? file.read() : null;
-      const checked = parsePlan(checkedDraft(draft, file.path, old), file.path);
+      const checked = parsePlan(checkedDraft(draft, file.path, old, skippedOf(run)), file.path);
       const text = withIntent(
         checked,
         old ? intentOf(old) : { request: redact(run.definition.job.request ?? ''), preamble: '' },
