@@ -233,7 +233,11 @@ export const OPTIONS = {
     help: "who gets a worker's free slot: high, normal or low",
   },
   pr: { type: is.choice(['run', 'task']), value: 'EACH', bare: 'run', help: 'open a pull request per run or per task' },
-  maxOpenPrs: { type: is.whole(1), value: 'N', default: '3', help: 'open pull requests at which landing comes first' },
+  maxOpenPrs: {
+    type: is.whole(1),
+    value: 'N',
+    help: 'with this many pull requests open, have an agent merge or rebase them first',
+  },
   deployWorkflow: { type: is.text, value: 'FILE', help: 'a GitHub workflow whose red run blocks the loop' },
   notify: {
     type: is.text,

@@ -78,10 +78,12 @@ async function openPullRequests(run: Run): Promise<PullRequest[]> {
 
 /** Says why no more pull requests may be opened, or gives null. If GitHub cannot be asked, the work goes on. */
 export async function tooManyPullRequests(run: Run): Promise<string | null> {
+  const { maxOpenPrs } = run.options;
+  if (!maxOpenPrs) return null;
   const open = await openPullRequests(run).catch((error: unknown) => void run.warn(messageOf(error)));
-  if (!open || open.length < run.options.maxOpenPrs) return null;
+  if (!open || open.length < maxOpenPrs) return null;
   const list = open.slice(0, 30).map(({ number, title, url }) => `- #${number} ${oneLine(title)} ${url}`);
-  return `${open.length} pull requests are open, and fewer than ${run.options.maxOpenPrs} may be:\n\n${list.join('\n')}`;
+  return `${open.length} pull requests are open, and fewer than ${maxOpenPrs} may be:\n\n${list.join('\n')}`;
 }
 
 /**

@@ -51,6 +51,12 @@ describe.concurrent('shipping', () => {
     ]);
   });
 
+  test('unless a limit is given, no agent is told to merge, however many are open', async () => {
+    const r = onGitHub({ 'PLAN.md': plan(4) });
+    await r.run('work', '--pr', 'task', '--review', 'off', '--max-iterations', '4');
+    expect([r.calls().map(({ task }) => task), r.pulls().length]).toEqual([['T1', 'T2', 'T3', 'T4'], 4]);
+  });
+
   test('a red deploy blocks the run until it is green', async () => {
     const r = onGitHub({ 'PLAN.md': plan(1) });
     const deploys = (...conclusions) =>
