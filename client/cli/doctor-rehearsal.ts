@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join, relative } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { isOpen } from '../../core/task.ts';
@@ -112,8 +112,13 @@ async function checkOutApart(
   });
   const move = (path: string): string => movePath(path, from.root, repo.root);
   mkdirSync(move(workdir), { recursive: true });
+  // A run's logs stay in the person's folder, where the doctor must write nothing.
+  const logs = join(move(workdir), 'iterations-of-doctor', basename(files.logs));
   const foreign = copied.map((path) => join(repo.root, path));
-  return { checkout: { repo, workdir: move(workdir), files: relocate(files, from.root, repo.root), foreign }, leftOut };
+  return {
+    checkout: { repo, workdir: move(workdir), files: { ...relocate(files, from.root, repo.root), logs }, foreign },
+    leftOut,
+  };
 }
 
 async function tryChecks(
