@@ -11,6 +11,7 @@ import { blamesOwnFiles } from '../checks/own-files.ts';
 import { keepRecordsLocal } from '../step/local-records.ts';
 import type { Step } from '../step/step.ts';
 import { type CommitSpec, type Committed, commit } from './commit.ts';
+import { recordsToCommit } from './withheld-records.ts';
 
 // A hook may refuse a commit for what is the engine's doing: its message, or its records. No agent is paid for that.
 
@@ -65,7 +66,7 @@ export async function commitThroughHooks(step: Step, workspace: Workspace, spec:
       ...spec,
       name,
       message,
-      records: records(),
+      records: await recordsToCommit(step, workspace, records()),
       vacated: child ? [] : run.files.vacated,
     });
     if ('sha' in result || result.interrupted || result.raced || !workspace.repo.hasHooks || tries === MOST_TRIES)
