@@ -117,6 +117,7 @@ function rebinds(added: Shape, { grammar, old, index, owner }: Place): boolean {
   const hasOverloads = /^(java|c-sharp|cpp|go|rust)$/.test(grammar);
   const isHoisted = /^function_(declaration|item)$/.test(added.kind);
   return setBy(added).some((target) => {
+    if (!namesIn(target).every((name) => mentions(old, name))) return false;
     const isDefined = old.some((one) => isDefinition(one) && targetsOf(one).some((name) => isSame(name, target)));
     if (isDefined && hasOverloads) return false;
     // Python's `@name.setter` and `@overload` define a name again on purpose.
@@ -138,4 +139,12 @@ function rebinds(added: Shape, { grammar, old, index, owner }: Place): boolean {
 
 function functionsIn(shapes: readonly Shape[]): Shape[] {
   return shapes.flatMap((shape) => (shape.role === 'function' ? [shape] : functionsIn(shape.children)));
+}
+
+/** Most added names are new. Without this, each would cost a search of the whole block. */
+const namesOfBlocks = new WeakMap<readonly Shape[], Set<string>>();
+function mentions(block: readonly Shape[], name: string): boolean {
+  const names = namesOfBlocks.get(block) ?? new Set(block.flatMap(namesIn));
+  namesOfBlocks.set(block, names);
+  return names.has(name);
 }
