@@ -1,6 +1,7 @@
 import { basename, join } from 'node:path';
 import { codeOf } from '../../core/errors.ts';
 import { listDirectory, readRange, readText, statOf } from '../disk/files.ts';
+import { decode } from '../disk/user-text.ts';
 import { splitZero } from './git.ts';
 import type { Repo } from './repo.ts';
 import { cacheFolderOf, SAMPLE_NAME } from './withheld.ts';
@@ -22,7 +23,7 @@ export async function readEnvFiles(repo: Repo, skips: (path: string) => boolean)
     .filter((path) => !skips(path.replace(/\/$/, '')))
     .flatMap((path) => (path.endsWith('/') ? nearestIn(root, path) : [path]))
     .filter(isEnvFile)
-    .map((path) => unlessForbidden(() => readRange(join(root, path), 0, MOST_BYTES).toString(), ''))
+    .map((path) => unlessForbidden(() => decode(readRange(join(root, path), 0, MOST_BYTES)).text, ''))
     .filter(Boolean);
 }
 

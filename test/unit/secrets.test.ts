@@ -216,6 +216,7 @@ describe('in a repository', () => {
     const found = ['.env', '.env.local', 'web/.env.production', 'local/deep/prod.env', '.envs/.local/.django'];
     const others = ['.env.example', 'node_modules/a/.env', 'environment.ts', 'logs/.env'];
     writeFiles(root, Object.fromEntries([...found, ...others].map((path) => [path, path])));
+    writeFiles(root, { '.env.local': Buffer.from('\ufeff.env.local', 'utf16le') });
     expect((await readEnvFiles(repo, (path) => path === 'logs')).sort()).toEqual(found.sort());
   });
 
