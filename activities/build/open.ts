@@ -3,7 +3,7 @@ import type { GraphNode } from '../../core/graph.ts';
 import type { Ending } from '../../core/status.ts';
 import { oneLine } from '../../core/text.ts';
 import { startingChecksSchema } from '../../store/attempt.ts';
-import { writeDefinition } from '../../store/definition.ts';
+import { type Build, writeDefinition } from '../../store/definition.ts';
 import { writeStored } from '../../system/disk/json.ts';
 import { gatesTask } from '../checks/starting-tree.ts';
 import { rehearse } from '../records/rehearse.ts';
@@ -24,7 +24,8 @@ export async function openBuild(step: Step): Promise<GraphNode[] | { ending: End
   if (interrupted) return [];
   if (obstacle) return { ending: { state: 'escalated', reason: oneLine(obstacle, 1000) } };
   writeStored(join(run.directory, 'start.json'), { suiteGreen: suite?.green ?? false });
-  const build = buildOf(run);
+  // `buildOf` gives a copy, and this must change the definition itself.
+  const build = run.definition.job.build as Build;
   if (red.length > 0 && !build.components.some(({ name }) => name === GATES_COMPONENT)) {
     for (const component of build.components) component.dependsOn = [GATES_COMPONENT, ...component.dependsOn];
     const chore = { dependsOn: [], weight: 1, plan: null, validation: null, interface: '', files: [], taskKey: null };
