@@ -12,6 +12,7 @@ import { findDefinition, type RunDefinition } from './definition.ts';
 import { EventReader, eventsFile } from './events.ts';
 import { blankFacts, loadFacts } from './facts.ts';
 import { ralphHome, runDirectory } from './home.ts';
+import { storedSecrets } from './secrets.ts';
 import { tasksToShow } from './tasks.ts';
 import { knownFailuresOf } from './tests.ts';
 import { viewOf } from './view.ts';
@@ -62,7 +63,8 @@ export class StoredRun {
       tasks: current ?? [],
       warnings: view.warnings,
     };
-    return {
+    // It has words from the plan and from people, which no journal has redacted.
+    return storedSecrets(this.directory).redactAll({
       ...briefingOf(run, situation),
       ...status,
       tasks,
@@ -70,7 +72,7 @@ export class StoredRun {
       freshCheckout: facts?.freshCheckout?.state ?? null,
       doing,
       handoff,
-    };
+    });
   }
 
   /** A reader of the events after a cursor: from the beginning, or with `'now'` only those still to come. */

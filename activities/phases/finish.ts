@@ -111,7 +111,7 @@ export async function finish(
       writeAtomically(
         join(run.files.logs, 'HANDOFF.md'),
         shielded(
-          `# ${definition.name}: ${status.state}\n\n<!-- ralph v1: the closing summary -->\n\n${oneLine(status.reason, 2000)}\n\n${handoff.join('\n')}\n`,
+          `# ${definition.name}: ${status.state}\n\n<!-- ralph v1: the closing summary -->\n\n${run.secrets.redact(`${oneLine(status.reason, 2000)}\n\n${handoff.join('\n')}`)}\n`,
         ),
       );
     } catch {
