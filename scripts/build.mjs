@@ -40,7 +40,7 @@ const { metafile } = await build({
     ralph: 'client/cli/main.ts',
     index: 'client/library/index.ts',
     worker: 'worker/main.ts',
-    keeper: 'worker/server-keeper.ts',
+    keeper: 'client/gateway/server-keeper.ts',
     courier: 'worker/courier.ts',
     reviver: 'worker/reviver.ts',
     'acp-bridge': 'agents/acp-bridge/main.ts',

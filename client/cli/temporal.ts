@@ -1,7 +1,7 @@
 import { execa } from 'execa';
 import { ralphHome } from '../../store/home.ts';
-import { serveGrpc } from '../../worker/gateway/grpc.ts';
 import { ensureServer, obtainTemporal } from '../../worker/index.ts';
+import { serveGrpc } from '../gateway/grpc.ts';
 import { print } from './output.ts';
 
 export async function temporal(): Promise<number> {

@@ -4,8 +4,15 @@ import { isLetter } from '../../core/letters.ts';
 import { findDefinition } from '../../store/definition.ts';
 import { addNote } from '../../store/notes.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
-import { inputFor, messageFor, type Privacy, privacyOf, privacyOfNewRuns, runOfWorkflow } from '../privacy.ts';
-import { base64, type JsonPayload, keyOf, seal, unseal } from '../seal.ts';
+import {
+  inputFor,
+  messageFor,
+  type Privacy,
+  privacyOf,
+  privacyOfNewRuns,
+  runOfWorkflow,
+} from '../../worker/privacy.ts';
+import { base64, type JsonPayload, keyOf, seal, unseal } from '../../worker/seal.ts';
 
 // Lets Temporal's own tools act as the owner, though they know nothing of seals and letters. Requests and responses are
 // those of Temporal's API, as plain objects with bytes in base64.

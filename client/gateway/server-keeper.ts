@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isRunning } from '../system/process/identity.ts';
-import { endProcess } from './background.ts';
-import { serveUi } from './gateway/ui.ts';
-import { allWorkers } from './registry.ts';
-import { endServer, heldUntil, idleMs, readServer, withServerLock } from './server.ts';
+import { isRunning } from '../../system/process/identity.ts';
+import { endProcess } from '../../worker/background.ts';
+import { allWorkers } from '../../worker/registry.ts';
+import { endServer, heldUntil, idleMs, readServer, withServerLock } from '../../worker/server.ts';
+import { serveUi } from './ui.ts';
 
 // A small process beside the embedded server, which serves its UI, and ends it once it has been idle. Its argument
 // is RALPH_HOME.
