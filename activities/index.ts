@@ -77,7 +77,10 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
   const inStep = <A extends unknown[], R>(work: (step: Step, ...args: A) => R | Promise<R>) =>
     durable((ref: StepRef, ...args: A) => {
       const step = stepOf(ref);
-      return runs.track(step.run, step.run.withSecrets(() => work(step, ...args)));
+      return runs.track(
+        step.run,
+        step.run.withSecrets(() => work(step, ...args)),
+      );
     });
 
   /**

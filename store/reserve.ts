@@ -35,10 +35,14 @@ export function releaseIfFull(home: string): void {
   orWhenAbsent(() => freeBytes(home) < FULL_BELOW_BYTES && truncateSync(fileOf(home)), null);
 }
 
+export function hasDiskFilled(home: string): boolean {
+  return statOf(fileOf(home))?.size === 0;
+}
+
 /** Throws if the reserve has been given up, unless plenty of space has come back since. */
 export function requireRoom(home: string): void {
   releaseIfFull(home);
-  if (statOf(fileOf(home))?.size !== 0) return;
+  if (!hasDiskFilled(home)) return;
   if (freeBytes(home) < 4 * RESERVE_BYTES)
     throw Object.assign(new Error(`there is no space left for ${home}`), { code: 'ENOSPC' });
   keepReserve(home);

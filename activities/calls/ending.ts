@@ -3,6 +3,7 @@ import type { Agent } from '../../agents/index.ts';
 import { formatDuration } from '../../core/duration.ts';
 import type { CallEnd } from '../../core/outcomes.ts';
 import { dollars, oneLine } from '../../core/text.ts';
+import { hasDiskFilled } from '../../store/reserve.ts';
 import type { ProcessResult } from '../../system/process/durable.ts';
 import { redact } from '../../system/secrets.ts';
 import type { Step } from '../step/step.ts';
@@ -58,6 +59,8 @@ export function callEndOf(step: Step, call: Call, { agent, finished, output, cos
   // A reviewer has the diff in its prompt, and can do without commands.
   if (output.whyNoCommands && call.access !== 'read') return { kind: 'fatal', why: output.whyNoCommands };
   if (output.whyNoCommands) step.run.warn(output.whyNoCommands);
+  // An agent fails when it cannot print its last words, though its work may be whole. The checks will tell, at no cost.
+  if (call.access === 'edit' && hasDiskFilled(step.run.home)) return { kind: 'answered' };
   if (finished.end === 'exited' && finished.exitCode !== 0) {
     return {
       kind: 'failed',

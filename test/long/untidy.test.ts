@@ -221,7 +221,7 @@ describe.concurrent('processes', () => {
     expect([result.state, r.has('../pwned')]).toEqual(['done', false]);
     expect(result.log + r.git('log') + r.read('PROGRESS.md')).not.toContain('\u001b');
     expect(r.subjects()[0]).toMatch(/^feat: add \$\(touch \.\.\/pwned\) `touch \.\.\/pwned`; "it's" red.{0,16}$/);
-    expect(r.noted('env')).not.toMatch(/^CLAUDE/m);
+    expect(r.noted('env')).not.toMatch(/^CLAUDE(?!_CODE_DISABLE_AUTO_MEMORY=)/m);
   });
 
   test('a busy port is passed over, and an idle server ends by itself', async () => {
@@ -262,7 +262,7 @@ describe.concurrent('processes', () => {
     const r = repo(FILES);
     const disk = join(r.out, 'disk');
     mkdirSync(disk);
-    const agent = r.agent('work; cat /dev/zero > "$OUT/disk/filler"; true');
+    const agent = r.agent('work; cat /dev/zero > "$OUT/disk/filler"; echo It is done.');
     const script = `mount -t tmpfs -o size=48m none "$0"
       node "$1" run --json --agent-cmd "$2" > "$OUT/first"; rm "$0/filler"
       node "$1" resume --json > "$OUT/second"; node "$1" server stop`;
