@@ -70,6 +70,7 @@ function stubActivities({ tasks = 1, parallel = 2, limits, green = () => true })
     block: () => ({ ...backlog(), stuck: { state: 'escalated', reason: 'blocked' } }),
     checkpoint: () => ({ kind: 'green', checked: true, tiers: [], ...backlog() }),
     awaitLoop,
+    storeNote: () => undefined,
     announce: () => undefined,
     interrupt: () => undefined,
     finish: () => ({ tasks: backlog().tasks, costUsd: null }),

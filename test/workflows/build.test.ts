@@ -22,18 +22,15 @@ function chain(point) {
 }
 
 describe.concurrent('signals to a build', () => {
-  test('a note for a component that has not started waits for it, and reaches no other', async () => {
+  test('a note for a component that has not started is stored once, and is news to no other', async () => {
     const point = gate();
     await run(chain(point), async (workflow, calls) => {
       await point.reached;
       await workflow.signal('steer', { note: 'for b', component: 'b' });
       point.open();
       expect((await workflow.result()).state).toBe('done');
-      expect(Object.fromEntries(calls('analyze').map(([step, state]) => [step.run, state.notes]))).toEqual({
-        'run/a': [],
-        'run/b': ['for b'],
-        'run/integration': [],
-      });
+      expect(calls('storeNote')).toMatchObject([['run', { note: 'for b', component: 'b' }]]);
+      expect(calls('analyze').flatMap(([step, state]) => (state.hasNewMessage ? step.run : []))).toEqual(['run/b']);
     });
   });
 

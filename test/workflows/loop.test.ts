@@ -10,7 +10,9 @@ const held =
   (point, result = ANSWERED) =>
   () =>
     point.pass().then(() => result);
-const notesOf = (calls) => calls('analyze').map(([, state]) => state.notes);
+const stored = (calls) => calls('storeNote').map(([, { note }]) => note);
+/** For each iteration, whether it began with a message that no agent had seen. */
+const hadNews = (calls) => calls('analyze').map(([, state]) => Boolean(state.hasNewMessage));
 
 describe.concurrent('signals that race with a step', () => {
   test.for(['steer', 'escalate'])("%s during a task's last attempt puts off giving it up", async (signal) => {
@@ -21,15 +23,21 @@ describe.concurrent('signals that race with a step', () => {
       await workflow.signal(signal, { note: 'try this' });
       point.open();
       await reaches(workflow, 'escalated');
-      expect({ notes: notesOf(calls), blocks: calls('block').length, diagnoses: calls('wonder').length }).toEqual({
-        notes: [[], ['try this']],
+      expect({
+        notes: stored(calls),
+        news: hadNews(calls),
+        blocks: calls('block').length,
+        diagnoses: calls('wonder').length,
+      }).toEqual({
+        notes: ['try this'],
+        news: [false, true],
         blocks: 1,
         diagnoses: signal === 'escalate' ? 1 : 0,
       });
     });
   });
 
-  test('a note that comes while a task is being blocked is in the first prompt after resume', async () => {
+  test('a note that comes while a task is being blocked is stored, and is news after resume', async () => {
     const point = gate();
     const blocked = { stuck: { state: 'escalated', reason: 'blocked' }, remaining: 1 };
     const plan = {
@@ -43,9 +51,10 @@ describe.concurrent('signals that race with a step', () => {
       point.open();
       await reaches(workflow, 'escalated');
       await workflow.signal('resume');
-      expect({ ...(await workflow.result()), notes: notesOf(calls) }).toMatchObject({
+      expect({ ...(await workflow.result()), notes: stored(calls), news: hadNews(calls) }).toMatchObject({
         state: 'done',
-        notes: [[], ['late']],
+        notes: ['late'],
+        news: [false, true],
       });
     });
   });
