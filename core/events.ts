@@ -48,6 +48,8 @@ export type WarningKind = (typeof WARNING_KINDS)[number];
 export interface Warning {
   text: string;
   kind?: WarningKind;
+  /** The file that it says is left out. The warning is over once a commit has that file. */
+  leftOut?: string;
 }
 
 /** Everything that happens in a run. The terminal, `status`, the run log and the report all read this one stream. */
@@ -63,11 +65,20 @@ export type RunEventBody =
   | { type: 'checking'; command: string }
   | { type: 'checked'; command: string; green: boolean; summary: string; durationMs: number }
   | { type: 'verdict'; verdict: Verdict | null; why: string; inline: boolean }
-  | { type: 'recorded'; result: Recorded['result']; why: string; commit: string | null; done: number; total: number }
+  | {
+      type: 'recorded';
+      result: Recorded['result'];
+      why: string;
+      commit: string | null;
+      done: number;
+      total: number;
+      /** Files of the commit that a warning said were left out. */
+      takenIn?: string[];
+    }
   /** The engine decided something: a stall, a rotation, a blocked or added task, a score. */
   | { type: 'decision'; text: string }
   /** Something a person should know. The closing summary repeats these. */
-  | { type: 'warning'; text: string; kind?: WarningKind }
+  | ({ type: 'warning' } & Warning)
   /** The run waits a short while for a yes or no from the terminal that started it. */
   | { type: 'question'; text: string; until: number }
   /** The planner has questions for that terminal, or with none a draft to show. `id` names the reply. */

@@ -42,7 +42,9 @@ export function applyEvent(view: RunView, event: RunEvent): void {
   const { status } = view;
   if (event.type === 'called') status.costUsd = addCost(status.costUsd, event.call.costUsd);
   if (event.type === 'warning' && view.warnings.filter(({ kind }) => kind === event.kind).length < WARNINGS_OF_A_KIND)
-    view.warnings.push({ text: event.text, kind: event.kind });
+    view.warnings.push({ text: event.text, kind: event.kind, leftOut: event.leftOut });
+  if (event.type === 'recorded' && event.takenIn)
+    view.warnings = view.warnings.filter(({ leftOut = '' }) => !event.takenIn?.includes(leftOut));
   if (event.type === 'component') {
     view.rows.set(event.summary.name, { summary: event.summary, stage: event.stage, doing: '' });
   } else if (event.component) applyToRow(view, event.component, event);

@@ -44,7 +44,7 @@ export function openWorkspace(
     onChangedOutside: (paths) =>
       warn({ text: `changed outside the workdir, so left alone and not committed: ${listSome(paths)}` }),
     allows: (path) => isAllowedFile(checkout, run.options.allowFile ?? [], path),
-    onWithheld: (path, why) => warn({ text: `${path} is not committed: ${why}.` }),
+    onWithheld: (path, why) => warn({ text: `${path} is not committed: ${why}.`, leftOut: path }),
     secrets,
   });
   const overwriter = overwriterFor(home, run, checkout.repo.root, (text) => warn({ text, kind: 'saved-copy' }));

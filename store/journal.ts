@@ -20,6 +20,8 @@ export function iterationLogs(logs: string, iteration: number): string {
 export class Journal {
   readonly calls: LedgerEntry[] = [];
   readonly secrets: Secrets;
+  /** The files that a warning has said are left out of the commits. */
+  readonly leftOut = new Set<string>();
   private readonly keys = new Set<string>();
   private readonly costs = new Map<string | null, number | null>();
   /** A crash may have left half a line. */
@@ -71,6 +73,7 @@ export class Journal {
 
   private index(event: RunEvent): void {
     this.keys.add(event.key);
+    if (event.type === 'warning' && event.leftOut) this.leftOut.add(event.leftOut);
     if (event.type !== 'called') return;
     this.calls.push(event.call);
     for (const owner of [null, event.call.run]) this.costs.set(owner, addCost(this.cost(owner), event.call.costUsd));

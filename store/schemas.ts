@@ -256,6 +256,8 @@ const eventWith = <Body extends z.ZodRawShape>(body: Body) =>
     ...body,
   });
 
+const warningFields = { text: z.string(), kind: z.enum(WARNING_KINDS).optional(), leftOut: z.string().optional() };
+
 export const runEventSchema = z.discriminatedUnion('type', [
   eventWith({ type: z.literal('started'), resumed: z.boolean() }),
   eventWith({ type: z.literal('iteration'), task: z.string(), title: z.string(), done: z.number(), total: z.number() }),
@@ -278,11 +280,12 @@ export const runEventSchema = z.discriminatedUnion('type', [
     result: z.enum(['verified', 'unfinished', 'follow-up', 'failed', 'cut']),
     why: z.string(),
     commit: z.string().nullable(),
+    takenIn: z.array(z.string()).optional(),
     done: z.number(),
     total: z.number(),
   }),
   eventWith({ type: z.literal('decision'), text: z.string() }),
-  eventWith({ type: z.literal('warning'), text: z.string(), kind: z.enum(WARNING_KINDS).optional() }),
+  eventWith({ type: z.literal('warning'), ...warningFields }),
   eventWith({ type: z.literal('question'), text: z.string(), until: z.number() }),
   eventWith({ type: z.literal('dialogue'), id: z.string(), questions: z.array(z.string()) }),
   eventWith({ type: z.literal('waiting'), why: z.string(), until: z.number() }),
@@ -300,7 +303,7 @@ export const runViewSchema = z.object({
   doing: z.string(),
   decision: z.string(),
   handoff: z.array(z.string()),
-  warnings: z.array(z.object({ text: z.string(), kind: z.enum(WARNING_KINDS).optional() })),
+  warnings: z.array(z.object(warningFields)),
   rows: z
     .array(z.object({ summary: componentSummarySchema, stage: z.string(), doing: z.string() }))
     .transform((rows) => new Map(rows.map((row) => [row.summary.name, row]))),

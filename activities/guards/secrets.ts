@@ -25,7 +25,7 @@ export async function findLeaks(
   const places = [
     ...added.map((one) => `${describeAdded(one)}, so that file was put back`),
     ...withheld.map(
-      (one) => `${describeAdded(one)}, so that new file stays out of the commit until you remove it there`,
+      (one) => `${describeAdded(one)}, so that new file is still there, but stays out of the commit while it has any`,
     ),
   ];
   const advice = 'Read secrets from the environment or an ignored file, and use placeholders in samples and tests';

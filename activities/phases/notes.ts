@@ -15,6 +15,9 @@ import type { PhaseContext } from './context.ts';
 type Prompted = Pick<Call, 'order' | 'role' | 'prompt'>;
 
 const SIGNALS_PATIENCE_MS = 10_000;
+const FOR_A_JUDGE =
+  'The implementer may not have seen these. What they ask of this task is part of it: judge the work by that, and leave the changes to the next implementer.';
+const FOR_ANY_OTHER = 'Follow these where they bear on your job.';
 
 const givenSchema = z.object({ notes: z.array(z.string()), seen: z.number() });
 const cacheName = (call: Prompted): string => `${callName(call)}.notes`;
@@ -40,8 +43,8 @@ export async function promptWithNotes(context: PhaseContext, call: Prompted): Pr
   const prompt = await call.prompt();
   const missing = notes.map((note) => redact(bulleted([note]))).filter((item) => !prompt.includes(item));
   if (missing.length === 0) return prompt;
-  const lead = 'The person who runs this work has sent these notes. Follow them where they bear on your job here.';
-  return `${prompt}\n## Also from a person\n\n${lead}\n\n${missing.join('\n')}\n`;
+  const lead = call.role === 'review' || call.role === 'judge' ? FOR_A_JUDGE : FOR_ANY_OTHER;
+  return `${prompt}\n## Notes from the person who runs this work\n\n${lead}\n\n${missing.join('\n')}\n`;
 }
 
 /** A worker that comes back gets a call to make again, and the signals that it missed, at the same moment. */

@@ -68,11 +68,13 @@ export async function record(context: PhaseContext, interruption: Interruption |
   const changed = verified || work !== (facts.lastWork ?? fingerprint([]));
   // Interrupted work has not been validated, so the next attempt must still count it as a change.
   if (conclusion.result !== 'cut') facts.lastWork = verified ? null : work;
+  const takenIn = attempt.findings?.changes.flatMap(({ path }) => (run.journal.leftOut.has(path) ? path : []));
   step.emit('recorded', {
     type: 'recorded',
     result: conclusion.result,
     why: conclusion.why,
     commit: conclusion.commit ?? null,
+    takenIn: verified && takenIn?.length ? takenIn : undefined,
     ...countDone(tasks),
   });
 

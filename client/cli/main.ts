@@ -17,6 +17,7 @@ const program = new Command('ralph')
   .description('Runs a coding agent in a loop until the checks say that the plan is done.')
   .version(manifest.version)
   .exitOverride()
+  .enablePositionalOptions()
   .showHelpAfterError('(add --help for usage)');
 
 function command(usage: string, description: string, load: () => Promise<Action>): Command {
@@ -183,7 +184,8 @@ command(
   async () => (await import('./temporal.ts')).temporal,
 )
   .helpOption(false)
-  .allowUnknownOption();
+  .allowUnknownOption()
+  .passThroughOptions();
 withRunOptions(
   command('init [GOAL]', 'set this repository up', async () => (await import('./init.ts')).init),
   only('workdir', 'template'),

@@ -4,7 +4,7 @@ import { ensureServer, obtainTemporal } from '../../worker/index.ts';
 import { serveGrpc } from '../gateway/grpc.ts';
 import { print } from './output.ts';
 
-export async function temporal(): Promise<number> {
+export async function temporal(args: string[]): Promise<number> {
   const home = ralphHome();
   const say = (text: string): void => print(text, 'quiet', process.stderr);
   const gateway = await serveGrpc(home, await ensureServer(home, say));
@@ -15,8 +15,11 @@ export async function temporal(): Promise<number> {
     TEMPORAL_CONFIG_FILE: '/dev/null',
     TEMPORAL_GRPC_META_AUTHORIZATION: gateway.token,
   };
-  const args = process.argv.slice(process.argv.indexOf('temporal', 2) + 1);
   const options = { env, extendEnv: false, stdio: 'inherit', reject: false } as const;
-  const { exitCode = 1 } = await execa(await obtainTemporal(say), args, options).finally(gateway.close);
+  const { exitCode = 1 } = await execa(
+    await obtainTemporal(say),
+    ['--env-file', '/dev/null', ...args],
+    options,
+  ).finally(gateway.close);
   return exitCode;
 }

@@ -1,3 +1,4 @@
+import { listSome } from '../../core/text.ts';
 import type { Secrets } from '../secrets/known.ts';
 import { orNull } from './git.ts';
 import { type Change, isSubmodule, type Repo } from './repo.ts';
@@ -9,10 +10,13 @@ export interface AddedSecret {
   path: string;
   line: number;
   what: string;
+  /** The lines of the others that it adds. */
+  more: number[];
 }
 
-export function describeAdded({ path, line, what }: AddedSecret): string {
-  return `${what} in ${path}:${line}`;
+export function describeAdded({ path, line, what, more }: AddedSecret): string {
+  const others = more.length > 0 ? ` (and more on line ${listSome(more.map(String), 10)})` : '';
+  return `${what} in ${path}:${line}${others}`;
 }
 
 const VALUES_PER_SEARCH = 50;
@@ -52,8 +56,9 @@ export async function secretAddedBy(
       commit,
       some.map(({ value }) => value),
     );
-    const first = some.find(({ value }) => !tracked.has(value));
-    if (first) return { path: file.path, line: text.slice(0, first.start).split('\n').length, what: first.what };
+    const fresh = some.filter(({ value }) => !tracked.has(value));
+    const [line, ...more] = new Set(fresh.map(({ start }) => text.slice(0, start).split('\n').length));
+    if (line) return { path: file.path, line, what: fresh[0]?.what ?? '', more };
   }
   return null;
 }

@@ -35,10 +35,10 @@ async function leaksOf(r, ...more) {
 describe.concurrent('a secret', () => {
   test('in a new or a tracked file is in no commit or prompt, and the agent is told where it is', async () => {
     const r = project({ 'a.txt': 'a\n', 'b.txt': 'b\n' });
-    const first = `echo ${shortOpenai} >> web/app.js; echo ${aws} >> a.txt; echo "$DEPLOY_TOKEN" >> b.txt; echo 1 > later.js
+    const first = `echo ${shortOpenai} >> web/app.js; echo ${aws} >> a.txt; echo ${npm} >> a.txt; echo "$DEPLOY_TOKEN" >> b.txt; echo 1 > later.js
       echo ${stripe} > pay.js; cp -p .env .env.example; cp web/.env.local mail.txt`;
     const second = `echo ${githubFineGrained} >> later.js; rm pay.js mail.txt; sed 's/shop:.*@/shop:changeme@/' .env > .env.example`;
-    const { state, log } = await r.run(`work; case $nth in 1) ${first};; 2) ${second};; esac`);
+    const { state, log, attention } = await r.run(`work; case $nth in 1) ${first};; 2) ${second};; esac`);
     const told = r
       .prompts()
       .map((prompt) => [...new Set(prompt.match(/(a key|the value of \w+)( \(\w+\))? in \S+:\d/g))].sort());
@@ -51,6 +51,8 @@ describe.concurrent('a secret', () => {
       'the value of DEPLOY_TOKEN in b.txt:2',
       'the value of MAIL in mail.txt:1',
     ]);
+    expect(r.prompts()[1]).toContain('a.txt:2 (and more on line 3)');
+    expect(JSON.stringify(attention)).not.toContain('.env.example is not committed');
     expect(told[2]).toContain('a key (github) in later.js:2');
     expect(['.env.example', 'later.js', 'a.txt'].map((path) => r.git('show', `HEAD:${path}`))).toEqual([
       expect.stringContaining(ORDINARY),

@@ -7,7 +7,7 @@ import { execa } from 'execa';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { hasBrowser, launchBrowser } from '../support/browser.ts';
 import { plainPayload, strangerAt } from '../support/stranger.ts';
-import { CLI, hasSandbox, plan, until, world } from '../support/world.ts';
+import { CLI, hasSandbox, plan, until, world, writeFiles } from '../support/world.ts';
 
 const { repo, root, home, env, cli, temporal, plainTemporal, address, killWorker, serverPid } = world();
 const PLAN = { 'PLAN.md': plan(1).replace('Make part 1', 'Buy the ring') };
@@ -251,6 +251,35 @@ describe('a run is its owner’s', () => {
       expect([(await r.json('resume')).state, notesIn(r), refusals(r)]).toEqual(['done', ['', '- mine'], 0]);
     },
   );
+
+  test.for(['reset', 'terminate', 'cancel'])(
+    'after a stranger’s %s, resume pays for no finished call again',
+    async (verb) => {
+      const r = repo({ 'PLAN.md': plan(2) });
+      const { workflowId } = await r.run('work; [ $nth = 1 ] || hold call', '--detach');
+      await r.reached('call');
+      const { attributes } = await strangerAt(address(), workflowId);
+      const early = (await attributes('activityTaskScheduled'))[3].workflowTaskCompletedEventId;
+      await plainTemporal(
+        'workflow',
+        verb,
+        '-w',
+        workflowId,
+        ...(verb === 'reset' ? ['--reason', 'x', '-e', `${early}`] : []),
+      );
+      await until(async () => (await r.json('status', workflowId)).state !== 'running');
+      r.release('call');
+      expect((await r.json('resume')).state).toBe('done');
+      expect(r.calls().flatMap(({ role, task }) => (task === 'T1' ? role : []))).toEqual(['implement', 'review']);
+    },
+  );
+
+  test('ralph temporal goes to the embedded server, whatever cluster the person’s own settings name', async () => {
+    writeFiles(root, { 'other/.config/temporalio/temporal.yaml': 'env:\n  default:\n    address: 127.0.0.1:1\n' });
+    const own = { HOME: join(root, 'other'), TEMPORAL_ADDRESS: '127.0.0.1:1', TEMPORAL_NAMESPACE: 'other' };
+    expect((await cli(['temporal', 'workflow', 'count'], { env: own })).all).toMatch(/^Total: \d+$/);
+    expect((await cli(['temporal', '--version'])).all).toMatch(/^temporal version/);
+  });
 
   test('RALPH_HOME is closed to others, and a folder that they share is refused', async () => {
     const shared = join(root, 'shared');
