@@ -122,10 +122,10 @@ describe.skipIf(!hasBrowser)('in Chromium', () => {
 
   test("the Temporal UI tells what a run is doing, and the plan's progress", async () => {
     const r = repo({ 'PLAN.md': '- [ ] Paint the fence\n- [ ] Mow the lawn\n' });
-    const { ui } = await r.run('[ $nth = 2 ] && hold look; work', '--detach', '--test-cmd', 'true');
+    await r.run('[ $nth = 2 ] && hold look; work', '--detach', '--test-cmd', 'true', '--name', 'lawn');
     await r.reached('look');
     const page = await browser.newPage();
-    await page.goto(ui);
+    await page.goto((await r.ralph('ui', 'lawn')).stdout);
     await page.getByText('T2 Mow the lawn').first().waitFor();
     await page
       .getByRole('tab', { name: /metadata/i })

@@ -69,7 +69,7 @@ describe.concurrent('the intent', () => {
     r.release('call');
     const result = await running;
     const notesIn = ({ prompt }) => ['brackets once', 'commas for ever'].filter((note) => prompt.includes(note)).length;
-    expect(r.calls().map(notesIn)).toEqual([0, 0, 2, 2, 1, 1]);
+    expect(r.calls().map(notesIn)).toEqual([0, 2, 2, 2, 1, 1]);
     const outcome =
       '"brackets once": given to the implementer and the reviewer of T2, which is done. The reviewer: It was followed.';
     expect([r.read('PROGRESS.md'), result.handoff.join('\n')]).toEqual([

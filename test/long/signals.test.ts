@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { isAlive, plan, until, world } from '../support/world.ts';
+import { CLI, isAlive, plan, until, world } from '../support/world.ts';
 
 const { repo, temporal } = world();
 const send = (workflowId, name, input) =>
@@ -112,11 +112,15 @@ describe.concurrent('a person on the loop', () => {
     expect(await running).toMatchObject({ state: 'done', iterations: 2 });
   });
 
-  test('a long run continues as new, and loses none of the signals that keep coming', async () => {
+  test.for([
+    ['--private', `'${process.execPath}' '${CLI}' temporal`],
+    ['--no-private', '"$RALPH_TEMPORAL_BIN" --address "$(cat "$OUT/address")"'],
+  ])('a long run with %s continues as new, and loses none of the signals that keep coming', async ([flag, program]) => {
     const r = repo({ 'PLAN.md': plan(60) });
-    const signal = `"$RALPH_TEMPORAL_BIN" workflow signal --address "$(cat "$OUT/address")" -w "$(cat "$OUT/id")" --name steer --input "\\"note-$nth-\\""`;
+    const signal = `${program} workflow signal -w "$(cat "$OUT/id")" --name steer --input "\\"note-$nth-\\""`;
     const { workflowId, ui } = await r.run(
       `hold start; [ $nth -gt 40 ] && ${signal}; work`,
+      flag,
       '--detach',
       '--review',
       'off',
@@ -127,6 +131,7 @@ describe.concurrent('a person on the loop', () => {
     r.release('start');
     expect(await r.json('resume')).toMatchObject({ state: 'done', iterations: 60, ui });
     for (let n = 41; n < 60; n++) expect(r.prompts()[n]).toContain(`note-${n}-`);
+    expect(r.log()).not.toContain('was refused');
     expect(await temporal('workflow', 'list', '-q', `WorkflowId = '${workflowId}'`)).toContain('ContinuedAsNew');
     const [early, late] = [r.prompts()[4], r.prompts()[39]];
     expect(late.length).toBeLessThan(early.length * 1.05);

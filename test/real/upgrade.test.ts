@@ -115,6 +115,28 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     await finishes(r, 2, workflowId);
   });
 
+  test.concurrent('on a long-lived worker, in a call, which then takes no run from a stranger', async ({
+    onTestFinished,
+  }) => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    const serving = ['worker', '--workdir', r.dir, '--agent-cmd', r.agent('hold call; work')];
+    const input = JSON.stringify({ workdir: r.dir });
+    const starting = (verb, id) => ['workflow', verb, '-t', 'ralph', '--type', 'ralphLoop', '-w', id, '-i', input];
+    const before = old(r, ...serving);
+    await plainTemporal(...starting('start', 'begun'));
+    await r.reached('call');
+    before.kill('SIGKILL');
+    await before;
+    const after = r.ralph(...serving);
+    onTestFinished(() => void after.kill('SIGKILL'));
+    r.release('call');
+    await until(async () => (await r.json('status', 'begun')).state === 'done');
+    r.write({ 'PLAN.md': plan(2) });
+    r.commit();
+    await plainTemporal(...starting('execute', 'theirs'));
+    expect(r.calls('implement')).toHaveLength(1);
+  });
+
   test('with its worker in a call, it obeys a skip and pays for that call once', async () => {
     expect((await held.ralph('skip', 'T2')).exitCode).toBe(0);
     held.release('call');
