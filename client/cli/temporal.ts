@@ -8,18 +8,16 @@ export async function temporal(args: string[]): Promise<number> {
   const home = ralphHome();
   const say = (text: string): void => print(text, 'quiet', process.stderr);
   const gateway = await serveGrpc(home, await ensureServer(home, say));
-  // The person's own settings may name another cluster. The token is in no argument, which other users could read.
+  // The person's own settings, also those under HOME, may name another cluster.
   const env = {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('TEMPORAL_'))),
+    HOME: home,
     TEMPORAL_ADDRESS: gateway.address,
     TEMPORAL_CONFIG_FILE: '/dev/null',
+    // It is no argument, since other users can read those.
     TEMPORAL_GRPC_META_AUTHORIZATION: gateway.token,
   };
   const options = { env, extendEnv: false, stdio: 'inherit', reject: false } as const;
-  const { exitCode = 1 } = await execa(
-    await obtainTemporal(say),
-    ['--env-file', '/dev/null', ...args],
-    options,
-  ).finally(gateway.close);
+  const { exitCode = 1 } = await execa(await obtainTemporal(say), args, options).finally(gateway.close);
   return exitCode;
 }
