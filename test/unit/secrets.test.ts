@@ -92,7 +92,7 @@ describe('what is recognised by its form', () => {
     'vcr_recordNewEpisodesEveryTime',
     'task-scheduler-configuration-for-production-use',
     // biome-ignore lint/suspicious/noTemplateCurlyInString: it is a variable of another language
-    ...['//registry.npmjs.org/:_authToken=${NPM_TOKEN}', url('app:${DB_PASSWORD}'), url('${user}:${encode(secret)}')],
+    ...['//packages.example.com/:_authToken=${NPM_TOKEN}', url('app:${DB_PASSWORD}'), url('${user}:${encode(secret)}')],
     ...['$PASSWORD', '<password>', '{password}', '%s', 'password', 'pass', 'YOUR_PASSWORD', '****', '[redacted]'].map(
       (one) => url(`app:${one}`),
     ),
