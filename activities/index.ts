@@ -160,7 +160,9 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
       runOf(key).warn(`a signal (${signal}) was refused: ${NOT_FROM_OWNER}`);
       return false;
     }),
-    storeNote: durable((key: string, message: Message) => addNote(host.home, runOf(key).definition, message)),
+    storeNote: durable(async (key: string, message: Message): Promise<void> => {
+      await addNote(host.home, runOf(key).definition, message);
+    }),
     decide: durable((key: string, choice: Choice, message: Message, letter?: Letter | null) => {
       const isAllowed = !topOf(key).isPrivate || isOwnersMessage(host, letter ?? null, activityKey());
       return decide(runOf(key), choice, message, isAllowed);

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UsageError } from '../core/errors.ts';
+import { readMessage } from '../core/inbox.ts';
 import { parseGiven, parseRemote } from '../core/option-sources.ts';
 import {
   FIXED_OPTIONS,
@@ -18,6 +19,7 @@ import { checkConfinement, checkWritable } from '../project/preflight.ts';
 import { workspaceExists, wrongBranch } from '../store/checkout.ts';
 import { branchOf, type RunDefinition, writeDefinition } from '../store/definition.ts';
 import { loadFacts } from '../store/facts.ts';
+import { addNote } from '../store/notes.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
 import { listRuns, type StoredRun } from '../store/runs.ts';
 import { Repo } from '../system/git/repo.ts';
@@ -32,7 +34,7 @@ import {
   workflowStart,
 } from '../worker/index.ts';
 import { findLocal, type RunRef, refOf } from './runs.ts';
-import { checkMessage, signal, withStoredNote } from './signal.ts';
+import { checkMessage, signal } from './signal.ts';
 import { status } from './status.ts';
 
 const START_PATIENCE_MS = 60_000;
@@ -159,7 +161,8 @@ async function restart(run: StoredRun, note: string | undefined): Promise<void> 
   const events = run.events('now');
   // The new worker gets this shell's environment, in which the person may have put a key right.
   if (definition.ownWorker) await endWorker(home, definition.queue);
-  const message = messageFor(home, definition, 'resume', definition.workflowId, await withStoredNote(run, { note }));
+  const body = await addNote(home, definition, readMessage({ note }));
+  const message = messageFor(home, definition, 'resume', definition.workflowId, body);
   const { type, options } = workflowStart(definition);
   const { withClient } = await import('./temporal.ts');
   await withClient(definition.cluster, (client) =>

@@ -31,17 +31,18 @@ export async function signal(run: RunRef | string, name: SignalName, message: Me
   const local = findLocal(run);
   checkMessage(message, local);
   const state = local?.state();
+  const home = ralphHome();
   if (local && state && !isLive(state)) {
-    if (state !== 'done' && name === 'steer') return void (await withStoredNote(local, message));
+    if (state !== 'done' && name === 'steer') return void (await addNote(home, local.definition, readMessage(message)));
     throw new UsageError(
       `The run ${local.definition.name} has ended (${state}).${state === 'done' ? '' : ` Continue it with \`ralph resume ${local.definition.name}\`.`}`,
     );
   }
-  const home = ralphHome();
   const address = local ? local.definition.cluster : remoteAddress(run);
   const workflowId = local?.definition.workflowId ?? workflowIdOf(run);
   const privacy = local?.definition ?? privacyOf(home, address, workflowId);
-  const payload = messageFor(home, privacy, name, workflowId, local ? await withStoredNote(local, message) : message);
+  const body = local ? await addNote(home, local.definition, readMessage(message)) : message;
+  const payload = messageFor(home, privacy, name, workflowId, body);
   // A worker of an earlier release cannot read a letter.
   if (local && privacy.isPrivate && hasOutdatedWorker(home, local.definition))
     await ensureWorker(home, local.definition);
@@ -56,12 +57,6 @@ export async function signal(run: RunRef | string, name: SignalName, message: Me
   });
   const wakes = name === 'stop' || (name !== 'steer' && state === 'escalated');
   if (local && wakes && isLive(local.state())) await ensureWorker(local.home, local.definition);
-}
-
-/** Stores a message's note, if it has one, and gives the message that says so. */
-export async function withStoredNote({ home, definition }: StoredRun, message: Message): Promise<Message> {
-  await addNote(home, definition, readMessage(message));
-  return { ...readMessage(message), isStored: true };
 }
 
 /** Stops a run, and waits until it has ended. */

@@ -10,16 +10,21 @@ export type Note = Extract<Decision, { kind: 'note' }> & { position: number };
 
 type NoteFacts = Pick<Facts, 'notesSeen' | 'notesOver' | 'decisionsTaken'>;
 
-/** Stores a note for a run, a build or one loop of a build, unless the same one is waiting for an agent already. */
-export async function addNote(home: string, loop: RunDefinition, message: Message): Promise<void> {
+/**
+ * Stores a message's note for a run, a build or one loop of a build, unless the same one is waiting for an agent already.
+ * Gives the message that says so.
+ */
+export async function addNote(home: string, loop: RunDefinition, message: Message): Promise<Message> {
   const { note, always = false, component = loop.child?.component } = message;
-  if (!note) return;
+  const stored = { ...message, isStored: true };
+  if (!note) return stored;
   const run = loop.child ? readDefinition(home, loop.child.build) : loop;
   await addDecision(home, run.key, () => {
     const waiting = run.job.build ? [] : unseenNotes(home, run, loadFacts(home, run));
     const isRepeated = waiting.some((one) => one.note === note && one.always === always);
     return isRepeated ? null : { kind: 'note', note, always, component };
   });
+  return stored;
 }
 
 /** Every note that was ever meant for a loop, oldest first. */

@@ -1,17 +1,10 @@
 import { UsageError } from '../../core/errors.ts';
 import { readMessage } from '../../core/inbox.ts';
 import { isLetter } from '../../core/letters.ts';
-import { findDefinition } from '../../store/definition.ts';
+import { findDefinition, type RunDefinition } from '../../store/definition.ts';
 import { addNote } from '../../store/notes.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
-import {
-  inputFor,
-  messageFor,
-  type Privacy,
-  privacyOf,
-  privacyOfNewRuns,
-  runOfWorkflow,
-} from '../../worker/privacy.ts';
+import { inputFor, messageFor, privacyOfNewRuns, runOfWorkflow } from '../../worker/privacy.ts';
 import { base64, type JsonPayload, keyOf, seal, unseal } from '../../worker/seal.ts';
 
 // Lets Temporal's own tools act as the owner, though they know nothing of seals and letters. Requests and responses are
@@ -46,7 +39,8 @@ export async function asOwner(home: string, request: ApiRequest): Promise<object
   const update = request.request?.input;
   if (!workflowType && !signalName && !update) return request;
   const isNew = workflowType && !signalName;
-  const privacy: Privacy = isNew ? privacyOfNewRuns(home, null) : privacyOf(home, null, workflowId);
+  const run = isNew ? undefined : runOfWorkflow(home, workflowId);
+  const privacy = run ?? privacyOfNewRuns(home, null);
   const message = (name = '', body: unknown): Payloads => ({
     payloads: [payloadOf(messageFor(home, privacy, name, workflowId, body))],
   });
@@ -54,24 +48,24 @@ export async function asOwner(home: string, request: ApiRequest): Promise<object
   if (signalName) {
     const field = workflowType ? 'signalInput' : 'input';
     const body = contentOf(request[field]?.payloads?.[0]);
-    request[field] = message(signalName, await withStoredNote(home, workflowId, signalName, body));
+    // A run that is not on disk yet stores the note by itself.
+    const mayHaveNote = run && SIGNALS_WITH_NOTE.includes(signalName);
+    request[field] = message(signalName, mayHaveNote ? await withStoredNote(home, run, workflowId, body) : body);
   }
   if (workflowType) {
     const input = inputFor(privacy, workflowType.name ?? '', workflowId, contentOf(request.input?.payloads?.[0]));
     request.input = { payloads: [payloadOf(input)] };
   }
+  if (!privacy.isSealed) return request;
   const key = await keyOf(home);
-  return privacy.isSealed ? mapPayloads(request, (payload) => seal(key, payload)) : request;
+  return mapPayloads(request, (payload) => seal(key, payload));
 }
 
-/** Stores a signal's note before the server acknowledges it. A run that is not on disk yet stores it by itself. */
-async function withStoredNote(home: string, workflowId: string, signal: string, body: unknown): Promise<unknown> {
-  const run = runOfWorkflow(home, workflowId);
-  const loop = run && findDefinition(home, run.key + workflowId.slice(run.workflowId.length));
+/** Stores a signal's note, for the run or the loop that the workflow is, before the server acknowledges it. */
+async function withStoredNote(home: string, run: RunDefinition, workflowId: string, body: unknown): Promise<unknown> {
+  const loop = findDefinition(home, run.key + workflowId.slice(run.workflowId.length));
   const message = readMessage(body);
-  if (!loop || !message.note || !SIGNALS_WITH_NOTE.includes(signal)) return body;
-  await addNote(home, loop, message);
-  return { ...message, isStored: true };
+  return loop && message.note ? addNote(home, loop, message) : body;
 }
 
 /** Opens every sealed payload of a response, and shows a letter as its content. */
