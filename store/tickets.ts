@@ -16,9 +16,10 @@ export function firstUser(home: string, ticket: string, purpose: string): string
 
 /** Uses a ticket for a purpose. False if somebody else has. The same user may ask again, as a repeated activity does. */
 export function useTicket(home: string, ticket: string, purpose: string, user: string): boolean {
-  if (firstUser(home, ticket, purpose) === null) {
-    mkdirSync(dirname(fileOf(home, ticket)), { recursive: true });
-    appendFileSync(fileOf(home, ticket), `\n${purpose}\t${user}.`);
-  }
+  const earlier = firstUser(home, ticket, purpose);
+  if (earlier !== null) return earlier === user;
+  mkdirSync(dirname(fileOf(home, ticket)), { recursive: true });
+  appendFileSync(fileOf(home, ticket), `\n${purpose}\t${user}.`);
+  // Another process may have used it meanwhile.
   return firstUser(home, ticket, purpose) === user;
 }
