@@ -5,7 +5,7 @@ import { listSome } from '../../core/text.ts';
 import { checkoutSchema } from '../../store/checkout.ts';
 import { logFolders, relocate } from '../../store/files.ts';
 import { privateCheckoutOf } from '../../store/home.ts';
-import { BUILD_OUTPUT, describeLeftOut } from '../../system/disk/copier.ts';
+import { describeLeftOut, worthAWarning } from '../../system/disk/copier.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { movePath } from '../../system/disk/paths.ts';
 import {
@@ -72,6 +72,6 @@ function announce(step: Step, { copied, leftOut }: Omit<PrivateCheckout, 'repo'>
     ...(leftOut.length > 0 ? [`goes without ${listSome(leftOut)}`] : []),
   ].join(', and ');
   if (parts) step.emit(`copies/${digest(parts)}`, { type: 'activity', text: `the private checkout ${parts}` });
-  const missed = leftOut.filter((path) => !BUILD_OUTPUT.test(path));
+  const missed = worthAWarning(leftOut);
   if (missed.length > 0) step.run.warn(describeLeftOut('a private checkout', missed));
 }

@@ -23,7 +23,7 @@ import { type Checkout, placeOf } from '../../store/checkout.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import { logFolders, relocate } from '../../store/files.ts';
 import { type CommandSpec, confine, type Place } from '../../system/confinement.ts';
-import { BUILD_OUTPUT, describeLeftOut } from '../../system/disk/copier.ts';
+import { describeLeftOut, worthAWarning } from '../../system/disk/copier.ts';
 import { movePath, realPath } from '../../system/disk/paths.ts';
 import { hookCommand } from '../../system/git/hooks.ts';
 import { discardPrivateCheckout, makePrivateCheckout } from '../../system/git/private-checkout.ts';
@@ -69,7 +69,7 @@ export async function rehearseForDoctor(home: string, { definition, tasks }: Dra
     const { checkout, leftOut } = isApart
       ? await checkOutApart(definition, join(scratch, 'checkout'))
       : { checkout: definition, leftOut: [] };
-    const missed = leftOut.filter((path) => !BUILD_OUTPUT.test(path));
+    const missed = worthAWarning(leftOut);
     const messages = messagesFor(definition, sampleCommit(definition, tasks.find(isOpen)));
     return [
       ...(missed.length > 0

@@ -32,7 +32,7 @@ const LIMIT: Size = { files: 20_000, bytes: 500 * MIB };
 const BUILD_OUTPUT_LIMIT: Size = { files: 2000, bytes: 50 * MIB };
 
 const DEPENDENCIES = /(^|\/)(node_modules|vendor|deps)$|(^|\/)vendor\/bundle$/;
-export const BUILD_OUTPUT = /(^|\/)(_?build|\.build|\.cmake-build|dist|out|target|obj|coverage|\.next|\.gradle)$/;
+const BUILD_OUTPUT = /(^|\/)(_?build|\.build|\.cmake-build|dist|out|target|obj|coverage|\.next|\.gradle)$/;
 /** Launchers, editable installs and settings, which name the folder that they were made in. */
 const NAMES_ITS_FOLDER = /\/(\.?bin\/[^/]+|[^/]+\.(pth|egg-link)|__editable__[^/]+\.py|\.env(\.[^/]+)?)$/;
 const CANNOT_COPY = ['EACCES', 'EPERM', 'ENOENT', 'ENOTDIR', 'EEXIST'];
@@ -206,6 +206,11 @@ export class Copier {
     if (!CANNOT_COPY.includes(String(codeOf(error)))) throw error;
     this.leftOut.push(path);
   }
+}
+
+/** Of what a checkout goes without, what a person should be warned of. Build output is made again there. */
+export function worthAWarning(leftOut: readonly string[]): string[] {
+  return leftOut.filter((path) => !BUILD_OUTPUT.test(path));
 }
 
 export function describeLeftOut(checkout: string, paths: readonly string[]): string {
