@@ -1,26 +1,34 @@
-import { existsSync, readlinkSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, linkSync, readlinkSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../core/errors.ts';
-import { listDirectory, readRange, wasWrittenSince } from '../disk/files.ts';
+import { listDirectory, readRange, statOf, wasWrittenSince } from '../disk/files.ts';
+import { parseJsonObject } from '../disk/json.ts';
 import { isInside } from '../disk/paths.ts';
-import { commandLineOf, HAS_PROC, ps, readProc } from '../process/identity.ts';
+import { temporaryBeside } from '../disk/temporary.ts';
+import { commandLineOf, HAS_PROC, identify, isRunning, type ProcessId, ps, readProc } from '../process/identity.ts';
 
 /** These can stay running for long, and take no lock. */
-const READS_ONLY = /[\0 ](fsmonitor--daemon|cat-file|daemon|credential\S*|log|diff|show|blame)([\0 ]|$)/;
+const READS_ONLY = /^(fsmonitor--daemon|cat-file|daemon|credential.*|log|diff|show|blame)$/;
+const TAKES_VALUE = ['-c', '-C', '--git-dir', '--work-tree', '--namespace'];
 
-/** Whether a git command that may hold a lock runs in a folder. Without /proc, one in any folder counts. */
-export function isGitRunningIn(root: string): boolean {
-  if (!HAS_PROC) {
-    const commands = ps(['-A', '-o', 'command=']).split('\n');
-    return commands.some((command) => /^(\S*\/)?git /.test(command) && !READS_ONLY.test(command));
-  }
-  return listDirectory('/proc').some(
-    (pid) =>
-      /^\d/.test(pid) &&
-      readProc(pid, 'comm') === 'git\n' &&
-      !READS_ONLY.test(readProc(pid, 'cmdline')) &&
-      worksIn(pid, root),
+/** The git commands that run in a folder, such as `commit`. Without /proc, those in any folder count. */
+export function gitCommandsIn(root: string): string[] {
+  const lines = HAS_PROC
+    ? listDirectory('/proc')
+        .filter((pid) => /^\d/.test(pid) && readProc(pid, 'comm') === 'git\n' && worksIn(pid, root))
+        .map((pid) => readProc(pid, 'cmdline').split('\0'))
+    : ps(['-A', '-o', 'command='])
+        .split('\n')
+        .filter((line) => /^(\S*\/)?git /.test(line))
+        .map((line) => line.split(' '));
+  return lines.map(
+    (words) => words.find((word, at) => at > 0 && word[0] !== '-' && !TAKES_VALUE.includes(words[at - 1] ?? '')) ?? '',
   );
+}
+
+/** Whether a git command that may hold a lock runs in a folder. */
+export function isGitRunningIn(root: string): boolean {
+  return gitCommandsIn(root).some((command) => !READS_ONLY.test(command));
 }
 
 function worksIn(pid: string, root: string): boolean {
@@ -63,4 +71,46 @@ export async function withIndexLock<T>(lock: string, work: (isHeld: boolean) => 
 export function clearDeadEngineLock(lock: string): void {
   const pid = ENGINES_LOCK.exec(readRange(lock, 0, 64).toString())?.[1];
   if (pid && !/node|ralph/.test(commandLineOf(Number(pid)))) rmSync(lock, { force: true });
+}
+
+/** Git holds the lock of a ref for an instant. */
+const ABANDONED_MS = 1500;
+
+/** Removes those of git's locks that are old, if no git is left to hold them. Gives the ones that remain. */
+export async function clearAbandonedLocks(locks: readonly string[], root: string): Promise<string[]> {
+  const held = (): string[] => locks.filter((lock) => existsSync(lock));
+  const isYoung = (lock: string): boolean => wasWrittenSince(lock, Date.now() - ABANDONED_MS);
+  for (let waited = 0; waited <= ABANDONED_MS && held().some(isYoung); waited += 50) await sleep(50);
+  for (const lock of held()) if (!isYoung(lock) && !isGitRunningIn(root)) rmSync(lock, { force: true });
+  return held();
+}
+
+/** Takes one of git's locks, and gives the function that releases it. Null if somebody else has it. */
+export function takeLock(lock: string): (() => void) | null {
+  if (isAbandoned(lock)) rmSync(lock, { force: true });
+  const mine = temporaryBeside(lock);
+  writeFileSync(mine, JSON.stringify({ ralph: identify(process.pid) }), { flush: true });
+  const isTaken = placeNew(mine, lock);
+  rmSync(mine, { force: true });
+  return isTaken ? () => rmSync(lock, { force: true }) : null;
+}
+
+/** Whether a lock is from `takeLock`, and its process has been killed. */
+export function isAbandoned(lock: string): boolean {
+  const owner = parseJsonObject<{ ralph?: ProcessId }>(readRange(lock, 0, 200).toString())?.ralph;
+  return owner !== undefined && !isRunning(owner);
+}
+
+/** Moves a file, whole, to a path at which there is nothing. False if there is something. */
+export function placeNew(file: string, path: string): boolean {
+  try {
+    if (statOf(file)?.isSymbolicLink()) symlinkSync(readlinkSync(file), path);
+    else linkSync(file, path);
+  } catch {
+    // Some disks have no hard links.
+    if (statOf(path)) return false;
+    renameSync(file, path);
+  }
+  rmSync(file, { force: true });
+  return true;
 }
