@@ -1,6 +1,8 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
+import { UsageError } from '../core/errors.ts';
+import { oneLine } from '../core/text.ts';
 import { isInside, realPath } from './disk/paths.ts';
 import { withoutGitState } from './git/git.ts';
 import type { Repo } from './git/repo.ts';
@@ -14,6 +16,16 @@ export interface Confinement {
   stateFolder: string;
   /** The folder of holdout scenarios, which the sandbox hides too. */
   holdouts: string | null;
+  /** What the sandbox shows around one of the engine's clones. The rest of the pool is hidden. */
+  clone?: {
+    /** Holds the clone, and the copies beside it. */
+    slot: string;
+    /** The person's paths that the clone has links to. */
+    shared: readonly string[];
+    /** The person's hooks and object stores that its git folder names. */
+    gitReads: readonly string[];
+    lfsStore?: string;
+  };
 }
 
 /** The part of a workspace that decides how a command starts there. */
@@ -21,6 +33,8 @@ export interface Place {
   workdir: string;
   repo: Repo;
   confinement: Confinement;
+  /** Added to the user's environment for every command there. */
+  env?: Record<string, string | undefined>;
 }
 
 export interface CommandSpec {
@@ -65,14 +79,17 @@ const TOOLCHAINS = [
 
 /** How a command is started in a workspace: directly, under bubblewrap, or in its devcontainer. */
 export function confine(place: Place, command: CommandSpec): Launch {
-  const env = { ...withoutGitState(process.env), ...withoutHardLinks(place), ...command.env };
+  const env = { ...withoutGitState(process.env), ...withoutHardLinks(place), ...place.env, ...command.env };
   for (const name of INHERITED) delete env[name];
   const launch = { cwd: place.workdir, env, stdin: command.stdin };
   if (place.confinement.kind === 'sandbox')
     return { ...launch, argv: ['bwrap', ...sandboxArguments(place, command), '--', ...command.argv] };
   if (place.confinement.kind === 'none' || command.commits) return { ...launch, argv: command.argv };
+  // The container has a PATH of its own.
+  const { PATH: _path, ...ofPlace } = place.env ?? {};
+  const given = { ...ofPlace, ...command.env };
   const passed = Object.entries(env)
-    .filter(([name, value]) => value !== undefined && (name in (command.env ?? {}) || command.variables?.test(name)))
+    .filter(([name, value]) => value !== undefined && (name in given || command.variables?.test(name)))
     .flatMap(([name, value]) => ['--remote-env', `${name}=${value}`]);
   return { ...launch, argv: [...devcontainerCommand('exec', place), ...passed, ...command.argv] };
 }
@@ -89,21 +106,43 @@ function withoutHardLinks({ workdir, repo: { info } }: Place): NodeJS.ProcessEnv
   };
 }
 
-/** In a worktree, git works only if the container also has the repository's own git folder. */
-export function devcontainerCommand(verb: 'up' | 'exec', { workdir, repo }: Place): string[] {
-  const mounts = repo.info.kind === 'worktree' ? ['--mount-git-worktree-common-dir=true'] : [];
-  return ['devcontainer', verb, '--workspace-folder', workdir, ...mounts];
+export function devcontainerCommand(verb: 'up' | 'exec', { workdir }: Place): string[] {
+  return ['devcontainer', verb, '--workspace-folder', workdir];
+}
+
+/**
+ * Tries the sandbox, or starts the container, of a place that has its files. Without it the run is refused, never run
+ * unconfined. A container that runs already is left running.
+ */
+export async function startConfinement(place: Place): Promise<void> {
+  const { kind } = place.confinement;
+  if (kind === 'none') return;
+  const [[program = '', ...args], problem, fix] =
+    kind === 'sandbox'
+      ? [
+          confine(place, { argv: ['true'] }).argv,
+          'bubblewrap cannot make a sandbox here',
+          'Allow unprivileged user namespaces, or use --devcontainer.',
+        ]
+      : [devcontainerCommand('up', place), 'The devcontainer did not start', 'Check that Docker is running.'];
+  const { execa } = await import('execa');
+  const { failed, all = '' } = await execa(program, args, { reject: false, all: true, stdin: 'ignore' });
+  if (failed) throw new UsageError(`${problem}: ${oneLine(all.slice(-400), 400)}\n${fix}`);
 }
 
 /**
  * The whole disk is read-only, HOME and /tmp are empty and thrown away, and only the workspace keeps what is written.
  */
-function sandboxArguments({ repo: { info: repo }, confinement, workdir }: Place, command: CommandSpec): string[] {
+function sandboxArguments(place: Place, command: CommandSpec): string[] {
+  const { confinement, workdir } = place;
+  const { clone } = confinement;
+  const repo = place.repo.info;
   const home = realPath(homedir());
   const hidden = [
     home,
     '/tmp',
     confinement.stateFolder,
+    clone ? dirname(clone.slot) : '',
     process.env.TMPDIR ?? '',
     process.env.XDG_RUNTIME_DIR ?? '',
   ].filter((path) => path.length > 1 && existsSync(path));
@@ -112,18 +151,23 @@ function sandboxArguments({ repo: { info: repo }, confinement, workdir }: Place,
   const program = findProgram(command.argv[0] ?? '');
   const tools = [
     // A `bin` folder's programs need the folders beside it, as with nvm.
-    ...(process.env.PATH ?? '')
+    ...(place.env?.PATH ?? process.env.PATH ?? '')
       .split(delimiter)
       .filter((path) => path.startsWith('/'))
       .map((path) => (/^\.?bin$/.test(basename(path)) && !revealsTooMuch(dirname(path)) ? dirname(path) : path)),
     ...(program ? [program, dirname(realPath(program)).replace(/(\/node_modules)\/.*/, '$1')] : []),
-    ...[...TOOLCHAINS, ...(command.reads ?? [])].map((path) => (path.startsWith('/') ? path : join(home, path))),
+    ...[...TOOLCHAINS, ...(clone?.gitReads ?? []), ...(command.reads ?? [])].map((path) =>
+      path.startsWith('/') ? path : join(home, path),
+    ),
   ].filter((path) => hidden.some((one) => isInside(one, path)) && !revealsTooMuch(path) && !isInside(repo.root, path));
   const outermost = [...new Set(tools)].filter(
     (path, _, all) => !all.some((other) => other !== path && isInside(other, path)),
   );
   const git = command.commits ? '--bind-try' : '--ro-bind-try';
-  const gitFolders = repo.kind === 'shadow' && !command.commits ? [] : [repo.commonDir, join(repo.root, '.git')];
+  const gitFolders =
+    repo.kind === 'shadow' && !command.commits
+      ? []
+      : [repo.commonDir, join(repo.root, '.git'), clone?.lfsStore ?? []].flat();
   return [
     ...[
       '--ro-bind',
@@ -140,7 +184,9 @@ function sandboxArguments({ repo: { info: repo }, confinement, workdir }: Place,
     ],
     ...hidden.flatMap((path) => ['--tmpfs', path]),
     ...outermost.flatMap((path) => ['--ro-bind-try', path, path]),
-    ...[command.isReadOnly ? '--ro-bind' : '--bind', repo.root, repo.root],
+    ...[clone?.slot ?? [], clone?.shared ?? [], repo.root]
+      .flat()
+      .flatMap((path) => [command.isReadOnly ? '--ro-bind-try' : '--bind-try', path, path]),
     ...(command.writes ?? []).flatMap((path) => ['--bind', path, path]),
     ...gitFolders.flatMap((path) => [git, path, path]),
     ...[repo.hooksDir, join(repo.commonDir, 'config')].flatMap((path) =>
@@ -151,6 +197,7 @@ function sandboxArguments({ repo: { info: repo }, confinement, workdir }: Place,
   ];
 }
 
-export function unconfined(place: Place): Place {
-  return { ...place, confinement: { ...place.confinement, kind: 'none' } };
+/** For the engine's own commands. They go without the place's `env`, whose PATH leads to programs that an agent can write. */
+export function unconfined({ workdir, repo, confinement }: Place): Place {
+  return { workdir, repo, confinement: { ...confinement, kind: 'none' } };
 }

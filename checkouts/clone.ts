@@ -1,0 +1,268 @@
+import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import * as z from 'zod';
+import { UsageError } from '../core/errors.ts';
+import type { Confinement, Place } from '../system/confinement.ts';
+import { Copier } from '../system/disk/copier.ts';
+import { listDirectory, readText, statOf } from '../system/disk/files.ts';
+import { readRebuildable, writeStored } from '../system/disk/json.ts';
+import { isInside, isUnder, movePath, realPath } from '../system/disk/paths.ts';
+import { writeAtomically } from '../system/disk/write.ts';
+import { orNull } from '../system/git/git.ts';
+import type { Repo } from '../system/git/repo.ts';
+import { checkOut, type Entries, entriesOf, pathsWithMode, patternFor, skipInWorktree } from './git/files.ts';
+import { fetchObjects, type Pair, remove, repoAt, resetRefs, restoreGitFolder, submoduleOf } from './git/folder.ts';
+import { copyHook, isInTree } from './git/hooks.ts';
+import { dropOwnObjects } from './git/objects.ts';
+import { publish } from './git/publish.ts';
+import { readRefs, untrackedIn } from './git/settings.ts';
+import { rootIn } from './location.ts';
+import type { Holder } from './pool.ts';
+import type { Project } from './project.ts';
+import { deleteFolder, folderOf, notesOf, type Slot } from './slots.ts';
+
+const paths = z.array(z.string()).default([]);
+const stateSchema = z.object({
+  /** Null stands for a variable that is unset. */
+  env: z.record(z.string(), z.string().nullable()).default({}),
+  commit: z.string().nullable().default(null),
+  hooksDir: z.string().optional(),
+  lfsStore: z.string().optional(),
+  /** Folders of the person's that git reads from the clone. */
+  outside: paths,
+  given: paths,
+  copiedHooks: paths,
+  /** The committed links that were replaced, each with its entry in the commit. */
+  links: z.record(z.string(), z.string()).default({}),
+  submodules: paths,
+});
+type State = z.infer<typeof stateSchema>;
+
+/** A clone of the person's repository, which one holder has to itself. Paths are from its root. */
+export class Clone implements Place {
+  readonly workdir: string;
+  readonly repo: Repo;
+  /** For the engine's notes on this clone. It is outside the clone, and lives as long. */
+  readonly folder: string;
+  /** The clone's own folder in the pool. What is put beside the clone must lie in it. */
+  readonly slot: string;
+  private readonly pair: Pair;
+
+  constructor(
+    readonly project: Project,
+    readonly holder: Holder,
+    slot: Slot,
+  ) {
+    const { repo: origin, options } = project;
+    this.slot = folderOf(slot);
+    this.folder = notesOf(project.home, slot.id);
+    const root = rootIn(this.slot, origin.info.root);
+    this.workdir = movePath(project.workdir, origin.info.root, root);
+    this.repo = repoAt(root, join(root, '.git'), this.state.hooksDir);
+    this.pair = { origin, clone: this.repo, mayLink: !options.sandbox && !options.devcontainer };
+  }
+
+  get confinement(): Confinement {
+    const { home, holdouts, workdir, options } = this.project;
+    const { outside, lfsStore } = this.state;
+    return {
+      kind: options.sandbox ? 'sandbox' : options.devcontainer ? 'devcontainer' : 'none',
+      stateFolder: home,
+      holdouts,
+      clone: {
+        slot: this.slot,
+        shared: (options.share ?? []).map((path) => resolve(workdir, path)),
+        gitReads: outside,
+        lfsStore,
+      },
+    };
+  }
+
+  /** What every command here gets. */
+  get env(): Record<string, string | undefined> {
+    return Object.fromEntries(Object.entries(this.state.env).map(([name, value]) => [name, value ?? undefined]));
+  }
+
+  setEnv(env: Record<string, string | undefined>): void {
+    this.update({ env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, value ?? null])) });
+  }
+
+  /** Where this holder last moved it. Null before that and after a move that was cut off, when its files mean nothing. */
+  get commit(): string | null {
+    return this.state.commit;
+  }
+
+  /** The paths that are no part of the work. */
+  get excluded(): string[] {
+    const { given, copiedHooks, links } = this.state;
+    return [...new Set([...this.holdouts, ...Object.keys(links), ...copiedHooks, ...given])];
+  }
+
+  /** Adds to `excluded` until the next holder. `moveTo` leaves these paths alone. */
+  exclude(more: readonly string[]): void {
+    const { given } = this.state;
+    const added = more.map((path) => path.replace(/\/$/, '')).filter((path) => !given.includes(path));
+    if (added.length === 0) return;
+    this.update({ given: [...given, ...added] });
+    this.ignore(added);
+  }
+
+  /** Readies the clone for a new holder. Of the last one, only the files and the index are left. */
+  async renew(): Promise<void> {
+    const { origin } = this.pair;
+    const { gitDir } = this.repo.info;
+    this.update(stateSchema.parse({ env: this.state.env }));
+    // Read before the objects are copied, so that none names an object that came later.
+    writeAtomically(this.refsFile, await readRefs(origin));
+    await this.restore();
+    dropOwnObjects(join(origin.info.commonDir, 'objects'), join(gitDir, 'objects'));
+    await deleteFolder(join(gitDir, 'modules'));
+    await this.fetch();
+    resetRefs(this.repo, readText(this.refsFile), null, (await origin.head()).sha);
+    mkdirSync(this.workdir, { recursive: true });
+  }
+
+  /**
+   * Makes HEAD, the index and the files exactly a commit, and undoes all that was done to the git folder. Ignored and
+   * excluded files stay. It runs no hook.
+   */
+  async moveTo(commit: string): Promise<void> {
+    const hooks = await this.restore();
+    const entries = await entriesOf(this.repo, commit);
+    const links = Object.entries(this.state.links).filter(([path, entry]) => entries.get(path) === entry);
+    const copiedHooks = hooks.filter((path) => !entries.has(path));
+    this.update({ commit: null, links: Object.fromEntries(links), copiedHooks });
+    resetRefs(this.repo, readText(this.refsFile), this.project.branch, commit);
+    const submodules = await this.fill(this.pair, commit, entries, '');
+    for (const path of this.holdouts) this.removeInside(path);
+    this.copyHooks();
+    this.ignore(this.excluded);
+    mkdirSync(this.workdir, { recursive: true });
+    this.update({ commit, submodules });
+  }
+
+  /** Gives the clone every object of the person's repository, and so any commit there. */
+  fetch(_commit?: string): Promise<void> {
+    return fetchObjects(this.pair);
+  }
+
+  /** Undoes what was done to the settings, the hooks and `info/`, and removes locks. HEAD, the index and the files stay. */
+  async repair(): Promise<void> {
+    await this.restore();
+    const pairs = new Map([['.', this.pair]]);
+    for (const path of this.state.submodules) {
+      const [above = '.', parent = this.pair] = [...pairs].findLast(([one]) => path.startsWith(`${one}/`)) ?? [];
+      const pair = await submoduleOf(parent, above === '.' ? path : path.slice(above.length + 1));
+      if (!pair || !this.holds(join(path, '.git')) || !existsSync(join(pair.clone.info.root, '.git'))) continue;
+      pairs.set(path, pair);
+      await restoreGitFolder(pair);
+    }
+    this.copyHooks();
+    this.ignore(this.excluded);
+  }
+
+  /** Forces a ref in the person's repository to a commit. Commits made in a submodule go to the person's submodule. */
+  publish(commit: string, ref: string): Promise<void> {
+    return publish(this.pair, commit, ref);
+  }
+
+  /** Restores the git folder. Gives the hooks that lie in the person's tree and in no commit, as Husky's `.husky/_` does. */
+  private async restore(): Promise<string[]> {
+    const { origin } = this.pair;
+    const { hooksPath, lfsStore, outside } = await restoreGitFolder(this.pair);
+    this.update({ hooksDir: this.repo.info.hooksDir, lfsStore, outside });
+    const folder = hooksPath !== null && isInTree(origin.info, hooksPath) ? origin.path(hooksPath) : '';
+    return folder ? untrackedIn(origin, folder) : [];
+  }
+
+  /** Checks a commit out in the clone or in its submodule at `prefix`, and so on down. Gives the submodules. */
+  private async fill(pair: Pair, commit: string, entries: Entries, prefix: string): Promise<string[]> {
+    const { origin, clone } = pair;
+    const kept = this.excluded.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length));
+    await checkOut(clone, commit, entries, kept);
+    const [isKept, filled] = [(path: string): boolean => isUnder(new Set(kept), path), [] as string[]];
+
+    const links = pathsWithMode(entries, '120000').filter((path) => !isKept(path));
+    const copier = new Copier(this.project.repo.info.root, this.repo.info.root, this.project.withheld);
+    const replaced = (await copier.replaceLinks(links.map((path) => prefix + path))).map((path) =>
+      path.slice(prefix.length),
+    );
+    await skipInWorktree(clone, replaced);
+    const more = replaced.map((path) => [prefix + path, entries.get(path)]);
+    this.update({ links: { ...this.state.links, ...Object.fromEntries(more) } });
+
+    for (const path of pathsWithMode(entries, '160000').filter((one) => !isKept(one))) {
+      const [folder, pointer] = [join(clone.info.root, path), entries.get(path)?.slice(7) ?? ''];
+      if (!statOf(folder)) continue;
+      const submodule = await submoduleOf(pair, path);
+      if (submodule) {
+        const refs = await readRefs(submodule.origin);
+        await restoreGitFolder(submodule);
+        const inner = await entriesOfSubmodule(submodule, pointer, prefix + path);
+        resetRefs(submodule.clone, refs, null, pointer);
+        filled.push(prefix + path, ...(await this.fill(submodule, pointer, inner, `${prefix}${path}/`)));
+        continue;
+      }
+      // One that the person left empty stays so, unless the work has needed it.
+      const isWanted = listDirectory(folder).length > 0 || !existsSync(join(origin.info.root, path));
+      await deleteFolder(folder);
+      mkdirSync(folder);
+      if (isWanted)
+        await orNull(clone.git(['submodule', 'update', '--init', '--checkout', '--force', '--recursive', '--', path]));
+    }
+    return filled;
+  }
+
+  private copyHooks(): void {
+    const [theirs, own] = [this.project.repo.info, this.repo.info];
+    for (const path of this.state.copiedHooks.filter((one) => this.holds(one)))
+      copyHook(theirs, own, join(theirs.root, path), join(own.root, path));
+  }
+
+  private removeInside(path: string): void {
+    if (this.holds(path)) remove(join(this.repo.info.root, path));
+  }
+
+  /** False if a link leads the path's folder out of the clone. */
+  private holds(path: string): boolean {
+    const { root } = this.repo.info;
+    return isInside(root, realPath(dirname(join(root, path))));
+  }
+
+  /** Keeps paths out of an agent's `git status` and `git add`. */
+  private ignore(some: readonly string[]): void {
+    const file = join(this.repo.info.gitDir, 'info/exclude');
+    mkdirSync(dirname(file), { recursive: true });
+    appendFileSync(file, some.map((path) => `\n${patternFor(path)}\n`).join(''));
+  }
+
+  private get holdouts(): string[] {
+    const { holdouts, repo } = this.project;
+    return holdouts && isInside(repo.info.root, holdouts) && holdouts !== repo.info.root ? [repo.path(holdouts)] : [];
+  }
+
+  /** The person's refs as they were when this holder took the clone. */
+  private get refsFile(): string {
+    return join(this.folder, 'refs');
+  }
+
+  private get state(): State {
+    return readRebuildable(join(this.folder, 'clone.json'), stateSchema) ?? stateSchema.parse({});
+  }
+
+  private update(change: Partial<State>): void {
+    const { state } = this;
+    const next = { ...state, ...change };
+    if (JSON.stringify(next) !== JSON.stringify(state)) writeStored(join(this.folder, 'clone.json'), next);
+  }
+}
+
+async function entriesOfSubmodule({ origin, clone }: Pair, commit: string, name: string): Promise<Entries> {
+  const entries =
+    (await orNull(entriesOf(clone, commit))) ??
+    (await orNull(clone.git(['fetch', '--quiet', '--no-tags', 'origin', commit]).then(() => entriesOf(clone, commit))));
+  if (entries) return entries;
+  throw new UsageError(
+    `The submodule ${name} should be at ${commit}, which neither ${origin.info.root} nor its remote has. Fetch that commit there, or commit the submodule as you have it.`,
+  );
+}

@@ -1,0 +1,88 @@
+import { appendFileSync, existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { isUnder } from '../../system/disk/paths.ts';
+import { GitError, orNull, splitZero } from '../../system/git/git.ts';
+import type { Repo } from '../../system/git/repo.ts';
+import { openFolders } from '../slots.ts';
+import { remove } from './folder.ts';
+
+/** The mode and object id of each path in a commit. */
+export type Entries = Map<string, string>;
+
+export async function entriesOf(repo: Repo, commit: string): Promise<Entries> {
+  const entries: Entries = new Map();
+  for (const line of splitZero(await repo.git(['ls-tree', '-r', '-z', commit]))) {
+    const tab = line.indexOf('\t');
+    entries.set(line.slice(tab + 1), line.slice(0, 7) + line.slice(line.indexOf(' ', 7) + 1, tab));
+  }
+  return entries;
+}
+
+export function pathsWithMode(entries: Entries, mode: string): string[] {
+  const paths: string[] = [];
+  for (const [path, entry] of entries) if (entry.startsWith(mode)) paths.push(path);
+  return paths;
+}
+
+/** A line of an ignore file that matches one path. */
+export function patternFor(path: string): string {
+  return `/${path.replace(/[\\*?[ ]/g, '\\$&').replaceAll('\n', '?')}`;
+}
+
+/** Makes the index and the files those of a commit. What is ignored stays, and so does what is under `kept`. */
+export async function checkOut(repo: Repo, commit: string, entries: Entries, kept: readonly string[]): Promise<void> {
+  const attempt = async (): Promise<void> => {
+    await shield(repo, entries, new Set(kept));
+    await repo.git(['read-tree', '--reset', '-u', '--no-recurse-submodules', commit]);
+    const clean = ['clean', '-ffd', ...kept.map((path) => `--exclude=${patternFor(path)}`)];
+    // What an untracked `.gitignore` hid is untracked once that file is gone.
+    while (/\.gitignore"?$/m.test(await repo.git(clean)));
+  };
+  await attempt().catch(async (error: unknown) => {
+    if (!(error instanceof GitError)) throw error;
+    await openFolders(repo.info.root);
+    remove(repo.index);
+    await attempt();
+  });
+  // `git clean` does not see a repository that was made in a tracked folder.
+  const folders = new Set(['.']);
+  for (const path of entries.keys())
+    for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) folders.add(folder);
+  for (const folder of folders) {
+    const nested = join(repo.info.root, folder, '.git');
+    if (folder !== '.' && existsSync(nested) && !isUnder(new Set(kept), folder)) remove(nested);
+  }
+}
+
+/**
+ * Prepares the index so that a checkout passes over the kept paths, and over no others: their entries are already the
+ * commit's, and are marked skip-worktree.
+ */
+async function shield(repo: Repo, entries: Entries, kept: ReadonlySet<string>): Promise<void> {
+  const wanted = new Map(kept.size > 0 ? [...entries].filter(([path]) => isUnder(kept, path)) : []);
+  const patterns = join(repo.info.gitDir, 'info/sparse-checkout');
+  const isSparse =
+    existsSync(patterns) && (await orNull(repo.git(['config', '--type=bool', 'core.sparseCheckout']))) === 'true';
+  const unshielded = new Set(wanted.keys());
+  const dropped: string[] = [];
+  for (const line of splitZero(await repo.git(['ls-files', '-z', '--stage', '-v']))) {
+    if (line[0] === 'H' && kept.size === 0) continue;
+    const [, flag, entry = '', path = ''] = /^(.) (\d+ \w+) \d\t(.*)$/s.exec(line) ?? [];
+    if (flag === 'S' && wanted.get(path) === entry) unshielded.delete(path);
+    else if (isUnder(kept, path) || !(flag === 'H' || (flag === 'S' && isSparse)))
+      dropped.push(`0 ${entry.slice(7)}\t${path}\0`);
+  }
+  const input = [...dropped, ...[...unshielded].map((path) => `${wanted.get(path)}\t${path}\0`)].join('');
+  if (input) await repo.git(['update-index', '-z', '--replace', '--index-info'], { input });
+  await skipInWorktree(repo, [...unshielded]);
+  if (!isSparse || wanted.size === 0) return;
+  // A sparse checkout sets the marks anew from its patterns.
+  appendFileSync(patterns, [...wanted.keys()].map((path) => `\n!${patternFor(path)}`).join(''));
+  await repo.git(['config', 'core.sparseCheckoutCone', 'false']);
+}
+
+/** Has git take these tracked paths for unchanged, whatever is there. */
+export async function skipInWorktree(repo: Repo, paths: readonly string[]): Promise<void> {
+  if (paths.length > 0)
+    await repo.git(['update-index', '--skip-worktree', '-z', '--stdin'], { input: `${paths.join('\0')}\0` });
+}
