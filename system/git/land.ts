@@ -20,8 +20,8 @@ export interface Landing {
   expected: string;
   /** A descendant of `expected`. */
   commit: string;
-  /** Paths whose uncommitted content the caller has saved, and that may be overwritten or deleted. */
-  replaceable?: readonly string[];
+  /** Files or folders that stay as they are, and are never in the way. Only their entries in the index follow the commit. */
+  kept?: readonly string[];
   /** The run's own, for scratch files. */
   folder: string;
   /** Makes an announced saved copy of files that hold something which git does not see. */
@@ -96,9 +96,9 @@ async function landElsewhere({ repo, ref, expected, commit }: Landing): Promise<
 
 /** The ref moves last, and that decides whether the rest is kept or undone. */
 async function landInFolder(landing: Landing, swap: Swap): Promise<Landed> {
-  const { repo, ref, expected, commit, replaceable, folder } = landing;
+  const { repo, ref, expected, commit, kept, folder } = landing;
   const from = (await tipOf(repo, ref)) && expected;
-  const look = (): Promise<Survey> => survey(repo, from, commit, new Set(replaceable), join(folder, 'landing'));
+  const look = (): Promise<Survey> => survey(repo, from, commit, new Set(kept), join(folder, 'landing'));
   // The person's git commands fail while the index is locked, so a landing that is blocked never takes the lock.
   const stamp = stampOf(repo.index);
   const first = await look();

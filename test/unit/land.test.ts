@@ -31,8 +31,13 @@ test.each([
   ],
   ['an empty folder where a file comes', { person: 'mkdir -p new/empty' }],
   [
-    'edits that the caller has saved',
-    { person: 'echo 1 > a; git add a; echo 2 > new; echo 3 > gone', replaceable: ['a', 'new', 'gone'] },
+    'edits to what is kept',
+    {
+      person: 'echo 1 > a; git add a; echo 2 > gone',
+      kept: ['a', 'gone'],
+      files: { a: '1\n', gone: '2\n' },
+      status: ' M a\n?? gone',
+    },
   ],
   ['SHA-256 ids', { init: '--object-format=sha256' }],
   [
@@ -40,13 +45,13 @@ test.each([
     { person: 'git config core.autocrlf true', files: { a: 'A\r\n', new: 'new\r\n' } },
   ],
   ['a disk without modes', { person: 'git config core.fileMode false; chmod +x a' }],
-])('it lands beside %s', async (_name, { person = ':', status = '', files = {}, init, replaceable }) => {
+])('it lands beside %s', async (_name, { person = ':', status = '', files = {}, init, kept }) => {
   const it = await scene({ init });
   it.sh(person);
-  expect(await it.land({ replaceable })).toEqual(LANDED);
+  expect(await it.land({ kept })).toEqual(LANDED);
   expect(it.sh('git rev-parse main')).toBe(it.landing.commit);
   expect(filesIn(it.root)).toEqual({ ...AFTER, ...files });
-  expect(it.sh('git diff-files --name-only -- a new')).toBe('');
+  expect(it.sh('git diff-files --name-only -- new')).toBe('');
   expect(it.status()).toBe(status);
   expect(it.saved).toEqual([]);
   expect(it.sh('ls .git')).not.toMatch(/lock|ralph/);

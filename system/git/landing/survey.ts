@@ -40,7 +40,7 @@ export async function survey(
   repo: Repo,
   from: string | null,
   to: string,
-  replaceable: ReadonlySet<string>,
+  kept: ReadonlySet<string>,
   scratch: string,
 ): Promise<Survey> {
   const { root } = repo.info;
@@ -50,7 +50,10 @@ export async function survey(
   if (changes.length === 0) return result;
   const touched = new Set(changes.map(({ path }) => path));
   const index = await readIndex(repo, [...touched]);
-  const found = contentsOf(root, changes);
+  const found = contentsOf(
+    root,
+    changes.filter(({ path }) => !isUnder(kept, path)),
+  );
   rmSync(scratch, { recursive: true, force: true });
   const versionOf = await versions(repo, changes, found, scratch);
   const outside = await outsideSparseCheckout(repo, changes, scratch);
@@ -58,14 +61,18 @@ export async function survey(
   for (const change of changes) {
     const { path, before, after } = change;
     const { entry: indexed = null, marks = outside.has(path) ? ['--skip-worktree'] : [] } = index.get(path) ?? {};
+    if (isUnder(kept, path)) {
+      result.steps.push({ path, after, indexed, marks, found: null, writes: false });
+      continue;
+    }
     const content = found.get(path) ?? null;
     const version = content ? versionOf(change) : null;
     const isLeftOut = !content && marks.includes('--skip-worktree');
     const isEdited = content ? !version : isWritten(before) && isWritten(after) && !isLeftOut;
-    if ((isEdited || (indexed !== before && indexed !== after)) && !replaceable.has(path)) result.inTheWay.push(path);
-    if (version === 'before, and more' && !replaceable.has(path)) result.unseen.push(path);
+    if (isEdited || (indexed !== before && indexed !== after)) result.inTheWay.push(path);
+    if (version === 'before, and more') result.unseen.push(path);
     const writes = !isLeftOut && version !== 'after';
-    if (writes && after) result.inTheWay.push(...obstructions(root, change).filter((other) => !touched.has(other)));
+    if (writes && after) result.inTheWay.push(...obstructions(root, change).filter((other) => !found.has(other)));
     result.steps.push({ path, after, indexed, marks, found: content, writes });
   }
   rmSync(scratch, { recursive: true, force: true });
