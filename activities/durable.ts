@@ -4,7 +4,7 @@ import { HEARTBEAT_MS } from '../core/heartbeat.ts';
 import { ADDRESS, letterTo } from '../core/letters.ts';
 import { releaseIfFull } from '../store/reserve.ts';
 import type { WorkerHost } from './host.ts';
-import { answerTo, isSealedActivity, requireFirstUse } from './letters.ts';
+import { answerTo, isPrivateActivity, requireFirstUse } from './letters.ts';
 
 export type Activity<Arguments extends unknown[], Result> = (...args: Arguments) => Promise<Result>;
 
@@ -17,7 +17,7 @@ export function activityKey(): string {
 /**
  * Makes the wrapper that every activity of a worker gets. It heartbeats, and the worker passes as many on as its cluster
  * should get. An attempt that the server gave up on, as after a laptop's sleep, goes on, and its retry joins it instead
- * of running beside it. A fault is not retried. For a sealed workflow, arguments and outcome travel in letters.
+ * of running beside it. A fault is not retried. For a private workflow, arguments and outcome travel in letters.
  */
 export function durability(
   host: WorkerHost,
@@ -30,7 +30,7 @@ export function durability(
       const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS);
       const order = letterTo<A>(ADDRESS.activity(context.info.activityType, context.info.activityId), args[0]);
       try {
-        if (isSealedActivity(host)) requireFirstUse(host.home, order);
+        if (isPrivateActivity(host)) requireFirstUse(host.home, order);
         const running =
           (inFlight.get(key) as Promise<R> | undefined) ??
           (async () => work(...(order?.body ?? args)))().finally(() => inFlight.delete(key));

@@ -12,9 +12,9 @@ export interface WorkerHost {
   /** The options that a long-lived worker gives every run. */
   given: ParsedOptions;
   /** Whether it takes new runs only from the owner of `home`. */
-  isPrivate: boolean;
-  /** Whether a workflow's payloads are sealed. */
-  isSealed(workflowId: string): boolean;
+  makesPrivateRuns: boolean;
+  /** Whether a workflow is private, so that its payloads are sealed. */
+  isPrivate(workflowId: string): boolean;
   slots: Slots;
   /** How often its heartbeats are to reach the server. */
   heartbeatMs: number;

@@ -6,25 +6,23 @@ import type { RunEventBody } from '../core/events.ts';
 import type { Message, SignalName } from '../core/inbox.ts';
 import type { Occasion, OpenedRun, RemoteInput } from '../core/input.ts';
 import { type Letter, NOT_FROM_OWNER } from '../core/letters.ts';
-import type { StepRef } from '../core/outcomes.ts';
+import type { CallOptions, StepRef } from '../core/outcomes.ts';
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
-import type { Choice } from '../store/decide.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { loadFacts, writeFacts } from '../store/facts.ts';
 import { stepDirectory } from '../store/home.ts';
-import { addNote } from '../store/notes.ts';
 import { keepReserve, requireRoom } from '../store/reserve.ts';
 import { writeAtomically } from '../system/disk/write.ts';
+import { admit } from './admit.ts';
 import { awaitLoop } from './build/await-loop.ts';
 import { land, prepareIntegration } from './build/land.ts';
 import { prepareComponent } from './build/loops.ts';
 import { concludeMerge, merge } from './build/merge.ts';
 import { openBuild } from './build/open.ts';
-import { decide } from './decide.ts';
 import { activityKey, durability } from './durable.ts';
 import type { WorkerHost } from './host.ts';
-import { isOwnersMessage, isSealedActivity } from './letters.ts';
+import { isAllowedMessage, isPrivateActivity } from './letters.ts';
 import type { OpenRuns } from './open-runs.ts';
 import { pick, summarize, wonder } from './phases/advice.ts';
 import { analyze } from './phases/analyze.ts';
@@ -48,6 +46,8 @@ import { interruptFile, Step } from './step/step.ts';
 
 export type Activities = ReturnType<typeof createActivities>;
 
+const callNumber = (call: CallOptions | null, ..._rest: unknown[]): number => call?.number ?? 0;
+
 export function createActivities(host: WorkerHost, runs: OpenRuns) {
   const durable = durability(host);
 
@@ -57,9 +57,9 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     return definition.child ? topOf(definition.child.build) : definition;
   }
 
-  /** A sealed run is worked on only by its sealed workflow, so no other workflow on this worker can name it. */
+  /** A private run is worked on only by a private workflow, so no other workflow on this worker can name it. */
   function runOf(key: string): Run {
-    if (topOf(key).isSealed && !isSealedActivity(host))
+    if (topOf(key).isPrivate && !isPrivateActivity(host))
       throw new UsageError(`An activity was refused: ${NOT_FROM_OWNER}.`);
     return runs.get(key);
   }
@@ -85,16 +85,16 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
 
   /**
    * An activity whose changes to the facts are stored together with its result, or not at all. When it is repeated,
-   * it gives the stored result. `cacheKey` must differ between any two calls of phases in one step.
+   * it gives the stored result. `instance` tells apart the calls of one phase in a step.
    */
   const phase = <A extends unknown[], R>(
     work: (context: PhaseContext, ...args: A) => R | Promise<R>,
-    cacheKey: (...args: NoInfer<A>) => string,
+    instance: (...args: NoInfer<A>) => number | boolean = () => 0,
   ) =>
     inStep(async (step: Step, ...args: A): Promise<R> => {
       const context = contextOf(step);
       const { run, facts } = context;
-      const key = `${step.serial}/${cacheKey(...args)}`;
+      const key = `${step.serial}/${Context.current().info.activityType}/${instance(...args)}`;
       if (key in facts.results) return facts.results[key] as R;
       requireRoom(run.home);
       const result = await work(context, ...args);
@@ -104,26 +104,25 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     });
 
   return {
-    // Runs in flight hold results under these keys, so their spelling must stay, commas included.
-    analyze: phase(analyze, (_state, chosen) => `analyze/,${chosen}`),
-    implement: phase(implement, (call, _role) => `implement/${call.number},`),
-    validate: phase(validate, () => 'validate/'),
-    review: phase(review, (call) => `review/${call?.number ?? ''}`),
-    record: phase(record, (_interruption) => 'record/'),
+    analyze: phase(analyze, (_state, chosen) => chosen),
+    implement: phase(implement, callNumber),
+    validate: phase(validate),
+    review: phase(review, callNumber),
+    record: phase(record),
 
-    baseline: phase(baseline, () => 'baseline/'),
-    checkpoint: phase(checkpoint, (final) => `checkpoint/${final}`),
-    block: phase(block, (_task, _why) => 'block/,'),
-    wonder: phase(wonder, (call, _stall) => `wonder/${call.number},`),
-    summarize: phase(summarize, (call) => `summarize/${call.number}`),
-    pick: phase(pick, (call) => `pick/${call.number}`),
-    judge: phase(judge, (call, _scenario) => `judge/${call.number},`),
-    score: phase(score, (tier) => `score/${tier}`),
-    reviewBranch: phase(reviewBranch, (call, _notes) => `reviewBranch/${call.number}`),
-    adoptFindings: phase(adoptFindings, () => 'adoptFindings/'),
-    writeFindings: phase(writeFindings, () => 'writeFindings/'),
-    plan: phase(plan, (call, _why, _notes?) => `plan/${call.number},`),
-    adoptPlan: phase(adoptPlan, (attempt, regenerated) => `adoptPlan/${attempt},${regenerated}`),
+    baseline: phase(baseline),
+    checkpoint: phase(checkpoint),
+    block: phase(block),
+    wonder: phase(wonder, callNumber),
+    summarize: phase(summarize, callNumber),
+    pick: phase(pick, callNumber),
+    judge: phase(judge, callNumber),
+    score: phase(score, (tier) => tier),
+    reviewBranch: phase(reviewBranch, callNumber),
+    adoptFindings: phase(adoptFindings),
+    writeFindings: phase(writeFindings),
+    plan: phase(plan, callNumber),
+    adoptPlan: phase(adoptPlan, (attempt, _regenerated) => attempt),
 
     openBuild: inStep(openBuild),
     prepareComponent: inStep(prepareComponent),
@@ -131,7 +130,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     concludeMerge: inStep(concludeMerge),
     prepareIntegration: inStep(prepareIntegration),
     land: inStep(land),
-    awaitLoop: durable((workflowId: string) => awaitLoop(workflowId, isSealedActivity(host))),
+    awaitLoop: durable((workflowId: string) => awaitLoop(workflowId, isPrivateActivity(host))),
 
     claim: durable((workdir: string): string => requireServed(host, workdir) && host.queue),
     prepare: durable((input: RemoteInput): Promise<string> => {
@@ -139,34 +138,17 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
       const { workflowId = '', runId = '' } = workflowExecution ?? {};
       return prepare(host, input, { workflowId, runId, isBuild: workflowType === 'composedBuild' });
     }),
-    open: durable(
-      async (run: string, shape: string, occasion: Occasion, caps: object, isPrivate = false): Promise<OpenedRun> => {
-        const { definition } = runOf(run);
-        const isOwn = isPrivate && Context.current().info.workflowExecution?.workflowId === definition.workflowId;
-        if (topOf(run).isPrivate && !isOwn)
-          throw new UsageError('The run is private. Its owner can go on with it by `ralph resume`.');
-        if (occasion !== 'continued') keepReserve(host.home);
-        const opened = await open(
-          contextOf(stepOf({ run, shape, serial: 0, iteration: 0 })),
-          occasion,
-          caps,
-          activityKey(),
-        );
-        return { ...opened, searchAttributes: await host.searchAttributes(), heartbeatMs: host.heartbeatMs };
-      },
+    open: durable(async (run: string, shape: string, occasion: Occasion): Promise<OpenedRun> => {
+      const isOwn = Context.current().info.workflowExecution?.workflowId === runOf(run).definition.workflowId;
+      if (topOf(run).isPrivate && !isOwn)
+        throw new UsageError('The run is private. Its owner can go on with it by `ralph resume`.');
+      if (occasion !== 'continued') keepReserve(host.home);
+      const opened = await open(contextOf(stepOf({ run, shape, serial: 0, iteration: 0 })), occasion, activityKey());
+      return { ...opened, searchAttributes: await host.searchAttributes(), heartbeatMs: host.heartbeatMs };
+    }),
+    admit: durable((key: string, signal: SignalName, message: Message, letter: Letter | null) =>
+      admit(runOf(key), signal, message, isAllowedMessage(host, letter, activityKey())),
     ),
-    isFromOwner: durable((key: string, signal: SignalName, letter: Letter | null): boolean => {
-      if (isOwnersMessage(host, letter, activityKey())) return true;
-      runOf(key).warn(`a signal (${signal}) was refused: ${NOT_FROM_OWNER}`);
-      return false;
-    }),
-    storeNote: durable(async (key: string, message: Message): Promise<void> => {
-      await addNote(host.home, runOf(key).definition, message);
-    }),
-    decide: durable((key: string, choice: Choice, message: Message, letter?: Letter | null) => {
-      const isAllowed = !topOf(key).isPrivate || isOwnersMessage(host, letter ?? null, activityKey());
-      return decide(runOf(key), choice, message, isAllowed);
-    }),
     announce: inStep((step: Step, event: RunEventBody): void => step.emit(activityKey(), event)),
     alert: inStep((step: Step, status: Omit<RunStatus, 'tasks'>) => alert(contextOf(step), status, activityKey())),
     /** Writes the halt or rotate file, which the running activity polls, on this worker or the next. */

@@ -1,16 +1,15 @@
 import { Context } from '@temporalio/activity';
 import { UsageError } from '../core/errors.ts';
 import { ADDRESS, type Letter, NOT_FROM_OWNER } from '../core/letters.ts';
-import { firstUser, useTicket } from '../store/tickets.ts';
-import { digest } from '../system/disk/digest.ts';
+import { useTicket } from '../store/tickets.ts';
 import type { WorkerHost } from './host.ts';
 
-/** Whether the running activity was scheduled by a sealed workflow. */
-export function isSealedActivity(host: WorkerHost): boolean {
-  return host.isSealed(Context.current().info.workflowExecution?.workflowId ?? '');
+/** Whether the running activity was scheduled by a private workflow. */
+export function isPrivateActivity(host: WorkerHost): boolean {
+  return host.isPrivate(Context.current().info.workflowExecution?.workflowId ?? '');
 }
 
-/** Throws unless a sealed workflow's activity came with a letter of its own that has not been used. */
+/** Throws unless a private workflow's activity came with a letter of its own that has not been used. */
 export function requireFirstUse(home: string, order: Letter | null): void {
   const { activityId, workflowExecution, scheduledTimestampMs } = Context.current().info;
   // A retry keeps the time at which its activity was scheduled, and a copy has a later one.
@@ -28,10 +27,7 @@ export function answerTo({ ticket }: Letter, body: unknown): Letter {
   return { ticket, to: ADDRESS.answer(Context.current().info.activityId), body };
 }
 
-/** Whether a message's letter is the owner's, and is used here for the first time. `user` is the same for a repeated activity. */
-export function isOwnersMessage(host: WorkerHost, letter: Letter | null, user: string): boolean {
-  if (!letter) return false;
-  const isGenuine =
-    isSealedActivity(host) || firstUser(host.home, letter.ticket, 'sent') === digest(JSON.stringify(letter));
-  return isGenuine && useTicket(host.home, letter.ticket, 'message', user);
+/** Whether a message may be acted on. A private workflow's must be a letter that is used here for the first time. */
+export function isAllowedMessage(host: WorkerHost, letter: Letter | null, activity: string): boolean {
+  return !isPrivateActivity(host) || (letter !== null && useTicket(host.home, letter.ticket, 'message', activity));
 }

@@ -24,7 +24,7 @@ export async function prepare(
   execution: { workflowId: string; runId: string; isBuild: boolean },
 ): Promise<string> {
   const { workflowId, runId, isBuild } = execution;
-  if (host.isSealed(workflowId) !== host.isPrivate)
+  if (host.isPrivate(workflowId) !== host.makesPrivateRuns)
     throw new UsageError(`An earlier run has the workflow id ${oneLine(workflowId, 80)}. Choose another.`);
   const label =
     workflowId
@@ -56,7 +56,7 @@ export async function prepare(
     kind: isBuild ? 'compose' : 'run',
     argument: isBuild ? (path ?? '') : task,
     given,
-    remote: { key, workflowId, queue: host.queue, isPrivate: host.isPrivate },
+    remote: { key, workflowId, queue: host.queue, isPrivate: host.makesPrivateRuns },
   } as const;
   return (await createRun(host.home, await draftRun(host.home, order))).key;
 }

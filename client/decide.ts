@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError } from '../core/errors.ts';
-import type { Decided, Message } from '../core/inbox.ts';
-import { type Choice, decideOnTask } from '../store/decide.ts';
+import type { Choice, Message, Receipt } from '../core/inbox.ts';
 import { ralphHome } from '../store/home.ts';
+import { storeMessage } from '../store/messages.ts';
 import type { StoredRun } from '../store/runs.ts';
-import { ensureWorker, hasOutdatedWorker, messageFor, privacyOf } from '../worker/index.ts';
+import { messageFor, privacyOf } from '../worker/index.ts';
 import { findLocal, noSuchRun, type RunRef } from './runs.ts';
 import { signal } from './signal.ts';
 import { remoteAddress, workflowIdOf } from './status.ts';
@@ -38,15 +38,14 @@ export function accept(
 
 async function decide(run: RunRef | string, choice: Choice, message: Message): Promise<DecisionResult> {
   const local = findLocal(run);
-  const { ok, text, changed, getsGoing } = local
-    ? await decideOnTask(local, choice, message)
+  const { ok, text, changed, resumesRun } = local
+    ? await storeMessage(local, choice, message)
     : await update(run, choice, message);
   if (!ok) throw new UsageError(text);
   if (!local || !changed) return { text, changed };
-  if (hasOutdatedWorker(local.home, local.definition)) await ensureWorker(local.home, local.definition);
   const state = local.state();
-  if (state === 'escalated' && getsGoing) {
-    await wake(local, choice, message);
+  if (state === 'escalated' && resumesRun) {
+    await wake(local, choice);
     return { text: `${text} The run goes on.`, changed };
   }
   const isPaused = state !== 'running' && state !== 'waiting' && state !== 'done';
@@ -57,21 +56,21 @@ async function decide(run: RunRef | string, choice: Choice, message: Message): P
 }
 
 /** Returns once the run no longer reads as escalated, so that the next command does not find the old state. */
-async function wake(run: StoredRun, choice: Choice, message: Message): Promise<void> {
+async function wake(run: StoredRun, choice: Choice): Promise<void> {
   const events = run.events('now');
-  await signal(run.definition, choice, message);
+  await signal(run.definition, choice, { hasDecision: true });
   for (const started = performance.now(); performance.now() - started < WAKE_PATIENCE_MS; await sleep(25)) {
     if ([...events.read()].some(({ type }) => type === 'started' || type === 'ended')) return;
   }
 }
 
-async function update(run: RunRef | string, choice: Choice, message: Message): Promise<Decided> {
+async function update(run: RunRef | string, choice: Choice, message: Message): Promise<Receipt> {
   const address = remoteAddress(run);
   const { unlessMissing, withClient } = await import('./temporal.ts');
   const [home, workflowId] = [ralphHome(), workflowIdOf(run)];
-  const payload = messageFor(home, privacyOf(home, address, workflowId), choice, workflowId, message);
+  const payload = messageFor(privacyOf(home, address, workflowId), choice, workflowId, message);
   const answer = await withClient(address, (client) =>
-    unlessMissing(client.workflow.getHandle(workflowId).executeUpdate<Decided, [unknown]>(choice, { args: [payload] })),
+    unlessMissing(client.workflow.getHandle(workflowId).executeUpdate<Receipt, [unknown]>(choice, { args: [payload] })),
   );
   if (answer) return answer;
   throw noSuchRun(run);

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UsageError } from '../core/errors.ts';
-import { readMessage } from '../core/inbox.ts';
 import { parseGiven, parseRemote } from '../core/option-sources.ts';
 import {
   FIXED_OPTIONS,
@@ -17,9 +16,8 @@ import { ownedByError } from '../project/create.ts';
 import { checkNotifying } from '../project/notifying.ts';
 import { checkConfinement, checkWritable } from '../project/preflight.ts';
 import { workspaceExists, wrongBranch } from '../store/checkout.ts';
-import { branchOf, type RunDefinition, writeDefinition } from '../store/definition.ts';
+import { branchOf, changeDefinition, type RunDefinition } from '../store/definition.ts';
 import { loadFacts } from '../store/facts.ts';
-import { addNote } from '../store/notes.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
 import { listRuns, type StoredRun } from '../store/runs.ts';
 import { Repo } from '../system/git/repo.ts';
@@ -34,7 +32,7 @@ import {
   workflowStart,
 } from '../worker/index.ts';
 import { findLocal, type RunRef, refOf } from './runs.ts';
-import { checkMessage, signal } from './signal.ts';
+import { checkMessage, signal, storeForNotice } from './signal.ts';
 import { status } from './status.ts';
 
 const START_PATIENCE_MS = 60_000;
@@ -59,8 +57,7 @@ export async function resume(
   const changes = parseGiven(flags);
   const fixed = FIXED_OPTIONS.find((option) => option in changes);
   if (fixed) throw new UsageError(`${flagOf(fixed)} cannot change once a run has started.`);
-  if (asker && !isRunning(definition.asker)) definition.asker = asker;
-  if (local.state() !== 'done') await reconfigure(local, changes);
+  if (local.state() !== 'done') await reconfigure(local, changes, asker);
   // Of several commands at once, one restarts the run under this lock, and the others then find it going.
   const wasActive =
     isActive(local.state()) || (await withOwnershipLock(home, definition.repo, (take) => reopen(local, note, take)));
@@ -88,13 +85,16 @@ async function reopen(run: StoredRun, note: string | undefined, take: (key: stri
   return false;
 }
 
-/** A new execution is as private as a new run would be, whatever an earlier release or another worker made of the last. */
+/** A new execution is as private as a new run would be, whatever another worker made of the last. */
 function renewPrivacy({ home, definition }: StoredRun): void {
   const { ownWorker, options, cluster } = definition;
   const isPrivate = ownWorker
     ? definition.isPrivate || wantsPrivacy(options, cluster)
     : privacyOfNewRuns(home, cluster).isPrivate;
-  writeDefinition(home, Object.assign(definition, { isPrivate, isSealed: isPrivate }));
+  Object.assign(
+    definition,
+    changeDefinition(home, definition.key, () => ({ isPrivate })),
+  );
 }
 
 /** What `resumeAll` did about one run. `error` says why it could not be brought back. */
@@ -115,7 +115,11 @@ export async function resumeAll(): Promise<Resumed[]> {
   return results;
 }
 
-async function reconfigure({ home, definition }: StoredRun, changes: ParsedOptions): Promise<void> {
+async function reconfigure(
+  { home, definition }: StoredRun,
+  changes: ParsedOptions,
+  asker: ProcessId | null,
+): Promise<void> {
   if (!workspaceExists(definition)) {
     const fix =
       definition.workdir === definition.origin
@@ -124,8 +128,13 @@ async function reconfigure({ home, definition }: StoredRun, changes: ParsedOptio
     throw new UsageError(`${definition.name} worked in ${definition.workdir}, which is gone. ${fix}.`);
   }
   await requireOwnBranch(definition);
-  definition.given = mergeOptions(definition.given, changes);
-  definition.options = resolveOptions(definition.origin, definition.given);
+  const withChanges = (stored: RunDefinition): Partial<RunDefinition> => {
+    const given = mergeOptions(stored.given, changes);
+    const start = { ...stored.start, ref: definition.start.ref };
+    const options = resolveOptions(stored.origin, given);
+    return { given, options, start, asker: asker && !isRunning(stored.asker) ? asker : stored.asker };
+  };
+  Object.assign(definition, withChanges(definition));
   checkWritable(definition.workdir);
   loadFacts(home, definition);
   if (definition.ownWorker) {
@@ -134,7 +143,8 @@ async function reconfigure({ home, definition }: StoredRun, changes: ParsedOptio
     await checkConfinement(home, definition, definition.options);
     if (changes.acpCmd) await checkAcpAgent(home, definition);
   }
-  writeDefinition(home, definition);
+  // The checks take a while, in which a live run may have learned something.
+  Object.assign(definition, changeDefinition(home, definition.key, withChanges));
 }
 
 /** A build works on branches of its own until it lands. If the run's branch no longer exists, the current one takes its place. */
@@ -161,8 +171,8 @@ async function restart(run: StoredRun, note: string | undefined): Promise<void> 
   const events = run.events('now');
   // The new worker gets this shell's environment, in which the person may have put a key right.
   if (definition.ownWorker) await endWorker(home, definition.queue);
-  const body = await addNote(home, definition, readMessage({ note }));
-  const message = messageFor(home, definition, 'resume', definition.workflowId, body);
+  const body = await storeForNotice(run, 'resume', { note });
+  const message = messageFor(definition, 'resume', definition.workflowId, body);
   const { type, options } = workflowStart(definition);
   const { withClient } = await import('./temporal.ts');
   await withClient(definition.cluster, (client) =>

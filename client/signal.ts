@@ -1,12 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError } from '../core/errors.ts';
-import { type Message, NOTE_LIMIT, readMessage, type SignalName } from '../core/inbox.ts';
+import {
+  hasContent,
+  type Message,
+  NOTE_LIMIT,
+  type Notice,
+  noticeOf,
+  readMessage,
+  type SignalName,
+  TAKEN,
+} from '../core/inbox.ts';
 import { isLive } from '../core/status.ts';
 import { listSome } from '../core/text.ts';
 import { ralphHome } from '../store/home.ts';
-import { addNote } from '../store/notes.ts';
+import { storeMessage } from '../store/messages.ts';
 import type { StoredRun } from '../store/runs.ts';
-import { ensureWorker, hasOutdatedWorker, messageFor, privacyOf, workflowStart } from '../worker/index.ts';
+import { ensureWorker, messageFor, privacyOf, workflowStart } from '../worker/index.ts';
 import { findLocal, noSuchRun, type RunRef } from './runs.ts';
 import { remoteAddress, workflowIdOf } from './status.ts';
 import { result } from './watch.ts';
@@ -23,17 +32,23 @@ export function checkMessage({ note = '', component }: Message, local: StoredRun
   );
 }
 
+/** Stores what a message says, and gives what is left to tell the workflow. */
+export async function storeForNotice(run: StoredRun, name: SignalName, payload: unknown): Promise<Notice> {
+  const message = readMessage(name, payload);
+  return noticeOf(message, hasContent(name, message) ? await storeMessage(run, name, message) : TAKEN);
+}
+
 /**
  * Sends a signal. It is kept by the server, so it reaches a run whose worker is down as soon as one is back. A note is
  * stored first, so the next prompt has it whatever becomes of the signal, also once an ended run is resumed.
  */
-export async function signal(run: RunRef | string, name: SignalName, message: Message = {}): Promise<void> {
+export async function signal(run: RunRef | string, name: SignalName, message: Message & Notice = {}): Promise<void> {
   const local = findLocal(run);
   checkMessage(message, local);
   const state = local?.state();
   const home = ralphHome();
   if (local && state && !isLive(state)) {
-    if (state !== 'done' && name === 'steer') return void (await addNote(home, local.definition, readMessage(message)));
+    if (state !== 'done' && name === 'steer') return void (await storeForNotice(local, name, message));
     throw new UsageError(
       `The run ${local.definition.name} has ended (${state}).${state === 'done' ? '' : ` Continue it with \`ralph resume ${local.definition.name}\`.`}`,
     );
@@ -41,11 +56,8 @@ export async function signal(run: RunRef | string, name: SignalName, message: Me
   const address = local ? local.definition.cluster : remoteAddress(run);
   const workflowId = local?.definition.workflowId ?? workflowIdOf(run);
   const privacy = local?.definition ?? privacyOf(home, address, workflowId);
-  const body = local ? await addNote(home, local.definition, readMessage(message)) : message;
-  const payload = messageFor(home, privacy, name, workflowId, body);
-  // A worker of an earlier release cannot read a letter.
-  if (local && privacy.isPrivate && hasOutdatedWorker(home, local.definition))
-    await ensureWorker(home, local.definition);
+  const body = local ? await storeForNotice(local, name, message) : message;
+  const payload = messageFor(privacy, name, workflowId, body);
   const { unlessMissing, withClient } = await import('./temporal.ts');
   await withClient(address, async (client) => {
     if ((await unlessMissing(client.workflow.getHandle(workflowId).signal(name, payload))) !== null) return;

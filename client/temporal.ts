@@ -21,7 +21,7 @@ const QUERY_TIMEOUT_MS = 2000;
 export async function withClient<T>(address: string | null, work: (client: Client) => Promise<T>): Promise<T> {
   const home = ralphHome();
   const cluster = await clusterAt(home, address);
-  const dataConverter = dataConverterFor(home, (workflowId) => privacyOf(home, address, workflowId).isSealed);
+  const dataConverter = dataConverterFor(home, (workflowId) => privacyOf(home, address, workflowId).isPrivate);
   const connection = await Connection.connect({ ...cluster.connection, connectTimeout: CONNECT_TIMEOUT_MS }).catch(
     (error: unknown) => {
       throw new Error(`Temporal at ${cluster.connection.address} cannot be reached: ${messageOf(error)}`);
@@ -41,8 +41,8 @@ export function remoteStatus(address: string | null, workflowId: string): Promis
     const description = await unlessMissing(handle.describe());
     if (!description) return null;
     if (description.status.name === 'COMPLETED') {
-      const { isSealed } = privacyOf(ralphHome(), address, workflowId);
-      return { ...(await resultOf(client, workflowId, isSealed)), workerAlive: false };
+      const { isPrivate } = privacyOf(ralphHome(), address, workflowId);
+      return { ...(await resultOf(client, workflowId, isPrivate)), workerAlive: false };
     }
     const noted = {
       ...blankStatus(workflowId, workflowId),

@@ -25,8 +25,6 @@ export interface BuildState {
   serial: number;
   components: ComponentState[];
   integrationIterations: number;
-  /** Notes that every loop of the build gets. */
-  standing?: string[];
   /** The totals that each child loop last reported. */
   booked: Record<string, { iterations: number; costUsd: number | null }>;
   costUsd: number | null;

@@ -1,5 +1,5 @@
 import type { BuildState } from './build.ts';
-import type { Inbox, Message } from './inbox.ts';
+import type { Inbox } from './inbox.ts';
 import type { Backlog } from './outcomes.ts';
 import type { Limits, LoopState } from './state.ts';
 import type { RunStatus } from './status.ts';
@@ -10,8 +10,6 @@ export interface PreparedInput {
   /** The task queue of the worker that has the workspace. The default is the workflow's own. */
   queue?: string;
   inbox?: Inbox;
-  /** It acts only on its owner's signals. */
-  isPrivate?: boolean;
 }
 
 /** A run for a long-lived worker to set up. It can name no command. */
@@ -45,14 +43,14 @@ export interface OpenedRun extends Backlog {
   isComponent: boolean;
   searchAttributes: boolean;
   /** How often the worker's heartbeats are to reach the server. */
-  heartbeatMs?: number;
+  heartbeatMs: number;
   needsPlan: boolean;
-  /** The notes that no implementer has had yet. */
-  notes?: Message[];
+  /** A note is stored that no implementer has had yet. */
+  hasNote: boolean;
   /** The components of a build that a person has skipped. */
-  skipped?: string[];
+  skipped: string[];
   /** The run is a `ralph review`. */
-  onlyReviews?: boolean;
+  onlyReviews: boolean;
   /** The state in which an earlier execution ended. */
   saved: LoopState | BuildState | null;
 }

@@ -1,7 +1,7 @@
 import type { Ending } from './status.ts';
 import type { TaskTable } from './task.ts';
 
-// What activities tell the workflow. These go into histories, so they hold small facts and only ever gain fields.
+// What activities tell the workflow. These go into histories, so they hold small facts.
 
 export type Role = 'implement' | 'review' | 'judge' | 'wonder' | 'reflect' | 'summarize' | 'plan' | 'pick';
 export type Verdict = 'RUGGED' | 'FRAGILE' | 'UNKNOWN';

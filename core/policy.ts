@@ -1,5 +1,5 @@
 import { formatDuration } from './duration.ts';
-import { type Inbox, withStanding } from './inbox.ts';
+import type { Inbox } from './inbox.ts';
 import {
   type Approach,
   historyOf,
@@ -21,7 +21,6 @@ const MAX_REOPENINGS = 3;
 const MAX_REPLANS = 2;
 const REPLAN_AT_INVALIDATIONS = 3;
 const REPLAN_AT_STALLED_TASKS = 2;
-const NOTES_KEPT = 10;
 
 export type NextStep = PendingStep | { kind: 'iterate' } | { kind: 'end'; ending: Ending };
 
@@ -67,17 +66,11 @@ export function costCap(costUsd: number | null, { maxTotalCostUsd }: Pick<Limits
 }
 
 /** Applies the notes and the escalation that people have sent since the last step. */
-export function afterMessages(state: LoopState, inbox: Omit<Inbox, 'stop' | 'resume'>): LoopState {
-  const noted = {
-    ...state,
-    notes: [...state.notes, ...inbox.notes].slice(-NOTES_KEPT),
-    ...(inbox.standing && { standing: withStanding(state.standing, inbox.standing) }),
-  };
+export function afterMessages(state: LoopState, inbox: Pick<Inbox, 'hasNote' | 'escalation'>): LoopState {
   // A note is for the agent, so the agent is called even where finished work was waiting.
-  const hasNote = inbox.hasNote || inbox.notes.length > 0;
-  if (!inbox.escalation) return hasNote ? { ...noted, workDone: false, hasNewMessage: true } : noted;
+  if (!inbox.escalation) return inbox.hasNote ? { ...state, workDone: false, hasNewMessage: true } : state;
   return {
-    ...noted,
+    ...state,
     hasNewMessage: true,
     diagnose: true,
     trouble: null,
@@ -92,7 +85,7 @@ export function afterMessages(state: LoopState, inbox: Omit<Inbox, 'stop' | 'res
 export function withAnotherAttempt(state: LoopState): LoopState | null {
   const [due] = state.due;
   if (due?.kind !== 'block' || !state.hasNewMessage) return null;
-  return { ...afterPendingStep(state), trouble: state.diagnose ? null : (due.history ?? null) };
+  return { ...afterPendingStep(state), trouble: state.diagnose ? null : due.history };
 }
 
 /** A person has looked at the run, so every task gets a fresh set of attempts. */
@@ -135,7 +128,6 @@ function afterSuccess(state: LoopState, recorded: Recorded, limits: Limits): Loo
   const successes = (state.strong?.successes ?? 0) + (recorded.provisional ? 0 : 1);
   const next: LoopState = {
     ...state,
-    notes: [],
     givenUp: 0,
     checked: state.checked && recorded.checked,
     strong: state.strong && successes < STEADY_SUCCESSES ? { ...state.strong, successes } : null,
@@ -175,7 +167,6 @@ export function afterPendingStep(state: LoopState): LoopState {
 export function afterBlock(before: LoopState, stuck: Ending | null, why: string, limits: Limits): LoopState {
   const state = {
     ...afterPendingStep(before),
-    notes: [],
     strong: null,
     givenUp: before.givenUp + 1,
     stalledTasks: before.stalledTasks + 1,

@@ -1,4 +1,3 @@
-import { distinct } from './lists.ts';
 import type { Options } from './options.ts';
 import type { TaskRef } from './outcomes.ts';
 import type { Ending } from './status.ts';
@@ -44,7 +43,7 @@ export type PendingStep =
   | { kind: 'review' }
   | { kind: 'checkpoint'; final: boolean }
   /** `history` is the task's, for the case that a person's message earns it another attempt. */
-  | { kind: 'block'; task: TaskRef; why: string; history?: TaskHistory }
+  | { kind: 'block'; task: TaskRef; why: string; history: TaskHistory }
   | { kind: 'sleep' };
 
 export interface LoopState {
@@ -63,12 +62,8 @@ export interface LoopState {
   diagnose: boolean;
   /** The agent has finished work that is still to be judged. */
   workDone: boolean;
-  /** What people have said, for the prompts of the task in hand. */
-  notes: string[];
-  /** What they have said for the rest of the run. */
-  standing?: string[];
   /** A note or an escalation has come that no implementing agent has been given yet. */
-  hasNewMessage?: boolean;
+  hasNewMessage: boolean;
   /** Tasks given up since the last one that was verified. */
   givenUp: number;
   stalledTasks: number;
@@ -96,7 +91,7 @@ export function initialState(due: PendingStep[]): LoopState {
     strong: null,
     diagnose: false,
     workDone: false,
-    notes: [],
+    hasNewMessage: false,
     givenUp: 0,
     stalledTasks: 0,
     replans: 0,
@@ -106,9 +101,4 @@ export function initialState(due: PendingStep[]): LoopState {
     checked: true,
     ending: null,
   };
-}
-
-/** Every note that holds for the task in hand. */
-export function notesOf({ notes, standing = [] }: Pick<LoopState, 'notes' | 'standing'>): string[] {
-  return distinct([...standing, ...notes]);
 }

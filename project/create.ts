@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { isLive } from '../core/status.ts';
 import { openWorkspace } from '../store/checkout.ts';
-import { branchOf, type RunDefinition, trackerFiles, writeDefinition } from '../store/definition.ts';
+import { branchOf, createDefinition, type RunDefinition, trackerFiles } from '../store/definition.ts';
 import { blankFacts, type Facts, writeFacts } from '../store/facts.ts';
 import { makeHome, runDirectory } from '../store/home.ts';
 import { Journal } from '../store/journal.ts';
@@ -98,7 +98,7 @@ async function writeRunToDisk(
   if (definition.repo.kind === 'shadow') await makeShadow(workspace);
   definition.start = await workspace.repo.head();
   writeFacts(home, definition, { ...blankFacts(definition.job.tracker ? tasks : definition.job.tasks), ...adopted });
-  writeDefinition(home, definition);
+  createDefinition(home, definition);
   if (definition.files.areLocal) {
     const folders = [definition.workdir, dirname(definition.files.plan ?? definition.files.reviews)];
     inheritMemories(definition.files, [

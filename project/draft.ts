@@ -95,7 +95,6 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
     queue: remote?.queue ?? `ralph-run-${key}`,
     ownWorker: !remote,
     isPrivate,
-    isSealed: isPrivate,
     canAsk: false,
     asker: null,
     cluster,

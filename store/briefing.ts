@@ -4,7 +4,6 @@ import { UsageError } from '../core/errors.ts';
 import type { Warning } from '../core/events.ts';
 import { EVIDENCE_MEANS } from '../core/evidence.ts';
 import { distinct } from '../core/lists.ts';
-import { notesOf } from '../core/state.ts';
 import { isActive, type RunStatus } from '../core/status.ts';
 import { isOpen, type Task } from '../core/task.ts';
 import { clip, oneLine } from '../core/text.ts';
@@ -105,10 +104,7 @@ function whyBlocked({ id, key }: Task, { facts, status }: Situation): string {
 
 function describeNotes({ home, definition }: Run, all: readonly Readonly<Facts>[]): string[] {
   const outcomes = new Map(all.flatMap(({ noteOutcomes }) => noteOutcomes).map(({ note, outcome }) => [note, outcome]));
-  const waiting = [
-    ...all.flatMap(({ state }) => (state && 'notes' in state ? notesOf(state) : [])),
-    ...decisionsOf(home, definition.key).flatMap((decision) => (decision.kind === 'note' ? [decision.note] : [])),
-  ];
+  const waiting = decisionsOf(home, definition.key).flatMap((one) => (one.kind === 'note' ? [one.note] : []));
   for (const note of waiting) if (!outcomes.has(note)) outcomes.set(note, 'no implementing agent has had it');
   return [...outcomes].map(([note, outcome]) => `"${oneLine(note, 120)}": ${outcome}`);
 }

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import type { Decided, Message } from '../core/inbox.ts';
+import type { Choice, Message, Receipt } from '../core/inbox.ts';
 import { findTask } from '../core/selection.ts';
 import { rootOf, type Task } from '../core/task.ts';
 import { listSome, oneLine } from '../core/text.ts';
@@ -14,13 +14,8 @@ import type { StoredRun } from './runs.ts';
 import { tasksToShow } from './tasks.ts';
 import { viewOf } from './view.ts';
 
-export type Choice = 'skip' | 'accept';
-
-/**
- * Records a person's decision on a task, or throws why it cannot be had. The command line, the pages and a workflow's
- * Update all come here.
- */
-export async function decideOnTask(run: StoredRun, choice: Choice, message: Message): Promise<Decided> {
+/** Records a person's decision on a task, or throws why it cannot be had. */
+export async function decideOnTask(run: StoredRun, choice: Choice, message: Message): Promise<Receipt> {
   const { home, definition } = run;
   if (!message.task) throw new UsageError(`Name the task to ${choice}, as in {"task": "T2"}.`);
   if (run.state() === 'done')
@@ -50,8 +45,8 @@ export async function decideOnTask(run: StoredRun, choice: Choice, message: Mess
         ? 'part of the run again'
         : `skipped${waiting.length > 0 ? `, and ${listSome(waiting.map((one) => one.id))} will wait for it` : ''}`;
   // A run that asked about another task still needs its answer.
-  const getsGoing = loop !== definition || facts.current === null || facts.current === key;
-  return { ok: true, changed: isNew, getsGoing, text: `${id} is ${isNew ? '' : 'already '}${effect}.` };
+  const resumesRun = loop !== definition || facts.current === null || facts.current === key;
+  return { ok: true, changed: isNew, resumesRun, text: `${id} is ${isNew ? '' : 'already '}${effect}.` };
 }
 
 function tasksIn({ home, definition }: StoredRun, loop: RunDefinition): Task[] {

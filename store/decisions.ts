@@ -4,10 +4,11 @@ import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { changeSchema } from '../system/git/repo.ts';
 import { withLock } from '../system/process/lock.ts';
 import type { RunDefinition } from './definition.ts';
+import { type Reply, replySchema } from './dialogue.ts';
 import { runDirectory } from './home.ts';
 
 // What a person has decided about a run. It is kept apart from the facts, which only a phase may write, so that it can be
-// added to at any moment and with no worker.
+// added to at any moment and with no worker. `messages.ts` is the way in.
 
 const about = { id: z.string(), key: z.string() };
 const decisionSchema = z.discriminatedUnion('kind', [
@@ -22,23 +23,51 @@ export type Decision = z.infer<typeof decisionSchema>;
 
 const fileOf = (home: string, key: string): string => join(runDirectory(home, key), 'decisions.json');
 
-/** Oldest first. A decision is known by its position, so none is ever removed. */
-export function decisionsOf(home: string, key: string): Decision[] {
-  return readWithBackup(fileOf(home, key), z.object({ decisions: z.array(decisionSchema) }))?.decisions ?? [];
+const saidSchema = z.object({
+  decisions: z.array(decisionSchema),
+  /** By the id of the question. */
+  replies: z.record(z.string(), replySchema).default({}),
+});
+type Said = z.infer<typeof saidSchema>;
+
+function read(home: string, key: string): Said {
+  return readWithBackup(fileOf(home, key), saidSchema) ?? { decisions: [], replies: {} };
 }
 
-/** Adds the decision that `decide` gives, if it gives one. Of two callers at once, the second sees the first's. */
+/** Of two callers at once, the second sees the first's change. False if `change` gives none. */
+function amend(home: string, key: string, change: (said: Said) => Partial<Said> | null): Promise<boolean> {
+  return withLock(`${fileOf(home, key)}.lock`, () => {
+    const said = read(home, key);
+    const changed = change(said);
+    if (changed) writeWithBackup(fileOf(home, key), { ...said, ...changed });
+    return changed !== null;
+  });
+}
+
+/** Oldest first. A decision is known by its position, so none is ever removed. */
+export function decisionsOf(home: string, key: string): Decision[] {
+  return read(home, key).decisions;
+}
+
+/** Adds the decision that `decide` gives, if it gives one. */
 export function addDecision(
   home: string,
   key: string,
   decide: (earlier: Decision[]) => Decision | null,
 ): Promise<boolean> {
-  return withLock(`${fileOf(home, key)}.lock`, () => {
-    const earlier = decisionsOf(home, key);
-    const decision = decide(earlier);
-    if (decision) writeWithBackup(fileOf(home, key), { decisions: [...earlier, decision] });
-    return decision !== null;
+  return amend(home, key, ({ decisions }) => {
+    const decision = decide(decisions);
+    return decision && { decisions: [...decisions, decision] };
   });
+}
+
+export function addReply(home: string, key: string, question: string, reply: Reply): Promise<boolean> {
+  return amend(home, key, ({ replies }) => ({ replies: { ...replies, [question]: reply } }));
+}
+
+/** Null while there is none. */
+export function replyTo(home: string, key: string, question: string): Reply | null {
+  return read(home, key).replies[question] ?? null;
 }
 
 export function skippedIn(decisions: readonly Decision[]): Set<string> {

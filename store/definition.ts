@@ -2,10 +2,12 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { USUAL_CONVENTION } from '../core/commit-message.ts';
 import { UsageError } from '../core/errors.ts';
+import { mergeOptions, type ParsedOptions, withDefaults } from '../core/options.ts';
 import { listDirectory } from '../system/disk/files.ts';
 import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { headSchema, repoInfoSchema } from '../system/git/repo.ts';
 import { processIdSchema } from '../system/process/identity.ts';
+import { withLockSync } from '../system/process/lock.ts';
 import { runFilesSchema } from './files.ts';
 import { runDirectory } from './home.ts';
 import { conventionSchema, graphNodeSchema, optionsSchema, parsedOptionsSchema, taskSchema } from './schemas.ts';
@@ -90,10 +92,8 @@ export const runDefinitionSchema = z.object({
   queue: z.string(),
   /** Whether that worker was started for this run, and is not a long-lived one. */
   ownWorker: z.boolean(),
-  /** Signals count only if the owner of RALPH_HOME sent them. */
-  isPrivate: z.boolean().default(false),
-  /** Its workflow's payloads are encrypted. So are those of every private run, but for an execution that 0.2.0 started. */
-  isSealed: z.boolean().default(false),
+  /** Its workflow's payloads are encrypted, and signals count only if the owner of RALPH_HOME sent them. */
+  isPrivate: z.boolean(),
   /** It was started at a terminal, where a person can answer a question. */
   canAsk: z.boolean().default(false),
   /** The command that follows it at such a terminal. The planner asks only while that lives. */
@@ -138,8 +138,10 @@ export const NO_JOB: Job = {
   build: null,
 };
 
+const fileOf = (home: string, key: string): string => join(runDirectory(home, key), 'run.json');
+
 export function findDefinition(home: string, key: string): RunDefinition | null {
-  return readWithBackup(join(runDirectory(home, key), 'run.json'), runDefinitionSchema);
+  return readWithBackup(fileOf(home, key), runDefinitionSchema);
 }
 
 export function readDefinition(home: string, key: string): RunDefinition {
@@ -148,8 +150,32 @@ export function readDefinition(home: string, key: string): RunDefinition {
   throw new UsageError(`There is no run "${key}" in ${home}.`);
 }
 
-export function writeDefinition(home: string, definition: RunDefinition): void {
-  writeWithBackup(join(runDirectory(home, definition.key), 'run.json'), definition);
+/** Stores a definition that has just been made. One that was read goes through `changeDefinition`. */
+export function createDefinition(home: string, definition: RunDefinition): void {
+  const file = fileOf(home, definition.key);
+  withLockSync(`${file}.lock`, () => writeWithBackup(file, definition));
+}
+
+/**
+ * Changes a stored definition, and gives the result. The worker and the person's commands both do this, so `change` gets
+ * what is stored at this moment, under a lock, and must build on that and not on a copy of its own.
+ */
+export function changeDefinition(
+  home: string,
+  key: string,
+  change: (stored: RunDefinition) => Partial<RunDefinition>,
+): RunDefinition {
+  return withLockSync(`${fileOf(home, key)}.lock`, () => {
+    const stored = readDefinition(home, key);
+    const changed = { ...stored, ...change(stored) };
+    writeWithBackup(fileOf(home, key), changed);
+    return changed;
+  });
+}
+
+/** The change that sets options as if they had been flags. */
+export function withGiven(stored: RunDefinition, more: ParsedOptions): Pick<RunDefinition, 'given' | 'options'> {
+  return { given: mergeOptions(stored.given, more), options: withDefaults(mergeOptions(stored.options, more)) };
 }
 
 /** The prefix of the refs that keep a run's attempts. */

@@ -8,37 +8,31 @@ import { type Facts, loadFacts } from './facts.ts';
 
 export type Note = Extract<Decision, { kind: 'note' }> & { position: number };
 
-type NoteFacts = Pick<Facts, 'notesSeen' | 'notesOver' | 'decisionsTaken'>;
+type NoteFacts = Pick<Facts, 'notesSeen' | 'notesOver'>;
 
-/**
- * Stores a message's note for a run, a build or one loop of a build, unless the same one is waiting for an agent already.
- * Gives the message that says so.
- */
-export async function addNote(home: string, loop: RunDefinition, message: Message): Promise<Message> {
+/** Stores a message's note for a run, a build or one loop of a build, unless the same one is waiting for an agent already. */
+export async function addNote(home: string, loop: RunDefinition, message: Message): Promise<void> {
   const { note, always = false, component = loop.child?.component } = message;
-  const stored = { ...message, isStored: true };
-  if (!note) return stored;
+  if (!note) return;
   const run = loop.child ? readDefinition(home, loop.child.build) : loop;
   await addDecision(home, run.key, () => {
     const waiting = run.job.build ? [] : unseenNotes(home, run, loadFacts(home, run));
     const isRepeated = waiting.some((one) => one.note === note && one.always === always);
     return isRepeated ? null : { kind: 'note', note, always, component };
   });
-  return stored;
 }
 
 /** Every note that was ever meant for a loop, oldest first. */
-export function notesFor(home: string, { key, child }: RunDefinition, { decisionsTaken }: NoteFacts): Note[] {
+export function notesFor(home: string, { key, child }: RunDefinition): Note[] {
   return decisionsOf(home, child?.build ?? key).flatMap((decision, position) => {
     if (decision.kind !== 'note' || (decision.component && child && decision.component !== child.component)) return [];
-    // Release 0.2.0 moved a note into the workflow's state as it took it.
-    return !child && position in decisionsTaken ? [] : [{ ...decision, position }];
+    return [{ ...decision, position }];
   });
 }
 
 /** The notes that no implementing agent of this loop has had. */
 export function unseenNotes(home: string, loop: RunDefinition, facts: NoteFacts): Note[] {
-  return notesFor(home, loop, facts).filter(({ position }) => position >= facts.notesSeen);
+  return notesFor(home, loop).filter(({ position }) => position >= facts.notesSeen);
 }
 
 /** Of these notes, the texts that belong in a prompt now. */

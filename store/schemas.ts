@@ -151,10 +151,10 @@ export const judgementSchema = z.object({
 
 const inboxSchema = z.object({
   stop: z.enum(['soon', 'now']).nullable(),
-  notes: z.array(z.string()),
-  standing: z.array(z.string()).optional(),
   escalation: z.object({ model: z.string().nullable() }).nullable(),
-  resume: z.object({ options: z.looseObject({}).transform((options): object => options) }).nullable(),
+  resume: z.boolean(),
+  hasNote: z.boolean(),
+  hasDecision: z.boolean(),
 }) satisfies z.ZodType<Inbox>;
 
 const taskHistorySchema = z.object({
@@ -173,7 +173,7 @@ const pendingStepSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('baseline') }),
   z.object({ kind: z.literal('review') }),
   z.object({ kind: z.literal('checkpoint'), final: z.boolean() }),
-  z.object({ kind: z.literal('block'), task: taskRefSchema, why: z.string(), history: taskHistorySchema.optional() }),
+  z.object({ kind: z.literal('block'), task: taskRefSchema, why: z.string(), history: taskHistorySchema }),
   z.object({ kind: z.literal('sleep') }),
 ]) satisfies z.ZodType<PendingStep>;
 
@@ -188,9 +188,7 @@ export const loopStateSchema = z.object({
   strong: z.object({ successes: z.number(), model: z.string().nullable() }).nullable(),
   diagnose: z.boolean(),
   workDone: z.boolean(),
-  hasNewMessage: z.boolean().optional(),
-  notes: z.array(z.string()),
-  standing: z.array(z.string()).optional(),
+  hasNewMessage: z.boolean(),
   givenUp: z.number(),
   stalledTasks: z.number(),
   replans: z.number(),
@@ -213,7 +211,6 @@ export const buildStateSchema = z.object({
   serial: z.number(),
   components: z.array(componentStateSchema),
   integrationIterations: z.number(),
-  standing: z.array(z.string()).optional(),
   booked: z.record(z.string(), z.object({ iterations: z.number(), costUsd: z.number().nullable() })),
   costUsd: z.number().nullable(),
   elapsedMs: z.number(),

@@ -8,7 +8,7 @@ import { readText } from '../system/disk/files.ts';
 const fileOf = (home: string, ticket: string): string => join(home, 'tickets', digest(ticket));
 
 /** Who first used a ticket for this purpose, or null. */
-export function firstUser(home: string, ticket: string, purpose: string): string | null {
+function firstUser(home: string, ticket: string, purpose: string): string | null {
   // A line that a crash has cut short lacks its full stop.
   const uses = readText(fileOf(home, ticket)).matchAll(/^(.+)\t(.+)\.$/gm);
   return [...uses].find(([, one]) => one === purpose)?.[2] ?? null;

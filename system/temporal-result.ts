@@ -3,8 +3,8 @@ import { ADDRESS, letterTo, NOT_FROM_OWNER } from '../core/letters.ts';
 import { blankStatus, type RunStatus } from '../core/status.ts';
 
 /** Waits for a workflow's result. A sealed workflow that somebody else's worker has completed counts as failed. */
-export async function resultOf(client: Client, workflowId: string, isSealed: boolean): Promise<RunStatus> {
-  if (!isSealed) return client.workflow.getHandle(workflowId).result();
+export async function resultOf(client: Client, workflowId: string, isPrivate: boolean): Promise<RunStatus> {
+  if (!isPrivate) return client.workflow.getHandle(workflowId).result();
   const { runId, raw } = await client.workflow.getHandle(workflowId).describe();
   const result: unknown = await client.workflow.getHandle(workflowId, runId).result();
   const letter = letterTo<RunStatus>(ADDRESS.result(raw.workflowExecutionInfo?.firstRunId ?? ''), result);

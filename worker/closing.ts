@@ -45,8 +45,8 @@ async function endLeftLoops(client: Client, { home, definition }: StoredRun): Pr
 
 /** The workflow's result, or the ending of one that has none. Null if the signal aborts the wait. */
 async function outcomeOf(client: Client, run: StoredRun, signal?: AbortSignal): Promise<RunStatus | Ending | null> {
-  const { workflowId, ownWorker, isSealed } = run.definition;
-  const wait = (): Promise<RunStatus> => resultOf(client, workflowId, isSealed);
+  const { workflowId, ownWorker, isPrivate } = run.definition;
+  const wait = (): Promise<RunStatus> => resultOf(client, workflowId, isPrivate);
   for (; !signal?.aborted; await sleep(RETRY_MS)) {
     const outcome = await (signal ? client.withAbortSignal(signal, wait) : wait()).catch((error: unknown) =>
       error instanceof WorkflowFailedError || error instanceof WorkflowNotFoundError

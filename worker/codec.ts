@@ -1,21 +1,21 @@
 import type { DataConverter, Payload, SerializationContext } from '@temporalio/common';
 import { base64, type JsonPayload, keyOf, seal, unseal } from './seal.ts';
 
-/** Says whether a workflow's payloads are sealed. */
-export type SealRule = (workflowId: string) => boolean;
+/** Says whether a workflow is private. */
+export type PrivacyRule = (workflowId: string) => boolean;
 
 const NOTHING: JsonPayload = { metadata: { encoding: base64('binary/null') } };
 
 /**
- * For a sealed workflow it encrypts all that goes out, and lets in only what was encrypted with the key. For any other
+ * For a private workflow it encrypts all that goes out, and lets in only what was encrypted with the key. For any other
  * it does nothing at all: a workflow that opened payloads and wrote plain ones would read them out to anyone.
  */
-export function dataConverterFor(home: string, isSealed: SealRule): DataConverter {
+export function dataConverterFor(home: string, isPrivate: PrivacyRule): DataConverter {
   let key: Promise<Buffer> | undefined;
   const each =
     (change: (key: Buffer, payload: JsonPayload) => JsonPayload | null) =>
     async (payloads: Payload[], context?: SerializationContext): Promise<Payload[]> => {
-      if (!isSealed((context && 'workflowId' in context && context.workflowId) || '')) return payloads;
+      if (!isPrivate((context && 'workflowId' in context && context.workflowId) || '')) return payloads;
       key ??= keyOf(home);
       const known = await key;
       return payloads.map((payload) => fromJson(change(known, toJson(payload)) ?? NOTHING));

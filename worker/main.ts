@@ -43,16 +43,16 @@ makeHome(home);
 watchDisk(home);
 startKeeper(home, definition);
 installRuntime();
-const isSealed = (): boolean => definition.isSealed;
-const temporal = await connectTemporal(await clusterAt(home, definition.cluster), dataConverterFor(home, isSealed));
+const isPrivate = (): boolean => definition.isPrivate;
+const temporal = await connectTemporal(await clusterAt(home, definition.cluster), dataConverterFor(home, isPrivate));
 const searchAttributes = prepareNamespace(temporal);
 const host = {
   home,
   queue: definition.queue,
   directories: [definition.origin],
   given: {},
-  isPrivate: definition.isPrivate,
-  isSealed,
+  makesPrivateRuns: definition.isPrivate,
+  isPrivate,
   slots: agentSlots(Number.POSITIVE_INFINITY),
   heartbeatMs: temporal.cluster.heartbeatMs,
   searchAttributes: () => searchAttributes,

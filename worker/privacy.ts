@@ -1,14 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import { ADDRESS, type Letter } from '../core/letters.ts';
+import { ADDRESS } from '../core/letters.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { listRuns } from '../store/runs.ts';
-import { useTicket } from '../store/tickets.ts';
-import { digest } from '../system/disk/digest.ts';
 import { allWorkers } from './registry.ts';
 
 // Which workflows are private, and how their owner addresses them.
 
-export type Privacy = Pick<RunDefinition, 'isPrivate' | 'isSealed'>;
+export type Privacy = Pick<RunDefinition, 'isPrivate'>;
 
 /** Whether a workflow is this run's, or one of its loops. */
 export function belongsTo(run: Pick<RunDefinition, 'workflowId'>, workflowId: string): boolean {
@@ -18,7 +16,7 @@ export function belongsTo(run: Pick<RunDefinition, 'workflowId'>, workflowId: st
 /** How a long-lived worker on this cluster takes a new workflow. `address` is null for the embedded server. */
 export function privacyOfNewRuns(home: string, address: string | null): Privacy {
   const isPrivate = address === null && !allWorkers(home).some(({ embedded, takesAnyone }) => embedded && takesAnyone);
-  return { isPrivate, isSealed: isPrivate };
+  return { isPrivate };
 }
 
 /** The newest run of this installation that a workflow belongs to. */
@@ -31,15 +29,11 @@ export function privacyOf(home: string, address: string | null, workflowId: stri
 }
 
 /** The input of a workflow, as it is sent. */
-export function inputFor({ isSealed }: Privacy, type: string, workflowId: string, input: unknown): unknown {
-  return isSealed ? { ticket: randomUUID(), to: ADDRESS.start(type, workflowId), body: input } : input;
+export function inputFor({ isPrivate }: Privacy, type: string, workflowId: string, input: unknown): unknown {
+  return isPrivate ? { ticket: randomUUID(), to: ADDRESS.start(type, workflowId), body: input } : input;
 }
 
 /** The payload of a signal or an Update, as it is sent. */
-export function messageFor(home: string, privacy: Privacy, name: string, workflowId: string, body: unknown): unknown {
-  if (!privacy.isPrivate) return body;
-  const letter: Letter = { ticket: randomUUID(), to: ADDRESS.message(name, workflowId), body };
-  // With no seal to show who wrote it, the store does.
-  if (!privacy.isSealed) useTicket(home, letter.ticket, 'sent', digest(JSON.stringify(letter)));
-  return letter;
+export function messageFor({ isPrivate }: Privacy, name: string, workflowId: string, body: unknown): unknown {
+  return isPrivate ? { ticket: randomUUID(), to: ADDRESS.message(name, workflowId), body } : body;
 }

@@ -19,7 +19,7 @@ import { identify, isRunning } from '../system/process/identity.ts';
 import { clusterAddress } from '../system/temporal-profile.ts';
 import { closeWithWorkflow } from './closing.ts';
 import { clusterAt, forManyRuns } from './cluster.ts';
-import { dataConverterFor, type SealRule } from './codec.ts';
+import { dataConverterFor, type PrivacyRule } from './codec.ts';
 import { belongsTo } from './privacy.ts';
 import { allWorkers, readWorker, registerWorker, unregisterWorker } from './registry.ts';
 import { agentSlots } from './slots.ts';
@@ -57,8 +57,8 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
   const address = clusterAddress();
   const isPrivate = wantsPrivacy(given, address);
   checkPrivacy(home, address, isPrivate);
-  const isSealed = sealRuleOf(home, address, isPrivate);
-  const temporal = await connectTemporal(forManyRuns(await clusterAt(home, address)), dataConverterFor(home, isSealed));
+  const rule = privacyRuleOf(home, address, isPrivate);
+  const temporal = await connectTemporal(forManyRuns(await clusterAt(home, address)), dataConverterFor(home, rule));
   const { embedded } = temporal.cluster;
   registerWorker(home, { process: identify(process.pid), queue, run: null, embedded, takesAnyone: !isPrivate });
   let known = await prepareNamespace(temporal);
@@ -83,8 +83,8 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
     queue,
     directories,
     given,
-    isPrivate,
-    isSealed,
+    makesPrivateRuns: isPrivate,
+    isPrivate: rule,
     slots: agentSlots(maxAgents),
     heartbeatMs,
     searchAttributes,
@@ -135,14 +135,14 @@ function checkPrivacy(home: string, address: string | null, isPrivate: boolean):
 }
 
 /** A run that was begun with the other setting keeps it until its execution ends. */
-function sealRuleOf(home: string, address: string | null, isPrivate: boolean): SealRule {
+function privacyRuleOf(home: string, address: string | null, isPrivate: boolean): PrivacyRule {
   const begun = listRuns(home).filter((run) => {
-    const { ownWorker, cluster, isSealed } = run.definition;
-    return !ownWorker && cluster === address && isSealed !== isPrivate && isLive(run.state());
+    const { ownWorker, cluster } = run.definition;
+    return !ownWorker && cluster === address && run.definition.isPrivate !== isPrivate && isLive(run.state());
   });
   return (workflowId) => {
     const run = begun.find(({ definition }) => belongsTo(definition, workflowId));
-    return (run && findDefinition(home, run.definition.key)?.isSealed) ?? isPrivate;
+    return (run && findDefinition(home, run.definition.key)?.isPrivate) ?? isPrivate;
   };
 }
 

@@ -1,4 +1,3 @@
-import { patched } from '@temporalio/workflow';
 import type { CallOptions, CallOutcome, Checkpoint } from '../core/outcomes.ts';
 import {
   afterBlock,
@@ -9,8 +8,9 @@ import {
   afterShortfall,
   afterUnjudged,
 } from '../core/policy.ts';
-import { notesOf, type PendingStep } from '../core/state.ts';
+import type { PendingStep } from '../core/state.ts';
 import type { LoopSession } from './loop-session.ts';
+import { awaitInterruptibly, awaitUntilStopped } from './waiting.ts';
 
 // The steps between iterations.
 
@@ -22,15 +22,14 @@ export async function plan(loop: LoopSession, why: string | null): Promise<void>
   let problem = '';
   for (let attempt = 0, allowed = why ? 1 : PLAN_ATTEMPTS; attempt < allowed; attempt++) {
     const write = (order: CallOptions): Promise<CallOutcome> =>
-      loop.activities('Write the plan').plan(loop.step, order, why, notesOf(loop.state));
+      loop.activities('Write the plan').plan(loop.step, order, why);
     const interruption = await (why
       ? loop.callOptionally('plan', write, true)
       : loop.callUntilAnswered('plan', write, true));
     if (interruption && !interruption.counts) return;
     const adopting = loop.activities('Verify that the plan parses').adoptPlan(loop.step, attempt, why !== null);
     // It may wait for a person at a terminal.
-    await loop.interruptOnStop(loop.step, adopting, 'dialogue-can-be-stopped');
-    const adopted = await adopting;
+    const adopted = await awaitUntilStopped(loop, loop.step, adopting);
     loop.setTasks(adopted.tasks);
     if (adopted.again && adopted.ending) {
       loop.state = { ...loop.state, ending: adopted.ending };
@@ -50,7 +49,8 @@ export async function plan(loop: LoopSession, why: string | null): Promise<void>
 }
 
 export async function baseline(loop: LoopSession): Promise<void> {
-  const found = await loop.awaitInterruptibly(
+  const found = await awaitInterruptibly(
+    loop,
     loop.step,
     loop.activities('Rehearse on the starting tree').baseline(loop.step),
   );
@@ -69,9 +69,9 @@ export async function block(loop: LoopSession, { task, why }: PendingStep & { ki
 export async function checkpoint(loop: LoopSession, final: boolean): Promise<void> {
   loop.setStatus({ phase: 'validate' });
   const summary = final ? 'Final checks' : 'Checks at the end of a phase';
-  const result = await loop.awaitInterruptibly(loop.step, loop.activities(summary).checkpoint(loop.step, final));
+  const result = await awaitInterruptibly(loop, loop.step, loop.activities(summary).checkpoint(loop.step, final));
   loop.setTasks(result.tasks);
-  if (result.kind === 'wait' && patched('wait-for-tracker')) await loop.pause(result.ms, result.why);
+  if (result.kind === 'wait') await loop.pause(result.ms, result.why);
   if (result.kind !== 'green' || !final) loop.state = afterCheckpoint(loop.state, result);
   else if ((!result.needsReview || (await finalReviewHolds(loop))) && (await scenariosHold(loop, result)))
     loop.state = afterFinalGreen(loop.state, result);
@@ -82,7 +82,7 @@ export async function checkpoint(loop: LoopSession, final: boolean): Promise<voi
 async function reviewBranch(loop: LoopSession): Promise<boolean> {
   loop.setStatus({ phase: 'review' });
   const interruption = await loop.callUntilAnswered('review', (order) =>
-    loop.activities('Review the whole diff').reviewBranch(loop.step, order, notesOf(loop.state)),
+    loop.activities('Review the whole diff').reviewBranch(loop.step, order),
   );
   if (interruption) giveUpJudging(loop, `the whole diff could not be reviewed: ${interruption.why}`);
   return !interruption;

@@ -1,4 +1,4 @@
-import { condition, patched, startChild, workflowInfo } from '@temporalio/workflow';
+import { allHandlersFinished, condition, startChild, workflowInfo } from '@temporalio/workflow';
 import {
   type BuildState,
   type ComponentState,
@@ -9,14 +9,16 @@ import {
   withComponentStates,
 } from '../core/build.ts';
 import { addCost } from '../core/events.ts';
-import { EMPTY_INBOX, type Inbox, type Message, receive, type SignalName, withStanding } from '../core/inbox.ts';
+import { EMPTY_INBOX, type Inbox, isChoice, type Notice, receive, type SignalName } from '../core/inbox.ts';
 import type { OpenedRun, RunInput } from '../core/input.ts';
 import type { StepRef } from '../core/outcomes.ts';
 import { costCap, STOPPED, timeCap } from '../core/policy.ts';
 import type { Ending } from '../core/status.ts';
 import { type ChildLoop, childId, inheritedLoop } from './child-loop.ts';
+import { historyIsLong } from './history.ts';
 import type { ralphLoop } from './loop.ts';
 import { Session } from './session.ts';
+import { awaitInterruptibly } from './waiting.ts';
 
 /** More than a component adds to its build's history, unless its merge needs a repair. */
 const EVENTS_PER_COMPONENT = 40;
@@ -41,16 +43,17 @@ export class BuildSession extends Session<BuildState> {
   async rehearse(): Promise<void> {
     if (this.state.components.length === 0) {
       const step = this.nextStep();
-      const opened = await this.awaitInterruptibly(step, this.activities('Check the starting tree').openBuild(step));
+      const opened = await awaitInterruptibly(this, step, this.activities('Check the starting tree').openBuild(step));
       this.obstacle = 'ending' in opened ? opened.ending : null;
       if (!('ending' in opened)) this.state = { ...this.state, components: initialBuild(opened).components };
     }
     this.refreshStatus();
   }
 
-  protected override receive(signal: SignalName, message: Message): void {
-    if (!message.component || signal === 'resume') super.receive(signal, message);
-    const { component, ...passed } = message;
+  protected override receive(signal: SignalName, notice: Notice): void {
+    const { component, ...passed } = notice;
+    if (!component || signal === 'resume' || isChoice(signal)) super.receive(signal, passed);
+    if (isChoice(signal)) return;
     // Handlers are set in the base constructor, where buffered signals arrive before this class has its fields.
     void Promise.resolve().then(async () => {
       const targets = [...this.children].filter(([name]) => !component || name === component);
@@ -74,12 +77,6 @@ export class BuildSession extends Session<BuildState> {
     const unfinished = this.state.components.some(({ stage }) => stage !== 'merged');
     const outOfMoney = unfinished ? costCap(this.state.costUsd, this.limits) : null;
     return (this.inbox.stop && STOPPED) ?? timeCap(this.elapsedMs, this.limits) ?? outOfMoney;
-  }
-
-  override async end(ending: Ending): Promise<boolean> {
-    this.state = { ...this.state, standing: withStanding(this.state.standing, this.inbox.standing) };
-    this.inbox = { ...this.inbox, notes: [], escalation: null, resume: null };
-    return super.end(ending);
   }
 
   nextStep(): StepRef {
@@ -127,17 +124,17 @@ export class BuildSession extends Session<BuildState> {
   /** Whether a loop that starts now may still be at work when this execution continues as new. */
   private get expectsHandOver(): boolean {
     const toCome = this.state.components.filter(({ stage }) => stage !== 'merged').length * EVENTS_PER_COMPONENT;
-    return this.historyWouldBeLong(toCome) && patched('hand-over-loops');
+    return historyIsLong(toCome);
   }
 
   /** Whether this execution is about to continue as new, and goes on starting components until it can. */
   get isHandingOver(): boolean {
-    return this.historyIsLong && patched('hand-over-loops');
+    return historyIsLong();
   }
 
   /** Whether the next execution could take over now, where `active` components are under way. */
   canHandOver(active: number): boolean {
-    const isQuiet = this.signalsUnderWay === 0 && this.hasNoMessageInHand && !this.reasonToStop;
+    const isQuiet = this.signalsUnderWay === 0 && this.mailbox.isEmpty && allHandlersFinished() && !this.reasonToStop;
     return active > 0 && active === this.lasting.size && isQuiet && this.isHandingOver;
   }
 
@@ -154,12 +151,7 @@ export class BuildSession extends Session<BuildState> {
   private takeInboxOf(name: string): Inbox {
     const own = this.component(name)?.inbox ?? EMPTY_INBOX;
     this.update(name, { inbox: null });
-    return {
-      ...own,
-      notes: [...this.inbox.notes, ...own.notes],
-      standing: withStanding(this.state.standing, [...(this.inbox.standing ?? []), ...(own.standing ?? [])]),
-      escalation: own.escalation ?? this.inbox.escalation,
-    };
+    return { ...own, escalation: own.escalation ?? this.inbox.escalation };
   }
 
   /** Runs one loop as a child workflow, on behalf of a component or of the integration pass, or follows an inherited one. */
@@ -172,7 +164,7 @@ export class BuildSession extends Session<BuildState> {
       ? inheritedLoop(run, this.activities(`Wait for component ${name}`))
       : await startChild<typeof ralphLoop>('ralphLoop', {
           workflowId: childId(run),
-          args: [{ run, queue: this.queue, inbox: this.takeInboxOf(name), isPrivate: this.isPrivate }],
+          args: [{ run, queue: this.queue, inbox: this.takeInboxOf(name) }],
           staticSummary: name === INTEGRATION ? 'The integration pass' : `Component ${name}`,
           workflowTaskTimeout: workflowInfo().taskTimeoutMs,
           parentClosePolicy: lasts ? 'ABANDON' : undefined,
@@ -204,10 +196,8 @@ export class BuildSession extends Session<BuildState> {
     this.update(name, { inbox: null });
     const stop = this.inbox.stop ?? own.stop;
     const escalation = own.escalation ?? (this.inbox.escalation === before.escalation ? null : this.inbox.escalation);
-    const send = (signal: SignalName, message: Message): void => this.receive(signal, { ...message, component: name });
-    for (const note of [...this.inbox.notes.filter((one) => !before.notes.includes(one)), ...own.notes]) {
-      send('steer', { note, always: this.inbox.standing?.includes(note) || own.standing?.includes(note) });
-    }
+    const send = (signal: SignalName, notice: Notice): void => this.receive(signal, { ...notice, component: name });
+    if (own.hasNote) send('steer', { hasNote: true });
     if (escalation) send('escalate', { model: escalation.model ?? undefined });
     if (stop) send('stop', { now: stop === 'now' });
   }

@@ -1,28 +1,33 @@
-import { condition, continueAsNew, patched } from '@temporalio/workflow';
+import { condition, continueAsNew } from '@temporalio/workflow';
 import { type BuildState, INTEGRATION, reopenBuild, SKIPPED, startable, unfinishedEnding } from '../core/build.ts';
 import type { RunInput } from '../core/input.ts';
 import { STOPPED } from '../core/policy.ts';
 import type { Ending, RunStatus } from '../core/status.ts';
 import { BuildSession } from './build-session.ts';
+import { end, openAndDrive } from './ending.ts';
 import { throwIfBug } from './failures.ts';
+import { historyIsLong, historyIsTooLong } from './history.ts';
+import { awaitInterruptibly, awaitUntilStopped } from './waiting.ts';
 
 const MAX_LANDINGS = 5;
 
 /** Builds components side by side in dependency order, merges each as it turns green, then integrates and lands. */
 export async function composedBuild(input: RunInput<BuildState>): Promise<RunStatus> {
   const build = new BuildSession(input);
-  const result = await build.openAndDrive(async () => {
+  const result = await openAndDrive(build, async () => {
     for (;;) {
       await buildComponents(build);
-      if (build.historyIsLong) return 'continue';
+      if (historyIsLong()) return 'continue';
       const hasSkips = build.state.components.some(({ ending }) => ending?.reason === SKIPPED.reason);
-      if (hasSkips && patched('skip-a-component')) await build.reloadLimits('continued');
+      if (hasSkips) await build.reloadLimits('continued');
       const ending =
         build.reasonToStop ??
         build.obstacle ??
         unfinishedEnding(build.state.components, build.opened.skipped) ??
         (await integrate(build));
-      if (!(await build.end(ending))) return build.status;
+      // What was said to the loops that have ended must not end the wait for a person.
+      build.inbox = { ...build.inbox, escalation: null, resume: false };
+      if (!(await end(build, ending))) return build.status;
       build.state = reopenBuild(build.state);
       if (build.obstacle) await build.rehearse();
     }
@@ -34,7 +39,7 @@ export async function composedBuild(input: RunInput<BuildState>): Promise<RunSta
 async function buildComponents(build: BuildSession): Promise<void> {
   let active = 0;
   const faults: unknown[] = [];
-  const isFull = (): boolean => (build.isHandingOver ? build.historyIsTooLong : build.historyIsLong);
+  const isFull = (): boolean => (build.isHandingOver ? historyIsTooLong() : historyIsLong());
   const next = (): string | undefined =>
     build.reasonToStop || isFull() || faults.length > 0
       ? undefined
@@ -51,7 +56,7 @@ async function buildComponents(build: BuildSession): Promise<void> {
   };
   for (const [name, run] of build.takeInherited()) start(name, run);
   for (;;) {
-    await condition(() => active === 0 || next() !== undefined || build.inbox.resume !== null || handsOver());
+    await condition(() => active === 0 || next() !== undefined || build.inbox.resume || handsOver());
     if (build.inbox.resume) await build.reloadLimits('continued');
     const name = next();
     if (name !== undefined) start(name);
@@ -66,7 +71,8 @@ async function buildComponent(build: BuildSession, name: string, inherited?: str
   const step = build.nextStep();
   const prepared = inherited
     ? { run: inherited }
-    : await build.awaitInterruptibly(
+    : await awaitInterruptibly(
+        build,
         step,
         build.activities(`Make a worktree for ${name}`).prepareComponent(step, name),
       );
@@ -81,7 +87,8 @@ async function buildComponent(build: BuildSession, name: string, inherited?: str
 async function merge(build: BuildSession, name: string | null): Promise<Ending | null> {
   const step = build.nextStep();
   const label = name ?? INTEGRATION;
-  const merged = await build.awaitInterruptibly(
+  const merged = await awaitInterruptibly(
+    build,
     step,
     build.activities(`Merge and check ${name ?? 'new commits'}`).merge(step, name),
   );
@@ -97,23 +104,17 @@ async function merge(build: BuildSession, name: string | null): Promise<Ending |
 async function integrate(build: BuildSession): Promise<Ending> {
   for (let landings = 0; landings < MAX_LANDINGS; landings++) {
     const step = build.nextStep();
-    const prepared = await build.awaitInterruptibly(
+    const prepared = await awaitInterruptibly(
+      build,
       step,
       build.activities('Set up the integration pass').prepareIntegration(step),
     );
     const ending = 'run' in prepared ? await build.child(INTEGRATION, prepared.run) : prepared.ending;
     if (ending.state !== 'done') return build.reasonToStop ?? { ...ending, reason: `${INTEGRATION}: ${ending.reason}` };
     const landStep = build.nextStep();
-    const moving = build.activities('Move the branch').land(landStep);
-    await build.interruptOnStop(landStep, moving);
-    const landing = await moving;
+    const landing = await awaitUntilStopped(build, landStep, build.activities('Move the branch').land(landStep));
     if (landing.kind === 'refused')
-      return (
-        (build.inbox.stop === 'now' && patched('hooks-can-be-stopped') && STOPPED) || {
-          state: 'escalated',
-          reason: landing.why,
-        }
-      );
+      return build.inbox.stop === 'now' ? STOPPED : { state: 'escalated', reason: landing.why };
     if (landing.kind === 'landed') {
       build.setStatus({
         verified: build.state.components.every(({ verified, stage }) => verified || stage !== 'merged'),

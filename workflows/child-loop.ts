@@ -1,11 +1,11 @@
 import { getExternalWorkflowHandle, sleep, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
-import type { Message, SignalName } from '../core/inbox.ts';
+import type { Notice, SignalName } from '../core/inbox.ts';
 import type { RunStatus } from '../core/status.ts';
 
 /** One of a build's loops, as the build sees it. */
 export interface ChildLoop {
-  signal(name: SignalName, message: Message): Promise<void>;
+  signal(name: SignalName, notice: Notice): Promise<void>;
   result(): Promise<RunStatus>;
 }
 
@@ -17,7 +17,7 @@ export function childId(run: string): string {
 export function inheritedLoop(run: string, activities: Activities): ChildLoop {
   const id = childId(run);
   return {
-    signal: (name, message) => getExternalWorkflowHandle(id).signal(name, message),
+    signal: (name, notice) => getExternalWorkflowHandle(id).signal(name, notice),
     async result() {
       for (; ; await sleep('1 second')) {
         const status = await activities.awaitLoop(id);

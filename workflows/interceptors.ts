@@ -9,12 +9,12 @@ import {
 } from '@temporalio/workflow';
 import { ADDRESS, type Letter, letterTo, NOT_FROM_OWNER } from '../core/letters.ts';
 
-// A workflow whose input came in a letter is sealed. It then sends everything in letters, and takes nothing else.
+// A workflow whose input came in a letter is private. It then sends everything in letters, and takes nothing else.
 
 /** The ticket of this execution's input. Each execution has its own copy of this module. */
 let ticket: string | null = null;
 
-export function isSealed(): boolean {
+export function isPrivate(): boolean {
   return ticket !== null;
 }
 

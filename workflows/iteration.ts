@@ -1,9 +1,9 @@
-import { patched } from '@temporalio/workflow';
 import { type Approach, approachTo } from '../core/ladder.ts';
 import type { CallOptions, CallOutcome, Interruption, TaskRef } from '../core/outcomes.ts';
 import { afterIteration } from '../core/policy.ts';
-import { isSealed } from './interceptors.ts';
+import { isPrivate } from './interceptors.ts';
 import type { LoopSession } from './loop-session.ts';
+import { awaitInterruptibly } from './waiting.ts';
 
 /** One iteration: Analyze, Implement, Validate, Review, Record. */
 export async function iterate(loop: LoopSession): Promise<void> {
@@ -11,11 +11,12 @@ export async function iterate(loop: LoopSession): Promise<void> {
   if (!picked) return;
   const { task } = picked;
   const usual = approachTo(task, loop.state);
-  const approach: Approach = picked.isAccepted && patched('accept') ? { ...usual, wonder: null, role: 'none' } : usual;
+  const approach: Approach = picked.isAccepted ? { ...usual, wonder: null, role: 'none' } : usual;
   const interruption = (await implement(loop, task, approach)) ?? (await validateAndReview(loop, task));
 
   loop.setStatus({ phase: 'record' });
-  const recorded = await loop.awaitInterruptibly(
+  const recorded = await awaitInterruptibly(
+    loop,
     loop.step,
     loop.activities(`Record ${task.id}`).record(loop.step, interruption),
   );
@@ -40,7 +41,7 @@ async function analyze(loop: LoopSession): Promise<{ task: TaskRef; isAccepted?:
   loop.setTasks(analysis.tasks);
   if (analysis.kind === 'task') {
     // A search attribute cannot be sealed.
-    loop.taskLabel = isSealed() ? analysis.task.id : `${analysis.task.id} ${analysis.task.title}`;
+    loop.taskLabel = isPrivate() ? analysis.task.id : `${analysis.task.id} ${analysis.task.title}`;
     return analysis;
   }
   loop.setStatus({ phase: null, iterations });
@@ -76,7 +77,8 @@ async function implement(
 
 async function validateAndReview(loop: LoopSession, task: TaskRef): Promise<Interruption | null> {
   loop.setStatus({ phase: 'validate' });
-  const validation = await loop.awaitInterruptibly(
+  const validation = await awaitInterruptibly(
+    loop,
     loop.step,
     loop.activities(`Guards, check and gates for ${task.id}`).validate(loop.step),
   );

@@ -1,4 +1,3 @@
-import { patched } from '@temporalio/workflow';
 import { formatDuration } from '../core/duration.ts';
 import type { OpenedRun } from '../core/input.ts';
 import type { CallOptions, CallOutcome, Interruption, Role, Spending } from '../core/outcomes.ts';
@@ -6,6 +5,7 @@ import { afterMessages, afterResume, costCap, withAnotherAttempt } from '../core
 import { chooseAgent, countSetback, LONG_OUTAGE_MS, NO_SETBACKS, outageBecameLong, reactTo } from '../core/retries.ts';
 import { initialState, type LoopState, type PendingStep } from '../core/state.ts';
 import { Session } from './session.ts';
+import { awaitInterruptibly, waitUntil } from './waiting.ts';
 
 type CallInterruption = Omit<Interruption, 'workDone'>;
 
@@ -24,12 +24,11 @@ export class LoopSession extends Session<LoopState> {
 
   /** Applies the signals that have arrived. It is called between steps. */
   async applyMessages(): Promise<void> {
-    await this.signalsAdmitted();
+    await this.mailbox.emptied();
     if (this.inbox.resume) await this.reloadLimits('continued');
     this.state = afterMessages(this.state, this.inbox);
-    const reprieved = withAnotherAttempt(this.state);
-    if (reprieved && patched('message-earns-an-attempt')) this.state = reprieved;
-    this.inbox = { ...this.inbox, hasNote: undefined, notes: [], standing: undefined, escalation: null };
+    this.state = withAnotherAttempt(this.state) ?? this.state;
+    this.inbox = { ...this.inbox, hasNote: false, escalation: null };
     this.updateElapsed();
   }
 
@@ -55,7 +54,7 @@ export class LoopSession extends Session<LoopState> {
     this.publishStatus({ state: 'waiting', reason: `${why}, until ${new Date(until).toISOString()}` });
     await this.activities(why).announce(this.step, { type: 'waiting', why, until });
     const woken = (): boolean => Boolean(this.inbox.stop || this.inbox.resume);
-    await this.waitUntil(woken, Math.min(until - Date.now(), this.timeLeftMs), why);
+    await waitUntil(woken, Math.min(until - Date.now(), this.timeLeftMs), why);
     if (this.inbox.resume) {
       this.state = { ...this.state, limitedUntil: {} };
       await this.reloadLimits('continued');
@@ -73,7 +72,7 @@ export class LoopSession extends Session<LoopState> {
     let setbacks = NO_SETBACKS;
     let limit = 'a usage limit';
     for (let waited = false; ; ) {
-      if (this.admitting && patched('store-notes')) await this.signalsAdmitted();
+      await this.mailbox.emptied();
       const interruption = this.reasonNotToCall(waited);
       if (interruption) return interruption;
       const agent = chooseAgent(role, this.state, this.limits, Date.now());
@@ -84,7 +83,7 @@ export class LoopSession extends Session<LoopState> {
       }
       const model = strong ? (this.state.strong?.model ?? null) : null;
       const order: CallOptions = { number: ++this.calls, strong, model, fallback: agent === 'fallback' };
-      const outcome = await this.awaitInterruptibly(this.step, call(order), edits ? order.number : undefined);
+      const outcome = await awaitInterruptibly(this, this.step, call(order), edits ? order.number : undefined);
       this.setSpending(outcome);
       const before = setbacks;
       setbacks = countSetback(setbacks, outcome, Date.now());
@@ -159,6 +158,5 @@ function firstSteps({ needsPlan, onlyReviews }: OpenedRun): PendingStep[] {
   if (onlyReviews) return [{ kind: 'review' }];
   if (!needsPlan) return [{ kind: 'baseline' }];
   // The planner's is the first paid call. The second baseline reuses the first one's results, and looks at the plan.
-  const before: PendingStep[] = patched('rehearse-before-planning') ? [{ kind: 'baseline' }] : [];
-  return [...before, { kind: 'plan', why: null }, { kind: 'baseline' }];
+  return [{ kind: 'baseline' }, { kind: 'plan', why: null }, { kind: 'baseline' }];
 }

@@ -4,14 +4,16 @@ import { afterPendingStep, afterResume, decideNextStep, type NextStep } from '..
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
 import { baseline, block, checkpoint, plan, reviewOnly } from './between.ts';
+import { end, openAndDrive } from './ending.ts';
+import { historyIsLong } from './history.ts';
 import { iterate } from './iteration.ts';
 import { LoopSession } from './loop-session.ts';
 
 /** Takes a workspace through its plan. `decideNextStep` chooses each step. */
 export async function ralphLoop(input: RunInput<LoopState>): Promise<RunStatus> {
   const loop = new LoopSession(input);
-  const result = await loop.openAndDrive(async () => {
-    while (!loop.historyIsLong) {
+  const result = await openAndDrive(loop, async () => {
+    while (!historyIsLong()) {
       await loop.applyMessages();
       const next = decideNextStep(loop.state, loop.limits, loop.inbox.stop);
       if (next.kind !== 'end') {
@@ -20,7 +22,7 @@ export async function ralphLoop(input: RunInput<LoopState>): Promise<RunStatus> 
         continue;
       }
       loop.setStatus({ verified: loop.state.checked });
-      if (!(await loop.end(next.ending))) return loop.status;
+      if (!(await end(loop, next.ending))) return loop.status;
       loop.state = afterResume(loop.state);
     }
     return 'continue';

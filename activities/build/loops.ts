@@ -6,7 +6,7 @@ import { childOptions } from '../../core/options.ts';
 import { intentOf } from '../../plan/intent.ts';
 import { type Checkout, workspaceExists } from '../../store/checkout.ts';
 import { skippedOf } from '../../store/decisions.ts';
-import { type Component, findDefinition, type Job, NO_JOB, writeDefinition } from '../../store/definition.ts';
+import { type Component, createDefinition, findDefinition, type Job, NO_JOB } from '../../store/definition.ts';
 import { recordFiles } from '../../store/files.ts';
 import { runDirectory } from '../../store/home.ts';
 import { readBytes } from '../../system/disk/files.ts';
@@ -40,7 +40,7 @@ export function writeLoop(
   const suiteGreen =
     loop.component === INTEGRATION ||
     Boolean(readRebuildable(join(run.directory, 'start.json'), buildStartSchema)?.suiteGreen);
-  writeDefinition(run.home, {
+  createDefinition(run.home, {
     ...run.definition,
     ...checkout,
     key,

@@ -3,7 +3,7 @@ import type { GraphNode } from '../../core/graph.ts';
 import type { Ending } from '../../core/status.ts';
 import { oneLine } from '../../core/text.ts';
 import { startingChecksSchema } from '../../store/attempt.ts';
-import { type Build, writeDefinition } from '../../store/definition.ts';
+import type { Build } from '../../store/definition.ts';
 import { writeStored } from '../../system/disk/json.ts';
 import { gatesTask } from '../checks/starting-tree.ts';
 import { rehearse } from '../records/rehearse.ts';
@@ -30,7 +30,7 @@ export async function openBuild(step: Step): Promise<GraphNode[] | { ending: End
     for (const component of build.components) component.dependsOn = [GATES_COMPONENT, ...component.dependsOn];
     const chore = { dependsOn: [], weight: 1, plan: null, validation: null, interface: '', files: [], taskKey: null };
     build.components.unshift({ ...chore, name: GATES_COMPONENT, tasks: [gatesTask(red)] });
-    writeDefinition(run.home, run.definition);
+    run.amend(({ job }) => ({ job: { ...job, build } }));
   }
   await run.workspace.repo.git(['update-ref', mergedRef(run), (await run.workspace.repo.head()).sha]);
   for (const { name } of build.components) reportComponent(step, name, 'pending', 'pending');

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { SKIPPED } from '../../core/build.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Analysis } from '../../core/outcomes.ts';
-import { type LoopState, notesOf } from '../../core/state.ts';
+import type { LoopState } from '../../core/state.ts';
 import { countDone, isOpen, readyTasks, rootOf, type Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { describeDoubts } from '../../plan/index.ts';
@@ -78,13 +78,12 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
     ...pinAttempt(task, tasks, commands, run.definition.job),
     serial: step.serial,
     acceptedBy: isAccepted ? acceptance.position : undefined,
-    notes: notesOf(state),
+    notes: [],
     movedPlan: awaiting?.movedPlan,
     said: awaiting?.said ?? null,
     refusals: (!isAccepted && awaiting?.refusals) || [],
   };
   step.emit('iteration', { type: 'iteration', task: task.id, title: oneLine(task.title), ...countDone(tasks) });
-  for (const [index, note] of state.notes.entries()) step.logDecision(`note-${index}`, `note from a person: ${note}`);
   return {
     kind: 'task',
     isAccepted,

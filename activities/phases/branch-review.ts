@@ -1,7 +1,6 @@
 import { FINDINGS_SCHEMA } from '../../core/answer-schemas.ts';
 import { readFindings } from '../../core/answers.ts';
 import { INTEGRATION } from '../../core/build.ts';
-import { distinct } from '../../core/lists.ts';
 import type { Backlog, CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import type { Ending } from '../../core/status.ts';
 import { clip, count, oneLine } from '../../core/text.ts';
@@ -31,7 +30,7 @@ export async function needsFinalReview({ run, workspace, facts }: PhaseContext):
   return isOn && isWhole && head !== start.sha && !isSettled;
 }
 
-export async function reviewBranch(context: PhaseContext, order: CallOptions, notes: string[]): Promise<CallOutcome> {
+export async function reviewBranch(context: PhaseContext, order: CallOptions): Promise<CallOutcome> {
   const { run, workspace, step, facts } = context;
   const { job, start } = run.definition;
   const commit = (await workspace.repo.head()).sha;
@@ -45,7 +44,7 @@ export async function reviewBranch(context: PhaseContext, order: CallOptions, no
     return render(run.files.templates, 'review-branch', {
       ...projectView(run, [], null),
       isFinal: !job.reviewSince,
-      notes: bulleted(distinct([...facts.noteOutcomes.map(({ note }) => note), ...notes])),
+      notes: bulleted(facts.noteOutcomes.map(({ note }) => note)),
       tasks: clip(bulleted(currentTasks(context).map(({ id, title }) => `${id}: ${oneLine(title)}`)), 20_000),
       commits: bulleted(log.split('\n').map((subject) => oneLine(subject))),
       diff: (await workDiff(run, { head: since, tree: commit, changes })) || 'Nothing but records was changed.',

@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
 import { readQuestions } from '../../core/answers.ts';
+import { replyTo } from '../../store/decisions.ts';
 import { readDefinition } from '../../store/definition.ts';
-import { draftFile, MOST_QUESTIONS, type Reply, readReply } from '../../store/dialogue.ts';
+import { draftFile, MOST_QUESTIONS, type Reply } from '../../store/dialogue.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import { isRunning } from '../../system/process/identity.ts';
 import type { PhaseContext } from './context.ts';
@@ -74,7 +75,7 @@ async function converse(context: PhaseContext, attempt: number, questions: strin
     run.throwIfAbandoned();
     // The terminal may answer and exit between two looks.
     const wasThere = isPersonThere(context);
-    const reply = readReply(run.directory, id);
+    const reply = replyTo(run.home, run.definition.key, id);
     if (reply) return reply;
     if (step.isInterrupted()) return { kind: 'stop' };
     if (!wasThere) return { kind: 'away' };

@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import * as z from 'zod';
-import type { Message } from '../../core/inbox.ts';
 import { distinct } from '../../core/lists.ts';
 import { HAS_SIGNALS_IN_HAND } from '../../core/temporal-names.ts';
 import { bulleted } from '../../project/prompts/views.ts';
-import { inForce, notesFor, unseenNotes } from '../../store/notes.ts';
+import { inForce, notesFor } from '../../store/notes.ts';
 import { redact } from '../../system/secrets.ts';
 import { type Call, callName } from '../calls/call.ts';
 import type { PhaseContext } from './context.ts';
@@ -23,14 +22,14 @@ const givenSchema = z.object({ notes: z.array(z.string()), seen: z.number() });
 const cacheName = (call: Prompted): string => `${callName(call)}.notes`;
 
 export function currentNotes({ run, facts }: PhaseContext): string[] {
-  return inForce(notesFor(run.home, run.definition, facts), facts);
+  return inForce(notesFor(run.home, run.definition), facts);
 }
 
 /** Makes a call's prompt. Notes that its template has no place for, or that came too late for that place, go at its end. */
 export async function promptWithNotes(context: PhaseContext, call: Prompted): Promise<string> {
   const { run, step, facts } = context;
   await signalledNotesStored();
-  const all = notesFor(run.home, run.definition, facts);
+  const all = notesFor(run.home, run.definition);
   const last = all.at(-1);
   if (!last) return call.prompt();
   const notes = inForce(all, facts);
@@ -68,10 +67,4 @@ export function recordGivenNotes({ step, facts }: PhaseContext, call: Prompted):
 /** The task in hand is over, and with it the notes that its implementer had. */
 export function retireNotes({ facts }: PhaseContext): void {
   facts.notesOver = facts.notesSeen;
-}
-
-/** The notes that wait for an implementer as a loop starts, as if they had just been sent. */
-export function waitingNotes({ run, facts }: PhaseContext): Message[] {
-  if (run.definition.job.build) return [];
-  return unseenNotes(run.home, run.definition, facts).map(({ note }) => ({ note, isStored: true }));
 }

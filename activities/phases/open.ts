@@ -1,23 +1,22 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { DEFAULT_PARALLEL } from '../../core/compose.ts';
-import { messageOf, UsageError } from '../../core/errors.ts';
+import { UsageError } from '../../core/errors.ts';
 import type { Occasion, OpenedRun } from '../../core/input.ts';
-import { parseRemote } from '../../core/option-sources.ts';
-import { childOptions, mergeOptions } from '../../core/options.ts';
+import { childOptions } from '../../core/options.ts';
 import type { Limits } from '../../core/state.ts';
 import { isActive } from '../../core/status.ts';
 import { isOpen } from '../../core/task.ts';
 import { listSome } from '../../core/text.ts';
 import { isDataFile } from '../../plan/formats/index.ts';
 import type { PlanFile } from '../../plan/index.ts';
-import { resolveOptions } from '../../project/config.ts';
 import { wrongBranch } from '../../store/checkout.ts';
 import { copiesOf } from '../../store/copies.ts';
 import { skippedOf } from '../../store/decisions.ts';
-import { type RunDefinition, readDefinition, writeDefinition } from '../../store/definition.ts';
+import { readDefinition } from '../../store/definition.ts';
 import { writeFacts } from '../../store/facts.ts';
-import { stepDirectory } from '../../store/home.ts';
+import { HALT_FILE, stepDirectory } from '../../store/home.ts';
+import { unseenNotes } from '../../store/notes.ts';
 import { StoredRun } from '../../store/runs.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
 import { personsChanges } from '../../store/touched.ts';
@@ -27,28 +26,23 @@ import { clearStopFile } from '../records/stop-file.ts';
 import type { Run } from '../step/run.ts';
 import { followTestCommand } from './backlog.ts';
 import type { PhaseContext } from './context.ts';
-import { waitingNotes } from './notes.ts';
 import { rereadStoredTasks } from './reread.ts';
 
-/**
- * Tells a workflow its limits and tasks. `caps` are the options that came with a `resume` signal.
- */
+/** Tells a workflow its limits and tasks. */
 export async function open(
   context: PhaseContext,
   occasion: Occasion,
-  caps: object,
   key: string,
 ): Promise<Omit<OpenedRun, 'searchAttributes' | 'heartbeatMs'>> {
   const { run, step, facts } = context;
-  refreshOptions(run, caps);
+  refreshOptions(run);
   const { definition, options } = run;
-  const notes = occasion === 'continued' ? [] : waitingNotes(context);
   if (occasion !== 'continued') {
     const resumed = facts.state !== null;
     clearStopFile(run, resumed);
     // A build whose history was lost numbers its steps again, and must not find what the old ones cached.
     if (definition.job.build) rmSync(join(run.directory, 'steps'), { recursive: true, force: true });
-    else if (facts.state) expireFailedCommands(stepDirectory(run.directory, facts.state.serial));
+    else if (facts.state) reopenStep(stepDirectory(run.directory, facts.state.serial));
     // A decision on one task buys the others no fresh attempts.
     if (occasion === 'started') facts.blocked = {};
     if (resumed && !definition.job.build) rereadStoredTasks(context);
@@ -71,7 +65,7 @@ export async function open(
     limits,
     parallel: options.parallel ?? DEFAULT_PARALLEL,
     isComponent: definition.child !== null,
-    notes,
+    hasNote: occasion !== 'continued' && !definition.job.build && unseenNotes(run.home, definition, facts).length > 0,
     skipped: definition.job.build ? [...skippedOf(run)] : [],
     needsPlan: definition.job.request !== null,
     onlyReviews: definition.job.reviewSince !== null,
@@ -79,6 +73,12 @@ export async function open(
     // A plan that cannot be read is for Analyze to escalate.
     ...backlogOf(tasksToShow(run, facts) ?? [], step.shape),
   };
+}
+
+/** An ending uses the folder of the step that comes next, and `stop --now` may have halted it. */
+function reopenStep(folder: string): void {
+  rmSync(join(folder, HALT_FILE), { force: true });
+  expireFailedCommands(folder);
 }
 
 /** A plan that is still to be written, or that a person is mending, goes by its kind of file. */
@@ -105,26 +105,13 @@ function dropObsoleteRepairs(context: PhaseContext): void {
   if (isFinished && facts.state && 'due' in facts.state) facts.state.due = [{ kind: 'checkpoint', final: true }];
 }
 
-function refreshOptions(run: Run, caps: object): void {
+function refreshOptions(run: Run): void {
   const definition = readDefinition(run.home, run.definition.key);
   if (definition.child) {
     const build = readDefinition(run.home, definition.child.build);
     Object.assign(definition, { given: build.given, options: childOptions(build.options) });
   }
-  if (Object.keys(caps).length > 0) applyCaps(run, definition, caps);
   run.redefine(definition);
-}
-
-function applyCaps(run: Run, definition: RunDefinition, caps: object): void {
-  try {
-    definition.given = mergeOptions(definition.given, parseRemote(caps));
-    const options = resolveOptions(definition.origin, definition.given);
-    definition.options = definition.child ? childOptions(options) : options;
-    writeDefinition(run.home, definition);
-  } catch (error) {
-    if (!(error instanceof UsageError)) throw error;
-    run.warn(`the options of a resume signal were ignored: ${messageOf(error)}`);
-  }
 }
 
 /**

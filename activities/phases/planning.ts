@@ -26,12 +26,7 @@ import type { PhaseContext } from './context.ts';
 import { askForApproval, askQuestions, mayAskQuestions } from './dialogue.ts';
 
 /** Has an agent draft a plan. Whatever it writes is taken back, and only `adoptPlan` puts a plan in force. */
-export async function plan(
-  context: PhaseContext,
-  order: CallOptions,
-  why: string | null,
-  notes: string[] = [],
-): Promise<CallOutcome> {
+export async function plan(context: PhaseContext, order: CallOptions, why: string | null): Promise<CallOutcome> {
   const { run, workspace, step, facts } = context;
   const file = run.plan as PlanFile;
   facts.attempt = null;
@@ -54,7 +49,7 @@ export async function plan(
     return render(run.files.templates, 'plan', {
       ...projectView(run, gates, suite),
       ...knownFailuresView(run, facts),
-      notes: bulleted(distinct([...facts.noteOutcomes.map(({ note }) => note), ...notes])),
+      notes: bulleted(facts.noteOutcomes.map(({ note }) => note)),
       planPath: displayPath(run.definition.workdir, file.path),
       // The old plan is shown whole, and has these.
       ...(why && { request: null, preamble: null }),

@@ -12,8 +12,9 @@ import {
   messagesFor,
   sampleCommit,
 } from '../../project/rehearsal.ts';
-import { readAnswer } from '../../store/answer.ts';
 import type { StartingChecks } from '../../store/attempt.ts';
+import { replyTo } from '../../store/decisions.ts';
+import { KNOWN_FAILURES } from '../../store/dialogue.ts';
 import { shielded } from '../../store/shield.ts';
 import { readTestsById } from '../../store/tests.ts';
 import type { Touched } from '../../store/touched.ts';
@@ -86,11 +87,12 @@ async function askToAccept(step: Step): Promise<void> {
   const { run } = step;
   const until = await step.once('asked', z.number(), () => Date.now() + ANSWER_PATIENCE_MS);
   step.emit('question', { type: 'question', text: 'May the run be done while these still fail?', until });
-  while (readAnswer(run.directory) === null && Date.now() < until && !step.isInterrupted()) {
+  const answer = (): string | undefined => replyTo(run.home, run.definition.key, KNOWN_FAILURES)?.kind;
+  while (!answer() && Date.now() < until && !step.isInterrupted()) {
     run.throwIfAbandoned();
     await sleep(100);
   }
-  if (readAnswer(run.directory)) run.giveOptions({ acceptKnownFailures: true });
+  if (answer() === 'yes') run.giveOptions({ acceptKnownFailures: true });
 }
 
 /** Gives the records and logs that an earlier release left the same protection from formatters as this run's. */

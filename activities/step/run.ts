@@ -7,7 +7,7 @@ import type { Options, ParsedOptions } from '../../core/options.ts';
 import type { Spending } from '../../core/outcomes.ts';
 import { PlanFile } from '../../plan/index.ts';
 import { type Checkout, openWorkspace, pathsOutsideWork } from '../../store/checkout.ts';
-import { type RunDefinition, readDefinition, writeDefinition } from '../../store/definition.ts';
+import { changeDefinition, type RunDefinition, withGiven } from '../../store/definition.ts';
 import type { RunFiles } from '../../store/files.ts';
 import { runDirectory } from '../../store/home.ts';
 import type { Journal } from '../../store/journal.ts';
@@ -56,7 +56,7 @@ export class Run {
     if (
       Object.entries(learned).some(([name, value]) => !isDeepStrictEqual(Object(this.definition.learned)[name], value))
     )
-      this.amend({ learned: { ...this.definition.learned, ...learned } });
+      this.amend((stored) => ({ learned: { ...stored.learned, ...learned } }));
   }
 
   /** Does an activity's work, in which `redact` knows this run's secrets and no other's. */
@@ -86,27 +86,27 @@ export class Run {
 
   /** Sets options as if they had been flags. */
   giveOptions(options: ParsedOptions): void {
-    this.amend({ given: { ...this.definition.given, ...options }, options: { ...this.options, ...options } });
+    this.amend((stored) => withGiven(stored, options));
   }
 
   /** Replaces the request that the plan is written from. */
   setRequest(request: string): void {
-    this.amend({ job: { ...this.definition.job, request } });
+    this.amend(({ job }) => ({ job: { ...job, request } }));
   }
 
   /** Goes on with the plan, the records or the logs in other places. */
   useFiles(files: RunFiles): void {
-    this.amend({ files });
+    this.amend(() => ({ files }));
     this.plan = files.plan ? new PlanFile(files.plan) : null;
     this.ledger = new Ledger(files.ledger, files.costs);
     this.journal.logs = files.logs;
     this.workspace.tree.leaveAlone(pathsOutsideWork(this.definition).map((path) => this.workspace.repo.path(path)));
   }
 
-  /** The stored definition is read again first, since `ralph resume` may have changed its options. */
-  private amend(change: Partial<RunDefinition>): void {
-    writeDefinition(this.home, { ...readDefinition(this.home, this.definition.key), ...change });
-    Object.assign(this.definition, change);
+  /** Makes one change to the stored definition and to this copy. What `ralph resume` has changed waits for `redefine`. */
+  amend(change: (definition: RunDefinition) => Partial<RunDefinition>): void {
+    changeDefinition(this.home, this.definition.key, change);
+    Object.assign(this.definition, change(this.definition));
   }
 
   /** Opens a checkout under this run's options. `folder` is for the workspace's own git index. */

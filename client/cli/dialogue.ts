@@ -3,7 +3,9 @@ import { UsageError } from '../../core/errors.ts';
 import { count } from '../../core/text.ts';
 import { type Plan, parsePlan, refuseDoubts } from '../../plan/index.ts';
 import { intentOf } from '../../plan/intent.ts';
-import { draftFile, type Reply, writeReply } from '../../store/dialogue.ts';
+import { draftFile, type Reply } from '../../store/dialogue.ts';
+import { storeReply } from '../../store/messages.ts';
+import type { StoredRun } from '../../store/runs.ts';
 import { readUserText } from '../../system/disk/user-text.ts';
 import { askLine } from './confirm.ts';
 import { print } from './output.ts';
@@ -14,10 +16,15 @@ const PATIENCE_MS = 10 * 60_000;
 
 /** Answers the planner's questions, or with none rules on its draft. */
 export async function takePart(
-  runFolder: string,
+  { home, definition, directory }: StoredRun,
   { id, questions }: { id: string; questions: string[] },
 ): Promise<void> {
-  writeReply(runFolder, id, await (questions.length > 0 ? answer(questions) : review(draftFile(runFolder))));
+  await storeReply(
+    home,
+    definition.key,
+    id,
+    await (questions.length > 0 ? answer(questions) : review(draftFile(directory))),
+  );
 }
 
 async function answer(questions: readonly string[]): Promise<Reply> {

@@ -7,7 +7,8 @@ import { isActive } from '../../core/status.ts';
 import { countDone } from '../../core/task.ts';
 import { count, dollars } from '../../core/text.ts';
 import { blankView } from '../../core/view.ts';
-import { writeAnswer } from '../../store/answer.ts';
+import { KNOWN_FAILURES } from '../../store/dialogue.ts';
+import { storeReply } from '../../store/messages.ts';
 import { latestOutput } from '../output.ts';
 import { findLocal, type RunRef, requireLocal } from '../runs.ts';
 import { signal } from '../signal.ts';
@@ -98,7 +99,7 @@ export async function follow(
       const described = isNew && event.type !== 'ended' ? describeEvent(event) : null;
       if (described) display.printLine(described.text, described.tone);
       if (event.type === 'question' && isNew) await keys?.ask(() => answer(run, event));
-      if (event.type === 'dialogue' && local && isNew) await keys?.ask(() => takePart(local.directory, event));
+      if (event.type === 'dialogue' && local && isNew) await keys?.ask(() => takePart(local, event));
       if (detach && started) break;
     }
     await keys?.close();
@@ -117,7 +118,9 @@ export async function follow(
 }
 
 async function answer(run: RunRef, { text, until }: { text: string; until: number }): Promise<void> {
-  writeAnswer(requireLocal(run).directory, await confirm(`  ${text}`, false, until - Date.now()));
+  const { home, definition } = requireLocal(run);
+  const isYes = await confirm(`  ${text}`, false, until - Date.now());
+  await storeReply(home, definition.key, KNOWN_FAILURES, { kind: isYes ? 'yes' : 'no' });
 }
 
 function printSummary(display: Display, final: DetailedStatus, elapsedMs: number): void {

@@ -1,16 +1,15 @@
 import { UsageError } from '../../core/errors.ts';
-import { readMessage } from '../../core/inbox.ts';
+import { SIGNALS } from '../../core/inbox.ts';
 import { isLetter } from '../../core/letters.ts';
 import { findDefinition, type RunDefinition } from '../../store/definition.ts';
-import { addNote } from '../../store/notes.ts';
+import { StoredRun } from '../../store/runs.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 import { inputFor, messageFor, privacyOfNewRuns, runOfWorkflow } from '../../worker/privacy.ts';
 import { base64, type JsonPayload, keyOf, seal, unseal } from '../../worker/seal.ts';
+import { storeForNotice } from '../signal.ts';
 
 // Lets Temporal's own tools act as the owner, though they know nothing of seals and letters. Requests and responses are
 // those of Temporal's API, as plain objects with bytes in base64.
-
-const SIGNALS_WITH_NOTE = ['steer', 'escalate', 'resume'];
 
 interface Payloads {
   payloads?: JsonPayload[];
@@ -42,30 +41,43 @@ export async function asOwner(home: string, request: ApiRequest): Promise<object
   const run = isNew ? undefined : runOfWorkflow(home, workflowId);
   const privacy = run ?? privacyOfNewRuns(home, null);
   const message = (name = '', body: unknown): Payloads => ({
-    payloads: [payloadOf(messageFor(home, privacy, name, workflowId, body))],
+    payloads: [payloadOf(messageFor(privacy, name, workflowId, body))],
   });
   if (update) update.args = message(update.name, contentOf(update.args?.payloads?.[0]));
   if (signalName) {
     const field = workflowType ? 'signalInput' : 'input';
     const body = contentOf(request[field]?.payloads?.[0]);
-    // A run that is not on disk yet stores the note by itself.
-    const mayHaveNote = run && SIGNALS_WITH_NOTE.includes(signalName);
-    request[field] = message(signalName, mayHaveNote ? await withStoredNote(home, run, workflowId, body) : body);
+    // A run that is not on disk yet stores the message by itself.
+    request[field] = message(signalName, run ? await stored(home, run, workflowId, signalName, body) : body);
   }
   if (workflowType) {
     const input = inputFor(privacy, workflowType.name ?? '', workflowId, contentOf(request.input?.payloads?.[0]));
     request.input = { payloads: [payloadOf(input)] };
   }
-  if (!privacy.isSealed) return request;
+  if (!privacy.isPrivate) return request;
   const key = await keyOf(home);
   return mapPayloads(request, (payload) => seal(key, payload));
 }
 
-/** Stores a signal's note, for the run or the loop that the workflow is, before the server acknowledges it. */
-async function withStoredNote(home: string, run: RunDefinition, workflowId: string, body: unknown): Promise<unknown> {
+/**
+ * Stores what a signal says, for the run or the loop that the workflow is, before the server acknowledges it. One that is
+ * refused goes on as it is, so that the run's log says why.
+ */
+async function stored(
+  home: string,
+  run: RunDefinition,
+  workflowId: string,
+  name: string,
+  body: unknown,
+): Promise<unknown> {
   const loop = findDefinition(home, run.key + workflowId.slice(run.workflowId.length));
-  const message = readMessage(body);
-  return loop && message.note ? addNote(home, loop, message) : body;
+  const signal = SIGNALS.find((one) => one === name);
+  try {
+    return loop && signal ? await storeForNotice(new StoredRun(home, loop), signal, body) : body;
+  } catch (error) {
+    if (error instanceof UsageError) return body;
+    throw error;
+  }
 }
 
 /** Opens every sealed payload of a response, and shows a letter as its content. */

@@ -18,6 +18,17 @@ export async function withLock<T>(path: string, work: () => T | Promise<T>): Pro
   }
 }
 
+/** `withLock` for work that takes a moment and awaits nothing. No `withLock` may use the same path. */
+export function withLockSync<T>(path: string, work: () => T): T {
+  mkdirSync(dirname(path), { recursive: true });
+  while (!tryLock(path)) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2);
+  try {
+    return work();
+  } finally {
+    rmSync(path, { force: true });
+  }
+}
+
 function tryLock(path: string): boolean {
   try {
     symlinkSync(JSON.stringify(identify(process.pid)), path);

@@ -17,17 +17,6 @@ const recorded = (kind) =>
     .map((path) => [`${basename(dirname(path))} ${basename(path)}`, path]);
 const read = (path) => JSON.parse(gunzipSync(readFileSync(path)).toString());
 
-test.for(recorded('history'))('%s replays', async ([, path]) => {
-  const history = read(path);
-  await expect(
-    Worker.runReplayHistory(
-      { workflowBundle },
-      history,
-      history.events[0].workflowExecutionStartedEventAttributes.workflowId,
-    ),
-  ).resolves.toBeUndefined();
-});
-
 /** For each stored run: how it reads, and how it ends. `calls` counts those from before it was stored too. */
 const STORED = {
   'stored-run': { before: { state: 'stopped', iterations: 2 }, iterations: 3, commits: 2, calls: 5 },

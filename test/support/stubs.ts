@@ -32,8 +32,7 @@ function stubActivities({ tasks = 1, parallel = 2, limits, green = () => true })
   let done = 0;
   const backlog = () => ({ tasks: { shape: '', statuses: '' }, remaining: tasks - done });
   return {
-    open: (run, _shape, _occasion, caps) => {
-      Object.assign(limits, caps);
+    open: (run) => {
       return {
         name: run,
         limits,
@@ -70,7 +69,7 @@ function stubActivities({ tasks = 1, parallel = 2, limits, green = () => true })
     block: () => ({ ...backlog(), stuck: { state: 'escalated', reason: 'blocked' } }),
     checkpoint: () => ({ kind: 'green', checked: true, tiers: [], ...backlog() }),
     awaitLoop,
-    storeNote: () => undefined,
+    admit: () => ({ ok: true }),
     announce: () => undefined,
     interrupt: () => undefined,
     finish: () => ({ tasks: backlog().tasks, costUsd: null }),

@@ -142,9 +142,10 @@ describe('the loop', () => {
         fc.constantFrom(...SIGNALS),
         fc.oneof(fc.jsonValue(), fc.dictionary(fc.constantFrom('note', 'model', 'now', 'options'), fc.jsonValue())),
         (name, payload) => {
-          const { notes, escalation, stop } = receive(EMPTY_INBOX, name, readMessage(payload));
+          const message = readMessage(name, payload);
+          const { escalation, stop } = receive(EMPTY_INBOX, name, message);
           expect([
-            notes.every((note) => typeof note === 'string'),
+            typeof (message.note ?? '') === 'string',
             /^[^-]/.test(escalation?.model ?? 'none'),
             stop !== null,
           ]).toEqual([true, true, name === 'stop']);

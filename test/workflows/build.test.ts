@@ -29,7 +29,7 @@ describe.concurrent('signals to a build', () => {
       await workflow.signal('steer', { note: 'for b', component: 'b' });
       point.open();
       expect((await workflow.result()).state).toBe('done');
-      expect(calls('storeNote')).toMatchObject([['run', { note: 'for b', component: 'b' }]]);
+      expect(calls('admit')).toMatchObject([['run', 'steer', { note: 'for b', component: 'b' }, null]]);
       expect(calls('analyze').flatMap(([step, state]) => (state.hasNewMessage ? step.run : []))).toEqual(['run/b']);
     });
   });

@@ -10,7 +10,7 @@ const held =
   (point, result = ANSWERED) =>
   () =>
     point.pass().then(() => result);
-const stored = (calls) => calls('storeNote').map(([, { note }]) => note);
+const stored = (calls) => calls('admit').map(([, , { note }]) => note);
 /** For each iteration, whether it began with a message that no agent had seen. */
 const hadNews = (calls) => calls('analyze').map(([, state]) => Boolean(state.hasNewMessage));
 
@@ -111,6 +111,37 @@ describe.concurrent('signals that race with a step', () => {
         validated: [],
         recorded: { counts: false, workDone: false },
       });
+    });
+  });
+});
+
+describe.concurrent('stop --now ends hooks that hang as the records are committed', () => {
+  const hanging = (point) => ({ finish: held(point, FREE), interrupt: () => point.open() });
+
+  test.for([
+    ['an escalation', { limits: { maxFailures: 1 } }, 'stopped'],
+    ['a cap', { limits: { maxIterations: 1 } }, 'exhausted'],
+  ])('after %s', async ([, plan, state]) => {
+    const point = gate();
+    await run({ ...plan, stubs: hanging(point), green: () => false }, async (workflow) => {
+      await point.reached;
+      await workflow.signal('stop', { now: true });
+      expect((await workflow.result()).state).toBe(state);
+    });
+  });
+
+  test('after that stop itself, once they have had their time', async () => {
+    const [call, point] = [gate(), gate()];
+    const stubs = {
+      ...hanging(point),
+      implement: held(call, { kind: 'interrupted', why: 'ended', ...FREE }),
+      interrupt: (step) => (step.serial === 2 ? call : point).open(),
+    };
+    const edit = (code) => code.replace(/AFTER_STOP_MS = \w+/, 'AFTER_STOP_MS = 200');
+    await run({ stubs, edit }, async (workflow, calls) => {
+      await call.reached;
+      await workflow.signal('stop', { now: true });
+      expect([(await workflow.result()).state, calls('interrupt').at(-1)[0].serial]).toEqual(['stopped', 3]);
     });
   });
 });
