@@ -1,3 +1,4 @@
+import { escapeRegExp } from '../../core/text.ts';
 import type { Folder } from './folder.ts';
 
 /** A list in which a falsy item stands for "not in this project". */
@@ -27,6 +28,37 @@ export interface Install {
   folder: string;
 }
 
+/** How the dependencies of one project are made in a checkout. The commands run in the project's folder. */
+export interface Environment {
+  /** The paths that hold them, from the project's folder or that of a workspace member. */
+  holds: readonly string[];
+  /** Installs exactly what the lockfile locks, where nothing is installed. Null if there is no lockfile. */
+  install: string | null;
+  /** Brings what is installed up to date with the manifests. Null if they ask for nothing. */
+  update: string | null;
+  /** A copy of the person's works only after an update, because it holds the way from their folder to a cache. */
+  isTiedToItsPlace?: boolean;
+  /** They go into a Python virtual environment, which the commands find in VIRTUAL_ENV. */
+  virtual?: {
+    /** Prints where the tool keeps it, if that may be outside the project. */
+    locate?: readonly string[];
+    /** The tool makes it, and only as `.venv` in the project. */
+    isMadeByTool?: boolean;
+  };
+}
+
+export interface Environments {
+  /** Matches the names of the manifests and lockfiles that decide what is installed. */
+  inputs: RegExp;
+  /** The part of such a file that does, where that is not all of it. */
+  essence?(name: string, text: string): unknown;
+  /**
+   * Null for a folder whose dependencies come with those of a folder above it. `installed` are the names of the Python
+   * packages that the person has for it.
+   */
+  of(folder: Folder, installed: readonly string[]): Environment | null;
+}
+
 /** What the engine knows about one language's tools. */
 export interface Ecosystem {
   name: string;
@@ -42,6 +74,11 @@ export interface Ecosystem {
   isIn?(folder: Folder): boolean;
   packageManager?(folder: Folder): string;
   install?(folder: Folder): Install | null;
+  environments?: Environments;
+  /** Matches the names of the files that may lead to a project beside the repository, as `replace x => ../x` does. */
+  namesSiblings?: RegExp;
+  /** Its build folder, beside the manifest. A `cache` is worth a copy. One that is `rebuilt` would be wrong in another place. */
+  output?: { name: RegExp; is: 'cache' | 'rebuilt' };
   test(folder: Folder): string | null;
   /** The command that makes the project's output, where its test command may not. */
   build?(folder: Folder): string | null;
@@ -64,6 +101,14 @@ export function byLockfile(made: string, commands: Record<string, string>): (fol
   return (folder) => {
     const command = Object.entries(commands).find(([lockfile]) => folder.has(lockfile))?.[1];
     return command ? { command, folder: made } : null;
+  };
+}
+
+/** For a tool with one command, which installs what its lockfile locks into one folder. */
+export function lockedBy(lockfile: string, command: string, folder: string): Environments {
+  return {
+    inputs: new RegExp(`^${escapeRegExp(lockfile)}$`),
+    of: (project) => (project.has(lockfile) ? { holds: [folder], install: command, update: command } : null),
   };
 }
 

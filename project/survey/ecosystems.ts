@@ -1,6 +1,6 @@
 import { parse as parseJsonWithComments } from 'jsonc-parser';
 import { quote } from 'shell-quote';
-import { anywhere, byLockfile, type Ecosystem, each, SHIPPING_NAME } from './ecosystem.ts';
+import { anywhere, byLockfile, type Ecosystem, each, lockedBy, SHIPPING_NAME } from './ecosystem.ts';
 import type { Folder } from './folder.ts';
 import { node } from './node.ts';
 import { python } from './python.ts';
@@ -12,6 +12,8 @@ const cargo: Ecosystem = {
   programs: /^(cargo|rustc)$/,
   caches: ['.cargo/registry', '.cargo/git'],
   packageManager: () => 'cargo',
+  namesSiblings: /^Cargo\.toml$/,
+  output: { name: /^target$/, is: 'cache' },
   test: () => 'cargo test',
   checks(folder) {
     const ci = folder.list('.github/workflows').map((name) => folder.text(`.github/workflows/${name}`));
@@ -38,6 +40,7 @@ const go: Ecosystem = {
   programs: /^(go|gofmt)$/,
   caches: ['.cache', 'Library/Caches', 'go/pkg'],
   packageManager: () => 'go',
+  namesSiblings: /^go\.(mod|work)$/,
   test: () => 'go test ./...',
   checks: (folder) => ({
     lint: ['go vet ./...', folder.has(/^\.golangci\./) && 'golangci-lint run'],
@@ -65,6 +68,9 @@ const maven: Ecosystem = {
   programs: /^mvnw?$/,
   caches: ['.m2'],
   packageManager: () => 'mvn',
+  namesSiblings: /^pom\.xml$/,
+  // Maven leaves the classes and resources of deleted sources there.
+  output: { name: /^target$/, is: 'rebuilt' },
   test: (folder) => `${wrapped(folder, 'mvnw', 'mvn')} -B test`,
   checks(folder) {
     const goal = (plugin: string, name: string): string | false =>
@@ -88,6 +94,8 @@ const gradle: Ecosystem = {
   programs: /^gradlew?$/,
   caches: ['.gradle'],
   packageManager: () => 'gradle',
+  namesSiblings: /^settings\.gradle(\.kts)?$/,
+  output: { name: /^(build|\.gradle)$/, is: 'rebuilt' },
   test: (folder) => `${wrapped(folder, 'gradlew', 'gradle')} test`,
   checks(folder) {
     const task = (plugin: string, name: string): string | false =>
@@ -109,6 +117,8 @@ const swift: Ecosystem = {
   programs: /^swiftc?$/,
   caches: ['.cache', '.swiftpm', 'Library/Caches'],
   packageManager: () => 'swift',
+  namesSiblings: /^Package\.swift$/,
+  output: { name: /^\.build$/, is: 'rebuilt' },
   test: () => 'swift test',
   checks: (folder) => ({
     lint: [folder.has('.swiftlint.yml') && 'swiftlint lint'],
@@ -136,6 +146,7 @@ const dotnet: Ecosystem = {
   programs: /^dotnet$/,
   caches: ['.nuget', '.dotnet'],
   packageManager: () => 'dotnet',
+  output: { name: /^obj$/, is: 'rebuilt' },
   test: (folder) => `dotnet test${dotnetTarget(folder)}`,
   checks: (folder) => ({
     format: [folder.has('.editorconfig') && `dotnet format${dotnetTarget(folder)} --verify-no-changes`],
@@ -154,6 +165,8 @@ const elixir: Ecosystem = {
   caches: ['.hex', '.mix'],
   packageManager: () => 'mix',
   install: byLockfile('deps', { 'mix.lock': 'mix deps.get' }),
+  environments: lockedBy('mix.lock', 'mix deps.get', 'deps'),
+  namesSiblings: /^mix\.exs$/,
   test: () => 'mix test',
   checks: (folder) => ({
     lint: [folder.text('mix.exs').includes(':credo') && 'mix credo'],
@@ -176,6 +189,8 @@ const ruby: Ecosystem = {
   caches: ['.gem', '.bundle'],
   packageManager: () => 'bundle',
   install: byLockfile('vendor/bundle', { 'Gemfile.lock': 'bundle install' }),
+  environments: lockedBy('Gemfile.lock', 'bundle install', 'vendor/bundle'),
+  namesSiblings: /^Gemfile$/,
   test(folder) {
     if (folder.has('.rspec', 'spec/spec_helper.rb') || (folder.has('spec') && /rspec/.test(folder.text('Gemfile'))))
       return bundled(folder, 'rspec');
@@ -207,6 +222,8 @@ const php: Ecosystem = {
   caches: ['.composer', '.cache'],
   packageManager: () => 'composer',
   install: byLockfile('vendor', { 'composer.lock': 'composer install' }),
+  environments: lockedBy('composer.lock', 'composer install', 'vendor'),
+  namesSiblings: /^composer\.json$/,
   test(folder) {
     if (composerScripts(folder).includes('test')) return 'composer test';
     if (folder.text('composer.json').includes('pestphp/pest')) return 'vendor/bin/pest';
@@ -248,6 +265,14 @@ const dart: Ecosystem = {
   packageManager: (folder) => `${dartTool(folder)} pub`,
   install: (folder) =>
     folder.has('pubspec.yaml') ? { command: `${dartTool(folder)} pub get`, folder: '.dart_tool' } : null,
+  environments: {
+    inputs: /^pubspec\.(yaml|lock)$/,
+    of(folder) {
+      const command = `${dartTool(folder)} pub get`;
+      return { holds: ['.dart_tool'], install: command, update: command };
+    },
+  },
+  namesSiblings: /^pubspec\.yaml$/,
   test: (folder) => (folder.has('test') ? `${dartTool(folder)} test` : null),
   checks: (folder) => ({
     lint: [`${dartTool(folder)} analyze`],
@@ -288,6 +313,8 @@ const cmake: Ecosystem = {
   name: 'CMake',
   manifest: /^CMakeLists\.txt$/,
   programs: /^(cmake|ctest|cc|c\+\+|gcc|g\+\+|clang(\+\+)?)$/,
+  // Its cache names the folder of the sources, which a copy would go on building.
+  output: { name: /^(\.?cmake-build.*|_?build.*|out)$/, is: 'rebuilt' },
   test(folder) {
     if (!/enable_testing|include *\( *CTest|add_test/i.test(folder.text('CMakeLists.txt'))) return null;
     // Where git does not ignore `build`, the build goes to a folder that ignores itself.

@@ -1,5 +1,6 @@
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { isFile, listDirectory, readRange } from '../../system/disk/files.ts';
+import { isInside } from '../../system/disk/paths.ts';
 import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 
 /** A folder of a project as the survey reads it. Each file is read once. */
@@ -42,4 +43,9 @@ export class Folder {
   get upwards(): Folder[] {
     return [this, ...(this.parent?.upwards ?? [])];
   }
+}
+
+/** A folder, with those above it up to `root`. */
+export function openFolder(path: string, root: string): Folder {
+  return new Folder(path, path !== root && isInside(root, path) ? openFolder(dirname(path), root) : null);
 }

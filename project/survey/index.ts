@@ -1,11 +1,10 @@
-import { dirname, join, relative } from 'node:path';
+import { join, relative } from 'node:path';
 import { quote } from 'shell-quote';
 import { distinct } from '../../core/lists.ts';
 import { isDirectory } from '../../system/disk/files.ts';
-import { isInside } from '../../system/disk/paths.ts';
 import type { Checks, Ecosystem } from './ecosystem.ts';
 import { ECOSYSTEMS } from './ecosystems.ts';
-import { Folder } from './folder.ts';
+import { Folder, openFolder } from './folder.ts';
 
 /** Folders that hold someone else's code, output, or samples, and so no project of their own. */
 const NO_PROJECT =
@@ -28,9 +27,7 @@ export class Survey {
   readonly projects: Project[];
 
   constructor(workdir: string, root = workdir) {
-    const open = (path: string): Folder =>
-      new Folder(path, path !== root && isInside(root, path) ? open(dirname(path)) : null);
-    this.folder = open(workdir);
+    this.folder = openFolder(workdir, root);
     const own = projectsIn(this.folder);
     // A project's own tool looks after its workspace members.
     const below = subfoldersOf(this.folder)

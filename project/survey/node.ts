@@ -1,6 +1,14 @@
 import { parseJsonObject } from '../../system/disk/json.ts';
 import { findProgram } from '../../system/process/find.ts';
-import { byLockfile, type Checks, type CommandKinds, type Ecosystem, each, SHIPPING_NAME } from './ecosystem.ts';
+import {
+  byLockfile,
+  type Checks,
+  type CommandKinds,
+  type Ecosystem,
+  type Environment,
+  each,
+  SHIPPING_NAME,
+} from './ecosystem.ts';
 import type { Folder } from './folder.ts';
 
 const MANAGERS = ['npm', 'pnpm', 'yarn', 'bun'];
@@ -136,6 +144,33 @@ function commands(folder: Folder): CommandKinds {
   };
 }
 
+/** The fields of package.json that decide what is installed. */
+const INSTALLED_BY = /dependencies|^(workspaces|overrides|resolutions|pnpm|packageManager)$/i;
+const YARN_BERRY_FILES = ['.pnp.cjs', '.pnp.loader.mjs', '.yarn/cache', '.yarn/unplugged', '.yarn/install-state.gz'];
+
+function environmentOf(folder: Folder): Environment | null {
+  const holds = ['node_modules'];
+  const by = (command: string): Environment => ({ holds, install: command, update: command });
+  // `npm ci` would remove all that is there, and install it again.
+  const update = 'npm install --no-save --no-audit --no-fund';
+  const npm = { holds, install: 'npm ci --no-audit --no-fund', update };
+  const hasNpmLock = folder.has('package-lock.json', 'npm-shrinkwrap.json');
+  if (hasNpmLock && managerOf(folder) === 'npm') return npm;
+  if (folder.has('pnpm-lock.yaml')) return by('pnpm install --frozen-lockfile --package-import-method clone-or-copy');
+  if (folder.has('bun.lock', 'bun.lockb')) return by('bun install --frozen-lockfile --backend copyfile');
+  if (/^__metadata:/m.test(folder.text('yarn.lock'))) {
+    const isTiedToItsPlace = !/^nodeLinker: *['"]?(node-modules|pnpm)/m.test(folder.text('.yarnrc.yml'));
+    return { ...by('yarn install --immutable'), holds: [...holds, ...YARN_BERRY_FILES], isTiedToItsPlace };
+  }
+  if (folder.has('yarn.lock')) return by('yarn install --frozen-lockfile');
+  if (hasNpmLock) return npm;
+  const isWorkspace = (one: Folder): boolean => 'workspaces' in manifestOf(one) || one.has('pnpm-workspace.yaml');
+  if (!folder.has('package.json') || folder.upwards.slice(1).some(isWorkspace)) return null;
+  const manager = managerOf(folder);
+  const unlocked = manager === 'npm' ? update : `${manager} install --no-lockfile`;
+  return { holds, install: null, update: isWorkspace(folder) || dependenciesOf(folder).length > 0 ? unlocked : null };
+}
+
 export const node: Ecosystem = {
   name: 'Node.js',
   manifest: /^package\.json$/,
@@ -150,6 +185,15 @@ export const node: Ecosystem = {
     'package-lock.json': 'npm ci',
     'npm-shrinkwrap.json': 'npm ci',
   }),
+  environments: {
+    inputs: /^(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|bun\.lockb?)$/,
+    essence: (name, text) =>
+      name === 'package.json'
+        ? Object.entries(parseJsonObject(text) ?? {}).filter(([field]) => INSTALLED_BY.test(field))
+        : text,
+    of: environmentOf,
+  },
+  namesSiblings: /^(package\.json|pnpm-workspace\.yaml)$/,
   test(folder) {
     if (isPlaceholder(scriptsOf(folder).get('test') ?? '')) return null;
     const manager = managerOf(folder);

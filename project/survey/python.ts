@@ -1,6 +1,7 @@
 import { findProgram } from '../../system/process/find.ts';
 import { byLockfile, type Ecosystem, each } from './ecosystem.ts';
 import type { Folder } from './folder.ts';
+import { pythonEnvironments } from './python-environment.ts';
 
 const MANAGERS = { 'uv.lock': 'uv', 'poetry.lock': 'poetry', 'Pipfile.lock': 'pipenv' };
 const PYTHONS = ['python', 'python3', '.venv/bin/python'];
@@ -35,6 +36,8 @@ export const python: Ecosystem = {
     'poetry.lock': 'poetry install',
     'Pipfile.lock': 'pipenv sync --dev',
   }),
+  environments: pythonEnvironments,
+  namesSiblings: /^(pyproject\.toml|requirements.*\.txt|Pipfile)$/,
 
   test(folder) {
     const tests = testFolderOf(folder);
