@@ -8,15 +8,15 @@ import { listDirectory, readText, statOf } from '../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../system/disk/json.ts';
 import { isInside, isUnder, movePath, realPath } from '../system/disk/paths.ts';
 import { writeAtomically } from '../system/disk/write.ts';
-import { orNull } from '../system/git/git.ts';
+import { orNull, splitZero } from '../system/git/git.ts';
 import type { Repo } from '../system/git/repo.ts';
 import { checkOut, type Entries, entriesOf, pathsWithMode, patternFor, skipInWorktree } from './git/files.ts';
 import { fetchObjects, type Pair, remove, repoAt, resetRefs, restoreGitFolder, submoduleOf } from './git/folder.ts';
-import { copyHook, isInTree } from './git/hooks.ts';
+import { copyHook, installHooks, isInTree } from './git/hooks.ts';
 import { dropOwnObjects } from './git/objects.ts';
 import { publish } from './git/publish.ts';
 import { readRefs, untrackedIn } from './git/settings.ts';
-import { rootIn } from './location.ts';
+import { leadsOut, rootIn } from './location.ts';
 import type { Holder } from './pool.ts';
 import type { Project } from './project.ts';
 import { deleteFolder, folderOf, notesOf, type Slot } from './slots.ts';
@@ -27,6 +27,8 @@ const stateSchema = z.object({
   env: z.record(z.string(), z.string().nullable()).default({}),
   commit: z.string().nullable().default(null),
   hooksDir: z.string().optional(),
+  /** Where the person's `core.hooksPath` leads. */
+  hooksPath: z.string().nullable().default(null),
   lfsStore: z.string().optional(),
   /** Folders of the person's that git reads from the clone. */
   outside: paths,
@@ -135,7 +137,7 @@ export class Clone implements Place {
     resetRefs(this.repo, readText(this.refsFile), this.project.branch, commit);
     const submodules = await this.fill(this.pair, commit, entries, '');
     for (const path of this.holdouts) this.removeInside(path);
-    this.copyHooks();
+    await this.copyHooks();
     this.ignore(this.excluded);
     mkdirSync(this.workdir, { recursive: true });
     this.update({ commit, submodules });
@@ -157,7 +159,7 @@ export class Clone implements Place {
       pairs.set(path, pair);
       await restoreGitFolder(pair);
     }
-    this.copyHooks();
+    await this.copyHooks();
     this.ignore(this.excluded);
   }
 
@@ -169,8 +171,12 @@ export class Clone implements Place {
   /** Restores the git folder. Gives the hooks that lie in the person's tree and in no commit, as Husky's `.husky/_` does. */
   private async restore(): Promise<string[]> {
     const { origin } = this.pair;
+    if (leadsOut(this.slot, this.repo.info.root))
+      throw new UsageError(
+        `${this.repo.info.root} now leads out of the pool through a link. Resume to get a new checkout.`,
+      );
     const { hooksPath, lfsStore, outside } = await restoreGitFolder(this.pair);
-    this.update({ hooksDir: this.repo.info.hooksDir, lfsStore, outside });
+    this.update({ hooksDir: this.repo.info.hooksDir, hooksPath, lfsStore, outside });
     const folder = hooksPath !== null && isInTree(origin.info, hooksPath) ? origin.path(hooksPath) : '';
     return folder ? untrackedIn(origin, folder) : [];
   }
@@ -213,9 +219,15 @@ export class Clone implements Place {
     return filled;
   }
 
-  private copyHooks(): void {
+  private async copyHooks(): Promise<void> {
     const [theirs, own] = [this.project.repo.info, this.repo.info];
-    for (const path of this.state.copiedHooks.filter((one) => this.holds(one)))
+    const { hooksPath, copiedHooks } = this.state;
+    // Once more, now that the files are there which a hook may be a link to.
+    installHooks(theirs, own, hooksPath);
+    if (copiedHooks.length === 0) return;
+    const listing = ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--', own.hooksDir];
+    for (const path of splitZero((await orNull(this.repo.git(listing))) ?? '')) this.removeInside(path);
+    for (const path of copiedHooks.filter((one) => this.holds(one)))
       copyHook(theirs, own, join(theirs.root, path), join(own.root, path));
   }
 

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { codeOf, UsageError } from '../core/errors.ts';
 import { statOf } from '../system/disk/files.ts';
-import { isInside, realPath } from '../system/disk/paths.ts';
+import { isInside, movePath, realPath } from '../system/disk/paths.ts';
 
 /** How many of the folders above the repository a clone has its own copy of. */
 const PARENTS = 2;
@@ -15,7 +15,7 @@ const FIX = 'Set RALPH_CHECKOUTS to a folder of your own outside the repository.
  */
 export function makePoolFolder(home: string, root: string): string {
   const asked = process.env.RALPH_CHECKOUTS;
-  const [inState, inHome] = [join(home, 'checkouts'), join(homedir(), 'ralph-checkouts')];
+  const [inState, inHome] = usualPools(home);
   const isPlain = !inState.includes('/.') && !isUnderSharedFolder(home);
   const pool = (asked ? [resolve(asked)] : isPlain ? [inState, inHome] : [inHome, inState])
     .map(realPath)
@@ -33,10 +33,19 @@ export function makePoolFolder(home: string, root: string): string {
   return pool;
 }
 
+export function usualPools(home: string): [inState: string, inHome: string] {
+  return [join(home, 'checkouts'), join(homedir(), 'ralph-checkouts')];
+}
+
 function isUnderSharedFolder(path: string): boolean {
   const { mode = 0, gid } = statOf(path) ?? {};
   const isShared = (mode & 0o002) !== 0 || ((mode & 0o020) !== 0 && gid !== process.getgid?.());
   return isShared || (path !== dirname(path) && isUnderSharedFolder(dirname(path)));
+}
+
+/** Whether a link has taken the place of a clone or of a folder above it. Writing there could reach the person's files. */
+export function leadsOut(slot: string, root: string): boolean {
+  return realPath(root) !== movePath(root, slot, realPath(slot));
 }
 
 /** Where a clone lies in its slot. Its parent folders are named as the repository's, so that `../../src/lib` can be put there. */

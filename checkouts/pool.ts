@@ -5,7 +5,7 @@ import { runDirectory } from '../store/home.ts';
 import { isDirectory, readText, statOf } from '../system/disk/files.ts';
 import { withLock } from '../system/process/lock.ts';
 import { Clone } from './clone.ts';
-import { makePoolFolder, rootIn } from './location.ts';
+import { leadsOut, makePoolFolder, rootIn, usualPools } from './location.ts';
 import type { Project } from './project.ts';
 import { bytesIn, deleteRubbish, discardSlot, folderOf, notesOf, readSlots, type Slot, writeSlot } from './slots.ts';
 
@@ -79,7 +79,7 @@ export async function emptyPool(home: string, root: string | null): Promise<{ by
 
 /** Makes a change while no other process does, and then deletes what is no longer wanted. */
 async function changePool<T>(home: string, change: () => T): Promise<T> {
-  const pools = new Set<string>();
+  const pools = new Set<string>(usualPools(home));
   const result = await withLock(join(notesOf(home), 'pool.lock'), () => {
     for (const { pool } of readSlots(home)) pools.add(pool);
     const changed = change();
@@ -123,7 +123,8 @@ function freeOnes(slots: readonly Slot[]): Slot[] {
 }
 
 function isWhole(slot: Slot): boolean {
-  return slot.isReady && isDirectory(rootIn(folderOf(slot), slot.origin));
+  const root = rootIn(folderOf(slot), slot.origin);
+  return slot.isReady && isDirectory(root) && !leadsOut(folderOf(slot), root);
 }
 
 /** Only a `work` clone can hold what exists nowhere else, so it stays for as long as its run does. */

@@ -184,9 +184,11 @@ function sandboxArguments(place: Place, command: CommandSpec): string[] {
     ],
     ...hidden.flatMap((path) => ['--tmpfs', path]),
     ...outermost.flatMap((path) => ['--ro-bind-try', path, path]),
-    ...[clone?.slot ?? [], clone?.shared ?? [], repo.root]
-      .flat()
-      .flatMap((path) => [command.isReadOnly ? '--ro-bind-try' : '--bind-try', path, path]),
+    ...[...foldersDown(clone?.slot ?? repo.root, repo.root), ...(clone?.shared ?? [])].flatMap((path) => [
+      command.isReadOnly ? '--ro-bind-try' : '--bind-try',
+      path,
+      path,
+    ]),
     ...(command.writes ?? []).flatMap((path) => ['--bind', path, path]),
     ...gitFolders.flatMap((path) => [git, path, path]),
     ...[repo.hooksDir, join(repo.commonDir, 'config')].flatMap((path) =>
@@ -195,6 +197,11 @@ function sandboxArguments(place: Place, command: CommandSpec): string[] {
     ...(confinement.holdouts && existsSync(confinement.holdouts) ? ['--tmpfs', confinement.holdouts] : []),
     ...['--chdir', workdir],
   ];
+}
+
+/** Each is mounted, so that no command can move it and put a link in its place. */
+function foldersDown(top: string, bottom: string): string[] {
+  return bottom.length > top.length ? [...foldersDown(top, dirname(bottom)), bottom] : [top];
 }
 
 /** For the engine's own commands. They go without the place's `env`, whose PATH leads to programs that an agent can write. */

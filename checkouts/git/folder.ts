@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { isFile, listDirectory, readText, statOf, walk } from '../../system/disk/files.ts';
 import { findRepo, Repo } from '../../system/git/repo.ts';
-import { hooksFolder, installHooks } from './hooks.ts';
+import { HOOK_FOLDERS, hooksFolder, installHooks } from './hooks.ts';
 import { alternatesOf, copyObjects } from './objects.ts';
 import { formatSettings, readSettings, type Setting, type Settings } from './settings.ts';
 
@@ -20,7 +20,8 @@ export interface Pair {
 /** What filters need in the git folder: the keys of git-crypt, and the scripts of transcrypt. */
 const FILTER_FOLDERS = ['git-crypt', 'crypt'];
 const REWRITTEN = [
-  ...['config', 'config.worktree', 'commondir', 'shallow', 'hooks', 'shared-hooks', 'info', 'objects/info'],
+  ...['config', 'config.worktree', 'commondir', 'shallow', 'info', 'objects/info'],
+  ...HOOK_FOLDERS,
   ...FILTER_FOLDERS,
 ];
 
@@ -49,7 +50,7 @@ export async function restoreGitFolder(pair: Pair): Promise<Settings & { outside
   const [theirs, own] = [pair.origin.info, pair.clone.info];
   const inside = (name: string): string => join(own.gitDir, name);
   const settings = await readSettings(pair.origin);
-  for (const folder of [own.root, own.gitDir, inside('objects'), inside('refs')]) makeRealFolder(folder);
+  for (const folder of [own.root, own.gitDir, ...['objects', 'refs', 'modules'].map(inside)]) makeRealFolder(folder);
   await fetchObjects(pair);
 
   const locks = [...listDirectory(own.gitDir).map(inside), ...(walk(inside('refs')) ?? [])];
