@@ -50,17 +50,21 @@ const SWITCHED = blocked('another branch has just been checked out', true);
  */
 export async function land(landing: Landing): Promise<Landed> {
   const { repo, ref } = landing;
-  const swap = new Swap(repo);
   try {
-    const held = swap.wasInterrupted ? await withIndexLocked(repo, () => swap.settle()) : null;
-    if (held) return (await outcomeSoFar(landing)) ?? held;
+    if (!(await recoverLanding(repo))) return (await outcomeSoFar(landing)) ?? lockedBy(repo.indexLock);
     const isHere = await isCheckedOut(repo, ref);
     const outcome = (await outcomeSoFar(landing)) ?? (await obstacleTo(landing, isHere));
-    return outcome ?? (await (isHere ? landInFolder(landing, swap) : landElsewhere(landing)));
+    return outcome ?? (await (isHere ? landInFolder(landing) : landElsewhere(landing)));
   } catch (error) {
     if (!(error instanceof GitError) && !codeOf(error)) throw error;
     return (await outcomeSoFar(landing)) ?? blocked(messageOf(error), /\block/.test(messageOf(error)));
   }
+}
+
+/** Undoes what a killed landing left half done, and frees its lock. False if somebody else has the index's lock. */
+export async function recoverLanding(repo: Repo): Promise<boolean> {
+  const swap = new Swap(repo);
+  return !swap.wasInterrupted || !(await withIndexLocked(repo, () => swap.settle()));
 }
 
 /** Null while the ref is still where it was expected. */
@@ -79,11 +83,11 @@ async function obstacleTo({ repo, ref }: Landing, isHere: boolean): Promise<Land
   return personIsBusy(repo, isHere);
 }
 
-function personIsBusy(repo: Repo, isHere: boolean): Landed | null {
+async function personIsBusy(repo: Repo, isHere: boolean): Promise<Landed | null> {
   const { root } = repo.info;
   const running = gitCommandsIn(root).find((command) => (isHere ? COMMITS : SWITCHES).includes(command));
   if (running) return blocked(`\`git ${running}\` is running in ${root} (let it finish)`, true);
-  const operation = isHere && operationIn(repo);
+  const operation = isHere && (await operationIn(repo));
   return operation ? blocked(`a ${operation} is under way in ${root} (finish or abort it)`) : null;
 }
 
@@ -95,7 +99,7 @@ async function landElsewhere({ repo, ref, expected, commit }: Landing): Promise<
 }
 
 /** The ref moves last, and that decides whether the rest is kept or undone. */
-async function landInFolder(landing: Landing, swap: Swap): Promise<Landed> {
+async function landInFolder(landing: Landing): Promise<Landed> {
   const { repo, ref, expected, commit, kept, folder } = landing;
   const from = (await tipOf(repo, ref)) && expected;
   const look = (): Promise<Survey> => survey(repo, from, commit, new Set(kept), join(folder, 'landing'));
@@ -104,8 +108,9 @@ async function landInFolder(landing: Landing, swap: Swap): Promise<Landed> {
   const first = await look();
   if (first.inTheWay.length > 0) return (await outcomeSoFar(landing)) ?? editsInTheWay(first);
   return withIndexLocked(repo, async () => {
+    const swap = new Swap(repo);
     await swap.settle();
-    const outcome = personIsBusy(repo, true) ?? (await outcomeSoFar(landing));
+    const outcome = (await personIsBusy(repo, true)) ?? (await outcomeSoFar(landing));
     if (outcome || !(await isCheckedOut(repo, ref))) return outcome ?? SWITCHED;
     const found = stampOf(repo.index) === stamp ? first : await look();
     if (found.inTheWay.length > 0) return editsInTheWay(found);
@@ -114,7 +119,7 @@ async function landInFolder(landing: Landing, swap: Swap): Promise<Landed> {
       const edited = await swap.apply(commit, found.steps);
       if (edited) return blocked(`${edited} is being edited`, true);
       // Some commands begin without the index, such as `git switch -c` and `git reset --soft`.
-      const late = (await isCheckedOut(repo, ref)) ? personIsBusy(repo, true) : SWITCHED;
+      const late = (await isCheckedOut(repo, ref)) ? await personIsBusy(repo, true) : SWITCHED;
       if (!late) await moveRef(repo, ref, commit, from);
       return late ?? { kind: 'landed' };
     } finally {
@@ -124,6 +129,7 @@ async function landInFolder(landing: Landing, swap: Swap): Promise<Landed> {
 }
 
 async function withIndexLocked<T>(repo: Repo, work: () => Promise<T>): Promise<T | Landed> {
+  if (repo.info.kind === 'shadow') await clearAbandonedLocks([repo.indexLock], repo.info.root);
   const release = takeLock(repo.indexLock);
   return release ? work().finally(release) : lockedBy(repo.indexLock);
 }

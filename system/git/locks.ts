@@ -1,4 +1,6 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync, linkSync, readlinkSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { basename } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../../core/errors.ts';
 import { listDirectory, readRange, statOf, wasWrittenSince } from '../disk/files.ts';
@@ -11,16 +13,17 @@ import { commandLineOf, HAS_PROC, identify, isRunning, type ProcessId, ps, readP
 const READS_ONLY = /^(fsmonitor--daemon|cat-file|daemon|credential.*|log|diff|show|blame)$/;
 const TAKES_VALUE = ['-c', '-C', '--git-dir', '--work-tree', '--namespace'];
 
-/** The git commands that run in a folder, such as `commit`. Without /proc, those in any folder count. */
+/** The git commands that run in a folder, such as `commit`. */
 export function gitCommandsIn(root: string): string[] {
   const lines = HAS_PROC
     ? listDirectory('/proc')
         .filter((pid) => /^\d/.test(pid) && readProc(pid, 'comm') === 'git\n' && worksIn(pid, root))
         .map((pid) => readProc(pid, 'cmdline').split('\0'))
-    : ps(['-A', '-o', 'command='])
+    : ps(['-A', '-o', 'pid=,command='])
         .split('\n')
-        .filter((line) => /^(\S*\/)?git /.test(line))
-        .map((line) => line.split(' '));
+        .map((line) => line.trim().split(/ +/))
+        .filter(([pid = '', program = '']) => basename(program) === 'git' && worksIn(pid, root))
+        .map((words) => words.slice(1));
   return lines.map(
     (words) => words.find((word, at) => at > 0 && word[0] !== '-' && !TAKES_VALUE.includes(words[at - 1] ?? '')) ?? '',
   );
@@ -32,6 +35,10 @@ export function isGitRunningIn(root: string): boolean {
 }
 
 function worksIn(pid: string, root: string): boolean {
+  if (!HAS_PROC) {
+    const { error, stdout } = spawnSync('lsof', ['-a', '-d', 'cwd', '-p', pid, '-Fn'], { encoding: 'utf8' });
+    return error !== undefined || isInside(root, /^n(.*)/m.exec(stdout)?.[1] ?? '/');
+  }
   try {
     return isInside(root, readlinkSync(`/proc/${pid}/cwd`));
   } catch {

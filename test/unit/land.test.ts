@@ -98,6 +98,12 @@ test.each([
     'echo 1 > a; git stash -q; echo 2 > a; git add a; git stash pop || true',
     'changes to a are',
   ],
+  [
+    'a name that is not UTF-8',
+    ':',
+    'not UTF-8',
+    `git update-index --add --cacheinfo "100644,$(git rev-parse :a),$(printf 'caf\\351')"; git update-index --skip-worktree "$(printf 'caf\\351')"`,
+  ],
   ['autoStash', 'git config merge.autoStash true; echo mine > a', 'changes to a are'],
   ['a merge', `${CONFLICT}; git merge --no-ff --no-commit side`, 'a merge is under way'],
   ['a cherry-pick', `${CONFLICT}; git cherry-pick side~ || true`, 'a cherry-pick is under way'],

@@ -44,8 +44,11 @@ export async function isCheckedOut(repo: Repo, ref: string | null): Promise<bool
 }
 
 /** The merge, rebase or the like that the person has begun and not finished. */
-export function operationIn(repo: Repo): string | null {
+export async function operationIn(repo: Repo): Promise<string | null> {
   const has = (mark: string): boolean => existsSync(join(repo.info.gitDir, mark));
+  // With a reftable, these two marks are no files.
+  if (has('reftable') && (await repo.resolve('CHERRY_PICK_HEAD'))) return 'cherry-pick';
+  if (has('reftable') && (await repo.resolve('REVERT_HEAD'))) return 'revert';
   return repo.operation ?? (has('BISECT_START') ? 'bisect' : has('sequencer') ? 'cherry-pick or revert' : null);
 }
 

@@ -3,7 +3,7 @@ import { join, relative } from 'node:path';
 import * as z from 'zod';
 import { isFile, readBytes, statOf, walk } from '../../disk/files.ts';
 import { isUnder } from '../../disk/paths.ts';
-import { orNull, splitZero } from '../git.ts';
+import { GitError, orNull, splitZero } from '../git.ts';
 import { type Change, type GitEntry, gitEntrySchema, isSubmodule, type Repo } from '../repo.ts';
 import { contentAt, exportFiles, fileAbove, indexOf, PLAIN_INDEX, readIndex } from './entries.ts';
 
@@ -49,6 +49,8 @@ export async function survey(
   const result: Survey = { steps: [], inTheWay: [], unseen: [] };
   if (changes.length === 0) return result;
   const touched = new Set(changes.map(({ path }) => path));
+  const misread = changes.find(({ path }) => path.includes('\uFFFD'));
+  if (misread) throw new GitError(`the name ${misread.path} is not UTF-8 (merge the work yourself)`);
   const index = await readIndex(repo, [...touched]);
   const found = contentsOf(
     root,
