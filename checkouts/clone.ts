@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
@@ -10,7 +10,7 @@ import { isInside, isUnder, movePath, realPath } from '../system/disk/paths.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { orNull, splitZero } from '../system/git/git.ts';
 import type { Repo } from '../system/git/repo.ts';
-import { checkOut, type Entries, entriesOf, pathsWithMode, patternFor, skipInWorktree } from './git/files.ts';
+import { checkOut, type Entries, entriesOf, ignore, pathsWithMode, skipInWorktree } from './git/files.ts';
 import { fetchObjects, type Pair, remove, repoAt, resetRefs, restoreGitFolder, submoduleOf } from './git/folder.ts';
 import { copyHook, installHooks, isInTree } from './git/hooks.ts';
 import { dropOwnObjects } from './git/objects.ts';
@@ -102,11 +102,11 @@ export class Clone implements Place {
 
   /** Adds to `excluded` until the next holder. `moveTo` leaves these paths alone. */
   exclude(more: readonly string[]): void {
-    const { given } = this.state;
-    const added = more.map((path) => path.replace(/\/$/, '')).filter((path) => !given.includes(path));
+    const given = new Set(this.state.given);
+    const added = more.map((path) => path.replace(/\/$/, '')).filter((path) => !given.has(path));
     if (added.length === 0) return;
     this.update({ given: [...given, ...added] });
-    this.ignore(added);
+    ignore(this.repo, added);
   }
 
   /** Readies the clone for a new holder. Of the last one, only the files and the index are left. */
@@ -138,7 +138,6 @@ export class Clone implements Place {
     const submodules = await this.fill(this.pair, commit, entries, '');
     for (const path of this.holdouts) this.removeInside(path);
     await this.copyHooks();
-    this.ignore(this.excluded);
     mkdirSync(this.workdir, { recursive: true });
     this.update({ commit, submodules });
   }
@@ -160,7 +159,7 @@ export class Clone implements Place {
       await restoreGitFolder(pair);
     }
     await this.copyHooks();
-    this.ignore(this.excluded);
+    ignore(this.repo, this.excluded);
   }
 
   /** Forces a ref in the person's repository to a commit. Commits made in a submodule go to the person's submodule. */
@@ -186,7 +185,9 @@ export class Clone implements Place {
     const { origin, clone } = pair;
     const kept = this.excluded.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length));
     await checkOut(clone, commit, entries, kept);
-    const [isKept, filled] = [(path: string): boolean => isUnder(new Set(kept), path), [] as string[]];
+    const shielded = new Set(kept);
+    const isKept = (path: string): boolean => isUnder(shielded, path);
+    const filled: string[] = [];
 
     const links = pathsWithMode(entries, '120000').filter((path) => !isKept(path));
     const copier = new Copier(this.project.repo.info.root, this.repo.info.root, this.project.withheld);
@@ -194,6 +195,7 @@ export class Clone implements Place {
       path.slice(prefix.length),
     );
     await skipInWorktree(clone, replaced);
+    ignore(clone, replaced);
     const more = replaced.map((path) => [prefix + path, entries.get(path)]);
     this.update({ links: { ...this.state.links, ...Object.fromEntries(more) } });
 
@@ -239,13 +241,6 @@ export class Clone implements Place {
   private holds(path: string): boolean {
     const { root } = this.repo.info;
     return isInside(root, realPath(dirname(join(root, path))));
-  }
-
-  /** Keeps paths out of an agent's `git status` and `git add`. */
-  private ignore(some: readonly string[]): void {
-    const file = join(this.repo.info.gitDir, 'info/exclude');
-    mkdirSync(dirname(file), { recursive: true });
-    appendFileSync(file, some.map((path) => `\n${patternFor(path)}\n`).join(''));
   }
 
   private get holdouts(): string[] {

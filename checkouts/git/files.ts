@@ -1,10 +1,12 @@
-import { appendFileSync, existsSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isUnder } from '../../system/disk/paths.ts';
 import { GitError, orNull, splitZero } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
 import { openFolders } from '../slots.ts';
 import { remove } from './folder.ts';
+
+const MOST_ARGUMENTS = 500;
 
 /** The mode and object id of each path in a commit. */
 export type Entries = Map<string, string>;
@@ -24,17 +26,26 @@ export function pathsWithMode(entries: Entries, mode: string): string[] {
   return paths;
 }
 
+/** Keeps paths out of `git status` and `git add`, until the git folder is restored. */
+export function ignore({ info }: Repo, paths: readonly string[]): void {
+  mkdirSync(join(info.gitDir, 'info'), { recursive: true });
+  appendFileSync(join(info.gitDir, 'info/exclude'), `\n${paths.map((path) => `${patternFor(path)}\n`).join('')}`);
+}
+
 /** A line of an ignore file that matches one path. */
-export function patternFor(path: string): string {
+function patternFor(path: string): string {
   return `/${path.replace(/[\\*?[ ]/g, '\\$&').replaceAll('\n', '?')}`;
 }
 
 /** Makes the index and the files those of a commit. What is ignored stays, and so does what is under `kept`. */
 export async function checkOut(repo: Repo, commit: string, entries: Entries, kept: readonly string[]): Promise<void> {
+  const shielded = new Set(kept);
+  ignore(repo, kept);
   const attempt = async (): Promise<void> => {
-    await shield(repo, entries, new Set(kept));
+    await shield(repo, entries, shielded);
     await repo.git(['read-tree', '--reset', '-u', '--no-recurse-submodules', commit]);
-    const clean = ['clean', '-ffd', ...kept.map((path) => `--exclude=${patternFor(path)}`)];
+    // Only a pattern on the command line outranks a `!` in a `.gitignore`, and there is no room there for thousands.
+    const clean = ['clean', '-ffd', ...kept.slice(0, MOST_ARGUMENTS).map((path) => `--exclude=${patternFor(path)}`)];
     // What an untracked `.gitignore` hid is untracked once that file is gone.
     while (/\.gitignore"?$/m.test(await repo.git(clean)));
   };
@@ -50,7 +61,7 @@ export async function checkOut(repo: Repo, commit: string, entries: Entries, kep
     for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) folders.add(folder);
   for (const folder of folders) {
     const nested = join(repo.info.root, folder, '.git');
-    if (folder !== '.' && existsSync(nested) && !isUnder(new Set(kept), folder)) remove(nested);
+    if (folder !== '.' && existsSync(nested) && !isUnder(shielded, folder)) remove(nested);
   }
 }
 

@@ -152,6 +152,15 @@ describe.for(['whole', 'sparse'])('in a %s checkout', (kind) => {
   });
 });
 
+test('more paths can be excluded than a command line holds', async () => {
+  const clone = await machine.clone(machine.repository());
+  const paths = Array.from({ length: 12_000 }, (_, n) => `${'long'.repeat(50)}${n}.o`);
+  write(clone.workdir, { [paths.at(-1)]: 'kept' });
+  clone.exclude(paths);
+  await clone.moveTo(clone.commit);
+  expect(read(clone.workdir, paths.at(-1))).toBe('kept');
+});
+
 test('a clone survives the person’s gc, and drops its own objects for the next holder', async () => {
   const root = machine.repository();
   const clone = await machine.clone(root);
