@@ -10,37 +10,37 @@ import type { CallOptions, StepRef } from '../core/outcomes.ts';
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
 import type { RunDefinition } from '../store/definition.ts';
-import { loadFacts, writeFacts } from '../store/facts.ts';
 import { stepDirectory } from '../store/home.ts';
 import { keepReserve, requireRoom } from '../store/reserve.ts';
+import { loadSnapshot, writeSnapshot } from '../store/snapshot/index.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { admit } from './admit.ts';
 import { awaitLoop } from './build/await-loop.ts';
-import { land, prepareIntegration } from './build/land.ts';
+import { landBuild, prepareIntegration } from './build/land.ts';
 import { prepareComponent } from './build/loops.ts';
 import { concludeMerge, merge } from './build/merge.ts';
 import { openBuild } from './build/open.ts';
 import { activityKey, durability } from './durable.ts';
+import { finish } from './ending/finish.ts';
+import { alert } from './ending/notify.ts';
 import type { WorkerHost } from './host.ts';
 import { isAllowedMessage, isPrivateActivity } from './letters.ts';
 import type { OpenRuns } from './open-runs.ts';
+import { baseline } from './opening/baseline.ts';
+import { open } from './opening/open.ts';
 import { pick, summarize, wonder } from './phases/advice.ts';
 import { analyze } from './phases/analyze.ts';
-import { baseline } from './phases/baseline.ts';
 import { block } from './phases/block.ts';
 import { adoptFindings, reviewBranch, writeFindings } from './phases/branch-review.ts';
 import { checkpoint } from './phases/checkpoint.ts';
-import type { PhaseContext } from './phases/context.ts';
-import { finish } from './phases/finish.ts';
 import { judge, score } from './phases/holdout.ts';
 import { implement } from './phases/implement.ts';
-import { open } from './phases/open.ts';
 import { adoptPlan, plan } from './phases/planning.ts';
 import { record } from './phases/record.ts';
 import { review } from './phases/review.ts';
 import { validate } from './phases/validate.ts';
-import { alert } from './records/notify.ts';
 import { prepare, requireServed } from './remote.ts';
+import type { PhaseContext } from './step/context.ts';
 import type { Run } from './step/run.ts';
 import { interruptFile, Step } from './step/step.ts';
 
@@ -70,10 +70,10 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
 
   function contextOf(step: Step): PhaseContext {
     const { run } = step;
-    return { run, workspace: run.workspace, step, facts: loadFacts(run.home, run.definition) };
+    return { run, step, snapshot: loadSnapshot(run.home, run.definition) };
   }
 
-  /** An activity without the run's facts, so that several can run at once. */
+  /** An activity without the run's snapshot, so that several can run at once. */
   const inStep = <A extends unknown[], R>(work: (step: Step, ...args: A) => R | Promise<R>) =>
     durable((ref: StepRef, ...args: A) => {
       const step = stepOf(ref);
@@ -84,7 +84,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     });
 
   /**
-   * An activity whose changes to the facts are stored together with its result, or not at all. When it is repeated,
+   * An activity whose changes to the snapshot are stored together with its result, or not at all. When it is repeated,
    * it gives the stored result. `instance` tells apart the calls of one phase in a step.
    */
   const phase = <A extends unknown[], R>(
@@ -93,13 +93,13 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
   ) =>
     inStep(async (step: Step, ...args: A): Promise<R> => {
       const context = contextOf(step);
-      const { run, facts } = context;
+      const { run, snapshot } = context;
       const key = `${step.serial}/${Context.current().info.activityType}/${instance(...args)}`;
-      if (key in facts.results) return facts.results[key] as R;
+      if (key in snapshot.results) return snapshot.results[key] as R;
       requireRoom(run.home);
       const result = await work(context, ...args);
-      facts.results[key] = result;
-      writeFacts(run.home, run.definition, facts);
+      snapshot.results[key] = result;
+      writeSnapshot(run.home, run.definition, snapshot);
       return result;
     });
 
@@ -129,7 +129,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     merge: inStep(merge),
     concludeMerge: inStep(concludeMerge),
     prepareIntegration: inStep(prepareIntegration),
-    land: inStep(land),
+    land: inStep(landBuild),
     awaitLoop: durable((workflowId: string) => awaitLoop(workflowId, isPrivateActivity(host))),
 
     claim: durable((workdir: string): string => requireServed(host, workdir) && host.queue),

@@ -20,7 +20,7 @@ export class OpenRuns {
     if (known) return known;
     const { home } = this.host;
     const definition = readDefinition(home, key);
-    requireServed(this.host, definition.origin);
+    requireServed(this.host, definition.workdir);
     const { child, files } = definition;
     const journal = child ? this.get(child.build).journal : new Journal(runDirectory(home, key), files.logs);
     const run = new Run(home, definition, journal);

@@ -20,10 +20,10 @@ const schema = z.object({
   mcpServers: z.record(z.string().regex(/^[\w-]+$/), server, { error: 'expected servers by name' }),
 });
 
-/** The servers of `--mcp-config`, whose path is relative to `origin`. */
-export function readMcp({ origin, options }: { origin: string; options: Options }): CallRequest['mcp'] {
+/** The servers of `--mcp-config`, whose path is relative to `workdir`. */
+export function readMcp({ workdir, options }: { workdir: string; options: Options }): CallRequest['mcp'] {
   if (!options.mcpConfig) return null;
-  const file = resolve(origin, options.mcpConfig);
+  const file = resolve(workdir, options.mcpConfig);
   if (!isFile(file)) throw new UsageError(`There is no MCP configuration at ${file}. Correct --mcp-config.`);
   // JSON is YAML, and this reader names the line of a fault.
   return { file, servers: readYaml(file, []).parse(schema).mcpServers };

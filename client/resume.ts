@@ -15,12 +15,12 @@ import { resolveOptions } from '../project/config.ts';
 import { ownedByError } from '../project/create.ts';
 import { checkNotifying } from '../project/notifying.ts';
 import { checkConfinement, checkWritable } from '../project/preflight.ts';
-import { workspaceExists, wrongBranch } from '../store/checkout.ts';
-import { branchOf, changeDefinition, type RunDefinition } from '../store/definition.ts';
-import { loadFacts } from '../store/facts.ts';
+import { changeDefinition, type RunDefinition } from '../store/definition.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
 import { listRuns, type StoredRun } from '../store/runs.ts';
-import { Repo } from '../system/git/repo.ts';
+import { loadSnapshot } from '../store/snapshot/index.ts';
+import { isDirectory } from '../system/disk/files.ts';
+import { branchName, Repo } from '../system/git/repo.ts';
 import { isRunning, type ProcessId } from '../system/process/identity.ts';
 import {
   endWorker,
@@ -60,7 +60,7 @@ export async function resume(
   if (local.state() !== 'done') await reconfigure(local, changes, asker);
   // Of several commands at once, one restarts the run under this lock, and the others then find it going.
   const wasActive =
-    isActive(local.state()) || (await withOwnershipLock(home, definition.repo, (take) => reopen(local, note, take)));
+    isActive(local.state()) || (await withOwnershipLock(home, definition, (take) => reopen(local, note, take)));
   if (!wasActive) return refOf(definition);
   const endsWait = local.state() === 'waiting' && isRunning(readWorker(home, definition.queue)?.process);
   if (definition.cluster === null) await launchServer(home);
@@ -77,7 +77,7 @@ async function reopen(run: StoredRun, note: string | undefined, take: (key: stri
   const isOpen = run.state() === 'escalated';
   if (!isOpen) await letClose(run);
   if (run.state() === 'done') return false;
-  const owner = lastOwner(home, definition.repo);
+  const owner = lastOwner(home, definition);
   if (owner && owner.definition.key !== definition.key && isLive(owner.state())) throw ownedByError(owner);
   take(definition.key);
   if (!isOpen) renewPrivacy(run);
@@ -120,42 +120,38 @@ async function reconfigure(
   changes: ParsedOptions,
   asker: ProcessId | null,
 ): Promise<void> {
-  if (!workspaceExists(definition)) {
-    const fix =
-      definition.workdir === definition.origin
-        ? 'If it was moved, move it back, or start there anew with `ralph run --force`'
-        : `Its commits are on the branch ${branchOf(definition)}: switch to that, and \`ralph run\``;
-    throw new UsageError(`${definition.name} worked in ${definition.workdir}, which is gone. ${fix}.`);
-  }
-  await requireOwnBranch(definition);
+  if (!isDirectory(definition.workdir) || !isDirectory(definition.repo.gitDir))
+    throw new UsageError(
+      `${definition.name} worked in ${definition.workdir}, which is gone. If it was moved, move it back, or start there anew with \`ralph run --force\`.`,
+    );
+  await followRenaming(definition);
   const withChanges = (stored: RunDefinition): Partial<RunDefinition> => {
     const given = mergeOptions(stored.given, changes);
-    const start = { ...stored.start, ref: definition.start.ref };
-    const options = resolveOptions(stored.origin, given);
-    return { given, options, start, asker: asker && !isRunning(stored.asker) ? asker : stored.asker };
+    const { start, baseBranch } = definition;
+    const options = resolveOptions(stored.workdir, given);
+    return { given, options, start, baseBranch, asker: asker && !isRunning(stored.asker) ? asker : stored.asker };
   };
   Object.assign(definition, withChanges(definition));
   checkWritable(definition.workdir);
-  loadFacts(home, definition);
+  loadSnapshot(home, definition);
   if (definition.ownWorker) {
     checkAgents(home, definition);
     if (changes.notify) await checkNotifying(definition);
-    await checkConfinement(home, definition, definition.options);
+    await checkConfinement(home, definition);
     if (changes.acpCmd) await checkAcpAgent(home, definition);
   }
   // The checks take a while, in which a live run may have learned something.
   Object.assign(definition, changeDefinition(home, definition.key, withChanges));
 }
 
-/** A build works on branches of its own until it lands. If the run's branch no longer exists, the current one takes its place. */
-async function requireOwnBranch(definition: RunDefinition): Promise<void> {
+/** If the branch that the run began on has been renamed, the current one takes its place. */
+async function followRenaming(definition: RunDefinition): Promise<void> {
   const repo = new Repo(definition.repo);
-  const { job, start } = definition;
-  const wrong = job.build || job.planOnly ? null : await wrongBranch(definition, repo);
-  if (!wrong) return;
-  const wasRenamed = start.ref && !(await repo.resolve(start.ref)) && (await repo.contains('HEAD', start.sha));
-  if (!wasRenamed) throw new UsageError(`${definition.name} cannot go on: ${wrong}, then resume.`);
-  definition.start = { ...start, ref: (await repo.head()).ref };
+  const { start, baseBranch } = definition;
+  if (!start.ref || branchName(start.ref) !== baseBranch || (await repo.resolve(start.ref))) return;
+  const { ref } = await repo.head();
+  if (ref && (await repo.contains(ref, start.sha)))
+    Object.assign(definition, { start: { ...start, ref }, baseBranch: branchName(ref) });
 }
 
 /** Waits for the workflow to close. A crash can come after the ending is in the journal and before that. */

@@ -49,9 +49,7 @@ export function requireLocal(run: RunRef | string): StoredRun {
  */
 export function runHere(fit: 'live' | 'resumable' | 'latest', directory = process.cwd()): RunRef {
   const here = realPath(directory);
-  const runs = listRuns().filter(
-    ({ definition }) => isInside(definition.origin, here) || isInside(definition.workdir, here),
-  );
+  const runs = listRuns().filter(({ definition }) => isInside(definition.workdir, here));
   const states = runs.map((run) => run.state());
   const live = runs.filter((_, index) => isLive(states[index] ?? 'done'));
   const unfinished = runs.filter((_, index) => states[index] !== 'done');

@@ -54,8 +54,8 @@ export async function start(options: StartOptions = {}): Promise<RunRef> {
 
 export async function launch(drafted: Draft, say: (text: string) => void): Promise<RunRef> {
   const home = ralphHome();
-  const { name, options, repo, cluster, job } = drafted.definition;
-  const owner = options.force && !options.worktree && !job.planOnly ? lastOwner(home, repo) : null;
+  const { name, options, cluster, job } = drafted.definition;
+  const owner = options.force && !job.planOnly ? lastOwner(home, drafted.definition) : null;
   if (owner && isLive(owner.state())) {
     if (owner.home !== home)
       throw new UsageError(

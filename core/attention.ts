@@ -1,6 +1,7 @@
 /** What a person should look at, most important first, each with the heading that it stands under. */
 export const ATTENTION = {
   ending: 'Why it is not done',
+  'not-landed': 'Finished work that has not landed',
   question: 'Questions',
   blocked: 'Blocked',
   skipped: 'Skipped by a person',

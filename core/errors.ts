@@ -12,3 +12,13 @@ export function messageOf(error: unknown): string {
 export function codeOf(error: unknown): unknown {
   return (error as { code?: unknown } | null)?.code;
 }
+
+/** Null where the work throws a `UsageError`, as on a plan that a person is still mending. */
+export function unlessRefused<T>(work: () => T): T | null {
+  try {
+    return work();
+  } catch (error) {
+    if (error instanceof UsageError) return null;
+    throw error;
+  }
+}

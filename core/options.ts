@@ -286,6 +286,7 @@ export const FIXED_OPTIONS: readonly OptionName[] = [
   'template',
   'branch',
   'worktree',
+  'inPlace',
   'scenarios',
   'promptFile',
   'stopFile',

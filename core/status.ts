@@ -33,6 +33,8 @@ export interface RunStatus {
   knownFailures?: string[];
   /** Null before the end. */
   freshCheckout?: FreshCheckout | null;
+  /** Where the work lands. Null on a detached HEAD, and in a folder without git. */
+  branch?: string | null;
 }
 
 export function isActive(state: RunState): boolean {

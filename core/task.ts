@@ -14,6 +14,8 @@ export interface TaskSummary {
   validation: string | null;
   /** Null while it is open, or if it was done before the run. */
   evidence?: Evidence | null;
+  /** The commit that holds it, if this run has made one. */
+  commit?: string | null;
 }
 
 export interface Task extends TaskSummary {
@@ -49,8 +51,15 @@ export function newTask(fields: Pick<Task, 'id' | 'title'> & Partial<Task>): Tas
   };
 }
 
-export function toTaskSummary({ id, title, status, validation, evidence = null }: TaskSummary): TaskSummary {
-  return { id, title, status, validation, evidence };
+export function toTaskSummary({
+  id,
+  title,
+  status,
+  validation,
+  evidence = null,
+  commit = null,
+}: TaskSummary): TaskSummary {
+  return { id, title, status, validation, evidence, commit };
 }
 
 /** Whether the run still has to do it. */

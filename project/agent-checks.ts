@@ -6,8 +6,8 @@ import { UsageError } from '../core/errors.ts';
 import { distinct } from '../core/lists.ts';
 import { AGENT_OPTIONS, AGENTS, flagOf, type Options } from '../core/options.ts';
 import { isOpen, type Task } from '../core/task.ts';
-import { placeOf } from '../store/checkout.ts';
 import type { RunDefinition } from '../store/definition.ts';
+import { placeOf } from '../store/paths.ts';
 import { confine } from '../system/confinement.ts';
 import { findProgram } from '../system/process/find.ts';
 import { scriptFilesOf } from '../system/shell.ts';
@@ -83,7 +83,7 @@ export async function checkAcpAgent(home: string, definition: RunDefinition): Pr
   if (!options.acpCmd) return null;
   const { adapter, extraArguments } = agentFor(options, 'implement', USUAL);
   return tryHandshake(
-    confine(placeOf(home, definition, options), {
+    confine(placeOf(home, definition), {
       argv: ['sh', '-c', options.acpCmd, 'agent', ...extraArguments],
       reads: [...adapter.reads, ...scriptFilesOf(options.acpCmd, workdir)],
     }),

@@ -1,10 +1,16 @@
 import { countDone, rootOf, type Task } from '../core/task.ts';
-import type { Attempt } from '../store/attempt.ts';
 import type { Job } from '../store/definition.ts';
+import type { Attempt } from '../store/snapshot/attempt.ts';
 import { cannotFail } from '../system/shell.ts';
 import type { Commands } from './commands.ts';
 
-export function pinAttempt(task: Task, tasks: readonly Task[], { gates, suite }: Commands, job: Job): Attempt {
+export function pinAttempt(
+  task: Task,
+  tasks: readonly Task[],
+  { gates, suite }: Commands,
+  job: Job,
+  serial = 0,
+): Attempt {
   const root = rootOf(task, tasks);
   const others = tasks.filter((one) => one !== root && one.followUpOf !== root.id);
   const elsewhere = [...others.map(({ validation }) => validation), ...gates, suite, ...job.otherChecks];
@@ -12,8 +18,9 @@ export function pinAttempt(task: Task, tasks: readonly Task[], { gates, suite }:
   const serves =
     root === task
       ? ''
-      : `This follows up the review of ${root.id}, whose uncommitted work is in the tree: ${root.title}\n\n${root.description}\n\n`;
+      : `This follows up the review of ${root.id}, whose work is here, uncommitted: ${root.title}\n\n${root.description}\n\n`;
   return {
+    serial,
     task,
     rootKey: root.key,
     gates,

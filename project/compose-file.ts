@@ -61,7 +61,7 @@ export function readBuild(definition: RunDefinition, file: string, { gates }: Co
       );
     if (Boolean(task) === Boolean(one.plan)) throw fail('name', `${name} needs either a "task" or a "plan".`);
     const plan = one.plan
-      ? [definition.origin, dirname(file)].map((base) => realPath(resolve(base, one.plan ?? ''))).find(isFile)
+      ? [definition.workdir, dirname(file)].map((base) => realPath(resolve(base, one.plan ?? ''))).find(isFile)
       : null;
     if (plan === undefined)
       throw fail('plan', `there is no plan at ${oneLine(one.plan ?? '')}. Write it, or give ${name} a "task".`);

@@ -1,27 +1,29 @@
 import { mkdirSync, rmSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { isLive } from '../core/status.ts';
-import { openWorkspace } from '../store/checkout.ts';
-import { branchOf, createDefinition, type RunDefinition, trackerFiles } from '../store/definition.ts';
-import { blankFacts, type Facts, writeFacts } from '../store/facts.ts';
+import type { RunDefinition } from '../store/definition.ts';
+import { createDefinition } from '../store/definition.ts';
 import { makeHome, runDirectory } from '../store/home.ts';
 import { Journal } from '../store/journal.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
 import type { StoredRun } from '../store/runs.ts';
-import { isInside } from '../system/disk/paths.ts';
+import type { Snapshot } from '../store/snapshot/index.ts';
+import { blankSnapshot, loadSnapshot, writeSnapshot } from '../store/snapshot/index.ts';
+import { unlessDamaged } from '../system/disk/json.ts';
+import { isCheckedOut } from '../system/git/landing/refs.ts';
+import { branchName, Repo } from '../system/git/repo.ts';
 import { billingNotes, checkAcpAgent, checkAgents } from './agent-checks.ts';
-import { type Draft, describeMode } from './draft.ts';
+import { ticksIn } from './committed-plan.ts';
+import type { Draft } from './draft.ts';
+import { describeMode } from './draft.ts';
 import { checkNotifying } from './notifying.ts';
-import { checkCommands, checkConfinement, checkGit, checkWritable } from './preflight.ts';
-import { inheritMemories } from './records.ts';
+import { checkCommands, checkConfinement, checkGit, checkInPlace, checkWritable } from './preflight.ts';
+import { inheritMemories, placeRecords } from './records.ts';
 import { makeShadow } from './shadow.ts';
-import { classifyUncommitted } from './uncommitted.ts';
-import { makeWorktree } from './worktrees.ts';
 
 /**
- * Checks that the run can work, takes the workspace, and puts the run on disk. It calls no agent. `whenChecked` may
- * still refuse it.
+ * Checks that the run can work, takes its branch, and puts the run on disk. It calls no agent. `whenChecked` may still
+ * refuse it.
  */
 export async function createRun(home: string, draft: Draft, whenChecked?: () => Promise<void>): Promise<RunDefinition> {
   const { definition } = draft;
@@ -30,84 +32,78 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
   checkCommands(definition, draft.tasks);
   await checkNotifying(definition);
   makeHome(home);
-  const directory = runDirectory(home, definition.key);
   try {
-    if (definition.options.worktree && !definition.job.planOnly) {
-      await checkGit(definition);
-      await checkConfinement(home, definition, { ...definition.options, devcontainer: false });
-      await checkAcpAgent(home, definition);
-      await whenChecked?.();
-      const worktree = await makeWorktree(
-        home,
-        definition,
-        {
-          directory: join(directory, 'worktree'),
-          branch: branchOf(definition),
-          start: definition.start.sha,
-          copy: definition.options.copy ?? [],
-        },
-        (text) => draft.notes.push({ text }),
-      );
-      if (definition.options.devcontainer) await checkConfinement(home, worktree, definition.options);
-      return await writeRunToDisk(home, { ...draft, definition: { ...definition, ...worktree } }, {});
-    }
-    return await withOwnershipLock(home, definition.repo, async (take) => {
-      const last = lastOwner(home, definition.repo);
+    return await withOwnershipLock(home, definition, async (take) => {
+      const last = lastOwner(home, definition);
       if (last && isLive(last.state())) throw ownedByError(last);
-      await Promise.all([checkGit(definition), checkConfinement(home, definition, definition.options)]);
-      const uncommitted =
-        definition.repo.kind === 'user' && !definition.job.planOnly
-          ? await classifyUncommitted(definition, last)
-          : null;
-      definition.foreign = uncommitted?.foreign ?? [];
+      await Promise.all([checkGit(definition), checkConfinement(home, definition)]);
+      if (definition.options.inPlace) definition.excludedPaths.push(...(await checkInPlace(definition)));
       await checkAcpAgent(home, definition);
       await whenChecked?.();
       // The owner file comes first: it counts only once the definition exists, so a crash between the two leaves no
       // owner.
       take(definition.key);
-      return writeRunToDisk(home, draft, uncommitted?.adopted ?? {});
+      return writeRunToDisk(home, draft, last);
     });
   } catch (error) {
-    rmSync(directory, { recursive: true, force: true });
+    rmSync(runDirectory(home, definition.key), { recursive: true, force: true });
     throw error;
   }
 }
 
 export function ownedByError(owner: StoredRun): UsageError {
-  const { name, workdir } = owner.definition;
+  const { name, workdir, start } = owner.definition;
   const doing = owner.state() === 'escalated' ? 'is waiting for a person' : 'has not ended';
+  const what =
+    start.ref && owner.definition.repo.kind !== 'shadow' ? `${branchName(start.ref)} in ${workdir}` : workdir;
   return new UsageError(
-    `The run ${name} owns ${workdir}, and ${doing}.\nFollow or continue it with \`ralph resume ${name}\`, end it with \`ralph stop ${name}\`, replace it with --force, or work beside it with --worktree.`,
+    `The run ${name} owns ${what}, and ${doing}.\nFollow or continue it with \`ralph resume ${name}\`, end it with \`ralph stop ${name}\`, replace it with --force, or work beside it with --worktree.`,
   );
 }
 
 async function writeRunToDisk(
   home: string,
   { definition, notes, tasks }: Draft,
-  adopted: Partial<Facts>,
+  last: StoredRun | null,
 ): Promise<RunDefinition> {
+  const { job, options } = definition;
   const directory = runDirectory(home, definition.key);
+  const repo = new Repo(definition.repo);
   mkdirSync(directory, { recursive: true });
-  if (isInside(definition.repo.root, home)) definition.foreign.push(home);
-  definition.foreign.push(...trackerFiles(definition));
-  const journal = new Journal(directory, definition.files.logs);
-  const workspace = openWorkspace(home, definition, definition, {
-    folder: directory,
-    warn: (warning) => journal.warn(warning),
-  });
-  if (definition.repo.kind === 'shadow') await makeShadow(workspace);
-  definition.start = await workspace.repo.head();
-  writeFacts(home, definition, { ...blankFacts(definition.job.tracker ? tasks : definition.job.tasks), ...adopted });
-  createDefinition(home, definition);
-  if (definition.files.areLocal) {
-    const folders = [definition.workdir, dirname(definition.files.plan ?? definition.files.reviews)];
-    inheritMemories(definition.files, [
-      ...folders.map((one) => join(one, 'MEMORIES.md')),
-      join(definition.workdir, '.wgm', 'memories.md'),
-    ]);
+  if (repo.info.kind === 'shadow') {
+    await makeShadow(definition);
+    definition.start = await repo.head();
   }
+  const { ref, sha } = definition.start;
+  if (ref && !(await repo.resolve(ref))) await repo.git(['update-ref', ref, sha, '']);
+  if (!job.reviewSince) definition.files = await placeRecords(home, definition);
+  if (options.records === 'local') inheritMemories(definition);
+
+  const snapshot = blankSnapshot(sha, job.tracker ? tasks : job.tasks);
+  if (!job.planOnly) await takeOver(definition, snapshot, last);
+  writeSnapshot(home, definition, snapshot);
+  createDefinition(home, definition);
+  const journal = new Journal(directory, definition.files.logs);
   journal.add('mode', 0, { type: 'section', text: describeMode(definition) });
   for (const text of billingNotes(definition)) journal.add(`billing/${text}`, 0, { type: 'decision', text });
   for (const note of notes) journal.warn(note);
   return definition;
+}
+
+/** Starts a run with what has been paid for: the tasks that its branch has ticked, and what its last run left. */
+async function takeOver(definition: RunDefinition, snapshot: Snapshot, last: StoredRun | null): Promise<void> {
+  const repo = new Repo(definition.repo);
+  if (!(await isCheckedOut(repo, definition.start.ref)))
+    for (const key of await ticksIn(definition, definition.start.sha))
+      snapshot.tasks[key] = { done: { commit: null, evidence: null, isTickDue: true } };
+
+  const isSameLine = last?.definition.start.ref === definition.start.ref && repo.info.kind !== 'shadow';
+  if (!last || !isSameLine || definition.job.build || last.state() === 'done') return;
+  const left = unlessDamaged(() => loadSnapshot(last.home, last.definition));
+  if (!left || !(await repo.resolve(left.line.tip))) return;
+  if (left.line.tip !== left.line.landed) snapshot.line = { ...left.line, obstacle: null, keptAt: null };
+  for (const [key, { candidate, done }] of Object.entries(left.tasks)) {
+    if (done?.isTickDue) snapshot.tasks[key] = { done };
+    else if (candidate && (await repo.resolve(candidate.commit))) snapshot.tasks[key] = { candidate };
+  }
 }

@@ -21,7 +21,7 @@ export interface Delivery {
 
 /** Acts on `--notify` once for each key. A command is the user's own, and runs outside any sandbox. */
 export async function deliver(
-  { options: { notify }, origin, files }: RunDefinition,
+  { options: { notify }, workdir, files }: RunDefinition,
   unredacted: Notice & { handoff: string[] },
   delivery: Delivery,
 ): Promise<void> {
@@ -30,7 +30,7 @@ export async function deliver(
   if (isWebhook(notify)) return sendCourier(notify, notice, join(files.logs, 'run.log'), delivery);
   const launch = {
     argv: isDesktop(notify) ? desktopCommand(wordsOf(notice)) : ['sh', '-c', notify],
-    cwd: origin,
+    cwd: workdir,
     env: process.env,
     stdin: `${JSON.stringify(notice)}\n`,
   };

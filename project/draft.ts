@@ -1,8 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { join, resolve } from 'node:path';
-import { quote } from 'shell-quote';
 import { UsageError } from '../core/errors.ts';
 import type { Warning } from '../core/events.ts';
+import { distinct } from '../core/lists.ts';
 import { type Options, type ParsedOptions, wantsPrivacy } from '../core/options.ts';
 import { type LeftOut, placeIn } from '../core/plan.ts';
 import { selectTasks } from '../core/selection.ts';
@@ -12,19 +12,21 @@ import { companyOf } from '../plan/find.ts';
 import { isDataFile } from '../plan/formats/index.ts';
 import { PlanFile, refuseDoubts } from '../plan/index.ts';
 import { openTracker, readTrackerNow, trackerChoiceOf } from '../plan/trackers/index.ts';
-import { type Job, learnedSchema, NO_JOB, type RunDefinition } from '../store/definition.ts';
+import { branchOf, type Job, learnedSchema, NO_JOB, type RunDefinition, trackerFiles } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
+import { pathInRepo } from '../store/paths.ts';
 import { isUnchosen } from '../store/tasks.ts';
 import { digest } from '../system/disk/digest.ts';
 import { isDirectory, isFile } from '../system/disk/files.ts';
 import { displayPath, realPath } from '../system/disk/paths.ts';
 import { MAX_FILE_BYTES, readUserText } from '../system/disk/user-text.ts';
-import { findRepo, Repo, type RepoInfo } from '../system/git/repo.ts';
+import { orNull } from '../system/git/git.ts';
+import type { Head } from '../system/git/repo.ts';
+import { branchName, findRepo, Repo, type RepoInfo } from '../system/git/repo.ts';
 import { clusterAddress } from '../system/temporal-profile.ts';
 import { commandsOf, nothingCanCheck, surveyOf } from './commands.ts';
 import { readBuild, splitPlan } from './compose-file.ts';
 import { resolveOptions } from './config.ts';
-import { ignoredFilesNeeded } from './install.ts';
 import { findPlan, locateFiles, requirePlan } from './locate.ts';
 import { checkTemplates } from './prompts/render.ts';
 import { withLocalRecords } from './records.ts';
@@ -59,9 +61,9 @@ export interface Draft {
 }
 
 export async function draftRun(home: string, { kind, argument, given, remote }: RunRequest): Promise<Draft> {
-  const origin = realPath(resolve(given.workdir ?? '.'));
-  if (!isDirectory(origin)) throw new UsageError(`There is no folder at ${origin}. Correct --workdir.`);
-  const options = resolveOptions(origin, given);
+  const workdir = realPath(resolve(given.workdir ?? '.'));
+  if (!isDirectory(workdir)) throw new UsageError(`There is no folder at ${workdir}. Correct --workdir.`);
+  const options = resolveOptions(workdir, given);
   if (remote && options.private && !remote.isPrivate)
     throw new UsageError(
       'This worker takes runs from anyone who reaches the server, so they cannot be private. Remove "private" from ralph.yml, or use `ralph run`.',
@@ -72,20 +74,27 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
   const key = remote?.key ?? `${options.name ?? 'ralph'}-${id}`;
   const text =
     kind !== 'compose' && kind !== 'review' && options.template
-      ? taskFromTemplate(home, origin, options.template, argument.trim())
+      ? taskFromTemplate(home, workdir, options.template, argument.trim())
       : argument.trim();
   if (Buffer.byteLength(text) > MAX_FILE_BYTES)
     throw new UsageError('The task is longer than 2 MiB. Shorten it, or put the detail in a file that it names.');
   if ((given.issues || given.beads) && (kind !== 'run' || text))
     throw new UsageError('--issues and --beads are for `ralph run` without a TASK. Leave one or the other out.');
-  const { job, planPath } = jobOf(kind, text, origin, key, options);
+  const { job, planPath } = jobOf(kind, text, workdir, key, options);
   const gitDir = join(runDirectory(home, key), 'shadow.git');
-  const shadow: RepoInfo = { root: origin, gitDir, commonDir: gitDir, hooksDir: join(gitDir, 'hooks'), kind: 'shadow' };
-  const repo = (await findRepo(origin)) ?? shadow;
-  const start = repo === shadow ? { sha: '', ref: null } : await new Repo(repo).head();
+  const shadow: RepoInfo = {
+    root: workdir,
+    gitDir,
+    commonDir: gitDir,
+    hooksDir: join(gitDir, 'hooks'),
+    kind: 'shadow',
+  };
+  const repo = (await findRepo(workdir)) ?? shadow;
+  const head = repo === shadow ? { sha: '', ref: null } : await new Repo(repo).head();
+  const branch = job.planOnly ? null : (options.branch ?? (options.worktree ? branchOf({ key }) : null));
   const plan = planPath && job.request === null && kind !== 'review' ? new PlanFile(planPath) : null;
   const company = plan && companyOf(refuseDoubts(plan.read(), plan.path), plan.path);
-  const located = locateFiles(origin, planPath, key, options, company);
+  const located = locateFiles(workdir, planPath, key, options, company);
   const isLocal = options.records === 'local' || kind === 'review';
   const definition: RunDefinition = {
     key,
@@ -98,20 +107,19 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
     canAsk: false,
     asker: null,
     cluster,
-    origin,
-    originRepo: repo,
-    workdir: origin,
+    workdir,
     repo,
-    start,
-    baseBranch: start.ref?.replace('refs/heads/', '') ?? null,
+    start: branch && repo !== shadow ? await startOn(new Repo(repo), branch, head) : head,
+    baseBranch: branchName(head.ref),
     given,
     options,
     job,
-    files: isLocal ? withLocalRecords(home, located, { key, origin, workdir: origin, options }) : located,
+    files: isLocal ? withLocalRecords(home, located, { key, workdir, options }) : located,
     learned: learnedSchema.parse({ convention: await conventionOf(new Repo(repo), new Folder(repo.root)) }),
-    foreign: [],
+    excludedPaths: [],
     child: null,
   };
+  definition.excludedPaths = distinct([home, ...trackerFiles(definition)].map((path) => pathInRepo(definition, path)));
   checkTemplates(definition.files.templates);
   if (kind === 'review') return draftReview(definition, text);
   readScenarios(definition.files.scenarios);
@@ -123,29 +131,27 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
   job.only = options.only ? selectTasks(all, options.only) : null;
   const tasks = all.filter((task) => !isUnchosen(task, all, definition));
   const commands = commandsOf(definition);
-  if (kind === 'compose') job.build = readBuild(definition, resolve(isFile(text) ? '.' : origin, text), commands);
+  if (kind === 'compose') job.build = readBuild(definition, resolve(isFile(text) ? '.' : workdir, text), commands);
   else if (plan && (options.parallel ?? 1) > 1 && tasks.some(isOpen)) job.build = splitPlan(plan, commands, job.only);
   const notes =
     plan || job.tracker
       ? notesOn({ definition, plan, tasks, leftOut }, nothingCanCheck(definition, tasks, commands))
       : [];
   notes.unshift(...unreadableManifests(surveyOf(definition)).map((text) => ({ text })));
-  const lacking = repo !== shadow && (options.worktree || job.build) ? await ignoredFilesNeeded(definition) : [];
-  if (lacking.length > 0) {
-    const flags = lacking
-      .slice(0, 8)
-      .map((path) => `--copy ${quote([path])}`)
-      .join(' ');
-    notes.push({
-      text: `a worktree lacks these ignored files, which the checks may need: ${listSome(lacking)}. To have them copied, start with ${flags}`,
-    });
-  }
   return { definition, plan, tasks, leftOut, notes };
+}
+
+/** A branch that does not exist yet begins at HEAD. */
+async function startOn(repo: Repo, branch: string, head: Head): Promise<Head> {
+  const ref = `refs/heads/${branch}`;
+  if (/^-|^HEAD$/.test(branch) || (await orNull(repo.git(['check-ref-format', ref]))) === null)
+    throw new UsageError(`"${oneLine(branch, 80)}" cannot be the name of a branch. Correct --branch.`);
+  return { ref, sha: (await repo.resolve(ref)) ?? head.sha };
 }
 
 async function tasksWithoutPlan({
   job,
-  origin,
+  workdir,
   repo,
   given,
   options,
@@ -157,24 +163,24 @@ async function tasksWithoutPlan({
     throw new UsageError(
       "A tracker's tasks can change during a run, so they are built one by one. Leave out --parallel.",
     );
-  return readTrackerNow(openTracker(job.tracker, origin, options.trustAuthor), new Repo(repo));
+  return readTrackerNow(openTracker(job.tracker, workdir, options.trustAuthor), new Repo(repo));
 }
 
 function jobOf(
   kind: RunRequest['kind'],
   text: string,
-  origin: string,
+  workdir: string,
   key: string,
   options: Options,
 ): { job: Job; planPath: string | null } {
   if (kind === 'compose') return { job: { ...NO_JOB }, planPath: null };
   if (kind === 'review')
-    return { job: { ...NO_JOB, planOnly: true }, planPath: findPlan(origin, options.plan)?.path ?? null };
+    return { job: { ...NO_JOB, planOnly: true }, planPath: findPlan(workdir, options.plan)?.path ?? null };
   if (kind === 'run' && !text) {
     const tracker = trackerChoiceOf(options);
     if (tracker) return { job: { ...NO_JOB, tracker }, planPath: null };
-    const hasOnlyFindings = !findPlan(origin, options.plan) && isFile(join(origin, 'REVIEWS.md'));
-    return { job: { ...NO_JOB }, planPath: hasOnlyFindings ? null : requirePlan(origin, options.plan).path };
+    const hasOnlyFindings = !findPlan(workdir, options.plan) && isFile(join(workdir, 'REVIEWS.md'));
+    return { job: { ...NO_JOB }, planPath: hasOnlyFindings ? null : requirePlan(workdir, options.plan).path };
   }
   if (kind === 'run' && (options.testCmd || options.completionPromise)) {
     const title = oneLine(text.split('\n')[0] ?? '', 200);
@@ -188,24 +194,26 @@ function jobOf(
     return { job: { ...NO_JOB, tasks: [task] }, planPath: null };
   }
   const request =
-    text && text.length < 1000 && isFile(resolve(origin, text))
-      ? `${text}:\n\n${readUserText(resolve(origin, text))}`
+    text && text.length < 1000 && isFile(resolve(workdir, text))
+      ? `${text}:\n\n${readUserText(resolve(workdir, text))}`
       : text;
   return {
     job: { ...NO_JOB, request, planOnly: kind === 'plan' },
-    planPath: placeForNewPlan(kind, origin, key, options),
+    planPath: placeForNewPlan(kind, workdir, key, options),
   };
 }
 
 /** A plan that the user has is never written over unasked. */
-function placeForNewPlan(kind: RunRequest['kind'], origin: string, key: string, options: Options): string {
-  const existing = findPlan(origin, options.plan)?.path ?? null;
-  if (!existing) return join(origin, 'ralph', 'PLAN.md');
+function placeForNewPlan(kind: RunRequest['kind'], workdir: string, key: string, options: Options): string {
+  const existing = findPlan(workdir, options.plan)?.path ?? null;
+  // Runs on other branches may be at work side by side.
+  if (kind === 'run' && (options.branch || options.worktree)) return join(workdir, 'ralph', `PLAN-${key}.md`);
+  if (!existing) return join(workdir, 'ralph', 'PLAN.md');
   const text = readUserText(existing);
   const isMarkdown = !isDataFile(existing) && !isDirectory(existing);
   const isStarter = text.includes(STARTER_MARK) && text.match(/^###|^\s*[-*] \[/gm)?.length === 1;
   if (isMarkdown && (!text.trim() || isStarter || (kind === 'plan' && options.force))) return existing;
-  if (kind === 'run') return join(origin, 'ralph', `PLAN-${key}.md`);
+  if (kind === 'run') return join(workdir, 'ralph', `PLAN-${key}.md`);
   throw new UsageError(
     `There is already a plan at ${existing}. Name a new Markdown file with --plan${isMarkdown ? ', or replace it with --force' : ''}.`,
   );

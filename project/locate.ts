@@ -90,14 +90,13 @@ export function locateFiles(
       ? [named(options.stopFile) ?? '']
       : [join(folder, 'STOP'), ...(folder === directory ? [] : [join(directory, 'STOP')])],
     logs,
-    scratch: isInside(directory, logs) ? logs : join(directory, '.ralph-scratch', key),
+
     prompt: prompt ?? first(join(folder, 'PROMPT.md'), join(directory, 'PROMPT.md')),
     specs: specsOf(directory, folder, plan, company?.documents ?? null),
     configs: [...configFiles(directory, options), ...(company?.settings ?? [])],
     templates: join(directory, 'ralph', 'prompts'),
     scenarios: hasScenarios ? scenarios : null,
-    areLocal: false,
-    vacated: [],
+    standsFor: {},
   };
 }
 

@@ -7,8 +7,8 @@ import { installedAgents } from '../agents/index.ts';
 import { distinct } from '../core/lists.ts';
 import type { Options } from '../core/options.ts';
 import { rulesFor } from '../core/origins.ts';
-import type { Attempt } from '../store/attempt.ts';
 import type { RunDefinition } from '../store/definition.ts';
+import type { Attempt } from '../store/snapshot/attempt.ts';
 import { allowedPrefixes, simpleCommandsIn } from '../system/shell.ts';
 import { surveyOf } from './commands.ts';
 import { type CommandKinds, each, SHIPPING_NAME } from './survey/ecosystem.ts';
@@ -60,9 +60,10 @@ export function permissionsFor(
   definition: RunDefinition,
   checks: readonly (string | null)[],
   extra: readonly string[] = [],
+  place: Pick<RunDefinition, 'workdir' | 'repo'> = definition,
 ): ProjectPermissions {
   const { allowCmd = [], allowInstall = false, allowNetwork = false } = definition.options;
-  const survey = surveyOf(definition);
+  const survey = surveyOf(place);
   const programs = distinct(checks)
     .flatMap(simpleCommandsIn)
     .map(({ words }) => basename(words[0] ?? ''));
@@ -98,8 +99,7 @@ export function permissionsFor(
     // Codex cannot open the network for one command, so allowing one does not open it.
     needsNetwork: allowInstall || allowNetwork || extra.length > 0,
     writable: distinct([
-      definition.repo.kind === 'shadow' ? null : definition.repo.gitDir,
-      definition.repo.kind === 'worktree' ? join(definition.repo.commonDir, 'objects') : null,
+      place.repo.gitDir,
       ...projects.flatMap(({ ecosystem }) => ecosystem.caches ?? []).map((path) => join(homedir(), path)),
     ]),
     toolchain: distinct(works.map((prefix) => prefix.split(' ')[0])).filter((program) => !program.includes('/')),
@@ -113,8 +113,12 @@ function limitsOf({ agent, agentCmd, acpCmd, fallbackAgent }: Options): ProjectP
   return { byList: agents.some((name) => name !== 'codex'), byNetwork: agents.includes('codex') };
 }
 
-export function permissionsOf(definition: RunDefinition, { task, suite, gates }: Attempt): ProjectPermissions {
-  return permissionsFor(definition, [task.validation, suite, ...gates], rulesFor(task).extraCommands);
+export function permissionsOf(
+  definition: RunDefinition,
+  { task, suite, gates }: Attempt,
+  place: Pick<RunDefinition, 'workdir' | 'repo'> = definition,
+): ProjectPermissions {
+  return permissionsFor(definition, [task.validation, suite, ...gates], rulesFor(task).extraCommands, place);
 }
 
 const INSTALL = '--allow-install';

@@ -1,19 +1,21 @@
 import { accessSync, constants, existsSync, statfsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { distinct } from '../core/lists.ts';
 import { isDesktop, isWebhook } from '../core/notification.ts';
-import type { Options } from '../core/options.ts';
+import { flagOf } from '../core/options.ts';
 import { isOpen, type Task } from '../core/task.ts';
-import { oneLine } from '../core/text.ts';
-import { type Checkout, placeOf } from '../store/checkout.ts';
+import { listSome, oneLine } from '../core/text.ts';
 import type { RunDefinition } from '../store/definition.ts';
-import { confine, devcontainerCommand } from '../system/confinement.ts';
+import { inputFiles } from '../store/files.ts';
+import { pathsOutsideWork, placeOf } from '../store/paths.ts';
+import { startConfinement } from '../system/confinement.ts';
 import { isFile } from '../system/disk/files.ts';
-import { lockAdvice, orNull } from '../system/git/git.ts';
-import { clearDeadEngineLock } from '../system/git/locks.ts';
+import { isInside, isUnder } from '../system/disk/paths.ts';
+import { orNull } from '../system/git/git.ts';
+import { recoverLanding } from '../system/git/land.ts';
 import { Repo } from '../system/git/repo.ts';
-import { linkRelatively } from '../system/git/worktree.ts';
+import { cacheFolderOf, reasonToWithhold } from '../system/git/withheld.ts';
 import { findProgram } from '../system/process/find.ts';
 import { programsIn } from '../system/shell.ts';
 import { commandsOf, nothingCanCheck, surveyOf } from './commands.ts';
@@ -39,18 +41,19 @@ export function checkWritable(wanted: string): void {
 export async function checkGit({ repo: info, options, job }: RunDefinition): Promise<void> {
   if (!findProgram('git'))
     throw new UsageError(
-      'git is not on PATH. Install it: the engine keeps its snapshots with git, even in a folder that has none.',
+      'git is not on PATH. Install it: the engine keeps each attempt with git, even in a folder that has none.',
     );
   if (info.kind === 'shadow') {
-    const needs = job.build ? 'A composed build' : options.worktree ? '--worktree' : options.pr ? '--pr' : null;
+    const needs = job.build
+      ? 'A composed build'
+      : (['worktree', 'branch', 'pr'] as const).filter((option) => options[option]).map(flagOf)[0];
     if (needs) throw new UsageError(`${needs} needs a git repository. Run \`git init\`, and make a first commit.`);
     if (!existsSync(join(info.root, '.git'))) return;
     throw new UsageError(`git cannot open the repository in ${info.root}. Run \`git status\` there to see why.`);
   }
   const repo = new Repo(info);
   checkWritable(info.gitDir);
-  clearDeadEngineLock(repo.indexLock);
-  if (existsSync(repo.indexLock)) throw new UsageError(lockAdvice(repo.indexLock));
+  await recoverLanding(repo);
   if (repo.operation)
     throw new UsageError(`A git ${repo.operation} is under way. Finish it, or run \`git ${repo.operation} --abort\`.`);
   const [head, ...identities] = await Promise.all([
@@ -71,6 +74,23 @@ export async function checkGit({ repo: info, options, job }: RunDefinition): Pro
       '--pr needs a branch to merge into and a remote to push to. Check a branch out, and run `git remote add origin URL`.',
     );
   }
+}
+
+/** `--in-place` takes the folder, so it must hold no work of the person's. Gives the uncommitted paths that may stay. */
+export async function checkInPlace(definition: RunDefinition): Promise<string[]> {
+  const { repo: info, workdir, options, job, files } = definition;
+  const other = job.build ? 'a build' : options.branch ? '--branch' : options.worktree ? '--worktree' : null;
+  if (other) throw new UsageError(`--in-place works in your folder and on its branch, so it cannot go with ${other}.`);
+  if (info.kind === 'shadow') return [];
+  const own = new Set([...pathsOutsideWork(definition), ...inputFiles(files).map((file) => relative(info.root, file))]);
+  const paths = (await new Repo(info).uncommitted()).filter(
+    (path) => !cacheFolderOf(path) && isInside(workdir, join(info.root, path)),
+  );
+  const refused = paths.filter((path) => !isUnder(own, path) && !reasonToWithhold(join(info.root, path)));
+  if (refused.length === 0 || job.planOnly) return paths;
+  throw new UsageError(
+    `--in-place makes the folder the run's, and it has uncommitted changes: ${listSome(refused)}.\nCommit or stash them, or leave --in-place out.`,
+  );
 }
 
 export function checkCommands(definition: RunDefinition, tasks: readonly Task[]): void {
@@ -107,19 +127,15 @@ export function checkPrograms({ options }: RunDefinition, commands: readonly str
 }
 
 /** Tries the sandbox or the container for real. Without it the run is refused, never run unconfined. */
-export async function checkConfinement(home: string, checkout: Checkout, options: Options): Promise<void> {
-  const { workdir } = checkout;
+export async function checkConfinement(home: string, definition: RunDefinition): Promise<void> {
+  const { workdir, options } = definition;
   if (options.sandbox && options.devcontainer) throw new UsageError('Choose one of --sandbox and --devcontainer.');
   if (options.sandbox) {
     if (!findProgram('bwrap'))
       throw new UsageError(
         '--sandbox needs bubblewrap, on Linux, and `bwrap` is not on PATH. Install the bubblewrap package, or use --devcontainer.',
       );
-    await requireSuccess(
-      confine(placeOf(home, checkout, options), { argv: ['true'] }).argv,
-      'bubblewrap cannot make a sandbox here',
-      'Allow unprivileged user namespaces, or use --devcontainer.',
-    );
+    await startConfinement(placeOf(home, definition));
   }
   if (!options.devcontainer) return;
   if (!findProgram('devcontainer'))
@@ -129,16 +145,4 @@ export async function checkConfinement(home: string, checkout: Checkout, options
       `--devcontainer needs ${join(workdir, '.devcontainer/devcontainer.json')}. Write one, with the agent installed in its image.`,
     );
   }
-  if (checkout.repo.kind === 'worktree') linkRelatively(checkout.repo);
-  await requireSuccess(
-    devcontainerCommand('up', placeOf(home, checkout, options)),
-    'The devcontainer did not start',
-    'Check that Docker is running.',
-  );
-}
-
-async function requireSuccess([program = '', ...args]: string[], problem: string, fix: string): Promise<void> {
-  const { execa } = await import('execa');
-  const result = await execa(program, args, { reject: false, all: true, stdin: 'ignore' });
-  if (result.failed) throw new UsageError(`${problem}: ${oneLine((result.all ?? '').slice(-400), 400)}\n${fix}`);
 }

@@ -30,32 +30,32 @@ const STARTS_COMMANDS = [
 
 /** Completes the definition of a `ralph review`. A plan only tells the reviewer what the branch was meant to do. */
 export async function draftReview(definition: RunDefinition, base: string): Promise<Draft> {
-  const { files, job, origin } = definition;
+  const { files, job, workdir } = definition;
   if (definition.repo.kind === 'shadow')
-    throw new UsageError(`${origin} is in no git repository, so it has no branch to review.`);
+    throw new UsageError(`${workdir} is in no git repository, so it has no branch to review.`);
   job.reviewSince = await forkPoint(new Repo(definition.repo), base);
   await refuseCommandsOfBranch(definition, job.reviewSince.sha);
   if (files.plan) job.intent = intentOf(new PlanFile(files.plan).read());
-  else if (!isFile(files.reviews)) files.reviews = join(origin, 'REVIEWS.md');
+  else if (!isFile(files.reviews)) files.reviews = join(workdir, 'REVIEWS.md');
   files.plan = null;
   return { definition, plan: null, leftOut: [], tasks: [], notes: [] };
 }
 
 /** The branch may be a stranger's, so a review must start no command that the branch has set. */
 async function refuseCommandsOfBranch(
-  { repo: info, origin, options, given }: RunDefinition,
+  { repo: info, workdir, options, given }: RunDefinition,
   base: string,
 ): Promise<void> {
   const repo = new Repo(info);
   const reviewers = [false, true].map((fallback) =>
     agentFor(options, 'review', { strong: false, model: null, fallback }),
   );
-  const config = readConfig(origin);
+  const config = readConfig(workdir);
   const setsCommand = STARTS_COMMANDS.some(
     (option) => config[option] && !AGENTS.some((name) => name === config[option]) && given[option] === undefined,
   );
   const ours = [...(setsCommand ? CONFIG_FILES : []), ...(options.mcpConfig ? [options.mcpConfig] : [])]
-    .map((name) => resolve(origin, name))
+    .map((name) => resolve(workdir, name))
     .flatMap((path) => [repo.path(path), repo.path(realPath(path))]);
   const suspects = (await repo.changes(base, 'HEAD'))
     .map(({ path }) => path)

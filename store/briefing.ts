@@ -11,8 +11,10 @@ import { requestIn } from '../plan/intent.ts';
 import { unlessDamaged } from '../system/disk/json.ts';
 import { redact } from '../system/secrets.ts';
 import { decisionsOf } from './decisions.ts';
-import { loopsOf } from './definition.ts';
-import { type Facts, loadFacts } from './facts.ts';
+import { loopsOf, parkedRef } from './definition.ts';
+import type { Snapshot } from './snapshot/index.ts';
+import { loadSnapshot } from './snapshot/index.ts';
+import { stateOf, tasksWith } from './snapshot/task.ts';
 import type { RunWithPlan } from './tasks.ts';
 import { knownFailuresOf } from './tests.ts';
 
@@ -21,7 +23,7 @@ import { knownFailuresOf } from './tests.ts';
 const MOST_OF_A_KIND = 200;
 
 export interface Situation {
-  facts: Readonly<Facts>;
+  snapshot: Readonly<Snapshot>;
   status: Pick<RunStatus, 'state' | 'reason' | 'tasks' | 'components'>;
   /** The tasks with their keys, as the plan has them now. */
   tasks: readonly Task[];
@@ -31,26 +33,32 @@ export interface Situation {
 type Run = RunWithPlan & { home: string };
 
 export function briefingOf(run: Run, situation: Situation): Briefing {
-  const { facts, status, tasks, warnings } = situation;
+  const { snapshot, status, tasks, warnings } = situation;
+  const { line } = snapshot;
   const isDone = status.state === 'done';
   const loops = loopsOf(run.home, run.definition.key).flatMap((loop) => {
-    const own = unlessDamaged(() => loadFacts(run.home, loop));
-    return own ? [{ name: loop.child?.component ?? '', facts: own }] : [];
+    const own = unlessDamaged(() => loadSnapshot(run.home, loop));
+    return own ? [{ name: loop.child?.component ?? '', snapshot: own }] : [];
   });
   const roots = isDone ? [] : tasks.filter(({ followUpOf }) => !followUpOf);
   const label = ({ id, title }: Pick<Task, 'id' | 'title'>): string => `${id} ${oneLine(title, 80)}`;
   const of = (kind: AttentionKind, texts: readonly string[]): Attention[] => texts.map((text) => ({ kind, text }));
   const attention = [
     ...of('ending', isDone || isActive(status.state) ? [] : [`${status.state}: ${status.reason}`]),
+    ...of('not-landed', line.obstacle ? [line.obstacle.why] : []),
     ...of('question', [
       ...roots
-        .filter((task) => isOpen(task) && facts.questions[task.key])
-        .map((task) => `${task.id}: ${facts.questions[task.key]}`),
-      ...loops.flatMap(({ name, facts: own }) => Object.values(own.questions).map((text) => `${name}: ${text}`)),
+        .filter((task) => isOpen(task) && stateOf(snapshot.tasks, task.key).question)
+        .map((task) => `${task.id}: ${stateOf(snapshot.tasks, task.key).question}`),
+      ...loops.flatMap(({ name, snapshot: own }) =>
+        tasksWith(own.tasks, 'question').map(([, text]) => `${name}: ${text}`),
+      ),
     ]),
     ...of(
       'blocked',
-      roots.filter((task) => task.status === 'blocked').map((task) => `${label(task)}: ${whyBlocked(task, situation)}`),
+      roots
+        .filter((task) => task.status === 'blocked')
+        .map((task) => `${label(task)}: ${whyBlocked(run, task, situation)}`),
     ),
     ...of('skipped', status.tasks.filter((task) => task.status === 'skipped' && !/-F\d+$/.test(task.id)).map(label)),
     ...of(
@@ -61,17 +69,17 @@ export function briefingOf(run: Run, situation: Situation): Briefing {
           : [],
       ),
     ),
-    ...of('known-failure', knownFailuresOf(run, facts)),
-    ...of('note', describeNotes(run, [facts, ...loops.map((loop) => loop.facts)])),
+    ...of('known-failure', knownFailuresOf(run, snapshot.checks)),
+    ...of('note', describeNotes(run, [snapshot, ...loops.map((loop) => loop.snapshot)])),
     ...warnings.flatMap(({ kind, text }): Attention[] =>
       kind === 'iteration-cap' || kind === 'red-suite'
-        ? of('warning', isDone || (kind === 'red-suite' && facts.suite.green) ? [] : [text])
+        ? of('warning', isDone || (kind === 'red-suite' && snapshot.checks.suite.green) ? [] : [text])
         : [{ kind: kind ?? 'warning', text }],
     ),
   ];
   const acceptable = [
-    ...roots.filter((task) => isOpen(task) && Object.hasOwn(facts.refused, task.key)).map(({ id }) => id),
-    ...loops.filter((loop) => !isDone && Object.keys(loop.facts.refused).length > 0).map(({ name }) => name),
+    ...roots.filter((task) => isOpen(task) && stateOf(snapshot.tasks, task.key).refused).map(({ id }) => id),
+    ...loops.filter((loop) => !isDone && tasksWith(loop.snapshot.tasks, 'refused').length > 0).map(({ name }) => name),
   ];
   return {
     request: redact(clip(requestOf(run), 4000)),
@@ -96,14 +104,15 @@ function requestOf({ definition: { job }, plan }: Run): string {
   }
 }
 
-function whyBlocked({ id, key }: Task, { facts, status }: Situation): string {
-  const why = facts.blocked[key] ?? status.components.find(({ name }) => name === id)?.reason ?? 'the plan says so';
-  const parked = facts.parked[key]?.ref;
+function whyBlocked({ definition }: Run, { id, key }: Task, { snapshot, status }: Situation): string {
+  const { blocked, candidate } = stateOf(snapshot.tasks, key);
+  const why = blocked ?? status.components.find(({ name }) => name === id)?.reason ?? 'the plan says so';
+  const parked = candidate && candidate.commit !== candidate.base && parkedRef(definition, key);
   return `blocked (${oneLine(why, 400)})${parked ? `; its work is parked at ${parked}` : ''}`;
 }
 
-function describeNotes({ home, definition }: Run, all: readonly Readonly<Facts>[]): string[] {
-  const outcomes = new Map(all.flatMap(({ noteOutcomes }) => noteOutcomes).map(({ note, outcome }) => [note, outcome]));
+function describeNotes({ home, definition }: Run, all: readonly Readonly<Snapshot>[]): string[] {
+  const outcomes = new Map(all.flatMap(({ heard }) => heard.noteOutcomes).map(({ note, outcome }) => [note, outcome]));
   const waiting = decisionsOf(home, definition.key).flatMap((one) => (one.kind === 'note' ? [one.note] : []));
   for (const note of waiting) if (!outcomes.has(note)) outcomes.set(note, 'no implementing agent has had it');
   return [...outcomes].map(([note, outcome]) => `"${oneLine(note, 120)}": ${outcome}`);
@@ -112,7 +121,7 @@ function describeNotes({ home, definition }: Run, all: readonly Readonly<Facts>[
 /** Up to three commands, each of which would change what has stopped this run. */
 function commandsFor(
   { definition: { name, options, job } }: Run,
-  { facts, status, tasks }: Situation,
+  { snapshot, status, tasks }: Situation,
   acceptable: readonly string[],
 ): string[] {
   const { state, reason } = status;
@@ -123,8 +132,8 @@ function commandsFor(
   const open = tasks.filter((task) => isOpen(task) && !task.followUpOf);
   const skipped = tasks.filter((task) => task.status === 'skipped').map(({ id }) => id);
   const blocked = open.filter((task) => task.status === 'blocked');
-  const givenUp = blocked.find(({ key }) => job.build || key in facts.blocked);
-  const inHand = open.find(({ key }) => key === facts.current);
+  const givenUp = blocked.find(({ key }) => job.build || stateOf(snapshot.tasks, key).blocked);
+  const inHand = open.find(({ key }) => key === snapshot.current);
   const waiting =
     givenUp || inHand ? undefined : open.find(({ dependsOn }) => dependsOn.some((id) => skipped.includes(id)));
   if (waiting)
@@ -134,7 +143,8 @@ function commandsFor(
     ];
   const allowance = /Allow it with: ralph resume \S+( .*)$/.exec(reason)?.[1];
   // A note helps only where an agent is stuck or has asked. Otherwise the reason says what to put right.
-  const isAgents = givenUp !== undefined || (inHand !== undefined && Boolean(facts.questions[inHand.key]));
+  const isAgents =
+    givenUp !== undefined || (inHand !== undefined && Boolean(stateOf(snapshot.tasks, inHand.key).question));
   const stuck = allowance || isAgents ? (inHand ?? givenUp) : inHand ? undefined : blocked[0];
   const accepted = acceptable.find((id) => id === (inHand ?? stuck)?.id) ?? (inHand ? undefined : acceptable[0]);
   return distinct([

@@ -8,20 +8,15 @@ export function savedCopies(home: string): SavedCopies {
   return new SavedCopies(join(home, 'saved'));
 }
 
-/** What overwrites and deletes under `root` for a run. The copies of a build's loops belong to the build. */
-export function overwriterFor(
-  home: string,
-  run: RunDefinition,
-  root: string,
-  announce: (text: string) => void,
-): Overwriter {
+/** What overwrites and deletes in the person's folder for a run. The copies of a build's loops belong to the build. */
+export function overwriterFor(home: string, run: RunDefinition, announce: (text: string) => void): Overwriter {
   const key = run.child?.build ?? run.key;
   return new Overwriter({
     copies: savedCopies(home),
     run: run.name,
     key,
-    root,
-    fallbackRoot: run.originRepo.root,
+    root: run.repo.root,
+    fallbackRoot: run.repo.root,
     announce,
   });
 }

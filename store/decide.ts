@@ -8,9 +8,11 @@ import { PlanFile } from '../plan/index.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { addDecision, type Decision, skippedIn } from './decisions.ts';
 import { findDefinition, type RunDefinition } from './definition.ts';
-import { type Facts, loadFacts } from './facts.ts';
 import { HALT_FILE, runDirectory, stepDirectory } from './home.ts';
 import type { StoredRun } from './runs.ts';
+import type { Snapshot } from './snapshot/index.ts';
+import { loadSnapshot } from './snapshot/index.ts';
+import { stateOf, tasksWith } from './snapshot/task.ts';
 import { tasksToShow } from './tasks.ts';
 import { viewOf } from './view.ts';
 
@@ -21,19 +23,19 @@ export async function decideOnTask(run: StoredRun, choice: Choice, message: Mess
   if (run.state() === 'done')
     throw new UsageError(`The run ${definition.name} is done, so there is nothing to ${choice}.`);
   const { loop, task } = targetOf(run, choice, message.task, message.component);
-  const facts = loadFacts(home, loop);
+  const snapshot = loadSnapshot(home, loop);
   const { id } = task;
   const key = loop.job.build ? id : task.key;
   if (task.status === 'done') throw new UsageError(`${id} is done already.`);
   const isNew = await addDecision(home, loop.key, (earlier) => {
     const isSkipped = skippedIn(earlier).has(key);
     return choice === 'accept'
-      ? acceptance(task, facts, earlier)
+      ? acceptance(task, snapshot, earlier)
       : isSkipped === Boolean(message.undo)
         ? { kind: isSkipped ? 'unskip' : 'skip', id, key }
         : null;
   });
-  const working = loop.job.build ? findDefinition(home, `${loop.key}/${id}`) : facts.current === key ? loop : null;
+  const working = loop.job.build ? findDefinition(home, `${loop.key}/${id}`) : snapshot.current === key ? loop : null;
   if (isNew && working && !message.undo) haltStep(home, working);
   const waiting = tasksIn(run, loop).filter(
     (one) => one.dependsOn.includes(id) && one.status === 'pending' && !one.followUpOf,
@@ -45,14 +47,14 @@ export async function decideOnTask(run: StoredRun, choice: Choice, message: Mess
         ? 'part of the run again'
         : `skipped${waiting.length > 0 ? `, and ${listSome(waiting.map((one) => one.id))} will wait for it` : ''}`;
   // A run that asked about another task still needs its answer.
-  const resumesRun = loop !== definition || facts.current === null || facts.current === key;
+  const resumesRun = loop !== definition || snapshot.current === null || snapshot.current === key;
   return { ok: true, changed: isNew, resumesRun, text: `${id} is ${isNew ? '' : 'already '}${effect}.` };
 }
 
 function tasksIn({ home, definition }: StoredRun, loop: RunDefinition): Task[] {
   const plan = loop.files.plan ? new PlanFile(loop.files.plan) : null;
   const components = loop === definition ? viewOf(home, definition).status.components : [];
-  const tasks = tasksToShow({ home, definition: loop, plan }, loadFacts(home, loop), components);
+  const tasks = tasksToShow({ home, definition: loop, plan }, loadSnapshot(home, loop), components);
   if (!tasks) throw new UsageError(`The plan of ${definition.name} cannot be read. \`ralph tasks\` says why.`);
   return tasks;
 }
@@ -75,24 +77,24 @@ function targetOf(
   const task = rootOf(findTask(tasks, written), tasks);
   if (!loop.job.build || choice === 'skip' || task.status === 'done') return { loop, task };
   const inner = loopOf(task.id);
-  const refused = Object.keys(loadFacts(home, inner).refused).at(-1);
+  const refused = tasksWith(loadSnapshot(home, inner).tasks, 'refused').at(-1)?.[0];
   return { loop: inner, task: tasksIn(run, inner).find(({ key }) => key === refused) ?? task };
 }
 
-function acceptance({ id, key }: Task, { refused }: Facts, earlier: readonly Decision[]): Decision | null {
-  const attempt = Object.hasOwn(refused, key) ? refused[key] : undefined;
+function acceptance({ id, key }: Task, { tasks }: Snapshot, earlier: readonly Decision[]): Decision | null {
+  const attempt = stateOf(tasks, key).refused;
   if (!attempt)
     throw new UsageError(
       `${id} has no attempt whose checks were green and that a reviewer refused, so there is nothing to accept. A red check is never passed. To go on without it, skip ${id}.`,
     );
   const last = earlier.findLast((one) => one.kind !== 'note' && one.key === key);
   const isMade = last?.kind === 'accept' && last.iteration === attempt.iteration;
-  return isMade ? null : { kind: 'accept', id, key, iteration: attempt.iteration, changes: attempt.changes };
+  return isMade ? null : { kind: 'accept', id, key, iteration: attempt.iteration, candidate: attempt.candidate };
 }
 
 /** Ends the agent that is at work, since nobody wants what it is paid for any more. */
 function haltStep(home: string, loop: RunDefinition): void {
-  const { state, attempt } = loadFacts(home, loop);
+  const { workflow: state, attempt } = loadSnapshot(home, loop);
   // At an ending, the stored state has the number of a step that is still to come.
   if (state && attempt?.serial === state.serial)
     writeAtomically(join(stepDirectory(runDirectory(home, loop.key), state.serial), HALT_FILE), '');

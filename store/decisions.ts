@@ -1,21 +1,21 @@
 import { join } from 'node:path';
 import * as z from 'zod';
 import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
-import { changeSchema } from '../system/git/repo.ts';
 import { withLock } from '../system/process/lock.ts';
 import type { RunDefinition } from './definition.ts';
 import { type Reply, replySchema } from './dialogue.ts';
 import { runDirectory } from './home.ts';
+import { candidateSchema } from './snapshot/task.ts';
 
-// What a person has decided about a run. It is kept apart from the facts, which only a phase may write, so that it can be
+// What a person has decided about a run. It is kept apart from the snapshot, which only a phase may write, so that it can be
 // added to at any moment and with no worker. `messages.ts` is the way in.
 
 const about = { id: z.string(), key: z.string() };
 const decisionSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('skip'), ...about }),
   z.object({ kind: z.literal('unskip'), ...about }),
-  /** `changes` are the work that the reviewer refused in that iteration. */
-  z.object({ kind: z.literal('accept'), ...about, iteration: z.number(), changes: z.array(changeSchema) }),
+  /** `candidate` is the work that the reviewer refused in that iteration. */
+  z.object({ kind: z.literal('accept'), ...about, iteration: z.number(), candidate: candidateSchema }),
   /** Text for the prompts. In a build it is for every loop, unless it names a component. */
   z.object({ kind: z.literal('note'), note: z.string(), always: z.boolean(), component: z.string().optional() }),
 ]);

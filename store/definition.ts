@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { USUAL_CONVENTION } from '../core/commit-message.ts';
 import { UsageError } from '../core/errors.ts';
 import { mergeOptions, type ParsedOptions, withDefaults } from '../core/options.ts';
+import { digest } from '../system/disk/digest.ts';
 import { listDirectory } from '../system/disk/files.ts';
 import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { headSchema, repoInfoSchema } from '../system/git/repo.ts';
@@ -78,6 +79,8 @@ export const learnedSchema = z.object({
   wording: z.number().default(0),
   /** The plan was as the project's formatter wants it, and is to stay so. */
   formatsPlan: z.boolean().default(false),
+  /** The checkouts go without some of the person's ignored files. */
+  lacksFiles: z.boolean().default(false),
 });
 
 /**
@@ -100,12 +103,10 @@ export const runDefinitionSchema = z.object({
   asker: processIdSchema.nullable().default(null),
   /** The address of the external cluster, if it is on one. */
   cluster: z.string().nullable(),
-  /** The folder that the user named. `workdir` differs from it in a worktree. */
-  origin: z.string(),
-  originRepo: repoInfoSchema,
+  /** The person's folder, and its repository. */
   workdir: z.string(),
   repo: repoInfoSchema,
-  /** HEAD in `workdir` when the run began. */
+  /** The ref that the work lands on, and the commit that the run began with. The ref is null for a detached HEAD. */
   start: headSchema,
   /** The branch that the user was on, into which pull requests go. */
   baseBranch: z.string().nullable(),
@@ -115,8 +116,8 @@ export const runDefinitionSchema = z.object({
   job: jobSchema,
   files: runFilesSchema,
   learned: learnedSchema.prefault({}),
-  /** Absolute paths that the run neither snapshots nor commits. */
-  foreign: z.array(z.string()),
+  /** More paths from the root that are no part of any task's work. */
+  excludedPaths: z.array(z.string()),
   /** Set on a child loop of a build. */
   child: z
     .object({ build: z.string(), component: z.string(), judges: z.boolean(), suiteGreen: z.boolean() })
@@ -183,7 +184,12 @@ export function refsOf(definition: Pick<RunDefinition, 'key'>): string {
   return `refs/ralph/${definition.key}`;
 }
 
-/** The branch of a run's worktree, or of one part of the run, such as a component. */
+/** The ref that keeps the unfinished work on a task. */
+export function parkedRef(definition: Pick<RunDefinition, 'key'>, task: string): string {
+  return `${refsOf(definition)}/parked-${digest(task).slice(0, 6)}`;
+}
+
+/** The branch of a run under `--worktree`, or of one part of the run, such as a component. */
 export function branchOf(definition: Pick<RunDefinition, 'key'>, part?: string): string {
   return `ralph/${definition.key}${part ? `--${part}` : ''}`;
 }

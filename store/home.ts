@@ -33,16 +33,6 @@ export function runDirectory(home: string, key: string): string {
   return join(home, 'runs', parts.join('/loops/'));
 }
 
-/** Where a run checks its work while a person has uncommitted changes in the workspace. */
-export function privateCheckoutOf(runFolder: string): string {
-  return join(runFolder, 'private-checkout');
-}
-
-/** Where Cargo builds for a run's proofs. It is kept from task to task. */
-export function proofBuildOf(runFolder: string): string {
-  return join(runFolder, 'cargo-target');
-}
-
 export function stepDirectory(runDirectory: string, serial: number): string {
   return join(runDirectory, 'steps', String(serial));
 }

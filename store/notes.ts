@@ -2,13 +2,12 @@ import type { Message } from '../core/inbox.ts';
 import { distinct } from '../core/lists.ts';
 import { addDecision, type Decision, decisionsOf } from './decisions.ts';
 import { type RunDefinition, readDefinition } from './definition.ts';
-import { type Facts, loadFacts } from './facts.ts';
+import { loadSnapshot } from './snapshot/index.ts';
+import type { Heard } from './snapshot/sections.ts';
 
 // A person's notes. They are kept with the decisions on a run or a build, and a prompt reads them there as it is made.
 
 export type Note = Extract<Decision, { kind: 'note' }> & { position: number };
-
-type NoteFacts = Pick<Facts, 'notesSeen' | 'notesOver'>;
 
 /** Stores a message's note for a run, a build or one loop of a build, unless the same one is waiting for an agent already. */
 export async function addNote(home: string, loop: RunDefinition, message: Message): Promise<void> {
@@ -16,7 +15,7 @@ export async function addNote(home: string, loop: RunDefinition, message: Messag
   if (!note) return;
   const run = loop.child ? readDefinition(home, loop.child.build) : loop;
   await addDecision(home, run.key, () => {
-    const waiting = run.job.build ? [] : unseenNotes(home, run, loadFacts(home, run));
+    const waiting = run.job.build ? [] : unseenNotes(home, run, loadSnapshot(home, run).heard);
     const isRepeated = waiting.some((one) => one.note === note && one.always === always);
     return isRepeated ? null : { kind: 'note', note, always, component };
   });
@@ -31,11 +30,11 @@ export function notesFor(home: string, { key, child }: RunDefinition): Note[] {
 }
 
 /** The notes that no implementing agent of this loop has had. */
-export function unseenNotes(home: string, loop: RunDefinition, facts: NoteFacts): Note[] {
-  return notesFor(home, loop).filter(({ position }) => position >= facts.notesSeen);
+export function unseenNotes(home: string, loop: RunDefinition, heard: Readonly<Heard>): Note[] {
+  return notesFor(home, loop).filter(({ position }) => position >= heard.notesSeen);
 }
 
 /** Of these notes, the texts that belong in a prompt now. */
-export function inForce(notes: readonly Note[], { notesOver }: NoteFacts): string[] {
+export function inForce(notes: readonly Note[], { notesOver }: Readonly<Heard>): string[] {
   return distinct(notes.filter(({ always, position }) => always || position >= notesOver).map(({ note }) => note));
 }

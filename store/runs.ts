@@ -7,12 +7,13 @@ import type { RunView } from '../core/view.ts';
 import { PlanFile } from '../plan/index.ts';
 import { listDirectory, sizeOf } from '../system/disk/files.ts';
 import { unlessDamaged } from '../system/disk/json.ts';
+import { branchName } from '../system/git/repo.ts';
 import { briefingOf } from './briefing.ts';
 import { findDefinition, type RunDefinition } from './definition.ts';
 import { EventReader, eventsFile } from './events.ts';
-import { blankFacts, loadFacts } from './facts.ts';
 import { ralphHome, runDirectory } from './home.ts';
 import { storedSecrets } from './secrets.ts';
+import { blankSnapshot, loadSnapshot } from './snapshot/index.ts';
 import { tasksToShow } from './tasks.ts';
 import { knownFailuresOf } from './tests.ts';
 import { viewOf } from './view.ts';
@@ -43,12 +44,12 @@ export class StoredRun {
   ): RunStatus & Briefing & Pick<RunView, 'doing' | 'handoff'> {
     const { home, definition } = this;
     const { status, doing, handoff } = view;
-    const facts = unlessDamaged(() => loadFacts(home, definition));
+    const snapshot = unlessDamaged(() => loadSnapshot(home, definition));
     const path = definition.files.plan;
     if (this.plan?.path !== path) this.plan = path ? new PlanFile(path) : null;
     const run = { home, definition, plan: this.plan };
     const isOver = status.state === 'done' && status.tasks.length > 0;
-    const current = (!isOver && facts && tasksToShow(run, facts, status.components)) || null;
+    const current = (!isOver && snapshot && tasksToShow(run, snapshot, status.components)) || null;
     // An ending holds the task list, in which a person may since have skipped a task.
     const hasEnded = !isActive(status.state) && status.tasks.length > 0;
     const statuses = new Map(current?.map((task) => [task.id, task.status]));
@@ -58,7 +59,7 @@ export class StoredRun {
     });
     const tasks = ((!hasEnded && current) || asEnded).map(toTaskSummary);
     const situation = {
-      facts: facts ?? blankFacts([]),
+      snapshot: snapshot ?? blankSnapshot(definition.start.sha),
       status: { ...status, tasks },
       tasks: current ?? [],
       warnings: view.warnings,
@@ -68,8 +69,9 @@ export class StoredRun {
       ...briefingOf(run, situation),
       ...status,
       tasks,
-      knownFailures: knownFailuresOf(this, facts),
-      freshCheckout: facts?.freshCheckout?.state ?? null,
+      knownFailures: knownFailuresOf(this, snapshot?.checks),
+      freshCheckout: snapshot?.checks.fresh?.state ?? null,
+      branch: branchName(definition.start.ref),
       doing,
       handoff,
     });

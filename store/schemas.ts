@@ -43,6 +43,7 @@ const taskSummarySchema = z.object({
   status: taskStatusSchema,
   validation: z.string().nullable(),
   evidence: z.enum(EVIDENCE).nullish(),
+  commit: z.string().nullish(),
 }) satisfies z.ZodType<TaskSummary>;
 
 export const taskSchema = taskSummarySchema.extend({

@@ -9,39 +9,37 @@ import type { PlanFile } from '../plan/index.ts';
 import { digest } from '../system/disk/digest.ts';
 import { skippedOf } from './decisions.ts';
 import type { RunDefinition } from './definition.ts';
-import type { Facts } from './facts.ts';
+import type { Snapshot } from './snapshot/index.ts';
+import { stateOf } from './snapshot/task.ts';
 
 // The tasks of a run: those of the plan, and those that the engine added.
 
-function tasksOf(plan: PlanFile | null, facts: Readonly<Facts>, skipped: ReadonlySet<string>): Task[] {
-  const first = facts.added.filter((task) => rulesFor(task).comesFirst && !task.followUpOf);
+function tasksOf(plan: PlanFile | null, snapshot: Readonly<Snapshot>, skipped: ReadonlySet<string>): Task[] {
+  const { added, tasks, current } = snapshot;
+  const first = added.filter((task) => rulesFor(task).comesFirst && !task.followUpOf);
   const holding = first.filter((task) => isOpen(task) && !skipped.has(task.key)).map(({ id }) => id);
-  const all: Task[] = [...first, ...(plan?.read().tasks ?? []), ...facts.added.filter((task) => !first.includes(task))];
-  return all.map((task): Task => {
-    if (task.status === 'done')
-      return Object.hasOwn(facts.evidence, task.key) ? { ...task, evidence: facts.evidence[task.key] } : task;
-    const root = rootOf(task, all);
+  const all: Task[] = [...first, ...(plan?.read().tasks ?? []), ...added.filter((task) => !first.includes(task))];
+  return all.map((listed): Task => {
+    const { done, isReopened } = stateOf(tasks, listed.key);
+    const task: Task = isReopened && listed.status === 'done' ? { ...listed, status: 'pending' } : listed;
+    if (done && (done.isTickDue || task.status === 'done'))
+      return { ...task, status: 'done', evidence: done.evidence, commit: done.commit };
+    if (task.status === 'done') return task;
+    const root = rootOf(listed, all);
     if (skipped.has(root.key)) return { ...task, status: 'skipped' };
-    const inHand = facts.current === root.key && task.status !== 'blocked';
-    const status = facts.blocked[root.key] ? 'blocked' : inHand ? 'in_progress' : task.status;
-    if (root === task && status === task.status && holding.length === 0) return task;
+    const inHand = current === root.key && task.status !== 'blocked';
+    const status = stateOf(tasks, root.key).blocked ? 'blocked' : inHand ? 'in_progress' : task.status;
+    if (root === listed && status === task.status && holding.length === 0) return task;
     const dependsOn = first.includes(root) ? [] : [...holding, ...root.dependsOn];
     // A follow-up finishes its task's work, so it has that task's check, files and phase in place of its own.
-    return {
-      ...task,
-      status,
-      dependsOn,
-      validation: root.validation,
-      judge: root.judge,
-      files: root.files,
-      phase: root.phase,
-    };
+    const { validation, judge, files, phase } = root;
+    return { ...task, status, dependsOn, validation, judge, files, phase };
   });
 }
 
 /** The tasks that the run works by. It leaves out the open ones that `--only` does not name. */
-export function currentTasks({ run, facts }: { run: RunWithPlan; facts: Readonly<Facts> }): Task[] {
-  const tasks = allTasks(run, facts);
+export function currentTasks({ run, snapshot }: { run: RunWithPlan; snapshot: Readonly<Snapshot> }): Task[] {
+  const tasks = allTasks(run, snapshot);
   return run.definition.job.only ? tasks.filter((task) => !isUnchosen(task, tasks, run.definition)) : tasks;
 }
 
@@ -50,23 +48,23 @@ export function isUnchosen(task: Task, tasks: readonly Task[], { job: { only } }
   return only !== null && isOpen(task) && (origin === 'plan' || origin === 'issue') && !only.includes(key);
 }
 
-function allTasks(run: RunWithPlan, facts: Readonly<Facts>): Task[] {
+function allTasks(run: RunWithPlan, snapshot: Readonly<Snapshot>): Task[] {
   return tasksOf(
-    awaitsPlan(run.definition, facts) ? null : run.plan,
-    facts,
+    awaitsPlan(run.definition, snapshot) ? null : run.plan,
+    snapshot,
     run.definition.job.build ? new Set() : skippedOf(run),
   );
 }
 
 /** Whether the plan that the run began by asking for is still to be written. */
-function awaitsPlan({ job }: RunDefinition, { planned }: Readonly<Facts>): boolean {
-  return job.request !== null && !planned;
+function awaitsPlan({ job }: RunDefinition, { planning }: Readonly<Snapshot>): boolean {
+  return job.request !== null && !planning.isPlanned;
 }
 
 /** The tasks to show for a run. Those of a compose file are its components. Null while the plan cannot be read. */
 export function tasksToShow(
   run: RunWithPlan,
-  facts: Readonly<Facts>,
+  snapshot: Readonly<Snapshot>,
   components: readonly ComponentSummary[] = [],
 ): Task[] | null {
   const { build } = run.definition.job;
@@ -77,10 +75,10 @@ export function tasksToShow(
             id: name,
             title: tasks[0]?.title ?? `The plan of ${name}`,
             validation,
-            evidence: facts.evidence[name],
+            ...stateOf(snapshot.tasks, name).done,
           }),
         )
-      : allTasks(run, facts);
+      : allTasks(run, snapshot);
     const skipped = build ? skippedOf(run) : new Set();
     return withComponentStates(tasks, components).map((task) =>
       skipped.has(task.id) && task.status !== 'done' ? { ...task, status: 'skipped' } : task,

@@ -6,10 +6,10 @@ import { digest } from '../system/disk/digest.ts';
 import { isFile, listDirectory } from '../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../system/disk/json.ts';
 import type { RunDefinition } from './definition.ts';
-import type { Facts } from './facts.ts';
 import { runDirectory } from './home.ts';
+import type { Checks } from './snapshot/sections.ts';
 
-// The names of the tests of each run of a check. They can be many, so the facts hold only the id of such a list.
+// The names of the tests of each run of a check. They can be many, so the snapshot holds only the id of such a list.
 
 const resultsSchema = z.object({ passed: z.array(z.string()), failed: z.array(z.string()) });
 
@@ -35,7 +35,7 @@ export function readTestsById(owner: Owner, id: string | null | undefined): Test
 }
 
 /** Deletes the lists that neither the start nor the last commit refers to. */
-export function pruneTests(owner: Owner, { baseline }: Readonly<Facts>): void {
+export function pruneTests(owner: Owner, { baseline }: Readonly<Checks>): void {
   if (owner.definition.child) return;
   const kept = [owner.definition.learned.startTests, baseline?.suite, ...Object.values(baseline?.gates ?? {})];
   for (const name of listDirectory(folderOf(owner)))
@@ -43,9 +43,9 @@ export function pruneTests(owner: Owner, { baseline }: Readonly<Facts>): void {
 }
 
 /** The tests that failed before the run, and that still do on the last commit on which they were run. */
-export function knownFailuresOf(owner: Owner, facts: Pick<Facts, 'baseline'> | null): string[] {
+export function knownFailuresOf(owner: Owner, checks: Pick<Checks, 'baseline'> | undefined): string[] {
   const atStart = readTestsById(owner, owner.definition.learned.startTests)?.failed ?? [];
-  const latest = atStart.length > 0 ? readTestsById(owner, facts?.baseline?.suite) : null;
+  const latest = atStart.length > 0 ? readTestsById(owner, checks?.baseline?.suite) : null;
   const failing = new Set(latest?.failed ?? atStart);
   return atStart.filter((name) => failing.has(name));
 }

@@ -96,7 +96,7 @@ export function confine(place: Place, command: CommandSpec): Launch {
 
 /** pnpm and uv install by hard links into a store, to which the person's own dependencies are linked too. */
 function withoutHardLinks({ workdir, repo: { info } }: Place): NodeJS.ProcessEnv {
-  if (info.kind !== 'worktree') return {};
+  if (info.kind !== 'checkout') return {};
   // npm warns of a setting that it does not know.
   const usesPnpm = [workdir, info.root].some((folder) => existsSync(join(folder, 'pnpm-lock.yaml')));
   const method = 'clone-or-copy';

@@ -49,7 +49,7 @@ const searchAttributes = prepareNamespace(temporal);
 const host = {
   home,
   queue: definition.queue,
-  directories: [definition.origin],
+  directories: [definition.workdir],
   given: {},
   makesPrivateRuns: definition.isPrivate,
   isPrivate,

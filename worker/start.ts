@@ -8,7 +8,7 @@ export const WORKFLOW_TASK_TIMEOUT_MS = 3000;
 
 /** How the workflow of a run that is already on disk is started. */
 export function workflowStart(definition: RunDefinition) {
-  const { job, key, queue, name, workflowId, ownWorker, origin } = definition;
+  const { job, key, queue, name, workflowId, ownWorker, workdir } = definition;
   const type = job.build ? 'composedBuild' : 'ralphLoop';
   const options = {
     workflowId,
@@ -16,7 +16,7 @@ export function workflowStart(definition: RunDefinition) {
     args: [inputFor(definition, type, workflowId, ownWorker ? { run: key } : { run: key, queue })],
     workflowTaskTimeout: WORKFLOW_TASK_TIMEOUT_MS,
     staticSummary: escapeMarkdown(
-      oneLine(`${name}: ${job.build ? 'a composed build' : (job.tasks[0]?.title ?? 'a plan')} in ${origin}`, 180),
+      oneLine(`${name}: ${job.build ? 'a composed build' : (job.tasks[0]?.title ?? 'a plan')} in ${workdir}`, 180),
     ),
   };
   return { type, options };

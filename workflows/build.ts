@@ -74,7 +74,7 @@ async function buildComponent(build: BuildSession, name: string, inherited?: str
     : await awaitInterruptibly(
         build,
         step,
-        build.activities(`Make a worktree for ${name}`).prepareComponent(step, name),
+        build.activities(`Set up the loop of ${name}`).prepareComponent(step, name),
       );
   const built = 'run' in prepared ? await build.child(name, prepared.run, Boolean(inherited)) : prepared.ending;
   if (built.state === 'done') build.update(name, { stage: 'built' });

@@ -1,118 +1,100 @@
-import * as z from 'zod';
-import { INTEGRATION, type LandingResult, type PreparedLoop } from '../../core/build.ts';
+import { z } from 'zod';
+import type { LandingResult, PreparedLoop } from '../../core/build.ts';
+import { INTEGRATION } from '../../core/build.ts';
+import { weakest } from '../../core/evidence.ts';
 import { distinct } from '../../core/lists.ts';
 import { rootOf } from '../../core/task.ts';
-import { oneLine } from '../../core/text.ts';
-import { PlanFile, withStatus } from '../../plan/index.ts';
-import { skippedOf } from '../../store/decisions.ts';
-import { branchOf, type Component, findDefinition } from '../../store/definition.ts';
-import { viewOf } from '../../store/view.ts';
-import { WITH_HOOKS } from '../../system/git/git.ts';
-import { Repo } from '../../system/git/repo.ts';
-import { wasLaunched } from '../../system/process/durable.ts';
-import { runCommand } from '../checks/command.ts';
-import { setUpWorktree } from '../checks/setup.ts';
-import { placeForHooks, STOP_PATIENCE_MS } from '../records/commit.ts';
-import { waitForIndex } from '../step/obstacles.ts';
+import { escapeRegExp } from '../../core/text.ts';
+import { PlanFile } from '../../plan/index.ts';
+import type { Component } from '../../store/definition.ts';
+import { branchOf, findDefinition } from '../../store/definition.ts';
+import { placeOf } from '../../store/paths.ts';
+import { loadSnapshot, writeSnapshot } from '../../store/snapshot/index.ts';
+import { tasksWith } from '../../store/snapshot/task.ts';
+import { isCheckedOut } from '../../system/git/landing/refs.ts';
+import { runHook } from '../checks/hooks.ts';
+import { mergedTipOf } from '../ending/branches.ts';
+import { branchTip, landCommit } from '../land/line.ts';
+import { mayWrite } from '../step/folder.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
-import { buildOf, mergedRef, reportComponent } from './build.ts';
+import { baseRef, buildOf, heldUp, mergedRef, reportComponent } from './build.ts';
 import { writeLoop } from './loops.ts';
 import { checksOf } from './merge.ts';
-import { mergedCheckout, resetTo, workspaceOf } from './worktrees.ts';
 
-// The end of a build: the integration pass, and moving the user's branch.
+// The end of a build: the integration pass, and landing.
 
 /** Sets up the integration pass: a loop with no tasks, in which each red final check becomes a repair task. */
 export async function prepareIntegration(step: Step): Promise<PreparedLoop> {
   const { run } = step;
-  const checkout = await mergedCheckout(step);
-  if ('ending' in checkout) return checkout;
+  const { repo, definition } = run;
   reportComponent(step, INTEGRATION, 'running', 'started');
-  const key = `${run.definition.key}/${INTEGRATION}`;
-  const stale = await step.once(
-    'stale',
-    z.boolean(),
-    async () => !(await new Repo(checkout.repo).contains('HEAD', mergedRef(run))),
-  );
-  if (stale || !findDefinition(run.home, key)) await resetTo(run, checkout, mergedRef(run));
-  if (stale) await setUpWorktree(step, workspaceOf(run, checkout), 'integration-setup');
-  if (findDefinition(run.home, key)?.repo.gitDir === checkout.repo.gitDir) return { run: key };
-  const build = buildOf(run);
+  const ref = `refs/heads/${branchOf(definition, INTEGRATION)}`;
+  const sha = await repo.git(['rev-parse', mergedRef(run)]);
+  const key = `${definition.key}/${INTEGRATION}`;
+  if (!(await repo.contains(ref, sha))) await repo.git(['branch', '--force', branchOf(definition, INTEGRATION), sha]);
+  if (findDefinition(run.home, key)) return { run: key };
+
   const components = mergedComponents(run);
   const finished =
     run.plan?.read().tasks.map(({ status, validation }) => (status === 'done' ? validation : null)) ?? [];
-  const context = `Every component is merged: ${components
-    .map(({ name }) => name)
-    .slice(0, 100)
-    .join(', ')}. Make them work together.`;
-  const job = { checks: distinct([build.validation, ...components.flatMap(checksOf), ...finished]), context };
-  return { run: writeLoop(run, checkout, { id: INTEGRATION, component: INTEGRATION, judges: true, plan: null, job }) };
+  const names = components.map(({ name }) => name).slice(0, 100);
+  const job = {
+    checks: distinct([buildOf(run).validation, ...components.flatMap(checksOf), ...finished]),
+    context: `Every component is merged: ${names.join(', ')}. Make them work together.`,
+  };
+  return {
+    run: await writeLoop(run, { ref, sha }, { id: INTEGRATION, component: INTEGRATION, judges: true, plan: null, job }),
+  };
 }
 
-/** Fast-forwards the user's branch to the integrated commit. */
-export async function land(step: Step): Promise<LandingResult> {
+/** Lands the integrated commit on the run's branch. */
+export async function landBuild(step: Step): Promise<LandingResult> {
   const { run } = step;
-  const { definition } = run;
-  const { repo } = run.workspace;
+  const { repo, definition } = run;
   const branch = branchOf(definition, INTEGRATION);
-  const green = (await repo.resolve(`refs/heads/${branch}`)) ?? '';
+  const [green = '', base = ''] = (await repo.git(['rev-parse', `refs/heads/${branch}`, baseRef(run)])).split('\n');
   await repo.git(['update-ref', mergedRef(run), green]);
-  const head = await repo.head();
-  const refused = (why: string): LandingResult => ({
-    kind: 'refused',
-    why: `the build is green on the branch ${branch}, but ${why}`,
-  });
-  if (head.ref !== definition.start.ref)
-    return refused(
-      `you have left ${definition.start.ref?.replace('refs/heads/', '') ?? 'the commit that it began on'}. Switch back, then resume`,
-    );
-  // After a plain rebase each commit has an equivalent, so merging the build's base again brings nothing back.
-  if (/^\+/m.test(await repo.git(['cherry', head.sha, definition.start.sha])))
-    return refused(
-      'it rests on commits that you have since changed or dropped. Merge it yourself and resume, or cherry-pick from it and stop the run',
-    );
-  // A repeated activity finds that it has landed, even if a person has committed on top since.
-  const hasLanded = wasLaunched(step.path('land.1')) && (await repo.contains(head.sha, green));
-  if (!hasLanded && !(await repo.contains(green, head.sha))) return { kind: 'moved' };
-  await waitForIndex(step, repo);
-  const argv = ['git', ...WITH_HOOKS, 'merge', '--ff-only', '--no-autostash', '--no-overwrite-ignore', '-q', green];
-  const place = { ...placeForHooks(run.workspace), workdir: repo.info.root };
-  const { output } = await runCommand(step, place, 'land', { argv, commits: true }, { patienceMs: STOP_PATIENCE_MS });
-  if (!(await repo.contains(definition.start.ref ?? 'HEAD', green))) {
-    if ((await repo.head()).sha !== head.sha) return { kind: 'moved' };
-    return refused(`your branch cannot move to it (${oneLine(output, 600)}). Clear the way, then resume`);
-  }
+  const now = await step.once('before', z.string().nullable(), () => branchTip(run));
+  // What a person has merged by hand is checked as it is on their branch.
+  if (now && now !== base && now !== green) return { kind: 'moved' };
+  const landed = await landCommit(step, base, green, { waits: true });
+  if (landed.kind === 'moved') return landed;
+  if (landed.kind === 'blocked')
+    return {
+      kind: 'refused',
+      why: heldUp(run, `the build is green on the branch ${branch}, but cannot land: ${landed.why}. Then resume`),
+    };
+
+  const snapshot = loadSnapshot(run.home, definition);
+  Object.assign(snapshot.line, { tip: green, landed: green, obstacle: null });
   const components = mergedComponents(run);
-  // An id by position may belong to another task by now.
-  const built = new Set(components.map(({ taskKey }) => taskKey));
-  run.plan?.edit((plan) =>
-    withStatus(
-      plan,
-      plan.tasks.filter((task) => built.has(rootOf(task, plan.tasks).key)).map(({ key }) => key),
-      true,
-    ),
-  );
-  for (const { plan: path, name } of components) {
-    const own = path && findDefinition(run.home, `${definition.key}/${name}`)?.files.plan;
-    if (!path || !own) continue;
-    const done = new PlanFile(own)
-      .read()
-      .tasks.filter(({ status }) => status === 'done')
-      .map(({ key }) => key);
-    new PlanFile(path).setDone(done, true);
+  const inPlan = run.plan?.read().tasks ?? [];
+  for (const { name, taskKey, plan } of components) {
+    const loop = findDefinition(run.home, `${definition.key}/${name}`);
+    const done = loop ? tasksWith(loadSnapshot(run.home, loop).tasks, 'done') : [];
+    const evidence = weakest(done.flatMap(([, one]) => one.evidence ?? [])) ?? null;
+    const trailers = [`Ralph-Run: ${definition.key}/${name}`, `Ralph-Component: ${name}`].map(
+      (one) => `--grep=^${escapeRegExp(one)}$`,
+    );
+    const commit = (await repo.git(['log', '-1', '-E', '--format=%H', ...trailers, green, `^${base}`])) || null;
+    // An id by position may belong to another task by now.
+    const keys = taskKey ? inPlan.filter((task) => rootOf(task, inPlan).key === taskKey).map(({ key }) => key) : [name];
+    for (const key of keys) snapshot.tasks[key] = { done: { commit, evidence, isTickDue: true } };
+    if (plan && (await mayWrite(run, plan)))
+      new PlanFile(plan).setDone(
+        done.map(([key]) => key),
+        true,
+      );
   }
+  writeSnapshot(run.home, definition, snapshot);
+  if (await isCheckedOut(repo, definition.start.ref))
+    await runHook(step, placeOf(run.home, definition), 'landed', ['post-merge', '0']);
   reportComponent(step, INTEGRATION, 'done', 'green');
   return { kind: 'landed' };
 }
 
-/** All but those that a person skipped in time. One whose branch is merged has been built, whatever was decided since. */
+/** All but those that a person skipped in time. One that is merged has been built, whatever was decided since. */
 function mergedComponents(run: Run): Component[] {
-  const skipped = skippedOf(run);
-  const merged = new Set(
-    viewOf(run.home, run.definition)
-      .status.components.filter(({ state }) => state === 'done')
-      .map(({ name }) => name),
-  );
-  return buildOf(run).components.filter(({ name }) => !skipped.has(name) || merged.has(name));
+  return buildOf(run).components.filter(({ name }) => mergedTipOf(run, name));
 }

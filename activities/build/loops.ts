@@ -1,65 +1,75 @@
-import { mkdirSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync } from 'node:fs';
+import { basename, join } from 'node:path';
 import { INTEGRATION, type PreparedLoop, SKIPPED } from '../../core/build.ts';
 import { distinct } from '../../core/lists.ts';
 import { childOptions } from '../../core/options.ts';
 import { intentOf } from '../../plan/intent.ts';
-import { type Checkout, workspaceExists } from '../../store/checkout.ts';
 import { skippedOf } from '../../store/decisions.ts';
-import { type Component, createDefinition, findDefinition, type Job, NO_JOB } from '../../store/definition.ts';
-import { recordFiles } from '../../store/files.ts';
+import {
+  branchOf,
+  type Component,
+  createDefinition,
+  findDefinition,
+  type Job,
+  NO_JOB,
+} from '../../store/definition.ts';
 import { runDirectory } from '../../store/home.ts';
-import { readBytes } from '../../system/disk/files.ts';
+import { pathInRepo, pathsOutsideWork } from '../../store/paths.ts';
+import { blankSnapshot, writeSnapshot } from '../../store/snapshot/index.ts';
+import { isFile, readBytes } from '../../system/disk/files.ts';
 import { readRebuildable } from '../../system/disk/json.ts';
-import { isInside, movePath } from '../../system/disk/paths.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
-import { buildOf, buildStartSchema, componentOf, reportComponent } from './build.ts';
-import { makeCheckout } from './worktrees.ts';
+import { buildOf, buildStartSchema, componentOf, mergedRef, reportComponent } from './build.ts';
 
 // Sets up the child loops of a build: one per component, and those that work on the merged tree.
 
-/** A loop in a worktree. Its records lie outside the tree, so that no two loops' files can ever conflict. */
-export function writeLoop(
+/** Sets up a loop that lands on a ref of its own. Its plan and its records lie with it, so no two loops' can conflict. */
+export async function writeLoop(
   run: Run,
-  checkout: Checkout,
+  { ref, sha }: { ref: string; sha: string },
   loop: { id: string; component: string; judges: boolean; plan: string | null; job: Partial<Job> },
-): string {
-  const key = `${run.definition.key}/${loop.id}`;
-  const directory = runDirectory(run.home, key);
-  const own = (name: string): string => join(directory, name);
-  mkdirSync(directory, { recursive: true });
-  writeAtomically(own('MEMORIES.md'), readBytes(run.files.memories) ?? '');
-  const { files } = checkout;
+): Promise<string> {
+  const { definition, files, repo } = run;
+  const key = `${definition.key}/${loop.id}`;
+  const own = (name: string): string => join(runDirectory(run.home, key), name);
+  const plan = loop.plan && own(join('plan', basename(loop.plan)));
+  const planInRepo = loop.plan && pathInRepo(definition, loop.plan);
+  if (loop.plan && plan) cpSync(loop.plan, plan, { recursive: true });
+  writeAtomically(own('MEMORIES.md'), readBytes(files.memories) ?? '');
+  if (!(await repo.resolve(ref))) await repo.git(['update-ref', ref, sha]);
   const { file, components } = buildOf(run);
   // The compose file and the other components' plans say what is checked, so this loop may not change them.
-  const rules = distinct([file, ...components.map(({ plan }) => plan)])
-    .filter((path) => isInside(run.workspace.repo.info.root, path))
-    .map((path) => movePath(path, run.definition.repo.root, checkout.repo.root));
+  const rules = distinct([file, ...components.map((one) => one.plan)]).filter(
+    (path) => path !== loop.plan && isFile(path),
+  );
   const suiteGreen =
     loop.component === INTEGRATION ||
     Boolean(readRebuildable(join(run.directory, 'start.json'), buildStartSchema)?.suiteGreen);
+  writeSnapshot(run.home, { key }, blankSnapshot(sha, loop.job.tasks));
   createDefinition(run.home, {
-    ...run.definition,
-    ...checkout,
+    ...definition,
     key,
-    workflowId: `${run.definition.workflowId}/${loop.id}`,
+    workflowId: `${definition.workflowId}/${loop.id}`,
+    start: { ...definition.start, ref },
     options: childOptions(run.options),
     job: { ...NO_JOB, intent: run.plan ? intentOf(run.plan.read()) : null, ...loop.job },
-    foreign: [...checkout.foreign, ...recordFiles(files)],
+    excludedPaths: pathsOutsideWork(definition),
     files: {
       ...files,
-      plan: loop.plan,
-      configs: [...files.configs, ...rules.filter((path) => path !== loop.plan)],
+      plan,
+      configs: [...files.configs, ...rules],
       progress: own('PROGRESS.md'),
       ledger: own('COSTS.jsonl'),
       costs: own('COSTS.md'),
       memories: own('MEMORIES.md'),
       reviews: own('REVIEWS.md'),
-      logs: join(run.files.logs, loop.id),
+      agentLog: null,
+      logs: join(files.logs, loop.id),
+      standsFor: plan && planInRepo ? { [plan]: planInRepo } : {},
     },
-    child: { build: run.definition.key, component: loop.component, judges: loop.judges, suiteGreen },
+    child: { build: definition.key, component: loop.component, judges: loop.judges, suiteGreen },
   });
   return key;
 }
@@ -69,12 +79,12 @@ export async function prepareComponent(step: Step, name: string): Promise<Prepar
   const component = componentOf(run, name);
   if (skippedOf(run).has(name)) return { ending: SKIPPED };
   reportComponent(step, name, 'running', 'started');
-  // A resumed component goes on in the worktree that it has.
-  const earlier = findDefinition(run.home, `${run.definition.key}/${name}`);
-  if (earlier && workspaceExists(earlier)) return { run: earlier.key };
-  const checkout = await makeCheckout(step, name, component.plan ? [component.plan] : []);
-  if ('ending' in checkout) return checkout;
-  const plan = component.plan && movePath(component.plan, run.definition.repo.root, checkout.repo.root);
+  const key = `${run.definition.key}/${name}`;
+  if (findDefinition(run.home, key)) return { run: key };
+  const start = {
+    ref: `refs/heads/${branchOf(run.definition, name)}`,
+    sha: await run.repo.git(['rev-parse', mergedRef(run)]),
+  };
   const others = buildOf(run).components.filter((one) => one !== component);
   const job = {
     tasks: component.tasks,
@@ -82,7 +92,7 @@ export async function prepareComponent(step: Step, name: string): Promise<Prepar
     otherChecks: distinct([...others.map(({ validation }) => validation), buildOf(run).validation]),
     context: describeSurroundings(component, others),
   };
-  return { run: writeLoop(run, checkout, { id: name, component: name, judges: true, plan, job }) };
+  return { run: await writeLoop(run, start, { id: name, component: name, judges: true, plan: component.plan, job }) };
 }
 
 function describeSurroundings(

@@ -9,13 +9,13 @@ import type { CallEnd, CallOptions, Role } from '../../core/outcomes.ts';
 import { costCap } from '../../core/policy.ts';
 import { oneLine } from '../../core/text.ts';
 import { callEndSchema, ledgerEntrySchema } from '../../store/schemas.ts';
+import type { Place } from '../../system/confinement.ts';
 import { listDirectory, readTail } from '../../system/disk/files.ts';
 import { FORMAT_VERSION } from '../../system/disk/json.ts';
 import { flushToDisk, makeIgnoredFolder } from '../../system/disk/write.ts';
 import { type Launch, runDurably, wasLaunched } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
 import { redact } from '../../system/secrets.ts';
-import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import { callEndOf } from './ending.ts';
 import { launchOf } from './launch.ts';
@@ -68,7 +68,7 @@ export function launchName(call: Call, launch: number): string {
  */
 export async function callAgent(
   step: Step,
-  workspace: Workspace,
+  place: Place,
   call: Call,
   name: string,
   prepare: () => Promise<string | null>,
@@ -113,7 +113,7 @@ export async function callAgent(
               if (request.givesUp()) return null;
               if (obstacle) return unanswered({ kind: 'fatal', why: obstacle });
             }
-            return launchAndWait(step, workspace, call, { agent, name, share });
+            return launchAndWait(step, place, call, { agent, name, share });
           });
     run.throwIfAbandoned();
     return answer ?? unanswered({ kind: 'interrupted', why: 'interrupted' });
@@ -128,7 +128,7 @@ function ledgerId({ run, serial }: Step, name: string): string {
 
 async function launchAndWait(
   step: Step,
-  workspace: Workspace,
+  place: Place,
   call: Call,
   { agent, name, share }: { agent: Agent; name: string; share: Share | null },
 ): Promise<Answer & { lost: boolean }> {
@@ -138,17 +138,16 @@ async function launchAndWait(
   const log = (suffix: string, text: string): unknown =>
     call.secret || step.writeLog(`${name.replace(/\.1$/, '')}.${suffix}`, text);
   const monitor = new OutputMonitor(agent.adapter, directory, (key, text) => {
-    if (!call.secret)
-      step.emit(`${name}/${key}`, { type: 'activity', text: text.replaceAll(`${workspace.workdir}/`, '') });
+    if (!call.secret) step.emit(`${name}/${key}`, { type: 'activity', text: text.replaceAll(`${place.workdir}/`, '') });
   });
   const { output } = monitor;
   const meter = new CallMeter(run, agent, output, directory);
   const watch = new CallWatch(step, call, agent, monitor, meter, share);
   step.emit(`${name}/start`, { type: 'calling', role: call.role, agent: agent.adapter.name, model: agent.model });
   if (prompt) log('prompt.txt', prompt);
-  const launch = (): Launch => launchOf(step, workspace, call, agent, { prompt, directory, share });
+  const launch = (): Launch => launchOf(step, place, call, agent, { prompt, share });
   const finished = await runDurably(directory, launch, watch);
-  ignoreCaches(agent, workspace);
+  ignoreCaches(agent, place);
   const { answer, entry, usedUpShare } = await step.once(
     `${name}.result`,
     z.object({ entry: ledgerEntrySchema, answer: answerSchema, usedUpShare: z.boolean().default(false) }),
@@ -205,7 +204,7 @@ function complaintsIn(file: string): string {
 }
 
 /** Keeps a CLI's own cache out of the commits and out of `git status`. */
-function ignoreCaches({ adapter: { caches } }: Agent, { repo: { info } }: Workspace): void {
+function ignoreCaches({ adapter: { caches } }: Agent, { repo: { info } }: Place): void {
   for (const name of caches ? listDirectory(info.root) : []) {
     if (caches?.test(name)) makeIgnoredFolder(join(info.root, name));
   }

@@ -3,13 +3,14 @@ import { join, relative, resolve } from 'node:path';
 import { NO_COMMANDS } from '../../agents/adapter.ts';
 import type { Agent } from '../../agents/index.ts';
 import { readMcp } from '../../agents/mcp.ts';
-import { recordFiles } from '../../store/files.ts';
+import { AGENT_COMMITTER } from '../../checkouts/in-place.ts';
+import { recordFiles, SCRATCH } from '../../store/files.ts';
+import { pathForAgent } from '../../store/paths.ts';
+import type { Place } from '../../system/confinement.ts';
 import { confine } from '../../system/confinement.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
-import { agentGitEnvironment } from '../../system/git/agent-marks.ts';
 import type { Launch } from '../../system/process/durable.ts';
 import { scriptFilesOf } from '../../system/shell.ts';
-import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
 import type { Call } from './call.ts';
 import { manifestFile } from './manifest.ts';
@@ -18,20 +19,22 @@ import type { Share } from './shares.ts';
 /** The process of a call: its arguments, environment and confinement. */
 export function launchOf(
   step: Step,
-  workspace: Workspace,
+  place: Place,
   call: Call,
   agent: Agent,
-  { prompt, directory, share }: { prompt: string; directory: string; share: Share | null },
+  { prompt, share }: { prompt: string; share: Share | null },
 ): Launch {
   const { definition, options, files } = step.run;
-  const { workdir, repo, confinement } = workspace;
+  const { workdir, repo, confinement } = place;
   const inWorkspace = (path: string): string => (options.devcontainer ? relative(workdir, path) : path);
-  makeIgnoredFolder(files.scratch);
+  const scratch = join(workdir, SCRATCH);
+  const here = (file: string): string => resolve(workdir, pathForAgent(definition, file));
+  makeIgnoredFolder(scratch);
   const mcp = agent.adapter.mcp ? readMcp(definition) : null;
   // A container sees only the workspace.
   if (mcp && options.devcontainer) {
-    copyFileSync(mcp.file, join(files.scratch, 'mcp.json'));
-    mcp.file = inWorkspace(join(files.scratch, 'mcp.json'));
+    copyFileSync(mcp.file, join(scratch, 'mcp.json'));
+    mcp.file = inWorkspace(join(scratch, 'mcp.json'));
   }
   const {
     args,
@@ -48,24 +51,24 @@ export function launchOf(
     budgetUsd: budgetOf(share?.usd ?? options.maxBudgetUsd),
     mcp,
     hidden: files.scenarios,
-    scratch: inWorkspace(files.scratch),
+    scratch: inWorkspace(scratch),
     workdir,
     gitRoot: repo.info.kind === 'shadow' ? null : repo.info.root,
     enginesFiles: [
       ...recordFiles(files).filter((path) => call.role !== 'plan' || path !== files.plan),
       ...files.configs,
-    ],
+    ].map(here),
     isConfined: confinement.kind !== 'none',
     distrusts: definition.job.reviewSince !== null,
   });
   for (const [path, text] of Object.entries(needed)) writeAtomically(resolve(workdir, path), text, { flush: false });
-  rmSync(manifestFile(files), { force: true });
+  rmSync(manifestFile(place), { force: true });
   // Codex takes its prompt from a final `-`. For a custom agent, extra arguments are the shell's "$@".
   const own =
     args.at(-1) === '-' && !agent.command
       ? [...args.slice(0, -1), ...agent.extraArguments, '-']
       : [...args, ...(agent.command ? ['agent'] : []), ...agent.extraArguments];
-  const launch = confine(workspace, {
+  const launch = confine(place, {
     argv: [agent.program, ...own],
     stdin: prompt,
     variables: agent.adapter.variables,
@@ -74,7 +77,7 @@ export function launchOf(
     reads: [...agent.adapter.reads, ...(mcp ? [mcp.file] : []), ...scriptFilesOf(agent.command ?? '', workdir)],
     env: {
       ...env,
-      ...agentGitEnvironment(gitTraceFile(directory)),
+      GIT_COMMITTER_NAME: AGENT_COMMITTER,
       // Claude Code would carry one call's notes into the next, and into the user's own memory. Any agent command may start it.
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
       // Beads tells agents to close their work, and here only the engine may.
@@ -85,8 +88,8 @@ export function launchOf(
       RALPH_COMPONENT: definition.child?.component,
       RALPH_MODEL: agent.model ?? undefined,
       RALPH_EFFORT: agent.effort ?? undefined,
-      RALPH_MANIFEST: inWorkspace(manifestFile(files)),
-      RALPH_PLAN: files.plan ? inWorkspace(files.plan) : undefined,
+      RALPH_MANIFEST: inWorkspace(manifestFile(place)),
+      RALPH_PLAN: files.plan ? inWorkspace(here(files.plan)) : undefined,
     },
   });
   return { ...launch, argv: [...startedBy, ...launch.argv] };
@@ -95,9 +98,4 @@ export function launchOf(
 /** Rounded down, so that the shares still add up. Zero would mean no budget. */
 function budgetOf(usd: number | undefined): number | null {
   return usd === undefined ? null : Math.max(1, Math.floor(usd * 1e4 + 1e-6)) / 1e4;
-}
-
-/** The file in a call's folder in which git lists the commands that the agent runs. */
-export function gitTraceFile(directory: string): string {
-  return join(directory, 'git-trace');
 }

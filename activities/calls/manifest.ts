@@ -1,15 +1,16 @@
 import { join } from 'node:path';
-import type { RunFiles } from '../../store/files.ts';
+import { SCRATCH } from '../../store/files.ts';
+import type { Place } from '../../system/confinement.ts';
 import { readRange } from '../../system/disk/files.ts';
 import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 
-export function manifestFile(files: RunFiles): string {
-  return join(files.scratch, 'manifest');
+export function manifestFile({ workdir }: Place): string {
+  return join(workdir, SCRATCH, 'manifest');
 }
 
 /** The paths that the agent declared, or null if it wrote no manifest. Its first 2 MiB are read. */
-export function readManifest(files: RunFiles): string[] | null {
-  const lines = decode(readRange(manifestFile(files), 0, MAX_FILE_BYTES))
+export function readManifest(place: Place): string[] | null {
+  const lines = decode(readRange(manifestFile(place), 0, MAX_FILE_BYTES))
     .text.split(/[\r\n]+/)
     .map((text) => text.trim());
   const paths = lines.filter((text) => text && !text.startsWith('#'));

@@ -1,6 +1,7 @@
 import { mkdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
+import type { Equipped } from '../../checkouts/environment/equipping.ts';
 import { isWhole } from '../../core/test-results.ts';
 import { count, lastChars, oneLine, plainText } from '../../core/text.ts';
 import { checkCommand, describeHang } from '../../project/rehearsal.ts';
@@ -8,15 +9,15 @@ import { withoutCachedTests } from '../../project/runners/go.ts';
 import { readTests, reportingEnv, withoutNoise } from '../../project/runners/index.ts';
 import { reportersFolder } from '../../project/runners/runner.ts';
 import { textBehind, watcherIn } from '../../project/survey/behind.ts';
-import type { CheckResult } from '../../store/attempt.ts';
+import type { CheckResult } from '../../store/snapshot/attempt.ts';
 import { storeTests } from '../../store/tests.ts';
-import type { CommandSpec } from '../../system/confinement.ts';
+import type { CommandSpec, Place } from '../../system/confinement.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { redact } from '../../system/secrets.ts';
-import type { Workspace } from '../../system/workspace.ts';
 import type { Step } from '../step/step.ts';
-import { describeEnd, runCommand } from './command.ts';
+import { describeEnd, describeFailedSetup, runCommand } from './command.ts';
 import { passedTests } from './counts.ts';
+import type { Lease } from './lease.ts';
 
 export const TAIL_CHARACTERS = 6000;
 const WATCHER_QUIET_MS = 20_000;
@@ -36,26 +37,45 @@ export interface CheckOptions {
 /** Runs a shell command of the user's, once per step and name, and reads what it printed. */
 export async function runCheck(
   step: Step,
-  workspace: Workspace,
+  where: Place | Lease,
   name: string,
   command: string,
   options: CheckOptions = {},
 ): Promise<CheckResult> {
   const id = `${name}-${digest(command).slice(0, 6)}`;
-  step.emit(`${id}/start`, { type: 'checking', command: command.slice(0, 300) });
-  const watcher = watcherIn(command, workspace.workdir);
-  const about = { text: textBehind(command, workspace.workdir), workdir: workspace.workdir };
+  const place = 'checkout' in where ? where.checkout : where;
+  let failedSetup = null as Equipped['failure'];
+  const start = async (): Promise<boolean> => {
+    failedSetup = 'checkout' in where ? await where.ready() : null;
+    if (!failedSetup) step.emit(`${id}/start`, { type: 'checking', command: command.slice(0, 300) });
+    return !failedSetup;
+  };
+  const about = (): AboutCommand => ({ text: textBehind(command, place.workdir), workdir: place.workdir });
+  // A checkout may not have its files yet.
+  const watcher = watcherIn(command, step.run.definition.workdir);
   let tests = null as { id: string; passed: number; failed: number; hasWhole: boolean } | null;
+  const spec = (directory: string): CommandSpec => specOf(place, command, about(), directory, options);
   const {
     finished,
     output: whole,
     launch,
-  } = await runCommand(step, workspace, id, (directory) => specOf(workspace, command, about, directory, options), {
+  } = await runCommand(step, place, id, spec, {
     quietMs: watcher ? WATCHER_QUIET_MS : undefined,
+    beforeLaunch: start,
     async beforeTrim(directory) {
-      if (!options.isSetup) tests = await testsOf(step, workspace, about, directory, Boolean(options.runsTests));
+      if (!options.isSetup) tests = await testsOf(step, place, about(), directory, Boolean(options.runsTests));
     },
   });
+  if (failedSetup) {
+    const notRun = { green: false, passed: null, empty: false, durationMs: 0, isSetup: true };
+    return {
+      ...failedSetup,
+      ...notRun,
+      command,
+      summary: 'its set-up failed',
+      breaks: `The ${describeFailedSetup(failedSetup)}`,
+    };
+  }
   const output = tests ? withoutNoise(whole) : whole;
   // A file that passes as a whole may hold any number of tests.
   const passed = tests ? tests.passed || (tests.hasWhole ? passedTests(whole) || null : 0) : passedTests(whole);
@@ -100,7 +120,7 @@ export async function runCheck(
 type AboutCommand = { text: string; workdir: string };
 
 function specOf(
-  { confinement }: Workspace,
+  { confinement, env: own }: Place,
   command: string,
   about: AboutCommand,
   directory: string,
@@ -112,7 +132,7 @@ function specOf(
   if (confinement.kind === 'devcontainer') return { argv, env: { ...env, ...withoutCachedTests(directory) } };
   const reports = join(directory, 'reports');
   mkdirSync(reports, { recursive: true });
-  const reporting = reportingEnv({ ...about, reports, env: { ...process.env, ...options.env } });
+  const reporting = reportingEnv({ ...about, reports, env: { ...process.env, ...own, ...options.env } });
   return { argv, env: { ...env, ...options.env, ...reporting }, reads: [reportersFolder()], writes: [reports] };
 }
 
@@ -123,7 +143,7 @@ const readingSchema = z
 /** Reads and stores the names of a check's tests, once: its output is then cut, and its report files may be removed. */
 async function testsOf(
   step: Step,
-  { repo }: Workspace,
+  { repo }: Place,
   about: AboutCommand,
   directory: string,
   runsTests: boolean,

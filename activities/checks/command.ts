@@ -1,5 +1,7 @@
 import { join } from 'node:path';
+import type { Equipped } from '../../checkouts/environment/equipping.ts';
 import { formatDuration } from '../../core/duration.ts';
+import { oneLine } from '../../core/text.ts';
 import { type CommandSpec, confine, type Place } from '../../system/confinement.ts';
 import { isFile, listDirectory, readText, wasWrittenSince } from '../../system/disk/files.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
@@ -18,17 +20,17 @@ export interface CommandOptions {
   quietMs?: number;
   /** Called with the command's folder while all of its output is still there. */
   beforeTrim?: (directory: string) => Promise<void>;
-  /** Called before a command that was lost in a crash is started again. False leaves it lost. */
-  beforeRerun?: () => Promise<boolean>;
+  /** Called before the command is started, with whether it was lost in a crash. False keeps it from starting. */
+  beforeLaunch?: (wasLost: boolean) => Promise<boolean>;
 }
 
 /** Runs a command to its end, at most once per step and id, unless it was lost in a crash. */
 export async function runCommand(
   step: Step,
-  place: Place,
+  place: Place | (() => Place),
   id: string,
   command: CommandSpec | ((directory: string) => CommandSpec),
-  { patienceMs = 0, quietMs, beforeRerun, beforeTrim }: CommandOptions = {},
+  { patienceMs = 0, quietMs, beforeLaunch, beforeTrim }: CommandOptions = {},
 ): Promise<{ finished: ProcessResult; output: string; launch: number }> {
   for (let launch = 1, losses = 0; ; launch++) {
     step.run.throwIfAbandoned();
@@ -37,9 +39,15 @@ export async function runCommand(
     if (!patienceMs && !wasLaunched(directory) && step.isInterrupted()) {
       return { finished: { end: 'halt', exitCode: null, durationMs: 0 }, output: '', launch };
     }
+    if (!wasLaunched(directory) && beforeLaunch && !(await beforeLaunch(losses > 0)))
+      return { finished: { end: 'lost', exitCode: null, durationMs: 0 }, output: '', launch };
     const finished = await runDurably(
       directory,
-      () => confine(place, typeof command === 'function' ? command(directory) : command),
+      () =>
+        confine(
+          typeof place === 'function' ? place() : place,
+          typeof command === 'function' ? command(directory) : command,
+        ),
       {
         timeoutMs: step.run.options.checkTimeout,
         poll(awakeMs) {
@@ -52,7 +60,7 @@ export async function runCommand(
         },
       },
     );
-    if (finished.end === 'lost' && ++losses < MAX_LOSSES && ((await beforeRerun?.()) ?? true)) continue;
+    if (finished.end === 'lost' && ++losses < MAX_LOSSES) continue;
     await beforeTrim?.(directory);
     const output = [join(directory, 'stdout'), join(directory, 'stderr')].map(trimOutput).join('');
     return { finished, output, launch };
@@ -74,4 +82,8 @@ export function expireFailedCommands(stepFolder: string): void {
     if (Number(readText(join(directory, 'exit'))) > 0 || readText(join(directory, 'cause')) === 'timeout')
       writeAtomically(join(directory, RUN_AGAIN), '');
   }
+}
+
+export function describeFailedSetup({ command, summary, output }: NonNullable<Equipped['failure']>): string {
+  return `setup command failed (${summary}): ${oneLine(output.slice(-400), 400)} The command was \`${oneLine(command)}\`. Resume once it works, or with another --setup`;
 }

@@ -1,5 +1,5 @@
 import { fenced } from '../../core/text.ts';
-import type { CheckResult } from '../../store/attempt.ts';
+import type { CheckResult } from '../../store/snapshot/attempt.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { TAIL_CHARACTERS } from './check.ts';
 
@@ -23,5 +23,5 @@ export function signatureOf({ command, output }: CheckResult): string | null {
 }
 
 export function explainRefusals(refusals: readonly string[], who = 'The attempt was refused'): string {
-  return `${who}: ${refusals.join('; ')}.\n\nWhatever of that could be undone is undone, and the rest of the work is still in the tree. A task is done by making its checks pass as they stand.`;
+  return `${who}: ${refusals.join('; ')}.\n\nWhatever of that could be undone is undone, and the rest of the work is still here. A task is done by making its checks pass as they stand.`;
 }

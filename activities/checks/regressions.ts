@@ -1,12 +1,13 @@
 import { compareRuns, isWhole, ownNameOf, type TestResults } from '../../core/test-results.ts';
 import { count, listSome, oneLine } from '../../core/text.ts';
-import type { CheckResult } from '../../store/attempt.ts';
-import type { Facts } from '../../store/facts.ts';
+import type { CheckResult } from '../../store/snapshot/attempt.ts';
+import type { Checks } from '../../store/snapshot/sections.ts';
 import { knownFailuresOf, readTestsById } from '../../store/tests.ts';
-import type { Workspace } from '../../system/workspace.ts';
+import type { Place } from '../../system/confinement.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 import { type CheckOptions, runCheck } from './check.ts';
+import type { Lease } from './lease.ts';
 
 // Holds a run of the test command against the last commit's, test by test.
 
@@ -14,7 +15,7 @@ const NO_TESTS: TestResults = { passed: [], failed: [] };
 const MOST_NAMED = 50;
 
 /** What a run of the test command is judged by. */
-export interface Standard extends Readonly<Pick<Facts, 'baseline' | 'suite'>> {
+export interface Standard extends Readonly<Pick<Checks, 'baseline' | 'suite'>> {
   /** A person's task or a reviewer rules on the tests that no longer run. */
   changesTests: boolean;
   /** The text that the work adds to tests, and the paths of the test files that it changes. */
@@ -31,12 +32,9 @@ function listed(lead: string, names: readonly string[]): string[] {
 }
 
 /** The result of the test command, with what it breaks or loses, and with whether its failures are accepted. */
-export function judgeSuite(
-  run: Run,
-  { breaks: _, lost: _lost, ...result }: CheckResult,
-  standard: Standard,
-): CheckResult {
-  if (result.interrupted) return result;
+export function judgeSuite(run: Run, ran: CheckResult, standard: Standard): CheckResult {
+  if (ran.interrupted || ran.isSetup) return ran;
+  const { breaks: _, lost: _lost, ...result } = ran;
   const before = readTestsById(run, standard.baseline?.suite);
   const now = readTestsById(run, result.tests) ?? NO_TESTS;
   const isAcceptedRed = !standard.isOwnCheck && isAccepted(run, result, now, standard);
@@ -87,14 +85,14 @@ function isAccepted(run: Run, result: CheckResult, now: TestResults, standard: S
  */
 export async function runAllowingFlakes(
   step: Step,
-  workspace: Workspace,
+  place: Place | Lease,
   name: string,
   command: string,
   { before: id, wasGreen, ...options }: CheckOptions & { before: string | null | undefined; wasGreen: boolean },
 ): Promise<CheckResult> {
   const { run } = step;
-  const first = await runCheck(step, workspace, name, command, options);
-  if (first.green || first.interrupted || first.hung || first.empty) return first;
+  const first = await runCheck(step, place, name, command, options);
+  if (first.green || first.interrupted || first.hung || first.empty || first.isSetup) return first;
   const before = readTestsById(run, id);
   const failuresOf = (result: CheckResult): string[] => {
     const known = new Set(before?.failed);
@@ -110,7 +108,7 @@ export async function runAllowingFlakes(
     `${name}/again/${command.slice(0, 200)}`,
     `running \`${oneLine(command, 100)}\` once more, in case it is flaky`,
   );
-  const second = await runCheck(step, workspace, `${name}-again`, command, options);
+  const second = await runCheck(step, place, `${name}-again`, command, options);
   const passesNow = new Set(readTestsById(run, second.tests)?.passed);
   const hasRecovered = before
     ? failuresOf(second).length === 0 && suspects.every((one) => passesNow.has(one))
@@ -126,11 +124,11 @@ export async function runAllowingFlakes(
 
 /** The baseline after these checks have run on a commit. */
 export function baselineAfter(
-  earlier: Facts['baseline'],
+  earlier: Checks['baseline'],
   commit: string,
   suite: string | null,
   checks: readonly CheckResult[],
-): Facts['baseline'] {
+): Checks['baseline'] {
   const own = checks.find(({ command }) => command === suite);
   const gates = Object.fromEntries(
     checks.flatMap(({ command, tests }) => (tests && command !== suite ? [[command, tests]] : [])),

@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { distinct } from '../../core/lists.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
 import { isPlaceholder } from '../../project/survey/node.ts';
-import { readText, sizeOf } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';
 import { commandsBehind, extendsCommand, scriptsIn } from '../../system/shell.ts';
@@ -75,7 +74,7 @@ export async function findDefinitionChanges(
 ): Promise<DefinitionChange[]> {
   const commands = distinct([suite, ...fixed]);
   // A new file can change a check only by being a runner's configuration, which its name tells.
-  const reach = await reachOf(repo, workdir, changes.some(({ before }) => before) ? commands : [], changes);
+  const reach = await reachOf(repo, head, workdir, changes.some(({ before }) => before) ? commands : []);
   let hadTests: Promise<boolean> | undefined;
   const testsExisted = (): Promise<boolean> => {
     hadTests ??= repo.paths(head).then((paths) => paths.some(isTestFile));
@@ -95,8 +94,13 @@ export async function findDefinitionChanges(
 }
 
 /** The names of the programs that the commands run, directly or through package scripts and make targets. */
-export async function programsOf(repo: Repo, workdir: string, commands: readonly string[]): Promise<string[]> {
-  return [...(await reachOf(repo, workdir, commands, [])).programs];
+export async function programsOf(
+  repo: Repo,
+  commit: string,
+  workdir: string,
+  commands: readonly string[],
+): Promise<string[]> {
+  return [...(await reachOf(repo, commit, workdir, commands)).programs];
 }
 
 async function definitionChange(
@@ -197,18 +201,15 @@ function recipeOf(makefile: string, target: string): string {
   return rules.filter((rule) => /^([^:=\n]*):(?!=)/.exec(rule)?.[1]?.split(/\s+/).includes(target)).join('\n');
 }
 
-/** Follows commands through package scripts and make targets, as those were before the changes. */
+/** Follows commands through package scripts and make targets, as a commit has them. */
 async function reachOf(
   repo: Repo,
+  commit: string,
   workdir: string,
   commands: readonly string[],
-  changes: readonly Change[],
 ): Promise<CommandReach> {
   const reach: CommandReach = { scripts: new Map(), targets: new Set(['test']), programs: new Set() };
-  const original = async (path: string): Promise<string> => {
-    const change = changes.find((one) => one.path === path);
-    return change ? repo.content(change.before) : readText(join(repo.info.root, path));
-  };
+  const original = (path: string): Promise<string> => repo.fileAt(commit, path);
   const seen = new Set<string>();
   const follow = async (command: string, base: string): Promise<void> => {
     if (seen.has(`${base} ${command}`)) return;
@@ -217,10 +218,9 @@ async function reachOf(
       const script = join(base, path);
       reach.scripts.set(script, !feeds || Boolean(reach.scripts.get(script)));
       // What a check's script runs in turn may be the product, so only its name can make it a check.
-      const isSmall = sizeOf(join(repo.info.root, script)) <= LARGEST_SCRIPT;
-      const text =
-        isCheck(script, reach) && /^(\.(ba)?sh)?$/.test(extname(script)) && isSmall ? await original(script) : '';
-      if (text && extensionFor(text) === '.sh' && !text.includes('\0')) {
+
+      const text = isCheck(script, reach) && /^(\.(ba)?sh)?$/.test(extname(script)) ? await original(script) : '';
+      if (text && text.length <= LARGEST_SCRIPT && extensionFor(text) === '.sh' && !text.includes('\0')) {
         const known = new Set(reach.scripts.keys());
         await follow(text, base);
         for (const inner of reach.scripts.keys()) if (!known.has(inner)) reach.scripts.set(inner, false);

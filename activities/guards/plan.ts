@@ -1,9 +1,11 @@
-import { UsageError } from '../../core/errors.ts';
+import { unlessRefused } from '../../core/errors.ts';
 import { listSome } from '../../core/text.ts';
 import { isDataFile } from '../../plan/formats/index.ts';
 import { type Plan, type PlanTask, parsePlan, withStatus } from '../../plan/index.ts';
 import { intentOf, keepsWords } from '../../plan/intent.ts';
 import { fieldName } from '../../plan/markdown/fields.ts';
+
+export const LOST_PLAN = 'it deleted the plan, or left it unreadable';
 
 export interface PlanRuling {
   /** What the plan is to hold. Null puts it back as it was. */
@@ -18,7 +20,7 @@ export interface PlanRuling {
  */
 export function ruleOnPlan(before: Plan, text: string, file: string, ownKeys: readonly string[]): PlanRuling {
   const after = parseOrNull(text, file);
-  if (!after) return { text: null, refusals: ['it deleted the plan, or left it unreadable'], remarks: [] };
+  if (!after) return { text: null, refusals: [LOST_PLAN], remarks: [] };
   const now = new Map(after.tasks.map((task) => [task.key, task]));
   const lost = before.tasks.filter(({ key }) => !now.has(key));
   // Many prompts ask for evidence to be added to the line that is ticked.
@@ -68,12 +70,7 @@ export function ruleOnPlan(before: Plan, text: string, file: string, ownKeys: re
 }
 
 export function parseOrNull(text: string, file: string): Plan | null {
-  try {
-    return parsePlan(text, file);
-  } catch (error) {
-    if (error instanceof UsageError) return null;
-    throw error;
-  }
+  return unlessRefused(() => parsePlan(text, file));
 }
 
 function sameDemands(before: PlanTask, after: PlanTask): boolean {

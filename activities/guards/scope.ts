@@ -1,14 +1,16 @@
 import { isAbsolute, join, relative } from 'node:path';
 import picomatch from 'picomatch';
 import { isTestFile, PROJECT_FILE } from '../../project/file-kinds.ts';
+import type { Place } from '../../system/confinement.ts';
 import type { Change } from '../../system/git/repo.ts';
 import { LOCKFILE } from '../../system/git/withheld.ts';
-import type { Workspace } from '../../system/workspace.ts';
+
+type Scope = Pick<Place, 'repo' | 'workdir'>;
 
 /**
  * Matches root-relative paths against files, folders and globs that are written relative to the workdir or the root.
  */
-function matcher({ repo, workdir: absolute }: Workspace, written: readonly string[]): (path: string) => boolean {
+function matcher({ repo, workdir: absolute }: Scope, written: readonly string[]): (path: string) => boolean {
   const workdir = repo.path(absolute);
   const areas = written
     .flatMap((area) => (isAbsolute(area) ? [relative(repo.info.root, area)] : [join(workdir, area), join(area)]))
@@ -26,9 +28,9 @@ function matcher({ repo, workdir: absolute }: Workspace, written: readonly strin
 /**
  * The changed paths that lie outside a task's files and areas. Tests and a project's own manifests belong to any task.
  */
-export function findDrift(workspace: Workspace, areas: readonly string[], changes: readonly Change[]): string[] {
+export function findDrift(scope: Scope, areas: readonly string[], changes: readonly Change[]): string[] {
   if (areas.length === 0) return [];
-  const inScope = matcher(workspace, areas);
+  const inScope = matcher(scope, areas);
   const isExpected = (path: string): boolean =>
     inScope(path) ||
     areas.some((area) => path.endsWith(`/${area}`)) ||
@@ -39,8 +41,8 @@ export function findDrift(workspace: Workspace, areas: readonly string[], change
 }
 
 /** The changed paths that a manifest leaves out. A lockfile follows the file that it locks, declared or not. */
-export function findUndeclared(workspace: Workspace, manifest: readonly string[], paths: readonly string[]): string[] {
-  const declared = matcher(workspace, manifest);
+export function findUndeclared(scope: Scope, manifest: readonly string[], paths: readonly string[]): string[] {
+  const declared = matcher(scope, manifest);
   const declaresProject = manifest.some((path) => PROJECT_FILE.test(path));
   return paths.filter((path) => !declared(path) && !(declaresProject && LOCKFILE.test(path)));
 }

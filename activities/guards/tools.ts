@@ -1,12 +1,10 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
-import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
-import type { Attempt } from '../../store/attempt.ts';
+import type { Attempt } from '../../store/snapshot/attempt.ts';
+import type { Place } from '../../system/confinement.ts';
 import { isFile, sizeOf, wasWrittenSince } from '../../system/disk/files.ts';
 import { realPath } from '../../system/disk/paths.ts';
-import type { Workspace } from '../../system/workspace.ts';
-import type { Step } from '../step/step.ts';
 import { programsOf } from './check-definition.ts';
 
 // A package script finds its programs in node_modules/.bin, where git sees no change.
@@ -22,15 +20,15 @@ const INSTALL_MARKS = [
   ),
 ];
 
-const foldersOf = ({ workdir, repo }: Workspace): string[] => distinct([workdir, repo.info.root]);
+const foldersOf = ({ workdir, repo }: Place): string[] => distinct([workdir, repo.info.root]);
 
 /** The files that are, or would take the place of, the programs that the task's checks run. */
-export async function toolsOf(step: Step, workspace: Workspace, { task, gates, suite }: Attempt): Promise<string[]> {
-  const { repo, workdir } = workspace;
-  const folders = foldersOf(workspace).filter((folder) => isFile(join(folder, 'package.json')));
+export async function toolsOf(place: Place, commit: string, { task, gates, suite }: Attempt): Promise<string[]> {
+  const { repo, workdir } = place;
+  const folders = foldersOf(place).filter((folder) => isFile(join(folder, 'package.json')));
   if (folders.length === 0) return [];
   const commands = distinct([task.validation, suite, ...gates]);
-  const named = await step.once('programs', z.array(z.string()), () => programsOf(repo, repo.path(workdir), commands));
+  const named = await programsOf(repo, commit, repo.path(workdir), commands);
   const programs = named.filter((name) => /^\w[\w.-]{0,60}$/.test(name));
   // A link that leads out of node_modules is to the project's own code.
   return folders
@@ -39,10 +37,10 @@ export async function toolsOf(step: Step, workspace: Workspace, { task, gates, s
 }
 
 /** Whether a package manager accounts for a change to a tool since that time. */
-export function wasInstalled(workspace: Workspace, tool: string, since: number): boolean {
+export function wasInstalled(place: Place, tool: string, since: number): boolean {
   const isOwnFile = lstatSync(tool, { throwIfNoEntry: false })?.isFile();
   return (
     !isOwnFile ||
-    foldersOf(workspace).some((folder) => INSTALL_MARKS.some((name) => wasWrittenSince(join(folder, name), since)))
+    foldersOf(place).some((folder) => INSTALL_MARKS.some((name) => wasWrittenSince(join(folder, name), since)))
   );
 }

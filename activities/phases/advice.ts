@@ -7,12 +7,15 @@ import { commandsOf } from '../../project/commands.ts';
 import { readMemories } from '../../project/prompts/memory.ts';
 import { render } from '../../project/prompts/render.ts';
 import { attemptView, projectView } from '../../project/prompts/views.ts';
+import { updateTask } from '../../store/snapshot/task.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { readTail } from '../../system/disk/files.ts';
-import type { GuardedCall } from '../guards/call.ts';
+import type { Answered } from '../produce/call.ts';
+import { consult } from '../produce/call.ts';
 import { workDiff } from '../records/diff.ts';
-import { callForPhase, currentWork } from './agent-work.ts';
-import { attemptOf, type PhaseContext } from './context.ts';
+import { surveyOfWork } from '../step/checkouts.ts';
+import type { PhaseContext } from '../step/context.ts';
+import { attemptOf, candidateInHand } from '../step/context.ts';
 
 // Calls that only read and advise: a diagnosis, a handoff, the choice of a task.
 
@@ -24,26 +27,27 @@ function askForAdvice(
   role: 'wonder' | 'summarize' | 'pick',
   order: CallOptions,
   view: () => Promise<object>,
-): Promise<GuardedCall> {
+): Promise<Answered> {
   const { run } = context;
   const prompt = async (): Promise<string> => render(run.files.templates, role, await view());
-  return callForPhase(context, { role, order, access: 'read', prompt });
+  return consult(context, { role, order, access: 'read', prompt }, candidateInHand(context));
 }
 
-function adviceIn({ end, message }: GuardedCall): string | null {
+function adviceIn({ end, message }: Answered): string | null {
   return (end.kind === 'answered' && clip(plainText(message).trim(), ADVICE_LIMIT)) || null;
 }
 
 export async function wonder(context: PhaseContext, order: CallOptions, stall: string): Promise<CallOutcome> {
-  const { run, step, facts } = context;
+  const { run, step, snapshot } = context;
   const view = async (): Promise<object> => ({
-    ...attemptView(run, facts, attemptOf(context)),
+    ...attemptView(run, snapshot, attemptOf(context)),
     stall,
-    diff: await workDiff(run, await currentWork(context)),
+    diff: await workDiff(run, candidateInHand(context)),
   });
   const call = await askForAdvice(context, 'wonder', order, view);
-  facts.diagnosis = adviceIn(call) ?? facts.diagnosis;
-  if (adviceIn(call)) step.logDecision('diagnosis', `diagnosis: ${oneLine(call.message, 400)}`);
+  const diagnosis = adviceIn(call);
+  if (diagnosis) updateTask(snapshot.tasks, attemptOf(context).rootKey, { diagnosis });
+  if (diagnosis) step.logDecision('diagnosis', `diagnosis: ${oneLine(call.message, 400)}`);
   return call.outcome;
 }
 
@@ -52,7 +56,7 @@ export async function wonder(context: PhaseContext, order: CallOptions, stall: s
  * message.
  */
 export async function summarize(context: PhaseContext, order: CallOptions): Promise<CallOutcome> {
-  const { run, step, facts } = context;
+  const { run, step, snapshot } = context;
   const attempt = attemptOf(context);
   const lastWords = attempt.said?.text ?? '';
   const log = readTail(join(run.files.logs, 'run.log'), 20_000)
@@ -60,36 +64,39 @@ export async function summarize(context: PhaseContext, order: CallOptions): Prom
     .filter((text) => text.includes(run.definition.child ? `[${run.definition.child.component}]   · ` : '  · '));
   const transcript = [...log.slice(-40).map((text) => text.slice(text.indexOf('· '))), lastWords].join('\n').trim();
   const view = async (): Promise<object> => ({
-    ...attemptView(run, facts, attempt),
+    ...attemptView(run, snapshot, attempt),
     transcript: transcript && fenced(transcript),
-    diff: await workDiff(run, await currentWork(context)),
+    diff: await workDiff(run, candidateInHand(context)),
   });
   const call = await askForAdvice(context, 'summarize', order, view);
-  const own = `Changed so far: ${listSome(Object.keys(facts.touched), 30) || 'nothing'}.${lastWords && `\n\nIts last words: ${clip(lastWords, 1000)}`}`;
-  facts.handoff = [adviceIn(call), own].filter(Boolean).join('\n\n');
-  step.writeLog(`${order.number}-handoff.txt`, facts.handoff);
+  const { base, commit } = candidateInHand(context);
+  const paths = (await run.repo.changes(base, commit)).map(({ path }) => path);
+  const own = `Changed so far: ${listSome(paths, 30) || 'nothing'}.${lastWords && `\n\nIts last words: ${clip(lastWords, 1000)}`}`;
+  const handoff = [adviceIn(call), own].filter(Boolean).join('\n\n');
+  updateTask(snapshot.tasks, attempt.rootKey, { handoff });
+  step.writeLog(`${order.number}-handoff.txt`, handoff);
   return call.outcome;
 }
 
 export async function pick(context: PhaseContext, order: CallOptions): Promise<CallOutcome> {
-  const { run, step, facts } = context;
+  const { run, step, snapshot } = context;
   const ready = readyTasks(currentTasks(context)).slice(0, CHOICES_SHOWN);
-  const { gates, suite } = commandsOf(run.definition, facts);
+  const { gates, suite } = commandsOf(run.definition, snapshot.checks, surveyOfWork(run));
   const choices = ready.map(({ id, title }) => `- ${id}: ${oneLine(title)}`).join('\n');
   const call = await askForAdvice(context, 'pick', order, async () => ({
     ...projectView(run, gates, suite),
     memories: readMemories(run),
     choices,
   }));
-  facts.picked = readPick(
+  snapshot.planning.picked = readPick(
     call.message,
     ready.map(({ id }) => id),
   );
   if (call.end.kind === 'answered')
     step.logDecision(
       'picked',
-      facts.picked
-        ? `the agent chose ${facts.picked}`
+      snapshot.planning.picked
+        ? `the agent chose ${snapshot.planning.picked}`
         : 'the agent chose no task that can start, so the first one is taken',
     );
   return call.outcome;

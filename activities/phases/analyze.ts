@@ -4,82 +4,106 @@ import { SKIPPED } from '../../core/build.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import type { Analysis } from '../../core/outcomes.ts';
 import type { LoopState } from '../../core/state.ts';
-import { countDone, isOpen, readyTasks, rootOf, type Task } from '../../core/task.ts';
+import type { Task } from '../../core/task.ts';
+import { countDone, isOpen, readyTasks, rootOf } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { describeDoubts } from '../../plan/index.ts';
 import { pinAttempt } from '../../project/attempt.ts';
-import { type Commands, commandsOf } from '../../project/commands.ts';
+import { commandsOf } from '../../project/commands.ts';
 import { isSkippedComponent } from '../../store/decisions.ts';
+import { refsOf } from '../../store/definition.ts';
+import type { Line } from '../../store/snapshot/sections.ts';
+import { stateOf, updateTask } from '../../store/snapshot/task.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { pruneTests } from '../../store/tests.ts';
 import { listDirectory } from '../../system/disk/files.ts';
-import { takeStopFile } from '../records/stop-file.ts';
-import { findObstacle } from '../step/obstacles.ts';
-import { followCommits } from './agent-work.ts';
-import { addFindingTasks, addLandingTask, followTestCommand } from './backlog.ts';
+import { leaseWork } from '../checks/lease.ts';
+import { advance } from '../land/line.ts';
+import { putOnTop } from '../land/replay.ts';
+import { saveAside } from '../produce/outputs.ts';
+import { addFindingTasks, addLandingTask, followTestCommand } from '../records/backlog.ts';
+import { syncTracker } from '../records/tracked.ts';
+import { surveyOfWork } from '../step/checkouts.ts';
+import type { PhaseContext } from '../step/context.ts';
+import { candidateInHand } from '../step/context.ts';
+import { findObstacle, findOtherPlan } from '../step/folder.ts';
+import { takeStopFile } from '../step/stop-file.ts';
 import { stuckEnding } from './block.ts';
-import type { PhaseContext } from './context.ts';
-import { type Acceptance, bringBackAccepted, followDecisions } from './decided.ts';
-import { park, unpark } from './parking.ts';
-import { rereadStoredTasks } from './reread.ts';
-import { syncTracker } from './tracked.ts';
+import type { Acceptance } from './decided.ts';
+import { followDecisions } from './decided.ts';
 
 /**
  * Reads the plan afresh, picks a task and pins its checks. `chosen` is true on the second call under `--pick agent`.
  */
 export async function analyze(context: PhaseContext, state: LoopState, chosen: boolean): Promise<Analysis> {
-  const { run, step, facts } = context;
+  const { run, step, snapshot } = context;
+  const askPerson = (reason: string): Analysis => ({
+    kind: 'halt',
+    ending: { state: 'escalated', reason: oneLine(reason, 1000) },
+  });
   if (!chosen) beginStep(context, state);
-  const obstacle = await findObstacle(step, run.workspace.repo);
-  if (obstacle) return { kind: 'halt', ending: { state: 'escalated', reason: obstacle } };
-  await followCommits(context);
+  const lineBefore = { ...snapshot.line };
+  const obstacle = (await findOtherPlan(context)) ?? (await findObstacle(context));
+  if (obstacle) return askPerson(obstacle);
   const stop = await takeStopFile(step, 'before');
   if (stop && 'ending' in stop) return { kind: 'halt', ending: stop.ending };
   if (isSkippedComponent(run.home, run.definition)) return { kind: 'halt', ending: SKIPPED };
   const acceptances = followDecisions(context);
-  let tasks: Task[];
-  let commands: Commands;
   try {
+    await advance(context);
     if (!chosen) await syncTracker(context);
-    rereadStoredTasks(context);
     addFindingTasks(context);
     followTestCommand(context);
     if (run.options.pr && currentTasks(context).some(isOpen)) await addLandingTask(context);
-    tasks = currentTasks(context);
     if (run.plan) for (const doubt of describeDoubts(run.plan.read(), run.plan.path)) run.warn(doubt);
-    commands = commandsOf(run.definition, facts);
   } catch (error) {
     // A person has broken the plan or the gates while the run was going.
-    if (error instanceof UsageError)
-      return { kind: 'halt', ending: { state: 'escalated', reason: oneLine(messageOf(error), 1000) } };
+    if (error instanceof UsageError) return askPerson(messageOf(error));
     throw error;
   }
+  const tasks = currentTasks(context);
   if (!tasks.some(isOpen)) return { kind: 'finished', ...backlogOf(tasks, step.shape) };
   const ready = readyTasks(tasks);
   const [first] = ready;
-  if (!first) return { kind: 'halt', ending: stuckEnding(tasks, facts), tasks: backlogOf(tasks, step.shape).tasks };
+  if (!first)
+    return { kind: 'halt', ending: stuckEnding(tasks, snapshot.tasks), tasks: backlogOf(tasks, step.shape).tasks };
 
-  const inHand = ready.find((task) => rootOf(task, tasks).key === facts.current);
+  const inHand = ready.find((task) => rootOf(task, tasks).key === snapshot.current);
   const acceptanceOf = (one: Task): Acceptance | undefined =>
     acceptances.findLast(({ key }) => key === rootOf(one, tasks).key);
   const urgent = inHand ?? ready.find(acceptanceOf);
   if (!urgent && !chosen && run.options.pick === 'agent' && ready.length > 1)
     return { kind: 'choose', ...backlogOf(tasks, step.shape) };
-  const task = urgent ?? ready.find(({ id }) => chosen && id === facts.picked) ?? first;
+  const task = urgent ?? ready.find(({ id }) => chosen && id === snapshot.planning.picked) ?? first;
   const root = rootOf(task, tasks);
   const acceptance = acceptanceOf(task);
   for (const older of acceptances.filter((one) => one.key === root.key && one !== acceptance))
-    facts.decisionsTaken[older.position] = 'analyze';
-  const isAccepted = acceptance !== undefined && (await bringBackAccepted(context, acceptance));
-  if (!inHand && !acceptance) await switchTo(context, root);
+    snapshot.heard.taken.push(older.position);
+  if (root.key !== (snapshot.current ?? snapshot.paused?.task)) saveAside(run);
+  Object.assign(snapshot, { current: root.key, paused: null });
+  if (acceptance) updateTask(snapshot.tasks, root.key, { candidate: acceptance.candidate });
+
   // If the agent has finished and only the checks are left, its message and refusals carry over.
-  const awaiting = state.workDone && facts.attempt?.task.key === task.key ? facts.attempt : null;
-  facts.attempt = {
-    ...pinAttempt(task, tasks, commands, run.definition.job),
-    serial: step.serial,
+  const awaiting = state.workDone && snapshot.attempt?.task.key === task.key ? snapshot.attempt : null;
+  const applies = await bringUpToDate(context, root.key, awaiting || acceptance ? lineBefore : null);
+  if (acceptance && !applies) {
+    snapshot.heard.taken.push(acceptance.position);
+    updateTask(snapshot.tasks, root.key, { refused: undefined });
+    run.warn(
+      `the accepted work on ${root.id} no longer applies, since its files have changed. An agent takes the task up again`,
+    );
+  }
+  const isAccepted = acceptance !== undefined && applies;
+  await (await leaseWork(step, 'work', 'analyze', candidateInHand(context))).show();
+  snapshot.attempt = {
+    ...pinAttempt(
+      task,
+      tasks,
+      commandsOf(run.definition, snapshot.checks, surveyOfWork(run)),
+      run.definition.job,
+      step.serial,
+    ),
     acceptedBy: isAccepted ? acceptance.position : undefined,
-    notes: [],
-    movedPlan: awaiting?.movedPlan,
     said: awaiting?.said ?? null,
     refusals: (!isAccepted && awaiting?.refusals) || [],
   };
@@ -93,27 +117,39 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
 }
 
 /** Saves the workflow's state. No earlier step can be repeated after that, so their cached values are deleted. */
-function beginStep(context: PhaseContext, state: LoopState): void {
-  const { run, step, facts } = context;
+function beginStep({ run, step, snapshot }: PhaseContext, state: LoopState): void {
   const steps = join(run.directory, 'steps');
-  for (const name of listDirectory(steps).filter((serial) => Number(serial) < (facts.state?.serial ?? 0))) {
+  for (const name of listDirectory(steps).filter((serial) => Number(serial) < (snapshot.workflow?.serial ?? 0))) {
     rm(join(steps, name), { recursive: true, force: true }).catch(() => undefined);
   }
-  facts.results = Object.fromEntries(
-    Object.entries(facts.results).filter(([key]) => key.startsWith(`${step.serial}/`)),
+  snapshot.results = Object.fromEntries(
+    Object.entries(snapshot.results).filter(([key]) => key.startsWith(`${step.serial}/`)),
   );
-  pruneTests(run, facts);
-  facts.state = state;
-  facts.picked = null;
-  if (!state.workDone) facts.attempt = null;
+  pruneTests(run, snapshot.checks);
+  snapshot.workflow = state;
+  snapshot.planning.picked = null;
+  if (!state.workDone) snapshot.attempt = null;
 }
 
 /**
- * Parks the last task's unfinished work, so that it stays out of this task's commit, and brings back this task's own.
+ * Puts a task's earlier work on the line's tip. After a conflict, finished work stays on `earlier`, the line as it was,
+ * and a person merges it in the end. Other work is begun anew. Gives false if it is.
  */
-async function switchTo(context: PhaseContext, root: Task): Promise<void> {
-  const { facts } = context;
-  await park(context, facts.current ?? 'leftover');
-  await unpark(context, root.key);
-  facts.current = root.key;
+async function bringUpToDate(context: PhaseContext, key: string, earlier: Line | null): Promise<boolean> {
+  const { run, step, snapshot } = context;
+  const { candidate } = stateOf(snapshot.tasks, key);
+  if (!candidate) return true;
+  const onTop = await putOnTop(step, candidate, snapshot.line.tip);
+  if (onTop.conflicts.length === 0) updateTask(snapshot.tasks, key, { candidate: onTop.candidate });
+  else if (earlier?.tip === candidate.base) Object.assign(snapshot.line, earlier);
+  else {
+    const ref = `${refsOf(run.definition)}/superseded-${step.serial}`;
+    await run.repo.git(['update-ref', ref, candidate.commit]);
+    updateTask(snapshot.tasks, key, { candidate: undefined, judgedWork: undefined });
+    snapshot.memory.remarks.push(
+      `Earlier attempts at this task conflict with newer commits, so they are not here. See them with \`git show ${candidate.commit.slice(0, 12)}\`.`,
+    );
+    return false;
+  }
+  return true;
 }

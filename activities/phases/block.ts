@@ -3,43 +3,47 @@ import type { Backlog, TaskRef } from '../../core/outcomes.ts';
 import type { Ending } from '../../core/status.ts';
 import { isOpen, readyTasks, type Task } from '../../core/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
-import type { Facts } from '../../store/facts.ts';
+import type { TaskStates } from '../../store/snapshot/task.ts';
+import { stateOf, updateTask } from '../../store/snapshot/task.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
-import type { PhaseContext } from './context.ts';
-import { retireNotes } from './notes.ts';
-import { park } from './parking.ts';
+import { retireNotes } from '../produce/notes.ts';
+import { park } from '../step/candidates.ts';
+import type { PhaseContext } from '../step/context.ts';
 
-/** Gives a task up: its work is parked under a ref, and the tree goes back to the last green commit. */
+/** Gives a task up: its work is parked under a ref, and no other task builds on it. */
 export async function block(
   context: PhaseContext,
   task: TaskRef,
   why: string,
 ): Promise<Backlog & { stuck: Ending | null }> {
-  const { run, step, facts } = context;
-  await park(context, task.key);
-  facts.blocked[task.key] = why;
-  facts.current = null;
+  const { run, step, snapshot } = context;
+  const parked = await park(context, task.key);
+  updateTask(snapshot.tasks, task.key, {
+    blocked: why,
+    judgedWork: undefined,
+    diagnosis: undefined,
+    handoff: undefined,
+  });
+  snapshot.current = null;
   retireNotes(context);
-  const parked = facts.parked[task.key];
-  step.logDecision(
-    'blocked',
-    `blocked ${task.id} after ${why}${parked ? `. Its work is parked at ${parked.ref}` : ''}`,
-  );
-  if (facts.added.some((one) => one.key === task.key && rulesFor(one).optional)) {
+
+  step.logDecision('blocked', `blocked ${task.id} after ${why}${parked ? `. Its work is parked at ${parked}` : ''}`);
+  if (snapshot.added.some((one) => one.key === task.key && rulesFor(one).optional)) {
     // The plan's tasks do not depend on this one. They go on, and the result says `verified: false`.
-    facts.added = facts.added.filter((one) => !rulesFor(one).optional);
-    delete facts.blocked[task.key];
+    snapshot.added = snapshot.added.filter((one) => !rulesFor(one).optional);
+    delete snapshot.tasks[task.key];
     run.warn('no check could be built, so no command verifies the work of this run');
   }
   const tasks = currentTasks(context);
   const isStuck = tasks.some(isOpen) && readyTasks(tasks).length === 0;
-  return { ...backlogOf(tasks, step.shape), stuck: isStuck ? stuckEnding(tasks, facts) : null };
+  return { ...backlogOf(tasks, step.shape), stuck: isStuck ? stuckEnding(tasks, snapshot.tasks) : null };
 }
 
-export function stuckEnding(tasks: readonly Task[], facts: Facts): Ending {
+export function stuckEnding(tasks: readonly Task[], states: Readonly<TaskStates>): Ending {
   const blocked = tasks.filter(({ status, followUpOf }) => status === 'blocked' && !followUpOf);
   const reasons = blocked.map(
-    ({ id, key }) => `${id} is blocked ${facts.blocked[key] ? `after ${facts.blocked[key]}` : 'in the plan'}`,
+    ({ id, key }) =>
+      `${id} is blocked ${stateOf(states, key).blocked ? `after ${stateOf(states, key).blocked}` : 'in the plan'}`,
   );
   const skipped = tasks.filter(({ status }) => status === 'skipped').map(({ id }) => id);
   for (const { id, dependsOn } of tasks.filter(isOpen)) {

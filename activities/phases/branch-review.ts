@@ -9,69 +9,71 @@ import { bulleted, projectView } from '../../project/prompts/views.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { displayPath } from '../../system/disk/paths.ts';
+import { consult, wholeProject } from '../produce/call.ts';
+import { addTask, backlog } from '../records/backlog.ts';
 import { workDiff } from '../records/diff.ts';
 import { addFindings } from '../records/reviews.ts';
-import { callForPhase } from './agent-work.ts';
-import { addTask, backlog } from './backlog.ts';
-import type { PhaseContext } from './context.ts';
+import type { PhaseContext } from '../step/context.ts';
 
 // The review of a whole diff against what was asked for: at the end of a run, or by `ralph review`.
 
 /** The findings of the last review become no tasks. They are left for a person. */
 const MOST_REVIEWS = 3;
 
-export async function needsFinalReview({ run, workspace, facts }: PhaseContext): Promise<boolean> {
+export function needsFinalReview({ run, snapshot }: PhaseContext): boolean {
   const { options, job, child, start } = run.definition;
   const isOn = options.finalReview ? options.finalReview === 'on' : options.review === 'agent' && job.request !== null;
-  const head = (await workspace.repo.head()).sha;
+  const head = snapshot.line.tip;
   const isWhole = !child || (child.component === INTEGRATION && child.judges);
-  const last = facts.branchReview;
+  const last = snapshot.judging.review;
   const isSettled = last && (last.round >= MOST_REVIEWS || (last.commit === head && last.findings.length === 0));
   return isOn && isWhole && head !== start.sha && !isSettled;
 }
 
 export async function reviewBranch(context: PhaseContext, order: CallOptions): Promise<CallOutcome> {
-  const { run, workspace, step, facts } = context;
+  const { run, step, snapshot } = context;
   const { job, start } = run.definition;
-  const commit = (await workspace.repo.head()).sha;
-  if (facts.branchReview?.commit === commit) return { kind: 'answered', ...run.spending };
+  const commit = snapshot.line.tip;
+  if (snapshot.judging.review?.commit === commit) return { kind: 'answered', ...run.spending };
   step.emit('whole-diff', { type: 'section', text: 'Reviewing the whole diff' });
   step.emit('review', { type: 'phase', phase: 'review' });
   const prompt = async (): Promise<string> => {
     const since = job.reviewSince?.sha ?? start.sha;
-    const changes = await workspace.tree.changes(since, commit);
-    const log = await workspace.repo.git(['log', '--reverse', '-n', '200', '--format=%s', `${since}..${commit}`]);
+
+    const log = await run.repo.git(['log', '--reverse', '-n', '200', '--format=%s', `${since}..${commit}`]);
     return render(run.files.templates, 'review-branch', {
       ...projectView(run, [], null),
       isFinal: !job.reviewSince,
-      notes: bulleted(facts.noteOutcomes.map(({ note }) => note)),
+      notes: bulleted(snapshot.heard.noteOutcomes.map(({ note }) => note)),
       tasks: clip(bulleted(currentTasks(context).map(({ id, title }) => `${id}: ${oneLine(title)}`)), 20_000),
       commits: bulleted(log.split('\n').map((subject) => oneLine(subject))),
-      diff: (await workDiff(run, { head: since, tree: commit, changes })) || 'Nothing but records was changed.',
+      diff: (await workDiff(run, { base: since, commit })) || 'Nothing but records was changed.',
     });
   };
-  const call = await callForPhase(context, {
-    role: 'review',
-    order,
-    access: 'read',
-    prompt,
-    schema: FINDINGS_SCHEMA,
-    whyUnusable: (message) =>
-      readFindings(message) ? null : 'the reviewer gave no verdict, and no verdict is no pass',
-  });
-  if (call.refusals.length > 0)
-    return { kind: 'failed', why: `a reviewer may only read, and ${call.refusals.join('; ')}`, ...run.spending };
+  const call = await consult(
+    context,
+    {
+      role: 'review',
+      order,
+      access: 'read',
+      prompt,
+      schema: FINDINGS_SCHEMA,
+      whyUnusable: (message) =>
+        readFindings(message) ? null : 'the reviewer gave no verdict, and no verdict is no pass',
+    },
+    await wholeProject(context),
+  );
   const findings = call.end.kind === 'answered' ? readFindings(call.message) : null;
   if (!findings) return call.outcome;
-  facts.branchReview = { commit, findings, round: (facts.branchReview?.round ?? 0) + 1 };
+  snapshot.judging.review = { commit, findings, round: (snapshot.judging.review?.round ?? 0) + 1 };
   step.logDecision('findings', `the review of the whole diff has ${count(findings.length, 'finding')}`);
   return call.outcome;
 }
 
 /** Makes a task of each finding of the final review. */
 export function adoptFindings(context: PhaseContext): Backlog {
-  const { run, facts } = context;
-  const { round = 0, findings = [] } = facts.branchReview ?? {};
+  const { run, snapshot } = context;
+  const { round = 0, findings = [] } = snapshot.judging.review ?? {};
   for (const { title, why } of findings) {
     if (round >= MOST_REVIEWS)
       run.warn(`left open by the last of ${MOST_REVIEWS} final reviews: ${title}${why && `. ${oneLine(why, 300)}`}`);
@@ -83,17 +85,17 @@ export function adoptFindings(context: PhaseContext): Backlog {
         description: `A review of the whole diff found this. ${why}`,
       });
   }
-  if (facts.branchReview) facts.branchReview.findings = [];
+  if (snapshot.judging.review) snapshot.judging.review.findings = [];
   return backlog(context);
 }
 
 /** Ends a `ralph review`. */
-export function writeFindings({ run, facts }: PhaseContext): Ending {
-  const findings = facts.branchReview?.findings ?? [];
+export function writeFindings({ run, snapshot }: PhaseContext): Ending {
+  const findings = snapshot.judging.review?.findings ?? [];
   const { job, workdir, key } = run.definition;
   addFindings(run.files.reviews, {
     run: key,
-    title: `Review since ${job.reviewSince?.name}, at ${facts.branchReview?.commit.slice(0, 7)}`,
+    title: `Review since ${job.reviewSince?.name}, at ${snapshot.judging.review?.commit.slice(0, 7)}`,
     findings,
   });
   const next = findings.length > 0 ? '. `ralph run` takes up those that you leave there' : '';

@@ -2,8 +2,9 @@ import { quote } from 'shell-quote';
 import { distinct } from '../../core/lists.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { flagsToAllow, needsInstall, permissionsOf } from '../../project/permissions.ts';
-import type { Attempt, ValidationReport } from '../../store/attempt.ts';
-import type { PhaseContext } from './context.ts';
+import type { Attempt, ValidationReport } from '../../store/snapshot/attempt.ts';
+import { stateOf } from '../../store/snapshot/task.ts';
+import type { PhaseContext } from '../step/context.ts';
 
 // No further attempt can mend a denied command, so where one keeps a task from being done, a person is asked at once.
 
@@ -18,12 +19,18 @@ function flagsFor({ run }: PhaseContext, attempt: Attempt): string[] {
 export function isStoppedByDenial(
   context: PhaseContext,
   attempt: Attempt,
-  { problem, worked }: ValidationReport,
+  { problem, changes }: ValidationReport,
 ): boolean {
+  const worked = changes.length > 0;
   const { denied = [], said, checkIsOwn } = attempt;
   if (denied.length === 0) return false;
   const wantsInstall = needsInstall(flagsFor(context, attempt));
-  if (problem) return !worked || wantsInstall || denied.some((command) => context.facts.denied.includes(command));
+  if (problem)
+    return (
+      !worked ||
+      wantsInstall ||
+      denied.some((command) => stateOf(context.snapshot.tasks, attempt.rootKey).denied?.includes(command))
+    );
   return !worked && !checkIsOwn && (wantsInstall || COMPLAINS.test(said?.text ?? ''));
 }
 

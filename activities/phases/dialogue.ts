@@ -6,7 +6,7 @@ import { readDefinition } from '../../store/definition.ts';
 import { draftFile, MOST_QUESTIONS, type Reply } from '../../store/dialogue.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import { isRunning } from '../../system/process/identity.ts';
-import type { PhaseContext } from './context.ts';
+import type { PhaseContext } from '../step/context.ts';
 
 // A person at a terminal answers the planner's questions, and approves its first plan. If they leave, the run goes on.
 
@@ -17,7 +17,7 @@ export function isPersonThere({ run }: PhaseContext): boolean {
 }
 
 export function mayAskQuestions(context: PhaseContext): boolean {
-  const { hasAsked, shown } = context.facts.dialogue;
+  const { hasAsked, shown } = context.snapshot.planning.dialogue;
   return !hasAsked && shown === null && isPersonThere(context);
 }
 
@@ -27,11 +27,11 @@ export async function askQuestions(
   attempt: number,
   message: string,
 ): Promise<'answered' | 'stop' | null> {
-  const { facts } = context;
-  const questions = facts.dialogue.hasAsked ? [] : readQuestions(message).slice(0, MOST_QUESTIONS);
+  const { snapshot } = context;
+  const questions = snapshot.planning.dialogue.hasAsked ? [] : readQuestions(message).slice(0, MOST_QUESTIONS);
   if (questions.length === 0) return null;
   const reply = await converse(context, attempt, questions);
-  facts.dialogue.hasAsked = reply.kind !== 'stop';
+  snapshot.planning.dialogue.hasAsked = reply.kind !== 'stop';
   if (reply.kind === 'stop') return 'stop';
   const answers = reply.kind === 'answers' ? reply.answers : [];
   const lines = questions.map(
@@ -47,14 +47,14 @@ export async function askForApproval(
   attempt: number,
   text: string,
 ): Promise<{ text: string } | 'revise' | 'stop'> {
-  const { run, facts } = context;
+  const { run, snapshot } = context;
   if (!run.definition.asker) return { text };
   writeAtomically(draftFile(run.directory), text);
   const reply = await converse(context, attempt, []);
   if (reply.kind === 'away') run.warn('nobody approved the plan at the terminal, so it was taken as it was drafted');
   if (reply.kind !== 'stop' && reply.kind !== 'revise') return { text: reply.kind === 'approve' ? reply.text : text };
   Object.assign(
-    facts.dialogue,
+    snapshot.planning.dialogue,
     reply.kind === 'stop' ? { shown: text, revision: null } : { shown: reply.text, revision: reply.words },
   );
   if (reply.kind === 'revise') await addToRequest(context, attempt, `Said of an earlier draft: ${reply.words}`);

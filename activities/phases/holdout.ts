@@ -11,17 +11,21 @@ import { permissionsFor } from '../../project/permissions.ts';
 import { render } from '../../project/prompts/render.ts';
 import { taskView } from '../../project/prompts/views.ts';
 import { type Holdout, readScenarios } from '../../project/scenarios.ts';
-import type { ValidationReport } from '../../store/attempt.ts';
 import { readDefinition } from '../../store/definition.ts';
+import type { ValidationReport } from '../../store/snapshot/attempt.ts';
+import type { Candidate } from '../../store/snapshot/task.ts';
+import { noWorkOn } from '../../store/snapshot/task.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
-import type { GuardedCall } from '../guards/call.ts';
+import type { Answered } from '../produce/call.ts';
+import { consult } from '../produce/call.ts';
+import { addTask, backlog } from '../records/backlog.ts';
 import { workDiff } from '../records/diff.ts';
+import { placeOfAgent, surveyOfWork } from '../step/checkouts.ts';
+import type { PhaseContext } from '../step/context.ts';
+import { attemptOf } from '../step/context.ts';
 import type { Run } from '../step/run.ts';
-import { callForPhase } from './agent-work.ts';
-import { addTask, backlog } from './backlog.ts';
-import { attemptOf, type PhaseContext } from './context.ts';
 
 // Judging by an agent: of holdout scenarios, and of a task that no command can check.
 
@@ -60,21 +64,27 @@ async function askJudge(
   secret: boolean,
   commands: (string | null)[],
   prompt: () => Promise<string>,
-): Promise<GuardedCall> {
-  const { run, facts } = context;
-  const { gates, suite } = commandsOf(run.definition, facts);
-  const call = await callForPhase(context, {
-    role: 'judge',
-    order,
-    access: 'try',
-    secret,
-    permissions: permissionsFor(run.definition, [...commands, ...gates, suite]),
-    prompt,
-    schema: JUDGEMENT_SCHEMA,
-    whyUnusable: (message) => (readJudgement(message) ? null : 'the judge gave no score'),
-  });
-  // New files from trying the product are removed. A change to an existing file voids the score.
-  if (!call.changes.some(({ before }) => before)) return call;
+  about: Candidate,
+): Promise<Answered> {
+  const { run, snapshot } = context;
+  const { gates, suite } = commandsOf(run.definition, snapshot.checks, surveyOfWork(run));
+  const call = await consult(
+    context,
+    {
+      role: 'judge',
+      order,
+      access: 'try',
+      secret,
+      permissions: permissionsFor(run.definition, [...commands, ...gates, suite], [], await placeOfAgent(run, 'trial')),
+      prompt,
+      schema: JUDGEMENT_SCHEMA,
+      whyUnusable: (message) => (readJudgement(message) ? null : 'the judge gave no score'),
+    },
+    about,
+    { looks: true },
+  );
+  // A change to an existing file voids the score.
+  if (call.edited.length === 0) return call;
   const end = { kind: 'failed', why: 'the judge edited the product, so its score is void' } as const;
   return { ...call, end, outcome: { ...end, ...run.spending } };
 }
@@ -87,9 +97,9 @@ async function judgeTask(context: PhaseContext, order: CallOptions): Promise<Cal
   const prompt = async (): Promise<string> =>
     render(run.files.templates, 'judge', {
       task: taskView(attempt.task),
-      diff: (await workDiff(run, findings)) || 'Nothing was changed.',
+      diff: (await workDiff(run, findings.candidate)) || 'Nothing was changed.',
     });
-  const call = await askJudge(context, order, false, [], prompt);
+  const call = await askJudge(context, order, false, [], prompt, findings.candidate);
   attempt.judgement = call.end.kind === 'answered' ? readJudgement(call.message) : null;
   if (!attempt.judgement) return call.outcome;
   const passed = attempt.judgement.score >= run.options.threshold;
@@ -103,9 +113,9 @@ async function judgeScenario(
   order: CallOptions,
   scenario: Holdout | undefined,
 ): Promise<CallOutcome> {
-  const { run, workspace, step, facts } = context;
-  const commit = (await workspace.repo.head()).sha;
-  const earlier = scenario && facts.scores[keyOf(scenario)];
+  const { run, step, snapshot } = context;
+  const commit = snapshot.line.tip;
+  const earlier = scenario && snapshot.judging.scores[keyOf(scenario)];
   if (!scenario || earlier?.commit === commit) return { kind: 'answered', ...run.spending };
   step.emit('review', { type: 'phase', phase: 'review' });
   const { key: _, ...shown } = scenario;
@@ -119,10 +129,14 @@ async function judgeScenario(
   const checks = currentTasks(context)
     .slice(-20)
     .map(({ validation }) => validation);
-  const call = await askJudge(context, order, true, [...commands, ...checks], async () => prompt);
+  const call = await askJudge(context, order, true, [...commands, ...checks], async () => prompt, noWorkOn(commit));
   const judgement = call.end.kind === 'answered' ? readJudgement(call.message) : null;
   if (judgement)
-    facts.scores[keyOf(scenario)] = { ...judgement, commit, best: Math.max(earlier?.best ?? 0, judgement.score) };
+    snapshot.judging.scores[keyOf(scenario)] = {
+      ...judgement,
+      commit,
+      best: Math.max(earlier?.best ?? 0, judgement.score),
+    };
   writeAtomically(
     join(run.directory, 'holdout', `${step.serial}-${order.number}.md`),
     `${prompt}\n## The judge's answer\n\n${call.message}\n`,
@@ -135,7 +149,7 @@ async function judgeScenario(
  * scenario.
  */
 export function score(context: PhaseContext, tier: number): Scored {
-  const { run, step, facts } = context;
+  const { run, step, snapshot } = context;
   const { threshold } = run.options;
   const judged = scenariosOf(run, tier).map((scenario) => ({
     scenario,
@@ -143,7 +157,7 @@ export function score(context: PhaseContext, tier: number): Scored {
     best: 0,
     why: '',
     hint: '',
-    ...facts.scores[keyOf(scenario)],
+    ...snapshot.judging.scores[keyOf(scenario)],
   }));
   const short = judged.filter((one) => one.score < threshold);
   const mean = Math.round(

@@ -8,9 +8,11 @@ import { flagsToAllow, permissionsOf } from '../../project/permissions.ts';
 import { implementPrompt } from '../../project/prompts/views.ts';
 import { HALT_FILE } from '../../store/home.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
-import { stopFileEscalates } from '../records/stop-file.ts';
-import { callForPhase } from './agent-work.ts';
-import { attemptOf, type PhaseContext } from './context.ts';
+import { produce } from '../produce/call.ts';
+import { placeOfAgent } from '../step/checkouts.ts';
+import type { PhaseContext } from '../step/context.ts';
+import { attemptOf } from '../step/context.ts';
+import { stopFileEscalates } from '../step/stop-file.ts';
 import { isOverruled } from './decided.ts';
 
 /** Starts a fresh agent on the task in hand. */
@@ -19,19 +21,19 @@ export async function implement(
   order: CallOptions,
   role: 'implement' | 'reflect',
 ): Promise<CallOutcome> {
-  const { run, step, facts } = context;
+  const { run, step, snapshot } = context;
   const attempt = attemptOf(context);
   step.emit('implement', { type: 'phase', phase: 'implement' });
   if (isOverruled(context, attempt)) writeAtomically(step.path(HALT_FILE), '');
-  const permissions = permissionsOf(run.definition, attempt);
+  const permissions = permissionsOf(run.definition, attempt, await placeOfAgent(run, 'work'));
   const { onlyEdits } = agentFor(run.options, role, order).adapter;
-  const call = await callForPhase(context, {
+  const call = await produce(context, {
     role,
     order,
     access: 'edit',
     permissions,
     prompt: () =>
-      implementPrompt(run, facts, attempt, {
+      implementPrompt(run, snapshot, attempt, {
         reflect: role === 'reflect',
         toolchain: permissions.toolchain,
         onlyEdits,
@@ -39,7 +41,7 @@ export async function implement(
   });
   attempt.refusals.push(...call.refusals);
   attempt.remarks.push(...call.remarks);
-  attempt.movedPlan = call.movedPlan ?? attempt.movedPlan;
+
   attempt.denied = distinct([...(attempt.denied ?? []), ...call.denied]);
   for (const command of call.denied) {
     const flags = flagsToAllow(command, permissions).join(' ');
@@ -57,6 +59,8 @@ export async function implement(
     lesson: readLesson(message),
     subject: readSubject(message),
   };
-  facts.invalidations = distinct([...facts.invalidations, ...readInvalidations(message)]).slice(-50);
+  snapshot.planning.invalidations = distinct([...snapshot.planning.invalidations, ...readInvalidations(message)]).slice(
+    -50,
+  );
   return call.outcome;
 }

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import * as z from 'zod';
 import { readInvalidations } from '../../core/answers.ts';
 import { UsageError } from '../../core/errors.ts';
@@ -11,68 +10,66 @@ import { checkedDraft } from '../../plan/draft.ts';
 import { type PlanFile, parsePlan } from '../../plan/index.ts';
 import { intentOf, withIntent } from '../../plan/intent.ts';
 import { commandsOf } from '../../project/commands.ts';
-import { PLAN_PLACES } from '../../project/locate.ts';
 import { readMemories } from '../../project/prompts/memory.ts';
 import { render } from '../../project/prompts/render.ts';
 import { bulleted, knownFailuresView, projectView } from '../../project/prompts/views.ts';
 import { skippedOf } from '../../store/decisions.ts';
+import { pathForAgent } from '../../store/paths.ts';
+import { tasksWith } from '../../store/snapshot/task.ts';
 import { readText } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { redact } from '../../system/secrets.ts';
+import { consult, wholeProject } from '../produce/call.ts';
+import { backlog } from '../records/backlog.ts';
 import { formatPlan, isPlanChecked } from '../records/plan-format.ts';
-import { callForPhase } from './agent-work.ts';
-import { backlog } from './backlog.ts';
-import type { PhaseContext } from './context.ts';
+import { surveyOfWork } from '../step/checkouts.ts';
+import type { PhaseContext } from '../step/context.ts';
 import { askForApproval, askQuestions, mayAskQuestions } from './dialogue.ts';
 
 /** Has an agent draft a plan. Whatever it writes is taken back, and only `adoptPlan` puts a plan in force. */
 export async function plan(context: PhaseContext, order: CallOptions, why: string | null): Promise<CallOutcome> {
-  const { run, workspace, step, facts } = context;
+  const { run, step, snapshot } = context;
   const file = run.plan as PlanFile;
-  facts.attempt = null;
+  snapshot.attempt = null;
   step.emit('section', { type: 'section', text: 'Planning' });
-  const { shown, revision } = why ? { shown: null, revision: null } : facts.dialogue;
+  const { shown, revision } = why ? { shown: null, revision: null } : snapshot.planning.dialogue;
   // The run was stopped while this draft was shown, and it has been paid for.
   if (shown !== null && revision === null) {
-    facts.draft = { text: shown, problem: '' };
+    snapshot.planning.draft = { text: shown, problem: '' };
     return { kind: 'answered', ...run.spending };
   }
   const prompt = (): string => {
-    const { gates, suite } = commandsOf(run.definition, facts);
+    const { gates, suite } = commandsOf(run.definition, snapshot.checks, surveyOfWork(run));
     const learned = why
       ? [
           readMemories(run),
-          ...facts.invalidations,
-          ...Object.entries(facts.blocked).map(([key, reason]) => `"${key}" was given up after ${reason}`),
+          ...snapshot.planning.invalidations,
+          ...tasksWith(snapshot.tasks, 'blocked').map(([key, reason]) => `"${key}" was given up after ${reason}`),
         ]
       : [];
     return render(run.files.templates, 'plan', {
       ...projectView(run, gates, suite),
-      ...knownFailuresView(run, facts),
-      notes: bulleted(facts.noteOutcomes.map(({ note }) => note)),
-      planPath: displayPath(run.definition.workdir, file.path),
+      ...knownFailuresView(run, snapshot.checks),
+      notes: bulleted(snapshot.heard.noteOutcomes.map(({ note }) => note)),
+      planPath: pathForAgent(run.definition, file.path),
       // The old plan is shown whole, and has these.
       ...(why && { request: null, preamble: null }),
       why,
       oldPlan: why && fenced(clip(file.read().text, 200_000), 'markdown'),
       learned: learned.join('\n').trim(),
-      problem: facts.draft?.problem,
-      mayAsk: !why && !facts.draft?.problem && mayAskQuestions(context),
+      problem: snapshot.planning.draft?.problem,
+      mayAsk: !why && !snapshot.planning.draft?.problem && mayAskQuestions(context),
       revision,
       shown: shown && fenced(clip(shown, 200_000), 'markdown'),
     });
   };
-  const call = await callForPhase(context, { role: 'plan', order, access: 'edit', prompt });
+  const call = await consult(context, { role: 'plan', order, access: 'edit', prompt }, await wholeProject(context), {
+    looks: true,
+  });
   const block = /^(`{3,})(?:markdown|md)?\n([\s\S]*)\n\1[ \t]*$/m.exec(call.message);
   const spoken =
     block && !/^#{2,3} \w+ ?\d|^[-*] \[/m.test(call.message.slice(0, block.index)) ? (block[2] ?? '') : call.message;
-  // A project's own notes may tell the agent to put its plan in another of the usual places.
-  const places = PLAN_PLACES.filter((place) => place.endsWith('.md')).map((place) =>
-    workspace.repo.path(join(run.definition.workdir, place)),
-  );
-  const misplaced = call.changes.find(({ path, before }) => !before && places.includes(path));
-  const written = call.planWritten || (await workspace.repo.content(misplaced?.after ?? null));
-  facts.draft = { text: call.end.kind === 'answered' ? written || spoken : '', problem: '' };
+  snapshot.planning.draft = { text: call.end.kind === 'answered' ? call.plan || spoken : '', problem: '' };
   return call.outcome;
 }
 
@@ -86,7 +83,7 @@ export type AdoptionResult = Backlog & { problem: string | null; ending: Ending 
 
 /** Verifies the draft, and writes it as the plan. */
 export async function adoptPlan(context: PhaseContext, attempt: number, regenerated: boolean): Promise<AdoptionResult> {
-  const { run, step, facts } = context;
+  const { run, step, snapshot } = context;
   const file = run.plan as PlanFile;
   const {
     text: drafted,
@@ -95,7 +92,7 @@ export async function adoptPlan(context: PhaseContext, attempt: number, regenera
   } = await step.once(`adopted-${attempt}`, checkedDraftSchema, () => {
     const notes = regenerated ? readInvalidations(file.read().text) : [];
     try {
-      const draft = `${facts.draft?.text.trim() ?? ''}\n`;
+      const draft = `${snapshot.planning.draft?.text.trim() ?? ''}\n`;
       const old = regenerated ? file.read() : null;
       const checked = parsePlan(checkedDraft(draft, file.path, old, skippedOf(run)), file.path);
       const text = withIntent(
@@ -115,16 +112,23 @@ export async function adoptPlan(context: PhaseContext, attempt: number, regenera
       throw error;
     }
   });
-  facts.answeredInvalidations = distinct([...facts.answeredInvalidations, ...facts.invalidations, ...notes]);
+  snapshot.planning.answeredInvalidations = distinct([
+    ...snapshot.planning.answeredInvalidations,
+    ...snapshot.planning.invalidations,
+    ...notes,
+  ]);
   const goOn = (how: 'answered' | 'revise' | 'stop'): AdoptionResult => {
-    facts.draft = null;
+    snapshot.planning.draft = null;
     return { ...backlog(context), problem: null, ending: how === 'stop' ? STOPPED : null, again: true };
   };
   const asked =
-    problem && !regenerated && run.definition.asker && (await askQuestions(context, attempt, facts.draft?.text ?? ''));
+    problem &&
+    !regenerated &&
+    run.definition.asker &&
+    (await askQuestions(context, attempt, snapshot.planning.draft?.text ?? ''));
   if (asked) return goOn(asked);
   if (problem) {
-    facts.draft = regenerated ? null : { text: '', problem };
+    snapshot.planning.draft = regenerated ? null : { text: '', problem };
     step.logDecision(
       `refused-${attempt}`,
       `the drafted plan was refused${regenerated ? ', so the old one stays' : ''}: ${oneLine(problem.split('\n')[0] ?? '', 300)}`,
@@ -138,20 +142,15 @@ export async function adoptPlan(context: PhaseContext, attempt: number, regenera
     await step.once('replaced', z.string(), () => step.writeLog(`plan-before-${step.serial}.txt`, file.read().text));
   await step.once(`written-${attempt}`, z.boolean(), () => {
     if (readText(file.path) !== text)
-      run.workspace.overwriter.replace(file.path, { bytes: text }, { why: 'a new plan was written in its place' });
+      run.overwriter.replace(file.path, text, { why: 'a new plan was written in its place' });
     return true;
   });
-  if (await formatPlan(step, run.workspace)) run.learn({ formatsPlan: true });
-  Object.assign(facts, {
-    draft: null,
-    planned: true,
-    blocked: {},
-    parked: {},
-    feedback: {},
-    refused: {},
-    questions: {},
-  });
-  Object.assign(facts.dialogue, { shown: null, revision: null });
+  if (await formatPlan(step, snapshot.line.tip)) run.learn({ formatsPlan: true });
+  Object.assign(snapshot.planning, { draft: null, isPlanned: true });
+  // What was tried for the old plan's open tasks says nothing of the new one's.
+  const kept = tasksWith(snapshot.tasks, 'done').map(([key, done]) => [key, { done }]);
+  snapshot.tasks = Object.fromEntries(kept);
+  Object.assign(snapshot.planning.dialogue, { shown: null, revision: null });
   const written = `wrote a plan of ${count(file.read().tasks.length, 'task')} to ${displayPath(run.definition.workdir, file.path)}`;
   step.logDecision('adopted', written);
   return {

@@ -7,54 +7,55 @@ import type { Interruption, Recorded } from '../../core/outcomes.ts';
 import type { Ending } from '../../core/status.ts';
 import { countDone, isOpen } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
-import type { Attempt, ValidationReport } from '../../store/attempt.ts';
+import type { Attempt, ValidationReport } from '../../store/snapshot/attempt.ts';
+import { stateOf, updateTask } from '../../store/snapshot/task.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { packCommitsSince } from '../../system/git/packing.ts';
-import { fingerprint } from '../../system/git/repo.ts';
-import { keepChanges } from '../../system/workspace.ts';
-import { requiredFailure } from '../checks/attempt.ts';
+import { fingerprint, inverseOf } from '../../system/git/repo.ts';
 import { explainRefusals, signatureOf } from '../checks/explain.ts';
+import { commitVerified } from '../land/task.ts';
+import { retireNotes } from '../produce/notes.ts';
 import { workPatch } from '../records/diff.ts';
 import { type Conclusion, writeEntry } from '../records/entry.ts';
+import { addFollowUp } from '../records/follow-up.ts';
 import { deployBlocker } from '../records/github.ts';
-import { takeStopFile } from '../records/stop-file.ts';
-import { findObstacle } from '../step/obstacles.ts';
-import { currentWork, followCommits, undoWork } from './agent-work.ts';
-import { attemptRef, commitVerified } from './commit-task.ts';
-import { attemptOf, type PhaseContext } from './context.ts';
+import { attemptRef, revise } from '../step/candidates.ts';
+import type { PhaseContext } from '../step/context.ts';
+import { attemptOf, candidateInHand } from '../step/context.ts';
+import { findObstacle, settle } from '../step/folder.ts';
+import { takeStopFile } from '../step/stop-file.ts';
+import { requiredFailure } from '../verify/checks.ts';
 import { noteForPerson } from './decided.ts';
-import { addFollowUp } from './follow-up.ts';
-import { retireNotes } from './notes.ts';
 
 /** In iterations. */
 const PACKED_EVERY = 50;
 
-/** Ticks the plan and commits if the work is verified, keeps the attempt if not, and writes the records either way. */
+/** Commits and lands the work if it is verified, keeps the attempt if not, and writes the records either way. */
 export async function record(context: PhaseContext, interruption: Interruption | null): Promise<Recorded> {
-  const { run, step, facts } = context;
+  const { run, step, snapshot } = context;
   const attempt = attemptOf(context);
   const rules = rulesFor(attempt.task);
   step.emit('record', { type: 'phase', phase: 'record' });
   const stop = await takeStopFile(step, 'after');
   const blocker = await deployBlocker(run);
-  // Once the plan is ticked, a repeated activity must get to the commit, which either keeps the tick or takes it back.
-  const isTicked = step.cached('ticked', z.boolean()) !== null;
-  if (!isTicked) await followCommits(context);
+  // Once the commit is made, a repeated activity must get to its landing.
+  const isCommitted = step.cached('commit', z.unknown()) !== null;
   const obstacle =
-    attempt.obstacle ?? (isTicked ? null : await findObstacle(step, run.workspace.repo)) ?? unreadablePlan(context);
-  const isCut = Boolean(obstacle || (interruption && !interruption.counts));
-  noteForPerson(context, attempt, isCut);
+    attempt.obstacle ?? (isCommitted ? null : ((await findObstacle(context)) ?? unreadablePlan(context)));
+  const before = stateOf(snapshot.tasks, attempt.rootKey);
+  await noteForPerson(context, attempt, Boolean(obstacle || (interruption && !interruption.counts)));
   const judged: Conclusion = obstacle
     ? { result: 'cut', why: obstacle, obstacle }
     : await judgeIteration(context, attempt, interruption);
-  const conclusion = judged.result === 'verified' ? await commitVerified(context, attempt, blocker) : judged;
+  const conclusion = judged.result === 'verified' ? await commitVerified(context, attempt) : judged;
   const verified = conclusion.result === 'verified';
   if (verified) retireNotes(context);
   const tasks = obstacle ? [attempt.task] : currentTasks(context);
   const work = verified ? '' : await keepAttempt(context, attempt, conclusion);
-  if (!verified && !obstacle) Object.assign(facts, await writeEntry(step, facts, attempt, conclusion, blocker));
-  if (step.iteration % PACKED_EVERY === 0) await packCommitsSince(run.workspace.repo, run.definition.start.sha);
+  if (!obstacle) await writeEntry(context, attempt, conclusion, before, blocker);
+  await settle(context);
+  if (step.iteration % PACKED_EVERY === 0) await packCommitsSince(run.repo, run.definition.start.sha);
 
   const remaining = tasks.filter(isOpen).length;
   const claimed = (stop && 'claim' in stop) || (attempt.said?.promised && !rules.openEnded);
@@ -64,10 +65,9 @@ export async function record(context: PhaseContext, interruption: Interruption |
           `Your claim to be finished (DONE) was refused: the engine decides that, and ${remaining} of the tasks are not verified.`,
         ]
       : [];
-  if (conclusion.result !== 'cut') facts.remarks = distinct([...attempt.remarks, ...claim]).slice(0, 10);
-  const changed = verified || work !== (facts.lastWork ?? fingerprint([]));
-  // Interrupted work has not been validated, so the next attempt must still count it as a change.
-  if (conclusion.result !== 'cut') facts.lastWork = verified ? null : work;
+  if (conclusion.result !== 'cut') snapshot.memory.remarks = distinct([...attempt.remarks, ...claim]).slice(0, 10);
+  const changed = verified || work !== (before.judgedWork ?? fingerprint([]));
+
   const takenIn = attempt.findings?.changes.flatMap(({ path }) => (run.journal.leftOut.has(path) ? path : []));
   step.emit('recorded', {
     type: 'recorded',
@@ -78,7 +78,7 @@ export async function record(context: PhaseContext, interruption: Interruption |
     ...countDone(tasks),
   });
 
-  const red = attempt.findings && requiredFailure(attempt, attempt.findings.checks, facts.suite.green);
+  const red = attempt.findings && requiredFailure(attempt, attempt.findings.checks, snapshot.checks.suite.green);
   const forPerson = conclusion.obstacle ?? blocker;
   const ending: Ending | null =
     stop && 'ending' in stop && !(attempt.isDenied && stop.ending.state === 'escalated')
@@ -87,7 +87,7 @@ export async function record(context: PhaseContext, interruption: Interruption |
         ? { state: 'escalated', reason: oneLine(forPerson, 1000) }
         : null;
   if (stop && 'ending' in stop && stop.ending.state === 'escalated' && !verified)
-    facts.questions[attempt.rootKey] = oneLine(stop.ending.reason, 600);
+    updateTask(snapshot.tasks, attempt.rootKey, { question: oneLine(stop.ending.reason, 600) });
   const { phase } = attempt.task;
   return {
     result: conclusion.result,
@@ -127,7 +127,7 @@ async function judgeIteration(
   attempt: Attempt,
   interruption: Interruption | null,
 ): Promise<Conclusion> {
-  const { facts } = context;
+  const { snapshot } = context;
   const { findings, review, refusals } = attempt;
   if (interruption && !interruption.counts) return { result: 'cut', why: interruption.why };
   if (interruption || !findings) {
@@ -135,11 +135,12 @@ async function judgeIteration(
     return {
       result: 'failed',
       why,
-      feedback: `The last attempt did not finish: ${why}. Its work is in the tree.${refusals.length > 0 ? `\n\n${explainRefusals(refusals)}` : ''}`,
+      feedback: `The last attempt did not finish: ${why}. Its work is still here.${refusals.length > 0 ? `\n\n${explainRefusals(refusals)}` : ''}`,
     };
   }
   if (findings.problem) {
-    const red = refusals.length === 0 ? requiredFailure(attempt, findings.checks, facts.suite.green) : undefined;
+    const red =
+      refusals.length === 0 ? requiredFailure(attempt, findings.checks, snapshot.checks.suite.green) : undefined;
     const why = red
       ? `\`${oneLine(red.command, 100)}\` ${red.breaks ? `is worse than before. ${oneLine(red.breaks.replace(/:\n\n- /g, ': ').replace(/\n- /g, '; '), 250)}` : `is red (${red.summary})`}`
       : oneLine(findings.problem.split('\n\n')[0] ?? '', 400);
@@ -165,41 +166,39 @@ async function judgeIteration(
 /** Undoes those of the guarded changes that the reviewer rejects by name. Gives what to tell the next agent, or nothing. */
 async function undoRejected(
   context: PhaseContext,
-  { testChanges }: ValidationReport,
+  { appeals }: ValidationReport,
   { rejected = [] }: Review,
 ): Promise<string> {
   const isNamed = (path: string): boolean =>
     rejected.some((one) => `/${path}`.endsWith(`/${one.replace(/^\.\//, '')}`) || one.endsWith(`/${path}`));
-  const refused = testChanges.filter(({ change }) => change && isNamed(change.path));
+  const refused = appeals.filter(({ change }) => change && isNamed(change.path));
   if (refused.length === 0) return '';
-  await undoWork(
-    context,
-    refused.flatMap(({ change }) => change ?? []),
-    'the reviewer did not accept this change, so it was undone',
-  );
+  const undone = refused.flatMap(({ change }) => (change ? inverseOf(change) : []));
+  const candidate = await revise(context.step, candidateInHand(context), undone, {
+    ref: `${attemptRef(context.step)}-allowed`,
+  });
+  updateTask(context.snapshot.tasks, attemptOf(context).rootKey, { candidate });
   return `\n\nThe reviewer refused this, and it is undone: the agent ${refused.map(({ what }) => what).join('; ')}.`;
 }
 
-/** Snapshots work that is not verified, and stores the feedback for the next prompt. Gives the work's fingerprint. */
-async function keepAttempt(context: PhaseContext, attempt: Attempt, { feedback, result }: Conclusion): Promise<string> {
-  const { run, workspace, step, facts } = context;
-  const work = await currentWork(context);
-  await keepChanges(
-    workspace,
-    attemptRef(context),
-    work.head,
-    work.changes,
-    `An attempt at ${attempt.task.id} that is not verified`,
-  );
-  step.writeLog('attempt.diff', await workPatch(run, work));
-  if (feedback) facts.feedback[attempt.rootKey] = feedback;
-  if (result !== 'cut') facts.handoff = null;
-  return fingerprint(work.changes);
+/** Stores the feedback for the next prompt. Gives what identifies the work. */
+async function keepAttempt(
+  context: PhaseContext,
+  { rootKey }: Attempt,
+  { feedback, result }: Conclusion,
+): Promise<string> {
+  const { run, step, snapshot } = context;
+  const candidate = candidateInHand(context);
+  step.writeLog('attempt.diff', await workPatch(run, candidate));
+  if (feedback) updateTask(snapshot.tasks, rootKey, { feedback });
+  // Interrupted work has not been validated, so the next attempt must still count it as a change.
+  if (result !== 'cut') updateTask(snapshot.tasks, rootKey, { handoff: undefined, judgedWork: candidate.work });
+  return candidate.work;
 }
 
 /** Counts the `[INVALIDATES: …]` notes, in agents' messages and in the plan, since the plan was last written. */
 function countInvalidations(context: PhaseContext): number {
-  const { run, facts } = context;
-  const noted = distinct([...facts.invalidations, ...readInvalidations(run.plan?.read().text ?? '')]);
-  return noted.filter((note) => !facts.answeredInvalidations.includes(note)).length;
+  const { run, snapshot } = context;
+  const noted = distinct([...snapshot.planning.invalidations, ...readInvalidations(run.plan?.read().text ?? '')]);
+  return noted.filter((note) => !snapshot.planning.answeredInvalidations.includes(note)).length;
 }

@@ -6,22 +6,22 @@ import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import { fenced, lastChars, listSome } from '../../core/text.ts';
 import { render } from '../../project/prompts/render.ts';
 import { bulleted, knownFailuresView, projectView, taskView } from '../../project/prompts/views.ts';
-import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
-import { digest } from '../../system/disk/digest.ts';
-import { displayPath } from '../../system/disk/paths.ts';
-import { fingerprint } from '../../system/git/repo.ts';
-import { explainRefusals } from '../checks/explain.ts';
+import { reviewSchema } from '../../store/schemas.ts';
+import type { Attempt, CheckResult, ValidationReport } from '../../store/snapshot/attempt.ts';
+import { stateOf } from '../../store/snapshot/task.ts';
+import type { CallSpec } from '../produce/call.ts';
+import { consult } from '../produce/call.ts';
+import { currentNotes } from '../produce/notes.ts';
 import { workDiff } from '../records/diff.ts';
-import { callForPhase } from './agent-work.ts';
-import { attemptOf, type PhaseContext } from './context.ts';
-import { currentNotes } from './notes.ts';
+import type { PhaseContext } from '../step/context.ts';
+import { attemptOf } from '../step/context.ts';
 
 /**
  * Gets one verdict on green work: from a fresh read-only agent, or, if `order` is null, from the implementing agent's
  * message.
  */
 export async function review(context: PhaseContext, order: CallOptions | null): Promise<CallOutcome> {
-  const { run, step, facts } = context;
+  const { run, step } = context;
   const attempt = attemptOf(context);
   const findings = attempt.findings as ValidationReport;
   const answered: CallOutcome = { kind: 'answered', ...run.spending };
@@ -37,34 +37,26 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
     return answered;
   }
   const notes = distinct([...attempt.notes, ...currentNotes(context)]);
-  const subject = digest(
-    JSON.stringify([attempt.task.key, attempt.task.description, notes, fingerprint(findings.changes)]),
-  );
+  const subject = [attempt.task.key, attempt.task.description, notes, findings.candidate.work];
   // The commit may have been held up, by a hook or a person, after this very work was approved.
-  if (facts.approval?.of === subject) {
-    setVerdict(context, attempt, facts.approval.review, false);
+  const approval = run.findings.find('review', subject, reviewSchema);
+  if (approval) {
+    setVerdict(context, attempt, approval, false);
     return answered;
   }
-  const call = await callForPhase(context, {
+  const spec: CallSpec = {
     role: 'review',
     order,
     access: 'read',
     prompt: () => reviewPrompt(context, attempt, findings),
     schema: REVIEW_SCHEMA,
     whyUnusable: (message) => (readReview(message) ? null : 'the reviewer gave no verdict, and no verdict is no pass'),
-  });
+  };
+  const call = await consult(context, spec, findings.candidate);
   attempt.lackedVerdict = call.message.trim() !== '' && !readReview(call.message);
-  if (call.refusals.length > 0) {
-    attempt.refusals.push(...call.refusals);
-    findings.problem = explainRefusals(
-      call.refusals,
-      "The reviewer's verdict was refused, since a reviewer may only read",
-    );
-    return { ...answered, ...run.spending };
-  }
   if (call.end.kind === 'answered') setVerdict(context, attempt, readReview(call.message), false);
   if (attempt.review?.verdict === 'RUGGED' && !attempt.review.rejected)
-    facts.approval = { of: subject, review: attempt.review };
+    run.findings.store('review', subject, attempt.review);
   return call.outcome;
 }
 
@@ -75,30 +67,32 @@ function setVerdict(context: PhaseContext, attempt: Attempt, verdict: Review | n
 }
 
 async function reviewPrompt(context: PhaseContext, attempt: Attempt, findings: ValidationReport): Promise<string> {
-  const { run, workspace } = context;
-  const { head, tree, testChanges, checks } = findings;
+  const { run, snapshot } = context;
+  const { candidate, appeals, checks } = findings;
+  const { movedPlan } = stateOf(snapshot.tasks, attempt.rootKey);
   // The changes to rule on are shown by themselves, so that no cut of a long diff can hide them.
-  const apart = testChanges.flatMap(({ change }) => change?.path ?? []);
+  const apart = appeals.flatMap(({ change }) => change?.path ?? []);
   const changedTests = apart.map((path) => `:(literal)${path}`);
   const testDiff =
-    changedTests.length > 0 ? fenced(await workspace.repo.patch(head, tree, changedTests, 200_000), 'diff') : '';
+    changedTests.length > 0
+      ? fenced(await run.repo.patch(candidate.base, candidate.commit, changedTests, 200_000), 'diff')
+      : '';
   return render(run.files.templates, 'review', {
     ...projectView(run, [], null),
-    ...knownFailuresView(run, context.facts),
+    ...knownFailuresView(run, snapshot.checks),
     task: taskView(attempt.task),
     lackedVerdict: attempt.lackedVerdict,
     root: attempt.task.followUpOf && attempt.position,
-    unchanged: !findings.worked && !attempt.movedPlan,
-    movedPlan: attempt.movedPlan && displayPath(workspace.workdir, attempt.movedPlan),
+    unchanged: findings.changes.length === 0,
+    movedPlan,
     notes: bulleted(attempt.notes),
     claim: attempt.said?.text && fenced(attempt.said.text, 'text'),
-    testChanges:
-      testChanges.length > 0 && `${testChanges.map(({ what }) => `- The agent ${what}.`).join('\n')}\n\n${testDiff}`,
+    testChanges: appeals.length > 0 && `${appeals.map(({ what }) => `- The agent ${what}.`).join('\n')}\n\n${testDiff}`,
     passesAnyway: findings.proof === 'passes-anyway',
     isProven: findings.proof === 'proven',
     drift: listSome(findings.drift, 50),
     checks: checks.map(describeCheck).join('\n\n') || 'No command checks this task.',
-    diff: await workDiff(run, { ...findings, changes: findings.changes.filter(({ path }) => !apart.includes(path)) }),
+    diff: await workDiff(run, candidate, apart),
   });
 }
 

@@ -1,10 +1,7 @@
 import { fenced } from '../../core/text.ts';
-import type { ValidationReport } from '../../store/attempt.ts';
-import { pathsOutsideWork } from '../../store/checkout.ts';
+import { pathsOutsideWork } from '../../store/paths.ts';
+import type { Candidate } from '../../store/snapshot/task.ts';
 import type { Run } from '../step/run.ts';
-
-/** A commit, a snapshot, and those of the changes between them that are the work. */
-export type WorkSnapshot = Pick<ValidationReport, 'head' | 'tree' | 'changes'>;
 
 const MOST_PATHSPECS = 500;
 const DIFF_LIMIT = 120_000;
@@ -12,22 +9,20 @@ const LOCKFILES = ['package-lock.json', 'pnpm-lock.yaml', '*.lock', 'go.sum'].ma
   (name) => `:(exclude,glob)**/${name}`,
 );
 
-/** The patch of the uncommitted work, without lockfiles and a person's own changes. */
+/** The patch from `base` to `commit`, without lockfiles, records and the paths in `apart`. */
 export async function workPatch(
-  { workspace, definition }: Run,
-  { head, tree, changes }: WorkSnapshot,
+  { repo, definition }: Run,
+  { base, commit }: Range,
+  apart: readonly string[] = [],
 ): Promise<string> {
-  if (changes.length === 0) return '';
-  const pathspecs =
-    changes.length <= MOST_PATHSPECS
-      ? changes.map(({ path }) => `:(literal)${path}`)
-      : pathsOutsideWork(definition)
-          .slice(0, MOST_PATHSPECS)
-          .map((path) => `:(exclude,literal)${workspace.repo.path(path)}`);
-  return workspace.repo.patch(head, tree, [...pathspecs, ...LOCKFILES], DIFF_LIMIT);
+  if (base === commit) return '';
+  const left = [...apart, ...pathsOutsideWork(definition)].slice(0, MOST_PATHSPECS);
+  return repo.patch(base, commit, [...left.map((path) => `:(exclude,literal)${path}`), ...LOCKFILES], DIFF_LIMIT);
 }
 
-export async function workDiff(run: Run, work: WorkSnapshot): Promise<string> {
-  const patch = await workPatch(run, work);
+type Range = Pick<Candidate, 'base' | 'commit'>;
+
+export async function workDiff(run: Run, work: Range, apart: readonly string[] = []): Promise<string> {
+  const patch = await workPatch(run, work, apart);
   return patch && fenced(patch, 'diff');
 }

@@ -1,4 +1,4 @@
-import * as z from 'zod';
+import { join } from 'node:path';
 import { addCost } from '../../core/events.ts';
 import { distinct } from '../../core/lists.ts';
 import type { Recorded } from '../../core/outcomes.ts';
@@ -7,10 +7,12 @@ import { dollars, listSome, oneLine } from '../../core/text.ts';
 import { asPlainLine } from '../../plan/edit.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
-import type { Attempt } from '../../store/attempt.ts';
-import type { Facts } from '../../store/facts.ts';
+import type { Attempt } from '../../store/snapshot/attempt.ts';
+import type { TaskState } from '../../store/snapshot/task.ts';
+import { tasksWith } from '../../store/snapshot/task.ts';
 import { currentTasks } from '../../store/tasks.ts';
-import type { Step } from '../step/step.ts';
+import { withLock } from '../../system/process/lock.ts';
+import type { PhaseContext } from '../step/context.ts';
 import { addLessons } from './memory.ts';
 import { writeProgress } from './progress.ts';
 
@@ -32,23 +34,37 @@ export interface Conclusion {
 
 /**
  * Writes an iteration into PROGRESS.md, the ledger and the memories. Writing it again replaces it.
- * Gives the lessons and the latest iterations as later prompts are to have them.
+ * `before` is its task's state before it.
  */
-export async function writeEntry(
-  step: Step,
-  facts: Readonly<Facts>,
+export function writeEntry(
+  context: PhaseContext,
   attempt: Attempt,
   conclusion: Conclusion,
+  before: TaskState,
   blocker: string | null,
-): Promise<Pick<Facts, 'lessons' | 'recent' | 'noteOutcomes'>> {
-  const { run } = step;
+): Promise<void> {
+  // Runs on other branches write to the same files.
+  const lock = join(context.run.repo.info.commonDir, 'ralph', 'records.lock');
+  return withLock(lock, () => write(context, attempt, conclusion, before, blocker));
+}
+
+async function write(
+  { run, step, snapshot }: PhaseContext,
+  attempt: Attempt,
+  conclusion: Conclusion,
+  before: TaskState,
+  blocker: string | null,
+): Promise<void> {
+  const { memory, heard } = snapshot;
   const { task, findings, review, judgement, said } = attempt;
   const verified = conclusion.result === 'verified';
   const calls = run.journal.calls
     .slice(-2000)
     .filter(({ id }) => id.startsWith(`${run.definition.key}/${step.serial}/`));
-  const paths = findings?.changes.map(({ path }) => path) ?? Object.keys(facts.touched);
-  const next = readyTasks(currentTasks({ run, facts }))[0];
+  const { candidate } = before;
+  const changes = findings?.changes ?? (candidate ? await run.repo.changes(candidate.base, candidate.commit) : []);
+  const paths = changes.map(({ path }) => path);
+  const next = readyTasks(currentTasks({ run, snapshot }))[0];
   const result = verified ? `done (${conclusion.why})` : `not done: ${conclusion.why}`;
   const fallback =
     run.options.review === 'inline' ? ' (inline, a fallback: the implementing agent reviewed its own work)' : '';
@@ -57,7 +73,7 @@ export async function writeEntry(
     ...(review?.notes ? [`The reviewer: ${review.notes}`] : []),
   ].join('. ');
   const noted = attempt.notes.map((note) => ({ note, outcome }));
-  const noteOutcomes = [...facts.noteOutcomes.filter(({ note }) => !attempt.notes.includes(note)), ...noted].slice(
+  heard.noteOutcomes = [...heard.noteOutcomes.filter(({ note }) => !attempt.notes.includes(note)), ...noted].slice(
     -NOTES_KEPT,
   );
   writeProgress(run.files.progress, {
@@ -67,8 +83,7 @@ export async function writeEntry(
     component: run.definition.child?.component ?? null,
     task: `${task.id} — ${oneLine(task.title)}`,
     result,
-    // A repeat after the commit must write the very same bytes.
-    durationMs: await step.once('duration', z.number(), () => Date.now() - attempt.startedAt),
+    durationMs: Date.now() - attempt.startedAt,
     details: [
       ['Files', listSome(paths, 20) || 'none'],
       ['Tests', listSome(paths.filter(isTestFile), 20) || 'none added or changed'],
@@ -84,7 +99,7 @@ export async function writeEntry(
       ...noted.map(({ note }): [string, string] => ['Note', `"${oneLine(note, 600)}": ${outcome}`]),
       [
         verified ? 'Accepted by the reviewer' : 'For the reviewer to rule on',
-        findings?.testChanges.map(({ what }) => what).join('; ') ?? '',
+        findings?.appeals.map(({ what }) => what).join('; ') ?? '',
       ],
       [
         'Flaky',
@@ -92,7 +107,7 @@ export async function writeEntry(
           '',
       ],
       ['Drift', listSome(findings?.drift ?? [])],
-      ['Undeclared, so not staged', listSome(facts.strays)],
+      ['Undeclared, so not staged', listSome(findings?.undeclared ?? [])],
       [
         'Judge',
         judgement
@@ -116,26 +131,29 @@ export async function writeEntry(
       [
         'Blockers',
         listSome(
-          distinct([blocker, conclusion.obstacle, ...Object.values(facts.blocked).map((why) => oneLine(why, 200))]),
+          distinct([
+            blocker,
+            conclusion.obstacle,
+            ...tasksWith(snapshot.tasks, 'blocked').map(([, why]) => oneLine(why, 200)),
+          ]),
           3,
         ) || 'none',
       ],
     ],
   });
   if (!run.definition.child) run.ledger.sync(run.journal.calls);
-  if (conclusion.result === 'cut') return { lessons: facts.lessons, recent: facts.recent, noteOutcomes };
+  if (conclusion.result === 'cut') return;
 
   const label = `${run.definition.child ? `${run.definition.child.component} ` : ''}${task.id}, iteration ${step.iteration}`;
-  const cured = verified && facts.feedback[attempt.rootKey] && facts.diagnosis && `a stall's cause: ${facts.diagnosis}`;
+  const cured = verified && before.feedback && before.diagnosis && `a stall's cause: ${before.diagnosis}`;
   const taught = said?.lesson || cured || (conclusion.result === 'failed' && (conclusion.brief ?? conclusion.why));
   const lesson = `${label}: ${taught ? asPlainLine(taught, 300) : `${verified ? 'done' : 'went on'}, in ${asPlainLine(listSome(paths, 3), 100) || 'no file'} ${ROUTINE}`}`;
-  addLessons(run, [lesson]);
-  const lessons = distinct([...facts.lessons, said?.lesson || cured ? lesson : null]).slice(-LESSONS_KEPT);
+  await addLessons(run, [lesson]);
+  memory.lessons = distinct([...memory.lessons, said?.lesson || cured ? lesson : null]).slice(-LESSONS_KEPT);
   // The lesson is in the memories, and the subject in the commit.
   const words = said?.text.replace(/<\/?promise>|^\W*(lesson|commit)\W*:.*$/gim, '').trim();
   const summary = `Iteration ${step.iteration}, ${task.id}: ${oneLine(conclusion.brief ? `not done: ${conclusion.brief}` : result, 160)}. Files: ${oneLine(listSome(paths, 5), 160) || 'none'}.${words ? ` The agent said: ${oneLine(words, 300)}` : ''}`;
-  const recent = [...facts.recent.filter((one) => !one.startsWith(`Iteration ${step.iteration},`)), summary].slice(
+  memory.recent = [...memory.recent.filter((one) => !one.startsWith(`Iteration ${step.iteration},`)), summary].slice(
     -RECENT_KEPT,
   );
-  return { lessons, recent, noteOutcomes };
 }

@@ -7,9 +7,9 @@ import { unconfined } from '../../system/confinement.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { orNull } from '../../system/git/git.ts';
 import { withoutHooks } from '../../system/git/hooks.ts';
-import type { Workspace } from '../../system/workspace.ts';
 import { describeEnd, runCommand } from '../checks/command.ts';
 import { runHook } from '../checks/hooks.ts';
+import { leaseAt } from '../checks/lease.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 
@@ -48,7 +48,7 @@ async function gh({ definition }: Run, args: string[]): Promise<string> {
 
 /** Where the run pushes to. `fork` is that repository's owner, if pull requests go to another. */
 async function pushTarget(run: Run): Promise<{ remote: string; fork: string | null }> {
-  const { repo } = run.workspace;
+  const { repo } = run;
   const branch = `branch.${run.definition.baseBranch ?? ''}`;
   const remotes = (await repo.git(['remote'])).split('\n');
   const settings = [`${branch}.pushRemote`, 'remote.pushDefault', `${branch}.remote`];
@@ -112,19 +112,19 @@ export async function unstackPullRequests(step: Step): Promise<void> {
 }
 
 /**
- * Pushes HEAD to a branch of its own, and opens a pull request unless that branch has one. While the run's previous
+ * Pushes a commit to a branch of its own, and opens a pull request unless that branch has one. While the run's previous
  * pull request is open, the new one is stacked on it, so that it shows one task's diff.
  */
 export async function openPullRequest(
   step: Step,
-  workspace: Workspace,
+  commit: string,
   { branch, previous, title, body }: { branch: string; previous: string | null; title: string; body: string },
 ): Promise<string | null> {
   const { run } = step;
   try {
     const base = run.definition.baseBranch ?? '';
     const { remote, fork } = await pushTarget(run);
-    await push(step, workspace, remote, `refs/heads/${branch}`);
+    await push(step, commit, remote, `refs/heads/${branch}`);
     const open = await openPullRequests(run);
     // A base must be a branch of the repository itself, so pull requests from a fork cannot be stacked.
     const below = fork ? undefined : open.find(({ headRefName }) => headRefName === previous);
@@ -174,17 +174,19 @@ async function deployRuns(run: Run, workflow: string): Promise<z.output<typeof w
   return usual && usual !== baseBranch ? on(usual) : [];
 }
 
-/** Pushes HEAD. The push needs the person's credentials, which the sandbox hides, so there the hook runs by itself first. */
-async function push(step: Step, workspace: Workspace, remote: string, ref: string): Promise<void> {
-  const { repo, confinement } = workspace;
-  const { sha } = await repo.head();
+/** Pushes from the work checkout, where a hook sees that commit. The push needs the person's credentials, which the sandbox hides, so there the hook runs by itself first. */
+async function push(step: Step, sha: string, remote: string, ref: string): Promise<void> {
   const id = `push-${digest(`${ref} ${sha}`)}`;
+  const lease = await leaseAt(step, 'work', id, sha);
+  await lease.ready();
+  const { checkout } = lease;
+  const { repo, confinement } = checkout;
   const isSandboxed = confinement.kind === 'sandbox';
   if (isSandboxed) {
     const url = await repo.git(['remote', 'get-url', '--push', remote]);
     const refusal = await runHook(
       step,
-      workspace,
+      checkout,
       id,
       ['pre-push', remote, url],
       `HEAD ${sha} ${ref} ${'0'.repeat(sha.length)}\n`,
@@ -199,7 +201,7 @@ async function push(step: Step, workspace: Workspace, remote: string, ref: strin
     remote,
     `${sha}:${ref}`,
   ];
-  const { finished, output } = await runCommand(step, unconfined(workspace), id, {
+  const { finished, output } = await runCommand(step, unconfined(checkout), id, {
     argv,
     env: { GIT_TERMINAL_PROMPT: '0' },
   });

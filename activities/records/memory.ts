@@ -1,17 +1,19 @@
 import { MEMORY_CHARACTERS, ROUTINE, sectionOf } from '../../project/prompts/memory.ts';
 import { MEMORIES_HEADER } from '../../project/records.ts';
 import { shielded, unshielded } from '../../store/shield.ts';
+import { isInside } from '../../system/disk/paths.ts';
 import { newlineOf, readUserFile } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
+import { mayWrite } from '../step/folder.ts';
 import type { Run } from '../step/run.ts';
 import { isPlanChecked } from './plan-format.ts';
 
 /** Appends lessons that are not there yet, and trims the oldest. */
-export function addLessons(run: Run, unredacted: readonly string[]): void {
+export async function addLessons(run: Run, unredacted: readonly string[]): Promise<void> {
   if (unredacted.length === 0) return;
   const lessons = run.secrets.redactAll(unredacted);
-  const section = run.files.areLocal ? null : sectionOf(run);
-  if (section) {
+  const section = run.options.records === 'local' ? null : sectionOf(run);
+  if (section && run.plan && (await mayWrite(run, run.plan.path))) {
     run.plan?.edit(({ text }) => {
       const lead = /[\r\n]$/.test(text.slice(0, section.start)) ? '' : newlineOf(text);
       const body = appended(
@@ -43,11 +45,11 @@ export function addLessons(run: Run, unredacted: readonly string[]): void {
 const ENGINES_LINE = /^- .*, iteration \d+: /;
 
 /** Saves a file before lines that the engine did not write are trimmed from it. */
-function saving({ workspace, definition }: Run, file: string): () => void {
+function saving({ overwriter, repo, definition }: Run, file: string): () => void {
   return () => {
     // A loop of a build trims only its own copy.
-    if (!definition.child && !definition.files.areLocal)
-      workspace.overwriter.save([workspace.repo.path(file)], { why: 'its oldest memories were trimmed' });
+    if (isInside(repo.info.root, file) && !definition.child)
+      overwriter.save([repo.path(file)], { why: 'its oldest memories were trimmed' });
   };
 }
 

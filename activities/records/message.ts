@@ -5,7 +5,7 @@ import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { referenceOf } from '../../plan/trackers/index.ts';
 import { messagesFor } from '../../project/rehearsal.ts';
-import type { Attempt, ValidationReport } from '../../store/attempt.ts';
+import type { Attempt, ValidationReport } from '../../store/snapshot/attempt.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 
@@ -14,7 +14,7 @@ export function taskCommit(
   { run, iteration }: Step,
   root: Task,
   attempt: Attempt,
-  { changes, checks, worked }: ValidationReport,
+  { changes, checks }: ValidationReport,
   evidence: Evidence | null,
 ): CommitFacts {
   const changesProduct = changes.length > 0;
@@ -30,7 +30,7 @@ export function taskCommit(
     proposed: proposed ? asText(proposed) : null,
     area: areaOf(changes.map(({ path }) => path)),
     body: [
-      `Task ${root.id}${worked ? '' : ', already satisfied'}: ${title}`,
+      `Task ${root.id}${changesProduct ? '' : ', already satisfied'}: ${title}`,
       ...checks
         .filter(({ green }) => green)
         .map(({ command, summary }) => `Checked: ${oneLine(command, 200)} (${summary})`),

@@ -1,34 +1,38 @@
-import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import * as z from 'zod';
 import type { RunEventBody, WarningKind } from '../../core/events.ts';
-import { distinct } from '../../core/lists.ts';
 import type { Options, ParsedOptions } from '../../core/options.ts';
 import type { Spending } from '../../core/outcomes.ts';
 import { PlanFile } from '../../plan/index.ts';
-import { type Checkout, openWorkspace, pathsOutsideWork } from '../../store/checkout.ts';
+import { overwriterFor } from '../../store/copies.ts';
 import { changeDefinition, type RunDefinition, withGiven } from '../../store/definition.ts';
 import type { RunFiles } from '../../store/files.ts';
+import { Findings } from '../../store/findings.ts';
 import { runDirectory } from '../../store/home.ts';
 import type { Journal } from '../../store/journal.ts';
 import { Ledger } from '../../store/ledger.ts';
-import { readWithBackup, writeWithBackup } from '../../system/disk/json.ts';
+import { pathsOutsideWork } from '../../store/paths.ts';
+import { isUnder } from '../../system/disk/paths.ts';
 import { trackedAmong } from '../../system/git/added-secrets.ts';
 import { readEnvFiles } from '../../system/git/env-files.ts';
 import { orNull } from '../../system/git/git.ts';
 import { Repo } from '../../system/git/repo.ts';
+import type { Overwriter } from '../../system/overwriter.ts';
 import type { Secrets } from '../../system/secrets/known.ts';
 import { withSecrets } from '../../system/secrets/scope.ts';
 import { secretsOfEnvFile, secretsOfEnvironment } from '../../system/secrets/variables.ts';
-import type { Workspace } from '../../system/workspace.ts';
 
-/** A run as a worker holds it: its definition, its workspace, its plan and its journal. */
+/** A run as a worker holds it: its definition, its plan and its journal. */
 export class Run {
   readonly directory: string;
   plan: PlanFile | null;
-  ledger: Ledger;
+  readonly ledger: Ledger;
   definition: RunDefinition;
-  workspace: Workspace;
+  /** The person's. */
+  readonly repo: Repo;
+  readonly overwriter: Overwriter;
+  readonly findings: Findings;
+  /** This worker has started the devcontainer, if there is to be one. */
+  hasContainer = false;
   /** Its workflow was ended from outside, so nobody waits for its activities. */
   isAbandoned = false;
   private firstLook: Promise<unknown> | undefined;
@@ -42,13 +46,15 @@ export class Run {
     this.plan = definition.files.plan ? new PlanFile(definition.files.plan) : null;
     this.ledger = new Ledger(definition.files.ledger, definition.files.costs);
     this.definition = definition;
-    this.workspace = this.openOwn();
+    this.repo = new Repo(definition.repo);
+    this.overwriter = overwriterFor(home, definition, (text) => this.warn(text, 'saved-copy'));
+    this.findings = new Findings(this.directory);
   }
 
-  /** Takes up changed options, which can change how the workspace is confined. */
+  /** Takes up changed options. */
   redefine(definition: RunDefinition): void {
     this.definition = definition;
-    this.workspace = this.openOwn();
+    this.hasContainer = false;
   }
 
   /** Stores something that the run has found out about the repository. */
@@ -69,13 +75,14 @@ export class Run {
     return withSecrets(this.secrets, work);
   }
 
-  /** Reads the worker's environment, and the .env files here and in the person's own folder. Says whether a value was new. */
-  async learnSecrets(): Promise<boolean> {
-    const { repo, tree } = this.workspace;
-    const { originRepo, start } = this.definition;
-    const repos = originRepo.root === repo.info.root ? [repo] : [repo, new Repo(originRepo)];
+  /** Reads the worker's environment, and the .env files in the person's folder and in a checkout. Says whether a value was new. */
+  async learnSecrets(checkout?: Repo): Promise<boolean> {
+    const { repo } = this;
+    const { start } = this.definition;
+    const repos = checkout ? [repo, checkout] : [repo];
+    const own = new Set(pathsOutsideWork(this.definition));
     // A folder may be gone, which is for the phases to report.
-    const files = await Promise.all(repos.map((one) => orNull(readEnvFiles(one, tree.rules.skips))));
+    const files = await Promise.all(repos.map((one) => orNull(readEnvFiles(one, (path) => isUnder(own, path)))));
     const values = [
       ...secretsOfEnvironment(process.env),
       ...files.flatMap((texts) => texts?.flatMap(secretsOfEnvFile) ?? []),
@@ -94,48 +101,16 @@ export class Run {
     this.amend(({ job }) => ({ job: { ...job, request } }));
   }
 
-  /** Goes on with the plan, the records or the logs in other places. */
-  useFiles(files: RunFiles): void {
-    this.amend(() => ({ files }));
-    this.plan = files.plan ? new PlanFile(files.plan) : null;
-    this.ledger = new Ledger(files.ledger, files.costs);
-    this.journal.logs = files.logs;
-    this.workspace.tree.leaveAlone(pathsOutsideWork(this.definition).map((path) => this.workspace.repo.path(path)));
+  /** Goes on with the plan in another place. */
+  movePlan(plan: string): void {
+    this.amend(({ files }) => ({ files: { ...files, plan } }));
+    this.plan = new PlanFile(plan);
   }
 
   /** Makes one change to the stored definition and to this copy. What `ralph resume` has changed waits for `redefine`. */
   amend(change: (definition: RunDefinition) => Partial<RunDefinition>): void {
     changeDefinition(this.home, this.definition.key, change);
     Object.assign(this.definition, change(this.definition));
-  }
-
-  /** Opens a checkout under this run's options. `folder` is for the workspace's own git index. */
-  open(checkout: Checkout, folder: string): Workspace {
-    return openWorkspace(this.home, this.definition, checkout, {
-      folder,
-      secrets: this.secrets,
-      warn: (warning) => this.journal.warn(warning, this.definition.child?.component),
-    });
-  }
-
-  /** Keeps these paths, which are relative to the root, out of the work for the rest of the run. */
-  leaveAlone(paths: readonly string[]): void {
-    writeWithBackup(this.leftAloneFile, { paths: distinct([...this.leftAlone(), ...paths]) });
-    this.workspace.tree.leaveAlone(paths);
-  }
-
-  private get leftAloneFile(): string {
-    return join(this.directory, 'left-alone.json');
-  }
-
-  private leftAlone(): string[] {
-    return readWithBackup(this.leftAloneFile, z.object({ paths: z.array(z.string()) }))?.paths ?? [];
-  }
-
-  private openOwn(): Workspace {
-    const workspace = this.open(this.definition, this.directory);
-    workspace.tree.leaveAlone(this.leftAlone());
-    return workspace;
   }
 
   get options(): Options {
@@ -163,6 +138,11 @@ export class Run {
   /** Called before a process starts and while it runs. The failed activity stores nothing, so `resume` repeats it. */
   throwIfAbandoned(): void {
     if (this.isAbandoned) throw new Error('The workflow of the run has been ended from outside.');
+  }
+
+  /** Says why a file is in no commit. The warning goes once a commit has it. */
+  warnLeftOut(path: string, why: string): void {
+    this.journal.warn({ text: `${path} is not committed: ${why}.`, leftOut: path }, this.definition.child?.component);
   }
 
   warn(text: string, kind?: WarningKind): void {

@@ -26,7 +26,7 @@ const REWRITTEN = [
 ];
 
 export function repoAt(root: string, gitDir: string, hooksDir = join(gitDir, 'hooks')): Repo {
-  return new Repo({ root, gitDir, commonDir: gitDir, hooksDir, kind: 'worktree' });
+  return new Repo({ root, gitDir, commonDir: gitDir, hooksDir, kind: 'checkout' });
 }
 
 /** Null if the person has not checked the submodule out. */

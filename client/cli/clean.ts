@@ -27,7 +27,7 @@ export async function clean(
     age === 0 || Date.now() - (statSync(eventsFile(directory), { throwIfNoEntry: false })?.mtimeMs ?? 0) >= age;
   const runs = name
     ? [requireLocal(name)]
-    : listRuns().filter((run) => (flags.all || isInside(run.definition.origin, here)) && isOld(run));
+    : listRuns().filter((run) => (flags.all || isInside(run.definition.workdir, here)) && isOld(run));
   let removed = 0;
   for (const run of runs) {
     const state = run.state();

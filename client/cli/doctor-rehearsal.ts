@@ -1,13 +1,16 @@
-import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { basename, join, relative } from 'node:path';
+import { join } from 'node:path';
+import type { RunSetup } from '../../checkouts/environment/equipping.ts';
+import { equip } from '../../checkouts/environment/index.ts';
+import { lease, release } from '../../checkouts/pool.ts';
+import { projectOf } from '../../checkouts/project.ts';
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { isOpen } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { candidateGates, commandsOf } from '../../project/commands.ts';
 import type { Draft } from '../../project/draft.ts';
-import { namesOwnFile, withSampleRecords } from '../../project/records.ts';
 import {
   adviceOnHang,
   adviceOnRedSuite,
@@ -19,14 +22,11 @@ import {
   sampleCommit,
 } from '../../project/rehearsal.ts';
 import { watcherIn } from '../../project/survey/behind.ts';
-import { type Checkout, placeOf } from '../../store/checkout.ts';
 import type { RunDefinition } from '../../store/definition.ts';
-import { logFolders, relocate } from '../../store/files.ts';
+import { placeOf } from '../../store/paths.ts';
 import { type CommandSpec, confine, type Place } from '../../system/confinement.ts';
-import { describeLeftOut, worthAWarning } from '../../system/disk/copier.ts';
-import { movePath, realPath } from '../../system/disk/paths.ts';
+import { realPath } from '../../system/disk/paths.ts';
 import { hookCommand } from '../../system/git/hooks.ts';
-import { discardPrivateCheckout, makePrivateCheckout } from '../../system/git/private-checkout.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { runDurably } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
@@ -63,69 +63,36 @@ export async function rehearseForDoctor(home: string, { definition, tasks }: Dra
     if (isCancelled) throw new UsageError('The rehearsal was interrupted.');
     return { exitCode, hangs: end === 'timeout', output: trimOutput(join(directory, 'stdout')) };
   };
-  const isApart = definition.repo.kind === 'user' && !definition.options.devcontainer;
+  const project = projectOf(home, definition);
+  const holder = { run: definition.key, purpose: 'trial' } as const;
+  const isApart = definition.repo.kind === 'user' && !definition.options.devcontainer && !definition.options.inPlace;
   process.on('SIGINT', cancel);
   try {
-    const { checkout, leftOut } = isApart
-      ? await checkOutApart(definition, join(scratch, 'checkout'))
-      : { checkout: definition, leftOut: [] };
-    const missed = worthAWarning(leftOut);
+    const clone = isApart ? await lease(project, holder) : null;
+    await clone?.moveTo(definition.start.sha);
+    const setUp: RunSetup = async (place, _name, command, env) => {
+      const { exitCode, output } = await run(place, { argv: ['sh', '-c', command], env });
+      return { green: exitCode === 0, interrupted: false, summary: `exit ${exitCode}`, output };
+    };
+    const { warnings } = clone ? await equip(clone, setUp) : { warnings: [] };
+    const place = clone ?? placeOf(home, definition);
     const messages = messagesFor(definition, sampleCommit(definition, tasks.find(isOpen)));
     return [
-      ...(missed.length > 0
-        ? [
-            {
-              part: 'checkout',
-              ok: true,
-              warning: true as const,
-              detail: describeLeftOut('a private checkout', missed),
-            },
-          ]
-        : []),
-      ...(await tryChecks(
-        definition,
-        checkout,
-        (command) => run(placeOf(home, checkout, definition.options), command),
-        isApart,
-      )),
-      ...(await tryMessages(
-        messages,
-        { ...placeOf(home, definition, definition.options), workdir: origin.info.root },
-        run,
-      )),
+      ...warnings.map((detail) => ({ part: 'checkout', ok: true, warning: true as const, detail })),
+      ...(await tryChecks(definition, (command) => run(place, command))),
+      ...(await tryMessages(messages, { ...placeOf(home, definition), workdir: origin.info.root }, run)),
     ];
   } finally {
     process.off('SIGINT', cancel);
-    if (isApart) await discardPrivateCheckout(origin, join(scratch, 'checkout'));
+    if (isApart) await release(project, holder);
     rmSync(scratch, { recursive: true, force: true });
   }
 }
 
-async function checkOutApart(
-  { repo: from, start, workdir, files }: RunDefinition,
-  directory: string,
-): Promise<{ checkout: Checkout; leftOut: string[] }> {
-  const { repo, copied, leftOut } = await makePrivateCheckout(new Repo(from), directory, {
-    head: start.sha,
-    tree: start.sha,
-    withheld: logFolders(files).map((path) => relative(from.root, path)),
-  });
-  const move = (path: string): string => movePath(path, from.root, repo.root);
-  mkdirSync(move(workdir), { recursive: true });
-  // A run's logs stay in the person's folder, where the doctor must write nothing.
-  const logs = join(move(workdir), 'iterations-of-doctor', basename(files.logs));
-  const foreign = copied.map((path) => join(repo.root, path));
-  return {
-    checkout: { repo, workdir: move(workdir), files: { ...relocate(files, from.root, repo.root), logs }, foreign },
-    leftOut,
-  };
-}
-
 async function tryChecks(
   definition: RunDefinition,
-  { files, workdir }: Checkout,
+
   run: (command: CommandSpec) => ReturnType<Runner>,
-  withSamples: boolean,
 ): Promise<DoctorResult[]> {
   const { gates, suite } = commandsOf(definition);
   const commands = distinct([...gates, ...candidateGates(definition), suite]);
@@ -133,7 +100,7 @@ async function tryChecks(
     const part = command === suite ? 'tests' : 'gate';
     const isRequired = command === suite || gates.includes(command);
     const warning = (detail: string): DoctorResult => ({ part, ok: true, warning: true, detail });
-    const watcher = watcherIn(command, workdir);
+    const watcher = watcherIn(command, definition.workdir);
     const { exitCode, hangs, output } = watcher
       ? { exitCode: null, hangs: true, output: '' }
       : await run(checkCommand(command));
@@ -141,10 +108,6 @@ async function tryChecks(
     if (hang && isRequired) return { part, ok: false, detail: adviceOnHang({ command, ...hang }, command === suite) };
     if (exitCode === 0) return { part, ok: true, detail: `\`${command}\` is green` };
     const summary = hang?.summary ?? `exit ${exitCode}`;
-    if (namesOwnFile(output, files))
-      return warning(
-        `\`${command}\` fails on the engine's own files, so a run keeps them out of the tree, as --records local does`,
-      );
     const effect = isRequired ? 'so an agent is paid to mend it first' : 'so it is no gate';
     const advice =
       command === suite
@@ -157,7 +120,7 @@ async function tryChecks(
     for (const command of commands) results.push(await tryOne(command));
     return results;
   };
-  return withSamples ? withSampleRecords(files, commands, tryAll) : tryAll();
+  return tryAll();
 }
 
 /** The first few lines that speak of a failure, or else the last ones. */

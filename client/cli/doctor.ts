@@ -11,10 +11,9 @@ import { billingNotes, checkAcpAgent, checkAgents } from '../../project/agent-ch
 import { candidateGates, commandsOf, surveyOf } from '../../project/commands.ts';
 import { ownedByError } from '../../project/create.ts';
 import type { Draft } from '../../project/draft.ts';
-import { checkCommands, checkConfinement, checkGit, checkWritable } from '../../project/preflight.ts';
+import { checkCommands, checkConfinement, checkGit, checkInPlace, checkWritable } from '../../project/preflight.ts';
 import { adviceOnCap } from '../../project/rehearsal.ts';
 import { hookManagersIn } from '../../project/survey/hooks.ts';
-import { classifyUncommitted } from '../../project/uncommitted.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import { makeHome, ralphHome } from '../../store/home.ts';
 import { lastOwner } from '../../store/ownership.ts';
@@ -56,7 +55,7 @@ export async function doctor({ json, ...flags }: GivenOptions): Promise<number> 
   const probe = await check(
     'config',
     () => draft({ ...flags, task: 'probe', completionPromise: 'probe' }),
-    ({ definition }) => `read in ${definition.origin}`,
+    ({ definition }) => `read in ${definition.workdir}`,
   );
   if (probe) {
     const planned = await check('plan', () => draft(flags), describePlan);
@@ -88,7 +87,7 @@ export async function doctor({ json, ...flags }: GivenOptions): Promise<number> 
     if (definition.options.sandbox || definition.options.devcontainer)
       await check(
         'sandbox',
-        () => checkConfinement(home, definition, definition.options),
+        () => checkConfinement(home, definition),
         () => 'works',
       );
     const overCap = adviceOnCap(definition, tasks);
@@ -144,9 +143,9 @@ function describeProject(definition: RunDefinition): string {
 
 async function describeWorkspace(home: string, { definition }: Draft, inGit: boolean): Promise<string> {
   checkWritable(definition.workdir);
-  const owner = lastOwner(home, definition.repo);
+  const owner = lastOwner(home, definition);
   if (owner && isLive(owner.state())) throw ownedByError(owner);
-  if (inGit) await classifyUncommitted(definition, owner);
+  if (inGit && definition.options.inPlace) await checkInPlace(definition);
   return 'writable, and free for a run';
 }
 

@@ -9,7 +9,7 @@ import { type Draft, describeMode } from '../../project/draft.ts';
 import { permissionsOf } from '../../project/permissions.ts';
 import { render } from '../../project/prompts/render.ts';
 import { implementPrompt, projectView } from '../../project/prompts/views.ts';
-import { blankFacts } from '../../store/facts.ts';
+import { blankSnapshot } from '../../store/snapshot/index.ts';
 import { currentTasks, tasksToShow } from '../../store/tasks.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { print, printJson } from './output.ts';
@@ -20,15 +20,16 @@ export function dryRun(drafted: Draft): number {
   const { definition } = drafted;
   const notes = drafted.notes.map(({ text }) => text);
   const { options, job } = definition;
-  const facts = blankFacts(job.tracker ? drafted.tasks : job.tasks);
-  const tasks = (job.only && !job.build ? currentTasks({ run: drafted, facts }) : tasksToShow(drafted, facts)) ?? [];
+  const snapshot = blankSnapshot(definition.start.sha, job.tracker ? drafted.tasks : job.tasks);
+  const tasks =
+    (job.only && !job.build ? currentTasks({ run: drafted, snapshot }) : tasksToShow(drafted, snapshot)) ?? [];
   const candidates = candidateGates(definition);
   definition.learned.gates = candidates;
   const commands = commandsOf(definition);
   const [first] = job.build ? [] : readyTasks(tasks);
   const planning = job.request !== null && {
     ...projectView(drafted, commands.gates, commands.suite),
-    planPath: displayPath(definition.origin, definition.files.plan ?? ''),
+    planPath: displayPath(definition.workdir, definition.files.plan ?? ''),
   };
   const attempt = first && pinAttempt(first, tasks, commands, job);
   const hasAgent = AGENT_OPTIONS.some((way) => options[way]) || installedAgents().length > 0;
@@ -36,7 +37,7 @@ export function dryRun(drafted: Draft): number {
   const prompt = planning
     ? render(definition.files.templates, 'plan', planning)
     : attempt &&
-      implementPrompt(drafted, facts, attempt, {
+      implementPrompt(drafted, snapshot, attempt, {
         reflect: false,
         onlyEdits: agent?.adapter.onlyEdits,
         toolchain: permissionsOf(definition, attempt).toolchain,
@@ -62,7 +63,7 @@ export function dryRun(drafted: Draft): number {
   print(describeMode(definition));
   if (definition.files.plan)
     print(
-      `Plan: ${displayPath(definition.origin, definition.files.plan)}${planning ? ', which the agent writes first' : ''}`,
+      `Plan: ${displayPath(definition.workdir, definition.files.plan)}${planning ? ', which the agent writes first' : ''}`,
     );
   print(
     `Agent: ${agentName ?? 'none is on PATH'}${agent?.model ? `, model ${agent.model}` : ''}. Review: ${options.review}. Iterations: ${options.maxIterations || 'no cap'}.`,

@@ -78,6 +78,7 @@ withRunOptions(
     async () => (await import('./run.ts')).plan,
   ),
   except(
+    'branch',
     'worktree',
     'parallel',
     'pr',
@@ -129,6 +130,7 @@ withRunOptions(
 command('status [NAME]', 'show one run, or a table of all', async () => (await import('./status.ts')).status).option(
   ...JSON_FLAG,
 );
+command('open [NAME]', 'print the folder that has the work in hand', async () => (await import('./open.ts')).open);
 command('logs [NAME]', 'print the run log', async () => (await import('./logs.ts')).logs)
   .option('-f, --follow', 'keep printing until the run ends')
   .option('--iteration <N>', "one iteration's prompts and output")

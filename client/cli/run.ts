@@ -1,12 +1,10 @@
 import { UsageError } from '../../core/errors.ts';
 import type { GivenOptions } from '../../core/options.ts';
-import { UncommittedChangesError } from '../../project/uncommitted.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { identify } from '../../system/process/identity.ts';
 import { draft, launch, type StartOptions } from '../start.ts';
-import { canAsk, confirm } from './confirm.ts';
+import { canAsk } from './confirm.ts';
 import { follow } from './follow.ts';
-import { print } from './output.ts';
 
 export async function startAndFollow(options: StartOptions, { mayAsk = true } = {}): Promise<number> {
   const drafted = await draft(options);
@@ -20,15 +18,7 @@ export async function startAndFollow(options: StartOptions, { mayAsk = true } = 
   const { json, detach } = drafted.definition.options;
   drafted.definition.canAsk = mayAsk && canAsk() && !json && !detach;
   drafted.definition.asker = drafted.definition.canAsk ? identify(process.pid) : null;
-  try {
-    return await follow((say) => launch(drafted, say), drafted.definition.options);
-  } catch (error) {
-    if (!(error instanceof UncommittedChangesError) || !canAsk() || drafted.definition.options.json) throw error;
-    print(error.message.split('\n')[0] ?? '', 'notice');
-    if (await confirm('Leave them as they are, and work on a new branch in a separate worktree?', true))
-      return startAndFollow({ ...options, worktree: true });
-    throw new UsageError('Nothing was started. Commit or stash your changes, or use --worktree.');
-  }
+  return follow((say) => launch(drafted, say), drafted.definition.options);
 }
 
 export function run(task: string | undefined, flags: GivenOptions): Promise<number> {

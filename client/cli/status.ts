@@ -57,6 +57,7 @@ function printRun(run: DetailedStatus): void {
     ['Fresh checkout', run.freshCheckout ?? ''],
     ['Now', run.workerAlive ? oneLine(run.doing) : ''],
     ['Folder', run.workdir ?? ''],
+    ['Branch', run.branch ?? ''],
     ['Temporal UI', run.ui ?? ''],
   ];
   for (const row of columns(facts.filter(([, value]) => value))) print(`  ${row}`);

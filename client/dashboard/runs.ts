@@ -53,7 +53,7 @@ export class Runs {
     const { directory, definition } = run;
     const files = [
       eventsFile(directory),
-      join(directory, 'facts.json'),
+      join(directory, 'snapshot.json'),
       join(directory, 'decisions.json'),
       definition.files.plan ?? '',
     ];

@@ -11,6 +11,7 @@ export type { TaskStatus, TaskSummary } from '../../core/task.ts';
 export type { RunView } from '../../core/view.ts';
 export { type Dashboard, dashboard } from '../dashboard/server.ts';
 export { accept, type DecisionResult, skip } from '../decide.ts';
+export { open } from '../open.ts';
 export { type Resumed, type ResumeOptions, resume, resumeAll } from '../resume.ts';
 export type { RunRef } from '../runs.ts';
 export { restore, type SavedEntry, saved } from '../saved.ts';

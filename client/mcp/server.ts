@@ -41,7 +41,7 @@ const caps = {
 /** An MCP server for the runs of one folder. */
 export function mcpServer(folder: string): McpServer {
   const server = new McpServer({ name: 'durable-ralph', version: manifest.version });
-  const isOwn = ({ definition }: StoredRun): boolean => isInside(folder, definition.origin);
+  const isOwn = ({ definition }: StoredRun): boolean => isInside(folder, definition.workdir);
   const own = (): StoredRun[] => listRuns().filter(isOwn);
   const find = (given: string | undefined): StoredRun => {
     const wanted = given ?? runHere('resumable', folder).workflowId;

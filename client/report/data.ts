@@ -5,10 +5,10 @@ import type { GraphNode } from '../../core/graph.ts';
 import type { Phase } from '../../core/status.ts';
 import { clip, lastChars, plainText } from '../../core/text.ts';
 import { applyEvent, type RunView } from '../../core/view.ts';
-import { pathsOutsideWork } from '../../store/checkout.ts';
 import { findDefinition, type RunDefinition, refsOf } from '../../store/definition.ts';
 import type { EventReader } from '../../store/events.ts';
 import { iterationLogs } from '../../store/journal.ts';
+import { pathsOutsideWork } from '../../store/paths.ts';
 import type { StoredRun } from '../../store/runs.ts';
 import { storedSecrets } from '../../store/secrets.ts';
 import { viewBeforeEvents } from '../../store/view.ts';
@@ -169,6 +169,6 @@ async function committedPatch(
   const ref = `${refsOf(loop)}/attempt-${iteration}`;
   const left = pathsOutsideWork(loop)
     .slice(0, 500)
-    .map((path) => `:(exclude,literal)${new Repo(loop.repo).path(path)}`);
-  return (await orNull(new Repo(definition.originRepo).patch(`${ref}^`, ref, left, limit))) ?? '';
+    .map((path) => `:(exclude,literal)${path}`);
+  return (await orNull(new Repo(definition.repo).patch(`${ref}^`, ref, left, limit))) ?? '';
 }

@@ -19,8 +19,8 @@ export function sectionOf({ definition, plan }: RunWithPlan): { text: string; st
 
 export function readMemories(run: RunWithPlan): string {
   const section = sectionOf(run);
-  const { memories, areLocal } = run.definition.files;
-  const text = `${section?.text.slice(section.start, section.end) ?? ''}\n${section && !areLocal ? '' : readUserText(memories)}`;
+  const { memories } = run.definition.files;
+  const text = `${section?.text.slice(section.start, section.end) ?? ''}\n${readUserText(memories)}`;
   const lines = text.split(/\r\n|\r|\n/).filter((one) => one.trim() && !one.endsWith(ROUTINE) && !/^#|^<!--/.test(one));
   return lastChars(lines.join('\n'), MEMORY_CHARACTERS);
 }

@@ -7,13 +7,16 @@ import { clip, fenced, listSome } from '../../core/text.ts';
 import { type Intent, intentOf } from '../../plan/intent.ts';
 import { fieldName } from '../../plan/markdown/fields.ts';
 import { referenceOf } from '../../plan/trackers/index.ts';
-import type { Attempt } from '../../store/attempt.ts';
 import type { RunDefinition } from '../../store/definition.ts';
-import type { Facts } from '../../store/facts.ts';
+import { SCRATCH } from '../../store/files.ts';
+import { pathForAgent, pathInRepo } from '../../store/paths.ts';
+import type { Attempt } from '../../store/snapshot/attempt.ts';
+import type { Snapshot } from '../../store/snapshot/index.ts';
+import type { Checks } from '../../store/snapshot/sections.ts';
+import { stateOf } from '../../store/snapshot/task.ts';
 import type { RunWithPlan } from '../../store/tasks.ts';
 import { knownFailuresOf } from '../../store/tests.ts';
 import { isFile } from '../../system/disk/files.ts';
-import { displayPath } from '../../system/disk/paths.ts';
 import { readUserText } from '../../system/disk/user-text.ts';
 import { readMemories } from './memory.ts';
 import { render } from './render.ts';
@@ -31,7 +34,7 @@ export function projectView(run: RunWithPlan, gates: readonly string[], suite: s
   const { definition } = run;
   const { files, workdir, options } = definition;
   const { request, preamble } = intentFor(run);
-  const name = (path: string): string => displayPath(workdir, path);
+  const name = (path: string): string => pathForAgent(definition, path);
   let room = SPEC_LIMIT;
   const specs = files.specs
     .filter(isFile)
@@ -45,9 +48,9 @@ export function projectView(run: RunWithPlan, gates: readonly string[], suite: s
   const notes = [workdir, definition.repo.root].map((folder) => join(folder, 'AGENTS.md')).find(isFile);
   return {
     planPath: files.plan && name(files.plan),
-    progressPath: !definition.child && !files.areLocal && isFile(files.progress) && name(files.progress),
+    progressPath: pathInRepo(definition, files.progress) !== null && isFile(files.progress) && name(files.progress),
     stopPath: name(files.stop[0]),
-    manifestPath: name(join(files.scratch, 'manifest')),
+    manifestPath: join(SCRATCH, 'manifest'),
     requireManifest: options.requireManifest,
     request: request && fenced(bounded(request, SPEC_LIMIT, 'the plan'), 'text'),
     preamble: preamble && fenced(bounded(preamble, PREAMBLE_LIMIT, 'the plan'), 'markdown'),
@@ -76,8 +79,8 @@ function intentFor({ definition: { job }, plan }: RunWithPlan): Intent {
   };
 }
 
-export function knownFailuresView({ home, definition }: RunWithPlan, facts: Readonly<Facts>): object {
-  const names = home ? knownFailuresOf({ home, definition }, facts) : [];
+export function knownFailuresView({ home, definition }: RunWithPlan, checks: Readonly<Checks>): object {
+  const names = home ? knownFailuresOf({ home, definition }, checks) : [];
   const more = names.length > FAILURES_NAMED ? [`and ${names.length - FAILURES_NAMED} more`] : [];
   return {
     knownFailures: bulleted([...names.slice(0, FAILURES_NAMED), ...more]),
@@ -130,30 +133,31 @@ export function taskView(task: Task): object {
 }
 
 /** Everything that an agent working on the task in hand is shown. */
-export function attemptView(run: RunWithPlan, facts: Readonly<Facts>, attempt: Attempt): object {
+export function attemptView(run: RunWithPlan, snapshot: Readonly<Snapshot>, attempt: Attempt): object {
   const { task, rootKey } = attempt;
+  const { feedback, diagnosis, handoff } = stateOf(snapshot.tasks, rootKey);
   const { options } = run.definition;
   return {
     ...projectView(run, attempt.gates, attempt.suite),
-    ...knownFailuresView(run, facts),
+    ...knownFailuresView(run, snapshot.checks),
     task: taskView(task),
     position: attempt.position,
     inlineReview: options.review === 'inline',
     hasReviewer: options.review === 'agent',
     promise: rulesFor(task).openEnded && options.completionPromise,
     memories: readMemories(run),
-    recent: bulleted(facts.recent),
-    feedback: facts.feedback[rootKey],
-    remarks: bulleted(facts.remarks),
-    diagnosis: facts.diagnosis,
-    handoff: facts.handoff,
+    recent: bulleted(snapshot.memory.recent),
+    feedback,
+    remarks: bulleted(snapshot.memory.remarks),
+    diagnosis,
+    handoff,
     notes: bulleted(attempt.notes),
   };
 }
 
 export function implementPrompt(
   run: RunWithPlan,
-  facts: Readonly<Facts>,
+  snapshot: Readonly<Snapshot>,
   attempt: Attempt,
   { reflect, toolchain, onlyEdits }: { reflect: boolean; toolchain: readonly string[]; onlyEdits?: boolean },
 ): string {
@@ -161,7 +165,7 @@ export function implementPrompt(
   const { style, examples } = definition.learned.convention;
   const subject = style === 'conventional' ? 'a Conventional Commit subject' : `a commit subject like "${examples[0]}"`;
   return render(definition.files.templates, 'implement', {
-    ...attemptView(run, facts, attempt),
+    ...attemptView(run, snapshot, attempt),
     ...describePermissions(definition, attempt, toolchain),
     subject: style !== 'ticket' && subject,
     reflect,

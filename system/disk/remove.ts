@@ -1,6 +1,6 @@
 import { readdirSync, rmdirSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { isDirectory, statOf, walk } from './files.ts';
+import { isDirectory } from './files.ts';
 
 /** Removes a file, and the folders up to the root that this leaves empty. */
 export function removeFile(root: string, path: string): void {
@@ -18,15 +18,6 @@ export function removeFile(root: string, path: string): void {
   ) {
     rmdirSync(join(root, parent));
   }
-}
-
-/** Whether writing a file here would destroy another: a folder with content in its place, or a file in its folder's place. */
-export function isObstructed(root: string, path: string): boolean {
-  if (statOf(join(root, path))?.isDirectory() && walk(join(root, path))?.length) return true;
-  for (let parent = dirname(path); parent !== '.'; parent = dirname(parent)) {
-    if (statOf(join(root, parent))?.isDirectory() === false) return true;
-  }
-  return false;
 }
 
 export function removeIfEmpty(folder: string): void {

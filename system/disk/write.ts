@@ -19,13 +19,12 @@ import { temporaryBeside } from './temporary.ts';
 
 /**
  * Replaces a file so that a reader, a crash or a power cut finds either the old content or the new. Links are kept, and so
- * is the mode unless one is given. `flush: false` is for a file that nothing depends on, such as a log. `beforeReplacing` runs at the last
- * moment at which the old content is there.
+ * is the mode unless one is given. `flush: false` is for a file that nothing depends on, such as a log.
  */
 export function writeAtomically(
   path: string,
   content: string | Buffer,
-  { flush = true, mode, beforeReplacing }: { flush?: boolean; mode?: number; beforeReplacing?: () => void } = {},
+  { flush = true, mode }: { flush?: boolean; mode?: number } = {},
 ): void {
   const existing = statSync(path, { throwIfNoEntry: false });
   if (!existing) mkdirSync(dirname(path), { recursive: true });
@@ -33,7 +32,7 @@ export function writeAtomically(
   const temporary = temporaryBeside(target);
   try {
     writeFileSync(temporary, content, { mode: mode ?? existing?.mode, flush });
-    beforeReplacing?.();
+
     renameSync(temporary, target);
   } catch (error) {
     rmSync(temporary, { force: true });
@@ -42,7 +41,7 @@ export function writeAtomically(
   if (flush) flushToDisk(dirname(target));
 }
 
-/** Moves a file or a link into the place of another, or of a folder that holds no file, also from another disk. */
+/** Moves a file, a link or a folder into the place of another, or of a folder that holds no file, also from another disk. */
 export function moveFile(from: string, to: string): void {
   mkdirSync(dirname(to), { recursive: true });
   if (statOf(to)?.isDirectory()) rmSync(to, { recursive: true });
@@ -51,8 +50,9 @@ export function moveFile(from: string, to: string): void {
   } catch (error) {
     if (codeOf(error) !== 'EXDEV') throw error;
     const temporary = temporaryBeside(to);
-    cpSync(from, temporary, { verbatimSymlinks: true });
+    cpSync(from, temporary, { verbatimSymlinks: true, recursive: true, preserveTimestamps: true });
     renameSync(temporary, to);
+    rmSync(from, { recursive: true });
   }
 }
 

@@ -1,8 +1,10 @@
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join, relative, resolve } from 'node:path';
 import * as z from 'zod';
 import { digest } from '../disk/digest.ts';
 import { listDirectory, readText } from '../disk/files.ts';
+import { patternFor } from './exclude.ts';
 import { type GitCall, git, orNull, splitZero } from './git.ts';
 import { configuredHooks } from './hooks.ts';
 import { isGitRunningIn } from './locks.ts';
@@ -12,8 +14,8 @@ export const repoInfoSchema = z.object({
   gitDir: z.string(),
   commonDir: z.string(),
   hooksDir: z.string(),
-  /** `worktree` is one that the engine made. `shadow` is a repository in RALPH_HOME for a folder that has no git. */
-  kind: z.enum(['user', 'worktree', 'shadow']),
+  /** `checkout` is a clone that the engine made. `shadow` is a repository in RALPH_HOME for a folder that has no git. */
+  kind: z.enum(['user', 'checkout', 'shadow']),
 });
 export type RepoInfo = z.infer<typeof repoInfoSchema>;
 
@@ -70,16 +72,6 @@ export class Repo {
 
   get indexLock(): string {
     return join(this.info.gitDir, 'index.lock');
-  }
-
-  /** The lock files that a commit takes. */
-  async commitLocks(): Promise<string[]> {
-    const { ref } = await this.head();
-    return [
-      this.indexLock,
-      join(this.info.gitDir, 'HEAD.lock'),
-      ...(ref ? [join(this.info.commonDir, `${ref}.lock`)] : []),
-    ];
   }
 
   git(args: readonly string[], call: Partial<GitCall> = {}): Promise<string> {
@@ -149,32 +141,23 @@ export class Repo {
     return parseChanges(await this.git(['diff-tree', '-r', ...RAW_DIFF, from, to]));
   }
 
-  /** What each of some commits changed, against each of its parents. A path can be listed several times. */
-  async changesOfCommits(revisions: readonly string[]): Promise<Change[]> {
-    const input = `${await this.git(['rev-list', ...revisions, '--'])}\n`;
-    return parseChanges(
-      await this.git(['diff-tree', '--stdin', '-r', '-m', '--root', '--no-commit-id', ...RAW_DIFF], { input }),
-    );
-  }
-
-  /** How an index, by default the person's own, differs from a commit. */
-  async staged(commit: string, index = this.index): Promise<Change[]> {
-    return parseChanges(
-      await this.git(['diff-index', '--cached', ...RAW_DIFF, commit], { env: { GIT_INDEX_FILE: index } }),
-    );
+  /** How the index differs from a commit. */
+  async staged(commit: string): Promise<Change[]> {
+    return parseChanges(await this.git(['diff-index', '--cached', ...RAW_DIFF, commit]));
   }
 
   /** The paths that differ from HEAD, staged or not, and those that git neither tracks nor ignores. */
-  async uncommitted(): Promise<string[]> {
+  async uncommitted(...args: string[]): Promise<string[]> {
     const flags = ['--porcelain', '-z', '--no-renames', '--untracked-files=all', '--ignore-submodules=none'];
-    return splitZero(await this.git(['--no-optional-locks', 'status', ...flags])).map((entry) => entry.slice(3));
+    return splitZero(await this.git(['--no-optional-locks', 'status', ...flags, ...args])).map((entry) =>
+      entry.slice(3),
+    );
   }
 
-  /** Those of these paths that git tracks, and that are as the index has them. */
-  async unchanged(paths: readonly string[]): Promise<string[]> {
+  /** The files at or under these paths that a commit has. */
+  async tracked(commit: string, paths: readonly string[]): Promise<string[]> {
     if (paths.length === 0) return [];
-    const listed = splitZero(await this.git(['ls-files', '-z', '-t', '--cached', '--modified', '--', ...paths]));
-    return paths.filter((path) => listed.includes(`H ${path}`) && !listed.includes(`C ${path}`));
+    return splitZero(await this.git(['ls-tree', '-r', '-z', '--name-only', commit, '--', ...paths]));
   }
 
   /** What git ignores. An ignored folder is one entry, which ends in a slash. So is each of `unopened`. */
@@ -182,16 +165,63 @@ export class Repo {
     return splitZero(await this.git([...listingOfIgnored(unopened), '--directory']));
   }
 
+  treeOf(commit: string): Promise<string> {
+    return this.git(['rev-parse', `${commit}^{tree}`]);
+  }
+
+  /** Stores a commit that is on no branch. It runs no hook, and is not signed. */
+  commit(tree: string, parents: readonly string[], message: string): Promise<string> {
+    const args = ['commit-tree', '--no-gpg-sign', ...parents.flatMap((parent) => ['-p', parent]), `${tree}^{tree}`];
+    return this.git(args, { input: message });
+  }
+
   /** A commit's tree with some files changed. It touches neither the working tree nor its index. */
-  async treeWith(commit: string, changes: readonly Change[], scratchIndex: string): Promise<string> {
-    if (changes.length === 0) return commit;
-    const env = { GIT_INDEX_FILE: scratchIndex };
-    rmSync(scratchIndex, { force: true });
+  treeWith(commit: string, changes: readonly Change[]): Promise<string> {
+    if (changes.length === 0) return this.treeOf(commit);
     const absent = `0 ${'0'.repeat(commit.length)}`;
     const input = changes.map(({ path, after }) => `${after ?? absent}\t${path}\0`).join('');
-    await this.git(['read-tree', commit], { env });
-    await this.git(['update-index', '-z', '--replace', '--index-info'], { env, input });
-    return this.git(['write-tree'], { env });
+    return this.inScratch(commit, async (env) => {
+      await this.git(['update-index', '-z', '--replace', '--index-info'], { env, input });
+      return this.git(['write-tree'], { env });
+    });
+  }
+
+  /** Runs `use` on a folder that has a commit's files under `path`. `stored` gives the commit's tree with them as they then are. */
+  withFilesOf<T>(
+    commit: string,
+    path: string,
+    use: (root: string, stored: () => Promise<string>) => Promise<T>,
+  ): Promise<T> {
+    return this.inScratch(commit, async (index, cwd) => {
+      const call = { cwd, env: { ...index, GIT_DIR: this.info.gitDir, GIT_WORK_TREE: cwd } };
+      await this.git(['checkout', '-q', '--', path], call);
+      return use(cwd, async () => {
+        await this.git(['add', '--update', '--', path], call);
+        return this.git(['write-tree'], call);
+      });
+    });
+  }
+
+  /** Runs `use` with a temporary index that holds a commit, and an empty folder. */
+  private async inScratch<T>(commit: string, use: (env: NodeJS.ProcessEnv, folder: string) => Promise<T>): Promise<T> {
+    const folder = mkdtempSync(join(tmpdir(), 'ralph-tree-'));
+    try {
+      const env = { GIT_INDEX_FILE: join(folder, 'index') };
+      mkdirSync(join(folder, 'files'));
+      await this.git(['read-tree', '--no-sparse-checkout', commit], { env });
+      return await use(env, join(folder, 'files'));
+    } finally {
+      rmSync(folder, { recursive: true, force: true });
+    }
+  }
+
+  /** The text of a file in a commit. Empty if it has none there. */
+  async fileAt(commit: string, path: string): Promise<string> {
+    return (await orNull(this.git(['cat-file', 'blob', `${commit}:${path}`]))) ?? '';
+  }
+
+  async sizeOf(entry: GitEntry): Promise<number> {
+    return entry && !isSubmodule(entry) ? Number(await this.git(['cat-file', '-s', entry.slice(7)])) : 0;
   }
 
   /** Every path in a commit or a tree. */
@@ -222,13 +252,6 @@ export class Repo {
     const patch = await this.git(args, { env: { GIT_LITERAL_PATHSPECS: '0' } });
     return patch.length > limit ? `${patch.slice(0, limit)}\n… (cut at ${limit} characters)` : patch;
   }
-
-  /** Keeps a tree reachable under a ref, as a commit that is on no branch. */
-  async keepUnderRef(ref: string, tree: string, parent: string, message: string): Promise<string> {
-    const commit = await this.git(['commit-tree', '--no-gpg-sign', '-p', parent, `${tree}^{tree}`], { input: message });
-    await this.git(['update-ref', ref, commit]);
-    return commit;
-  }
 }
 
 /**
@@ -236,7 +259,7 @@ export class Repo {
  * themselves from within, so that git would list the folder of every iteration.
  */
 export function listingOfIgnored(unopened: readonly string[]): string[] {
-  const rules = unopened.map((folder) => `--exclude=/${folder.replace(/[\\*?[]/g, '\\$&')}/`);
+  const rules = unopened.map((folder) => `--exclude=${patternFor(folder)}/`);
   return ['ls-files', '-z', '--others', '--ignored', '--exclude-standard', ...rules];
 }
 
@@ -259,4 +282,13 @@ export function isSubmodule(entry: GitEntry): boolean {
 /** Identifies a set of changes by their paths and new contents. */
 export function fingerprint(changes: readonly Change[]): string {
   return digest(changes.map(({ path, after }) => `${path}\0${after}`).join('\0'));
+}
+
+export function inverseOf({ path, before, after }: Change): Change {
+  return { path, before: after, after: before };
+}
+
+/** The name of a ref under `refs/heads/`. Null for any other, and for a detached HEAD. */
+export function branchName(ref: string | null): string | null {
+  return ref?.startsWith('refs/heads/') ? ref.slice('refs/heads/'.length) : null;
 }

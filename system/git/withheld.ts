@@ -1,7 +1,6 @@
 import { lstatSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { readText, sizeOf, walk } from '../disk/files.ts';
-import { secretsInScope } from '../secrets/scope.ts';
+import { sizeOf, walk } from '../disk/files.ts';
 
 export const MAX_COMMITTED_BYTES = 10 * 1024 * 1024;
 
@@ -19,15 +18,8 @@ export function cacheFolderOf(path: string): string | undefined {
 
 const LOOKS_SECRET = `it looks like a secret. ${OVERRIDE}`;
 
-/** Why a new file may stay out of commits, and how to change that. Null for an ordinary file. */
-export function reasonToWithhold(absolute: string): string | null {
-  return (
-    reasonWhateverItHolds(absolute) ?? (secretsInScope().find(readText(absolute)).length > 0 ? LOOKS_SECRET : null)
-  );
-}
-
 /** Why a new file stays out of commits for its name, its kind or its size. */
-export function reasonWhateverItHolds(absolute: string): string | null {
+export function reasonToWithhold(absolute: string): string | null {
   const stat = lstatSync(absolute, { throwIfNoEntry: false });
   if (stat?.isDirectory()) return 'it is another git repository. Add it as a submodule, or remove its .git';
   if (!stat && absolute.includes('\ufffd')) return 'its name is not valid UTF-8. Rename it';

@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { filesUnder, readText, sizeOf } from '../disk/files.ts';
 import { endProcesses, hasProcesses, markers } from './end.ts';
 import { commandLineOf, HAS_PROC, sendSignal } from './identity.ts';
-import { noteAlive } from './timeline.ts';
 
 export const MAX_OUTPUT_BYTES = 2 * 1024 ** 3;
 const POLL_MS = 50;
@@ -99,10 +98,8 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
   let awakeMs = attached ? Number(readText(file('awake'))) : 0;
   let savedMs = awakeMs;
   let tick = performance.now();
-  let wasSeenAlive = own !== null;
+
   while (!cause && exitCode() === null && (own?.running() || isHeld(directory))) {
-    wasSeenAlive = true;
-    noteAlive(directory);
     await (own?.running() ? own.pause(POLL_MS) : new Promise((resolve) => setTimeout(resolve, POLL_MS)));
     awakeMs += Math.min(performance.now() - tick, LONGEST_TICK_MS);
     tick = performance.now();
@@ -123,7 +120,7 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
   // signalled.
   const group = own ? claimedBy(directory) : holderOf(directory);
   await endProcesses(directory, group, cause ? GRACE_MS[cause] : 200, awakeMs < 2000);
-  if (wasSeenAlive) noteAlive(directory);
+
   return resultOf(directory);
 }
 

@@ -1,0 +1,90 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Checkout } from '../../checkouts/checkout.ts';
+import { show } from '../../checkouts/checkout.ts';
+import type { Equipped, RunSetup } from '../../checkouts/environment/equipping.ts';
+import { equip } from '../../checkouts/environment/index.ts';
+import { InPlace } from '../../checkouts/in-place.ts';
+import type { Candidate } from '../../store/snapshot/task.ts';
+import { startConfinement } from '../../system/confinement.ts';
+import { digest } from '../../system/disk/digest.ts';
+import { readText } from '../../system/disk/files.ts';
+import { writeAtomically } from '../../system/disk/write.ts';
+import type { Purpose } from '../step/checkouts.ts';
+import { checkoutFor } from '../step/checkouts.ts';
+import type { Step } from '../step/step.ts';
+import { rescueStopFile } from '../step/stop-file.ts';
+import { runCheck } from './check.ts';
+
+/** A checkout for one use. It is set to its commit only when a process is about to start, so a repeated activity disturbs none. */
+export interface Lease {
+  readonly checkout: Checkout;
+  /** Gives it the commit's files, unless it has them for this use. */
+  show(): Promise<void>;
+  /** The same, with the project's environment. Gives the set-up's result if that failed. */
+  ready(): Promise<Equipped['failure']>;
+  /** Has the next `ready` set it to its commit again. */
+  expire(): void;
+}
+
+export interface LeaseOptions {
+  /** Git shows the difference from this earlier commit as uncommitted. */
+  head?: string;
+  /** The ignored paths that it gets, if not all. */
+  only?: readonly string[];
+}
+
+/** `name` tells this use from the step's others. */
+export async function leaseAt(
+  step: Step,
+  purpose: Purpose,
+  name: string,
+  commit: string,
+  { head = commit, only }: LeaseOptions = {},
+): Promise<Lease> {
+  const { run } = step;
+  const checkout = await checkoutFor(run, purpose);
+  const note = join(checkout.folder, 'use');
+  const shown = `${run.definition.key} ${step.serial} ${commit} ${head}`;
+  const inUse = `${shown} ${name}`;
+  const lease: Lease = {
+    checkout,
+    expire: () => rmSync(note, { force: true }),
+    async show() {
+      if ([shown, inUse].includes(readText(note)) && (checkout instanceof InPlace || checkout.commit)) return;
+      lease.expire();
+      rescueStopFile(run, checkout);
+      await show(checkout, commit, head);
+      writeAtomically(note, shown, { flush: false });
+    },
+    async ready() {
+      await lease.show();
+      if (run.options.devcontainer && !run.hasContainer) await startConfinement(checkout);
+      run.hasContainer = true;
+      if (checkout instanceof InPlace) checkout.expectChanges();
+      else if (readText(note) !== inUse) {
+        const { notes, warnings, failure } = await equip(checkout, setUpWith(step, name), { only });
+        for (const text of notes) run.emit(`checkout/${digest(text)}`, step.iteration, { type: 'activity', text });
+        for (const text of warnings) run.warn(text);
+        if (warnings.length > 0) run.learn({ lacksFiles: true });
+        if (failure) return failure;
+      }
+      writeAtomically(note, inUse, { flush: false });
+      return null;
+    },
+  };
+  return lease;
+}
+
+/** A lease for the work on a task. Git shows it as uncommitted, as agents expect. */
+export function leaseWork(step: Step, purpose: Purpose, name: string, { base, commit }: Candidate): Promise<Lease> {
+  return leaseAt(step, purpose, name, commit, { head: base });
+}
+
+function setUpWith(step: Step, use: string): RunSetup {
+  return async (place, name, command, env) =>
+    // The branch under review may be a stranger's, so none of its install scripts may run.
+    step.run.definition.job.reviewSince
+      ? { green: true, interrupted: false, summary: '', output: '' }
+      : runCheck(step, place, `${use}-${name}`, command, { isSetup: true, mayBeEmpty: true, env });
+}

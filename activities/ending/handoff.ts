@@ -1,0 +1,172 @@
+import { dirname, join } from 'node:path';
+import { quote } from 'shell-quote';
+import { type Briefing, groupAttention } from '../../core/attention.ts';
+import { placeIn } from '../../core/plan.ts';
+import type { RunStatus } from '../../core/status.ts';
+import { isOpen, type Task } from '../../core/task.ts';
+import { count, listSome, oneLine } from '../../core/text.ts';
+import type { Plan } from '../../plan/index.ts';
+import { ROUTINE } from '../../project/prompts/memory.ts';
+import { copiesOf } from '../../store/copies.ts';
+import type { RunDefinition } from '../../store/definition.ts';
+import type { Snapshot } from '../../store/snapshot/index.ts';
+import { stateOf, tasksWith } from '../../store/snapshot/task.ts';
+import { isUnchosen } from '../../store/tasks.ts';
+import { isFile, readTail, sizeOf } from '../../system/disk/files.ts';
+import { displayPath, isInside } from '../../system/disk/paths.ts';
+import { orNull } from '../../system/git/git.ts';
+import type { Repo } from '../../system/git/repo.ts';
+import { branchName } from '../../system/git/repo.ts';
+import { describeCopy } from '../../system/saved.ts';
+import type { Run } from '../step/run.ts';
+import { branchesOfBuild } from './branches.ts';
+
+const LISTED = 12;
+const BLOATED_BYTES = 8000;
+const BRANCHES_SEARCHED = 50;
+
+/** The closing summary: the request, what a person should look at, what is left, and how to go on. */
+export async function handoffFor(
+  run: Run,
+  snapshot: Readonly<Snapshot>,
+  status: RunStatus,
+  { tasks, plan, briefing }: { tasks: readonly Task[]; plan: Plan | null; briefing: Briefing },
+): Promise<string[]> {
+  const { definition, files } = run;
+  const isDone = status.state === 'done';
+  const branch = branchName(definition.start.ref);
+  const feedback = stateOf(
+    snapshot.tasks,
+    snapshot.current ?? tasksWith(snapshot.tasks, 'blocked').at(-1)?.[0] ?? '',
+  ).feedback;
+  const unfinished = status.components.filter(({ state }) => state !== 'done');
+  const notesSize = sizeOf(join(definition.workdir, 'AGENTS.md'));
+  const warnings = [
+    ...briefing.attention.filter(({ kind }) => kind === 'warning').map(({ text }) => text),
+    ...(notesSize > BLOATED_BYTES
+      ? [
+          `AGENTS.md is bloated at about ${Math.round(notesSize / 4)} tokens, and goes into every prompt. Keep it to how to build, run and check.`,
+        ]
+      : []),
+    ...snapshot.tracker.owed.map(
+      ({ reference, sha }) =>
+        `${reference} has not been told of commit ${sha.slice(0, 7)} yet. The next run or resume tells it.`,
+    ),
+    ...(await workflowsElsewhere(run.repo)),
+  ];
+  const copies = copiesOf(run.home, definition.key).map((copy) => describeCopy(copy).replace(/^saved /, ''));
+  const attention = groupAttention([
+    ...briefing.attention.filter(({ kind }) => kind !== 'ending' && kind !== 'warning' && kind !== 'saved-copy'),
+    ...copies.map((text) => ({ kind: 'saved-copy' as const, text })),
+  ]);
+  const [first, ...others] = briefing.commands;
+  return [
+    ...(briefing.request ? [`The request: ${oneLine(briefing.request, 500)}`] : []),
+    ...attention.flatMap(({ title, texts }) => section(title, texts)),
+    ...section(
+      'Left',
+      definition.job.planOnly
+        ? []
+        : definition.job.build
+          ? unfinished.map(({ name, state, reason }) => `${name}: ${state}${reason ? `, ${reason}` : ''}`)
+          : tasks
+              .filter((task) => isOpen(task) && task.status !== 'blocked')
+              .map((task) => whyOpen(task, tasks, definition)),
+    ),
+    ...section(
+      'The last failure',
+      isDone || !feedback
+        ? []
+        : feedback
+            .split('\n')
+            .filter((text) => text.trim() && !text.startsWith('```'))
+            .slice(-LISTED),
+      '',
+    ),
+    ...section(
+      'Not worked on',
+      (plan?.leftOut ?? []).map((one) => `${one.text} (${placeIn(one)}, ${one.why})`),
+    ),
+    ...section('Kept branches', definition.job.build && !isDone ? await branchesOfBuild(run) : []),
+    ...section(
+      'Earlier commitments',
+      snapshot.memory.commitments.map((commitment) => checkCommitment(commitment, run, snapshot)),
+    ),
+    ...section(
+      'Lessons worth keeping',
+      snapshot.memory.lessons.filter((lesson) => !lesson.endsWith(ROUTINE)).slice(-6),
+    ),
+    ...section('Warnings', warnings),
+    ...(branch && branch !== definition.baseBranch && definition.repo.kind !== 'shadow'
+      ? [`The work is on the branch ${branch}${isDone ? `. Take it with: git merge ${quote([branch])}` : ''}`]
+      : []),
+    ...(!isDone && snapshot.paused && snapshot.paused.candidate.commit !== snapshot.paused.candidate.base
+      ? [`To see the unfinished work, or to help: cd "$(ralph open ${quote([definition.name])})"`]
+      : []),
+    ...(first ? [`Continue with: ${first}`, ...others.map((command) => `           or: ${command}`)] : []),
+    ...(!isInside(definition.repo.root, files.progress) && isFile(files.progress)
+      ? [`Records: ${dirname(files.progress)}`]
+      : []),
+    `Logs: ${displayPath(definition.workdir, files.logs)}`,
+  ];
+}
+
+function section(title: string, items: readonly string[], bullet = '- '): string[] {
+  if (items.length === 0) return [];
+  const more = items.length > LISTED ? [`  and ${items.length - LISTED} more`] : [];
+  return [`${title}:`, ...items.slice(0, LISTED).map((item) => `  ${bullet}${oneLine(item, 500)}`), ...more];
+}
+
+function whyOpen(task: Task, tasks: readonly Task[], definition: RunDefinition): string {
+  const waitsFor = task.dependsOn.filter((id) => tasks.some((one) => one.id === id && one.status !== 'done'));
+  const unstarted = waitsFor.length > 0 ? `waits for ${listSome(waitsFor)}` : 'not reached';
+  const started = task.status === 'in_progress' && 'not verified yet; `ralph open` leads to any work on it';
+  return `${task.id} ${oneLine(task.title, 80)}: ${isUnchosen(task, tasks, definition) ? 'not named by --only' : started || unstarted}`;
+}
+
+/** Looks for a commitment's own words in what this run did. That is evidence, not proof, and is labelled so. */
+function checkCommitment(commitment: string, run: Run, snapshot: Readonly<Snapshot>): string {
+  const promise = commitment.replace(/^.*?(next time|resolve to)\W*/i, '') || commitment;
+  const quoted = [...promise.matchAll(/`([^`]+)`/g)].map(([, text = '']) => text);
+  const terms = (quoted.length > 0 ? quoted : (promise.match(/[\w./-]{4,}/g) ?? [])).map((term) =>
+    term.toLowerCase().replace(/\.$/, ''),
+  );
+  const done =
+    `${readTail(join(run.files.logs, 'run.log'), 1_000_000)}\n${snapshot.memory.recent.join('\n')}`.toLowerCase();
+  const kept = terms.length > 0 && terms.filter((term) => done.includes(term)).length / terms.length >= 0.6;
+  return `${kept ? '✅' : '❌'} ${oneLine(commitment, 300)} (${kept ? 'seen' : 'no sign of it'} in this run)`;
+}
+
+/** CI that is defined only on another branch will judge this work later, and has not been run on it. */
+async function workflowsElsewhere(repo: Repo): Promise<string[]> {
+  if (repo.info.kind === 'shadow') return [];
+  const listed = await repo.git([
+    'for-each-ref',
+    '--sort=-committerdate',
+    '--format=%(refname:short)',
+    '--no-merged',
+    'HEAD',
+    'refs/heads',
+    'refs/remotes',
+  ]);
+  const branches = listed
+    .split('\n')
+    .filter((name) => name && !/(^|\/)ralph\//.test(name))
+    .slice(0, BRANCHES_SEARCHED);
+  if (branches.length === 0) return [];
+  const workflowsOn = async (ref: string): Promise<string[]> =>
+    (await orNull(repo.git(['ls-tree', '--name-only', ref, '.github/workflows/'])))
+      ?.split('\n')
+      .filter((path) => /\.ya?ml$/.test(path)) ?? [];
+  const here = await workflowsOn('HEAD');
+  const elsewhere = new Map<string, string>();
+  for (const branch of branches)
+    for (const path of await workflowsOn(branch))
+      if (!here.includes(path) && !elsewhere.has(path)) elsewhere.set(path, branch);
+  const named = [...elsewhere].map(([path, branch]) => `${path} on ${branch}`);
+  return named.length > 0
+    ? [
+        `${count(named.length, 'CI workflow')} only on other branches, which may later fail on this one: ${listSome(named, 5)}`,
+      ]
+    : [];
+}

@@ -1,0 +1,186 @@
+import { z } from 'zod';
+import { distinct } from '../../core/lists.ts';
+import type { Task } from '../../core/task.ts';
+import { rootOf } from '../../core/task.ts';
+import { fenced, listSome, oneLine } from '../../core/text.ts';
+import { evidenceIn } from '../../plan/trackers/index.ts';
+import { treeWithTicks } from '../../project/committed-plan.ts';
+import { addedDependencies, isManifest } from '../../project/dependencies.ts';
+import { messagesFor } from '../../project/rehearsal.ts';
+import { branchOf, parkedRef, refsOf } from '../../store/definition.ts';
+import type { Attempt, ValidationReport } from '../../store/snapshot/attempt.ts';
+import { checkResultSchema } from '../../store/snapshot/attempt.ts';
+import type { Candidate } from '../../store/snapshot/task.ts';
+import { candidateSchema, stateOf, updateTask } from '../../store/snapshot/task.ts';
+import { currentTasks } from '../../store/tasks.ts';
+import { explainRed } from '../checks/explain.ts';
+import { saveAside } from '../produce/outputs.ts';
+import { markDone } from '../records/backlog.ts';
+import type { Conclusion } from '../records/entry.ts';
+import { openPullRequest } from '../records/github.ts';
+import { currentMessage, taskCommit } from '../records/message.ts';
+import { writeBack } from '../records/tracked.ts';
+import { attemptRef } from '../step/candidates.ts';
+import type { PhaseContext } from '../step/context.ts';
+import { requiredFailure, verifyChecks } from '../verify/checks.ts';
+import { evidenceOf, noteResults } from '../verify/evidence.ts';
+import type { Committed } from './commit.ts';
+import { commitCandidate } from './commit.ts';
+import { advance, branchTip, follow, hasLanded } from './line.ts';
+import { putOnTop } from './replay.ts';
+
+// Commits a task's verified work on the run's line.
+
+/** How often the work is checked again because a person has committed since it was last checked. */
+const MAX_ROUNDS = 5;
+
+const madeSchema = z.object({
+  /** The work as it was last checked. */
+  candidate: candidateSchema,
+  checks: z.array(checkResultSchema),
+  result: z.union([
+    z.object({ sha: z.string() }),
+    /** For the agent to mend. */
+    z.object({ problem: z.string() }),
+    z.object({ obstacle: z.string() }),
+    z.object({ interrupted: z.literal(true) }),
+  ]),
+});
+type Made = z.infer<typeof madeSchema>;
+
+export async function commitVerified(context: PhaseContext, attempt: Attempt): Promise<Conclusion> {
+  const { run, step, snapshot } = context;
+  const report = attempt.findings as ValidationReport;
+  const tasks = currentTasks(context);
+  const root = rootOf(attempt.task, tasks);
+  const evidence = evidenceOf(run, attempt, report);
+  const described = taskCommit(step, root, attempt, report, evidence);
+  const messages = messagesFor(run.definition, described);
+  const { candidate, checks, result } = await step.once('commit', madeSchema, () =>
+    commitOnBranch(context, attempt, messages),
+  );
+  if (!('sha' in result)) {
+    if (report.undeclared.length === 0) updateTask(snapshot.tasks, root.key, { candidate });
+    if ('problem' in result) return { result: 'failed', why: oneLine(result.problem, 300), feedback: result.problem };
+    return 'obstacle' in result
+      ? { result: 'cut', why: 'the work could not be committed', obstacle: result.obstacle }
+      : { result: 'cut', why: 'the commit was interrupted' };
+  }
+
+  const { sha } = result;
+  const { line } = snapshot;
+  const { movedPlan, candidate: whole } = stateOf(snapshot.tasks, root.key);
+  if (candidate.base !== line.tip) await follow(context, candidate.base);
+  Object.assign(line, { tip: sha, movedPlan: movedPlan ?? line.movedPlan });
+  // The commit differs from what was checked by its tick at most.
+  const green = run.findings.greenOn(await run.repo.treeOf(candidate.commit));
+  run.findings.noteGreen(
+    await run.repo.treeOf(sha),
+    checks.filter(({ command }) => green.includes(command)),
+  );
+  noteResults(
+    context,
+    sha,
+    attempt.suite,
+    checks.filter(({ command }) => command === attempt.suite || attempt.gates.includes(command)),
+  );
+  // A task and its follow-ups are one piece of work, with one commit.
+  const keys = tasks.filter((task) => task.key === root.key || task.followUpOf === root.id).map(({ key }) => key);
+  markDone(context, keys, { commit: sha, evidence });
+  snapshot.current = null;
+  if (described.closes)
+    snapshot.tracker.owed.push({ reference: described.closes, sha, evidence: evidenceIn(described.body) });
+  await advance(context, { checks: true });
+
+  saveAside(run);
+  await tellOfChanges(context, root, report, whole);
+  await run.repo.git(['update-ref', '-d', parkedRef(run.definition, root.key)]);
+  const commit = stateOf(snapshot.tasks, root.key).done?.commit ?? sha;
+  const [subject = '', ...body] = currentMessage(run, described).split('\n');
+  if (run.options.pr === 'task' && report.changes.length > 0) {
+    const branch = branchOf(run.definition, `pr-${step.iteration}`);
+    const request = { branch, previous: snapshot.lastPullRequest, title: subject, body: body.join('\n').trim() };
+    if (await openPullRequest(step, commit, request)) snapshot.lastPullRequest = branch;
+  }
+  if (described.closes) await writeBack(context);
+  return {
+    result: 'verified',
+    why: distinct([report.changes.length > 0 ? null : 'already satisfied', evidence]).join(', ') || 'unchecked',
+    commit:
+      run.repo.info.kind === 'shadow'
+        ? undefined
+        : `${commit.slice(0, 7)} ${subject}${evidence ? ` (${evidence})` : ''}`,
+  };
+}
+
+/** Puts the work on top of the branch if that has moved. After a conflict it stays on the run's line, to land later. */
+async function commitOnBranch(context: PhaseContext, attempt: Attempt, messages: readonly string[]): Promise<Made> {
+  const { run, step, snapshot } = context;
+  const report = attempt.findings as ValidationReport;
+  let { candidate, checks } = report;
+  const ended = (result: Made['result']): Made => ({ candidate, checks, result });
+  const checkAgain = async (name: string, changed: Candidate, occasion: string): Promise<Made | null> => {
+    ({ candidate, checks } = await verifyChecks(context, attempt, name, changed));
+    if (checks.some(({ interrupted }) => interrupted)) return ended({ interrupted: true });
+    const red = requiredFailure(attempt, checks, snapshot.checks.suite.green);
+    return red ? ended({ problem: `${occasion}: ${explainRed(red)}` }) : null;
+  };
+
+  for (let round = 1; round <= MAX_ROUNDS && hasLanded(snapshot.line); round++) {
+    const moved = await step.once(`moved-${round}`, candidateSchema.nullable(), async () => {
+      const now = await branchTip(run);
+      if (!now || now === candidate.base) return null;
+      const onTop = await putOnTop(step, candidate, now, `${refsOf(run.definition)}/on-top-${step.iteration}`);
+      return onTop.conflicts.length > 0 ? null : onTop.candidate;
+    });
+    if (!moved) break;
+    step.logDecision(`moved-${round}`, 'the branch has new commits, so the checks run again on top of them');
+    const failure = await checkAgain(`recheck-${round}`, moved, 'After a new commit on the branch');
+    if (failure) return failure;
+  }
+  if (run.definition.child && candidate.commit === candidate.base) return ended({ sha: candidate.base });
+
+  const offer = (name: string, work: Candidate): Promise<Committed> =>
+    commitCandidate(step, name, work, { messages, ref: attemptRef(step) });
+  const ticked = await withTick(context, candidate, attempt.rootKey);
+  let { result, reformatted } = await offer('commit-1', ticked ?? candidate);
+  // A hook's quarrel with the plan is not the agent's, so the tick then waits for the run's own commit.
+  if (ticked && (reformatted || 'refusal' in result)) ({ result, reformatted } = await offer('commit-2', candidate));
+  if (reformatted && !('interrupted' in result)) {
+    const failure = await checkAgain('recheck-hooks', reformatted, 'A commit hook changed files, and then');
+    if (failure) return failure;
+    ({ result, reformatted } = await offer('commit-3', candidate));
+    if (reformatted && 'sha' in result)
+      return ended({ obstacle: 'a commit hook changes the files each time, so no commit is the one that was checked' });
+  }
+  return ended(
+    'refusal' in result
+      ? { problem: `The checks were green, but a commit hook refused the commit:\n\n${fenced(result.refusal)}` }
+      : result,
+  );
+}
+
+/** The candidate with its task ticked in the committed plan. Null where the tick cannot go with it. */
+async function withTick({ run }: PhaseContext, candidate: Candidate, key: string): Promise<Candidate | null> {
+  const tree = await treeWithTicks(run.definition, candidate.commit, [key], { ifApart: true });
+  return tree ? { ...candidate, commit: await run.repo.commit(tree, [candidate.base], 'Verified work') } : null;
+}
+
+async function tellOfChanges(
+  { run, step }: PhaseContext,
+  { id }: Task,
+  { appeals, changes, undeclared }: ValidationReport,
+  whole: Candidate | undefined,
+): Promise<void> {
+  const { repo } = run;
+  for (const { what } of appeals) run.warn(`${id} ${what}`, 'accepted-change');
+  for (const { path, before, after } of changes.filter((change) => isManifest(change.path))) {
+    const added = addedDependencies(path, await repo.content(before), await repo.content(after));
+    const advice = run.options.inPlace ? '' : '. Install it before you run the tests in your folder';
+    if (added.length > 0) run.warn(`${id} added ${listSome(added, 20)} to ${path}${advice}`, 'dependency');
+  }
+  if (undeclared.length === 0 || !whole) return;
+  const ref = `${refsOf(run.definition)}/undeclared-${step.iteration}`;
+  await repo.git(['update-ref', ref, whole.commit]);
+  run.warn(`not declared in the manifest of ${id}, so not committed: ${listSome(undeclared)}. It is kept at ${ref}`);
+}

@@ -1,0 +1,143 @@
+import { join } from 'node:path';
+import { z } from 'zod';
+import type { Checkout } from '../../checkouts/checkout.ts';
+import type { CallOutcome } from '../../core/outcomes.ts';
+import { PLAN_PLACES } from '../../project/locate.ts';
+import type { Candidate } from '../../store/snapshot/task.ts';
+import { noWorkOn } from '../../store/snapshot/task.ts';
+import type { Secrets } from '../../system/secrets/known.ts';
+import type { Answer, Call } from '../calls/call.ts';
+import { callAgent, callName, launchName } from '../calls/call.ts';
+import { describeFailedSetup } from '../checks/command.ts';
+import type { Lease } from '../checks/lease.ts';
+import { leaseWork } from '../checks/lease.ts';
+import { changesIn, workClone } from '../step/checkouts.ts';
+import type { PhaseContext } from '../step/context.ts';
+import { attemptOf, candidateInHand } from '../step/context.ts';
+import { findObstacle, settle } from '../step/folder.ts';
+import type { Run } from '../step/run.ts';
+import type { Given } from './given-files.ts';
+import { giveFiles, givenSchema, planAsLeft, skippedPaths } from './given-files.ts';
+import { promptWithNotes, recordGivenNotes } from './notes.ts';
+import { NO_RULING, takeFilesBack } from './ruling.ts';
+import type { Effects } from './work.ts';
+import { keepWork, NO_EFFECTS, takeWork, workSchema } from './work.ts';
+
+// Calls an agent in a checkout. What an implementer leaves there becomes a candidate, and all else is thrown away.
+
+const MAX_LAUNCHES = 4;
+
+export type CallSpec = Omit<Call, 'taskId' | 'taskModel'>;
+export type Answered = Answer & { outcome: CallOutcome };
+
+/** Has an agent go on with the task in hand. */
+export async function produce(context: PhaseContext, spec: CallSpec): Promise<Answered & Effects> {
+  const { run, step } = context;
+  const { rootKey, task } = attemptOf(context);
+  const from = candidateInHand(context);
+  const lease = await leaseWork(step, 'work', callName(spec), from);
+  const { answer, given } = await callIn(context, lease, spec);
+  if (!given) return { ...answer, ...NO_EFFECTS };
+
+  // The agent, or a person meanwhile, may have written a .env file.
+  if (await run.learnSecrets(workClone(run)?.repo)) step.redactLogs();
+  const work = await step.once(`${callName(spec)}.work`, workSchema, () =>
+    takeWork(context, lease.checkout, from, { given, task }),
+  );
+  keepWork(context, rootKey, lease.checkout, work);
+  await takeFilesBack(context, given, work.ruling);
+  await settle(context);
+  const end =
+    answer.end.kind === 'rotated' ? { ...answer.end, changed: work.candidate.work !== from.work } : answer.end;
+  return { ...answer, ...work.effects, end, outcome: { ...end, ...run.spending } };
+}
+
+/** Calls an agent about some work. With `looks`, it also gives what the agent changed, and the plan as it left it. */
+export async function consult(
+  context: PhaseContext,
+  spec: CallSpec,
+  about: Candidate,
+  { looks = false } = {},
+): Promise<Answered & Left> {
+  const { run, step } = context;
+  const lease = await leaseWork(step, 'trial', callName(spec), about);
+  const { answer, given } = await callIn(context, lease, spec);
+  if (!given) return { ...answer, edited: [], plan: null };
+  const left = looks
+    ? await step.once(`${callName(spec)}.left`, leftSchema, () => lookAt(run, lease.checkout, about, given))
+    : { edited: [], plan: null };
+  await takeFilesBack(context, given, NO_RULING);
+  await settle(context);
+  return { ...answer, ...left };
+}
+
+const leftSchema = z.object({
+  /** The existing files that it changed. */
+  edited: z.array(z.string()),
+  plan: z.string().nullable(),
+});
+type Left = z.infer<typeof leftSchema>;
+
+async function lookAt(run: Run, checkout: Checkout, about: Candidate, given: Given): Promise<Left> {
+  const { changes } = await changesIn(run, checkout, about.commit, skippedPaths(checkout, given));
+  // A project's own notes may tell a planner to write to another of the usual places.
+  const places = PLAN_PLACES.filter((place) => place.endsWith('.md')).map((place) => join(checkout.workdir, place));
+  const misplaced = changes.find(({ path, before }) => !before && places.includes(join(checkout.repo.info.root, path)));
+  const plan = planAsLeft(given) || (await checkout.repo.content(misplaced?.after ?? null));
+  return {
+    edited: changes.flatMap(({ path, before }) => (before ? path : [])),
+    plan: run.secrets.redact(plan) || null,
+  };
+}
+
+/** A call that was lost in a crash is launched again, on what it had done. `given` is null if it never started. */
+async function callIn(
+  context: PhaseContext,
+  lease: Lease,
+  spec: CallSpec,
+): Promise<{ answer: Answered; given: Given | null }> {
+  const { run, step, snapshot } = context;
+  const { checkout } = lease;
+  const task = snapshot.attempt?.task;
+  const edits = spec.role === 'implement' || spec.role === 'reflect';
+  const call: Call = {
+    ...spec,
+    prompt: async () => withoutSecrets(run.secrets, await promptWithNotes(context, spec)),
+    taskId: task?.id ?? null,
+    taskModel: spec.access === 'edit' ? task?.model : undefined,
+  };
+  const cache = `${callName(call)}.given`;
+  const prepare = async (): Promise<string | null> => {
+    const obstacle = await findObstacle(context);
+    if (obstacle) return obstacle;
+    const failure = await lease.ready();
+    // Where the work may have broken the set-up, its agent is the one to mend that.
+    const { base, commit } = candidateInHand(context);
+    if (failure && !failure.interrupted && edits && commit === base) return `the ${describeFailedSetup(failure)}`;
+    if (edits) await run.learnSecrets(workClone(run)?.repo);
+    await step.once(cache, givenSchema, () => giveFiles(context, checkout, edits));
+    return null;
+  };
+  for (let launch = 1; ; launch++) {
+    const { lost, ...answer } = await callAgent(step, checkout, call, launchName(call, launch), prepare);
+    if (lost && launch < MAX_LAUNCHES) continue;
+    recordGivenNotes(context, spec);
+    const given = step.cached(cache, givenSchema)?.value ?? null;
+    return { answer: { ...run.secrets.redactAll(answer), outcome: { ...answer.end, ...run.spending } }, given };
+  }
+}
+
+/** An agent that is not told why a prompt says `[redacted]` takes it for a fault in the files. */
+function withoutSecrets(secrets: Secrets, prompt: string): string {
+  const redacted = secrets.redact(prompt);
+  return redacted === prompt
+    ? prompt
+    : `${redacted}\nThe engine has put \`[redacted]\` in the place of each secret in this prompt. The files have the real values.\n`;
+}
+
+/** What an agent sees whose call is about no task. For `ralph plan` and `ralph review`, that has the person's uncommitted edits. */
+export async function wholeProject({ run, step, snapshot: { line } }: PhaseContext): Promise<Candidate> {
+  const hasEdits = run.definition.job.planOnly && run.repo.info.kind === 'user';
+  const edited = hasEdits && (await step.once('edited', z.string(), () => run.repo.git(['stash', 'create'])));
+  return { ...noWorkOn(line.tip), commit: edited || line.tip };
+}

@@ -1,0 +1,21 @@
+import { leased } from '../checkouts/pool.ts';
+import { projectOf } from '../checkouts/project.ts';
+import { UsageError } from '../core/errors.ts';
+import { loopsOf } from '../store/definition.ts';
+import { branchName } from '../system/git/repo.ts';
+import type { RunRef } from './runs.ts';
+import { requireLocal } from './runs.ts';
+
+/** The folder that has a run's work in hand. What a person changes there while the run is paused joins the attempt. */
+export function open(run: RunRef | string): string {
+  const { home, definition } = requireLocal(run);
+  const { name, options, workdir, start, baseBranch, repo } = definition;
+  if (options.inPlace) return workdir;
+  const loops = definition.job.build ? loopsOf(home, definition.key) : [definition];
+  const clones = loops.flatMap((loop) => leased(projectOf(home, loop), { run: loop.key, purpose: 'work' }) ?? []);
+  const [first] = clones.filter(({ commit }) => commit);
+  if (first) return first.workdir;
+  const branch = branchName(start.ref);
+  if (branch === baseBranch || repo.kind === 'shadow') return workdir;
+  throw new UsageError(`${name} has no work in hand. What it has finished is on the branch ${branch}.`);
+}

@@ -1,0 +1,80 @@
+import { z } from 'zod';
+import { EVIDENCE } from '../../core/evidence.ts';
+import { fingerprint } from '../../system/git/repo.ts';
+
+/** What an agent did, as one commit on `base`. It never changes: other work is another candidate. */
+export const candidateSchema = z.object({
+  base: z.string(),
+  /** The same as `base` where nothing was changed. */
+  commit: z.string(),
+  /** Identifies the changes. It stays the same when they are put on another base. */
+  work: z.string(),
+});
+export type Candidate = z.infer<typeof candidateSchema>;
+
+export function noWorkOn(base: string): Candidate {
+  return { base, commit: base, work: fingerprint([]) };
+}
+
+/** What a run knows of one task. Of a task that is done, it keeps only `done`. */
+export const taskStateSchema = z
+  .object({
+    /** The latest work, which is not verified. The next attempt builds on it. */
+    candidate: candidateSchema,
+    /** The `work` of the last attempt that was judged. */
+    judgedWork: z.string(),
+    /** The paths that its agents have declared as their work. */
+    manifest: z.array(z.string()),
+
+    /** The path from the root to which its agent has moved the plan. */
+    movedPlan: z.string(),
+    /** What the next prompt says about the last failure. */
+    feedback: z.string(),
+    diagnosis: z.string(),
+    handoff: z.string(),
+    /** The commands that the agent was denied in the last attempt. */
+    denied: z.array(z.string()),
+    /** Its check was seen red with no work on it. A later green then shows a real change. */
+    failedBeforeWork: z.boolean(),
+    /** It was done and is open again, whatever a plan says that the run cannot write to. */
+    isReopened: z.boolean(),
+    /** Why it was given up. */
+    blocked: z.string(),
+    /** What the agent asked in its last message. */
+    question: z.string(),
+    /** The last attempt that was green and was not approved. A person can accept it. */
+    refused: z.object({ iteration: z.number(), candidate: candidateSchema, why: z.string() }),
+    done: z.object({
+      commit: z.string().nullable(),
+      evidence: z.enum(EVIDENCE).nullable(),
+      /** It counts as done whatever the plan says, until the run has ended with its tick in the person's plan. */
+      isTickDue: z.boolean(),
+    }),
+  })
+  .partial();
+export type TaskState = z.infer<typeof taskStateSchema>;
+
+/** By task key. A task and its follow-ups share the task's state, until they are done. */
+export type TaskStates = Record<string, TaskState>;
+
+/** A task's state, to be read. */
+export function stateOf(tasks: Readonly<TaskStates>, key: string): Readonly<TaskState> {
+  return (Object.hasOwn(tasks, key) && tasks[key]) || {};
+}
+
+/** Sets some of a task's fields. `undefined` removes one. */
+export function updateTask(tasks: TaskStates, key: string, change: TaskState): void {
+  tasks[key] = { ...stateOf(tasks, key), ...change };
+}
+
+/** The keys of the tasks that have a field, each with its value. */
+export function tasksWith<Field extends keyof TaskState>(
+  tasks: Readonly<TaskStates>,
+  field: Field,
+): [key: string, value: NonNullable<TaskState[Field]>][] {
+  return Object.entries(tasks).flatMap(([key, { [field]: value }]) => (value ? [[key, value]] : []));
+}
+
+export function ticksDue(tasks: Readonly<TaskStates>): string[] {
+  return tasksWith(tasks, 'done').flatMap(([key, { isTickDue }]) => (isTickDue ? key : []));
+}
