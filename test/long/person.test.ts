@@ -1,305 +1,273 @@
-import { statSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { describe, expect, test } from 'vitest';
-import { aMomentLater, commitAsPerson, everCommitted, heldIn, holdOnce, isOn } from '../support/beside.ts';
+import { commitAsPerson, everCommitted, heldRun, holdOnce, isOn, taskFiles } from '../support/beside.ts';
 import { plan, ROOT, until, world } from '../support/world.ts';
 
 const { repo, reboot, env } = world();
 
-async function heldRun(phase, { implement, files: more, flags = [] } = {}) {
-  const { files, script } = heldIn(phase, implement);
-  const r = repo({ ...files, ...more });
-  const { workflowId } = await r.run(script, '--detach', ...flags);
-  await r.reached('held');
-  const finish = async () => {
-    r.release('held');
-    const result = await r.json('resume');
-    return { ...result, log: r.log() };
-  };
-  return { r, script, workflowId, finish };
-}
+const TASK_FILES = ['PLAN.md work/T1', 'PLAN.md work/T2'];
+/** The first task also rewrites the first line of `app.txt`. */
+const EDITS_APP = `work; [ $RALPH_TASK_ID = T2 ] || { sed 's/^one/ONE/' app.txt > new; mv new app.txt; }`;
+const SECOND_IS_HELD = `work; [ $RALPH_TASK_ID = T1 ] || { ${holdOnce('held')}; }`;
+const notLanded = ({ attention }) => attention.filter(({ kind }) => kind === 'not-landed');
 
-describe.concurrent('after a reboot', () => {
-  test.for([
-    ['review', 'resume'],
-    ['call', 'resume'],
-    ['check', 'resume'],
-    ['review', 'stop'],
-    ['call', 'force'],
-  ])("in a %s, %s keeps a morning's commits and files", async ([phase, command]) => {
-    const { r, script, workflowId } = await heldRun(phase);
-    await reboot(workflowId);
-    await aMomentLater();
-    if (command === 'stop') r.git('switch', '-qc', 'mine');
-    const commits = [{ 'app.txt': 'fixed\n' }, { 'new.txt': 'new\n' }, { 'SPEC.md': 'More.\n' }].map((files) =>
-      commitAsPerson(r, files),
-    );
-    r.write({ 'scratch.txt': 'mine\n' });
-    const commands = {
-      resume: () => r.json('resume'),
-      stop: () => r.ralph('stop', '--now'),
-      force: () => r.run(script, '--force'),
-    };
-    const result = await commands[command]();
-    await r.ralph('clean', workflowId);
-    expect({
-      state: result.state,
-      branch: r.git('branch', '--show-current'),
-      commits: commits.map((commit) => isOn(r, 'HEAD', commit)),
-      files: ['app.txt', 'new.txt', 'SPEC.md', 'scratch.txt'].map(r.read),
-      committed: r.git('show', 'HEAD:app.txt'),
-      scratchIsCommitted: everCommitted(r).includes('scratch.txt'),
-    }).toEqual({
-      state: command === 'resume' ? 'done' : undefined,
-      branch: command === 'stop' ? 'mine' : 'main',
-      commits: [true, true, true],
-      files: ['fixed\n', 'new\n', 'More.\n', 'mine\n'],
-      committed: 'fixed',
-      scratchIsCommitted: false,
+describe.concurrent("a person's files", () => {
+  test('that are saved while the agent works stay uncommitted, where they are', async () => {
+    const { r, finish } = await heldRun(repo, 'call');
+    r.write({ 'customers.csv': 'Ada,1815\n', 'app.txt': 'half a no' });
+    expect(await finish()).toMatchObject({ state: 'done', attention: [] });
+    expect(taskFiles(r)).toEqual(TASK_FILES);
+    expect([r.dirt(), r.read('app.txt')]).toEqual([' M app.txt\n?? customers.csv', 'half a no']);
+  });
+
+  test('that are dirty at the start neither refuse the run nor reach its agent', async () => {
+    const r = repo({ 'PLAN.md': plan(2), 'app.txt': 'old\n' });
+    r.write({ 'app.txt': 'staged\n' });
+    r.git('add', 'app.txt');
+    r.write({ 'app.txt': 'unstaged\n', 'notes.txt': 'mine\n' });
+    expect(await r.run('work; cat app.txt notes.txt > "$OUT/seen"; true')).toMatchObject({ state: 'done' });
+    expect([r.dirt(), r.git('show', ':app.txt'), r.noted('seen')]).toEqual([
+      'MM app.txt\n?? notes.txt',
+      'staged',
+      'old\n',
+    ]);
+    expect(taskFiles(r)).toEqual(TASK_FILES);
+  });
+
+  test("that are marked skip-worktree keep their edits, and the commit has the agent's", async () => {
+    const r = repo({ 'PLAN.md': plan(1), 'config.ini': 'port=1\n' });
+    r.git('update-index', '--skip-worktree', 'config.ini');
+    r.write({ 'config.ini': 'port=2\n' });
+    const ending = await r.run('work; echo port=3 > config.ini', '--name', 'skip');
+    expect(ending).toMatchObject({ state: 'escalated', reason: expect.stringContaining('config.ini') });
+    expect([r.read('config.ini'), r.git('show', 'ralph/skip:config.ini')]).toEqual(['port=2\n', 'port=3']);
+  });
+
+  test('are not touched by a suite that rewrites a large tracked file', async () => {
+    const big = 'x'.repeat(5_000_000);
+    const r = repo({ 'PLAN.md': plan(2), 'big.db': big });
+    expect(await r.run('work', '--test-cmd', 'echo row >> big.db')).toMatchObject({ state: 'done', attention: [] });
+    expect([taskFiles(r), r.dirt(), r.read('big.db') === big]).toEqual([TASK_FILES, '', true]);
+    expect((await r.json('saved')).saved).toEqual([]);
+  });
+
+  test('that are in the way for a while delay the landing, and not the run', async () => {
+    const { r, finish } = await heldRun(repo, 'none', {
+      implement: `${EDITS_APP}; ${SECOND_IS_HELD}`,
+      prepare: (r) => r.write({ 'app.txt': 'mine\n' }),
     });
-    if (command === 'resume')
-      expect({ dirt: r.dirt(), calls: r.calls().length }).toEqual({
-        dirt: '?? scratch.txt',
-        calls: phase === 'check' ? 4 : 5,
-      });
+    expect([r.subjects(), r.read('app.txt')]).toEqual([[], 'mine\n']);
+    r.git('stash', '-q');
+    expect(await finish()).toMatchObject({ state: 'done', attention: [] });
+    expect([r.read('app.txt'), r.dirt(), r.calls().length]).toEqual(['ONE\ntwo\nthree\n', '', 4]);
+  });
+
+  test('that stay in the way leave the work on a branch, which lands once they are committed', async () => {
+    const { r, finish } = await heldRun(repo, 'call', { implement: EDITS_APP, flags: ['--name', 'way'] });
+    r.write({ 'app.txt': 'one\ntwo\nTHREE\n' });
+    const ending = await finish();
+    expect(ending).toMatchObject({ state: 'escalated', reason: expect.stringMatching(/app\.txt.*commit, stash/) });
+    expect([notLanded(ending).length, taskFiles(r, 'ralph/way').length, r.dirt()]).toEqual([1, 2, ' M app.txt']);
+    r.commit('mine');
+    expect(await r.json('resume')).toMatchObject({ state: 'done', attention: [] });
+    expect([r.read('app.txt'), r.dirt(), r.calls().length]).toEqual(['ONE\ntwo\nTHREE\n', '', 4]);
+    expect(r.git('branch', '--list', 'ralph/*')).toBe('');
+  });
+
+  test('in a folder without git are kept, and merged with the work', async () => {
+    const { r, finish } = await heldRun(repo, 'call', { implement: EDITS_APP, git: false });
+    r.write({ 'app.txt': 'one\ntwo\nTHREE\n', 'notes.txt': 'mine\n' });
+    rmSync(join(r.dir, 'SPEC.md'));
+    expect(await finish()).toMatchObject({ state: 'done' });
+    expect(['app.txt', 'notes.txt', 'work/T2'].map(r.read)).toEqual(['ONE\ntwo\nTHREE\n', 'mine\n', 'done\n']);
+    expect([r.has('SPEC.md'), r.has('.git'), r.calls().length]).toEqual([false, false, 4]);
+  });
+
+  test('in a folder without git are kept when they conflict, and the work lands once they are taken back', async () => {
+    const { r, finish } = await heldRun(repo, 'call', { implement: EDITS_APP, git: false });
+    r.write({ 'app.txt': 'uno\ntwo\nthree\n' });
+    expect(await finish()).toMatchObject({ state: 'escalated', reason: expect.stringContaining('app.txt') });
+    expect(r.read('app.txt')).toBe('uno\ntwo\nthree\n');
+    r.write({ 'app.txt': 'one\ntwo\nthree\n' });
+    expect(await r.json('resume')).toMatchObject({ state: 'done' });
+    expect([r.read('app.txt'), r.calls().length]).toEqual(['ONE\ntwo\nthree\n', 4]);
   });
 });
 
-describe.concurrent('while the run is going', () => {
-  test.for(['call', 'check', 'review'])('a commit during a %s stands, and costs no call', async (phase) => {
-    const { r, finish } = await heldRun(phase);
-    const commit = commitAsPerson(r, { 'app.txt': 'fixed\n', 'SPEC.md': 'More.\n' });
-    const { state } = await finish();
-    expect({
-      state,
-      stands: isOn(r, 'main', commit),
-      files: [r.read('app.txt'), r.read('SPEC.md')],
-      dirt: r.dirt(),
-      calls: r.calls().length,
-      commits: r.subjects().length,
-    }).toEqual({
-      state: 'done',
-      stands: true,
-      files: ['fixed\n', 'More.\n'],
-      dirt: '',
-      calls: 4,
-      commits: 3,
-    });
+describe.concurrent("a person's commit", () => {
+  test.for(['call', 'check', 'review'])('during a %s stands, and costs no call', async (phase) => {
+    const { r, finish } = await heldRun(repo, phase, { implement: EDITS_APP });
+    const commit = commitAsPerson(r, { 'app.txt': 'one\ntwo\nTHREE\n', 'SPEC.md': 'More.\n' });
+    expect(await finish()).toMatchObject({ state: 'done' });
+    expect([isOn(r, 'main', commit), r.read('app.txt'), r.dirt()]).toEqual([true, 'ONE\ntwo\nTHREE\n', '']);
+    expect([r.calls().length, r.subjects().length]).toEqual([4, 3]);
   });
 
-  test('the work is checked on top of a commit that comes during its review', async () => {
-    const { r } = await heldRun('review', {
-      files: { 'ralph.yml': 'gates:\n  - "! grep -q broken app.txt"\n' },
+  test('after a reboot stands, and only the call that was cut off is made again', async () => {
+    const { r, running } = await heldRun(repo, 'review', { flags: ['--detach'] });
+    await reboot((await running).workflowId);
+    const commit = commitAsPerson(r, { 'app.txt': 'fixed\n' });
+    r.write({ 'scratch.txt': 'mine\n' });
+    expect(await r.json('resume')).toMatchObject({ state: 'done' });
+    expect([isOn(r, 'main', commit), r.dirt(), r.calls().length]).toEqual([true, '?? scratch.txt', 5]);
+  });
+
+  test('that breaks the work keeps it from landing unchecked', async () => {
+    const { r, finish } = await heldRun(repo, 'review', {
+      files: { 'ralph.yml': 'gates:\n  - "! { test -e work/T1 && grep -q broken app.txt; }"\n' },
       flags: ['--max-iterations', '1'],
     });
     commitAsPerson(r, { 'app.txt': 'broken\n' });
-    r.release('held');
-    await until(() => r.log().includes('exhausted'));
+    expect(await finish()).toMatchObject({ state: 'exhausted' });
     expect(r.subjects()).toEqual(['mine: app.txt']);
-    expect(r.log()).toContain('After a new commit on the branch');
   });
 
-  test("an agent's commit on top of a person's is folded, and a reset over one is undone", async () => {
-    for (const after of ['git add work; git commit -qm wip', 'git reset -q --hard HEAD~1']) {
-      const { r, finish } = await heldRun('none', {
-        implement: `work; [ $nth = 1 ] && { ${holdOnce('held')}; ${after}; }`,
-      });
-      const commit = commitAsPerson(r, { 'app.txt': 'fixed\n' });
-      expect({
-        ...(await finish()),
-        stands: isOn(r, 'main', commit),
-        app: r.read('app.txt'),
-        subjects: r.subjects(),
-      }).toMatchObject({
-        state: 'done',
-        stands: true,
-        app: 'fixed\n',
-        subjects: ['mine: app.txt', 'feat: make part 1', 'feat: make part 2'],
-      });
-    }
+  test('that conflicts leaves the work on a branch, and the advised merge ends the run', async () => {
+    const { r, finish } = await heldRun(repo, 'call', { implement: EDITS_APP });
+    const commit = commitAsPerson(r, { 'app.txt': 'uno\ntwo\nthree\n' });
+    const ending = await finish();
+    expect([ending.state, notLanded(ending).length]).toEqual(['escalated', 1]);
+    expect([r.git('rev-parse', 'HEAD'), r.dirt()]).toEqual([commit, '']);
+    expect(() => r.git('merge', /`git merge (\S+)`/.exec(ending.reason)[1])).toThrow();
+    r.write({ 'app.txt': 'UNO\ntwo\nthree\n' });
+    r.commit('merge');
+    expect(await r.json('resume')).toMatchObject({ state: 'done', attention: [] });
+    expect([r.read('app.txt'), r.dirt(), r.calls().length]).toEqual(['UNO\ntwo\nthree\n', '', 4]);
   });
 
-  test("a soft reset, or a merge with conflicts, during a check leaves the person's files as they are", async () => {
-    const { files, script } = heldIn('check');
-    const r = repo(files);
-    r.git('switch', '-qc', 'side');
-    commitAsPerson(r, { 'app.txt': 'side\n' });
-    r.git('switch', '-q', 'main');
-    commitAsPerson(r, { 'app.txt': 'main\n' });
-    commitAsPerson(r, { 'last.txt': 'last\n' });
-    const running = r.run(script);
-    await r.reached('held');
-    r.git('reset', '-q', 'HEAD~1');
-    expect(() => r.git('merge', 'side')).toThrow();
-    r.release('held');
-    expect({ ...(await running), app: r.read('app.txt'), last: r.read('last.txt') }).toMatchObject({
-      reason: expect.stringContaining('merge is under way'),
-      app: expect.stringContaining('<<<<<<<'),
-      last: 'last\n',
-    });
-    r.git('commit', '-qm', 'merged', '-i', 'app.txt');
-    expect({ ...(await r.json('resume')), dirt: r.dirt(), calls: r.calls('implement').length }).toMatchObject({
-      state: 'done',
-      dirt: '?? last.txt',
-      calls: 2,
-    });
+  test('that is dropped during a call does not come back', async () => {
+    const { r, finish } = await heldRun(repo, 'call', { prepare: (r) => commitAsPerson(r, { oops: 'x' }) });
+    r.git('reset', '-q', '--hard', 'HEAD~');
+    expect(await finish()).toMatchObject({ state: 'done' });
+    expect([everCommitted(r).includes('oops'), r.has('oops'), r.calls().length]).toEqual([false, false, 4]);
   });
 
-  test("a commit that takes the agent's work with it costs no attempt", async () => {
-    const { r, finish } = await heldRun('call', {
-      files: { 'PLAN.md': '- [ ] Make a part\n' },
-      flags: ['--test-cmd', 'true'],
-    });
-    r.commit('mine: everything');
-    expect({ ...(await finish()), dirt: r.dirt() }).toMatchObject({ state: 'done', iterations: 1, dirt: '' });
-  });
-
-  test('a commit stands when the task is given up', async () => {
-    const { r } = await heldRun('call', { implement: 'echo $nth > half', flags: ['--max-failures', '1'] });
-    const commit = commitAsPerson(r, { 'new.txt': 'new\n' });
-    r.release('held');
-    await until(() => r.log().includes('escalated'));
-    expect({ head: r.git('rev-parse', 'HEAD'), mine: r.read('new.txt'), half: r.has('half') }).toEqual({
-      head: commit,
-      mine: 'new\n',
-      half: false,
-    });
-  });
-
-  test('work that overwrites a new commit stops the run, which then goes on without another call', async () => {
-    const { r } = await heldRun('none', {
-      implement: `work; [ $nth = 1 ] && { ${holdOnce('held')}; printf 'one\\ntwo\\nthree\\nfour\\n' > app.txt; }; true`,
-    });
-    commitAsPerson(r, { 'app.txt': 'ONE\ntwo\nthree\n' });
-    r.release('held');
-    await until(() => r.log().includes("escalated: the agent's uncommitted work overwrites"));
-    expect(r.subjects()).toEqual(['mine: app.txt']);
-    r.write({ 'app.txt': 'ONE\ntwo\nthree\nfour\n' });
-    expect({ ...(await r.json('resume')), app: r.git('show', 'HEAD:app.txt'), calls: r.calls().length }).toMatchObject({
-      state: 'done',
-      app: 'ONE\ntwo\nthree\nfour',
-      calls: 4,
-    });
-  });
-
-  test('a switch of branch is left alone, and the run waits to be resumed on its own', async () => {
-    const { r } = await heldRun('call');
-    r.git('switch', '-qc', 'release');
-    r.release('held');
-    await until(() => r.log().includes('escalated'));
-    expect(await r.json('resume')).toMatchObject({ code: 2, log: expect.stringContaining('git switch main') });
-    expect({ branch: r.git('branch', '--show-current'), commits: r.subjects() }).toEqual({
-      branch: 'release',
-      commits: [],
-    });
-    r.git('switch', '-q', 'main');
-    expect({ ...(await r.json('resume')), calls: r.calls().length }).toMatchObject({ state: 'done', calls: 4 });
-  });
-
-  test('the engine waits for a commit whose message is open in an editor', async () => {
-    const { r, finish } = await heldRun('call', { files: { 'other.txt': '1\n' } });
-    r.write({ 'other.txt': '2\n' });
-    const editor = `${holdOnce('editor')}; echo "mine: slow" >`;
-    const committing = execa('git', ['commit', '-q', 'other.txt'], {
+  test('whose message is open in an editor is waited for', async () => {
+    const { r, finish } = await heldRun(repo, 'call');
+    r.write({ 'app.txt': 'mine\n' });
+    r.git('add', 'app.txt');
+    const GIT_EDITOR = `${holdOnce('editor')}; echo "mine: slow" >`;
+    const committing = execa('git', ['commit', '-q'], {
       cwd: r.dir,
-      env: { ...env, ...r.env, GIT_EDITOR: editor },
+      env: { ...env, ...r.env, GIT_EDITOR },
       extendEnv: false,
     });
     await r.reached('editor');
     const finishing = finish();
-    await until(() => r.log().includes('waiting for a git command of yours'));
+    await until(() => r.log().includes('waiting to land'));
     r.release('editor');
     await committing;
-    expect({ ...(await finishing), first: r.subjects()[0], dirt: r.dirt() }).toMatchObject({
-      state: 'done',
-      first: 'mine: slow',
-      dirt: '',
-    });
+    expect(await finishing).toMatchObject({ state: 'done' });
+    expect([r.subjects()[0], r.dirt(), r.calls().length]).toEqual(['mine: slow', '', 4]);
   });
-
-  test.for(['call', 'check'])(
-    'a file saved outside the workdir during a %s is left alone, staged or not',
-    async (phase) => {
-      const { files, script } = heldIn(phase);
-      const r = repo({ 'pkg/a/PLAN.md': files['PLAN.md'], 'pkg/b/x': '1' });
-      const running = r.run(script, '--workdir', 'pkg/a');
-      await r.reached('held');
-      r.write({ 'pkg/b/x': '2', 'pkg/b/y': '3' });
-      r.git('add', 'pkg/b/y');
-      r.release('held');
-      expect({ ...(await running), dirt: r.dirt() }).toMatchObject({
-        state: 'done',
-        dirt: ' M pkg/b/x\nA  pkg/b/y',
-        log: expect.stringMatching(/outside the workdir.*pkg\/b\/x/),
-      });
-    },
-  );
 });
 
-describe.concurrent('between sittings', () => {
-  test('of the files that a person adds, only those that the checks need are committed', async () => {
-    const r = repo({ 'PLAN.md': plan(1).replace('test -f', 'test -f data -a -f') });
-    await r.run('work', '--max-iterations', '1');
-    r.write({ data: 'x', 'scratch.txt': 'mine' });
-    expect({
-      ...(await r.json('resume', '--max-iterations', '3')),
-      dirt: r.dirt(),
-      data: r.git('ls-files', 'data'),
-      worktrees: r.git('worktree', 'list').split('\n').length,
-    }).toMatchObject({
-      state: 'done',
-      dirt: '?? scratch.txt',
-      data: 'data',
-      worktrees: 1,
-    });
+describe.concurrent("a task's commit", () => {
+  test('that the person drops does not come back, and its task is done again', async () => {
+    const { r, finish } = await heldRun(repo, 'none', { implement: SECOND_IS_HELD });
+    const dropped = r.git('rev-parse', 'HEAD');
+    r.git('reset', '-q', '--hard', 'HEAD~');
+    expect(await finish()).toMatchObject({ state: 'done' });
+    expect([isOn(r, 'main', dropped), r.has('work/T1'), r.dirt()]).toEqual([false, true, '']);
+    expect(r.calls('implement').map(({ task }) => task)).toEqual(['T1', 'T2', 'T1']);
   });
 
-  test('parked work comes back with its bytes and mode', async () => {
-    const r = repo({ 'PLAN.md': plan(1) });
-    r.git('config', 'core.autocrlf', 'true');
-    await r.run(
-      `if [ $nth = 1 ]; then printf 'a\\nb\\r\\n' > half; chmod 600 half; else work; fi`,
-      '--max-failures',
-      '1',
-    );
-    expect(r.has('half')).toBe(false);
-    expect({
-      ...(await r.json('resume')),
-      bytes: r.read('half'),
-      mode: statSync(join(r.dir, 'half')).mode & 0o777,
-      saved: (await r.json('saved')).saved,
-    }).toMatchObject({
-      state: 'done',
-      bytes: 'a\nb\r\n',
-      mode: 0o600,
-      saved: [],
-    });
+  test('that the person amends is not made again', async () => {
+    const { r, finish } = await heldRun(repo, 'none', { implement: SECOND_IS_HELD });
+    r.write({ 'work/T1': 'better\n' });
+    r.git('commit', '-qa', '--amend', '-m', 'mine now');
+    const { state, tasks } = await finish();
+    expect([state, r.subjects(), r.calls().length]).toEqual(['done', ['mine now', 'feat: make part 2'], 4]);
+    expect(tasks.map(({ commit }) => isOn(r, 'main', commit))).toEqual([true, true]);
   });
 
-  test("a build asks when a person's commit conflicts with it, and lands once they have merged", async () => {
-    const r = repo({
-      'c.yml': 'components:\n  - { name: a, task: Build., validation: grep -q built app.txt }\n',
-      'app.txt': 'old\n',
-    });
-    const building = r.json('compose', 'c.yml', '--agent-cmd', r.agent('hold held; echo built > app.txt'));
-    await r.reached('held');
-    const commit = commitAsPerson(r, { 'app.txt': 'mine\n' });
-    r.release('held');
-    const { state, reason } = await building;
-    expect({ state, head: r.git('rev-parse', 'HEAD'), calls: r.calls().length }).toEqual({
-      state: 'escalated',
-      head: commit,
-      calls: 2,
-    });
-    expect(() => r.git('merge', /git merge (\S+)`/.exec(reason)[1])).toThrow();
-    r.write({ 'app.txt': 'mine\nbuilt\n' });
-    r.git('commit', '-qam', 'merge');
-    expect({ ...(await r.json('resume')), app: r.read('app.txt'), dirt: r.dirt() }).toMatchObject({
+  test('can be reverted alone, with its tick', async () => {
+    const r = repo({ 'PLAN.md': plan(3) });
+    const { tasks } = await r.run('work');
+    r.git('revert', '--no-edit', tasks[1].commit);
+    expect([r.git('ls-files', 'work'), r.read('PLAN.md').match(/pending/g)]).toEqual(['work/T1\nwork/T3', ['pending']]);
+  });
+});
+
+describe.concurrent('branches', () => {
+  test("--branch leaves the person's branch and files alone", async () => {
+    const r = repo({ 'PLAN.md': plan(2) });
+    expect(await r.run('work', '--branch', 'night')).toMatchObject({ state: 'done', branch: 'night' });
+    expect([r.subjects(), r.dirt(), r.has('work'), taskFiles(r, 'night')]).toEqual([[], '', false, TASK_FILES]);
+  });
+
+  test('two --worktree runs from one commit both merge', async () => {
+    const r = repo({ 'PLAN.md': plan(1), 'OTHER.md': plan(1).replaceAll('T1', 'T2') });
+    const one = await r.run('work', '--worktree', '--name', 'one');
+    const two = await r.run('work', 'OTHER.md', '--worktree', '--name', 'two');
+    expect([one.state, two.state]).toEqual(['done', 'done']);
+    for (const { branch } of [one, two]) r.git('merge', '--no-edit', branch);
+    expect([r.git('ls-files'), r.dirt()]).toEqual(['OTHER.md\nPLAN.md\nwork/T1\nwork/T2', '']);
+  });
+
+  test("after a switch, the work lands on the run's branch, and the person's is left alone", async () => {
+    const { r, finish } = await heldRun(repo, 'none', { implement: SECOND_IS_HELD });
+    r.git('switch', '-qc', 'release', 'HEAD~');
+    expect(await finish()).toMatchObject({ state: 'done', branch: 'main' });
+    expect([r.git('branch', '--show-current'), r.subjects(), r.dirt()]).toEqual(['release', [], '']);
+    expect([taskFiles(r, 'main'), r.calls().length]).toEqual([TASK_FILES, 4]);
+  });
+});
+
+test('what a person changes in the folder of `ralph open`, while the run is paused, joins the attempt', async () => {
+  const { r, finish } = await heldRun(repo, 'call', { implement: '[ $nth = 1 ] && echo half > half || work' });
+  await r.ralph('pause');
+  const finishing = finish();
+  await until(async () => (await r.json('status')).state === 'paused');
+  const folder = (await r.ralph('open')).stdout;
+  await execa('sh', ['-c', 'echo helped >> half'], { cwd: folder });
+  await r.ralph('resume', '--detach');
+  expect(await finishing).toMatchObject({ state: 'done' });
+  expect([r.git('show', 'HEAD~:half'), r.dirt()]).toEqual(['half\nhelped', '']);
+});
+
+describe.concurrent('--in-place', () => {
+  const flags = ['--in-place'];
+
+  test("works in the person's folder, and leaves its ignored files alone", async () => {
+    const r = repo({ 'PLAN.md': plan(2), '.gitignore': 'data\n' });
+    r.write({ data: 'mine\n' });
+    expect(await r.run('work; pwd > "$OUT/where"; git add -A; git commit -qm wip', ...flags)).toMatchObject({
       state: 'done',
-      app: 'mine\nbuilt\n',
-      dirt: '',
     });
+    expect([r.noted('where'), r.read('data'), r.dirt()]).toEqual([`${r.dir}\n`, 'mine\n', '']);
+    expect([r.subjects().length, taskFiles(r)]).toEqual([2, TASK_FILES]);
+  });
+
+  test('keeps the whole folder under a ref before it resets it', async () => {
+    const { r, finish } = await heldRun(repo, 'call', {
+      implement: 'echo $nth > half',
+      flags: [...flags, '--max-failures', '1'],
+    });
+    r.write({ 'notes.txt': 'mine\n' });
+    expect(await finish()).toMatchObject({ state: 'escalated' });
+    expect(r.git('log', '--glob=refs/ralph', '-p', '--', 'notes.txt')).toContain('+mine');
+  });
+
+  test('stops to ask at a commit, and goes on from it', async () => {
+    const { r, finish } = await heldRun(repo, 'call', { flags });
+    const commit = commitAsPerson(r, { 'app.txt': 'fixed\n' });
+    expect(await finish()).toMatchObject({ state: 'escalated', reason: expect.stringContaining(commit.slice(0, 7)) });
+    expect(await r.json('resume')).toMatchObject({ state: 'done' });
+    expect([isOn(r, 'main', commit), r.read('app.txt'), r.dirt(), r.calls().length]).toEqual([true, 'fixed\n', '', 4]);
+  });
+
+  test('stops to ask at a switch, and goes on once the person is back', async () => {
+    const { r, finish } = await heldRun(repo, 'call', { flags });
+    r.git('switch', '-qc', 'release');
+    expect(await finish()).toMatchObject({ state: 'escalated', reason: expect.stringContaining('main') });
+    await r.json('resume');
+    expect([r.git('branch', '--show-current'), r.subjects()]).toEqual(['release', []]);
+    r.git('switch', '-q', 'main');
+    expect(await r.json('resume')).toMatchObject({ state: 'done' });
+    expect([taskFiles(r), r.calls().length]).toEqual([TASK_FILES, 4]);
   });
 });
 

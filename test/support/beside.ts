@@ -18,6 +18,27 @@ export function heldIn(phase, implement = 'work') {
   };
 }
 
+/** Starts that plan, and waits until it is held. `finish` lets it go on, and gives its ending. */
+export async function heldRun(repo, phase, { implement, files: more, flags = [], prepare, git } = {}) {
+  const { files, script } = heldIn(phase, implement);
+  const r = repo({ ...files, ...more }, { git });
+  prepare?.(r);
+  const running = r.run(script, ...flags);
+  await Promise.race([r.reached('held'), running.then(({ code, log }) => code && Promise.reject(new Error(log)))]);
+  const finish = () => {
+    r.release('held');
+    return running;
+  };
+  return { r, script, running, finish };
+}
+
+/** The files of each task's commit, oldest first. */
+export const taskFiles = (r, branch = 'HEAD') =>
+  r
+    .git('log', '--reverse', '--format=%H', '--grep=^Ralph-Task:', branch)
+    .split('\n')
+    .map((commit) => r.git('show', '--format=', '--name-only', commit).replaceAll('\n', ' '));
+
 /** Commits only these files, as the person. Gives the commit. */
 export function commitAsPerson(r, files) {
   r.write(files);
