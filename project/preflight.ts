@@ -13,7 +13,7 @@ import { startConfinement } from '../system/confinement.ts';
 import { isFile } from '../system/disk/files.ts';
 import { isInside, isUnder } from '../system/disk/paths.ts';
 import { orNull } from '../system/git/git.ts';
-import { recoverLanding } from '../system/git/land.ts';
+import { recoverLanding } from '../system/git/landing/land.ts';
 import { Repo } from '../system/git/repo.ts';
 import { cacheFolderOf, reasonToWithhold } from '../system/git/withheld.ts';
 import { findProgram } from '../system/process/find.ts';

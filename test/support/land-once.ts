@@ -2,7 +2,7 @@
 import processes from 'node:child_process';
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
-import { land } from '../../system/git/land.ts';
+import { land } from '../../system/git/landing/land.ts';
 import { Repo } from '../../system/git/repo.ts';
 
 const { landing, killAt } = JSON.parse(process.argv[2]);

@@ -12,7 +12,7 @@ import {
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { land } from '../../system/git/land.ts';
+import { land } from '../../system/git/landing/land.ts';
 import { findRepo, Repo } from '../../system/git/repo.ts';
 
 Object.assign(process.env, {

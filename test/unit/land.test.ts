@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { isCheckedOut, tipOf } from '../../system/git/land.ts';
+import { isCheckedOut, tipOf } from '../../system/git/landing/land.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { BASE, filesIn, scene } from '../support/landing.ts';
 

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
-import { codeOf, messageOf } from '../../core/errors.ts';
-import { listSome } from '../../core/text.ts';
-import { stampOf } from '../disk/files.ts';
-import { GitError } from './git.ts';
-import { hasLanded, isCheckedOut, moveRef, operationIn, otherWorktreeOf, refLocks, tipOf } from './landing/refs.ts';
-import { type Survey, survey } from './landing/survey.ts';
-import { Swap } from './landing/swap.ts';
-import { clearAbandonedLocks, gitCommandsIn, takeLock } from './locks.ts';
-import type { Repo } from './repo.ts';
+import { codeOf, messageOf } from '../../../core/errors.ts';
+import { listSome } from '../../../core/text.ts';
+import { stampOf } from '../../disk/files.ts';
+import { GitError } from '../git.ts';
+import { clearAbandonedLocks, gitCommandsIn, takeLock } from '../locks.ts';
+import type { Repo } from '../repo.ts';
+import { hasLanded, isCheckedOut, moveRef, operationIn, otherWorktreeOf, refLocks, tipOf } from './refs.ts';
+import { type Survey, survey } from './survey.ts';
+import { Swap } from './swap.ts';
 
 export { isCheckedOut, tipOf };
 
