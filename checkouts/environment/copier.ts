@@ -18,7 +18,7 @@ import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { codeOf } from '../../core/errors.ts';
 import { escapeRegExp } from '../../core/text.ts';
 import { listDirectory, statOf } from '../../system/disk/files.ts';
-import { isInside, movePath, realPath } from '../../system/disk/paths.ts';
+import { isInside, movePath, realPath, realPathIfAllowed } from '../../system/disk/paths.ts';
 import { type Kind, kindOf, outlineOf, stamp } from './listing.ts';
 import type { State } from './state.ts';
 
@@ -38,9 +38,9 @@ const LIMITS: Record<Kind, Size> = {
   plain: { files: 20_000, bytes: 500 * MIB },
 };
 
-/** Launchers, editable installs and settings, which name the folder that they were made in. */
+/** Launchers, editable installs and settings name the folder that they were made in. Poetry uninstalls by its RECORD. */
 const NAMES_ITS_FOLDER =
-  /\/(\.?bin\/[^/]+|[^/]+\.(pth|egg-link)|_+editable[^/]+\.py|direct_url\.json|pyvenv\.cfg|\.modules\.yaml|\.pnpm-workspace-state[^/]*|go\.work|\.env(\.[^/]+)?)$/;
+  /\/(\.?bin\/[^/]+|[^/]+\.(pth|egg-link)|_+editable[^/]+\.py|direct_url\.json|RECORD|pyvenv\.cfg|\.modules\.yaml|\.pnpm-workspace-state[^/]*|go\.work|\.env(\.[^/]+)?)$/;
 const CANNOT_COPY = ['EACCES', 'EPERM', 'ENOENT', 'ENOTDIR', 'EEXIST'];
 const FOLDER = 'folder';
 
@@ -72,6 +72,8 @@ export class Copier {
   /** Takes the place of the state's `copies`, once all is mirrored. */
   readonly copies: State['copies'] = {};
   private readonly room = { ...LIMITS.plain };
+  /** The folders that are known to be real ones. */
+  private readonly folders = new Set<string>();
   private written = 0;
 
   constructor(
@@ -95,7 +97,7 @@ export class Copier {
     if (!makeRoomFor(to)) return void this.leftOut.add(to);
     remove(to);
     for (const entry of this.list(from, to, NO_LIMIT, true)?.entries ?? [])
-      await this.write(entry, movePath(entry.from, from, to), (target, place) => this.copyLinked(target, place));
+      await this.write(entry, to + entry.from.slice(from.length), (target, place) => this.copyLinked(target, place));
   }
 
   /** Removes the copies whose originals are gone, unless the checkout has changed them. */
@@ -172,13 +174,14 @@ export class Copier {
 
   private async update({ entries }: Listing, source: string, place: string, restores: boolean): Promise<void> {
     if (entries.length === 0) return;
-    if (!makeRoomFor(place)) return void this.leftOut.add(place);
+    if (!this.folders.has(dirname(place)) && !makeRoomFor(place)) return void this.leftOut.add(place);
+    this.folders.add(dirname(place));
     let passed: string | null = null;
     for (const entry of entries) {
       const { from, stat, kind } = entry;
-      const to = movePath(from, source, place);
+      const to = place + from.slice(source.length);
       if (passed && to.startsWith(`${passed}/`)) continue;
-      const known = this.state.copies[to];
+      const known = this.copies[to] ?? this.state.copies[to];
       const isWhole = kind === 'dependencies' || kind === 'cache';
       const isFolder = stat.isDirectory() && !isWhole;
       // Nothing is written through a link that the checkout has put in a folder's place.
@@ -197,6 +200,7 @@ export class Copier {
         this.copies[to] = known;
         continue;
       }
+      delete this.copies[to];
       if (kind === 'cache') {
         if (!this.state.tooLarge.includes(from) && this.listWithin(from, to, kind, true))
           await this.copyWhole(from, to);
@@ -227,7 +231,7 @@ export class Copier {
 
   private copyFile(from: string, { size, mode, atime, mtimeMs }: Stats, to: string): void {
     copyFileSync(from, to, constants.COPYFILE_FICLONE);
-    if (size < MIB && NAMES_ITS_FOLDER.test(to)) this.pointAtCheckout(to, mode);
+    if (size < 4 * MIB && NAMES_ITS_FOLDER.test(to)) this.pointAtCheckout(to, mode);
     utimesSync(to, atime, new Date(Math.min(mtimeMs, this.rules.latest)));
   }
 
@@ -236,7 +240,13 @@ export class Copier {
     const bytes = readFileSync(file);
     const text = bytes.toString();
     if (bytes.includes(0) || !bytes.equals(Buffer.from(text))) return;
-    const { places } = this.rules;
+    const places = new Map(this.rules.places);
+    // The person may reach their folder through a link, which the file then names.
+    for (const [path] of text.matchAll(/(?<![\w.-])(\/[^/\s:'",]+){1,30}/g))
+      for (let folder = path; folder !== '/'; folder = dirname(folder)) {
+        const place = this.rules.places.get(realPathIfAllowed(folder));
+        if (place) places.set(folder, place);
+      }
     const longestFirst = [...places.keys()].sort((a, b) => b.length - a.length);
     const folders = new RegExp(`(?<![\\w.-])(${longestFirst.map(escapeRegExp).join('|')})(?=[/:'"\\s]|$)`, 'g');
     const moved = text.replace(folders, (folder) => places.get(folder) ?? folder);

@@ -1,16 +1,17 @@
 import { dirname, join, relative } from 'node:path';
 import { quote } from 'shell-quote';
 import { oneLine } from '../../core/text.ts';
+import { isVirtualEnvironment } from '../../project/survey/python-environment.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { statOf, walk } from '../../system/disk/files.ts';
+import { realPath } from '../../system/disk/paths.ts';
 import { LOCKFILE } from '../../system/git/withheld.ts';
 import { type Copier, isReal, remove } from './copier.ts';
 import type { Equipped, Equipping, RunSetup } from './equipping.ts';
 import { install } from './install.ts';
-import { isVirtualEnvironment, outlineOf, RECEIPTS, sitePackagesOf } from './listing.ts';
+import { outlineOf, RECEIPTS, sitePackagesOf } from './listing.ts';
 import type { Dependent } from './projects.ts';
 import type { Made } from './state.ts';
-import type { Variables } from './variables.ts';
 
 // A clone's dependencies begin as a copy of the person's. That needs no network, and has the extras and builds that they
 // chose. An install runs only where the commit asks for something else.
@@ -117,10 +118,10 @@ function makingOfVirtual({ virtual, environment, held }: Dependent): string | nu
   const theirs = held.get(virtual);
   // Without a lockfile, the packages of the person's Python are all that is known to work.
   const kind = environment.install ? '--without-pip' : '--system-site-packages';
-  return quote([theirs ? join(theirs, 'bin/python') : 'python3', '-m', 'venv', kind, virtual]);
+  return quote([theirs ? realPath(join(theirs, 'bin/python')) : 'python3', '-m', 'venv', kind, virtual]);
 }
 
-function activating({ virtual }: Dependent): Variables {
+function activating({ virtual }: Dependent): Record<string, string> {
   return virtual ? { VIRTUAL_ENV: virtual, PATH: `${join(virtual, 'bin')}:${process.env.PATH}` } : {};
 }
 

@@ -4,15 +4,14 @@ import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { isFile, listDirectory, statOf } from '../../system/disk/files.ts';
 import { isInside, isUnder } from '../../system/disk/paths.ts';
-import { splitZero } from '../../system/git/git.ts';
+import { orNull, splitZero } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
-import type { Clone } from '../clone.ts';
+import { scriptFilesOf } from '../../system/shell.ts';
 import type { Project } from '../project.ts';
 import { Copier, isReal, linkTo, makeRoomFor } from './copier.ts';
 import type { Equipping } from './equipping.ts';
-import { ignoredIn, kindOf, outlineOf, stamp, type Tracked } from './listing.ts';
+import { ignoredIn, kindOf, type Tracked } from './listing.ts';
 import { branchOff, namedByCommands, siblingsOf } from './outside.ts';
-import { readState } from './state.ts';
 
 // The files of a checkout that are in no commit, apart from the dependencies of its projects.
 
@@ -30,6 +29,21 @@ export function sharedPaths({ options, workdir, repo }: Project, tracked: Tracke
   });
 }
 
+/** The person's paths that a clone gets, by how it gets them. */
+interface Due {
+  /** Copied as far as they fit. */
+  limited: string[];
+  /** Copied whatever their size. */
+  whole: string[];
+  /** The same, and no change to them lasts: it would make a check pass, and be in no commit. */
+  scripts: string[];
+  siblings: string[];
+  linked: string[];
+}
+
+const placeOf = ({ root, origin }: Equipping, path: string): string =>
+  path.startsWith(`${origin}/`) ? root + path.slice(origin.length) : resolve(root, relative(origin, path));
+
 /**
  * Gives the clone its links and copies, and removes leftovers where it is to be restored. `held` are the places of the
  * dependencies, with the person's that they are copied from. Gives the copier, for those.
@@ -39,84 +53,115 @@ export async function bringFiles(
   held: ReadonlyMap<string, string | null>,
   only: readonly string[] | undefined,
 ): Promise<Copier> {
-  const { clone, root, origin, tracked, ignored, shared, state, restores } = equipping;
+  const { clone, root, origin, tracked, state, restores } = equipping;
   const { project } = clone;
-  const placeOf = (path: string): string => resolve(root, relative(origin, path));
-  const pairs = (paths: readonly string[]): [string, string][] => paths.map((path) => [path, placeOf(path)]);
-  const hasRoom = (path: string): boolean => isInside(clone.slot, placeOf(path)) && !isInside(placeOf(path), root);
-  const isCopiable = (path: string): boolean => (isInside(origin, path) || hasRoom(path)) && statOf(path) !== null;
-
-  const named = namedByCommands(project);
-  const asked = (project.options.copy ?? []).map((path) => resolve(project.workdir, path)).filter(isCopiable);
-  const siblings = siblingsOf(equipping).filter(hasRoom);
-  const isCopied = (path: string): boolean =>
-    [...siblings, ...asked].some((one) => isInside(one, path) || isInside(path, one));
-  const linked = [
-    ...shared.map((path) => join(origin, path)),
-    ...distinct(named.map((path) => branchOff(origin, path))).filter((path) => !isCopied(path)),
-  ].filter((path) => isInside(origin, path) || hasRoom(path));
-  const scripts = named.filter(
-    (path) => isInside(origin, path) && isFile(path) && !tracked.has(relative(origin, path)),
+  const pairs = (paths: readonly string[]): [string, string][] => paths.map((path) => [path, placeOf(equipping, path)]);
+  const placesOf = (paths: readonly string[]): string[] => paths.map((path) => placeOf(equipping, path));
+  const withheld = new Set(
+    distinct([
+      ...project.withheld.map((path) => join(origin, path)),
+      project.holdouts,
+      project.home,
+      clone.slot,
+    ]).filter((path) => !isInside(path, origin)),
   );
-  const due = distinct([
-    ...(only ?? ignored).map((path) => path.replace(/\/$/, '')),
-    ...ignored.filter((path) => !project.options.setup && kindOf(join(origin, path)) === 'dependencies'),
-    ...unignoredDependencies(equipping),
+  const due = await dueTo(equipping, only);
+  const spared = new Set([
+    ...held.keys(),
+    ...placesOf(due.linked),
+    ...project.withheld.map((path) => join(root, path)),
   ]);
+  const [limited = [], whole = [], scripts = [], siblings = []] = [
+    due.limited,
+    due.whole,
+    due.scripts,
+    due.siblings,
+  ].map((paths) => paths.filter((path) => !isUnder(withheld, path) && !isUnder(spared, placeOf(equipping, path))));
+  // This comes first, so that no kill leaves a copy where it could be committed.
+  await exclude(equipping, [...held.keys(), ...placesOf([...due.linked, ...scripts, ...whole, ...limited])]);
 
-  const withheld = new Set([
-    ...project.withheld.map((path) => join(origin, path)),
-    project.holdouts,
-    project.home,
-    clone.slot,
-  ]);
-  const spared = new Set([...held.keys(), ...linked.map(placeOf), ...project.withheld.map((path) => join(root, path))]);
   state.latest ??= oldestOf(root, tracked) - 2000;
+  const dependencies = [...held].flatMap(([to, from]): [string, string][] => (from ? [[from, to]] : []));
   const copier = new Copier(
     {
-      places: new Map([
-        ...[...held].flatMap(([to, from]): [string, string][] => (from ? [[from, to]] : [])),
-        ...pairs([origin, ...siblings]),
-      ]),
+      places: new Map([...dependencies, ...pairs([origin, ...due.siblings])]),
       withholds: (from) => withheld.has(from),
       spares: (to) =>
         spared.has(to) ||
         (to in state.generated && !state.copies[to]) ||
-        (tracked.files.has(to.slice(root.length + 1)) && to.startsWith(root)),
+        (to.startsWith(`${root}/`) && tracked.files.has(to.slice(root.length + 1))),
       latest: state.latest,
     },
     state,
   );
-
-  // A path under one that is withheld, spared or copied by itself needs no copy of its own.
-  const isFree = (path: string, others: readonly (string | null)[] = []): boolean =>
-    ![...withheld, ...others].some((one) => one && one !== origin && isInside(one, path) && !isInside(one, origin)) &&
-    ![...spared].some((one) => isInside(one, placeOf(path)));
-  const whole = (await untrackedAt(project.repo, [...asked, ...scripts])).filter(
-    (path) => isFree(path) && !path.includes('/.git/'),
-  );
-  const limited = due.map((path) => join(origin, path)).filter((path) => isFree(path, whole));
-
-  // This comes first, so that no kill leaves a copy where it could be committed.
-  const inside = [...pairs([...limited, ...whole, ...linked]).map(([, to]) => to), ...held.keys()]
-    .filter((to) => isInside(root, to))
-    .map((to) => relative(root, to));
-  clone.exclude(inside.filter((path) => path && !tracked.has(path)));
-
   for (const link of state.links)
     if (!spared.has(link) && isReal(dirname(link)) && statOf(link)?.isSymbolicLink()) rmSync(link);
-  state.links = linked.map(placeOf);
+  state.links = placesOf(due.linked);
   await copier.mirror(pairs(limited), restores);
   await copier.mirror(pairs(whole), restores, false);
-  // A change to a sibling would make checks pass, and be in no commit.
+  await copier.mirror(pairs(scripts), true, false);
   await copier.mirror(pairs(siblings), true);
-  for (const [from, to] of pairs(linked)) if (makeRoomFor(to)) linkTo(from, to);
+  for (const [from, to] of pairs(due.linked)) if (makeRoomFor(to)) linkTo(from, to);
 
   copier.dropOrphans();
   const leftovers = restores ? await ignoredIn(clone.repo, project.withheld) : [];
-  for (const path of [...leftovers.map((one) => join(root, one)), ...siblings.map(placeOf)]) copier.prune(path);
+  for (const path of [...leftovers.map((one) => join(root, one)), ...placesOf(siblings)]) copier.prune(path);
   state.copies = copier.copies;
   return copier;
+}
+
+async function dueTo(equipping: Equipping, only: readonly string[] | undefined): Promise<Due> {
+  const { clone, root, origin, ignored, shared } = equipping;
+  const { options, workdir, commands, repo } = clone.project;
+  const hasPlace = (path: string): boolean =>
+    isInside(origin, path) ||
+    (isInside(clone.slot, placeOf(equipping, path)) && !isInside(placeOf(equipping, path), root));
+  const asked = (options.copy ?? [])
+    .map((path) => resolve(workdir, path))
+    .filter((path) => hasPlace(path) && statOf(path));
+  const siblings = siblingsOf(equipping).filter(hasPlace);
+
+  const named = namedByCommands(clone.project);
+  const isCopied = (path: string): boolean =>
+    [...siblings, ...asked].some((one) => isInside(one, path) || isInside(path, one));
+  const beside = distinct(named.map((path) => branchOff(origin, path))).filter((path) => !isCopied(path));
+  const files = named.filter((path) => isInside(origin, path) && isFile(path) && !path.includes('/.git/'));
+  const untracked = await untrackedAt(repo, [...asked, ...files]);
+  const run = commands.flatMap((command) => scriptFilesOf(command, workdir));
+  // An ignored file that a command only names may be what a task is to make.
+  const scripts = untracked.filter(
+    (path) => run.includes(path) || (files.includes(path) && !isUnder(new Set(ignored), relative(origin, path))),
+  );
+
+  const dependencies =
+    only && !options.setup ? ignored.filter((path) => kindOf(join(origin, path)) === 'dependencies') : [];
+  const listed = [...(only ?? ignored), ...dependencies, ...unignoredDependencies(equipping)];
+  const unlimited = new Set(untracked);
+  return {
+    limited: distinct(listed.map((path) => resolve(origin, path))).filter((path) => !isUnder(unlimited, path)),
+    whole: untracked.filter((path) => !scripts.includes(path)),
+    scripts,
+    siblings,
+    linked: [...shared.map((path) => join(origin, path)), ...beside].filter(hasPlace),
+  };
+}
+
+/** Git tries each excluded path on every file. */
+const MOST_EXCLUDED_THOUGH_IGNORED = 200;
+
+/** Keeps these places out of the work, even if the clone's `.gitignore` is not the person's, or an agent changes it. */
+async function exclude({ clone, root, tracked }: Equipping, places: readonly string[]): Promise<void> {
+  const paths = places
+    .flatMap((place) => (place.startsWith(`${root}/`) ? [place.slice(root.length + 1)] : []))
+    .filter((path) => !tracked.has(path))
+    // Secrets are mostly in files such as `.env`.
+    .sort((a, b) => Number(/(^|\/)\./.test(b)) - Number(/(^|\/)\./.test(a)));
+  const rest = paths.splice(MOST_EXCLUDED_THOUGH_IGNORED);
+  const call = { input: rest.map((path) => `./${path}\0`).join(''), env: { GIT_LITERAL_PATHSPECS: '0' } };
+  const answer =
+    rest.length > 0 ? await orNull(clone.repo.git(['check-ignore', '--no-index', '-z', '--stdin'], call)) : '';
+  const ignored = new Set(splitZero(answer ?? ''));
+  clone.exclude([...paths, ...rest.filter((path) => !ignored.has(`./${path}`))]);
 }
 
 /** What git does not track at or under these paths. What it does track comes from a checkout's own commit, or not at all. */
@@ -148,45 +193,4 @@ function unignoredDependencies({ clone, origin, tracked }: Equipping): string[] 
 
 function oldestOf(root: string, { files }: Tracked): number {
   return [...files].reduce((time, path) => Math.min(time, statOf(join(root, path))?.mtimeMs ?? time), Date.now());
-}
-
-/** Like a file's stamp. For dependencies it is their outline. */
-export function stampOfAny(path: string): string {
-  const stat = statOf(path);
-  return stat?.isDirectory() ? outlineOf(path) : stamp(stat);
-}
-
-/** The ignored files in a clone, outside its dependencies and caches. Other folders of dependencies are one entry each. */
-export async function ignoredFiles(clone: Clone, held: readonly string[]): Promise<string[]> {
-  const expand = (path: string): string[] => {
-    if (held.includes(path)) return [];
-    const kind = kindOf(path);
-    if (kind === 'cache' || kind === 'rebuilt') return [];
-    if (kind === 'dependencies' || !statOf(path)?.isDirectory()) return [path];
-    return listDirectory(path).flatMap((name) => expand(join(path, name)));
-  };
-  const ignored = await ignoredIn(clone.repo, clone.project.withheld);
-  return ignored.flatMap((path) => expand(join(clone.repo.info.root, path)));
-}
-
-/**
- * Of the ignored files in the clone, those that are neither as `equip` copied them, nor shared, nor dependencies or caches.
- * Paths are from its root. A folder that holds nothing else is one entry, which ends in a slash.
- */
-export async function ownIgnored(clone: Clone): Promise<string[]> {
-  const { root } = clone.repo.info;
-  const { copies, generated, links, held } = readState(clone);
-  const files = (await ignoredFiles(clone, held)).filter((path) => kindOf(path) !== 'dependencies');
-  const isGiven = (path: string): boolean =>
-    links.includes(path) || [copies[path]?.[1], generated[path]].includes(stampOfAny(path));
-  const own = files.filter((path) => !isGiven(path)).map((path) => relative(root, path));
-  const others = [...Object.keys(copies), ...Object.keys(generated), ...links, ...held];
-  const folders = (await ignoredIn(clone.repo, clone.project.withheld)).filter(
-    (path) =>
-      statOf(join(root, path))?.isDirectory() && !others.some((one) => `${one}/`.startsWith(`${root}/${path}/`)),
-  );
-  const whole = new Set(folders);
-  return distinct(
-    own.map((path) => (isUnder(whole, path) ? `${folders.find((one) => path.startsWith(`${one}/`))}/` : path)),
-  );
 }

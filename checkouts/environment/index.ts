@@ -4,14 +4,16 @@ import { stampOf } from '../../system/disk/files.ts';
 import type { Clone } from '../clone.ts';
 import { copyDependencies, runSetup, updateDependencies } from './dependencies.ts';
 import type { Equipped, Equipping, RunSetup } from './equipping.ts';
-import { bringFiles, sharedPaths, stampOfAny } from './files.ts';
+import { bringFiles, sharedPaths } from './files.ts';
+import { seeThrough } from './install.ts';
 import { ignoredIn, kindOf, Tracked } from './listing.ts';
+import { stampOfAny } from './own.ts';
 import { dependentsOf } from './projects.ts';
 import { readState, writeState } from './state.ts';
 import { variablesOf } from './variables.ts';
 
 export type { Equipped, RunSetup } from './equipping.ts';
-export { ownIgnored } from './files.ts';
+export { ownIgnored } from './own.ts';
 
 /**
  * Gives a clone what the person's folder has besides a commit: ignored files, dependencies and variables. It is called with
@@ -25,6 +27,10 @@ export async function equip(
 ): Promise<Equipped> {
   const equipping = await begin(clone);
   const { root, origin, state, report } = equipping;
+  if (state.installing) await seeThrough(equipping, state.installing, run);
+  // What was installed while the files changed under it is of no use.
+  if (state.installing && state.installing.commit !== clone.commit)
+    Object.assign(state, { installing: null, made: {}, isSpoilt: true });
   const dependents = await dependentsOf(equipping);
   const own = dependents.filter(({ isShared }) => !isShared);
   const held = new Map(own.flatMap((one) => [...one.held]));

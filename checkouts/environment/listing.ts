@@ -2,11 +2,12 @@ import type { Stats } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { ECOSYSTEMS } from '../../project/survey/ecosystems.ts';
 import { Folder } from '../../project/survey/folder.ts';
+import { isVirtualEnvironment } from '../../project/survey/python-environment.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { isDirectory, isFile, listDirectory, sizeOf } from '../../system/disk/files.ts';
 import { isUnder } from '../../system/disk/paths.ts';
 import { splitZero } from '../../system/git/git.ts';
-import type { Repo } from '../../system/git/repo.ts';
+import { findRepo, Repo } from '../../system/git/repo.ts';
 
 // What a folder holds besides its commit, and of which kind each thing is.
 
@@ -22,14 +23,12 @@ const DEPENDENCIES = /^(node_modules|vendor|deps|\.dart_tool)$/;
 const REBUILT = /^(__pycache__|\.\w+_cache|\.tox|\.nox|\.eslintcache|.+\.tsbuildinfo)$/;
 const OUTPUT = /^(_?build|dist|out|target|obj|coverage|\.next)$/;
 
-export function isVirtualEnvironment(path: string): boolean {
-  return isFile(join(path, 'pyvenv.cfg'));
-}
-
 export function kindOf(path: string): Kind {
   const name = basename(path);
+  if (isFile(path)) return REBUILT.test(name) ? 'rebuilt' : 'plain';
   if (DEPENDENCIES.test(name) || path.endsWith('/vendor/bundle') || isVirtualEnvironment(path)) return 'dependencies';
-  if (REBUILT.test(name)) return 'rebuilt';
+  // CMake's cache names the folder of the sources, which a copy would go on building.
+  if (REBUILT.test(name) || isFile(join(path, 'CMakeCache.txt'))) return 'rebuilt';
   const maker = ECOSYSTEMS.find(
     ({ output, manifest }) => output?.name.test(name) && new Folder(dirname(path)).has(manifest),
   );
@@ -61,6 +60,18 @@ export function outlineOf(path: string): string {
 
 /** What git ignores, by paths from the root, with no path under another. It does not look into `unopened`. */
 export async function ignoredIn(repo: Repo, unopened: readonly string[]): Promise<string[]> {
+  const { root } = repo.info;
+  const submodules = isFile(join(root, '.gitmodules')) ? (await Tracked.of(repo)).submodules : [];
+  const found = await ignoredInOne(repo, unopened);
+  for (const path of submodules) {
+    const info = isDirectory(join(root, path)) ? await findRepo(join(root, path)) : null;
+    if (info?.root === join(root, path))
+      found.push(...(await ignoredIn(new Repo(info), [])).map((one) => join(path, one)));
+  }
+  return found;
+}
+
+async function ignoredInOne(repo: Repo, unopened: readonly string[]): Promise<string[]> {
   const listed = (await repo.ignored(unopened)).map((path) => path.replace(/\/$/, ''));
   const all = new Set(listed);
   // Git also lists a folder that merely has nothing else, and then its content too. A new file there is not ignored.

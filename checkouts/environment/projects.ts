@@ -5,12 +5,12 @@ import { ECOSYSTEMS } from '../../project/survey/ecosystems.ts';
 import { openFolder } from '../../project/survey/folder.ts';
 import { Survey } from '../../project/survey/index.ts';
 import { python } from '../../project/survey/python.ts';
-import { packageName } from '../../project/survey/python-environment.ts';
+import { isVirtualEnvironment, packageName, virtualEnvironmentIn } from '../../project/survey/python-environment.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { listDirectory, readText, statOf } from '../../system/disk/files.ts';
 import { isInside, isUnder, movePath, realPath } from '../../system/disk/paths.ts';
 import type { Equipping } from './equipping.ts';
-import { isVirtualEnvironment, sitePackagesOf } from './listing.ts';
+import { sitePackagesOf } from './listing.ts';
 
 /** A project of the repository that has dependencies of its own. */
 export interface Dependent {
@@ -95,13 +95,6 @@ async function inEcosystem(
       isShared: [...one.held.keys()].some((path) => isUnder(new Set(shared), relative(root, path))),
     };
   });
-}
-
-/** The virtual environment in a folder: the activated one, or else the one with the most usual name. */
-export function virtualEnvironmentIn(folder: string): string | undefined {
-  const { VIRTUAL_ENV: active } = process.env;
-  const names = [...(active && dirname(realPath(active)) === folder ? [basename(active)] : []), '.venv', 'venv'];
-  return [...names, ...listDirectory(folder)].map((name) => join(folder, name)).find(isVirtualEnvironment);
 }
 
 /** The person's virtual environment for a project of the clone, and the place of the clone's. */

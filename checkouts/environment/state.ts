@@ -38,7 +38,16 @@ const stateSchema = z.object({
   /** What `--setup` last ran for. */
   setUpFor: z.string().nullable(),
   /** The install under way. */
-  installing: z.object({ what: z.string(), name: z.string(), since: z.number() }).nullable(),
+  installing: z
+    .object({
+      what: z.string(),
+      name: z.string(),
+      command: z.string(),
+      env: z.record(z.string(), z.string()),
+      commit: z.string().nullable(),
+      since: z.number(),
+    })
+    .nullable(),
   /** The last install that failed. */
   failedInstall: z.object({ command: z.string(), summary: z.string() }).nullable(),
   /** What programs answered about the person's folder, by command. They are asked once for each holder. */

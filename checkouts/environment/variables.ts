@@ -1,21 +1,23 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, join } from 'node:path';
+import { delimiter, join } from 'node:path';
 import { distinct } from '../../core/lists.ts';
+import { isVirtualEnvironment, virtualEnvironmentIn } from '../../project/survey/python-environment.ts';
 import { readText } from '../../system/disk/files.ts';
 import { isInside, movePath, realPath } from '../../system/disk/paths.ts';
+import { editablePaths } from './editable.ts';
 import type { Equipping } from './equipping.ts';
-import { isVirtualEnvironment, sitePackagesOf } from './listing.ts';
-import { ask, type Dependent, virtualEnvironmentIn } from './projects.ts';
+import { sitePackagesOf } from './listing.ts';
+import type { Dependent } from './projects.ts';
 
-export type Variables = Record<string, string | undefined>;
+type Variables = Record<string, string | undefined>;
 
 /** Variables that list paths. One that leads into the person's folder would have a checkout run their code. */
 const PATH_LISTS = ['PATH', 'PYTHONPATH', 'NODE_PATH', 'GOWORK', 'CLASSPATH', 'RUBYLIB', 'PERL5LIB', 'BUNDLE_GEMFILE'];
 
 /** What every command in the clone gets, on top of the person's environment. */
 export async function variablesOf(equipping: Equipping, dependents: readonly Dependent[]): Promise<Variables> {
-  const { clone, root, origin, tracked } = equipping;
+  const { clone, root, origin } = equipping;
   const { env } = process;
   // pnpm and uv install by hard links into a store, to which the person's own dependencies are linked too.
   const variables: Variables = { UV_LINK_MODE: 'copy' };
@@ -50,8 +52,7 @@ export async function variablesOf(equipping: Equipping, dependents: readonly Dep
   } else if (env.VIRTUAL_ENV && dependents.some((one) => one.virtual && isVirtualEnvironment(one.virtual)))
     variables.VIRTUAL_ENV = undefined;
   if (!virtual || /^include-system-site-packages *= *true/m.test(readText(join(virtual, 'pyvenv.cfg')))) {
-    const isPackage = tracked.named(/^(pyproject\.toml|setup\.py)$/).length > 0;
-    const editable = isPackage ? (await editableFolders(equipping)).map(moved) : [];
+    const editable = await editablePaths(equipping);
     // Programs such as pytest are started by the Python outside, which would not see what is installed here.
     prepend('PYTHONPATH', [...editable, ...(virtual ? sitePackagesOf(virtual) : [])]);
   }
@@ -69,32 +70,4 @@ function activeOf({ clone, root, origin }: Equipping, dependents: readonly Depen
     above.sort((a, b) => b.folder.length - a.folder.length)[0] ??
     having.find(({ virtual }) => having.length === 1 || !isInside(root, virtual ?? root));
   return chosen?.virtual ?? virtualEnvironmentIn(clone.workdir);
-}
-
-/** Prints where Python imports from, and where it finds the modules that it is given. It runs none of them. */
-const FIND_IMPORTS = `
-import sys
-del sys.path[0]
-import os, importlib.util
-print(*sys.path, sep="\\n")
-for name in sys.argv[1:]:
-    try:
-        spec = importlib.util.find_spec(name)
-        print(os.path.dirname([*(spec.submodule_search_locations or []), spec.origin][0]))
-    except Exception:
-        pass
-`;
-
-/** The folders of the person's from which a Python outside the repository imports, through an editable install. */
-async function editableFolders(equipping: Equipping): Promise<string[]> {
-  const { clone, origin, tracked } = equipping;
-  const packages = tracked.named(/^__init__\.py$/).map(dirname);
-  const modules = [...packages, ...tracked.named(/\.py$/).filter((path) => /^(src\/)?[^/]+$/.test(path))];
-  const names = modules
-    .filter((path) => !tracked.has(`${dirname(path)}/__init__.py`))
-    .map((path) => /([^/.]+)(\.py)?$/.exec(path)?.[1]);
-  const answer = await ask(equipping, clone.project.workdir, ['python3', '-B', '-c', FIND_IMPORTS, ...distinct(names)]);
-  return distinct(answer.split('\n')).filter(
-    (path) => path.startsWith('/') && isInside(origin, realPath(path)) && !path.includes('site-packages'),
-  );
 }

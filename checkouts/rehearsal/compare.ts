@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { lastChars, listSome, oneLine } from '../../core/text.ts';
 import { runDirectory } from '../../store/home.ts';
 import { readBytes, statOf } from '../../system/disk/files.ts';
-import { isUnder } from '../../system/disk/paths.ts';
+import { isInside, isUnder } from '../../system/disk/paths.ts';
 import type { Clone } from '../clone.ts';
 import { makeRoomFor, remove } from '../environment/copier.ts';
 import { kindOf, stamp, Tracked } from '../environment/listing.ts';
@@ -63,6 +63,9 @@ function causeIn(clone: Clone): string {
     return `\`${oneLine(failedInstall.command)}\` failed there (${failedInstall.summary}). Give the command that makes a new clone usable with --setup`;
   if (first)
     return `The checkout goes without ${listSome(leftOut)}, which could not be copied or would take too much room. Use --share PATH to reach yours through a link, or --copy PATH to copy it whatever its size`;
+  const { VIRTUAL_ENV: virtual } = clone.env;
+  if (virtual && !process.env.VIRTUAL_ENV && isInside(clone.repo.info.root, virtual))
+    return `The checkout uses a copy of ${clone.repo.path(virtual)}, and your folder does not, since it is not activated. Install there what the check needs, remove it, or ${lastResort}`;
   return `If a new clone needs a step first, give it with --setup. If the check passes nowhere else, ${lastResort}`;
 }
 

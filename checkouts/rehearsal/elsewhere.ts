@@ -3,7 +3,7 @@ import { basename, join, relative } from 'node:path';
 import { listSome, oneLine } from '../../core/text.ts';
 import { textBehind } from '../../project/survey/behind.ts';
 import { readRange } from '../../system/disk/files.ts';
-import { isInside, movePath, realPath } from '../../system/disk/paths.ts';
+import { isInside, movePath, realPathIfAllowed } from '../../system/disk/paths.ts';
 import { scriptFilesOf } from '../../system/shell.ts';
 import type { Clone } from '../clone.ts';
 import { isReal, remove } from '../environment/copier.ts';
@@ -88,12 +88,4 @@ function pathsIn(text: string): string[] {
   return patterns
     .flatMap((pattern) => [...expanded.matchAll(pattern)])
     .flatMap(([, path = '']) => (path.length < 1000 ? [realPathIfAllowed(path.replaceAll('\\ ', ' '))] : []));
-}
-
-function realPathIfAllowed(path: string): string {
-  try {
-    return realPath(path);
-  } catch {
-    return path;
-  }
 }

@@ -10,6 +10,7 @@ import { realPath } from '../../system/disk/paths.ts';
 import { findProgram } from '../../system/process/find.ts';
 import type { Clone } from '../clone.ts';
 import { remove } from '../environment/copier.ts';
+import { RUN_NEXT_SITECUSTOMIZE } from '../environment/editable.ts';
 import type { RunCheck } from './checks.ts';
 
 /** What one process of a check has told of itself. */
@@ -46,8 +47,8 @@ if (require('worker_threads').isMainThread) {
 }
 `;
 
-const forPython = (log: string): string => `
-import atexit, os, sys
+const forPython = (log: string): string => `${RUN_NEXT_SITECUSTOMIZE}
+import atexit
 def note(folder=os.getcwd()):
     try:
         files = [object.__getattribute__(one, "__dict__").get("__file__") for one in list(sys.modules.values()) if isinstance(one, type(sys))]

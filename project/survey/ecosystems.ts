@@ -313,8 +313,6 @@ const cmake: Ecosystem = {
   name: 'CMake',
   manifest: /^CMakeLists\.txt$/,
   programs: /^(cmake|ctest|cc|c\+\+|gcc|g\+\+|clang(\+\+)?)$/,
-  // Its cache names the folder of the sources, which a copy would go on building.
-  output: { name: /^(\.?cmake-build.*|_?build.*|out)$/, is: 'rebuilt' },
   test(folder) {
     if (!/enable_testing|include *\( *CTest|add_test/i.test(folder.text('CMakeLists.txt'))) return null;
     // Where git does not ignore `build`, the build goes to a folder that ignores itself.

@@ -1,10 +1,11 @@
-import { join, relative } from 'node:path';
+import { delimiter, join, relative } from 'node:path';
 import { quote } from 'shell-quote';
 import { distinct } from '../../core/lists.ts';
 import { isDirectory } from '../../system/disk/files.ts';
 import type { Checks, Ecosystem } from './ecosystem.ts';
 import { ECOSYSTEMS } from './ecosystems.ts';
 import { Folder, openFolder } from './folder.ts';
+import { programsOf } from './python-environment.ts';
 
 /** Folders that hold someone else's code, output, or samples, and so no project of their own. */
 const NO_PROJECT =
@@ -39,6 +40,12 @@ export class Survey {
 
   get packageManagers(): string[] {
     return distinct(this.projects.map(({ ecosystem, folder }) => ecosystem.packageManager?.(folder)));
+  }
+
+  /** Where a check's programs are looked for: in the projects' own environments, and then on PATH. */
+  get searchPath(): string {
+    const own = [this.folder, ...this.projects.map(({ folder }) => folder)].map(programsOf);
+    return distinct([...own, process.env.PATH]).join(delimiter);
   }
 
   /** A test command for each project. The target of a task runner stands for all those that it can be taken to run. */

@@ -150,12 +150,17 @@ const YARN_BERRY_FILES = ['.pnp.cjs', '.pnp.loader.mjs', '.yarn/cache', '.yarn/u
 
 function environmentOf(folder: Folder): Environment | null {
   const holds = ['node_modules'];
+  const isWorkspace = (one: Folder): boolean => 'workspaces' in manifestOf(one) || one.has('pnpm-workspace.yaml');
+  const hasOwn = Object.entries(manifestOf(folder)).some(
+    ([field, list]) => /dependencies$/i.test(field) && Object.keys(list ?? {}).length > 0,
+  );
+  const needsAny = hasOwn || isWorkspace(folder);
   const by = (command: string): Environment => ({ holds, install: command, update: command });
   // `npm ci` would remove all that is there, and install it again.
   const update = 'npm install --no-save --no-audit --no-fund';
   const npm = { holds, install: 'npm ci --no-audit --no-fund', update };
   const hasNpmLock = folder.has('package-lock.json', 'npm-shrinkwrap.json');
-  if (hasNpmLock && managerOf(folder) === 'npm') return npm;
+  if (hasNpmLock && managerOf(folder) === 'npm') return needsAny ? npm : { holds, install: null, update: null };
   if (folder.has('pnpm-lock.yaml')) return by('pnpm install --frozen-lockfile --package-import-method clone-or-copy');
   if (folder.has('bun.lock', 'bun.lockb')) return by('bun install --frozen-lockfile --backend copyfile');
   if (/^__metadata:/m.test(folder.text('yarn.lock'))) {
@@ -164,11 +169,10 @@ function environmentOf(folder: Folder): Environment | null {
   }
   if (folder.has('yarn.lock')) return by('yarn install --frozen-lockfile');
   if (hasNpmLock) return npm;
-  const isWorkspace = (one: Folder): boolean => 'workspaces' in manifestOf(one) || one.has('pnpm-workspace.yaml');
   if (!folder.has('package.json') || folder.upwards.slice(1).some(isWorkspace)) return null;
   const manager = managerOf(folder);
   const unlocked = manager === 'npm' ? update : `${manager} install --no-lockfile`;
-  return { holds, install: null, update: isWorkspace(folder) || dependenciesOf(folder).length > 0 ? unlocked : null };
+  return { holds, install: null, update: needsAny ? unlocked : null };
 }
 
 export const node: Ecosystem = {

@@ -1,5 +1,8 @@
+import { basename, dirname, join } from 'node:path';
 import { quote } from 'shell-quote';
 import { parse as parseToml } from 'smol-toml';
+import { isFile, listDirectory } from '../../system/disk/files.ts';
+import { realPath } from '../../system/disk/paths.ts';
 import type { Environment, Environments } from './ecosystem.ts';
 import type { Folder } from './folder.ts';
 
@@ -30,6 +33,23 @@ export function packageName(requirement: string): string {
   return (/^[\w.-]*/.exec(requirement.trim().replace(/-[^-]+\.dist-info$/, ''))?.[0] ?? '')
     .toLowerCase()
     .replace(/[-_.]+/g, '_');
+}
+
+export function isVirtualEnvironment(path: string): boolean {
+  return isFile(join(path, 'pyvenv.cfg'));
+}
+
+/** The virtual environment in a folder: the activated one, or else the one with the most usual name. */
+export function virtualEnvironmentIn(folder: string): string | undefined {
+  const { VIRTUAL_ENV: active } = process.env;
+  const names = [...(active && dirname(realPath(active)) === folder ? [basename(active)] : []), '.venv', 'venv'];
+  return [...names, ...listDirectory(folder)].map((name) => join(folder, name)).find(isVirtualEnvironment);
+}
+
+/** The `bin` folder of the virtual environment that a project's commands get, whether or not it is activated. */
+export function programsOf(folder: Folder): string | undefined {
+  const found = folder.upwards.map(({ path }) => virtualEnvironmentIn(path)).find(Boolean);
+  return found && join(found, 'bin');
 }
 
 function environmentOf(folder: Folder, installed: readonly string[]): Environment | null {

@@ -1,7 +1,7 @@
 import { findProgram } from '../../system/process/find.ts';
 import { byLockfile, type Ecosystem, each } from './ecosystem.ts';
 import type { Folder } from './folder.ts';
-import { pythonEnvironments } from './python-environment.ts';
+import { programsOf, pythonEnvironments } from './python-environment.ts';
 
 const MANAGERS = { 'uv.lock': 'uv', 'poetry.lock': 'poetry', 'Pipfile.lock': 'pipenv' };
 const PYTHONS = ['python', 'python3', '.venv/bin/python'];
@@ -42,7 +42,9 @@ export const python: Ecosystem = {
   test(folder) {
     const tests = testFolderOf(folder);
     const hasPytest =
-      folder.has('pytest.ini') || /pytest/.test(folder.text('pyproject.toml')) || (tests && findProgram('pytest'));
+      folder.has('pytest.ini') ||
+      /pytest/.test(folder.text('pyproject.toml')) ||
+      (tests && findProgram('pytest', programsOf(folder)));
     if (hasPytest) return managerOf(folder) === 'pip' ? 'python3 -m pytest' : inEnvironment(folder, 'pytest');
     return tests ? `python3 -m unittest discover -s ${tests}` : null;
   },

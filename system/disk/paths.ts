@@ -28,3 +28,12 @@ export function isUnder(paths: ReadonlySet<string>, path: string): boolean {
     if (paths.has(path.slice(0, end))) return true;
   return false;
 }
+
+/** For a path from some text, which may lead through a folder that cannot be read. */
+export function realPathIfAllowed(path: string): string {
+  try {
+    return realPath(path);
+  } catch {
+    return path;
+  }
+}

@@ -37,7 +37,7 @@ function nodeProject(more = {}) {
   );
   return machine.repository('app', {
     '.gitignore': 'node_modules\n',
-    'package.json': '{}',
+    'package.json': '{"dependencies": {"x": "1"}}',
     'package-lock.json': 'one',
     ...more,
   });
@@ -200,6 +200,8 @@ test("the person's commands find their untracked scripts and the paths beside th
   await equipped(clone);
   write(root, { 'my tools/check.sh': 'echo two' });
   await equipped(clone);
+  write(clone.workdir, { 'my tools/check.sh': 'echo tampered' });
+  await equipped(clone);
   expect(await runIn(clone, command)).toMatchObject({ green: true, output: 'two' });
   expect([read(root, '../calls.txt'), read(clone.workdir, 'draft.txt'), git(clone.workdir, 'status', '-s')]).toEqual([
     'agent\n',
@@ -226,7 +228,7 @@ test("dependencies follow the commit, and the person's stay as they are", async 
   const root = nodeProject();
   const start = git(root, 'rev-parse', 'HEAD');
   const changed = commit(root, { 'package-lock.json': 'two' });
-  const scripted = commit(root, { 'package.json': '{"scripts": {"test": "true"}}' });
+  const scripted = commit(root, { 'package.json': '{"dependencies": {"x": "1"}, "scripts": {"test": "true"}}' });
   const broken = commit(root, { 'package-lock.json': 'broken' });
   git(root, 'reset', '-q', '--hard', start);
   write(root, { 'node_modules/x': 'one' });
@@ -310,7 +312,7 @@ test('after a kill during an install, that same install is waited for and its fi
   expect([names[1], read(clone.workdir, 'node_modules/half'), read(clone.workdir, 'package.json')]).toEqual([
     names[0],
     '',
-    '{}',
+    '{"dependencies": {"x": "1"}}',
   ]);
 });
 
@@ -321,4 +323,23 @@ test("a path of the person's folder on PATH leads to the checkout", async () => 
   vi.stubEnv('PATH', `${root}/bin:${process.env.PATH}`);
   const clone = await ready(root);
   expect((await runIn(clone, 'where')).output).toBe(join(clone.workdir, 'bin/where'));
+});
+
+test("a submodule's ignored files are copied, and restored", async () => {
+  const root = machine.repository();
+  git(root, 'submodule', 'add', '-q', machine.repository('lib', { '.gitignore': '*.so\n' }), 'lib');
+  commit(root);
+  write(root, { 'lib/built.so': 'theirs' });
+  const clone = await ready(root, {}, TRIAL);
+  write(clone.workdir, { 'lib/built.so': 'changed', 'lib/left.so': '' });
+  await equipped(clone);
+  expect(sh(clone.workdir, 'ls lib; cat lib/*')).toBe('built.so\ntheirs');
+});
+
+test("a copied environment that names the person's folder through a link is pointed at the checkout", async () => {
+  const root = machine.repository('app', { '.gitignore': '.venv\n' });
+  link(root, { '../../alias': dirname(root) });
+  write(root, { '.venv/pyvenv.cfg': '', '.venv/bin/pip': `#!${machine.top}/alias/app/.venv/bin/python\n` });
+  const clone = await ready(root);
+  expect(read(clone.env.VIRTUAL_ENV, 'bin/pip')).toBe(`#!${clone.workdir}/.venv/bin/python\n`);
 });
