@@ -2,7 +2,7 @@ import { cpSync, rmSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import type { Clone } from '../../checkouts/clone.ts';
-import { ownIgnored } from '../../checkouts/environment/files.ts';
+import { ownIgnored } from '../../checkouts/environment/own.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { SOURCE } from '../../project/file-kinds.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import { ownIgnored } from '../../checkouts/environment/files.ts';
 import { ignoredIn } from '../../checkouts/environment/listing.ts';
+import { ownIgnored } from '../../checkouts/environment/own.ts';
 import { INTEGRATION } from '../../core/build.ts';
 import type { FreshCheckout } from '../../core/evidence.ts';
 import { distinct } from '../../core/lists.ts';
