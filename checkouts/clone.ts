@@ -48,7 +48,7 @@ export class Clone implements Place {
   readonly folder: string;
   /** The clone's own folder in the pool. What is put beside the clone must lie in it. */
   readonly slot: string;
-  private readonly pair: Pair;
+  readonly pair: Pair;
 
   constructor(
     readonly project: Project,
@@ -96,8 +96,13 @@ export class Clone implements Place {
 
   /** The paths that are no part of the work. */
   get excluded(): string[] {
-    const { given, copiedHooks, links } = this.state;
-    return [...new Set([...this.holdouts, ...Object.keys(links), ...copiedHooks, ...given])];
+    const { given, copiedHooks } = this.state;
+    return [...new Set([...this.holdouts, ...this.replacedLinks, ...copiedHooks, ...given])];
+  }
+
+  /** The committed links that led out of the clone. A copy of what they lead to stands in their place. */
+  get replacedLinks(): string[] {
+    return Object.keys(this.state.links);
   }
 
   /** Adds to `excluded` until the next holder. `moveTo` leaves these paths alone. */
