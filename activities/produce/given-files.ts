@@ -14,11 +14,11 @@ import { hookManagersIn } from '../../project/survey/hooks.ts';
 import { pathForAgent, pathInRepo } from '../../store/paths.ts';
 import { ticksDue } from '../../store/snapshot/task.ts';
 import type { Place } from '../../system/confinement.ts';
-import { digest } from '../../system/disk/digest.ts';
 import { filesUnder, isFile, readBytes, sizeOf } from '../../system/disk/files.ts';
 import { isUnder } from '../../system/disk/paths.ts';
 import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
+import { gistOf } from '../guards/gist.ts';
 import { namesFile } from '../guards/naming.ts';
 import { toolsOf } from '../guards/tools.ts';
 import type { PhaseContext } from '../step/context.ts';
@@ -54,11 +54,6 @@ export const givenSchema = z.object({
 });
 export type Given = z.infer<typeof givenSchema>;
 export type GivenFile = Given['files'][number];
-
-/** A formatter may pass over a file, which is no change. */
-export function gistOf(bytes: Buffer | null): string | null {
-  return bytes && digest(bytes.toString().replace(/[\s"'*_\\-]/g, ''));
-}
 
 export function bytesGiven({ bytes }: GivenFile): Buffer | null {
   return bytes === undefined ? null : Buffer.from(bytes, 'base64');

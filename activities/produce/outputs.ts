@@ -41,6 +41,11 @@ export async function ignoredWrittenSince(clone: Clone, time: number): Promise<s
 const textOf = (task: Task): string =>
   rulesFor(task).writtenByStranger ? '' : `${task.title} ${task.description} ${task.validation}`;
 
+/** "Hide ignored users" does not. */
+export function speaksOfIgnoredFiles(task: Task): boolean {
+  return ABOUT_IGNORED_FILES.test(textOf(task));
+}
+
 /** Whether a task names a file, or the folder at the top of its path. */
 export function asksFor(task: Task, path: string): boolean {
   const [top = ''] = path.split('/');
@@ -60,7 +65,7 @@ export async function ignoredSource(
   const source = paths.filter(
     (path) => SOURCE.test(path) && !OUTPUT_FOLDER.test(path) && !statOf(join(repo.info.root, path)),
   );
-  if (source.length === 0 || ABOUT_IGNORED_FILES.test(textOf(task))) return [];
+  if (source.length === 0 || speaksOfIgnoredFiles(task)) return [];
   const stemOf = (path: string): string => basename(path).replace(/(_pb2?\w*)?\..*/, '');
   const stems = new Set((await repo.paths(commit)).map(stemOf));
   return source.filter((path) => !stems.has(stemOf(path)));

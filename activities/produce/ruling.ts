@@ -11,6 +11,7 @@ import { displayPath } from '../../system/disk/paths.ts';
 import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import type { Change } from '../../system/git/repo.ts';
+import { gistOf } from '../guards/gist.ts';
 import { parseOrNull, ruleOnPlan } from '../guards/plan.ts';
 import { wasInstalled } from '../guards/tools.ts';
 import { inPlaceOf } from '../step/checkouts.ts';
@@ -18,7 +19,7 @@ import type { PhaseContext } from '../step/context.ts';
 import { mayWrite } from '../step/folder.ts';
 import type { Run } from '../step/run.ts';
 import type { Given } from './given-files.ts';
-import { bytesGiven, gistOf } from './given-files.ts';
+import { bytesGiven } from './given-files.ts';
 
 // What becomes of an agent's changes to the files that it was given.
 

@@ -12,6 +12,7 @@ import type { Change } from '../../system/git/repo.ts';
 import { isSubmodule, Repo } from '../../system/git/repo.ts';
 import { MAX_COMMITTED_BYTES } from '../../system/git/withheld.ts';
 import { findDefinitionChanges } from '../guards/check-definition.ts';
+import { gistOf } from '../guards/gist.ts';
 import { namesFile, proseOf } from '../guards/naming.ts';
 import { findDrift, findUndeclared } from '../guards/scope.ts';
 import { findTestChanges } from '../guards/tests.ts';
@@ -84,8 +85,10 @@ export async function inspect(
     if (!named(change) || !meant) appeal(change, `changed what a check runs: ${what}`, isFinal);
   }
   const specs = files.specs.map((path) => repo.path(path));
-  for (const change of everything.filter((one) => specs.includes(one.path) && !named(one)))
-    appeal(change, `changed the spec ${change.path}`, false);
+  for (const change of everything.filter((one) => specs.includes(one.path) && !named(one))) {
+    const [old, now] = [await repo.content(change.before), await repo.content(change.after)];
+    if (gistOf(old) !== gistOf(now)) appeal(change, `changed the spec ${change.path}`, false);
+  }
 
   const tests = (await findTestChanges(repo, everything)).filter(
     ({ change }) => !undo.includes(change) && !appeals.some((one) => one.change === change),

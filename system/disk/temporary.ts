@@ -5,7 +5,6 @@ import { listDirectory, statOf } from './files.ts';
 
 export const TEMPORARY_SUFFIX = '.ralph-tmp';
 
-/** A file that is only set aside has the suffix but no pid, and must stay. */
 const WRITERS_PID = /\.([1-9]\d{0,8})\.ralph-tmp$/;
 const LONGEST_WRITE_MS = 60 * 60_000;
 const FOLDERS_REMEMBERED = 1000;

@@ -101,7 +101,7 @@ describe.concurrent('accept', () => {
       r.log(),
     ).toEqual(['T1 done accepted', 'T2 blocked']);
     expect([r.calls().length, r.git('ls-files', 'work', 'later')]).toEqual([calls, 'work/T1\nwork/T1-F1']);
-    expect(r.git('log', '-1', '--format=%B')).toContain('Review: overruled by a person');
+    expect(r.git('log', '-1', '--format=%B', after.tasks[0].commit)).toContain('Review: overruled by a person');
     expect(after.attention).toContainEqual({
       kind: 'weak-evidence',
       text: expect.stringMatching(/^T1 .* is accepted/),
@@ -141,7 +141,9 @@ test.concurrent('--only works on the tasks that it names, and the summary begins
     'off',
   );
   expect([result.state, worked(r)], result.log).toEqual(['done', ['T3', 'T4']]);
-  expect(result.attention).toEqual([{ kind: 'dependency', text: 'T3 added left-pad to package.json' }]);
+  expect(result.attention).toEqual([
+    { kind: 'dependency', text: expect.stringMatching(/^T3 added left-pad to package.json. Install it/) },
+  ]);
   expect(result.handoff.slice(0, 4)).toEqual([
     'New dependencies:',
     '  - T3 added left-pad to package.json',

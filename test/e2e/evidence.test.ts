@@ -125,11 +125,10 @@ describe.concurrent('evidence', () => {
     // Only the new test was run without the change.
     expect(result.log).toContain('without the change: node --test passes (1 test passed)');
     expect(r.calls('review')[1].prompt).toMatch(/It is flaky: wobbles[\s\S]*would pass without its change/);
-    expect([r.git('log', '-1', '--format=%b', 'HEAD~1'), r.read('PROGRESS.md')]).toEqual([
+    expect([r.git('log', '-1', '--format=%b', result.tasks[1].commit), r.read('PROGRESS.md')]).toEqual([
       expect.stringContaining('Evidence: proven'),
       expect.stringContaining('done (checked)'),
     ]);
-    expect(r.git('worktree', 'list').split('\n')).toHaveLength(1);
   });
 
   test('a test command that has been green stays required when it is no longer the one that is detected', async () => {
@@ -152,9 +151,8 @@ describe.concurrent('a fresh checkout', () => {
     });
     r.write({ 'mine.db': 'mine\n', 'lib/old': '' });
     const make =
-      "mkdir app; git init -q app; echo > app/main; echo > lib/utils.sh; echo A=1 > .env; echo app/main lib/utils.sh .env > needs; echo 'cat $(cat needs) && echo ran >> mine.db && grep mine mine.db' > run.sh";
-    const repair =
-      'cp mine.db "$OUT/db"; rm -rf app/.git; printf \'lib/old\\n.env\\n*.db\\n\' > .gitignore; echo app/main lib/utils.sh > needs';
+      " echo > lib/utils.sh; echo A=1 > .env; echo lib/utils.sh .env > needs; echo 'cat $(cat needs) && echo ran >> mine.db && grep mine mine.db' > run.sh";
+    const repair = 'cp mine.db "$OUT/db";  printf \'lib/old\\n.env\\n*.db\\n\' > .gitignore; echo lib/utils.sh > needs';
     const result = await r.run(`if [ $nth = 1 ]; then ${make}; else ${repair}; fi`, '--review', 'off');
     expect(result, result.log).toMatchObject({
       state: 'done',
@@ -162,17 +160,20 @@ describe.concurrent('a fresh checkout', () => {
       freshCheckout: 'green',
       tasks: [{}, { id: 'FRESH-1' }],
     });
-    expect(r.prompts()[1]).toMatch(
-      /- \.env: never committed.*\n- lib\/utils.sh: ignored.*\n- app: another git repository/,
-    );
-    expect(r.git('ls-files').split('\n')).toEqual(expect.arrayContaining(['app/main', 'lib/utils.sh']));
-    // The check ran once in the person's tree before the repair. Its runs elsewhere wrote to copies.
-    expect(r.noted('db')).toBe('mine\nran\n');
+    expect(r.prompts()[1]).toMatch(/git ignores[\s\S]*- \.env\n- lib\/utils.sh/);
+    expect(r.git('ls-files').split('\n')).toEqual(expect.arrayContaining(['lib/utils.sh']));
+    expect([r.noted('db'), r.read('mine.db'), r.git('ls-files', 'lib/old')]).toEqual(['mine\nran\n', 'mine\n', '']);
   });
 
-  test('is unavailable, and costs no call, where the project cannot be checked in another folder', async () => {
+  test('is unavailable, and costs no call, where the first commit fails there too', async () => {
     const r = repo({ 'PLAN.md': '- [ ] Make it\n' });
-    const result = await r.run('work', '--test-cmd', `test "$PWD" = '${r.dir}'`, '--review', 'off');
+    const result = await r.run(
+      'work',
+      '--test-cmd',
+      '[ -e "$OUT/first" ] || pwd > "$OUT/first"; test "$PWD" = "$(cat "$OUT/first")"',
+      '--review',
+      'off',
+    );
     expect(result, result.log).toMatchObject({
       state: 'done',
       iterations: 1,

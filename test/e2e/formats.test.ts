@@ -39,7 +39,7 @@ describe.concurrent("another tool's plan", () => {
     const result = await r.run(`work; ${tickOther}`, '--test-cmd', 'true');
     expect(result, result.log).toMatchObject({ state: 'done' });
     expect(r.calls('implement').map(({ task }) => task)).toEqual(['TASK-2', 'TASK-10']);
-    expect(r.git('ls-files', 'ralph')).toContain('PROGRESS.md');
+    expect([r.has('ralph/PROGRESS.md'), r.dirt()]).toEqual([true, '']);
     expect((await r.ralph('tasks')).stdout).toContain('3 of 3 done (Backlog.md)');
     expectTicked(r, 'Backlog.md');
   });

@@ -7,7 +7,7 @@ const { repo, cli, temporal, workerPid } = world();
 const COSTLY = (usd) => `echo '{"result": "ok", "total_cost_usd": ${usd}}'`;
 
 describe.concurrent('plan mode', () => {
-  test('each task gets one verified commit, with its records, and a failure reaches the next prompt', async () => {
+  test('each task gets one verified commit, the records none, and a failure reaches the next prompt', async () => {
     const r = repo({
       'ralph/PLAN.md': plan(2).replace('`test -f work/T2`', '`cat work/T2`'),
       'ralph/SPEC.md': 'The spec says blue.',
@@ -26,9 +26,19 @@ describe.concurrent('plan mode', () => {
       costUsd: 0.75,
       components: [],
     });
+    const [first, second] = r.git('rev-parse', 'HEAD~1', 'HEAD').split('\n');
+    expect(result.branch).toBe('main');
+    expect(r.git('show', '--name-only', '--format=', first)).toBe('ralph/PLAN.md\nwork/T1');
     expect(result.tasks).toEqual([
-      { id: 'T1', title: 'Make part 1', status: 'done', validation: 'test -f work/T1', evidence: 'proven' },
-      { id: 'T2', title: 'Make part 2', status: 'done', validation: 'cat work/T2', evidence: 'proven' },
+      {
+        id: 'T1',
+        title: 'Make part 1',
+        status: 'done',
+        validation: 'test -f work/T1',
+        evidence: 'proven',
+        commit: first,
+      },
+      { id: 'T2', title: 'Make part 2', status: 'done', validation: 'cat work/T2', evidence: 'proven', commit: second },
     ]);
     expect(r.subjects()).toEqual(['feat: make part 1', 'feat: make part 2']);
     expect(r.dirt()).toBe('');
@@ -183,7 +193,7 @@ describe.concurrent('review', () => {
     ]);
     expect(r.prompts()[1]).toContain('no limit');
     expect(r.read('PLAN.md')).toContain('### T1-F1 — Add a limit');
-    expect(r.subjects()).toEqual(['feat: make part 1']);
+    expect([r.subjects(), r.dirt()]).toEqual([['feat: make part 1', 'chore: record the progress of the run'], '']);
   });
 
   test('follow-ups are bounded, even with no cap on iterations', async () => {
@@ -249,13 +259,6 @@ describe.concurrent('review', () => {
     const r = repo({ 'PLAN.md': plan(2) });
     const asked = await r.run("work; echo 'ESCALATE: T2 needs a key' > STOP");
     expect(asked).toMatchObject({ state: 'escalated', tasks: [{ status: 'done' }, { status: 'pending' }] });
-  });
-
-  test("a red check that prints its worktree's path is not blamed on the engine's files", async () => {
-    const r = repo({ 'PLAN.md': plan(1) });
-    const result = await r.run('work', '--worktree', '--test-cmd', 'echo "at $PWD/a.js"; test -f work/T1');
-    expect([result.state, result.log]).toEqual(['done', expect.not.stringContaining('own files')]);
-    expect(r.git('show', `ralph/${result.workflowId}:PROGRESS.md`)).toContain('T1');
   });
 });
 

@@ -161,19 +161,29 @@ describe.concurrent('building', () => {
     ).toEqual(['base', 'left', 'left', 'right', 'top']);
   });
 
-  test('a component whose merge is refused is not done, and its branch is kept and named', async () => {
-    const r = repo({ 'c.yml': composeFile({ a: [], b: [] }) });
-    r.write({ '.git/hooks/pre-merge-commit': '#!/bin/sh\necho frozen; exit 1\n' });
-    const result = await compose(
-      r,
-      'touch "$OUT/at-$RALPH_COMPONENT"; until [ -e "$OUT/at-a" -a -e "$OUT/at-b" ]; do sleep 0.05; done; work',
-    );
-    const { name, reason } = result.components.find(({ state }) => state !== 'done');
-    expect([result.state, reason, r.git('show', `ralph/${result.workflowId}--${name}:work/${name}`)]).toEqual([
-      'escalated',
-      expect.stringContaining('frozen'),
-      'done',
-    ]);
+  test('no conflict marker reaches the history, even where a hook refuses the trailers', async () => {
+    const r = repo({ 'c.yml': composeFile({ a: [], b: [] }), shared: 'start\n' });
+    r.write({ '.git/hooks/commit-msg': '#!/bin/sh\n! grep -q "^Ralph-" "$1"\n' });
+    const both = 'touch "$OUT/at-$RALPH_COMPONENT"; until [ -e "$OUT/at-a" -a -e "$OUT/at-b" ]; do sleep 0.05; done';
+    const script = `if [ $RALPH_TASK_ID = MERGE-1 ]; then echo both > shared; else ${both}; work; echo $RALPH_COMPONENT > shared; fi`;
+    const result = await compose(r, script);
+    expect([result.state, r.read('shared')], result.log).toEqual(['done', 'both\n']);
+    expect(r.git('log', '-p', '-m', '--branches')).not.toMatch(/<{7}|Ralph-/);
+  });
+
+  test("a build that the person's edits are in the way of waits on its branch, and lands on resume", async () => {
+    const r = repo({ 'c.yml': composeFile({ a: [] }) });
+    r.write({ 'work/a': 'mine\n' });
+    const result = await compose(r, 'work');
+    expect(
+      [result.state, r.read('work/a'), r.git('show', `ralph/${result.workflowId}--integration:work/a`)],
+      result.log,
+    ).toEqual(['escalated', 'mine\n', 'done']);
+    expect(result.attention).toContainEqual({ kind: 'not-landed', text: expect.stringContaining('work/a') });
+    r.git('clean', '-fdq', 'work');
+    const calls = r.calls().length;
+    expect([(await r.json('resume')).state, r.read('work/a'), r.calls().length]).toEqual(['done', 'done\n', calls]);
+    expect(r.git('branch', '--list', 'ralph/*')).toBe('');
   });
 
   test("a red integration is repaired, scenarios go to their owners, and the user's new commit is kept", async () => {

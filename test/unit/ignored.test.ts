@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { asksForIgnoredFiles } from '../../activities/guards/ignored.ts';
+import { speaksOfIgnoredFiles } from '../../activities/produce/outputs.ts';
 import { newTask } from '../../core/task.ts';
 
 test.for([
@@ -9,5 +9,5 @@ test.for([
   ['Generate the ignored `out/a.js`', true],
   ['Add it to .gitignore', true],
 ])('whether %j allows work that git ignores', ([title, allows]) =>
-  expect(asksForIgnoredFiles(newTask({ id: 'T1', title }))).toBe(allows),
+  expect(speaksOfIgnoredFiles(newTask({ id: 'T1', title }))).toBe(allows),
 );

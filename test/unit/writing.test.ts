@@ -14,14 +14,14 @@ test('a write that is killed half way keeps the old file, and the next process c
   const [folder, module] = [join(root, 'killed'), join(root, 'write.cjs')];
   writeFiles(folder, { 'PLAN.md': 'old' });
   buildSync({ entryPoints: [join(ROOT, 'system/disk/write.ts')], bundle: true, platform: 'node', outfile: module });
-  const script = `require(process.argv[1]).writeAtomically('PLAN.md', 'new', { beforeReplacing: () => process.kill(process.pid, 'SIGKILL') })`;
+  const script = `require('node:fs').renameSync = () => process.kill(process.pid, 'SIGKILL'); require(process.argv[1]).writeAtomically('PLAN.md', 'new')`;
   spawnSync(process.execPath, ['-e', script, module], { cwd: folder });
   expect([readdirSync(folder).length, readFileSync(join(folder, 'PLAN.md'), 'utf8')]).toEqual([2, 'old']);
   writeAtomically(join(folder, 'COSTS.md'), '');
   expect(readdirSync(folder).sort()).toEqual(['COSTS.md', 'PLAN.md']);
 });
 
-test('a write under way and a file that is set aside stay, and an old leftover goes though its pid is in use again', () => {
+test('a write under way and a file with no writer in its name stay, and an old leftover goes though its pid is in use again', () => {
   const folder = join(root, 'shared');
   const [underWay, setAside, old] = [`a.${process.ppid}.ralph-tmp`, 'b.js.ralph-tmp', `c.${process.ppid}.ralph-tmp`];
   writeFiles(folder, { [underWay]: '', [setAside]: '', [old]: '' });
