@@ -3,13 +3,13 @@ import { dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
 import type { Confinement, Place } from '../system/confinement.ts';
-import { Copier } from '../system/disk/copier.ts';
 import { listDirectory, readText, statOf } from '../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../system/disk/json.ts';
 import { isInside, isUnder, movePath, realPath } from '../system/disk/paths.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { orNull, splitZero } from '../system/git/git.ts';
 import type { Repo } from '../system/git/repo.ts';
+import { Copier } from './copying/copier.ts';
 import { checkOut, type Entries, entriesOf, ignore, pathsWithMode, skipInWorktree } from './git/files.ts';
 import { fetchObjects, type Pair, remove, repoAt, resetRefs, restoreGitFolder, submoduleOf } from './git/folder.ts';
 import { copyHook, installHooks, isInTree } from './git/hooks.ts';
@@ -195,8 +195,9 @@ export class Clone implements Place {
     const filled: string[] = [];
 
     const links = pathsWithMode(entries, '120000').filter((path) => !isKept(path));
-    const copier = new Copier(this.project.repo.info.root, this.repo.info.root, this.project.withheld);
-    const replaced = (await copier.replaceLinks(links.map((path) => prefix + path))).map((path) =>
+    const [theirs, own] = [this.project.repo.info.root, this.repo.info.root];
+    const fromRoot = links.map((path) => prefix + path);
+    const replaced = (await Copier.replaceLinks(theirs, own, this.project.withheld, fromRoot)).map((path) =>
       path.slice(prefix.length),
     );
     await skipInWorktree(clone, replaced);

@@ -5,8 +5,8 @@ import { isUnder } from '../system/disk/paths.ts';
 import { orNull, splitZero } from '../system/git/git.ts';
 import { cacheFolderOf } from '../system/git/withheld.ts';
 import type { Clone } from './clone.ts';
-import { ownIgnored } from './environment/index.ts';
-import { kindOf } from './environment/listing.ts';
+import { kindOf } from './copying/listing.ts';
+import { ownIgnored } from './environment/own.ts';
 import { type Pair, submoduleOf } from './git/folder.ts';
 
 const CACHE = /^\.([\w-]*cache|turbo|nuxt|svelte-kit|nyc_output|coverage|DS_Store)$/;

@@ -38,19 +38,21 @@ export function commandsOf(
 /** The test commands of the repository's projects that can run here. */
 export function detectedTests(definition: RunDefinition, survey = surveyOf(definition)): string[] {
   return survey.tests.filter(
-    (command) => canRun(definition, command) && !definition.learned.testsLeftOut.includes(command),
+    (command) => canRun(definition, survey, command) && !definition.learned.testsLeftOut.includes(command),
   );
 }
 
 /** The project's own checks, which become gates if they are green at the start. None if the user has given gates. */
 export function candidateGates(definition: RunDefinition, survey = surveyOf(definition)): string[] {
   if (readGates(definition.workdir, definition.given)) return [];
-  return survey.checks.filter((command) => canRun(definition, command) && command !== definition.options.testCmd);
+  return survey.checks.filter(
+    (command) => canRun(definition, survey, command) && command !== definition.options.testCmd,
+  );
 }
 
 /** A container has a PATH of its own. */
-function canRun({ options }: RunDefinition, command: string): boolean {
-  return Boolean(options.devcontainer) || programsIn(command).every((program) => findProgram(program));
+function canRun({ options }: RunDefinition, { searchPath }: Survey, command: string): boolean {
+  return Boolean(options.devcontainer) || programsIn(command).every((program) => findProgram(program, searchPath));
 }
 
 /** A linter that the engine found by itself says nothing about whether a task is done, so it does not count. */

@@ -111,13 +111,14 @@ export function checkCommands(definition: RunDefinition, tasks: readonly Task[])
   }
 }
 
-export function checkPrograms({ options }: RunDefinition, commands: readonly string[], what: string): void {
+export function checkPrograms(definition: RunDefinition, commands: readonly string[], what: string): void {
   // A container has a PATH of its own.
-  if (options.devcontainer) return;
+  if (definition.options.devcontainer || commands.length === 0) return;
+  const { searchPath } = surveyOf(definition);
   const found = new Set<string>();
   for (const command of commands) {
     const missing = programsIn(command).find(
-      (program) => !found.has(program) && !(findProgram(program) && found.add(program)),
+      (program) => !found.has(program) && !(findProgram(program, searchPath) && found.add(program)),
     );
     if (missing)
       throw new UsageError(

@@ -63,7 +63,9 @@ export async function leaseAt(
       run.hasContainer = true;
       if (checkout instanceof InPlace) checkout.expectChanges();
       else if (readText(note) !== inUse) {
-        const { notes, warnings, failure } = await equip(checkout, setUpWith(step, name), { only });
+        // The branch under review may be a stranger's, so none of its install scripts may run.
+        const mayInstall = !run.definition.job.reviewSince;
+        const { notes, warnings, failure } = await equip(checkout, setUpWith(step, name), { only, mayInstall });
         for (const text of notes) run.emit(`checkout/${digest(text)}`, step.iteration, { type: 'activity', text });
         for (const text of warnings) run.warn(text);
         if (warnings.length > 0) run.learn({ lacksFiles: true });
@@ -82,9 +84,6 @@ export function leaseWork(step: Step, purpose: Purpose, name: string, { base, co
 }
 
 function setUpWith(step: Step, use: string): RunSetup {
-  return async (place, name, command, env) =>
-    // The branch under review may be a stranger's, so none of its install scripts may run.
-    step.run.definition.job.reviewSince
-      ? { green: true, interrupted: false, summary: '', output: '' }
-      : runCheck(step, place, `${use}-${name}`, command, { isSetup: true, mayBeEmpty: true, env });
+  return (place, name, command, env) =>
+    runCheck(step, place, `${use}-${name}`, command, { isSetup: true, mayBeEmpty: true, env });
 }

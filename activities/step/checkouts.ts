@@ -77,7 +77,11 @@ export function inPlaceOf(run: Run): InPlace | null {
   const workdir = new Set([repo.path(definition.workdir)]);
   // A package manager rewrites a lockfile above the workdir for a change inside it.
   const isOutside = (path: string): boolean => !workdir.has('') && !isUnder(workdir, path) && !LOCKFILE.test(path);
-  return new InPlace(placeOf(home, definition), {
+  const place = {
+    ...placeOf(home, definition),
+    env: definition.options.devcontainer ? {} : surveyOf(definition).activation,
+  };
+  return new InPlace(place, {
     folder: join(run.directory, 'in-place'),
     keptRef: `${refsOf(definition)}/before-reset`,
     skips: (path) => skips(path) || isOutside(path),

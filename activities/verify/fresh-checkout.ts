@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { ignoredIn } from '../../checkouts/environment/listing.ts';
+import { ignoredIn } from '../../checkouts/copying/listing.ts';
 import { ownIgnored } from '../../checkouts/environment/own.ts';
 import { INTEGRATION } from '../../core/build.ts';
 import type { FreshCheckout } from '../../core/evidence.ts';

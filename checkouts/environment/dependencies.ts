@@ -6,10 +6,10 @@ import { digest } from '../../system/disk/digest.ts';
 import { statOf, walk } from '../../system/disk/files.ts';
 import { realPath } from '../../system/disk/paths.ts';
 import { LOCKFILE } from '../../system/git/withheld.ts';
-import { type Copier, isReal, remove } from './copier.ts';
+import { type Copier, isReal, remove } from '../copying/copier.ts';
+import { outlineOf, RECEIPTS, sitePackagesOf } from '../copying/listing.ts';
 import type { Equipped, Equipping, RunSetup } from './equipping.ts';
 import { install } from './install.ts';
-import { outlineOf, RECEIPTS, sitePackagesOf } from './listing.ts';
 import type { Dependent } from './projects.ts';
 import type { Made } from './state.ts';
 

@@ -7,10 +7,10 @@ import { isInside, isUnder } from '../../system/disk/paths.ts';
 import { orNull, splitZero } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
 import { scriptFilesOf } from '../../system/shell.ts';
+import { Copier, isReal, linkTo, makeRoomFor } from '../copying/copier.ts';
+import { ignoredIn, kindOf, type Tracked } from '../copying/listing.ts';
 import type { Project } from '../project.ts';
-import { Copier, isReal, linkTo, makeRoomFor } from './copier.ts';
 import type { Equipping } from './equipping.ts';
-import { ignoredIn, kindOf, type Tracked } from './listing.ts';
 import { branchOff, namedByCommands, siblingsOf } from './outside.ts';
 
 // The files of a checkout that are in no commit, apart from the dependencies of its projects.
@@ -78,7 +78,8 @@ export async function bringFiles(
     due.siblings,
   ].map((paths) => paths.filter((path) => !isUnder(withheld, path) && !isUnder(spared, placeOf(equipping, path))));
   // This comes first, so that no kill leaves a copy where it could be committed.
-  await exclude(equipping, [...held.keys(), ...placesOf([...due.linked, ...scripts, ...whole, ...limited])]);
+  const isNew = (path: string): boolean => equipping.isNewHolder || !state.copies[placeOf(equipping, path)];
+  await exclude(equipping, [...held.keys(), ...placesOf(due.linked)], [...scripts, ...whole, ...limited].filter(isNew));
 
   state.latest ??= oldestOf(root, tracked) - 2000;
   const dependencies = [...held].flatMap(([to, from]): [string, string][] => (from ? [[from, to]] : []));
@@ -105,7 +106,9 @@ export async function bringFiles(
 
   copier.dropOrphans();
   const leftovers = restores ? await ignoredIn(clone.repo, project.withheld) : [];
-  for (const path of [...leftovers.map((one) => join(root, one)), ...placesOf(siblings)]) copier.prune(path);
+  // Hooks that git does not track are put there by the clone itself.
+  const pruned = leftovers.map((path) => join(root, path)).filter((path) => !isInside(clone.repo.info.hooksDir, path));
+  for (const path of [...pruned, ...placesOf(siblings)]) copier.prune(path);
   state.copies = copier.copies;
   return copier;
 }
@@ -146,22 +149,23 @@ async function dueTo(equipping: Equipping, only: readonly string[] | undefined):
   };
 }
 
-/** Git tries each excluded path on every file. */
-const MOST_EXCLUDED_THOUGH_IGNORED = 200;
-
-/** Keeps these places out of the work, even if the clone's `.gitignore` is not the person's, or an agent changes it. */
-async function exclude({ clone, root, tracked }: Equipping, places: readonly string[]): Promise<void> {
-  const paths = places
-    .flatMap((place) => (place.startsWith(`${root}/`) ? [place.slice(root.length + 1)] : []))
-    .filter((path) => !tracked.has(path))
-    // Secrets are mostly in files such as `.env`.
-    .sort((a, b) => Number(/(^|\/)\./.test(b)) - Number(/(^|\/)\./.test(a)));
-  const rest = paths.splice(MOST_EXCLUDED_THOUGH_IGNORED);
-  const call = { input: rest.map((path) => `./${path}\0`).join(''), env: { GIT_LITERAL_PATHSPECS: '0' } };
-  const answer =
-    rest.length > 0 ? await orNull(clone.repo.git(['check-ignore', '--no-index', '-z', '--stdin'], call)) : '';
+/** Keeps some places out of the work, and the copies of those `originals` that the clone does not ignore. */
+async function exclude(
+  { clone, root, origin, tracked }: Equipping,
+  places: readonly string[],
+  originals: readonly string[],
+): Promise<void> {
+  const within = (folder: string, paths: readonly string[]): string[] =>
+    paths
+      .flatMap((path) => (path.startsWith(`${folder}/`) ? [path.slice(folder.length + 1)] : []))
+      .filter((path) => !tracked.has(path));
+  const copied = within(origin, originals).map(
+    (path) => `./${path}${statOf(join(origin, path))?.isDirectory() ? '/' : ''}`,
+  );
+  const call = { input: copied.map((path) => `${path}\0`).join(''), env: { GIT_LITERAL_PATHSPECS: '0' } };
+  const answer = call.input && (await orNull(clone.repo.git(['check-ignore', '--no-index', '-z', '--stdin'], call)));
   const ignored = new Set(splitZero(answer ?? ''));
-  clone.exclude([...paths, ...rest.filter((path) => !ignored.has(`./${path}`))]);
+  clone.exclude([...within(root, places), ...copied.filter((path) => !ignored.has(path)).map((path) => path.slice(2))]);
 }
 
 /** What git does not track at or under these paths. What it does track comes from a checkout's own commit, or not at all. */

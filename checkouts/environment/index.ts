@@ -2,18 +2,15 @@ import { join, relative } from 'node:path';
 import { listSome } from '../../core/text.ts';
 import { stampOf } from '../../system/disk/files.ts';
 import type { Clone } from '../clone.ts';
+import { ignoredIn, kindOf, Tracked } from '../copying/listing.ts';
 import { copyDependencies, runSetup, updateDependencies } from './dependencies.ts';
 import type { Equipped, Equipping, RunSetup } from './equipping.ts';
 import { bringFiles, sharedPaths } from './files.ts';
 import { seeThrough } from './install.ts';
-import { ignoredIn, kindOf, Tracked } from './listing.ts';
 import { stampOfAny } from './own.ts';
 import { dependentsOf } from './projects.ts';
 import { readState, writeState } from './state.ts';
 import { variablesOf } from './variables.ts';
-
-export type { Equipped, RunSetup } from './equipping.ts';
-export { ownIgnored } from './own.ts';
 
 /**
  * Gives a clone what the person's folder has besides a commit: ignored files, dependencies and variables. It is called with
@@ -23,7 +20,7 @@ export { ownIgnored } from './own.ts';
 export async function equip(
   clone: Clone,
   run: RunSetup,
-  { only }: { only?: readonly string[] } = {},
+  { only, mayInstall = true }: { only?: readonly string[]; mayInstall?: boolean } = {},
 ): Promise<Equipped> {
   const equipping = await begin(clone);
   const { root, origin, state, report } = equipping;
@@ -48,6 +45,7 @@ export async function equip(
   Object.assign(state, { leftOut, holder: holderOf(clone), isSpoilt: false });
   equipping.save();
   clone.setEnv(await variablesOf(equipping, dependents));
+  if (!mayInstall) return { ...report, failure: null };
 
   const { setup } = clone.project.options;
   const { installs, installing } = state;
@@ -87,7 +85,10 @@ async function begin(clone: Clone): Promise<Equipping> {
     for (const made of Object.values(state.made)) made.needs = null;
     Object.assign(state, { generated: {}, setUpFor: null });
   }
-  const [tracked, ignored] = await Promise.all([Tracked.of(clone.repo), ignoredIn(project.repo, project.withheld)]);
+  const [tracked, ignored] = await Promise.all([
+    Tracked.of(clone.repo, clone.commit),
+    ignoredIn(project.repo, project.withheld),
+  ]);
   return {
     clone,
     root: clone.repo.info.root,

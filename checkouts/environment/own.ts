@@ -3,7 +3,7 @@ import { distinct } from '../../core/lists.ts';
 import { listDirectory, statOf } from '../../system/disk/files.ts';
 import { isUnder } from '../../system/disk/paths.ts';
 import type { Clone } from '../clone.ts';
-import { ignoredIn, kindOf, outlineOf, stamp } from './listing.ts';
+import { ignoredIn, kindOf, outlineOf, stamp } from '../copying/listing.ts';
 import { readState } from './state.ts';
 
 // The ignored files that were made in a clone.

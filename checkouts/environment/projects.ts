@@ -9,8 +9,8 @@ import { isVirtualEnvironment, packageName, virtualEnvironmentIn } from '../../p
 import { digest } from '../../system/disk/digest.ts';
 import { listDirectory, readText, statOf } from '../../system/disk/files.ts';
 import { isInside, isUnder, movePath, realPath } from '../../system/disk/paths.ts';
+import { sitePackagesOf } from '../copying/listing.ts';
 import type { Equipping } from './equipping.ts';
-import { sitePackagesOf } from './listing.ts';
 
 /** A project of the repository that has dependencies of its own. */
 export interface Dependent {

@@ -21,11 +21,10 @@ const stateSchema = z.object({
   isSpoilt: z.boolean(),
   /** No copy is newer than this, so that a build tool takes it for older than the sources. */
   latest: z.number().nullable(),
-  /** The stamps of each copy's original and of the copy itself, by the copy's path. */
+  /** This and `tooLarge` are the copier's memory. */
   copies: z.record(z.string(), z.tuple([z.string(), z.string()])),
   /** The stamps of the ignored files that installs wrote outside the dependencies. */
   generated: z.record(z.string(), z.string()),
-  /** The person's paths that did not fit. They are measured once for each holder. */
   tooLarge: z.array(z.string()),
   /** What the clone goes without, from the root. */
   leftOut: z.array(z.string()),

@@ -5,9 +5,9 @@ import { distinct } from '../../core/lists.ts';
 import { isVirtualEnvironment, virtualEnvironmentIn } from '../../project/survey/python-environment.ts';
 import { readText } from '../../system/disk/files.ts';
 import { isInside, movePath, realPath } from '../../system/disk/paths.ts';
+import { sitePackagesOf } from '../copying/listing.ts';
 import { editablePaths } from './editable.ts';
 import type { Equipping } from './equipping.ts';
-import { sitePackagesOf } from './listing.ts';
 import type { Dependent } from './projects.ts';
 
 type Variables = Record<string, string | undefined>;
@@ -19,11 +19,7 @@ const PATH_LISTS = ['PATH', 'PYTHONPATH', 'NODE_PATH', 'GOWORK', 'CLASSPATH', 'R
 export async function variablesOf(equipping: Equipping, dependents: readonly Dependent[]): Promise<Variables> {
   const { clone, root, origin } = equipping;
   const { env } = process;
-  // pnpm and uv install by hard links into a store, to which the person's own dependencies are linked too.
-  const variables: Variables = { UV_LINK_MODE: 'copy' };
-  // npm warns of a setting that it does not know.
-  if (dependents.some(({ environment }) => environment.install?.startsWith('pnpm')))
-    for (const tool of ['npm', 'pnpm']) variables[`${tool}_config_package_import_method`] = 'clone-or-copy';
+  const variables: Variables = {};
   // A container has paths of its own.
   if (clone.project.options.devcontainer) return variables;
 

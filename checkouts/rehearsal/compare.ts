@@ -1,14 +1,14 @@
-import { constants, copyFileSync, mkdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { copyFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { lastChars, listSome, oneLine } from '../../core/text.ts';
-import { runDirectory } from '../../store/home.ts';
-import { readBytes, statOf } from '../../system/disk/files.ts';
+import { statOf } from '../../system/disk/files.ts';
 import { isInside, isUnder } from '../../system/disk/paths.ts';
 import type { Clone } from '../clone.ts';
-import { makeRoomFor, remove } from '../environment/copier.ts';
-import { kindOf, stamp, Tracked } from '../environment/listing.ts';
+import { makeRoomFor, remove } from '../copying/copier.ts';
+import { kindOf } from '../copying/listing.ts';
 import { readState } from '../environment/state.ts';
 import type { Mismatch, Outcome, Rehearsed, RunCheck } from './checks.ts';
+import { FolderBefore } from './folder.ts';
 
 /** Why a check that is red in the clone goes better in the person's folder. Null if it does not. */
 export async function compareWithFolder(
@@ -26,9 +26,9 @@ export async function compareWithFolder(
   if ((await repo.changes((await repo.head()).sha, commit)).some(({ path }) => isRelated(path))) return null;
 
   const { clone: _, ...confinement } = clone.confinement;
-  const theirs = await keepingTrackedFiles(clone, command, warn, () =>
-    run({ workdir, repo, confinement }, 'folder', command),
-  );
+  const before = await FolderBefore.take(clone, commit);
+  const theirs = await run({ workdir, repo, confinement }, 'folder', command);
+  const changed = await before.changes();
   const isWorse = (own: Outcome): boolean => {
     if (own.green || theirs.green) return !own.green;
     // Where no test is named, none has run.
@@ -37,9 +37,13 @@ export async function compareWithFolder(
       (!own.failed?.length || own.failed.some((name) => !theirs.failed?.includes(name)))
     );
   };
-  if (theirs.interrupted || !isWorse(result)) return null;
-  const again = await run(clone, 'again', command);
-  if (!isWorse(again)) return null;
+  const again = changed.size > 0 || isWorse(result) ? await run(clone, 'again', command) : null;
+  const differs = again !== null && !theirs.interrupted && isWorse(result) && isWorse(again);
+  // The person may be at work in their folder. A change is the check's if it makes it in the clone too, or went another way.
+  const touched = new Set(changed.size > 0 ? await clone.repo.uncommitted() : []);
+  const notice = before.putBack(changed, (path) => touched.has(path) || (differs && before.has(path)));
+  if (notice) warn(`while \`${oneLine(command)}\` ran in your folder, ${notice}`);
+  if (!differs) return null;
 
   const more = again.failed?.filter((name) => !theirs.failed?.includes(name)) ?? [];
   const what = `\`${oneLine(command)}\` ${theirs.green ? 'passes in your folder, and fails' : 'goes worse than in your folder'} in a checkout of the same commit (${more.length > 0 ? listSome(more, 3) : oneLine(lastChars(again.output, 300), 300) || 'no output'})`;
@@ -86,50 +90,5 @@ async function withFiles<T>(
     return await work();
   } finally {
     await clone.moveTo(commit);
-  }
-}
-
-function copy(from: string, to: string): void {
-  mkdirSync(dirname(to), { recursive: true });
-  copyFileSync(from, to, constants.COPYFILE_FICLONE);
-}
-
-/**
- * Puts back the person's tracked files that a check changes in their folder. They are copied first, since git has neither
- * their edits nor what a filter strips. The person may have saved one meanwhile, so what is replaced is kept.
- */
-async function keepingTrackedFiles<T>(
-  clone: Clone,
-  command: string,
-  warn: (text: string) => void,
-  work: () => Promise<T>,
-): Promise<T> {
-  const { repo, home, withheld } = clone.project;
-  const { root } = repo.info;
-  const folder = join(runDirectory(home, clone.holder.run), 'rehearsal', String(Date.now()));
-  const records = new Set(withheld);
-  const before = [...(await Tracked.of(repo)).files].flatMap((path) => {
-    const stat = statOf(join(root, path));
-    return stat?.isFile() && !isUnder(records, path) ? [{ path, stat }] : [];
-  });
-  for (const { path } of before) copy(join(root, path), join(folder, 'before', path));
-  try {
-    return await work();
-  } finally {
-    const restored: string[] = [];
-    for (const { path, stat } of before) {
-      const [file, saved] = [join(root, path), join(folder, 'before', path)];
-      const now = statOf(file);
-      if (stamp(now) === stamp(stat) || (now && !now.isFile())) continue;
-      if (now && readBytes(file)?.equals(readBytes(saved) ?? Buffer.alloc(0))) continue;
-      if (now) copy(file, join(folder, 'after', path));
-      copy(saved, file);
-      restored.push(path);
-    }
-    remove(restored.length > 0 ? join(folder, 'before') : folder);
-    if (restored.length > 0)
-      warn(
-        `${listSome(restored)} changed in your folder while \`${oneLine(command)}\` ran there, and was put back. The changed files are in ${join(folder, 'after')}`,
-      );
   }
 }

@@ -6,8 +6,8 @@ import { readRange } from '../../system/disk/files.ts';
 import { isInside, movePath, realPathIfAllowed } from '../../system/disk/paths.ts';
 import { scriptFilesOf } from '../../system/shell.ts';
 import type { Clone } from '../clone.ts';
-import { isReal, remove } from '../environment/copier.ts';
-import { Tracked } from '../environment/listing.ts';
+import { isReal, remove } from '../copying/copier.ts';
+import { Tracked } from '../copying/listing.ts';
 import type { Mismatch, Rehearsed, RunCheck } from './checks.ts';
 import { type Traced, trace } from './trace.ts';
 
@@ -24,7 +24,7 @@ export async function findOtherFolder(
   const { command, isSuite } = result;
   const { root } = clone.repo.info;
   const origin = clone.project.repo.info.root;
-  const tracked = await Tracked.of(clone.repo);
+  const tracked = await Tracked.of(clone.repo, commit);
   const isTheirs = (path: string): boolean =>
     path.startsWith('/') && isInside(origin, path) && tracked.has(relative(origin, path) || '.');
   const alarm = (sign: string): Mismatch => ({

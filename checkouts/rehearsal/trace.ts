@@ -9,7 +9,7 @@ import { listDirectory, readText } from '../../system/disk/files.ts';
 import { realPath } from '../../system/disk/paths.ts';
 import { findProgram } from '../../system/process/find.ts';
 import type { Clone } from '../clone.ts';
-import { remove } from '../environment/copier.ts';
+import { remove } from '../copying/copier.ts';
 import { RUN_NEXT_SITECUSTOMIZE } from '../environment/editable.ts';
 import type { RunCheck } from './checks.ts';
 

@@ -1,15 +1,18 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import type { RunSetup } from '../../checkouts/environment/equipping.ts';
+import { basename, join } from 'node:path';
+import type { Clone } from '../../checkouts/clone.ts';
+import type { Equipped } from '../../checkouts/environment/equipping.ts';
 import { equip } from '../../checkouts/environment/index.ts';
 import { lease, release } from '../../checkouts/pool.ts';
 import { projectOf } from '../../checkouts/project.ts';
+import type { Rehearsed, RunCheck } from '../../checkouts/rehearsal/checks.ts';
+import { findMismatch } from '../../checkouts/rehearsal/index.ts';
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { isOpen } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
-import { candidateGates, commandsOf } from '../../project/commands.ts';
+import { candidateGates, commandsOf, surveyOf } from '../../project/commands.ts';
 import type { Draft } from '../../project/draft.ts';
 import {
   adviceOnHang,
@@ -21,13 +24,14 @@ import {
   messagesFor,
   sampleCommit,
 } from '../../project/rehearsal.ts';
-import { watcherIn } from '../../project/survey/behind.ts';
+import { readTests, reportingEnv, withoutNoise } from '../../project/runners/index.ts';
+import { reportersFolder } from '../../project/runners/runner.ts';
+import { textBehind, watcherIn } from '../../project/survey/behind.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import { placeOf } from '../../store/paths.ts';
 import { type CommandSpec, confine, type Place } from '../../system/confinement.ts';
 import { realPath } from '../../system/disk/paths.ts';
 import { hookCommand } from '../../system/git/hooks.ts';
-import { Repo } from '../../system/git/repo.ts';
 import { runDurably } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
 
@@ -42,85 +46,121 @@ export interface DoctorResult {
 
 const MOST_LINES = 4;
 
-type Runner = (
-  place: Place,
-  command: CommandSpec,
-) => Promise<{ exitCode: number | null; hangs: boolean; output: string }>;
+interface Ended {
+  green: boolean;
+  interrupted: false;
+  summary: string;
+  hangs: boolean;
+  output: string;
+  /** The names of its failing tests, if its runner gives them. */
+  failed: string[] | null;
+}
 
-/** Does what a run does before its first call. The checks run in a private checkout, so they change none of the person's files. */
+/** `check` is the shell command, if it is a check. */
+type Runner = (place: Place, command: CommandSpec, check?: string) => Promise<Ended>;
+
+const warning = (part: string, detail: string): DoctorResult => ({ part, ok: true, warning: true, detail });
+
+/** Does what a run does before its first call, in a checkout of the pool. */
 export async function rehearseForDoctor(home: string, { definition, tasks }: Draft): Promise<DoctorResult[]> {
   const scratch = realPath(mkdtempSync(join(tmpdir(), 'ralph-doctor-')));
-  const origin = new Repo(definition.repo);
   let launches = 0;
   let isCancelled = false;
   const cancel = (): void => {
     isCancelled = true;
   };
-  const run: Runner = async (place, command) => {
+  const run: Runner = async (place, command, check) => {
     const directory = join(scratch, String(++launches));
+    const [output, reports, startedAt] = [join(directory, 'stdout'), join(directory, 'reports'), Date.now()];
+    mkdirSync(reports, { recursive: true });
+    const about = { text: textBehind(check ?? '', place.workdir), workdir: place.workdir, reports };
+    const reporting = check ? reportingEnv({ ...about, env: { ...process.env, ...place.env } }) : {};
+    const spec = { ...command, env: { ...command.env, ...reporting }, reads: [reportersFolder()], writes: [reports] };
     const watch = { timeoutMs: definition.options.checkTimeout, poll: () => (isCancelled ? ('halt' as const) : null) };
-    const { end, exitCode } = await runDurably(directory, () => confine(place, command), watch);
+    const { end, exitCode } = await runDurably(directory, () => confine(place, spec), watch);
     if (isCancelled) throw new UsageError('The rehearsal was interrupted.');
-    return { exitCode, hangs: end === 'timeout', output: trimOutput(join(directory, 'stdout')) };
+    const tests = check ? await readTests({ ...about, output, startedAt, repo: place.repo, runsTests: true }) : null;
+    const ended = { green: exitCode === 0, summary: `exit ${exitCode}`, hangs: end === 'timeout' };
+    return { ...ended, interrupted: false, output: withoutNoise(trimOutput(output)), failed: tests?.failed ?? null };
   };
-  const project = projectOf(home, definition);
-  const holder = { run: definition.key, purpose: 'trial' } as const;
-  const isApart = definition.repo.kind === 'user' && !definition.options.devcontainer && !definition.options.inPlace;
+  const { gates } = commandsOf(definition);
+  const project = projectOf(home, definition, [...gates, ...tasks.map(({ validation }) => validation)]);
+  // A run of the same plan may be under way, with clones of its own.
+  const holder = { run: basename(scratch), purpose: 'trial' } as const;
+  const { inPlace, devcontainer } = definition.options;
+  const folder = { ...placeOf(home, definition), env: devcontainer ? {} : surveyOf(definition).activation };
   process.on('SIGINT', cancel);
   try {
-    const clone = isApart ? await lease(project, holder) : null;
-    await clone?.moveTo(definition.start.sha);
-    const setUp: RunSetup = async (place, _name, command, env) => {
-      const { exitCode, output } = await run(place, { argv: ['sh', '-c', command], env });
-      return { green: exitCode === 0, interrupted: false, summary: `exit ${exitCode}`, output };
-    };
-    const { warnings } = clone ? await equip(clone, setUp) : { warnings: [] };
-    const place = clone ?? placeOf(home, definition);
+    // A folder without git has no commit before its run.
+    const isApart = definition.repo.kind === 'user' && !devcontainer && !inPlace;
+    const checked = isApart
+      ? await tryCheckout(definition, await lease(project, holder), run)
+      : (await tryChecks(definition, folder, run)).results;
     const messages = messagesFor(definition, sampleCommit(definition, tasks.find(isOpen)));
-    return [
-      ...warnings.map((detail) => ({ part: 'checkout', ok: true, warning: true as const, detail })),
-      ...(await tryChecks(definition, (command) => run(place, command))),
-      ...(await tryMessages(messages, { ...placeOf(home, definition), workdir: origin.info.root }, run)),
-    ];
+    return [...checked, ...(await tryMessages(messages, { ...folder, workdir: definition.repo.root }, run))];
+  } catch (error) {
+    if (isCancelled || !(error instanceof UsageError)) throw error;
+    return [{ part: 'checkout', ok: false, detail: error.message }];
   } finally {
     process.off('SIGINT', cancel);
-    if (isApart) await release(project, holder);
+    await release(project, holder);
     rmSync(scratch, { recursive: true, force: true });
   }
 }
 
+async function tryCheckout(definition: RunDefinition, clone: Clone, run: Runner): Promise<DoctorResult[]> {
+  const part = 'checkout';
+  const { sha } = definition.start;
+  const ready = async (): Promise<Equipped> => {
+    await clone.moveTo(sha);
+    return equip(clone, (place, _name, command, env) => run(place, { argv: ['sh', '-c', command], env }));
+  };
+  const { warnings, failure } = await ready();
+  if (failure) {
+    const advice = `\`${failure.command}\` fails in a checkout (${failure.summary}). Mend it, or give a --setup that works`;
+    return [{ part, ok: false, detail: [advice, ...tellingLines(failure.output)].join('\n') }];
+  }
+  const { results, rehearsed } = await tryChecks(definition, clone, run);
+  await ready();
+  const runCheck: RunCheck = (place, _name, command) => run(place, checkCommand(command), command);
+  const mismatch = await findMismatch(clone, sha, rehearsed, runCheck, (text) => warnings.push(text));
+  const warned = warnings.map((text) => warning(part, text));
+  // What a red check would lead to is beside the point, if the run stops over it.
+  if (mismatch)
+    return [...warned, { part, ok: false, detail: mismatch.obstacle }, ...results.filter((one) => !one.warning)];
+  return [...warned, { part, ok: true, detail: 'ready, with no sign that checks go otherwise there' }, ...results];
+}
+
 async function tryChecks(
   definition: RunDefinition,
-
-  run: (command: CommandSpec) => ReturnType<Runner>,
-): Promise<DoctorResult[]> {
-  const { gates, suite } = commandsOf(definition);
-  const commands = distinct([...gates, ...candidateGates(definition), suite]);
+  place: Place,
+  run: Runner,
+): Promise<{ results: DoctorResult[]; rehearsed: Rehearsed[] }> {
+  const survey = surveyOf({ workdir: place.workdir, repo: place.repo.info });
+  const { gates, suite } = commandsOf(definition, undefined, survey);
+  const rehearsed: Rehearsed[] = [];
   const tryOne = async (command: string): Promise<DoctorResult> => {
-    const part = command === suite ? 'tests' : 'gate';
-    const isRequired = command === suite || gates.includes(command);
-    const warning = (detail: string): DoctorResult => ({ part, ok: true, warning: true, detail });
+    const isSuite = command === suite;
+    const part = isSuite ? 'tests' : 'gate';
+    const isRequired = isSuite || gates.includes(command);
     const watcher = watcherIn(command, definition.workdir);
-    const { exitCode, hangs, output } = watcher
-      ? { exitCode: null, hangs: true, output: '' }
-      : await run(checkCommand(command));
-    const hang = hangs ? describeHang(watcher, output, definition.options.checkTimeout) : null;
-    if (hang && isRequired) return { part, ok: false, detail: adviceOnHang({ command, ...hang }, command === suite) };
-    if (exitCode === 0) return { part, ok: true, detail: `\`${command}\` is green` };
-    const summary = hang?.summary ?? `exit ${exitCode}`;
+    const ended = watcher ? null : await run(place, checkCommand(command), command);
+    const output = ended?.output ?? '';
+    const hang = !ended || ended.hangs ? describeHang(watcher, output, definition.options.checkTimeout) : null;
+    if (hang && isRequired) return { part, ok: false, detail: adviceOnHang({ command, ...hang }, isSuite) };
+    if (ended && !hang) rehearsed.push({ ...ended, command, isSuite });
+    if (ended?.green) return { part, ok: true, detail: `\`${command}\` is green` };
+    const summary = hang?.summary ?? ended?.summary ?? '';
     const effect = isRequired ? 'so an agent is paid to mend it first' : 'so it is no gate';
-    const advice =
-      command === suite
-        ? adviceOnRedSuite({ command, summary }, [], Boolean(definition.options.acceptKnownFailures))
-        : `\`${command}\` is red (${summary}), ${effect}`;
-    return warning([advice, ...tellingLines(output)].join('\n'));
+    const advice = isSuite
+      ? adviceOnRedSuite({ command, summary }, ended?.failed ?? [], Boolean(definition.options.acceptKnownFailures))
+      : `\`${command}\` is red (${summary}), ${effect}`;
+    return warning(part, [advice, ...tellingLines(output)].join('\n'));
   };
-  const tryAll = async (): Promise<DoctorResult[]> => {
-    const results: DoctorResult[] = [];
-    for (const command of commands) results.push(await tryOne(command));
-    return results;
-  };
-  return tryAll();
+  const results: DoctorResult[] = [];
+  for (const command of distinct([...gates, ...candidateGates(definition, survey), suite]))
+    results.push(await tryOne(command));
+  return { results, rehearsed };
 }
 
 /** The first few lines that speak of a failure, or else the last ones. */
@@ -136,7 +176,7 @@ async function tryMessages(messages: readonly string[], place: Place, run: Runne
   const choice = await firstAccepted(repo, messages, 0, async (_, [hook = '', ...args]) => {
     const argv = hookCommand(repo.info, hook);
     const result = argv && (await run(place, { argv: [...argv, ...args], commits: true }));
-    return result && result.exitCode !== 0 ? oneLine(result.output.trim().slice(-400), 400) || `${hook} failed` : null;
+    return result && !result.green ? oneLine(result.output.trim().slice(-400), 400) || `${hook} failed` : null;
   });
   return [
     'refusal' in choice

@@ -135,7 +135,7 @@ function describeProject(definition: RunDefinition): string {
   return [
     distinct(projects.map(({ ecosystem }) => ecosystem.name)).join(', ') || 'no known ecosystem',
     `package manager: ${packageManagers.join(', ') || 'none'}`,
-    `install: ${installs.map(({ command }) => command).join(' && ') || 'none'}`,
+    `install: ${installs.join(' && ') || 'none'}`,
     `hooks: ${hooks.join(', ') || (new Repo(definition.repo).hasHooks ? "git's own" : 'none')}`,
     `commit style: ${definition.learned.convention.style}`,
   ].join('; ');

@@ -21,13 +21,6 @@ export interface Checks {
   format?: Some;
 }
 
-export interface Install {
-  /** Installs exactly what the lockfile locks. */
-  command: string;
-  /** The folder that it makes. */
-  folder: string;
-}
-
 /** How the dependencies of one project are made in a checkout. The commands run in the project's folder. */
 export interface Environment {
   /** The paths that hold them, from the project's folder or that of a workspace member. */
@@ -73,7 +66,6 @@ export interface Ecosystem {
   /** Whether a folder without the manifest is such a project all the same. */
   isIn?(folder: Folder): boolean;
   packageManager?(folder: Folder): string;
-  install?(folder: Folder): Install | null;
   environments?: Environments;
   /** Matches the names of the files that may lead to a project beside the repository, as `replace x => ../x` does. */
   namesSiblings?: RegExp;
@@ -94,14 +86,6 @@ export function each(program: string, subcommands: string): string[] {
 /** Like `each`, for a tool that takes flags or other goals before the subcommand. */
 export function anywhere(program: string, subcommands: string): string[] {
   return [...each(program, subcommands), ...each(`${program} *`, subcommands)];
-}
-
-/** The install of the first of these lockfiles that the folder has. */
-export function byLockfile(made: string, commands: Record<string, string>): (folder: Folder) => Install | null {
-  return (folder) => {
-    const command = Object.entries(commands).find(([lockfile]) => folder.has(lockfile))?.[1];
-    return command ? { command, folder: made } : null;
-  };
 }
 
 /** For a tool with one command, which installs what its lockfile locks into one folder. */

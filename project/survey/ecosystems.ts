@@ -1,6 +1,6 @@
 import { parse as parseJsonWithComments } from 'jsonc-parser';
 import { quote } from 'shell-quote';
-import { anywhere, byLockfile, type Ecosystem, each, lockedBy, SHIPPING_NAME } from './ecosystem.ts';
+import { anywhere, type Ecosystem, each, lockedBy, SHIPPING_NAME } from './ecosystem.ts';
 import type { Folder } from './folder.ts';
 import { node } from './node.ts';
 import { python } from './python.ts';
@@ -164,7 +164,6 @@ const elixir: Ecosystem = {
   programs: /^(mix|elixir)$/,
   caches: ['.hex', '.mix'],
   packageManager: () => 'mix',
-  install: byLockfile('deps', { 'mix.lock': 'mix deps.get' }),
   environments: lockedBy('mix.lock', 'mix deps.get', 'deps'),
   namesSiblings: /^mix\.exs$/,
   test: () => 'mix test',
@@ -188,7 +187,6 @@ const ruby: Ecosystem = {
   programs: /^(ruby|bundle|rake|rspec)$/,
   caches: ['.gem', '.bundle'],
   packageManager: () => 'bundle',
-  install: byLockfile('vendor/bundle', { 'Gemfile.lock': 'bundle install' }),
   environments: lockedBy('Gemfile.lock', 'bundle install', 'vendor/bundle'),
   namesSiblings: /^Gemfile$/,
   test(folder) {
@@ -221,7 +219,6 @@ const php: Ecosystem = {
   programs: /^(php|composer|phpunit)$/,
   caches: ['.composer', '.cache'],
   packageManager: () => 'composer',
-  install: byLockfile('vendor', { 'composer.lock': 'composer install' }),
   environments: lockedBy('composer.lock', 'composer install', 'vendor'),
   namesSiblings: /^composer\.json$/,
   test(folder) {
@@ -263,8 +260,6 @@ const dart: Ecosystem = {
   programs: /^(dart|flutter)$/,
   caches: ['.pub-cache', '.dart-tool'],
   packageManager: (folder) => `${dartTool(folder)} pub`,
-  install: (folder) =>
-    folder.has('pubspec.yaml') ? { command: `${dartTool(folder)} pub get`, folder: '.dart_tool' } : null,
   environments: {
     inputs: /^pubspec\.(yaml|lock)$/,
     of(folder) {

@@ -5,7 +5,7 @@ import { isDirectory } from '../../system/disk/files.ts';
 import type { Checks, Ecosystem } from './ecosystem.ts';
 import { ECOSYSTEMS } from './ecosystems.ts';
 import { Folder, openFolder } from './folder.ts';
-import { programsOf } from './python-environment.ts';
+import { virtualEnvironmentOf } from './python-environment.ts';
 
 /** Folders that hold someone else's code, output, or samples, and so no project of their own. */
 const NO_PROJECT =
@@ -42,10 +42,16 @@ export class Survey {
     return distinct(this.projects.map(({ ecosystem, folder }) => ecosystem.packageManager?.(folder)));
   }
 
-  /** Where a check's programs are looked for: in the projects' own environments, and then on PATH. */
-  get searchPath(): string {
-    const own = [this.folder, ...this.projects.map(({ folder }) => folder)].map(programsOf);
-    return distinct([...own, process.env.PATH]).join(delimiter);
+  /** The variables that activate the virtual environment at or above the workdir, or else the only one below it. */
+  get activation(): { VIRTUAL_ENV?: string; PATH?: string } {
+    const all = distinct(this.projects.map(({ folder }) => virtualEnvironmentOf(folder)));
+    const found = virtualEnvironmentOf(this.folder) ?? (all.length === 1 ? all[0] : undefined);
+    return found ? { VIRTUAL_ENV: found, PATH: distinct([join(found, 'bin'), process.env.PATH]).join(delimiter) } : {};
+  }
+
+  /** Where a check's programs are looked for. */
+  get searchPath(): string | undefined {
+    return this.activation.PATH ?? process.env.PATH;
   }
 
   /** A test command for each project. The target of a task runner stands for all those that it can be taken to run. */
@@ -87,27 +93,14 @@ export class Survey {
     });
   }
 
-  /** The install command of each lockfile: in the workdir, else above it, and in its projects' subfolders. */
-  get installs(): { command: string; folder: string; isInstalled: boolean }[] {
-    const nearest = ECOSYSTEMS.flatMap((ecosystem) =>
-      this.folder.upwards
-        .filter((folder) => ecosystem.install?.(folder))
-        .slice(0, 1)
-        .map((folder) => ({ ecosystem, folder })),
-    );
-    return [...nearest, ...this.projects.filter(({ folder }) => folder !== this.folder)].flatMap(
-      ({ ecosystem, folder }) => {
-        const install = ecosystem.install?.(folder);
-        return install
-          ? [
-              {
-                command: this.startedIn(folder, install.command),
-                folder: join(folder.path, install.folder),
-                isInstalled: isDirectory(join(folder.path, install.folder)),
-              },
-            ]
-          : [];
-      },
+  /** The install command of each lockfile in the workdir, above it, and in its projects' subfolders. */
+  get installs(): string[] {
+    const folders = new Set([...this.folder.upwards, ...this.projects.map(({ folder }) => folder)]);
+    return [...folders].flatMap((folder) =>
+      ECOSYSTEMS.flatMap(({ environments, manifest }) => {
+        const command = folder.has(manifest) && environments?.of(folder, [])?.install;
+        return command ? [this.startedIn(folder, command)] : [];
+      }),
     );
   }
 

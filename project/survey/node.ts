@@ -1,14 +1,6 @@
 import { parseJsonObject } from '../../system/disk/json.ts';
 import { findProgram } from '../../system/process/find.ts';
-import {
-  byLockfile,
-  type Checks,
-  type CommandKinds,
-  type Ecosystem,
-  type Environment,
-  each,
-  SHIPPING_NAME,
-} from './ecosystem.ts';
+import { type Checks, type CommandKinds, type Ecosystem, type Environment, each, SHIPPING_NAME } from './ecosystem.ts';
 import type { Folder } from './folder.ts';
 
 const MANAGERS = ['npm', 'pnpm', 'yarn', 'bun'];
@@ -181,14 +173,6 @@ export const node: Ecosystem = {
   programs: /^(node|npm|npx|pnpm|yarn|bun)$/,
   caches: ['.npm', '.cache', '.local/share/pnpm', 'Library/pnpm', '.yarn', '.bun'],
   packageManager: managerOf,
-  install: byLockfile('node_modules', {
-    'pnpm-lock.yaml': 'pnpm install --frozen-lockfile',
-    'yarn.lock': 'yarn install --frozen-lockfile',
-    'bun.lock': 'bun install --frozen-lockfile',
-    'bun.lockb': 'bun install --frozen-lockfile',
-    'package-lock.json': 'npm ci',
-    'npm-shrinkwrap.json': 'npm ci',
-  }),
   environments: {
     inputs: /^(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|bun\.lockb?)$/,
     essence: (name, text) =>

@@ -46,10 +46,9 @@ export function virtualEnvironmentIn(folder: string): string | undefined {
   return [...names, ...listDirectory(folder)].map((name) => join(folder, name)).find(isVirtualEnvironment);
 }
 
-/** The `bin` folder of the virtual environment that a project's commands get, whether or not it is activated. */
-export function programsOf(folder: Folder): string | undefined {
-  const found = folder.upwards.map(({ path }) => virtualEnvironmentIn(path)).find(Boolean);
-  return found && join(found, 'bin');
+/** The one that a project's commands get, whether or not it is activated. */
+export function virtualEnvironmentOf(folder: Folder): string | undefined {
+  return folder.upwards.map(({ path }) => virtualEnvironmentIn(path)).find(Boolean);
 }
 
 function environmentOf(folder: Folder, installed: readonly string[]): Environment | null {

@@ -1,7 +1,7 @@
 import { findProgram } from '../../system/process/find.ts';
-import { byLockfile, type Ecosystem, each } from './ecosystem.ts';
+import { type Ecosystem, each } from './ecosystem.ts';
 import type { Folder } from './folder.ts';
-import { programsOf, pythonEnvironments } from './python-environment.ts';
+import { pythonEnvironments, virtualEnvironmentOf } from './python-environment.ts';
 
 const MANAGERS = { 'uv.lock': 'uv', 'poetry.lock': 'poetry', 'Pipfile.lock': 'pipenv' };
 const PYTHONS = ['python', 'python3', '.venv/bin/python'];
@@ -31,20 +31,16 @@ export const python: Ecosystem = {
   caches: ['.cache', 'Library/Caches', '.local/share/uv'],
   isIn: (folder) => testFolderOf(folder) !== undefined,
   packageManager: managerOf,
-  install: byLockfile('.venv', {
-    'uv.lock': 'uv sync --frozen',
-    'poetry.lock': 'poetry install',
-    'Pipfile.lock': 'pipenv sync --dev',
-  }),
   environments: pythonEnvironments,
   namesSiblings: /^(pyproject\.toml|requirements.*\.txt|Pipfile)$/,
 
   test(folder) {
     const tests = testFolderOf(folder);
+    const virtual = virtualEnvironmentOf(folder);
     const hasPytest =
       folder.has('pytest.ini') ||
       /pytest/.test(folder.text('pyproject.toml')) ||
-      (tests && findProgram('pytest', programsOf(folder)));
+      (tests && findProgram('pytest', virtual && `${virtual}/bin`));
     if (hasPytest) return managerOf(folder) === 'pip' ? 'python3 -m pytest' : inEnvironment(folder, 'pytest');
     return tests ? `python3 -m unittest discover -s ${tests}` : null;
   },

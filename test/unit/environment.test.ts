@@ -1,7 +1,9 @@
 import { existsSync, linkSync, mkdirSync, rmSync, statSync, symlinkSync, truncateSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { equip, ownIgnored, spoil } from '../../checkouts/environment/index.ts';
+import { show } from '../../checkouts/checkout.ts';
+import { equip, spoil } from '../../checkouts/environment/index.ts';
+import { ownIgnored } from '../../checkouts/environment/own.ts';
 import { release } from '../../checkouts/pool.ts';
 import { commit, git, read, sh, useMachine, write } from '../support/clones.ts';
 import { contentsOf, equipped, runIn } from '../support/equipped.ts';
@@ -126,9 +128,7 @@ test("where work is done its own files stay, and the person's later changes arri
   const files = ['.env', 'data/kept', 'data/gone', 'out/deep/results', 'logs/run'];
   expect(files.map((path) => read(clone.workdir, path))).toEqual(['A=2', 'agent', null, 'agent', null]);
   expect((await ownIgnored(clone)).sort()).toEqual(['data/kept', 'data/new', 'out/']);
-  // Taking a file out of .gitignore does not make the person's copy a part of the work.
-  write(clone.workdir, { '.gitignore': 'out\n' });
-  expect(git(clone.workdir, 'status', '--porcelain')).toBe('M .gitignore\n?? notes/');
+  expect(git(clone.workdir, 'status', '--porcelain')).toBe('?? notes/');
 });
 
 test.for(['trial', 'next holder'])(
@@ -342,4 +342,24 @@ test("a copied environment that names the person's folder through a link is poin
   write(root, { '.venv/pyvenv.cfg': '', '.venv/bin/pip': `#!${machine.top}/alias/app/.venv/bin/python\n` });
   const clone = await ready(root);
   expect(read(clone.env.VIRTUAL_ENV, 'bin/pip')).toBe(`#!${clone.workdir}/.venv/bin/python\n`);
+});
+
+test("what only the person's uncommitted .gitignore hides is copied, stays, and is no part of the work", async () => {
+  const root = machine.repository();
+  write(root, { '.gitignore': 'data/\n', 'data/a': 'theirs' });
+  const clone = await ready(root);
+  await clone.moveTo(clone.commit);
+  expect([read(clone.workdir, 'data/a'), git(clone.workdir, 'status', '-s')]).toEqual(['theirs', '']);
+});
+
+test('a project that the work in hand adds gets its dependencies, though git shows it as uncommitted', async () => {
+  const root = nodeProject();
+  const added = git(root, 'rev-parse', 'HEAD');
+  git(root, 'rm', '-q', 'package.json', 'package-lock.json');
+  const clone = await machine.clone(root, {}, TRIAL);
+  const base = commit(root);
+  await clone.fetch();
+  await show(clone, added, base);
+  await equipped(clone);
+  expect(read(clone.workdir, 'node_modules/x')).toBe('one');
 });

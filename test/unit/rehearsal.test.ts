@@ -112,7 +112,14 @@ test('a check that passes only in one place names --in-place, and a flaky one no
 test("a check that rewrites files leaves the person's as they were", async () => {
   const root = machine.repository('app', { 'a.txt': 'a', 'b.txt': 'b', 'c.txt': 'c' });
   write(root, { 'a.txt': 'my edit' });
-  const { mismatch, warnings } = await rehearse(root, 'echo formatted > a.txt; rm b.txt; touch c.txt; exit 1');
-  expect([mismatch, read(root, 'a.txt'), read(root, 'b.txt')]).toEqual([null, 'my edit', 'b']);
-  expect(read(/^a.txt, b.txt changed .* are in (.*)/.exec(warnings[0])[1], 'a.txt')).toBe('formatted\n');
+  const { mismatch, warnings } = await rehearse(root, 'echo formatted > a.txt; rm b.txt; touch c.txt litter; exit 1');
+  expect([mismatch, read(root, 'a.txt'), git(root, 'status', '-s')]).toEqual([null, 'my edit', 'M a.txt']);
+  expect(read(/changed a.txt, b.txt, litter, .* are in (.*)/.exec(warnings[0])[1], 'a.txt')).toBe('formatted\n');
+});
+
+test('what the person saves while a check runs in their folder stays', async () => {
+  const root = machine.repository();
+  write(root, { '.git/here': '', '../person.sh': 'echo saved > a.txt; echo saved > new.txt' });
+  const { mismatch, warnings } = await rehearse(root, 'test -e .git/here && sh ../person.sh; exit 1');
+  expect([mismatch, warnings, read(root, 'a.txt'), read(root, 'new.txt')]).toEqual([null, [], 'saved\n', 'saved\n']);
 });

@@ -20,7 +20,6 @@ import { escapeRegExp } from '../../core/text.ts';
 import { listDirectory, statOf } from '../../system/disk/files.ts';
 import { isInside, movePath, realPath, realPathIfAllowed } from '../../system/disk/paths.ts';
 import { type Kind, kindOf, outlineOf, stamp } from './listing.ts';
-import type { State } from './state.ts';
 
 interface Size {
   files: number;
@@ -52,7 +51,15 @@ interface Entry {
 
 type Listing = Size & { entries: Entry[] };
 
-export interface Rules {
+/** What the copier knows from the last time. */
+interface Memory {
+  /** The stamps of each copy's original and of the copy itself, by the copy's path. */
+  copies: Record<string, [string, string]>;
+  /** The person's paths that did not fit, which are not measured again. */
+  tooLarge: string[];
+}
+
+interface Rules {
   /** Where each of the person's folders is for the checkout. */
   places: Map<string, string>;
   /** Whether a path of the person's is never copied. */
@@ -69,8 +76,8 @@ export interface Rules {
 export class Copier {
   /** The places of the copies that the checkout goes without. */
   readonly leftOut = new Set<string>();
-  /** Takes the place of the state's `copies`, once all is mirrored. */
-  readonly copies: State['copies'] = {};
+  /** Takes the place of the memory's `copies`, once all is mirrored. */
+  readonly copies: Memory['copies'] = {};
   private readonly room = { ...LIMITS.plain };
   /** The folders that are known to be real ones. */
   private readonly folders = new Set<string>();
@@ -78,7 +85,7 @@ export class Copier {
 
   constructor(
     private readonly rules: Rules,
-    private readonly state: Pick<State, 'copies' | 'tooLarge'>,
+    private readonly memory: Memory = { copies: {}, tooLarge: [] },
   ) {}
 
   /**
@@ -100,9 +107,38 @@ export class Copier {
       await this.write(entry, to + entry.from.slice(from.length), (target, place) => this.copyLinked(target, place));
   }
 
+  /** Replaces those committed links of the checkout at `root` that lead out of it, and gives their paths. */
+  static async replaceLinks(
+    origin: string,
+    root: string,
+    withheld: readonly string[],
+    paths: readonly string[],
+  ): Promise<string[]> {
+    const never = new Set(withheld.map((path) => join(origin, path)));
+    const places = new Map([[origin, root]]);
+    const copier = new Copier({
+      places,
+      withholds: (from) => never.has(from),
+      spares: () => false,
+      latest: Date.now(),
+    });
+    const replaced: string[] = [];
+    for (const path of paths) {
+      const [from, link] = [join(origin, path), join(root, path)];
+      if (!statOf(link)?.isSymbolicLink()) continue;
+      const text = readlinkSync(link);
+      const target = realPath(resolve(dirname(from), text));
+      const staysInside = isInside(root, resolve(dirname(link), text));
+      if (staysInside || !(existsSync(link) || existsSync(target)) || isHarmless(link, target)) continue;
+      await copier.link(from, text, link, (original, to) => copier.copyLinked(original, to));
+      replaced.push(path);
+    }
+    return replaced;
+  }
+
   /** Removes the copies whose originals are gone, unless the checkout has changed them. */
   dropOrphans(): void {
-    for (const [to, [, copy]] of Object.entries(this.state.copies))
+    for (const [to, [, copy]] of Object.entries(this.memory.copies))
       if (!this.copies[to] && copy !== FOLDER && !this.rules.spares(to) && isReal(dirname(to)))
         if (copy === stamp(statOf(to))) rmSync(to);
   }
@@ -121,7 +157,7 @@ export class Copier {
   private measure(from: string, to: string, hasLimit: boolean): Listing | null {
     if (!hasLimit) return this.list(from, to, NO_LIMIT, false, true);
     const kind = kindOf(from);
-    return this.state.tooLarge.includes(from) ? this.refuse(from, to) : this.listWithin(from, to, kind, false);
+    return this.memory.tooLarge.includes(from) ? this.refuse(from, to) : this.listWithin(from, to, kind, false);
   }
 
   private listWithin(from: string, to: string, kind: Kind, opensAll: boolean): Listing | null {
@@ -129,7 +165,7 @@ export class Copier {
   }
 
   private refuse(from: string, to: string): null {
-    if (!this.state.tooLarge.includes(from)) this.state.tooLarge.push(from);
+    if (!this.memory.tooLarge.includes(from)) this.memory.tooLarge.push(from);
     this.leftOut.add(to);
     return null;
   }
@@ -181,13 +217,13 @@ export class Copier {
       const { from, stat, kind } = entry;
       const to = place + from.slice(source.length);
       if (passed && to.startsWith(`${passed}/`)) continue;
-      const known = this.copies[to] ?? this.state.copies[to];
+      const known = this.copies[to] ?? this.memory.copies[to];
       const isWhole = kind === 'dependencies' || kind === 'cache';
       const isFolder = stat.isDirectory() && !isWhole;
       // Nothing is written through a link that the checkout has put in a folder's place.
       if (this.rules.spares(to) || (isFolder && known && !restores && !statOf(to)?.isDirectory())) {
         passed = to;
-        for (const [path, copy] of isFolder ? Object.entries(this.state.copies) : [])
+        for (const [path, copy] of isFolder ? Object.entries(this.memory.copies) : [])
           if (isInside(to, path)) this.copies[path] = copy;
         continue;
       }
@@ -202,7 +238,7 @@ export class Copier {
       }
       delete this.copies[to];
       if (kind === 'cache') {
-        if (!this.state.tooLarge.includes(from) && this.listWithin(from, to, kind, true))
+        if (!this.memory.tooLarge.includes(from) && this.listWithin(from, to, kind, true))
           await this.copyWhole(from, to);
       } else if (isWhole) await this.copyWhole(from, to);
       else await this.write(entry, to, (target) => this.mirror([[target, to]], restores));
@@ -218,7 +254,7 @@ export class Copier {
   ): Promise<void> {
     if (++this.written % 200 === 0) await yieldToOthers();
     try {
-      if (stat.isSymbolicLink()) return await this.link(from, to, copyTarget);
+      if (stat.isSymbolicLink()) return await this.link(from, readlinkSync(from), to, copyTarget);
       const present = statOf(to);
       if (stat.isDirectory() && present?.isDirectory()) return;
       if (present) remove(to);
@@ -259,10 +295,10 @@ export class Copier {
   /** Makes at `to` what stands for a link at `from`. */
   private async link(
     from: string,
+    text: string,
     to: string,
     copyTarget: (target: string, to: string) => Promise<void>,
   ): Promise<void> {
-    const text = readlinkSync(from);
     const next = resolve(dirname(from), text);
     const target = realPath(next);
     const own = this.placeOf(next) ?? this.placeOf(target);

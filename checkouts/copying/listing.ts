@@ -87,9 +87,12 @@ export class Tracked {
   readonly submodules: string[] = [];
   private readonly folders = new Set<string>();
 
-  static async of(repo: Repo): Promise<Tracked> {
+  /** Without a commit, those of the index. */
+  static async of(repo: Repo, commit: string | null = null): Promise<Tracked> {
     const tracked = new Tracked();
-    for (const entry of splitZero(await repo.git(['ls-files', '-z', '--stage']))) {
+    for (const entry of splitZero(
+      await repo.git(commit ? ['ls-tree', '-r', '-z', commit] : ['ls-files', '-z', '--stage']),
+    )) {
       const path = entry.slice(entry.indexOf('\t') + 1);
       tracked.files.add(path);
       if (entry.startsWith('160000')) tracked.submodules.push(path);
