@@ -20,6 +20,8 @@ export interface WorkerHost {
   heartbeatMs: number;
   /** Whether the cluster knows the run's search attributes. */
   searchAttributes(): Promise<boolean>;
+  /** Awaited before a workflow is told about its run. */
+  beforeOpen(key: string): Promise<void>;
   /** Called when an activity first opens a run that is not a child loop. */
   onRunOpened?(run: StoredRun): void;
 }

@@ -143,6 +143,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
       if (topOf(run).isPrivate && !isOwn)
         throw new UsageError('The run is private. Its owner can go on with it by `ralph resume`.');
       if (occasion !== 'continued') keepReserve(host.home);
+      await host.beforeOpen(run);
       const opened = await open(contextOf(stepOf({ run, shape, serial: 0, iteration: 0 })), occasion, activityKey());
       return { ...opened, searchAttributes: await host.searchAttributes(), heartbeatMs: host.heartbeatMs };
     }),

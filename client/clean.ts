@@ -6,6 +6,7 @@ import { loopsOf, refsOf } from '../store/definition.ts';
 import type { StoredRun } from '../store/runs.ts';
 import { removeIfEmpty } from '../system/disk/remove.ts';
 import { Repo } from '../system/git/repo.ts';
+import { removeOldWorktrees } from '../worker/migration/index.ts';
 
 /** Refs that may hold the only copy of some work. The others hold drafts of what is there, or has been committed. */
 const KEPT_REF = /\/((parked|undeclared|superseded|by-a-person)-\w+|before-reset)$/;
@@ -19,6 +20,7 @@ export async function removeRun(
   say: (text: string) => void,
 ): Promise<void> {
   const { repo: info, files } = definition;
+  await removeOldWorktrees(home, definition.key, say);
   for (const loop of [definition, ...loopsOf(home, definition.key)])
     for (const purpose of ['work', 'trial', 'fresh'] as const)
       await release(projectOf(home, loop), { run: loop.key, purpose });

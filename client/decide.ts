@@ -5,7 +5,8 @@ import { ralphHome } from '../store/home.ts';
 import { storeMessage } from '../store/messages.ts';
 import type { StoredRun } from '../store/runs.ts';
 import { messageFor, privacyOf } from '../worker/index.ts';
-import { findLocal, noSuchRun, type RunRef } from './runs.ts';
+import { findToInstruct } from './migrate.ts';
+import { noSuchRun, type RunRef } from './runs.ts';
 import { signal } from './signal.ts';
 import { remoteAddress, workflowIdOf } from './status.ts';
 
@@ -37,7 +38,7 @@ export function accept(
 }
 
 async function decide(run: RunRef | string, choice: Choice, message: Message): Promise<DecisionResult> {
-  const local = findLocal(run);
+  const local = await findToInstruct(run);
   const { ok, text, changed, resumesRun } = local
     ? await storeMessage(local, choice, message)
     : await update(run, choice, message);

@@ -1,14 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UsageError } from '../core/errors.ts';
 import { parseGiven, parseRemote } from '../core/option-sources.ts';
-import {
-  FIXED_OPTIONS,
-  flagOf,
-  type GivenOptions,
-  mergeOptions,
-  type ParsedOptions,
-  wantsPrivacy,
-} from '../core/options.ts';
+import { FIXED_OPTIONS, flagOf, type GivenOptions, mergeOptions, type ParsedOptions } from '../core/options.ts';
 import { isActive, isLive } from '../core/status.ts';
 import { checkAcpAgent, checkAgents } from '../project/agent-checks.ts';
 import { resolveOptions } from '../project/config.ts';
@@ -27,11 +20,12 @@ import {
   ensureWorker,
   launchServer,
   messageFor,
-  privacyOfNewRuns,
+  privacyOnRestart,
   readWorker,
   workflowStart,
 } from '../worker/index.ts';
-import { findLocal, type RunRef, refOf } from './runs.ts';
+import { findToInstruct, hasOldService, migrated } from './migrate.ts';
+import { type RunRef, refOf } from './runs.ts';
 import { checkMessage, signal, storeForNotice } from './signal.ts';
 import { status } from './status.ts';
 
@@ -50,14 +44,19 @@ export async function resume(
   { note, json: _json, detach: _detach, ...flags }: ResumeOptions = {},
   asker: ProcessId | null = null,
 ): Promise<RunRef> {
-  const local = findLocal(run);
+  const local = await findToInstruct(run);
   checkMessage({ note }, local);
   if (!local) return resumeRemote(run, note, flags);
   const { home, definition } = local;
+  if (local.state() === 'done') return refOf(definition);
+  if (hasOldService(local))
+    throw new UsageError(
+      `The worker that serves ${definition.name} is of an earlier release. Start \`ralph worker\` again, then resume.`,
+    );
   const changes = parseGiven(flags);
   const fixed = FIXED_OPTIONS.find((option) => option in changes);
   if (fixed) throw new UsageError(`${flagOf(fixed)} cannot change once a run has started.`);
-  if (local.state() !== 'done') await reconfigure(local, changes, asker);
+  await reconfigure(local, changes, asker);
   // Of several commands at once, one restarts the run under this lock, and the others then find it going.
   const wasActive =
     isActive(local.state()) || (await withOwnershipLock(home, definition, (take) => reopen(local, note, take)));
@@ -80,21 +79,13 @@ async function reopen(run: StoredRun, note: string | undefined, take: (key: stri
   const owner = lastOwner(home, definition);
   if (owner && owner.definition.key !== definition.key && isLive(owner.state())) throw ownedByError(owner);
   take(definition.key);
-  if (!isOpen) renewPrivacy(run);
+  if (!isOpen)
+    Object.assign(
+      definition,
+      changeDefinition(home, definition.key, (stored) => privacyOnRestart(home, stored)),
+    );
   await restart(run, note);
   return false;
-}
-
-/** A new execution is as private as a new run would be, whatever another worker made of the last. */
-function renewPrivacy({ home, definition }: StoredRun): void {
-  const { ownWorker, options, cluster } = definition;
-  const isPrivate = ownWorker
-    ? definition.isPrivate || wantsPrivacy(options, cluster)
-    : privacyOfNewRuns(home, cluster).isPrivate;
-  Object.assign(
-    definition,
-    changeDefinition(home, definition.key, () => ({ isPrivate })),
-  );
 }
 
 /** What `resumeAll` did about one run. `error` says why it could not be brought back. */
@@ -109,7 +100,10 @@ export async function resumeAll(): Promise<Resumed[]> {
     const { home, definition } = run;
     if (!definition.ownWorker || !isLive(run.state()) || isRunning(readWorker(home, definition.queue)?.process))
       continue;
-    const back = run.state() === 'escalated' ? ensureWorker(home, definition) : resume(definition);
+    const back =
+      run.state() === 'escalated'
+        ? migrated(run).then((one) => ensureWorker(home, one.definition))
+        : resume(definition);
     results.push({ ...refOf(definition), error: await back.then(() => null, messageOf) });
   }
   return results;

@@ -16,7 +16,9 @@ import { ralphHome } from '../store/home.ts';
 import { storeMessage } from '../store/messages.ts';
 import type { StoredRun } from '../store/runs.ts';
 import { ensureWorker, messageFor, privacyOf, workflowStart } from '../worker/index.ts';
-import { findLocal, noSuchRun, type RunRef } from './runs.ts';
+import { haltOldProcesses } from '../worker/migration/index.ts';
+import { findToInstruct } from './migrate.ts';
+import { noSuchRun, type RunRef } from './runs.ts';
 import { remoteAddress, workflowIdOf } from './status.ts';
 import { result } from './watch.ts';
 
@@ -43,7 +45,7 @@ export async function storeForNotice(run: StoredRun, name: SignalName, payload: 
  * stored first, so the next prompt has it whatever becomes of the signal, also once an ended run is resumed.
  */
 export async function signal(run: RunRef | string, name: SignalName, message: Message & Notice = {}): Promise<void> {
-  const local = findLocal(run);
+  const local = await findToInstruct(run);
   checkMessage(message, local);
   const state = local?.state();
   const home = ralphHome();
@@ -58,6 +60,7 @@ export async function signal(run: RunRef | string, name: SignalName, message: Me
   const privacy = local?.definition ?? privacyOf(home, address, workflowId);
   const body = local ? await storeForNotice(local, name, message) : message;
   const payload = messageFor(privacy, name, workflowId, body);
+  if (local && name === 'stop' && message.now) haltOldProcesses(home, local.definition.key, message.component);
   const { unlessMissing, withClient } = await import('./temporal.ts');
   await withClient(address, async (client) => {
     if ((await unlessMissing(client.workflow.getHandle(workflowId).signal(name, payload))) !== null) return;

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { UsageError } from '../core/errors.ts';
+import { messageOf, UsageError } from '../core/errors.ts';
 import type { RemoteInput } from '../core/input.ts';
 import { parseEnvironment, parseGiven, parseRemote } from '../core/option-sources.ts';
 import { type GivenOptions, mergeOptions } from '../core/options.ts';
@@ -22,6 +22,7 @@ import {
   privacyOfNewRuns,
   WORKFLOW_TASK_TIMEOUT_MS,
 } from '../worker/index.ts';
+import { migrateWithWork } from './migrate.ts';
 import { findLocal, type RunRef, refOf } from './runs.ts';
 import { stopAndWait } from './signal.ts';
 
@@ -55,8 +56,8 @@ export async function start(options: StartOptions = {}): Promise<RunRef> {
 export async function launch(drafted: Draft, say: (text: string) => void): Promise<RunRef> {
   const home = ralphHome();
   const { name, options, cluster, job } = drafted.definition;
-  const owner = options.force && !job.planOnly ? lastOwner(home, drafted.definition) : null;
-  if (owner && isLive(owner.state())) {
+  const owner = job.planOnly ? null : lastOwner(home, drafted.definition);
+  if (options.force && owner && isLive(owner.state())) {
     if (owner.home !== home)
       throw new UsageError(
         `The run ${owner.definition.name} of another installation owns this workspace. Stop it with RALPH_HOME=${owner.home} ralph stop ${owner.definition.name}.`,
@@ -64,6 +65,11 @@ export async function launch(drafted: Draft, say: (text: string) => void): Promi
     say(`Stopping ${owner.definition.name}, which owns this workspace.`);
     await stopAndWait(owner);
   }
+  // The new run takes over the work that the last one left.
+  if (owner?.home === home && !isLive(owner.state()) && owner.state() !== 'done')
+    await migrateWithWork(owner).catch((error: unknown) =>
+      say(`The work of ${owner.definition.name} is not taken over: ${messageOf(error)}`),
+    );
   const namesake = options.name ? findLocal(name) : null;
   if (namesake && isLive(namesake.state())) {
     throw new UsageError(

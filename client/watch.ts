@@ -8,6 +8,7 @@ import { viewBeforeEvents } from '../store/view.ts';
 import { readTail } from '../system/disk/files.ts';
 import { isRunning } from '../system/process/identity.ts';
 import { ensureWorker, readWorker, workerGone, workerLog } from '../worker/index.ts';
+import { migrated } from './migrate.ts';
 import { findLocal, type RunRef } from './runs.ts';
 import { type DetailedStatus, localStatus, status } from './status.ts';
 
@@ -85,10 +86,12 @@ async function* watchLocal(run: StoredRun, { signal, revive = true }: WatchOptio
       throw new Error(`The run has no worker. Continue it with \`ralph resume ${definition.name}\`.`);
     if (
       revivals++ < MAX_REVIVALS &&
-      (await ensureWorker(home, definition).then(
-        () => true,
-        () => false,
-      ))
+      (await migrated(run)
+        .then((current) => ensureWorker(home, current.definition))
+        .then(
+          () => true,
+          () => false,
+        ))
     )
       continue;
     // On a full disk the worker cannot write the ending, which then only the server knows.

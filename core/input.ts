@@ -10,6 +10,8 @@ export interface PreparedInput {
   /** The task queue of the worker that has the workspace. The default is the workflow's own. */
   queue?: string;
   inbox?: Inbox;
+  /** The status with which an earlier execution has escalated. This one goes on waiting for a person. */
+  escalated?: RunStatus;
 }
 
 /** A run for a long-lived worker to set up. It can name no command. */

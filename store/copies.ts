@@ -9,13 +9,18 @@ export function savedCopies(home: string): SavedCopies {
 }
 
 /** What overwrites and deletes in the person's folder for a run. The copies of a build's loops belong to the build. */
-export function overwriterFor(home: string, run: RunDefinition, announce: (text: string) => void): Overwriter {
+export function overwriterFor(
+  home: string,
+  run: RunDefinition,
+  announce: (text: string) => void,
+  root = run.repo.root,
+): Overwriter {
   const key = run.child?.build ?? run.key;
   return new Overwriter({
     copies: savedCopies(home),
     run: run.name,
     key,
-    root: run.repo.root,
+    root,
     fallbackRoot: run.repo.root,
     announce,
   });

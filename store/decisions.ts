@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
+import { RUN_FORMAT, readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { withLock } from '../system/process/lock.ts';
 import type { RunDefinition } from './definition.ts';
 import { type Reply, replySchema } from './dialogue.ts';
 import { runDirectory } from './home.ts';
+import { currentDecisions } from './migration/convert.ts';
 import { candidateSchema } from './snapshot/task.ts';
 
 // What a person has decided about a run. It is kept apart from the snapshot, which only a phase may write, so that it can be
@@ -31,7 +32,9 @@ const saidSchema = z.object({
 type Said = z.infer<typeof saidSchema>;
 
 function read(home: string, key: string): Said {
-  return readWithBackup(fileOf(home, key), saidSchema) ?? { decisions: [], replies: {} };
+  return (
+    readWithBackup(fileOf(home, key), z.preprocess(currentDecisions, saidSchema)) ?? { decisions: [], replies: {} }
+  );
 }
 
 /** Of two callers at once, the second sees the first's change. False if `change` gives none. */
@@ -39,7 +42,7 @@ function amend(home: string, key: string, change: (said: Said) => Partial<Said> 
   return withLock(`${fileOf(home, key)}.lock`, () => {
     const said = read(home, key);
     const changed = change(said);
-    if (changed) writeWithBackup(fileOf(home, key), { ...said, ...changed });
+    if (changed) writeWithBackup(fileOf(home, key), { ...said, ...changed }, RUN_FORMAT);
     return changed !== null;
   });
 }
@@ -59,6 +62,11 @@ export function addDecision(
     const decision = decide(decisions);
     return decision && { decisions: [...decisions, decision] };
   });
+}
+
+/** Only for the migration. */
+export function replaceDecisions(home: string, key: string, decisions: Decision[]): Promise<boolean> {
+  return amend(home, key, () => ({ decisions }));
 }
 
 export function addReply(home: string, key: string, question: string, reply: Reply): Promise<boolean> {

@@ -5,12 +5,13 @@ import { UsageError } from '../core/errors.ts';
 import { mergeOptions, type ParsedOptions, withDefaults } from '../core/options.ts';
 import { digest } from '../system/disk/digest.ts';
 import { listDirectory } from '../system/disk/files.ts';
-import { readWithBackup, writeWithBackup } from '../system/disk/json.ts';
+import { RUN_FORMAT, readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { headSchema, repoInfoSchema } from '../system/git/repo.ts';
 import { processIdSchema } from '../system/process/identity.ts';
 import { withLockSync } from '../system/process/lock.ts';
 import { runFilesSchema } from './files.ts';
 import { runDirectory } from './home.ts';
+import { currentDefinition } from './migration/convert.ts';
 import { conventionSchema, graphNodeSchema, optionsSchema, parsedOptionsSchema, taskSchema } from './schemas.ts';
 
 export const componentSchema = graphNodeSchema.extend({
@@ -142,7 +143,10 @@ export const NO_JOB: Job = {
 const fileOf = (home: string, key: string): string => join(runDirectory(home, key), 'run.json');
 
 export function findDefinition(home: string, key: string): RunDefinition | null {
-  return readWithBackup(fileOf(home, key), runDefinitionSchema);
+  return readWithBackup(
+    fileOf(home, key),
+    z.preprocess((stored) => currentDefinition(home, stored), runDefinitionSchema),
+  );
 }
 
 export function readDefinition(home: string, key: string): RunDefinition {
@@ -154,7 +158,7 @@ export function readDefinition(home: string, key: string): RunDefinition {
 /** Stores a definition that has just been made. One that was read goes through `changeDefinition`. */
 export function createDefinition(home: string, definition: RunDefinition): void {
   const file = fileOf(home, definition.key);
-  withLockSync(`${file}.lock`, () => writeWithBackup(file, definition));
+  withLockSync(`${file}.lock`, () => writeWithBackup(file, definition, RUN_FORMAT));
 }
 
 /**
@@ -169,7 +173,7 @@ export function changeDefinition(
   return withLockSync(`${fileOf(home, key)}.lock`, () => {
     const stored = readDefinition(home, key);
     const changed = { ...stored, ...change(stored) };
-    writeWithBackup(fileOf(home, key), changed);
+    writeWithBackup(fileOf(home, key), changed, RUN_FORMAT);
     return changed;
   });
 }

@@ -1,13 +1,13 @@
 // What a client may use of this folder. None of it loads the Temporal SDK.
 export { type Cluster, clusterAt, externalCluster, uiLink } from './cluster.ts';
-export { inputFor, messageFor, privacyOf, privacyOfNewRuns } from './privacy.ts';
+export { inputFor, messageFor, privacyOf, privacyOfNewRuns, privacyOnRestart } from './privacy.ts';
 export { installedTemporal, obtainTemporal } from './program.ts';
 export {
   endWorker,
   ensureWorker,
-  hasOutdatedWorker,
   readWorker,
   stopServer,
+  withWorkerLock,
   workerGone,
   workerLog,
 } from './registry.ts';

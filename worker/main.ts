@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
+import type { WorkerHost } from '../activities/host.ts';
 import { createActivities } from '../activities/index.ts';
 import { OpenRuns } from '../activities/open-runs.ts';
 import { isLive } from '../core/status.ts';
@@ -13,6 +14,7 @@ import { closeWithWorkflow } from './closing.ts';
 import { clusterAt } from './cluster.ts';
 import { dataConverterFor } from './codec.ts';
 import { startKeeper } from './keeper.ts';
+import { awaitMigration } from './migration/calls.ts';
 import { readWorker, unregisterWorker } from './registry.ts';
 import { ensureServer, readServer } from './server.ts';
 import { agentSlots } from './slots.ts';
@@ -46,7 +48,7 @@ installRuntime();
 const isPrivate = (): boolean => definition.isPrivate;
 const temporal = await connectTemporal(await clusterAt(home, definition.cluster), dataConverterFor(home, isPrivate));
 const searchAttributes = prepareNamespace(temporal);
-const host = {
+const host: WorkerHost = {
   home,
   queue: definition.queue,
   directories: [definition.workdir],
@@ -56,6 +58,7 @@ const host = {
   slots: agentSlots(Number.POSITIVE_INFINITY),
   heartbeatMs: temporal.cluster.heartbeatMs,
   searchAttributes: () => searchAttributes,
+  beforeOpen: (opened: string): Promise<void> => awaitMigration(host, runs, opened),
 };
 const run = new StoredRun(home, definition);
 const runs = new OpenRuns(host);

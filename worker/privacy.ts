@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { ADDRESS } from '../core/letters.ts';
+import { wantsPrivacy } from '../core/options.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { listRuns } from '../store/runs.ts';
 import { allWorkers } from './registry.ts';
@@ -17,6 +18,11 @@ export function belongsTo(run: Pick<RunDefinition, 'workflowId'>, workflowId: st
 export function privacyOfNewRuns(home: string, address: string | null): Privacy {
   const isPrivate = address === null && !allWorkers(home).some(({ embedded, takesAnyone }) => embedded && takesAnyone);
   return { isPrivate };
+}
+
+/** A new execution is as private as a new run would be, whatever another worker made of the last. */
+export function privacyOnRestart(home: string, { ownWorker, isPrivate, options, cluster }: RunDefinition): Privacy {
+  return ownWorker ? { isPrivate: isPrivate || wantsPrivacy(options, cluster) } : privacyOfNewRuns(home, cluster);
 }
 
 /** The newest run of this installation that a workflow belongs to. */

@@ -5,7 +5,7 @@ import manifest from '../package.json' with { type: 'json' };
 import type { RunDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
 import { listDirectory } from '../system/disk/files.ts';
-import { readRebuildable, writeStored } from '../system/disk/json.ts';
+import { FORMAT_VERSION, RUN_FORMAT, readRebuildable, writeStored } from '../system/disk/json.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { endAllUnder } from '../system/process/durable.ts';
 import { isRunning, processIdSchema } from '../system/process/identity.ts';
@@ -24,8 +24,8 @@ export const workerEntrySchema = z.object({
   embedded: z.boolean(),
   /** It is long-lived, and its runs are not private. */
   takesAnyone: z.boolean().optional(),
-  /** The version of durable-ralph that it runs. Only 0.1.0 does not say. */
-  release: z.string().default('0.1.0'),
+  /** The format of the runs that it serves. */
+  format: z.number().default(FORMAT_VERSION),
 });
 export type WorkerEntry = z.infer<typeof workerEntrySchema>;
 
@@ -40,8 +40,8 @@ export function readWorker(home: string, queue: string): WorkerEntry | null {
   return readRebuildable(workerFile(home, queue), workerEntrySchema);
 }
 
-export function registerWorker(home: string, worker: Omit<WorkerEntry, 'release'>): void {
-  writeStored(workerFile(home, worker.queue), { ...worker, release: manifest.version });
+export function registerWorker(home: string, worker: Omit<WorkerEntry, 'format'>): void {
+  writeStored(workerFile(home, worker.queue), { ...worker, format: RUN_FORMAT, release: manifest.version });
 }
 
 export function unregisterWorker(home: string, queue: string): void {
@@ -57,18 +57,15 @@ export function workerLog(home: string, { key }: RunDefinition): string {
   return join(runDirectory(home, key), 'worker.log');
 }
 
-/** Whether the run's live worker is from an earlier release, and so would pass over this one's options and decisions. */
-export function hasOutdatedWorker(home: string, { queue }: RunDefinition): boolean {
-  const worker = readWorker(home, queue);
-  const isOlder = worker !== null && worker.release.localeCompare(manifest.version, 'en', { numeric: true }) < 0;
-  return isOlder && isRunning(worker.process);
+/** Runs `work` while nobody else starts a worker on this queue. */
+export function withWorkerLock<T>(home: string, queue: string, work: () => Promise<T>): Promise<T> {
+  return withLock(`${workerFile(home, queue)}.lock`, work);
 }
 
-/** Starts a run's own worker, with this process's environment, unless it has a live one of this release. */
+/** Starts a run's own worker, with this process's environment, unless it has a live one. */
 export async function ensureWorker(home: string, definition: RunDefinition): Promise<void> {
   if (!definition.ownWorker) return;
-  await withLock(`${workerFile(home, definition.queue)}.lock`, async () => {
-    if (hasOutdatedWorker(home, definition)) await endWorker(home, definition.queue);
+  await withWorkerLock(home, definition.queue, async () => {
     if (isRunning(readWorker(home, definition.queue)?.process)) return;
     const started = startInBackground(
       [

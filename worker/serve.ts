@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { join, resolve } from 'node:path';
 import * as z from 'zod';
+import type { WorkerHost } from '../activities/host.ts';
 import { createActivities } from '../activities/index.ts';
 import { OpenRuns } from '../activities/open-runs.ts';
 import { messageOf, UsageError } from '../core/errors.ts';
@@ -20,6 +21,7 @@ import { clusterAddress } from '../system/temporal-profile.ts';
 import { closeWithWorkflow } from './closing.ts';
 import { clusterAt, forManyRuns } from './cluster.ts';
 import { dataConverterFor, type PrivacyRule } from './codec.ts';
+import { awaitMigration } from './migration/calls.ts';
 import { belongsTo } from './privacy.ts';
 import { allWorkers, readWorker, registerWorker, unregisterWorker } from './registry.ts';
 import { agentSlots } from './slots.ts';
@@ -78,7 +80,7 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
       .finally(() => watched.delete(key));
   };
   const { heartbeatMs } = temporal.cluster;
-  const host = {
+  const host: WorkerHost = {
     home,
     queue,
     directories,
@@ -89,6 +91,7 @@ export async function serve({ home, directories: named, maxAgents, given }: Serv
     heartbeatMs,
     searchAttributes,
     onRunOpened,
+    beforeOpen: (key) => awaitMigration(host, runs, key),
   };
   const runs = new OpenRuns(host);
   const activities = createActivities(host, runs);

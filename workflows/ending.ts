@@ -35,12 +35,10 @@ export async function end(session: AnySession, ending: Ending): Promise<boolean>
   session.inbox = { ...session.inbox, hasDecision: false };
   await finish(session, ending);
   if (ending.state !== 'escalated' || session.opened.isComponent) return false;
-  const isResumed = (): boolean => session.inbox.resume || session.inbox.escalation !== null;
-  await condition(() => isResumed() || session.inbox.stop !== null || session.inbox.hasDecision);
-  session.restartClock();
+  const occasion = await session.awaitPerson();
   if (session.inbox.stop)
     return end(session, { state: 'stopped', reason: `stopped while escalated: ${ending.reason}` });
-  await session.reloadLimits(isResumed() ? 'started' : 'decided');
+  await session.reloadLimits(occasion);
   session.publishStatus({ state: 'running', reason: '' });
   return true;
 }

@@ -90,8 +90,22 @@ export abstract class Session<State extends LoopState | BuildState> {
       this.run = await this.activities('Set the run up').prepare(input);
     }
     const { carried } = this;
-    await this.reloadLimits(carried ? 'continued' : 'started');
+    let occasion: Occasion = carried ? 'continued' : 'started';
+    if (isPrepared(input) && input.escalated) {
+      this.publishStatus(input.escalated);
+      occasion = await this.awaitPerson();
+      this.setStatus({ state: 'running', reason: '' });
+    }
+    await this.reloadLimits(occasion);
     this.state = carried?.state ?? (await this.begin(this.opened));
+  }
+
+  /** Waits, off the clock, for a message that ends an escalation. */
+  async awaitPerson(): Promise<Occasion> {
+    const isResumed = (): boolean => this.inbox.resume || this.inbox.escalation !== null;
+    await condition(() => isResumed() || this.inbox.stop !== null || this.inbox.hasDecision);
+    this.clockedAt = Date.now();
+    return isResumed() ? 'started' : 'decided';
   }
 
   /** Reads the limits again, with any new caps that came with `resume`. */
@@ -125,11 +139,6 @@ export abstract class Session<State extends LoopState | BuildState> {
   /** Adds the time since the last call to the state's elapsed time. */
   updateElapsed(): void {
     this.state = { ...this.state, elapsedMs: this.elapsedMs };
-    this.restartClock();
-  }
-
-  /** Leaves the time since the last `updateElapsed` uncounted. */
-  restartClock(): void {
     this.clockedAt = Date.now();
   }
 

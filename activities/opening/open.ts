@@ -67,7 +67,7 @@ export async function open(
     skipped: definition.job.build ? [...skippedOf(run)] : [],
     needsPlan: definition.job.request !== null,
     onlyReviews: definition.job.reviewSince !== null,
-    saved: occasion === 'started' ? snapshot.workflow : null,
+    saved: occasion === 'continued' ? null : snapshot.workflow,
     // A plan that cannot be read is for Analyze to escalate.
     ...backlogOf(tasksToShow(run, snapshot) ?? [], step.shape),
   };

@@ -5,6 +5,7 @@ import { mergeOptions } from '../../core/options.ts';
 import { SHARED_QUEUE } from '../../core/temporal-names.ts';
 import { ralphHome } from '../../store/home.ts';
 import { serve } from '../../worker/serve.ts';
+import { migrateServedRuns } from '../migrate.ts';
 import { print } from './output.ts';
 
 export async function worker({
@@ -18,6 +19,7 @@ export async function worker({
   const limit = whole(1).safeParse(maxAgents);
   if (!limit.success) throw new UsageError(`--max-agents is "${maxAgents}": ${limit.error.issues[0]?.message}.`);
   const given = mergeOptions(parseEnvironment(process.env), parseGiven(flags));
+  await migrateServedRuns();
   const serving = await serve({ home: ralphHome(), directories: workdir, maxAgents: limit.data, given });
   let draining = false;
   for (const name of ['SIGTERM', 'SIGINT']) {

@@ -6,6 +6,7 @@ import { StoredRun } from '../../store/runs.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 import { inputFor, messageFor, privacyOfNewRuns, runOfWorkflow } from '../../worker/privacy.ts';
 import { base64, type JsonPayload, keyOf, seal, unseal } from '../../worker/seal.ts';
+import { findToInstruct } from '../migrate.ts';
 import { storeForNotice } from '../signal.ts';
 
 // Lets Temporal's own tools act as the owner, though they know nothing of seals and letters. Requests and responses are
@@ -38,8 +39,9 @@ export async function asOwner(home: string, request: ApiRequest): Promise<object
   const update = request.request?.input;
   if (!workflowType && !signalName && !update) return request;
   const isNew = workflowType && !signalName;
-  const run = isNew ? undefined : runOfWorkflow(home, workflowId);
-  const privacy = run ?? privacyOfNewRuns(home, null);
+  const known = isNew ? undefined : runOfWorkflow(home, workflowId);
+  const run = known && (await findToInstruct(known))?.definition;
+  const privacy = run ?? known ?? privacyOfNewRuns(home, null);
   const message = (name = '', body: unknown): Payloads => ({
     payloads: [payloadOf(messageFor(privacy, name, workflowId, body))],
   });

@@ -1,9 +1,10 @@
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Task } from '../../core/task.ts';
-import { readWithBackup, writeWithBackup } from '../../system/disk/json.ts';
+import { RUN_FORMAT, readWithBackup, writeWithBackup } from '../../system/disk/json.ts';
 import type { RunDefinition } from '../definition.ts';
 import { runDirectory } from '../home.ts';
+import { readOldFacts, snapshotFrom } from '../migration/convert.ts';
 import { buildStateSchema, loopStateSchema, taskSchema } from '../schemas.ts';
 import { attemptSchema } from './attempt.ts';
 import {
@@ -56,11 +57,14 @@ export function blankSnapshot(start: string, added: readonly Task[] = []): Snaps
 }
 
 export function loadSnapshot(home: string, { key, start, job }: RunDefinition): Snapshot {
-  return readWithBackup(snapshotFile(home, key), snapshotSchema) ?? blankSnapshot(start.sha, job.tasks);
+  const stored = readWithBackup(snapshotFile(home, key), snapshotSchema);
+  if (stored) return stored;
+  const old = readOldFacts(runDirectory(home, key));
+  return (old && snapshotSchema.safeParse(snapshotFrom(old, start.sha)).data) || blankSnapshot(start.sha, job.tasks);
 }
 
 export function writeSnapshot(home: string, { key }: Pick<RunDefinition, 'key'>, snapshot: Snapshot): void {
-  writeWithBackup(snapshotFile(home, key), snapshot);
+  writeWithBackup(snapshotFile(home, key), snapshot, RUN_FORMAT);
 }
 
 export function snapshotFile(home: string, key: string): string {

@@ -3,13 +3,16 @@ import { UsageError } from '../../core/errors.ts';
 import { readBytes, readText } from './files.ts';
 import { writeAtomically } from './write.ts';
 
-/** The version of every JSON file and line that the engine stores. */
+/** The version of the JSON files and lines whose format has never changed. Processes of earlier releases share some. */
 export const FORMAT_VERSION = 1;
+
+/** The version of the files that say what a run is and knows. An earlier release refuses such a run by it. */
+export const RUN_FORMAT = 2;
 
 export class DamagedFileError extends UsageError {}
 
-export function writeStored(path: string, value: object): void {
-  writeAtomically(path, JSON.stringify({ ...value, version: FORMAT_VERSION }));
+export function writeStored(path: string, value: object, version = FORMAT_VERSION): void {
+  writeAtomically(path, JSON.stringify({ ...value, version }));
 }
 
 /**
@@ -19,7 +22,7 @@ export function readStored<T>(path: string, schema: z.ZodType<T>): T | null {
   const bytes = readBytes(path);
   if (!bytes) return null;
   const stored = parseJsonObject(bytes.toString());
-  if (typeof stored?.version === 'number' && stored.version > FORMAT_VERSION)
+  if (typeof stored?.version === 'number' && stored.version > RUN_FORMAT)
     throw new UsageError(`${path} has format ${stored.version}, from a newer durable-ralph. Upgrade to open it.`);
   const parsed = schema.safeParse(stored);
   if (parsed.success) return parsed.data;
@@ -45,8 +48,8 @@ export function unlessDamaged<T>(read: () => T): T | null {
 }
 
 /** Writes a file that cannot be made again, and a second copy of it. */
-export function writeWithBackup(path: string, value: object): void {
-  writeStored(path, value);
+export function writeWithBackup(path: string, value: object, version = FORMAT_VERSION): void {
+  writeStored(path, value, version);
   writeAtomically(`${path}.backup`, readText(path), { flush: false });
 }
 

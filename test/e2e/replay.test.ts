@@ -34,21 +34,24 @@ test.for(recorded('stored'))('%s opens and resumes', async ([, path]) => {
   writeFiles(r.out, Object.fromEntries(Object.entries(files).map(([name, file]) => [name, content(file)])));
   cpSync(join(r.out, 'run'), join(home, 'runs', key), { recursive: true });
   expect(await r.json('status', key)).toMatchObject(before);
-  const { state, iterations } = await r.json('resume', key);
-  expect({
-    state,
-    iterations,
-    commits: r.subjects().length,
-    calls: r.calls().length,
-    ledger: r.ledger().length + r.ledger('ralph/COSTS.jsonl').length,
-    partialWork: r.git('ls-files', 'half'),
-    dirt: r.dirt(),
-  }).toEqual({ state: 'done', ...after, ledger: after.calls, partialWork: 'half', dirt: '' });
+  const { state, iterations, log } = await r.json('resume', key);
+  expect(
+    {
+      state,
+      iterations,
+      commits: r.subjects().filter((subject) => !/record the progress/i.test(subject)).length,
+      calls: r.calls().length,
+      ledger: r.ledger().length + r.ledger('ralph/COSTS.jsonl').length,
+      partialWork: r.git('ls-files', 'half'),
+      dirt: r.dirt(),
+    },
+    log,
+  ).toEqual({ state: 'done', ...after, ledger: after.calls, partialWork: 'half', dirt: '' });
 });
 
 test('a file from a newer release is refused by name, and input that is no run fails cleanly', async () => {
-  writeFiles(home, { 'runs/future/run.json': '{"version": 2}' });
-  expect((await repo({}).json('status')).log).toMatch(/future\/run\.json has format 2/);
+  writeFiles(home, { 'runs/future/run.json': '{"version": 3}' });
+  expect((await repo({}).json('status')).log).toMatch(/future\/run\.json has format 3/);
 
   const server = await TestWorkflowEnvironment.createLocal({
     server: { executable: { type: 'existing-path', path: process.env.RALPH_TEMPORAL_BIN } },
