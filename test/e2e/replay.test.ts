@@ -22,7 +22,7 @@ const STORED = {
   'stored-run': { before: { state: 'stopped', iterations: 2 }, iterations: 3, commits: 2, calls: 5 },
   'stored-killed': { before: { state: 'running', iterations: 2 }, iterations: 2, commits: 2, calls: 5 },
   'stored-escalated': { before: { state: 'escalated', iterations: 2 }, iterations: 3, commits: 2, calls: 5 },
-  'stored-building': { before: { state: 'running', iterations: 2 }, iterations: 2, commits: 3, calls: 5 },
+  'stored-building': { before: { state: 'running', iterations: 2 }, iterations: 2, commits: 2, calls: 5 },
 };
 
 test.for(recorded('stored'))('%s opens and resumes', async ([, path]) => {

@@ -69,6 +69,7 @@ export async function finishMigration(home: string, key: string): Promise<void> 
   await withLock(`${migrationFolder(home, key)}.lock`, async () => {
     if (!isMigrating(home, key)) return;
     const loops = oldLoopsOf(home, key);
+    const moved = new Set<string>();
     for (const loop of loops) {
       const file = join(loop.folder, 'work.json');
       let work = readRebuildable(file, z.object({ work: z.array(changeSchema) }))?.work;
@@ -77,9 +78,11 @@ export async function finishMigration(home: string, key: string): Promise<void> 
         writeStored(file, { work });
       }
       if (!loop.isInWorktree && loop.hasWorkspace && work.length > 0) await takeOut(loop, work);
+      const records = Object.values(loop.definition.files.standsFor);
+      for (const path of [...work.map((change) => change.path), ...records]) moved.add(join(loop.old.repo.root, path));
       keepOnlyCalls(loop.directory, loop.facts);
     }
-    for (const run of loops.slice(-1)) await giveUpWorktrees(run);
+    for (const run of loops.slice(-1)) await giveUpWorktrees(run, moved);
     discard(migrationFolder(home, key));
     for (const { folder } of loops) discard(folder);
   });

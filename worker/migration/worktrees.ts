@@ -7,12 +7,12 @@ import { findRepo, Repo } from '../../system/git/repo.ts';
 import { cacheFolderOf } from '../../system/git/withheld.ts';
 import type { OldLoop } from './old-loop.ts';
 
-/** Removes the git worktrees of an old run, after saving what exists only there. Their branches stay. */
-export async function giveUpWorktrees(run: OldLoop): Promise<void> {
+/** Removes the git worktrees of an old run, after saving what exists only there. Their branches stay, and `moved` are files that have a new place. */
+export async function giveUpWorktrees(run: OldLoop, moved: ReadonlySet<string> = new Set()): Promise<void> {
   const { directory, repo } = run;
   const ofBuild = listDirectory(join(directory, 'worktrees')).map((name) => join(directory, 'worktrees', name));
   for (const root of [join(directory, 'worktree'), ...ofBuild].filter(isDirectory)) {
-    await keepUnique(run, root);
+    await keepUnique(run, root, moved);
     await remove(repo, root);
   }
   // These hold only copies.
@@ -26,7 +26,7 @@ async function remove(repo: Repo, root: string): Promise<void> {
   rmSync(root, { recursive: true, force: true });
 }
 
-async function keepUnique(run: OldLoop, root: string): Promise<void> {
+async function keepUnique(run: OldLoop, root: string, moved: ReadonlySet<string>): Promise<void> {
   const info = existsSync(join(root, '.git')) ? await findRepo(root) : null;
   const worktree = info && new Repo(info);
   const listed = worktree && (await orNull(Promise.all([worktree.uncommitted(), worktree.ignored()])));
@@ -45,7 +45,9 @@ async function keepUnique(run: OldLoop, root: string): Promise<void> {
   };
   const isEngines = (path: string): boolean =>
     basename(path) === '.git' || path.split('/').includes(basename(run.old.files.scratch));
-  const unique = paths.filter((path) => !cacheFolderOf(path) && !isEngines(path) && !isCopy(path));
+  const unique = paths.filter(
+    (path) => !cacheFolderOf(path) && !isEngines(path) && !moved.has(join(root, path)) && !isCopy(path),
+  );
   run.overwriterOf(root).save(unique, { why: `it was in no commit when the worktree ${basename(root)} was removed` });
   if (!worktree) return;
 
