@@ -62,6 +62,13 @@ export async function release(project: Project, holder: Holder): Promise<void> {
   });
 }
 
+/** Those who hold a `work` clone and have not used it for long. */
+export function idleWorkHolders(home: string): Holder[] {
+  return readSlots(home).flatMap(({ run, purpose, usedAt }) =>
+    run !== null && purpose === 'work' && Date.now() - usedAt > LONGEST_IDLE_MS ? { run, purpose } : [],
+  );
+}
+
 /** Deletes the free clones of one repository, or of all. */
 export async function emptyPool(home: string, root: string | null): Promise<{ bytes: number; count: number }> {
   if (!existsSync(notesOf(home))) return { bytes: 0, count: 0 };

@@ -3,6 +3,7 @@ import { basename, dirname, join, relative } from 'node:path';
 import { listDirectory, readBytes, sizeOf, statOf, walk } from '../system/disk/files.ts';
 import { isUnder } from '../system/disk/paths.ts';
 import { orNull, splitZero } from '../system/git/git.ts';
+import { copyIndex } from '../system/git/index-file.ts';
 import { cacheFolderOf } from '../system/git/withheld.ts';
 import type { Clone } from './clone.ts';
 import { kindOf } from './copying/listing.ts';
@@ -44,10 +45,13 @@ async function changesOf(clone: Clone, kept: string): Promise<{ changed: string[
     const input = `${[...new Set(tips.join('\n').split('\n'))].join('\n')}\n`;
     for (const [, sha = ''] of (await origin.git(['cat-file', '--batch-check'], { input })).matchAll(/(\w+) missing/g))
       commits.push({ pair, sha });
-    // A file that was only touched would be taken for changed.
-    await orNull(repo.git(['update-index', '-q', '--refresh']));
-    const diff = await repo.git(['diff-index', '-z', '--ignore-submodules=none', since]);
-    const changed = splitZero(await repo.git(['ls-files', '-z', '--others', '--exclude-standard']));
+    // The clone's own index may be at another commit.
+    const call = { env: { GIT_INDEX_FILE: join(clone.folder, 'unique-index') } };
+    copyIndex(repo.index, call.env.GIT_INDEX_FILE);
+    await repo.git(['read-tree', '--reset', since], call);
+    await orNull(repo.git(['update-index', '-q', '--refresh'], call));
+    const diff = await repo.git(['diff-files', '-z', '--ignore-submodules=none'], call);
+    const changed = splitZero(await repo.git(['ls-files', '-z', '--others', '--exclude-standard'], call));
     for (const [, mode, id = '', path = ''] of diff.matchAll(/:(\d+) \d+ (\w+) \w+ \w+\0([^\0]+)\0/g)) {
       const submodule = mode === '160000' && (await submoduleOf(pair, path));
       const inside = submodule && (await orNull(look(submodule, id)));

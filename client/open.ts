@@ -2,6 +2,8 @@ import { leased } from '../checkouts/pool.ts';
 import { projectOf } from '../checkouts/project.ts';
 import { UsageError } from '../core/errors.ts';
 import { loopsOf } from '../store/definition.ts';
+import { loadSnapshot } from '../store/snapshot/index.ts';
+import { tasksWith } from '../store/snapshot/task.ts';
 import { branchName } from '../system/git/repo.ts';
 import type { RunRef } from './runs.ts';
 import { requireLocal } from './runs.ts';
@@ -15,6 +17,13 @@ export function open(run: RunRef | string): string {
   const clones = loops.flatMap((loop) => leased(projectOf(home, loop), { run: loop.key, purpose: 'work' }) ?? []);
   const [first] = clones.filter(({ commit }) => commit);
   if (first) return first.workdir;
+  const [parked] = loops.flatMap((loop) =>
+    tasksWith(loadSnapshot(home, loop).tasks, 'candidate').filter(([, { base, commit }]) => commit !== base),
+  );
+  if (parked)
+    throw new UsageError(
+      `${name} has no checkout at present. Its work in hand is the commit ${parked[1].commit.slice(0, 12)}, and \`ralph resume ${name}\` goes on from it.`,
+    );
   const branch = branchName(start.ref);
   if (branch === baseBranch || repo.kind === 'shadow') return workdir;
   throw new UsageError(`${name} has no work in hand. What it has finished is on the branch ${branch}.`);

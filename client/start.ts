@@ -22,6 +22,7 @@ import {
   privacyOfNewRuns,
   WORKFLOW_TASK_TIMEOUT_MS,
 } from '../worker/index.ts';
+import { releaseIdleCheckouts } from './clean.ts';
 import { migrateWithWork } from './migrate.ts';
 import { findLocal, type RunRef, refOf } from './runs.ts';
 import { stopAndWait } from './signal.ts';
@@ -80,6 +81,7 @@ export async function launch(drafted: Draft, say: (text: string) => void): Promi
   if (cluster !== null) await (await import('./temporal.ts')).withClient(cluster, async () => undefined);
   checkWritable(home);
   makeHome(home);
+  await releaseIdleCheckouts(home);
   // The worker loads the SDK while the run is checked and the server starts. It does nothing until the run is on disk.
   await ensureWorker(home, drafted.definition);
   try {

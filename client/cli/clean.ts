@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { emptyPool } from '../../checkouts/pool.ts';
 import { parseDuration } from '../../core/duration.ts';
 import { UsageError } from '../../core/errors.ts';
 import { isLive } from '../../core/status.ts';
@@ -8,7 +9,8 @@ import { eventsFile } from '../../store/events.ts';
 import { ralphHome } from '../../store/home.ts';
 import { listRuns, type StoredRun } from '../../store/runs.ts';
 import { isInside, realPath } from '../../system/disk/paths.ts';
-import { removeRun } from '../clean.ts';
+import { findRepo } from '../../system/git/repo.ts';
+import { releaseIdleCheckouts, removeRun } from '../clean.ts';
 import { requireLocal } from '../runs.ts';
 import { requireCopy, saved } from '../saved.ts';
 import { canAsk, confirm } from './confirm.ts';
@@ -44,6 +46,10 @@ export async function clean(
     }
   }
   print(`${count(removed, 'run')} ${flags.dryRun ? 'to remove' : 'removed'}.`, 'quiet');
+  if (!flags.dryRun) {
+    const roots = runs.map(({ definition }) => definition.repo.root);
+    await freeDisk(flags.all ? [null] : name ? roots : [(await findRepo(here))?.root ?? here, ...roots]);
+  }
   const copies = saved().length;
   if (copies > 0)
     print(
@@ -51,6 +57,19 @@ export async function clean(
       'quiet',
     );
   return 0;
+}
+
+/** Deletes the checkouts of these repositories that no run holds. Null stands for all repositories. */
+async function freeDisk(roots: readonly (string | null)[]): Promise<void> {
+  await releaseIdleCheckouts(ralphHome());
+  const total = { count: 0, bytes: 0 };
+  for (const root of new Set(roots)) {
+    const deleted = await emptyPool(ralphHome(), root);
+    total.count += deleted.count;
+    total.bytes += deleted.bytes;
+  }
+  if (total.count > 0)
+    print(`Deleted ${count(total.count, 'checkout')} (${Math.ceil(total.bytes / 2 ** 20)} MiB).`, 'quiet');
 }
 
 /** A copy may be the only one of its files, so it is deleted only when it is named and that is confirmed. */

@@ -220,7 +220,7 @@ withRunOptions(
   command('demo', 'run the example, with a scripted agent', async () => (await import('./demo.ts')).demo),
   only('json'),
 ).option('--compose', 'the example of four components');
-command('clean [NAME]', "remove old runs' logs, refs and worktrees", async () => (await import('./clean.ts')).clean)
+command('clean [NAME]', "remove old runs' logs, refs and checkouts", async () => (await import('./clean.ts')).clean)
   .option('--older-than <D>', 'only runs that ended this long ago')
   .option('--all', 'also runs that could be resumed, and those of other folders')
   .option('--dry-run', 'list them, and remove nothing')

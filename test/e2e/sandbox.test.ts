@@ -22,7 +22,7 @@ describe.concurrent('confinement', () => {
       const result = await r.json('run', '--agent-cmd', 'sh agent.sh', '--sandbox', '--review', 'off');
       expect(result, result.log).toMatchObject({ state: 'done', iterations: 1 });
       expect([
-        r.git('show', 'HEAD~1:seen'),
+        r.git('show', 'HEAD:seen'),
         r.has('../planted'),
         r.has('../../home/planted'),
         r.has('.git/planted'),
@@ -55,16 +55,16 @@ describe.concurrent('confinement', () => {
     ]);
   });
 
-  test('a devcontainer gets the API key and the MCP file, and for a worktree the git folder', async () => {
+  test('a devcontainer gets the API key and the MCP file, and a checkout that holds its own git folder', async () => {
     const r = repo({ 'PLAN.md': plan(1), '.devcontainer.json': '{}' });
     r.write({
       '../mcp.json': '{"mcpServers": {"intel": {"command": "x"}}}',
       '../bin/devcontainer':
-        '#!/bin/sh\necho $1 $4 >> "$OUT/verbs"; [ $1 = up ] && exit; cd "$3"; shift 4; unset ANTHROPIC_API_KEY OTHER\nwhile [ "$1" = --remote-env ]; do export "$2"; shift 2; done; exec "$@"\n',
+        '#!/bin/sh\necho $1 $3 >> "$OUT/verbs"; [ $1 = up ] && exit; cd "$3"; shift 3; unset ANTHROPIC_API_KEY OTHER\nwhile [ "$1" = --remote-env ]; do export "$2"; shift 2; done; exec "$@"\n',
     });
     Object.assign(r.env, { PATH: `${r.out}/bin:${env.PATH}`, ANTHROPIC_API_KEY: 'made-up', OTHER: 'private' });
     const look =
-      'echo "$ANTHROPIC_API_KEY,$OTHER,$(grep -c intel "./$RALPH_MCP_CONFIG"),$(cut -c1-11 .git)" > "$OUT/seen"';
+      'echo "$ANTHROPIC_API_KEY,$OTHER,$(grep -c intel "./$RALPH_MCP_CONFIG"),$(git rev-parse --git-common-dir)" > "$OUT/seen"';
     const result = await r.run(
       `${look}; work`,
       '--devcontainer',
@@ -76,8 +76,8 @@ describe.concurrent('confinement', () => {
     );
     expect({ state: result.state, seen: r.noted('seen'), verbs: r.noted('verbs') }, result.log).toEqual({
       state: 'done',
-      seen: 'made-up,,1,gitdir: ../\n',
-      verbs: expect.stringMatching(/^up --mount-git-worktree-common-dir=true\nexec --mount/),
+      seen: 'made-up,,1,.git\n',
+      verbs: expect.stringMatching(/^up (\S+\/ralph-checkouts\/\S+)\n(exec \1\n)+$/),
     });
   });
 });
