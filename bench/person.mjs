@@ -166,15 +166,15 @@ export class Person {
 
   /** Does what the reason of an escalation says, short of `resume`. */
   async follow(reason) {
-    const merge = /`git merge (\S+)`/.exec(reason)?.[1];
+    const [, command, merge] = /`git (merge|cherry-pick) (\S+)`/.exec(reason) ?? [];
     const lock = /locked by (\S+\.lock)/.exec(reason)?.[1];
     if (lock) rmSync(lock, { force: true });
     if (/in the way/.test(reason) || merge) {
       await this.git('add', '-A');
       await this.commitAll();
     }
-    if (merge && (await this.git('merge', '--no-edit', merge)) === null && (await this.resolve()))
-      await this.commit('--no-edit');
+    let isOver = !merge || (await this.git(command, '--no-edit', merge)) !== null;
+    while (!isOver && (await this.resolve())) isOver = (await this.git(command, '--continue')) !== null;
   }
 
   async faults() {

@@ -34,13 +34,14 @@ export class InPlace implements Place {
   readonly workdir: string;
   readonly repo: Repo;
   readonly confinement: Confinement;
+  readonly env: Place['env'];
   readonly folder: string;
 
   constructor(
     place: Place,
     private readonly run: InPlaceRun,
   ) {
-    ({ workdir: this.workdir, repo: this.repo, confinement: this.confinement } = place);
+    ({ workdir: this.workdir, repo: this.repo, confinement: this.confinement, env: this.env } = place);
     this.folder = run.folder;
   }
 

@@ -15,11 +15,11 @@ import { isFile } from '../../system/disk/files.ts';
 import { displayPath, isInside } from '../../system/disk/paths.ts';
 import { removeIfEmpty } from '../../system/disk/remove.ts';
 import { moveFile } from '../../system/disk/write.ts';
-import { orNull } from '../../system/git/git.ts';
 import type { Landed, Landing } from '../../system/git/landing/land.ts';
 import { land } from '../../system/git/landing/land.ts';
-import { isCheckedOut, tipOf } from '../../system/git/landing/refs.ts';
+import { hasReached, isCheckedOut, tipOf } from '../../system/git/landing/refs.ts';
 import { branchName } from '../../system/git/repo.ts';
+import { fatesOf } from '../../system/git/rewritten.ts';
 import { reopen, writeTicks } from '../records/backlog.ts';
 import { captureRules } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
@@ -52,14 +52,22 @@ export async function advance(context: PhaseContext, { checks = false, waits = f
   const { line } = snapshot;
   // A repeated activity must land the very commits that it made before.
   const replayed = step.cached('replayed', replayedSchema)?.value;
-  if (replayed) adopt(context, replayed);
+  if (replayed) await adopt(context, replayed);
   const now = await branchTip(run);
+  const { ref } = run.definition.start;
   if (now && now !== line.landed) {
-    if (hasLanded(line) || (await run.repo.contains(now, line.tip))) await follow(context, now);
+    // A kill may have come between a landing and its record.
+    if (hasLanded(line) || (await hasReached(run.repo, ref ?? 'HEAD', now, line.tip))) await follow(context, now);
     else if (checks && !replayed && line.obstacle?.at !== now)
-      adopt(context, await step.once('replayed', replayedSchema, () => replayAndCheck(context, now)));
+      await adopt(context, await step.once('replayed', replayedSchema, () => replayAndCheck(context, now)));
   }
-  if (!hasLanded(line) && (now ?? line.landed) === line.landed) {
+  if (!hasLanded(line) && !now && !ref)
+    holdUp(
+      context,
+      'the run began on a detached HEAD. Leave your branch with `git switch --detach`. Then resume',
+      null,
+    );
+  else if (!hasLanded(line) && (now ?? line.landed) === line.landed) {
     const landed = await landCommit(step, line.landed, line.tip, { waits });
     if (landed.kind === 'landed') Object.assign(line, { landed: line.tip, obstacle: null });
     if (landed.kind === 'blocked') holdUp(context, `${landed.why}. Then resume`, null);
@@ -108,22 +116,32 @@ function holdUp({ run, step, snapshot: { line } }: PhaseContext, cause: string, 
   line.obstacle = { why, at };
 }
 
-/** Goes on from a commit that others have put the branch at. A task whose commit they have dropped is open again. */
+/** Goes on from a commit that others have put the branch at. */
 export async function follow(context: PhaseContext, now: string): Promise<void> {
-  const { run, step, snapshot } = context;
-  const { repo } = run;
-  const { line } = snapshot;
-  if (now !== line.tip)
-    step.logDecision(`head/${now}`, `the branch has moved to ${now.slice(0, 7)}, and the run goes on from there`);
-  for (const [key, { commit }] of (await repo.contains(now, line.tip)) ? [] : tasksWith(snapshot.tasks, 'done')) {
-    if (!commit || (await repo.contains(now, commit))) continue;
-    // After a rebase or a squash, its changes are still there.
-    const { skips } = captureRules(run, []);
-    const own = ((await orNull(repo.changes(`${commit}^`, commit))) ?? []).filter(({ path }) => !skips(path));
-    const since = new Set((await orNull(repo.changes(`${commit}^`, now)))?.map(({ path }) => path));
-    if (own.length > 0 && !own.some(({ path }) => since.has(path))) await reopen(context, [key]);
+  const { line } = context.snapshot;
+  if (now !== line.tip) {
+    context.step.logDecision(
+      `head/${now}`,
+      `the branch has moved to ${now.slice(0, 7)}, and the run goes on from there`,
+    );
+    await followTasks(context, line.tip, now);
   }
   Object.assign(line, { tip: now, landed: now, obstacle: null });
+}
+
+/** Finds each finished task's commit again after the branch has moved. A task whose work was taken out is open again. */
+async function followTasks(context: PhaseContext, old: string, now: string): Promise<void> {
+  const { run, step, snapshot } = context;
+  const finished = tasksWith(snapshot.tasks, 'done');
+  const commits = distinct(finished.map(([, { commit }]) => commit));
+  const fates = await fatesOf(run.repo, commits, { old, now, skips: captureRules(run, []).skips });
+  for (const [key, done] of finished) {
+    const fate = fates.get(done.commit ?? '');
+    if (fate) done.commit = fate;
+    if (fate !== null) continue;
+    step.logDecision(`dropped/${done.commit}`, `${done.commit?.slice(0, 7)} was taken out, so its task is open again`);
+    await reopen(context, [key]);
+  }
 }
 
 const replayedSchema = z.object({
@@ -142,7 +160,11 @@ type Replayed = z.infer<typeof replayedSchema>;
 async function replayAndCheck(context: PhaseContext, onto: string): Promise<Replayed> {
   const { run, step, snapshot } = context;
   const { tip: from, landed } = snapshot.line;
-  const merge = `Merge it yourself with \`git merge ${keptBranchOf(run.definition)}\``;
+  const kept = keptBranchOf(run.definition);
+  // A merge would bring back the commits that the person has dropped or rewritten.
+  const merge = (await run.repo.contains(onto, landed))
+    ? `Merge it yourself with \`git merge ${kept}\``
+    : `Add it yourself with \`git cherry-pick ${landed.slice(0, 12)}..${kept}\``;
   const advice = run.repo.info.kind === 'shadow' ? 'Take your edit back, or compare it with `ralph open`' : merge;
   step.logDecision(
     'replay',
@@ -165,7 +187,7 @@ async function replayAndCheck(context: PhaseContext, onto: string): Promise<Repl
   return { from, onto, result: interrupted ? null : cause ? { cause } : result };
 }
 
-function adopt(context: PhaseContext, { from, onto, result }: Replayed): void {
+async function adopt(context: PhaseContext, { from, onto, result }: Replayed): Promise<void> {
   const { line, tasks, tracker } = context.snapshot;
   if (!result || line.tip !== from) return;
   if ('cause' in result) {
@@ -174,6 +196,7 @@ function adopt(context: PhaseContext, { from, onto, result }: Replayed): void {
   }
   for (const [, done] of tasksWith(tasks, 'done')) done.commit = result.commits[done.commit ?? ''] ?? done.commit;
   for (const write of tracker.owed) write.sha = result.commits[write.sha] ?? write.sha;
+  await followTasks(context, line.landed, onto);
   Object.assign(line, { tip: result.tip, landed: onto, obstacle: null });
 }
 
@@ -209,7 +232,8 @@ export async function keepUnlanded({ run: { repo, definition }, snapshot: { line
   const ref = `refs/heads/${keptBranchOf(definition)}`;
   if (hasLanded(line) && !line.keptAt) return;
   const at = await repo.resolve(ref);
-  if ((at && at !== line.keptAt) || (await isCheckedOut(repo, ref))) return;
+  const isOwn = !at || at === line.keptAt || (await repo.contains(line.tip, at));
+  if (!isOwn || (await isCheckedOut(repo, ref))) return;
   await repo.git(['update-ref', ...(hasLanded(line) ? ['-d', ref] : [ref, line.tip])]);
   line.keptAt = hasLanded(line) ? null : line.tip;
 }

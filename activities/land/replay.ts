@@ -5,6 +5,7 @@ import { refsOf } from '../../store/definition.ts';
 import type { Candidate } from '../../store/snapshot/task.ts';
 import { noWorkOn } from '../../store/snapshot/task.ts';
 import { splitZero } from '../../system/git/git.ts';
+import { copiesIn } from '../../system/git/rewritten.ts';
 import { attemptRef, candidateOf } from '../step/candidates.ts';
 import { cloneFor } from '../step/checkouts.ts';
 import type { Step } from '../step/step.ts';
@@ -46,7 +47,10 @@ export async function putOnTop(
   return { candidate: moved.commit === onto ? moved : { ...moved, work: candidate.work }, conflicts };
 }
 
-/** Makes the commits after `base` up to `tip` again on `onto`, with their messages. Gives each old one's new one. */
+/**
+ * Makes the commits after `base` up to `tip` again on `onto`, with their messages. Gives each old one's new one.
+ * One that a person has copied there is not made again.
+ */
 export async function replay(
   step: Step,
   base: string,
@@ -55,9 +59,9 @@ export async function replay(
 ): Promise<{ tip: string; commits: Record<string, string> } | { conflicts: string[] }> {
   const clone = await cloneAt(step, onto);
   const { repo } = clone;
-  const commits: Record<string, string> = {};
+  const commits = Object.fromEntries(await copiesIn(step.run.repo, onto, tip));
   const listed = await repo.git(['rev-list', '--reverse', '--first-parent', tip, `^${base}`, `^${onto}`]);
-  for (const commit of listed.split('\n').filter(Boolean)) {
+  for (const commit of listed.split('\n').filter((one) => one && !commits[one])) {
     const conflicts = await pick(clone, ['--keep-redundant-commits', '--cleanup=verbatim'], commit);
     if (conflicts.length > 0) return { conflicts };
     commits[commit] = (await repo.head()).sha;

@@ -6,7 +6,7 @@ import { readGates } from '../../project/config.ts';
 import { stateOf } from '../../store/snapshot/task.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { isInside } from '../../system/disk/paths.ts';
-import { isCheckedOut } from '../../system/git/landing/refs.ts';
+import { isCheckedOut, operationIn } from '../../system/git/landing/refs.ts';
 import { branchName } from '../../system/git/repo.ts';
 import { inPlaceOf } from './checkouts.ts';
 import type { PhaseContext } from './context.ts';
@@ -20,7 +20,9 @@ const OPERATION_PATIENCE_MS = 10_000;
 
 /** Whether the run may write to one of its files. A tracked one belongs to the branch that the folder is on. */
 export async function mayWrite({ repo, definition }: Run, file: string): Promise<boolean> {
-  if (!isInside(repo.info.root, file) || (await isCheckedOut(repo, definition.start.ref))) return true;
+  if (!isInside(repo.info.root, file)) return true;
+  // A rebase or a cherry-pick fails at a tracked file that is changed under it.
+  if ((await isCheckedOut(repo, definition.start.ref)) && !(await operationIn(repo))) return true;
   return (await repo.tracked('HEAD', [repo.path(file)])).length === 0;
 }
 

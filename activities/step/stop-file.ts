@@ -3,14 +3,16 @@ import { join, resolve } from 'node:path';
 import * as z from 'zod';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import { Clone } from '../../checkouts/clone.ts';
+import { distinct } from '../../core/lists.ts';
 import type { Ending } from '../../core/status.ts';
 import { oneLine } from '../../core/text.ts';
-import { pathForAgent } from '../../store/paths.ts';
+import { pathForAgent, pathInRepo } from '../../store/paths.ts';
 import { endingSchema } from '../../store/schemas.ts';
 import { isDirectory, isFile, readRange } from '../../system/disk/files.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { decode } from '../../system/disk/user-text.ts';
 import { moveFile, writeAtomically } from '../../system/disk/write.ts';
+import { ignoreLocally } from '../../system/git/exclude.ts';
 import { branchName } from '../../system/git/repo.ts';
 import { redact } from '../../system/secrets.ts';
 import type { Run } from '../step/run.ts';
@@ -74,8 +76,10 @@ export function settleStopFile(run: Run, { state, reason }: Ending): void {
   for (const file of stopFiles(run, child ? [] : files.stop)) rmSync(file, { force: true });
   const isInFolder =
     options.records !== 'local' && !job.reviewSince && (repo.kind === 'shadow' || branchName(start.ref) === baseBranch);
-  if (state === 'escalated' && isInFolder && !isDirectory(files.stop[0]))
-    writeAtomically(files.stop[0], `ESCALATE: ${oneLine(reason, 2000)}\n`);
+  if (state !== 'escalated' || !isInFolder || isDirectory(files.stop[0])) return;
+  // A person who is told to commit their changes would commit it too, and it would then stop every run.
+  ignoreLocally(repo, distinct([pathInRepo(run.definition, files.stop[0])]));
+  writeAtomically(files.stop[0], `ESCALATE: ${oneLine(reason, 2000)}\n`);
 }
 
 /**

@@ -40,9 +40,12 @@ describe.concurrent("a person's files", () => {
     const r = repo({ 'PLAN.md': plan(1), 'config.ini': 'port=1\n' });
     r.git('update-index', '--skip-worktree', 'config.ini');
     r.write({ 'config.ini': 'port=2\n' });
-    const ending = await r.run('work; echo port=3 > config.ini', '--name', 'skip');
+    const ending = await r.run('work; echo port=3 > config.ini');
     expect(ending).toMatchObject({ state: 'escalated', reason: expect.stringContaining('config.ini') });
-    expect([r.read('config.ini'), r.git('show', 'ralph/skip:config.ini')]).toEqual(['port=2\n', 'port=3']);
+    expect([r.read('config.ini'), r.git('show', `ralph/${ending.workflowId}:config.ini`)]).toEqual([
+      'port=2\n',
+      'port=3',
+    ]);
   });
 
   test('are not touched by a suite that rewrites a large tracked file', async () => {
@@ -65,11 +68,15 @@ describe.concurrent("a person's files", () => {
   });
 
   test('that stay in the way leave the work on a branch, which lands once they are committed', async () => {
-    const { r, finish } = await heldRun(repo, 'call', { implement: EDITS_APP, flags: ['--name', 'way'] });
+    const { r, finish } = await heldRun(repo, 'call', { implement: EDITS_APP });
     r.write({ 'app.txt': 'one\ntwo\nTHREE\n' });
     const ending = await finish();
     expect(ending).toMatchObject({ state: 'escalated', reason: expect.stringMatching(/app\.txt.*commit, stash/) });
-    expect([notLanded(ending).length, taskFiles(r, 'ralph/way').length, r.dirt()]).toEqual([1, 2, ' M app.txt']);
+    expect([notLanded(ending).length, taskFiles(r, `ralph/${ending.workflowId}`).length, r.dirt()]).toEqual([
+      1,
+      2,
+      ' M app.txt',
+    ]);
     r.commit('mine');
     expect(await r.json('resume')).toMatchObject({ state: 'done', attention: [] });
     expect([r.read('app.txt'), r.dirt(), r.calls().length]).toEqual(['ONE\ntwo\nTHREE\n', '', 4]);
@@ -137,6 +144,19 @@ describe.concurrent("a person's commit", () => {
     expect([r.read('app.txt'), r.dirt(), r.calls().length]).toEqual(['UNO\ntwo\nthree\n', '', 4]);
   });
 
+  test('that is dropped does not come back by the advice for a conflict', async () => {
+    const { r, finish } = await heldRun(repo, 'call', {
+      implement: EDITS_APP,
+      prepare: (r) => commitAsPerson(r, { oops: 'x' }),
+    });
+    r.git('reset', '-q', '--hard', 'HEAD~');
+    commitAsPerson(r, { 'app.txt': 'uno\ntwo\nthree\n' });
+    const { reason } = await finish();
+    r.git(.../`git (.+)`/.exec(reason)[1].split(' '), '-X', 'theirs');
+    expect(await r.json('resume')).toMatchObject({ state: 'done' });
+    expect([taskFiles(r).length, r.has('oops'), r.dirt(), r.calls().length]).toEqual([2, false, '', 4]);
+  });
+
   test('that is dropped during a call does not come back', async () => {
     const { r, finish } = await heldRun(repo, 'call', { prepare: (r) => commitAsPerson(r, { oops: 'x' }) });
     r.git('reset', '-q', '--hard', 'HEAD~');
@@ -201,10 +221,22 @@ describe.concurrent('branches', () => {
   test('two --worktree runs from one commit both merge', async () => {
     const r = repo({ 'PLAN.md': plan(1), 'OTHER.md': plan(1).replaceAll('T1', 'T2') });
     const one = await r.run('work', '--worktree', '--name', 'one');
-    const two = await r.run('work', 'OTHER.md', '--worktree', '--name', 'two');
-    expect([one.state, two.state]).toEqual(['done', 'done']);
+    const two = await r.run('work', '--plan', 'OTHER.md', '--worktree', '--name', 'two');
+    expect([one, two]).toMatchObject([{ state: 'done' }, { state: 'done' }]);
     for (const { branch } of [one, two]) r.git('merge', '--no-edit', branch);
     expect([r.git('ls-files'), r.dirt()]).toEqual(['OTHER.md\nPLAN.md\nwork/T1\nwork/T2', '']);
+  });
+
+  test('a run on a detached HEAD asks when that has been put on a branch', async () => {
+    const { r, finish } = await heldRun(repo, 'call', { prepare: (r) => r.git('switch', '-q', '--detach') });
+    r.git('switch', '-qc', 'mine');
+    expect(await finish()).toMatchObject({
+      state: 'escalated',
+      reason: expect.stringContaining('git switch --detach'),
+    });
+    r.git('switch', '-q', '--detach');
+    expect(await r.json('resume')).toMatchObject({ state: 'done' });
+    expect([taskFiles(r), r.calls().length]).toEqual([TASK_FILES, 4]);
   });
 
   test("after a switch, the work lands on the run's branch, and the person's is left alone", async () => {
@@ -217,14 +249,11 @@ describe.concurrent('branches', () => {
 });
 
 test('what a person changes in the folder of `ralph open`, while the run is paused, joins the attempt', async () => {
-  const { r, finish } = await heldRun(repo, 'call', { implement: '[ $nth = 1 ] && echo half > half || work' });
-  await r.ralph('pause');
-  const finishing = finish();
-  await until(async () => (await r.json('status')).state === 'paused');
-  const folder = (await r.ralph('open')).stdout;
-  await execa('sh', ['-c', 'echo helped >> half'], { cwd: folder });
-  await r.ralph('resume', '--detach');
-  expect(await finishing).toMatchObject({ state: 'done' });
+  const r = repo({ 'PLAN.md': plan(2) });
+  await r.run('[ $nth = 1 ] && echo half > half || work', '--max-iterations', '1');
+  await execa('sh', ['-c', 'echo helped >> half'], { cwd: (await r.ralph('open')).stdout });
+  expect(r.has('half')).toBe(false);
+  expect(await r.json('resume', '--max-iterations', '5')).toMatchObject({ state: 'done' });
   expect([r.git('show', 'HEAD~:half'), r.dirt()]).toEqual(['half\nhelped', '']);
 });
 

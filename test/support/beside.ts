@@ -24,7 +24,8 @@ export async function heldRun(repo, phase, { implement, files: more, flags = [],
   const r = repo({ ...files, ...more }, { git });
   prepare?.(r);
   const running = r.run(script, ...flags);
-  await Promise.race([r.reached('held'), running.then(({ code, log }) => code && Promise.reject(new Error(log)))]);
+  const held = r.reached('held');
+  await Promise.race([held, running.then(({ code, log }) => (code ? Promise.reject(new Error(log)) : held))]);
   const finish = () => {
     r.release('held');
     return running;

@@ -5,7 +5,7 @@ import { stampOf } from '../../disk/files.ts';
 import { GitError } from '../git.ts';
 import { clearAbandonedLocks, gitCommandsIn, takeLock } from '../locks.ts';
 import type { Repo } from '../repo.ts';
-import { hasLanded, isCheckedOut, moveRef, operationIn, otherWorktreeOf, refLocks, tipOf } from './refs.ts';
+import { hasReached, isCheckedOut, moveRef, operationIn, otherWorktreeOf, refLocks, tipOf } from './refs.ts';
 import { type Survey, survey } from './survey.ts';
 import { Swap } from './swap.ts';
 
@@ -70,7 +70,7 @@ export async function recoverLanding(repo: Repo): Promise<boolean> {
 /** Null while the ref is still where it was expected. */
 async function outcomeSoFar({ repo, ref, expected, commit }: Landing): Promise<Landed | null> {
   const tip = await tipOf(repo, ref);
-  if (await hasLanded(repo, ref ?? 'HEAD', tip, commit)) return { kind: 'landed' };
+  if (await hasReached(repo, ref ?? 'HEAD', tip, commit)) return { kind: 'landed' };
   return tip === expected || (ref && !tip) ? null : { kind: 'moved' };
 }
 

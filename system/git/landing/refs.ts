@@ -66,7 +66,7 @@ export async function otherWorktreeOf(repo: Repo, ref: string): Promise<string |
 }
 
 /** Whether a ref contains a commit, or has been at it. */
-export async function hasLanded(repo: Repo, ref: string, tip: string | null, commit: string): Promise<boolean> {
+export async function hasReached(repo: Repo, ref: string, tip: string | null, commit: string): Promise<boolean> {
   if (!tip) return false;
   if (await repo.contains(tip, commit)) return true;
   // Git logs a move before it makes it, so after a kill the newest line can be untrue.

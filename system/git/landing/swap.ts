@@ -10,7 +10,7 @@ import { copyIndex } from '../index-file.ts';
 import { isAbandoned, placeNew } from '../locks.ts';
 import { isSubmodule, type Repo } from '../repo.ts';
 import { contentAt, exportFiles, fileAbove, readIndex, setEntries } from './entries.ts';
-import { hasLanded } from './refs.ts';
+import { hasReached } from './refs.ts';
 import { type Step, stepSchema } from './survey.ts';
 
 const journalSchema = z.object({ commit: z.string(), steps: z.array(stepSchema) });
@@ -71,7 +71,7 @@ export class Swap {
   async settle(): Promise<void> {
     const journal = readRebuildable(this.journal, journalSchema);
     const head = journal && (await this.repo.head()).sha;
-    if (journal && !(await hasLanded(this.repo, 'HEAD', head, journal.commit))) await this.undo(journal, head);
+    if (journal && !(await hasReached(this.repo, 'HEAD', head, journal.commit))) await this.undo(journal, head);
     // In this order, a kill leaves nothing that git shows or that the next call misreads.
     for (const path of [this.journal, this.replaced, join(this.near, 'next'), this.near, this.scratch])
       rmSync(path, { recursive: true, force: true });
