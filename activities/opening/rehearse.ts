@@ -133,7 +133,8 @@ async function compareWithFolder(
   // The probes change its files.
   lease.expire();
   const runProbe: RunCheck = async (place, name, command) => {
-    const aside = place.repo.info.kind === 'checkout' ? 'to see that it tests the checkout' : 'in your folder';
+    const inCheckout = name.startsWith('probe') ? 'to see that it tests the checkout' : 'once more in the checkout';
+    const aside = place.repo.info.kind === 'checkout' ? inCheckout : 'in your folder';
     return withNames(
       await runCheck(step, place, name, command, { mayBeEmpty: true, runsTests: command === suite, aside }),
     );

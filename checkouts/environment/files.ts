@@ -4,7 +4,7 @@ import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { isFile, listDirectory, statOf } from '../../system/disk/files.ts';
 import { isInside, isUnder } from '../../system/disk/paths.ts';
-import { orNull, splitZero } from '../../system/git/git.ts';
+import { git, orNull, splitZero } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
 import { scriptFilesOf } from '../../system/shell.ts';
 import { Copier, isReal, linkTo, makeRoomFor } from '../copying/copier.ts';
@@ -128,8 +128,14 @@ async function dueTo(equipping: Equipping, only: readonly string[] | undefined):
   const isCopied = (path: string): boolean =>
     [...siblings, ...asked].some((one) => isInside(one, path) || isInside(path, one));
   const beside = distinct(named.map((path) => branchOff(origin, path))).filter((path) => !isCopied(path));
-  const files = named.filter((path) => isInside(origin, path) && isFile(path) && !path.includes('/.git/'));
-  const untracked = await untrackedAt(repo, [...asked, ...files]);
+  const files = named.filter(
+    (path) =>
+      isInside(origin, path) &&
+      isFile(path) &&
+      !path.includes('/.git/') &&
+      !equipping.tracked.has(relative(origin, path)),
+  );
+  const untracked = await untrackedAt(repo, [...asked, ...files.filter((path) => isReal(dirname(path)))]);
   const run = commands.flatMap((command) => scriptFilesOf(command, workdir));
   // An ignored file that a command only names may be what a task is to make.
   const scripts = untracked.filter(
@@ -171,16 +177,20 @@ async function exclude(
 /** What git does not track at or under these paths. What it does track comes from a checkout's own commit, or not at all. */
 async function untrackedAt(repo: Repo, paths: readonly string[]): Promise<string[]> {
   const { root } = repo.info;
-  const list = async (flags: string[], some: readonly string[]): Promise<string[]> =>
-    some.length > 0
-      ? splitZero(await repo.git(['ls-files', '-z', ...flags, '--', ...some])).map((path) => resolve(root, path))
-      : [];
-  const tracked = await list(
-    [],
-    paths.filter((path) => isInside(root, path)),
-  );
-  const mixed = paths.filter((path) => tracked.some((one) => isInside(path, one) || isInside(one, path)));
-  return [...paths.filter((path) => !mixed.includes(path)), ...(await list(['--others', '--directory'], mixed))];
+  const untracked: string[] = [];
+  for (const path of distinct(paths)) {
+    // In a submodule, only its own repository knows.
+    let top = path === root ? root : dirname(path);
+    while (isInside(root, top) && top !== root && !statOf(join(top, '.git'))) top = dirname(top);
+    const list = async (...flags: string[]): Promise<string[]> => {
+      const args = ['ls-files', '-z', ...flags, '--', path];
+      const listed = await (top === root ? repo.git(args) : orNull(git(args, { cwd: top })));
+      return splitZero(listed ?? '').map((one) => resolve(top, one));
+    };
+    const isMixed = isInside(root, top) && (await list()).length > 0;
+    untracked.push(...(isMixed ? await list('--others', '--directory') : [path]));
+  }
+  return untracked;
 }
 
 /** Those of a folder that has no `.gitignore`, or no git. */

@@ -49,10 +49,23 @@ export const python: Ecosystem = {
     const settings = ['pyproject.toml', 'setup.cfg', 'tox.ini', /^requirements.*dev.*\.txt$/, '.pre-commit-config.yaml']
       .map((file) => folder.text(file))
       .join('\n');
-    const uses = (tool: string): boolean =>
-      new RegExp(`\\b${tool}\\b`).test(settings) || folder.has(new RegExp(`^\\.?${tool}(config)?(\\.\\w+)?$`));
-    const check = (command: string): string | false =>
-      uses(command.split(' ')[0] ?? '') && inEnvironment(folder, command);
+    // By its own section, its hook, or as a dependency. `flake8-bugbear` and `profile = "black"` are only mentions.
+    const isNamed = (tool: string): boolean =>
+      new RegExp(
+        `^\\[(tool\\.)?${tool}[\\].]|\\bid: *${tool}(-check|-format)? *$|(^\\s*["']?|[[,] *["'])${tool}(["'[]| *[<>=~!;]| *$)`,
+        'm',
+      ).test(settings.replace(/additional_dependencies:.*(\n +- [^:\n]+$)*/gm, ''));
+    // A tool that only pre-commit installs is in no environment of the project's.
+    const locked = folder.upwards.map((one) => one.text(/^((uv|poetry)\.lock|Pipfile\.lock)$/)).join('');
+    const check = (command: string): string | false => {
+      const [tool = ''] = command.split(' ');
+      const isUsed = isNamed(tool) || folder.has(new RegExp(`^\\.?${tool}(config)?(\\.\\w+)?$`));
+      return (
+        isUsed &&
+        (!locked || locked.includes(`"${tool}"`) || findProgram(tool) !== null) &&
+        inEnvironment(folder, command)
+      );
+    };
     return {
       lint: [check('ruff check --no-fix .'), check('flake8')],
       types: [check('mypy .') || check('pyright')],

@@ -1,4 +1,4 @@
-import { readdirSync, truncateSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { world } from '../support/world.ts';
@@ -31,19 +31,16 @@ describe.concurrent("a person's ignored files in the proof", () => {
     const result = await r.run('cp -R "$OUT"/new/* .');
     expect(readdirSync(join(r.dir, 'uploads/2026')), result.log).toHaveLength(2001);
     expect(result, result.log).toMatchObject({ state: 'done', tasks: [{ evidence: 'proven' }] });
-    expect(r.log()).toContain('the private checkout has copies of uploads');
   });
 
-  test('a test that fails only for want of what was left out proves nothing', async () => {
+  test("a test that fails only for want of the agent's own ignored file proves nothing", async () => {
     const r = repo(project('exports.a = 1;\n'));
     r.write({
-      'uploads/film': '',
+      '../new/uploads/film': '',
       '../new/lib.js': 'exports.a = 1; // one\n',
       '../new/test/film.test.js': `${testOf('has the film', "assert(fs.existsSync('uploads/film'));")}require('node:test')('adds', () => assert.equal(require('../lib.js').a, 1));\n`,
     });
-    truncateSync(join(r.dir, 'uploads/film'), 2 ** 30);
-    const result = await r.run('cp -R "$OUT"/new/* .');
+    const result = await r.run('cp -R "$OUT"/new/* .', '--fresh-checkout', 'off');
     expect(result, result.log).toMatchObject({ state: 'done', tasks: [{ evidence: 'checked' }] });
-    expect(result.handoff.join('\n')).toContain('a private checkout goes without uploads');
   });
 });

@@ -20,8 +20,8 @@ describe.concurrent('a checkout', () => {
       });
       const install = 'python3 -m venv --without-pip .venv; cd .venv/lib/*/site-packages; touch only_here.py';
       await execa('sh', ['-ec', install], { cwd: r.dir });
-      r.write({ '.venv/bin/only-here': '#!/bin/sh\n' });
-      const result = await r.run('work', '--gates', 'only-here', ...NO_REVIEW, ...flags);
+      r.write({ '.venv/bin/only-here': '#!/bin/sh\n', 'ralph.yml': 'gates: [only-here]\n' });
+      const result = await r.run('work', ...NO_REVIEW, ...flags);
       expect({ state: result.state, calls: r.calls().length }, result.log).toEqual({ state: 'done', calls: 1 });
       expect(result.log).toContain('1 test passed');
     },

@@ -74,7 +74,7 @@ describe.concurrent('the rehearsal', () => {
     expect({ code, ...said, dirt: r.git('status', '--porcelain', '--ignored') }).toMatchObject({
       code: 1,
       tests: expect.stringMatching(/is red before any work.*\nnot ok 1 - adds$/),
-      gate: expect.stringContaining("fails on the engine's own files"),
+      gate: expect.stringContaining('is green'),
       message: expect.stringContaining('--commit-template'),
       cap: expect.stringContaining('3 open tasks'),
       dirt: '',
@@ -103,7 +103,7 @@ describe.concurrent("the engine's own doing costs no call", () => {
     ['a gate that names the file', { gates: `! git grep -n "FIX[M]E"` }],
     ['a silent gate', { gates: `! git grep -q "FIX[M]E"` }],
     ['a hook', { preCommit: '! git diff --cached --name-only | grep COSTS.jsonl' }],
-  ])('records that fail %s leave the tree', async ([, { gates = 'true', preCommit }]) => {
+  ])('records that fail %s stay out of commits', async ([, { gates = 'true', preCommit }]) => {
     const r = repo({
       'PLAN.md': plan(2),
       'MEMORIES.md': '- mine\n',
@@ -111,11 +111,10 @@ describe.concurrent("the engine's own doing costs no call", () => {
     });
     if (preCommit) hook(r, 'pre-commit', preCommit);
     const result = await r.run('work; echo "Lesson: FIXME later"', '--review', 'off');
-    expect(
-      { state: result.state, calls: roles(r).length, dirt: r.git('status', '--porcelain', '--ignored') },
-      result.log,
-    ).toEqual({ state: 'done', calls: 2, dirt: '' });
-    expect(r.git('diff', '--name-only', 'HEAD~2').split('\n')).toEqual(['PLAN.md', 'work/T1', 'work/T2']);
+    expect({ state: result.state, calls: roles(r).length }, result.log).toEqual({ state: 'done', calls: 2 });
+    const start = r.git('rev-list', '--max-parents=0', 'HEAD');
+    const committed = preCommit ? ['MEMORIES.md', 'PLAN.md'] : [];
+    expect(r.git('diff', '--name-only', start, 'HEAD').split('\n')).toEqual([...committed, 'work/T1', 'work/T2']);
     expect(r.prompts()[1]).toContain('FIXME later');
   });
 

@@ -363,3 +363,14 @@ test('a project that the work in hand adds gets its dependencies, though git sho
   await equipped(clone);
   expect(read(clone.workdir, 'node_modules/x')).toBe('one');
 });
+
+test("a tracked file that a check names is the work's, also in a submodule or behind a link", async () => {
+  const root = machine.repository('app', { 'real/a': 'old' });
+  git(root, 'submodule', 'add', '-q', machine.repository('lib', { b: 'old' }), 'lib');
+  link(root, { alias: 'real' });
+  commit(root);
+  const clone = await ready(root, { commands: ['grep new lib/b alias/a'] });
+  write(clone.workdir, { 'lib/b': 'new', 'real/a': 'new' });
+  const { warnings } = await equipped(clone);
+  expect([warnings, clone.excluded, sh(clone.workdir, 'cat lib/b alias/a')]).toEqual([[], [], 'newnew']);
+});
