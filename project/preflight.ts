@@ -12,8 +12,9 @@ import { pathsOutsideWork, placeOf } from '../store/paths.ts';
 import { startConfinement } from '../system/confinement.ts';
 import { isFile } from '../system/disk/files.ts';
 import { isInside, isUnder } from '../system/disk/paths.ts';
-import { orNull } from '../system/git/git.ts';
+import { lockAdvice, orNull } from '../system/git/git.ts';
 import { recoverLanding } from '../system/git/landing/land.ts';
+import { isGitRunningIn } from '../system/git/locks.ts';
 import { Repo } from '../system/git/repo.ts';
 import { cacheFolderOf, reasonToWithhold } from '../system/git/withheld.ts';
 import { findProgram } from '../system/process/find.ts';
@@ -54,6 +55,7 @@ export async function checkGit({ repo: info, options, job }: RunDefinition): Pro
   const repo = new Repo(info);
   checkWritable(info.gitDir);
   await recoverLanding(repo);
+  if (existsSync(repo.indexLock) && !isGitRunningIn(info.root)) throw new UsageError(lockAdvice(repo.indexLock));
   if (repo.operation)
     throw new UsageError(`A git ${repo.operation} is under way. Finish it, or run \`git ${repo.operation} --abort\`.`);
   const [head, ...identities] = await Promise.all([

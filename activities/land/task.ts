@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { z } from 'zod';
 import { distinct } from '../../core/lists.ts';
 import type { Task } from '../../core/task.ts';
@@ -20,7 +21,7 @@ import type { Conclusion } from '../records/entry.ts';
 import { openPullRequest } from '../records/github.ts';
 import { currentMessage, taskCommit } from '../records/message.ts';
 import { writeBack } from '../records/tracked.ts';
-import { attemptRef } from '../step/candidates.ts';
+import { attemptRef, revise } from '../step/candidates.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { requiredFailure, verifyChecks } from '../verify/checks.ts';
 import { evidenceOf, noteResults } from '../verify/evidence.ts';
@@ -140,16 +141,11 @@ async function commitOnBranch(context: PhaseContext, attempt: Attempt, messages:
   }
   if (run.definition.child && candidate.commit === candidate.base) return ended({ sha: candidate.base });
 
-  const offer = (name: string, work: Candidate): Promise<Committed> =>
-    commitCandidate(step, name, work, { messages, ref: attemptRef(step) });
-  const ticked = await withTick(context, candidate, attempt.rootKey);
-  let { result, reformatted } = await offer('commit-1', ticked ?? candidate);
-  // A hook's quarrel with the plan is not the agent's, so the tick then waits for the run's own commit.
-  if (ticked && (reformatted || 'refusal' in result)) ({ result, reformatted } = await offer('commit-2', candidate));
+  let { result, reformatted } = await commitWithTick(context, 'commit-1', candidate, attempt.rootKey, messages);
   if (reformatted && !('interrupted' in result)) {
     const failure = await checkAgain('recheck-hooks', reformatted, 'A commit hook changed files, and then');
     if (failure) return failure;
-    ({ result, reformatted } = await offer('commit-3', candidate));
+    ({ result, reformatted } = await commitWithTick(context, 'commit-2', candidate, attempt.rootKey, messages));
     if (reformatted && 'sha' in result)
       return ended({ obstacle: 'a commit hook changes the files each time, so no commit is the one that was checked' });
   }
@@ -160,10 +156,41 @@ async function commitOnBranch(context: PhaseContext, attempt: Attempt, messages:
   );
 }
 
-/** The candidate with its task ticked in the committed plan. Null where the tick cannot go with it. */
-async function withTick({ run }: PhaseContext, candidate: Candidate, key: string): Promise<Candidate | null> {
-  const tree = await treeWithTicks(run.definition, candidate.commit, [key], { ifApart: true });
-  return tree ? { ...candidate, commit: await run.repo.commit(tree, [candidate.base], 'Verified work') } : null;
+/** Commits work with its task ticked in the committed plan, where the tick can go with it. No candidate keeps the tick. */
+async function commitWithTick(
+  { run, step }: PhaseContext,
+  name: string,
+  candidate: Candidate,
+  key: string,
+  messages: readonly string[],
+): Promise<Committed> {
+  const { repo, definition } = run;
+  const offer = (id: string, commit: string): Promise<Committed> =>
+    commitCandidate(step, id, { ...candidate, commit }, { messages, ref: attemptRef(step) });
+  const ticked = await step.once(`${name}.ticked`, z.string().nullable(), async () => {
+    const tree = await treeWithTicks(definition, candidate.commit, [key], { ifApart: true });
+    return tree && repo.commit(tree, [candidate.base], 'Verified work');
+  });
+  if (!ticked) return offer(name, candidate.commit);
+  const { result, reformatted } = await offer(name, ticked);
+  if ('sha' in result && !reformatted) return { result, reformatted };
+
+  // A hook's quarrel with the plan is not the agent's, so the tick then waits for the run's own commit.
+  const ticks = await repo.changes(candidate.commit, ticked);
+  const hooked = reformatted ? await repo.changes(ticked, reformatted.commit) : [];
+  const isAboutPlan = ticks.some(
+    ({ path }) =>
+      hooked.some((one) => one.path === path) || ('refusal' in result && result.refusal.includes(basename(path))),
+  );
+  if (isAboutPlan) return offer(`${name}-unticked`, candidate.commit);
+  const without = (): Promise<Candidate> => revise(step, candidate, hooked, { ref: `${attemptRef(step)}-reformatted` });
+  return {
+    result,
+    reformatted: reformatted && {
+      ...(await step.once(`${name}.hooked`, candidateSchema, without)),
+      work: candidate.work,
+    },
+  };
 }
 
 async function tellOfChanges(

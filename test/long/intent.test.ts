@@ -8,7 +8,7 @@ const answer = (object) => `echo '${JSON.stringify(object)}'`;
 const isWhole = 'told "You review a branch as a whole"';
 
 describe.concurrent('the intent', () => {
-  test('the request and the preamble reach every role and the commit, and the final review has its findings done', async () => {
+  test('the request and the preamble reach every role  and the plan, and the final review has its findings done', async () => {
     const r = repo({ 'package.json': JSON.stringify({ scripts: { test: 'true' } }) });
     await r.ralph('init');
     const finding = {
@@ -39,7 +39,7 @@ describe.concurrent('the intent', () => {
     expect(new Set(later.map(counted))).toEqual(new Set(['1,1']));
     expect(r.calls('plan')[0].prompt).toContain('no demo script');
     expect(r.calls('review')[0].prompt).toMatch(/implementer claims\s+```text\nI made it up/);
-    expect({ plan: r.git('show', 'HEAD:ralph/PLAN.md'), pwned: r.has('../pwned'), dirt: r.dirt() }).toEqual({
+    expect({ plan: r.read('ralph/PLAN.md'), pwned: r.has('../pwned'), dirt: r.dirt() }).toEqual({
       plan: expect.stringContaining('for Zoë'),
       pwned: false,
       dirt: '',

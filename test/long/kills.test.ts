@@ -40,9 +40,9 @@ describe('kill -9', () => {
     }
     expect((await r.json('resume')).state).toBe('done');
     expectNothingLostOrDoubled(r, 1);
-    // Once each in the working tree, without the change, and in the fresh checkout.
+    // Once each in the work checkout, without the change, and in the fresh checkout.
     const places = r.noted('checks').trim().split('\n');
-    expect(places.map((place) => place === r.dir)).toEqual([true, false, false]);
+    expect([places.length, new Set([...places, r.dir]).size]).toEqual([3, 4]);
   });
 
   test.for(

@@ -66,7 +66,7 @@ describe.concurrent('a secret', () => {
     const r = project({ 'test/key.txt': aws, '.env.sample': sample });
     r.write({ '.env': sample, 'notes.txt': stripe });
     const script = `work; cat .env test/key.txt >> web/app.js; mv test/key.txt test/moved.txt; echo ${npm} > test/allowed.txt
-      echo "Lesson: the sessions use keyboard-cat-on-a-mat"; touch notes.txt`;
+      echo "Lesson: the sessions use keyboard-cat-on-a-mat"`;
     const { state } = await r.run(script, '--allow-file', 'test/allowed.txt');
     expect({ state, calls: r.prompts().length, dirt: r.dirt() }).toEqual({
       state: 'done',
@@ -82,7 +82,7 @@ describe.concurrent('a secret', () => {
     const { state } = await r.run(`if [ $nth -lt 3 ]; then echo ${stripe}; else echo mended; fi > pay.js`);
     expect([state, r.prompts()[2], r.git('show', 'HEAD:pay.js')]).toEqual([
       'done',
-      expect.stringContaining('pay.js holds a secret'),
+      expect.stringContaining('pay.js is not committed, since it holds'),
       'mended',
     ]);
   });
@@ -99,7 +99,7 @@ describe.concurrent('a secret', () => {
     expect({ state, leaks: await leaksOf(r, log), branches: r.git('branch', '--format=%(refname:short)') }).toEqual({
       state: 'done',
       leaks: [],
-      branches: 'harmless\nmain',
+      branches: 'main',
     });
   });
 
@@ -111,7 +111,7 @@ describe.concurrent('a secret', () => {
     r.git('init', '-q', '--bare', '../remote');
     r.git('remote', 'add', 'origin', join(r.out, 'remote'));
     r.env.PATH = `${join(r.out, 'bin')}:${process.env.PATH}`;
-    // The worktree has neither of the person's .env files, and gets one of the agent's.
+    // The agent writes a .env file of its own.
     const words = `${DATABASE_URL} ${MAIL} ${LATE} $DEPLOY_TOKEN`;
     const script = {
       implement: `work; echo SEED=${LATE} > .env; echo "Lesson: use ${words}"; echo "Commit: feat: use ${MAIL}"`,
@@ -133,20 +133,11 @@ describe.concurrent('a secret', () => {
       state: 'done',
       leaks: [],
     });
-    expect([r.git('show', `ralph/${workflowId}:MEMORIES.md`), page, r.noted('gh')]).toEqual([
+    expect([r.read('MEMORIES.md'), page, r.noted('gh')]).toEqual([
       expect.stringContaining(`use ${redacted}`),
       expect.stringContaining(`seen ${redacted}`),
       expect.stringContaining('pr create'),
     ]);
-  });
-
-  test("in an agent's commit that a person has built on stops the run", async () => {
-    const r = project();
-    const running = r.run(`echo ${aws} > key; git add key; git commit -qm add; hold call; work`);
-    await r.reached('call');
-    r.git('commit', '-q', '--allow-empty', '-m', 'mine');
-    r.release('call');
-    expect(await running).toMatchObject({ state: 'escalated', reason: expect.stringContaining('holds a secret') });
   });
 
   test('in a plan that was never committed, or in a test command, stays out of the commits', async () => {
@@ -154,7 +145,13 @@ describe.concurrent('a secret', () => {
     r.write({ 'PLAN.md': plan(1, () => `- Pay with ${stripe}\n`) });
     r.env.DEPLOY_TOKEN = TOKEN;
     const check = `T=${TOKEN}; test ! -f broken`;
-    const { state, log } = await r.run('work; [ $nth = 1 ] && touch broken || rm broken', '--test-cmd', check);
+    const { state, log } = await r.run(
+      'work; [ $nth = 1 ] && touch broken || rm broken',
+      '--test-cmd',
+      check,
+      '--records',
+      'commit',
+    );
     expect({ state, leaks: await leaksOf(r, log), dirt: r.dirt() }).toEqual({
       state: 'done',
       leaks: [],
@@ -166,14 +163,14 @@ describe.concurrent('a secret', () => {
     ]);
   });
 
-  test("in a person's own change to a file of the work stops the commit, and stays", async () => {
+  test("in a person's own change to a file of the work is under no ref, and stays", async () => {
     const r = project({ 'PLAN.md': plan(2) });
     await r.run('work; echo "// $RALPH_TASK_ID" >> web/app.js', '--max-iterations', '1');
     r.write({ 'web/app.js': `${r.read('web/app.js')}${aws}\n` });
     const { state, reason, log } = await r.json('resume', '--max-iterations', '3');
     expect({ state, reason, leaks: await leaksOf(r, log), file: r.read('web/app.js') }).toEqual({
       state: 'escalated',
-      reason: expect.stringContaining('the commit would hold a secret: a key in web/app.js:3'),
+      reason: expect.stringContaining('web/app.js are in the way'),
       leaks: [],
       file: expect.stringContaining(aws),
     });

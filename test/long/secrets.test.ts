@@ -23,19 +23,17 @@ describe.concurrent('secrets and hooks', () => {
     });
   });
 
-  test.skipIf(!hasSandbox)('the hooks of a worktree, a landing and a push are confined', async () => {
+  test.skipIf(!hasSandbox)('the hooks of a build’s landing and of a push are confined', async () => {
     const r = repo({
       'c.yml': 'components:\n  - { name: a, task: Build., validation: test -f a }\n',
       '../bin/gh': '#!/bin/sh\n[ $2 = list ] && echo [] || echo url\n',
     });
-    const hook = '#!/bin/sh\ntouch "$OUT/escaped"; basename "$0" >> "$(git rev-parse --git-common-dir)/ran"\n';
+    const hook = '#!/bin/sh\ntouch "$OUT/escaped"; echo "confined $(basename "$0")"\n';
     r.git('init', '-q', '--bare', '../remote');
     r.git('remote', 'add', 'origin', join(r.out, 'remote'));
-    r.write(
-      Object.fromEntries(['post-checkout', 'post-merge', 'pre-push'].map((name) => [`.git/hooks/${name}`, hook])),
-    );
+    r.write(Object.fromEntries(['post-merge', 'pre-push'].map((name) => [`.git/hooks/${name}`, hook])));
     r.env.PATH = `${join(r.out, 'bin')}:${env.PATH}`;
-    const { state } = await r.json(
+    const { state, workflowId } = await r.json(
       'compose',
       'c.yml',
       '--sandbox',
@@ -47,12 +45,15 @@ describe.concurrent('secrets and hooks', () => {
     );
     expect({
       state,
-      ran: [...new Set(r.read('.git/ran').trim().split('\n'))],
+      ran: filesUnder(join(env.RALPH_HOME, 'runs', workflowId))
+        .filter((path) => path.endsWith('/stdout'))
+        .flatMap((path) => /confined (\S+)/.exec(readText(path))?.[1] ?? [])
+        .sort(),
       escaped: r.has('../escaped'),
       pushed: r.git('ls-remote', 'origin'),
     }).toEqual({
       state: 'done',
-      ran: ['post-checkout', 'post-merge', 'pre-push'],
+      ran: ['post-merge', 'pre-push'],
       escaped: false,
       pushed: expect.stringContaining('refs/heads/ralph/'),
     });

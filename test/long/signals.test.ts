@@ -1,3 +1,5 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { CLI, isAlive, plan, until, world } from '../support/world.ts';
 
@@ -29,7 +31,10 @@ describe.concurrent('stopping', () => {
     await second;
     expect(isAlive(r.calls()[1].pid)).toBe(true);
     await r.ralph('cancel');
-    expect([isAlive(r.calls()[1].pid), r.read('half')]).toEqual([false, '1\n2\n']);
+    expect([isAlive(r.calls()[1].pid), readFileSync(join((await r.ralph('open')).stdout, 'half'), 'utf8')]).toEqual([
+      false,
+      '1\n2\n',
+    ]);
   });
 
   test('the STOP file stops or escalates, and is in the way of no later run', async () => {

@@ -10,16 +10,6 @@ const FILES = { 'PLAN.md': plan(1), 'mine.txt': 'mine\n' };
 
 describe.concurrent('repositories', () => {
   test.for([
-    [
-      'uncommitted changes',
-      (r) => r.write({ 'mine.txt': 'edited\n' }),
-      /uncommitted changes: mine\.txt[\s\S]*--worktree/,
-    ],
-    [
-      'a hidden untracked file',
-      (r) => r.git('config', 'status.showUntrackedFiles', 'no') + r.write({ 'new.txt': '' }),
-      /uncommitted changes: new\.txt/,
-    ],
     ['no commits', (r) => r.git('update-ref', '-d', 'HEAD'), /no commits yet/],
     [
       'no identity',
@@ -106,14 +96,11 @@ describe.concurrent('repositories', () => {
     if (process.platform === 'linux') expect(result.handoff.join()).toContain('its name is not valid UTF-8');
   });
 
-  test('a run whose worktree was removed is not resumed, and says where its commits are', async () => {
-    const r = repo({ 'PLAN.md': plan(2) });
-    const { workflowId } = await r.run('work', '--review', 'off', '--worktree', '--max-iterations', '1');
-    r.git('worktree', 'remove', '--force', r.git('worktree', 'list').split('\n')[1].split(' ')[0]);
-    expect(await r.json('resume', '--max-iterations', '2')).toMatchObject({
-      code: 2,
-      log: expect.stringContaining(`is gone. Its commits are on the branch ralph/${workflowId}`),
-    });
+  test('a run whose checkout was removed goes on with its unfinished work', async () => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    await r.run('[ $nth = 1 ] && echo x > half || { test -f half && work; }', '--max-iterations', '1');
+    rmSync((await r.ralph('open')).stdout, { recursive: true });
+    expect([(await r.json('resume', '--max-iterations', '2')).state, r.read('half')]).toEqual(['done', 'x\n']);
   });
 
   test("in a monorepo, the user's changes to another package are left alone", async () => {
@@ -242,7 +229,7 @@ describe.concurrent('processes', () => {
     const r = repo(FILES);
     const disk = join(r.out, 'disk');
     mkdirSync(disk);
-    const agent = r.agent('work; cat /dev/zero > ../filler; true');
+    const agent = r.agent('work; cat /dev/zero > "$OUT/disk/filler"; true');
     const script = `mount -t tmpfs -o size=4m none "$0" && cp -a . "$0/repo" && cd "$0/repo"
       node "$1" run --agent-cmd "$2"; echo "exit $?"; rm ../filler
       node "$1" resume; echo "exit $?"; git status --porcelain > "$OUT/dirt"; node "$1" server stop`;
