@@ -14,6 +14,8 @@ export interface Permissions {
   /** For a CLI that has a sandbox in place of such lists: whether it needs the network, and what it writes outside the workdir. */
   needsNetwork: boolean;
   writable: string[];
+  /** The folders of `--share`. A CLI that follows the checkout's links finds them outside the workdir. */
+  shared?: string[];
 }
 
 export const NO_COMMANDS: Permissions = { allowed: [], denied: [], needsNetwork: false, writable: [] };

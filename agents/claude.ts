@@ -61,6 +61,7 @@ export const claude: Adapter = {
         ...flag('--max-budget-usd', budgetUsd),
         ...(distrusts ? ['--setting-sources', 'user', '--strict-mcp-config'] : []),
         ...flag('--mcp-config', mcp?.file),
+        ...(permissions.shared ?? []).flatMap((folder) => ['--add-dir', folder]),
         ...(allowed.length > 0 ? ['--allowedTools', ...allowed] : []),
         ...['--disallowedTools', ...denied],
       ],

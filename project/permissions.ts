@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { basename, join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { quote } from 'shell-quote';
 import type { Permissions } from '../agents/adapter.ts';
 import { matches } from '../agents/commands.ts';
@@ -9,6 +9,8 @@ import type { Options } from '../core/options.ts';
 import { rulesFor } from '../core/origins.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import type { Attempt } from '../store/snapshot/attempt.ts';
+import { isDirectory } from '../system/disk/files.ts';
+import { realPath } from '../system/disk/paths.ts';
 import { allowedPrefixes, simpleCommandsIn } from '../system/shell.ts';
 import { surveyOf } from './commands.ts';
 import { type CommandKinds, each, SHIPPING_NAME } from './survey/ecosystem.ts';
@@ -63,6 +65,9 @@ export function permissionsFor(
   place: Pick<RunDefinition, 'workdir' | 'repo'> = definition,
 ): ProjectPermissions {
   const { allowCmd = [], allowInstall = false, allowNetwork = false } = definition.options;
+  const shared = (definition.options.share ?? [])
+    .map((path) => realPath(resolve(definition.workdir, path)))
+    .filter(isDirectory);
   const survey = surveyOf(place);
   const programs = distinct(checks)
     .flatMap(simpleCommandsIn)
@@ -100,8 +105,12 @@ export function permissionsFor(
     needsNetwork: allowInstall || allowNetwork || extra.length > 0,
     writable: distinct([
       place.repo.gitDir,
+      // A clone stores large files in the person's LFS store.
+      join(definition.repo.commonDir, 'lfs'),
+      ...shared,
       ...projects.flatMap(({ ecosystem }) => ecosystem.caches ?? []).map((path) => join(homedir(), path)),
     ]),
+    shared,
     toolchain: distinct(works.map((prefix) => prefix.split(' ')[0])).filter((program) => !program.includes('/')),
     installs,
     limits: limitsOf(definition.options),
