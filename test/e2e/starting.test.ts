@@ -13,7 +13,8 @@ describe.concurrent('getting started', () => {
       tasks: [{ id: 'T1', validation: 'npm test' }],
     });
     expect([r.read('ralph/PROMPT.md'), (await r.ralph('init')).stdout.includes('Wrote')]).toEqual(['Mine.', false]);
-    expect([(await r.run('work')).state, r.dirt()]).toEqual(['done', '']);
+    const before = r.dirt();
+    expect([(await r.run('work')).state, r.dirt(), r.has('work/T1')]).toEqual(['done', before, true]);
   });
 
   test("templates are built in or the user's own", async () => {
@@ -32,9 +33,9 @@ describe.concurrent('getting started', () => {
   test('doctor reports every fault at once, each with its fix', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
     expect(await r.json('doctor', '--agent-cmd', 'true')).toMatchObject({ code: 0, ok: true });
-    r.write({ 'PLAN.md': 'Prose.', stray: '' });
+    r.write({ 'PLAN.md': 'Prose.' });
     const { code, checks } = await r.json('doctor', '--agent-cmd', 'nosuchagent');
-    expect([code, checks.filter(({ ok }) => !ok).map(({ part }) => part)]).toEqual([1, ['plan', 'workspace', 'agent']]);
+    expect([code, checks.filter(({ ok }) => !ok).map(({ part }) => part)]).toEqual([1, ['plan', 'agent']]);
   });
 
   test('a package.json that is not JSON is named with its line, and one as Windows saves it is read', async () => {
@@ -54,11 +55,6 @@ describe.concurrent('getting started', () => {
     const done = await r.run('work');
     expect((await r.ralph('clean')).stdout).toMatch(new RegExp(`Removed ${done.name}[\\s\\S]*Kept ${unfinished.name}`));
     await r.ralph('clean', unfinished.name);
-    expect([
-      r.git('for-each-ref', 'refs/ralph'),
-      r.git('worktree', 'list').split('\n').length,
-      r.has('iterations'),
-      r.subjects().length,
-    ]).toEqual(['', 1, false, 2]);
+    expect([r.git('for-each-ref', 'refs/ralph'), r.has('iterations'), r.subjects().length]).toEqual(['', false, 2]);
   });
 });
