@@ -44,9 +44,10 @@ case $RALPH_ROLE$RALPH_ITERATION in
 esac; true`,
   outcome: (repo) => ({
     ...loop.outcome(repo),
-    work: repo.git('ls-tree', '-r', 'HEAD', 'work', 'half', 'test', 'ralph/PLAN.md'),
+    work: repo.git('ls-tree', '-r', 'HEAD', 'work', 'half', 'test'),
     entries: entries(repo, 'ralph'),
-    ignored: repo.lines('local.js'),
+
+    plan: repo.lines('ralph/PLAN.md'),
   }),
 };
 
@@ -81,7 +82,6 @@ esac`,
     entries: entries(repo, 'ralph').length,
     calls: [...new Set(repo.noted('calls'))].sort(),
     branches: repo.git('branch', '--format=%(refname)'),
-    worktrees: repo.git('worktree', 'list').split('\n').length,
   }),
 };
 

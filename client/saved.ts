@@ -22,7 +22,7 @@ export interface SavedEntry {
   time: string;
 }
 
-/** The files of a worktree that is gone go to the repository that it was made from. */
+/** The files of a checkout that is gone go to the repository that it was made from. */
 function rootOfCopy({ root, fallbackRoot }: SavedCopy): string {
   return isDirectory(root) ? root : fallbackRoot;
 }

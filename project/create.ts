@@ -2,7 +2,7 @@ import { mkdirSync, rmSync } from 'node:fs';
 import { UsageError } from '../core/errors.ts';
 import { isLive } from '../core/status.ts';
 import type { RunDefinition } from '../store/definition.ts';
-import { createDefinition } from '../store/definition.ts';
+import { createDefinition, landingBranch } from '../store/definition.ts';
 import { makeHome, runDirectory } from '../store/home.ts';
 import { Journal } from '../store/journal.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
@@ -11,7 +11,7 @@ import type { Snapshot } from '../store/snapshot/index.ts';
 import { blankSnapshot, loadSnapshot, writeSnapshot } from '../store/snapshot/index.ts';
 import { unlessDamaged } from '../system/disk/json.ts';
 import { isCheckedOut } from '../system/git/landing/refs.ts';
-import { branchName, Repo } from '../system/git/repo.ts';
+import { Repo } from '../system/git/repo.ts';
 import { billingNotes, checkAcpAgent, checkAgents } from './agent-checks.ts';
 import { ticksIn } from './committed-plan.ts';
 import type { Draft } from './draft.ts';
@@ -52,10 +52,10 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
 }
 
 export function ownedByError(owner: StoredRun): UsageError {
-  const { name, workdir, start } = owner.definition;
+  const { name, workdir } = owner.definition;
+  const branch = landingBranch(owner.definition);
   const doing = owner.state() === 'escalated' ? 'is waiting for a person' : 'has not ended';
-  const what =
-    start.ref && owner.definition.repo.kind !== 'shadow' ? `${branchName(start.ref)} in ${workdir}` : workdir;
+  const what = branch ? `${branch} in ${workdir}` : workdir;
   return new UsageError(
     `The run ${name} owns ${what}, and ${doing}.\nFollow or continue it with \`ralph resume ${name}\`, end it with \`ralph stop ${name}\`, replace it with --force, or work beside it with --worktree.`,
   );

@@ -6,7 +6,7 @@ import { mergeOptions, type ParsedOptions, withDefaults } from '../core/options.
 import { digest } from '../system/disk/digest.ts';
 import { listDirectory } from '../system/disk/files.ts';
 import { RUN_FORMAT, readWithBackup, writeWithBackup } from '../system/disk/json.ts';
-import { headSchema, repoInfoSchema } from '../system/git/repo.ts';
+import { branchName, headSchema, repoInfoSchema } from '../system/git/repo.ts';
 import { processIdSchema } from '../system/process/identity.ts';
 import { withLockSync } from '../system/process/lock.ts';
 import { runFilesSchema } from './files.ts';
@@ -208,4 +208,9 @@ export function loopsOf(home: string, key: string): RunDefinition[] {
 /** What a tracker keeps in the repository. It is no part of any task's work, and is committed with the last records. */
 export function trackerFiles({ job, repo, workdir }: Pick<RunDefinition, 'job' | 'repo' | 'workdir'>): string[] {
   return job.tracker?.kind === 'beads' ? [...new Set([workdir, repo.root])].map((one) => join(one, '.beads')) : [];
+}
+
+/** The branch that a run's work lands on. Null on a detached HEAD, and in a folder without git. */
+export function landingBranch({ repo, start }: Pick<RunDefinition, 'repo' | 'start'>): string | null {
+  return repo.kind === 'shadow' ? null : branchName(start.ref);
 }

@@ -7,9 +7,8 @@ import type { RunView } from '../core/view.ts';
 import { PlanFile } from '../plan/index.ts';
 import { listDirectory, sizeOf } from '../system/disk/files.ts';
 import { unlessDamaged } from '../system/disk/json.ts';
-import { branchName } from '../system/git/repo.ts';
 import { briefingOf } from './briefing.ts';
-import { findDefinition, type RunDefinition } from './definition.ts';
+import { findDefinition, landingBranch, type RunDefinition } from './definition.ts';
 import { EventReader, eventsFile } from './events.ts';
 import { ralphHome, runDirectory } from './home.ts';
 import { storedSecrets } from './secrets.ts';
@@ -71,7 +70,7 @@ export class StoredRun {
       tasks,
       knownFailures: knownFailuresOf(this, snapshot?.checks),
       freshCheckout: snapshot?.checks.fresh?.state ?? null,
-      branch: branchName(definition.start.ref),
+      branch: landingBranch(definition),
       doing,
       handoff,
     });

@@ -23,7 +23,7 @@ const savedCopySchema = z.object({
   key: z.string(),
   at: z.number(),
   why: z.string(),
-  /** Its paths could give a holdout scenario away, so the workspace's logs do not name them. */
+  /** Its paths could give a holdout scenario away, so the run's logs do not name them. */
   unnamed: z.boolean().optional(),
   /** The folder that the files were in, and the one to restore to if that is gone. */
   root: z.string(),

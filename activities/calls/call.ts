@@ -36,7 +36,7 @@ export interface Call {
   /** Without any, it may run no command. */
   permissions?: Permissions;
   prompt(): string | Promise<string>;
-  /** The call is about a holdout scenario, so nothing of it goes into the workspace's logs. */
+  /** The call is about a holdout scenario, so nothing of it goes into the run's logs. */
   secret?: boolean;
   /** The form of the final message, for a CLI that can enforce one. */
   schema?: ObjectSchema;

@@ -26,15 +26,15 @@ export function launchOf(
 ): Launch {
   const { definition, options, files } = step.run;
   const { workdir, repo, confinement } = place;
-  const inWorkspace = (path: string): string => (options.devcontainer ? relative(workdir, path) : path);
+  const forAgent = (path: string): string => (options.devcontainer ? relative(workdir, path) : path);
   const scratch = join(workdir, SCRATCH);
   const here = (file: string): string => resolve(workdir, pathForAgent(definition, file));
   makeIgnoredFolder(scratch);
   const mcp = agent.adapter.mcp ? readMcp(definition) : null;
-  // A container sees only the workspace.
+  // A container sees only the checkout.
   if (mcp && options.devcontainer) {
     copyFileSync(mcp.file, join(scratch, 'mcp.json'));
-    mcp.file = inWorkspace(join(scratch, 'mcp.json'));
+    mcp.file = forAgent(join(scratch, 'mcp.json'));
   }
   const {
     args,
@@ -51,7 +51,7 @@ export function launchOf(
     budgetUsd: budgetOf(share?.usd ?? options.maxBudgetUsd),
     mcp,
     hidden: files.scenarios,
-    scratch: inWorkspace(scratch),
+    scratch: forAgent(scratch),
     workdir,
     gitRoot: repo.info.kind === 'shadow' ? null : repo.info.root,
     enginesFiles: [
@@ -88,8 +88,8 @@ export function launchOf(
       RALPH_COMPONENT: definition.child?.component,
       RALPH_MODEL: agent.model ?? undefined,
       RALPH_EFFORT: agent.effort ?? undefined,
-      RALPH_MANIFEST: inWorkspace(manifestFile(place)),
-      RALPH_PLAN: files.plan ? inWorkspace(here(files.plan)) : undefined,
+      RALPH_MANIFEST: forAgent(manifestFile(place)),
+      RALPH_PLAN: files.plan ? forAgent(here(files.plan)) : undefined,
     },
   });
   return { ...launch, argv: [...startedBy, ...launch.argv] };

@@ -10,7 +10,7 @@ import { type TaskTable, toTaskSummary } from '../../core/task.ts';
 import { count, listSome, oneLine } from '../../core/text.ts';
 import { referenceOf } from '../../plan/trackers/index.ts';
 import { briefingOf } from '../../store/briefing.ts';
-import { branchOf } from '../../store/definition.ts';
+import { branchOf, landingBranch } from '../../store/definition.ts';
 import { SCRATCH } from '../../store/files.ts';
 import { runStatusSchema, taskTableSchema } from '../../store/schemas.ts';
 import { shielded } from '../../store/shield.ts';
@@ -21,7 +21,6 @@ import { knownFailuresOf } from '../../store/tests.ts';
 import { viewOf } from '../../store/view.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
 import { isCheckedOut } from '../../system/git/landing/refs.ts';
-import { branchName } from '../../system/git/repo.ts';
 import { advance, hasLanded, keepUnlanded } from '../land/line.ts';
 import { commitRecords } from '../land/records.ts';
 import { followDecisions } from '../phases/decided.ts';
@@ -102,7 +101,7 @@ export async function finish(
         ...briefing,
         ...status,
         knownFailures,
-        branch: branchName(definition.start.ref),
+        branch: landingBranch(definition),
         freshCheckout: snapshot.checks.fresh?.state ?? null,
         handoff,
       },

@@ -9,6 +9,7 @@ import type { Plan } from '../../plan/index.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
 import { copiesOf } from '../../store/copies.ts';
 import type { RunDefinition } from '../../store/definition.ts';
+import { landingBranch } from '../../store/definition.ts';
 import type { Snapshot } from '../../store/snapshot/index.ts';
 import { stateOf, tasksWith } from '../../store/snapshot/task.ts';
 import { isUnchosen } from '../../store/tasks.ts';
@@ -16,7 +17,6 @@ import { isFile, readTail, sizeOf } from '../../system/disk/files.ts';
 import { displayPath, isInside } from '../../system/disk/paths.ts';
 import { orNull } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
-import { branchName } from '../../system/git/repo.ts';
 import { describeCopy } from '../../system/saved.ts';
 import type { Run } from '../step/run.ts';
 import { branchesOfBuild } from './branches.ts';
@@ -34,7 +34,7 @@ export async function handoffFor(
 ): Promise<string[]> {
   const { definition, files } = run;
   const isDone = status.state === 'done';
-  const branch = branchName(definition.start.ref);
+  const branch = landingBranch(definition);
   const feedback = stateOf(
     snapshot.tasks,
     snapshot.current ?? tasksWith(snapshot.tasks, 'blocked').at(-1)?.[0] ?? '',
@@ -97,7 +97,7 @@ export async function handoffFor(
       snapshot.memory.lessons.filter((lesson) => !lesson.endsWith(ROUTINE)).slice(-6),
     ),
     ...section('Warnings', warnings),
-    ...(branch && branch !== definition.baseBranch && definition.repo.kind !== 'shadow'
+    ...(branch && branch !== definition.baseBranch
       ? [`The work is on the branch ${branch}${isDone ? `. Take it with: git merge ${quote([branch])}` : ''}`]
       : []),
     ...(!isDone && snapshot.paused && snapshot.paused.candidate.commit !== snapshot.paused.candidate.base

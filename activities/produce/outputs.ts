@@ -5,6 +5,7 @@ import type { Clone } from '../../checkouts/clone.ts';
 import { ownIgnored } from '../../checkouts/environment/own.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
+import { escapeRegExp } from '../../core/text.ts';
 import { SOURCE } from '../../project/file-kinds.ts';
 import type { Snapshot } from '../../store/snapshot/index.ts';
 import { digest } from '../../system/disk/digest.ts';
@@ -49,7 +50,15 @@ export function speaksOfIgnoredFiles(task: Task): boolean {
 /** Whether a task names a file, or the folder at the top of its path. */
 export function asksFor(task: Task, path: string): boolean {
   const [top = ''] = path.split('/');
-  return textOf(task).includes(basename(path)) || (top !== path && textOf(task).includes(`${top}/`));
+  const names = (name: string): boolean =>
+    new RegExp(`(?<![\\w.-])${escapeRegExp(name)}(?![\\w-]|\\.\\w)`).test(textOf(task));
+  // A name without a dot, such as `out`, may be an ordinary word.
+  const name = basename(path).includes('.') ? basename(path) : path.includes('/') && path;
+  return (
+    (name && names(name)) ||
+    (top !== path && textOf(task).includes(`${top}/`)) ||
+    (task.validation !== null && task.validation.split(/\s+/).includes(path))
+  );
 }
 
 /**

@@ -86,7 +86,7 @@ export function mcpServer(folder: string): McpServer {
       plan,
       only: z.string().optional().describe('Only these tasks, such as T2,T5..T7'),
       name: z.string().optional().describe('A name for the run'),
-      worktree: z.boolean().optional().describe('Work on a new branch in a separate worktree'),
+      worktree: z.boolean().optional().describe('Land the work on a new branch, and not on the current one'),
       ...caps,
     },
     async (values) => {

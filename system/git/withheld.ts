@@ -1,6 +1,4 @@
 import { lstatSync } from 'node:fs';
-import { join, relative } from 'node:path';
-import { sizeOf, walk } from '../disk/files.ts';
 
 export const MAX_COMMITTED_BYTES = 10 * 1024 * 1024;
 
@@ -34,15 +32,3 @@ export const LOCKFILE =
 
 export const OUTPUT_FOLDER =
   /(^|\/)(_?build|dist|out|target|bin|obj|coverage|htmlcov|vendor|deps|v?env|gen|generated|tmp|\.[^/]+)\//;
-
-const LARGEST_SMALL_FILE = 1024 * 1024;
-const MOST_IN_SMALL_FOLDER = 50;
-
-/** Of git's list of ignored paths, the files of up to 1 MiB, also those in folders of up to 50 files that are no cache. */
-export function smallFilesIn(root: string, ignored: readonly string[]): string[] {
-  return ignored
-    .filter((path) => !cacheFolderOf(path))
-    .flatMap((path) => (path.endsWith('/') ? (walk(join(root, path), MOST_IN_SMALL_FOLDER) ?? []) : [join(root, path)]))
-    .filter((path) => sizeOf(path) <= LARGEST_SMALL_FILE)
-    .map((path) => relative(root, path));
-}

@@ -32,6 +32,8 @@ test.concurrent.for([
         implement: `work; echo $nth > work/count; echo 'Lesson: ${UNTIDY}'`,
         review: `[ $nth = 1 ] && verdict FRAGILE '${UNTIDY}' '${UNTIDY}' || verdict RUGGED '${UNTIDY}'`,
       },
+      '--records',
+      'commit',
       ...flags,
     );
     expect({ state: result.state, iterations: result.iterations, dirt: r.dirt() }, result.log).toEqual({

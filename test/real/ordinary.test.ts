@@ -12,16 +12,16 @@ import { pnpm } from './ordinary/pnpm.ts';
 import { uv } from './ordinary/uv.ts';
 
 // Ordinary repositories with their real tools, the real Claude Code, and a scripted model that is always right.
-// `npm run bench:ordinary` runs all six, in place and in a worktree. Otherwise two are run, and the first task of
-// the one with hooks.
+// `npm run bench:ordinary` runs all six in a checkout, and two in other ways. Otherwise two are run, and the first
+// task of the one with hooks.
 
 const REPOSITORIES = { pnpm, jest, uv, go, cargo, maven };
 const CASES = process.env.ALL_REPOSITORIES
-  ? Object.keys(REPOSITORIES).flatMap((name) => ['in place', 'worktree'].map((where) => [name, where]))
+  ? [...Object.keys(REPOSITORIES).map((name) => [name, 'no flag']), ['jest', '--worktree'], ['go', '--in-place']]
   : [
-      ['pnpm', 'worktree', 1],
-      ['jest', 'worktree'],
-      ['go', 'in place'],
+      ['pnpm', 'no flag', 1],
+      ['jest', '--worktree'],
+      ['go', '--in-place'],
     ];
 /** Markdown that every formatter and linter would rewrite. */
 const LESSON = `Lesson: *keep*   __this__ <b>in</b> mind | see http://example.com ${'and so on '.repeat(15)}`;
@@ -82,12 +82,10 @@ test.concurrent.for(CASES)(
     for (const subject of history) r.commit(subject);
     const start = r.git('rev-parse', 'HEAD');
 
-    const result = await r
-      .json('run', '--allow-install', ...(where === 'worktree' ? ['--worktree'] : []))
-      .finally(model.close);
+    const result = await r.json('run', '--allow-install', ...(where === 'no flag' ? [] : [where])).finally(model.close);
     const branch = /git merge (\S+)/.exec(result.handoff.join('\n'))?.[1];
     const install = { pnpm: 'pnpm install --frozen-lockfile', jest: 'npm ci' }[name] ?? 'true';
-    const after = await shell(`${branch ? `git merge -q ${branch} && ${install} && ` : ''}${checks}`, { START: start });
+    const after = await shell(`${branch ? `git merge -q ${branch} && ` : ''}${install} && ${checks}`, { START: start });
     const calls = (role) => r.ledger().filter((call) => call.role === role).length;
     const gates = /own checks are the gates: (.*)\. To have/.exec(result.log)?.[1].split('; ') ?? [];
     rows.push([
@@ -119,10 +117,11 @@ test.concurrent.for(CASES)(
       stash: '',
       warnings: false,
     });
+    // The ticks of neighbouring lines have a commit of their own.
     expect(r.git('log', '--format=%s', `${start}..`).split('\n')).toEqual(
-      titles.map(() => expect.stringMatching(subjects)),
+      Array(titles.length + Number(titles.length > 1)).fill(expect.stringMatching(subjects)),
     );
     // The rehearsal, and each commit.
-    if (name === 'pnpm') expect(r.noted('hook')).toBe('ran\n'.repeat(titles.length + 1));
+    if (name === 'pnpm') expect(r.noted('hook')).toBe('ran\n'.repeat(titles.length + 1 + Number(titles.length > 1)));
   },
 );

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { speaksOfIgnoredFiles } from '../../activities/produce/outputs.ts';
+import { asksFor, speaksOfIgnoredFiles } from '../../activities/produce/outputs.ts';
 import { newTask } from '../../core/task.ts';
 
 test.for([
@@ -10,4 +10,14 @@ test.for([
   ['Add it to .gitignore', true],
 ])('whether %j allows work that git ignores', ([title, allows]) =>
   expect(speaksOfIgnoredFiles(newTask({ id: 'T1', title }))).toBe(allows),
+);
+
+test.for([
+  ['Leave the totals in results.sqlite.', 'data/results.sqlite', true],
+  ['Build the bundle into dist/', 'dist/app.js', true],
+  ['Leave the totals in results.sqlite', 'results.sql', false],
+  ['Log the user out', 'out', false],
+  ['Add a report', 'tmp/a', false],
+])('whether %j asks for the ignored file %s', ([title, path, asks]) =>
+  expect(asksFor(newTask({ id: 'T1', title }), path)).toBe(asks),
 );
