@@ -80,8 +80,6 @@ export const learnedSchema = z.object({
   wording: z.number().default(0),
   /** The plan was as the project's formatter wants it, and is to stay so. */
   formatsPlan: z.boolean().default(false),
-  /** The checkouts go without some of the person's ignored files. */
-  lacksFiles: z.boolean().default(false),
 });
 
 /**

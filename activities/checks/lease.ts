@@ -68,7 +68,6 @@ export async function leaseAt(
         const { notes, warnings, failure } = await equip(checkout, setUpWith(step, name), { only, mayInstall });
         for (const text of notes) run.emit(`checkout/${digest(text)}`, step.iteration, { type: 'activity', text });
         for (const text of warnings) run.warn(text);
-        if (warnings.length > 0) run.learn({ lacksFiles: true });
         if (failure) return failure;
       }
       writeAtomically(note, inUse, { flush: false });

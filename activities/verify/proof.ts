@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { ownIgnored } from '../../checkouts/environment/own.ts';
 import type { TestResults } from '../../core/test-results.ts';
 import { textBehind } from '../../project/survey/behind.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/snapshot/attempt.ts';
@@ -7,7 +8,7 @@ import { fingerprint } from '../../system/git/repo.ts';
 import { cannotFail } from '../../system/shell.ts';
 import { runCheck } from '../checks/check.ts';
 import { leaseAt } from '../checks/lease.ts';
-import { hasOneCheckout } from '../step/checkouts.ts';
+import { hasOneCheckout, workClone } from '../step/checkouts.ts';
 import type { Step } from '../step/step.ts';
 import { type Narrowing, narrowTo, splitWork } from './previous-source.ts';
 
@@ -70,7 +71,7 @@ export async function prove(
 
 /**
  * A failure without the change may be the checkout's doing. So unless it is that of a named test among others
- * that pass, in a checkout that lacks none of the person's files, the same must be seen to pass there with the change.
+ * that pass, and the work checkout has no ignored files of its own, the same must be seen to pass there with the change.
  */
 async function compare(
   step: Step,
@@ -83,12 +84,9 @@ async function compare(
   const [before, after] = [testsOf(without), testsOf(now)];
   const [passesNow, failsNow] = [new Set(after.passed), new Set(after.failed)];
   if (without.interrupted || without.isSetup) return 'unshown';
-  if (
-    !step.run.definition.learned.lacksFiles &&
-    before.passed.length > 0 &&
-    before.failed.some((name) => passesNow.has(name))
-  )
-    return 'proven';
+  const work = workClone(step.run);
+  const isNamedFailure = before.passed.length > 0 && before.failed.some((name) => passesNow.has(name));
+  if (isNamedFailure && work && (await ownIgnored(work)).length === 0) return 'proven';
   if ((without.green || before.failed.length > 0) && before.failed.every((name) => failsNow.has(name)))
     return 'passes-anyway';
   const control = await runOn('with');

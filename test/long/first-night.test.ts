@@ -113,7 +113,7 @@ describe.concurrent("the engine's own doing costs no call", () => {
     const result = await r.run('work; echo "Lesson: FIXME later"', '--review', 'off');
     expect({ state: result.state, calls: roles(r).length }, result.log).toEqual({ state: 'done', calls: 2 });
     const start = r.git('rev-list', '--max-parents=0', 'HEAD');
-    const committed = preCommit ? ['MEMORIES.md', 'PLAN.md'] : [];
+    const committed = preCommit ? ['MEMORIES.md', 'PLAN.md'] : ['PLAN.md'];
     expect(r.git('diff', '--name-only', start, 'HEAD').split('\n')).toEqual([...committed, 'work/T1', 'work/T2']);
     expect(r.prompts()[1]).toContain('FIXME later');
   });
