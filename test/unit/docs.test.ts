@@ -33,7 +33,7 @@ test.for(pages)('the links of %s lead somewhere', (page) => {
 });
 
 test('each message among the common problems is one that the product has', () => {
-  const source = ['activities', 'agents', 'client', 'core', 'project', 'system', 'worker']
+  const source = ['activities', 'agents', 'checkouts', 'client', 'core', 'project', 'system', 'worker']
     .flatMap((folder) => filesUnder(folder))
     .map((path) => readFileSync(path, 'utf8'))
     .join('');
