@@ -63,7 +63,7 @@ export function adviceOnRedSuite(
   const what = `\`${oneLine(command, 200)}\` is red before any work (${summary})${failed.length > 0 ? `: ${listSome(failed, 5)}` : ''}`;
   return isAccepted
     ? `${what}. That does not keep the run from done, unless a task's check covers it`
-    : `${what}. The run is done only when it is green, so unless the plan mends it, an agent is paid to at the end. To leave it as it is, use --accept-known-failures`;
+    : `${what}. The run is done only when it is green. Unless the plan mends it, the run ends by paying an agent to repair it. To leave it as it is, use --accept-known-failures`;
 }
 
 export function adviceOnRefusedMessage(refusal: string): string {
