@@ -21,7 +21,12 @@ function leaser(project) {
     lease({ ...project, repo: new Repo(project.repo.info) }, { run: process.argv[2], purpose: 'work' }).then(({ slot }) => console.log(slot));`;
   const outfile = join(machine.top, 'lease.cjs');
   const resolveDir = fileURLToPath(new URL('../..', import.meta.url));
-  buildSync({ stdin: { contents: code, resolveDir }, bundle: true, platform: 'node', outfile, logLevel: 'error' });
+  const options = { bundle: true, platform: 'node', mainFields: ['module', 'main'], outfile };
+  buildSync({
+    ...options,
+    stdin: { contents: code, resolveDir },
+    define: { 'import.meta.url': JSON.stringify(import.meta.url) },
+  });
   return (run, env) => execa(process.execPath, [outfile, run], { env, reject: false });
 }
 
