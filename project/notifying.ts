@@ -8,7 +8,7 @@ import { findProgram } from '../system/process/find.ts';
 
 export const DESKTOP_PROGRAM = process.platform === 'darwin' ? 'osascript' : 'notify-send';
 
-/** Refuses a `--notify` that could tell nobody, or whose URL the run would commit. No message repeats the URL. */
+/** Refuses a `--notify` that could tell nobody, or whose URL is about to be committed. No message repeats the URL. */
 export async function checkNotifying({ options: { notify = '' }, files, repo: info }: RunDefinition): Promise<void> {
   if (isDesktop(notify) && !findProgram(DESKTOP_PROGRAM))
     throw new UsageError(
@@ -25,6 +25,6 @@ export async function checkNotifying({ options: { notify = '' }, files, repo: in
       .split('\n')
       .findIndex((text) => text.includes(notify.trim())) + 1;
   throw new UsageError(
-    `${file}:${line}: this URL is a secret, and the run would commit this file. Move it to config.yml in RALPH_HOME, or give it with --notify.`,
+    `${file}:${line}: this URL is a secret, and git does not ignore this file. Move it to config.yml in RALPH_HOME, or give it with --notify.`,
   );
 }

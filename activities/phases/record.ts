@@ -55,7 +55,8 @@ export async function record(context: PhaseContext, interruption: Interruption |
   const work = verified ? '' : await keepAttempt(context, attempt, conclusion);
   if (!obstacle) await writeEntry(context, attempt, conclusion, before, blocker);
   await settle(context);
-  if (step.iteration % PACKED_EVERY === 0) await packCommitsSince(run.repo, run.definition.start.sha);
+  if (step.iteration % PACKED_EVERY === 0)
+    await packCommitsSince(run.repo, run.definition.start.sha, snapshot.line.tip);
 
   const remaining = tasks.filter(isOpen).length;
   const claimed = (stop && 'claim' in stop) || (attempt.said?.promised && !rules.openEnded);

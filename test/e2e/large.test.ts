@@ -43,7 +43,7 @@ echo changed > src/1; rm src/2; mkdir junk; touch junk/a stray; exit 1
     r.write({ a: '2' });
     r.commit();
     const counts = async () => {
-      await packCommitsSince(new Repo(await findRepo(r.dir)), start);
+      await packCommitsSince(new Repo(await findRepo(r.dir)), start, 'HEAD');
       return r.git('count-objects', '-v').match(/(?<=^(count|in-pack): )\d+/gm);
     };
     r.git('config', 'gc.auto', '0');

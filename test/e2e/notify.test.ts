@@ -28,7 +28,7 @@ describe.concurrent('--notify', () => {
     expect(JSON.stringify([result, dry, filesUnder(r.dir).map(readText), r.git('log', '-p')])).not.toContain('s3cret');
   });
 
-  test('a URL that the run would commit is refused', async () => {
+  test('a URL in a file that git does not ignore is refused', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
     r.write({ 'ralph.yml': 'review: "off"\nnotify: http://127.0.0.1:9/s3cret\n' });
     const { code, log } = await r.run('work');
