@@ -25,14 +25,28 @@ const STORED = {
   'stored-building': { before: { state: 'running', iterations: 2 }, iterations: 2, commits: 2, calls: 5 },
 };
 
-test.for(recorded('stored'))('%s opens and resumes', async ([, path]) => {
+function unpack(path) {
   const { key, files } = read(path);
-  const { before, ...after } = STORED[basename(path, '.json.gz')];
   const r = repo({}, { git: false });
   const content = ({ text, base64 }) =>
     text?.replaceAll('/OUT', r.out).replaceAll('/RALPH_HOME', home) ?? Buffer.from(base64, 'base64');
   writeFiles(r.out, Object.fromEntries(Object.entries(files).map(([name, file]) => [name, content(file)])));
   cpSync(join(r.out, 'run'), join(home, 'runs', key), { recursive: true });
+  return { r, key };
+}
+
+test("a person's edit to a file of the unfinished work stays theirs", async () => {
+  const { r, key } = unpack(join(ROOT, 'test/recorded/0.2.0/stored-run.json.gz'));
+  r.write({ half: 'mine' });
+  const { state, log } = await r.json('resume', key);
+  expect([state, r.read('half'), r.git('show', `ralph/${key}:half`)], log).toEqual(['escalated', 'mine', '']);
+  await r.ralph('stop', key);
+  expect((await r.ralph('clean', key, '--yes')).exitCode).toBe(0);
+});
+
+test.for(recorded('stored'))('%s opens and resumes', async ([, path]) => {
+  const { before, ...after } = STORED[basename(path, '.json.gz')];
+  const { r, key } = unpack(path);
   expect(await r.json('status', key)).toMatchObject(before);
   const { state, iterations, log } = await r.json('resume', key);
   expect(

@@ -106,8 +106,8 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
   });
 
   test.concurrent('cut off in a call in which the agent has ticked its task, while a person goes on working', async () => {
-    const r = repo({ 'PLAN.md': plan(1), notes: 'old\n', gone: '' });
-    const first = 'echo half > half; rm gone; sed -i.bak s/pending/done/ PLAN.md; rm PLAN.md.bak; hold call';
+    const r = repo({ 'PLAN.md': plan(1), notes: 'old\n', 'lib/gone': '', 'lib/kept': '' });
+    const first = 'echo half > half; rm lib/gone; sed -i.bak s/pending/done/ PLAN.md; rm PLAN.md.bak; hold call';
     const { workflowId } = await start(r, `if [ $nth = 1 ]; then ${first}; fi; [ -e half ] && work`, '--detach');
     await r.reached('call');
     await reboot(workflowId);
@@ -115,7 +115,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     await sleep(release === '0.1.0' ? 5500 : 500);
     r.write({ notes: 'mine\n', 'customers.csv': 'mine\n' });
     const { state, log } = await r.json('resume');
-    expect([state, roles(r), r.dirt(), r.git('ls-files', 'half', 'gone', 'work')], log).toEqual([
+    expect([state, roles(r), r.dirt(), r.git('ls-files', 'half', 'lib/gone', 'work')], log).toEqual([
       'done',
       ['implement T1', 'implement T1', 'review T1'],
       ' M notes\n?? customers.csv',
@@ -166,6 +166,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
       review: 'git config commit.gpgSign true; git config gpg.program false; verdict RUGGED fine',
     });
     r.git('config', 'commit.gpgSign', 'false');
+    expect((await r.ralph('stop')).stdout).toContain('Stopped');
     await finishes(r, 1);
     expect([state, roles(r)]).toEqual(['escalated', ['implement T1', 'review T1']]);
   });
@@ -228,31 +229,22 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
   });
 
   if (release !== '0.1.0')
-    test.concurrent('with --records local, work that was refused and parked can be accepted', async () => {
+    test.concurrent('with --records local, its parked work, an acceptance and a skip hold', async () => {
       const r = repo({ 'PLAN.md': plan(3) });
       const script = {
-        implement: 'work',
-        review: '[ $RALPH_TASK_ID = T1 ] || { [ $RALPH_TASK_ID = T2 ] || verdict RUGGED fine; }',
+        implement: 'if [ $nth = 1 ]; then touch half; elif [ $RALPH_TASK_ID = T2 ] || [ -e half ]; then work; fi',
+        review: '[ $RALPH_TASK_ID = T2 ] || verdict RUGGED fine',
       };
-      const { state, workflowId } = await start(
-        r,
-        script,
-        '--records',
-        'local',
-        '--max-failures',
-        '1',
-        '--retry-delay',
-        '10ms',
-      );
+      const { state } = await start(r, script, '--records', 'local', '--max-failures', '1', '--retry-delay', '10ms');
       await old(r, 'stop');
-      await old(r, 'accept', 'T1');
+      await old(r, 'accept', 'T2');
+      await old(r, 'skip', 'T3');
       const calls = r.calls().length;
-      await r.ralph('accept', workflowId, 'T2');
       await finishes(r, 3);
-      expect([state, r.calls().length - calls, r.git('ls-files', 'work', 'PROGRESS.md')]).toEqual([
+      expect([state, roles(r).slice(calls), r.git('ls-files', 'half', 'work', 'PROGRESS.md')]).toEqual([
         'escalated',
-        0,
-        'work/T1\nwork/T2\nwork/T3',
+        ['implement T1', 'review T1'],
+        'half\nwork/T1\nwork/T2',
       ]);
     });
 

@@ -1,0 +1,24 @@
+import { expect, test } from 'vitest';
+import { findRepo, Repo } from '../../system/git/repo.ts';
+import { candidateFrom } from '../../worker/migration/candidates.ts';
+import { world } from '../support/world.ts';
+
+const { repo: repository } = world();
+const lines = (first, last) => `${first}\n2\n3\n4\n${last}\n`;
+
+test.for([
+  ['another line, the commit has only the agent’s part', lines('mine', 'agent'), lines(1, 'agent')],
+  ['the same line, the commit lacks that file', lines('mine and agent', 5), lines(1, 5)],
+])('where an agent has changed a person’s uncommitted file on %s', async ([, left, committed]) => {
+  const r = repository({ shared: lines(1, 5) });
+  const entryOf = (text) => {
+    r.write({ shared: text });
+    return `100644 ${r.git('hash-object', '-w', 'shared')}`;
+  };
+  const changes = [
+    { path: 'own', before: null, after: entryOf('new') },
+    { path: 'shared', before: entryOf(lines('mine', 5)), after: entryOf(left) },
+  ];
+  await candidateFrom({ repo: new Repo(await findRepo(r.dir)) }, r.git('rev-parse', 'HEAD'), changes, 'refs/kept');
+  expect([r.git('show', 'refs/kept:own'), r.git('show', 'refs/kept:shared')]).toEqual(['new', committed.trimEnd()]);
+});
