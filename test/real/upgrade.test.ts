@@ -1,9 +1,9 @@
-import { existsSync, mkdirSync, readFileSync, renameSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa, execaSync } from 'execa';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { isAlive, plan, ROOT, until, world } from '../support/world.ts';
 
 // Each real release, built from its commit, starts the server, its keeper and each run. This release finishes them.
@@ -42,6 +42,12 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
   const start = (r, script, ...flags) => oldJson(r, 'run', '--agent-cmd', r.agent(script), ...flags);
   const steerAsStranger = (workflowId) =>
     plainTemporal('workflow', 'signal', '-w', workflowId, '--name', 'steer', '--input', '"theirs"');
+  // Release 0.1.0 refuses to do anything while any run has a newer format.
+  const story = release === '0.1.0' ? test : test.concurrent;
+  afterEach(() => {
+    for (const key of release === '0.1.0' ? readdirSync(join(home, 'runs')) : [])
+      if (!key.startsWith('held')) rmSync(join(home, 'runs', key), { recursive: true, force: true, maxRetries: 5 });
+  });
   const held = repo({ 'PLAN.md': plan(2) });
   let oldServer = 0;
   beforeAll(async () => {
@@ -57,7 +63,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     oldServer = serverPid();
   });
 
-  test.concurrent('stopped, and private once it is resumed', async () => {
+  story('stopped, and private once it is resumed', async () => {
     const r = repo({ 'PLAN.md': plan(2) });
     const { state, workflowId } = await start(r, 'work; [ $nth = 1 ] && touch STOP || hold call');
     await r.json('resume', '--detach');
@@ -68,13 +74,13 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     expect(state).toBe('stopped');
   });
 
-  test.concurrent('exhausted', async () => {
+  story('exhausted', async () => {
     const r = repo({ 'PLAN.md': plan(2) });
     expect((await start(r, 'work', '--max-iterations', '1')).state).toBe('exhausted');
     await finishes(r, 2, '--max-iterations', '5');
   });
 
-  test.concurrent('escalated, with its worker waiting and a note that only its history holds', async () => {
+  story('escalated, with its worker waiting and a note that only its history holds', async () => {
     const r = repo({ 'PLAN.md': plan(2) });
     const { workflowId } = await start(r, '[ $nth = 2 ] || work', '--max-failures', '1');
     await old(r, 'steer', 'mind the gap');
@@ -85,7 +91,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
   });
 
   if (release !== '0.1.0')
-    test.concurrent('escalated with --private, it goes on taking only its owner’s messages', async () => {
+    story('escalated with --private, it goes on taking only its owner’s messages', async () => {
       const r = repo({ 'PLAN.md': plan(1) });
       const { workflowId } = await start(r, 'told "second note" && work; true', '--private', '--max-failures', '1');
       await old(r, 'steer', 'first note');
@@ -97,7 +103,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
       expect(r.prompts()[1].match(/first note|second note|theirs/g)).toEqual(['first note', 'second note']);
     });
 
-  test.concurrent('waiting out a limit', async () => {
+  story('waiting out a limit', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
     const limit = `echo '{"is_error": true, "api_error_status": 429, "result": "Try again in 1h"}'`;
     const { workflowId } = await start(r, `[ $nth = 1 ] && ${limit} || work`, '--detach');
@@ -105,7 +111,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     await finishes(r, 2);
   });
 
-  test.concurrent('cut off in a call in which the agent has ticked its task, while a person goes on working', async () => {
+  story('cut off in a call in which the agent has ticked its task, while a person goes on working', async () => {
     const r = repo({ 'PLAN.md': plan(1), notes: 'old\n', 'lib/gone': '', 'lib/kept': '' });
     const first = 'echo half > half; rm lib/gone; sed -i.bak s/pending/done/ PLAN.md; rm PLAN.md.bak; hold call';
     const { workflowId } = await start(r, `if [ $nth = 1 ]; then ${first}; fi; [ -e half ] && work`, '--detach');
@@ -123,7 +129,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     ]);
   });
 
-  test.concurrent('cut off in a check, with a migration that is killed again and again', async () => {
+  story('cut off in a check, with a migration that is killed again and again', async () => {
     const r = repo({ 'PLAN.md': plan(1), 'suite.sh': holdOnce('check', '[ -e work ]') });
     const { workflowId } = await start(r, 'work', '--detach', '--test-cmd', 'sh suite.sh');
     await r.reached('check');
@@ -139,7 +145,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     expect(roles(r)).toEqual(['implement T1', 'review T1']);
   });
 
-  test.concurrent('with its worker in a review', async () => {
+  story('with its worker in a review', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
     await start(r, { implement: 'work', review: 'hold call; verdict RUGGED fine' }, '--detach');
     await r.reached('call');
@@ -149,7 +155,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     expect(roles(r)).toEqual(['implement T1', 'review T1']);
   });
 
-  test.concurrent.for(['pre-commit', 'post-commit'])('cut off in a %s hook', async (hook) => {
+  story.for(['pre-commit', 'post-commit'])('cut off in a %s hook', async (hook) => {
     const r = repo({ 'PLAN.md': plan(2) });
     r.write({ [`.git/hooks/${hook}`]: `#!/bin/sh\n${holdOnce('hook', '[ -e work ]')}` });
     const { workflowId } = await start(r, 'work', '--detach');
@@ -159,7 +165,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     expect([roles(r).length, r.subjects().filter((subject) => /part 1/.test(subject)).length]).toEqual([4, 1]);
   });
 
-  test.concurrent('escalated by a commit that git could not make, after an approval', async () => {
+  story('escalated by a commit that git could not make, after an approval', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
     const { state } = await start(r, {
       implement: 'work',
@@ -171,7 +177,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     expect([state, roles(r)]).toEqual(['escalated', ['implement T1', 'review T1']]);
   });
 
-  test.concurrent('in a call, it is read without a change, stopped, and then refused by its own release', async () => {
+  story('in a call, it is read without a change, stopped, and then refused by its own release', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
     const { workflowId } = await start(r, '[ $nth != 1 ] || { touch half; hold call; }; work', '--detach');
     await r.reached('call');
@@ -187,14 +193,14 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     expect(r.git('ls-files', 'half')).toBe('half');
   });
 
-  test.concurrent('stopped with unfinished work, which a new run takes over', async () => {
+  story('stopped with unfinished work, which a new run takes over', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
     await start(r, 'mkdir work; echo half > work/half; touch STOP');
     const { state, log } = await r.run('[ -e work/half ] && work');
     expect([state, r.git('ls-files', 'work'), r.dirt()], log).toEqual(['done', 'work/T1\nwork/half', '']);
   });
 
-  test.concurrent.for(['resume', 'clean'])('with --worktree, %s loses nothing that is only there', async (command) => {
+  story.for(['resume', 'clean'])('with --worktree, %s loses nothing that is only there', async (command) => {
     const r = repo({ 'PLAN.md': plan(2), '.gitignore': '*.sqlite\n' });
     const script = 'if [ $nth = 2 ]; then touch half STOP; echo rows > results.sqlite; else work; fi';
     const { workflowId } = await start(r, script, '--worktree');
@@ -213,7 +219,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     ]);
   });
 
-  test.concurrent('in a folder without git', async () => {
+  story('in a folder without git', async () => {
     const r = repo({ 'PLAN.md': plan(2) }, { git: false });
     await start(r, 'if [ $nth = 2 ]; then touch half STOP; else work; fi');
     r.write({ mine: 'mine' });
@@ -229,7 +235,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
   });
 
   if (release !== '0.1.0')
-    test.concurrent('with --records local, its parked work, an acceptance and a skip hold', async () => {
+    story('with --records local, its parked work, an acceptance and a skip hold', async () => {
       const r = repo({ 'PLAN.md': plan(3) });
       const script = {
         implement: 'if [ $nth = 1 ]; then touch half; elif [ $RALPH_TASK_ID = T2 ] || [ -e half ]; then work; fi',
@@ -248,7 +254,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
       ]);
     });
 
-  test.concurrent('a build whose task has words that were taken for a check', async () => {
+  story('a build whose task has words that were taken for a check', async () => {
     const title = 'Add email validation: make the domain lower case';
     const r = repo({
       'PLAN.md': `- [ ] ${title}\n- [ ] Print it\n`,
@@ -274,7 +280,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     ]);
   });
 
-  test.concurrent('a build, with its worker in a call', async () => {
+  story('a build, with its worker in a call', async () => {
     const r = repo({ 'c.yml': `components:\n${component('a')}${component('b')}` });
     const { workflowId } = await oldJson(r, 'compose', 'c.yml', '--agent-cmd', r.agent('hold call; work'), '--detach');
     await r.reached('call');
@@ -286,9 +292,7 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     await finishes(r, 2, workflowId);
   });
 
-  test.concurrent('on a long-lived worker, in a call, which then takes no run from a stranger', async ({
-    onTestFinished,
-  }) => {
+  story('on a long-lived worker, in a call, which then takes no run from a stranger', async ({ onTestFinished }) => {
     const r = repo({ 'PLAN.md': plan(1) });
     const serving = ['worker', '--workdir', r.dir, '--agent-cmd', r.agent('hold call; work')];
     const input = JSON.stringify({ workdir: r.dir });
