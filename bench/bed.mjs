@@ -27,7 +27,13 @@ export const wanted = (part) => process.argv.length === 2 || process.argv.includ
 export class Bed {
   root = realpathSync(mkdtempSync(join(tmpdir(), 'ralph-bench-')));
   home = join(this.root, 'home');
-  env = { ...process.env, RALPH_HOME: this.home, GIT_CONFIG_GLOBAL: '/dev/null', TEMPORAL_ADDRESS: '' };
+  env = {
+    ...process.env,
+    RALPH_HOME: this.home,
+    RALPH_CHECKOUTS: join(this.root, 'checkouts'),
+    GIT_CONFIG_GLOBAL: '/dev/null',
+    TEMPORAL_ADDRESS: '',
+  };
 
   /** A committed repository. `$OUT` in its commands is a folder beside it, for what they record. */
   repo(files) {

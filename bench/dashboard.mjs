@@ -5,7 +5,7 @@ import { dashboard } from '../dist/index.js';
 import { median } from './bed.mjs';
 
 async function onPage(bed, key, measure) {
-  process.env.RALPH_HOME = bed.home;
+  Object.assign(process.env, { RALPH_HOME: bed.home, RALPH_CHECKOUTS: bed.env.RALPH_CHECKOUTS });
   const { url, close } = await dashboard();
   const browser = await chromium.launch({ executablePath: process.env.CHROMIUM_BIN ?? '/usr/bin/chromium' });
   try {

@@ -30,7 +30,11 @@ async function team() {
   });
   try {
     await until(() => sites.every((site) => site.bed.workerPids().length > 0));
-    Object.assign(process.env, { RALPH_HOME: bed.home, TEMPORAL_ADDRESS: address });
+    Object.assign(process.env, {
+      RALPH_HOME: bed.home,
+      RALPH_CHECKOUTS: bed.env.RALPH_CHECKOUTS,
+      TEMPORAL_ADDRESS: address,
+    });
     const repos = Array.from({ length: RUNS }, (_, index) => ({
       site: sites[index % 2].name,
       ...sites[index % 2].bed.repo({ 'PLAN.md': plan(2) }),

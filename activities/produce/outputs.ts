@@ -57,7 +57,7 @@ export function asksFor(task: Task, path: string): boolean {
   return (
     (name && names(name)) ||
     (top !== path && textOf(task).includes(`${top}/`)) ||
-    (task.validation !== null && task.validation.split(/\s+/).includes(path))
+    Boolean(task.validation?.split(/\s+/).includes(path))
   );
 }
 

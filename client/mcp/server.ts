@@ -80,7 +80,7 @@ export function mcpServer(folder: string): McpServer {
   );
   tool(
     'start',
-    "Starts an unattended run, and returns at once. It spends the user's money, so agree on the caps first. The agent and the checks come from ralph.yml and the plan. ",
+    "Starts an unattended run, and returns at once. It spends the user's money, so agree on the caps first. The agent and the checks come from ralph.yml and the plan.",
     {
       task: z.string().min(1).optional().describe('What to build, in words. Leave it out to work through the plan.'),
       plan,
