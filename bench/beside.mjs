@@ -161,6 +161,8 @@ async function lane() {
   }
 }
 
+// Told to end, it finishes the runs in hand and gives the figures so far.
+process.once('SIGTERM', () => events.splice(0));
 await Promise.all(Array.from({ length: LANES }, lane));
 const listed = (table) =>
   Object.entries(table)
