@@ -184,7 +184,9 @@ export class Person {
       for (const [token, on] of this.committed)
         if (on === branch && !text.includes(token)) faults.push(`the commit of ${token} was undone on ${branch}`);
     }
-    for (const { sha, branch } of this.dropped)
+    // They take a commit of `upstream` back themselves, with their next rebase.
+    const upstream = await this.lines('rev-list', 'upstream');
+    for (const { sha, branch } of this.dropped.filter(({ sha }) => !upstream.includes(sha)))
       if ((await this.git('merge-base', '--is-ancestor', sha, branch)) !== null)
         faults.push(`the dropped commit ${sha} came back`);
 

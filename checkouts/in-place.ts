@@ -74,7 +74,10 @@ export class InPlace implements Place {
       await repo.git(['read-tree', '--reset', commit], { env });
       await repo.git(['checkout-index', '--force', '-z', '--stdin'], { env, input: written.join('') });
     }
-    await repo.git(['read-tree', '--reset', 'HEAD']);
+    // What is staged outside the run's work is the person's, and may be the only copy.
+    const staged = (await repo.staged(sha)).filter(({ path }) => !run.skips(path)).map(({ path }) => `${path}\0`);
+    const unstage = ['reset', '-q', sha, '--pathspec-from-file=-', '--pathspec-file-nul'];
+    if (staged.length > 0) await repo.git(unstage, { input: staged.join('') });
     this.note({ tree: due.length > 0 ? await this.look() : tree });
   }
 

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { show } from '../../checkouts/checkout.ts';
+import { type Checkout, show } from '../../checkouts/checkout.ts';
 import { Clone } from '../../checkouts/clone.ts';
 import { InPlace } from '../../checkouts/in-place.ts';
 import { isOpen, newTask } from '../../core/task.ts';
@@ -8,6 +8,8 @@ import { listSome } from '../../core/text.ts';
 import { refsOf } from '../../store/definition.ts';
 import { noWorkOn, stateOf, tasksWith, updateTask } from '../../store/snapshot/task.ts';
 import { tasksToShow } from '../../store/tasks.ts';
+import { wasWrittenSince } from '../../system/disk/files.ts';
+import { capture } from '../../system/git/capture.ts';
 import { advance } from '../land/line.ts';
 import type { Given } from '../produce/given-files.ts';
 import { bringBack } from '../produce/outputs.ts';
@@ -42,6 +44,7 @@ export async function takeUpEdits(context: PhaseContext): Promise<void> {
   const { run, step, snapshot } = context;
   const { paused } = snapshot;
   const checkout = inPlaceOf(run) ?? workClone(run);
+  if (paused && !checkout) paused.isTakenUp = true;
   if (!paused || paused.isTakenUp || !checkout) return;
   const isInPlace = checkout instanceof InPlace;
   const head = await checkout.repo.head();
@@ -63,6 +66,7 @@ export async function takeUpEdits(context: PhaseContext): Promise<void> {
   );
   const isChanged = work.candidate.work !== paused.candidate.work;
   for (const refusal of work.effects.refusals) run.warn(`not all of your edits could join the attempt: ${refusal}`);
+  if (!isInPlace) await saveLeftOut(context, checkout, work.candidate.commit, paused.at);
   if (task) keepWork(context, task.key, checkout, { ...work, manifest: null });
   if (!isChanged) return;
   if (task) {
@@ -70,4 +74,14 @@ export async function takeUpEdits(context: PhaseContext): Promise<void> {
     updateTask(snapshot.tasks, task.key, { manifest: undefined });
     step.logDecision(`edits/${paused.at}`, `your edits to ${changed} join the attempt at ${task.id}`);
   } else run.warn(`no task is open for your edits to ${changed} to join, so they are kept at ${ref}`);
+}
+
+/** Saves a person's edits that are not in the commit, since the checkout is about to be reset. */
+async function saveLeftOut({ run }: PhaseContext, checkout: Checkout, commit: string, since: number): Promise<void> {
+  const { repo } = checkout;
+  const isOld = (path: string): boolean => !wasWrittenSince(join(repo.info.root, path), since);
+  const { tree, withheld } = await capture(checkout, commit, { skips: isOld, allows: () => false });
+  const left = [...(await repo.changes(commit, tree)), ...withheld];
+  const files = left.map(({ path }) => ({ path, from: join(repo.info.root, path) }));
+  run.overwriter.save(files, { why: 'your edits in the checkout could not join the attempt' });
 }

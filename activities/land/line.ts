@@ -16,7 +16,7 @@ import { displayPath, isInside } from '../../system/disk/paths.ts';
 import { removeIfEmpty } from '../../system/disk/remove.ts';
 import { moveFile } from '../../system/disk/write.ts';
 import type { Landed, Landing } from '../../system/git/landing/land.ts';
-import { land } from '../../system/git/landing/land.ts';
+import { land, recoverLanding } from '../../system/git/landing/land.ts';
 import { hasReached, isCheckedOut, tipOf } from '../../system/git/landing/refs.ts';
 import { branchName } from '../../system/git/repo.ts';
 import { fatesOf } from '../../system/git/rewritten.ts';
@@ -35,6 +35,7 @@ const PATIENCE_MS = 30 * 60_000;
 
 /** Where the run's branch is. Null if it is gone. */
 export async function branchTip({ repo, definition }: Run): Promise<string | null> {
+  await recoverLanding(repo);
   if (repo.info.kind === 'shadow' && !definition.options.inPlace) await commitFolder(definition);
   return tipOf(repo, definition.start.ref);
 }

@@ -2,7 +2,8 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { TEMPORARY_SUFFIX } from '../disk/temporary.ts';
 import { splitZero } from './git.ts';
-import { copyIndex, isWholeIndex } from './index-file.ts';
+import { isWholeIndex } from './index-file.ts';
+import { copyUnmarked } from './marks.ts';
 import type { Repo } from './repo.ts';
 import { cacheFolderOf, reasonToWithhold } from './withheld.ts';
 
@@ -42,7 +43,7 @@ export async function capture(
   const git = (args: readonly string[], input?: string): Promise<string> =>
     repo.git(args, { env: { GIT_INDEX_FILE: index }, input });
   mkdirSync(folder, { recursive: true });
-  if (!isWholeIndex(index)) copyIndex(repo.index, index);
+  if (!isWholeIndex(index)) await copyUnmarked(repo, index);
   await git(['read-tree', '--reset', from]);
   const [changed, added] = await Promise.all([
     git(CHANGED_FILES).then(splitZero),

@@ -251,9 +251,10 @@ describe.concurrent('branches', () => {
 test('what a person changes in the folder of `ralph open`, while the run is paused, joins the attempt', async () => {
   const r = repo({ 'PLAN.md': plan(2) });
   await r.run('[ $nth = 1 ] && echo half > half || work', '--max-iterations', '1');
-  await execa('sh', ['-c', 'echo helped >> half'], { cwd: (await r.ralph('open')).stdout });
+  await execa('sh', ['-c', 'echo helped >> half; echo note >> PLAN.md'], { cwd: (await r.ralph('open')).stdout });
   expect(r.has('half')).toBe(false);
   expect(await r.json('resume', '--max-iterations', '5')).toMatchObject({ state: 'done' });
+  expect(r.log()).toMatch(/saved PLAN\.md.*ralph restore/);
   expect([r.git('show', 'HEAD~:half'), r.dirt()]).toEqual(['half\nhelped', '']);
 });
 
@@ -268,6 +269,29 @@ describe.concurrent('--in-place', () => {
     });
     expect([r.noted('where'), r.read('data'), r.dirt()]).toEqual([`${r.dir}\n`, 'mine\n', '']);
     expect([r.subjects().length, taskFiles(r)]).toEqual([2, TASK_FILES]);
+  });
+
+  test("refuses edits that skip-worktree hides, and commits the agent's to such a file", async () => {
+    const r = repo({ 'PLAN.md': plan(1), 'config.ini': 'port=1\n' });
+    r.git('update-index', '--skip-worktree', 'config.ini');
+    r.write({ 'config.ini': 'port=2\n' });
+    const script = 'work; echo port=3 > config.ini';
+    expect(await r.run(script, ...flags)).toMatchObject({ code: 2, log: expect.stringContaining('config.ini') });
+    r.write({ 'config.ini': 'port=1\n' });
+    expect(await r.run(script, ...flags)).toMatchObject({ state: 'done' });
+    expect([r.git('show', 'HEAD:config.ini'), r.git('ls-files', '-t', 'config.ini')]).toEqual([
+      'port=3',
+      'S config.ini',
+    ]);
+  });
+
+  test('leaves what is staged outside its workdir', async () => {
+    const r = repo({ 'a/PLAN.md': plan(1), 'b/x': '1' });
+    r.write({ 'b/x': '2' });
+    r.git('add', 'b/x');
+    r.write({ 'b/x': '3' });
+    expect(await r.run('work; git add work', '--workdir', 'a', ...flags)).toMatchObject({ state: 'done' });
+    expect([r.dirt(), r.git('show', ':b/x'), r.read('b/x')]).toEqual(['MM b/x', '2', '3']);
   });
 
   test('keeps the whole folder under a ref before it resets it', async () => {
