@@ -52,14 +52,15 @@ export function judgeSuite(run: Run, ran: CheckResult, standard: Standard): Chec
   );
   // Where the command is red for another reason than before, that may be why they did not run.
   const isExcused = standard.changesTests && (result.green || (now.failed.length > 0 && newlyFailing.length === 0));
+  // Failures come first: a summary shows only the start, and a runner may stop at a failure and leave the rest unrun.
   const problems = [
     ...listed('These tests passed on the last commit, and now fail', broken),
+    ...listed('These are new, and fail', own),
     ...listed('These passed on the last commit, and no longer run', isExcused ? [] : gone),
     ...listed(
       'These failed on the last commit, and no longer run. A test is mended only when it is seen to pass',
       isExcused ? [] : unmended,
     ),
-    ...listed('These are new, and fail', own),
   ];
   const lost = isExcused ? [...gone, ...unmended] : [];
   return {
