@@ -15,6 +15,7 @@ import { isInside, isUnder } from '../system/disk/paths.ts';
 import { lockAdvice, orNull } from '../system/git/git.ts';
 import { recoverLanding } from '../system/git/landing/land.ts';
 import { isGitRunningIn } from '../system/git/locks.ts';
+import { hiddenEdits } from '../system/git/marks.ts';
 import { Repo } from '../system/git/repo.ts';
 import { cacheFolderOf, reasonToWithhold } from '../system/git/withheld.ts';
 import { findProgram } from '../system/process/find.ts';
@@ -85,7 +86,8 @@ export async function checkInPlace(definition: RunDefinition): Promise<string[]>
   if (other) throw new UsageError(`--in-place works in your folder and on its branch, so it cannot go with ${other}.`);
   if (info.kind === 'shadow') return [];
   const own = new Set([...pathsOutsideWork(definition), ...inputFiles(files).map((file) => relative(info.root, file))]);
-  const paths = (await new Repo(info).uncommitted()).filter(
+  const repo = new Repo(info);
+  const paths = [...(await repo.uncommitted()), ...(await hiddenEdits(repo))].filter(
     (path) => !cacheFolderOf(path) && isInside(workdir, join(info.root, path)),
   );
   const refused = paths.filter((path) => !isUnder(own, path) && !reasonToWithhold(join(info.root, path)));

@@ -19,7 +19,7 @@ import type { Landed, Landing } from '../../system/git/landing/land.ts';
 import { land, recoverLanding } from '../../system/git/landing/land.ts';
 import { hasReached, isCheckedOut, tipOf } from '../../system/git/landing/refs.ts';
 import { branchName } from '../../system/git/repo.ts';
-import { fatesOf } from '../../system/git/rewritten.ts';
+import { copiesIn, fatesOf } from '../../system/git/rewritten.ts';
 import { reopen, writeTicks } from '../records/backlog.ts';
 import { captureRules } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
@@ -171,7 +171,7 @@ async function replayAndCheck(context: PhaseContext, onto: string): Promise<Repl
     'replay',
     'the branch has new commits, so the finished work is put on top of them and checked again',
   );
-  const result = await replay(step, landed, from, onto);
+  const result = await replay(step, landed, from, onto, await copiesIn(run.repo, onto, from));
   if ('conflicts' in result)
     return {
       from,

@@ -5,7 +5,6 @@ import { refsOf } from '../../store/definition.ts';
 import type { Candidate } from '../../store/snapshot/task.ts';
 import { noWorkOn } from '../../store/snapshot/task.ts';
 import { splitZero } from '../../system/git/git.ts';
-import { copiesIn } from '../../system/git/rewritten.ts';
 import { attemptRef, candidateOf } from '../step/candidates.ts';
 import { cloneFor } from '../step/checkouts.ts';
 import type { Step } from '../step/step.ts';
@@ -49,17 +48,18 @@ export async function putOnTop(
 
 /**
  * Makes the commits after `base` up to `tip` again on `onto`, with their messages. Gives each old one's new one.
- * One that a person has copied there is not made again.
+ * Those in `copies` are there already, and are not made again.
  */
 export async function replay(
   step: Step,
   base: string,
   tip: string,
   onto: string,
+  copies: ReadonlyMap<string, string> = new Map(),
 ): Promise<{ tip: string; commits: Record<string, string> } | { conflicts: string[] }> {
   const clone = await cloneAt(step, onto);
   const { repo } = clone;
-  const commits = Object.fromEntries(await copiesIn(step.run.repo, onto, tip));
+  const commits = Object.fromEntries(copies);
   const listed = await repo.git(['rev-list', '--reverse', '--first-parent', tip, `^${base}`, `^${onto}`]);
   for (const commit of listed.split('\n').filter((one) => one && !commits[one])) {
     const conflicts = await pick(clone, ['--keep-redundant-commits', '--cleanup=verbatim'], commit);

@@ -1,10 +1,10 @@
-import { orNull } from './git.ts';
+import { orNull, splitZero } from './git.ts';
 import type { Repo } from './repo.ts';
 
 // What has become of commits after a person has amended, rebased, squashed, reverted or dropped some.
 
-/** A rebase, a cherry-pick and most amends keep a commit's author, time and subject. */
-const IDENTITY = '--format=%H %at %ae %s';
+/** A rebase, a cherry-pick and most amends keep a commit's author, time, subject and trailers. */
+const IDENTITY = '--format=%H %at %ae %s %(trailers:key=Ralph-Run,key=Ralph-Iteration,separator=%x20)';
 
 async function identities(repo: Repo, revisions: readonly string[]): Promise<[sha: string, identity: string][]> {
   const lines = (await repo.git(['log', IDENTITY, ...revisions, '--'])).split('\n').filter(Boolean);
@@ -17,9 +17,17 @@ export async function copiesIn(repo: Repo, now: string, old: string): Promise<Ma
   const found = new Map<string, string>();
   for (const [sha, identity] of await identities(repo, [old, `^${now}`])) {
     const copy = copies.get(identity);
-    if (copy) found.set(sha, copy);
+    if (copy && (await changeOneFile(repo, sha, copy))) found.set(sha, copy);
   }
   return found;
+}
+
+/** Two runs can commit in one second with one subject, where a hook allows no trailers. */
+async function changeOneFile(repo: Repo, one: string, other: string): Promise<boolean> {
+  const pathsOf = async (commit: string): Promise<string[]> =>
+    splitZero(await repo.git(['diff-tree', '-r', '-z', '--name-only', '--no-commit-id', commit]));
+  const paths = new Set(await pathsOf(one));
+  return paths.size === 0 || (await pathsOf(other)).some((path) => paths.has(path));
 }
 
 /**

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fatesOf } from '../../system/git/rewritten.ts';
+import { copiesIn, fatesOf } from '../../system/git/rewritten.ts';
 import { scene } from '../support/landing.ts';
 
 const MINE = 'echo mine >> app; git commit -qam mine';
@@ -33,4 +33,14 @@ test.each([
   );
   const holders = commits.map((commit) => (fates.has(commit) ? fates.get(commit) : commit));
   expect(holders.map((commit) => commit && subjects.get(commit))).toEqual(wanted);
+});
+
+test.each([
+  ['another run', 'echo 2 > a; git commit -qa -m same -m "Ralph-Run: two"'],
+  ['other files', 'echo 2 > b; git commit -qa -m same -m "Ralph-Run: one"'],
+])('a commit with the same time and subject, but of %s, is no copy', async (_name, other) => {
+  const it = await scene();
+  it.sh(`export GIT_AUTHOR_DATE='1700000000 +0000'
+    echo 1 > a; git commit -qa -m same -m "Ralph-Run: one"; git switch -qc other HEAD~; ${other}`);
+  expect(await copiesIn(it.landing.repo, 'other', 'main')).toEqual(new Map());
 });
