@@ -12,7 +12,7 @@ import type { RunStatus } from '../core/status.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { stepDirectory } from '../store/home.ts';
 import { keepReserve, requireRoom } from '../store/reserve.ts';
-import { loadSnapshot, writeSnapshot } from '../store/snapshot/index.ts';
+import { loadSnapshot, writeSnapshot } from '../store/snapshot.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { admit } from './admit.ts';
 import { awaitLoop } from './build/await-loop.ts';

@@ -6,6 +6,7 @@ import type { Confinement, Place } from '../system/confinement.ts';
 import { listDirectory, readText, statOf } from '../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../system/disk/json.ts';
 import { isInside, isUnder, movePath, realPath } from '../system/disk/paths.ts';
+import { deleteFolder } from '../system/disk/remove.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { orNull, splitZero } from '../system/git/git.ts';
 import type { Repo } from '../system/git/repo.ts';
@@ -19,7 +20,7 @@ import { readRefs, untrackedIn } from './git/settings.ts';
 import { leadsOut, rootIn } from './location.ts';
 import type { Holder } from './pool.ts';
 import type { Project } from './project.ts';
-import { deleteFolder, folderOf, notesOf, type Slot } from './slots.ts';
+import { folderOf, notesOf, type Slot } from './slots.ts';
 
 const paths = z.array(z.string()).default([]);
 const stateSchema = z.object({

@@ -1,10 +1,10 @@
 import { execFile } from 'node:child_process';
 import { existsSync, mkdirSync, rmSync, symlinkSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { listDirectory, statOf } from '../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../system/disk/json.ts';
+import { deleteFolder } from '../system/disk/remove.ts';
 
 // A slot is a folder in the pool with one clone in it. What is known about it is kept in RALPH_HOME, where every process
 // finds it whatever its RALPH_CHECKOUTS, and where no sandboxed command can write.
@@ -68,17 +68,6 @@ export async function deleteRubbish(pool: string): Promise<void> {
       () => undefined,
     );
   }
-}
-
-export async function deleteFolder(folder: string): Promise<void> {
-  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
-  await remove().catch(() => openFolders(folder).then(remove));
-}
-
-/** Makes every folder under one writable. Go's module cache, for one, is not. */
-export function openFolders(top: string): Promise<unknown> {
-  const args = [top, '-type', 'd', '!', '-perm', '-700', '-exec', 'chmod', 'u+rwx', '{}', ';'];
-  return new Promise((resolve) => execFile('find', args, resolve));
 }
 
 export function bytesIn(folder: string): Promise<number> {

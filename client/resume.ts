@@ -11,7 +11,7 @@ import { checkConfinement, checkWritable } from '../project/preflight.ts';
 import { changeDefinition, type RunDefinition } from '../store/definition.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
 import { listRuns, type StoredRun } from '../store/runs.ts';
-import { loadSnapshot } from '../store/snapshot/index.ts';
+import { loadSnapshot } from '../store/snapshot.ts';
 import { isDirectory } from '../system/disk/files.ts';
 import { branchName, Repo } from '../system/git/repo.ts';
 import { isRunning, type ProcessId } from '../system/process/identity.ts';

@@ -1,6 +1,6 @@
 import { countDone, rootOf, type Task } from '../core/task.ts';
+import type { Attempt } from '../store/attempt.ts';
 import type { Job } from '../store/definition.ts';
-import type { Attempt } from '../store/snapshot/attempt.ts';
 import { cannotFail } from '../system/shell.ts';
 import type { Commands } from './commands.ts';
 

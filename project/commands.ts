@@ -1,7 +1,7 @@
 import { distinct } from '../core/lists.ts';
 import type { Task } from '../core/task.ts';
 import type { RunDefinition } from '../store/definition.ts';
-import type { Checks } from '../store/snapshot/sections.ts';
+import type { Checks } from '../store/snapshot-sections.ts';
 import { findProgram } from '../system/process/find.ts';
 import { programsIn } from '../system/shell.ts';
 import { readGates } from './config.ts';

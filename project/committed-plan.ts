@@ -51,7 +51,8 @@ export function treeWithTicks(
   });
 }
 
-function areApart({ text, tasks }: Plan, keys: readonly string[]): boolean {
+/** Whether these tasks' ticks can go into their own commit. */
+export function areApart({ text, tasks }: Plan, keys: readonly string[]): boolean {
   const offsetsOf = (isOwn: boolean): number[] =>
     tasks.filter(({ key }) => keys.includes(key) === isOwn).flatMap(({ sites }) => sites.map(({ start }) => start));
   // A status that has to be added may not be as the project's formatter wants it.

@@ -12,9 +12,9 @@ import { unlessDamaged } from '../system/disk/json.ts';
 import { redact } from '../system/secrets.ts';
 import { decisionsOf } from './decisions.ts';
 import { loopsOf, parkedRef } from './definition.ts';
-import type { Snapshot } from './snapshot/index.ts';
-import { loadSnapshot } from './snapshot/index.ts';
-import { stateOf, tasksWith } from './snapshot/task.ts';
+import type { Snapshot } from './snapshot.ts';
+import { loadSnapshot } from './snapshot.ts';
+import { stateOf, tasksWith } from './task-state.ts';
 import type { RunWithPlan } from './tasks.ts';
 import { knownFailuresOf } from './tests.ts';
 

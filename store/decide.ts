@@ -10,9 +10,9 @@ import { addDecision, type Decision, skippedIn } from './decisions.ts';
 import { findDefinition, type RunDefinition } from './definition.ts';
 import { HALT_FILE, runDirectory, stepDirectory } from './home.ts';
 import type { StoredRun } from './runs.ts';
-import type { Snapshot } from './snapshot/index.ts';
-import { loadSnapshot } from './snapshot/index.ts';
-import { stateOf, tasksWith } from './snapshot/task.ts';
+import type { Snapshot } from './snapshot.ts';
+import { loadSnapshot } from './snapshot.ts';
+import { stateOf, tasksWith } from './task-state.ts';
 import { tasksToShow } from './tasks.ts';
 import { viewOf } from './view.ts';
 

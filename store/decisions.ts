@@ -6,7 +6,7 @@ import type { RunDefinition } from './definition.ts';
 import { type Reply, replySchema } from './dialogue.ts';
 import { runDirectory } from './home.ts';
 import { currentDecisions } from './migration/convert.ts';
-import { candidateSchema } from './snapshot/task.ts';
+import { candidateSchema } from './task-state.ts';
 
 // What a person has decided about a run. It is kept apart from the snapshot, which only a phase may write, so that it can be
 // added to at any moment and with no worker. `messages.ts` is the way in.

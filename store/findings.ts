@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { distinct } from '../core/lists.ts';
 import { digest } from '../system/disk/digest.ts';
 import { readRebuildable, writeStored } from '../system/disk/json.ts';
-import type { CheckResult } from './snapshot/attempt.ts';
+import type { CheckResult } from './attempt.ts';
 
 /** What verifiers have found, by what they looked at. A finding never changes, so nothing is judged twice. */
 export class Findings {

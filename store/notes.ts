@@ -2,8 +2,8 @@ import type { Message } from '../core/inbox.ts';
 import { distinct } from '../core/lists.ts';
 import { addDecision, type Decision, decisionsOf } from './decisions.ts';
 import { type RunDefinition, readDefinition } from './definition.ts';
-import { loadSnapshot } from './snapshot/index.ts';
-import type { Heard } from './snapshot/sections.ts';
+import { loadSnapshot } from './snapshot.ts';
+import type { Heard } from './snapshot-sections.ts';
 
 // A person's notes. They are kept with the decisions on a run or a build, and a prompt reads them there as it is made.
 

@@ -12,7 +12,7 @@ import { findDefinition, landingBranch, type RunDefinition } from './definition.
 import { EventReader, eventsFile } from './events.ts';
 import { ralphHome, runDirectory } from './home.ts';
 import { storedSecrets } from './secrets.ts';
-import { blankSnapshot, loadSnapshot } from './snapshot/index.ts';
+import { blankSnapshot, loadSnapshot } from './snapshot.ts';
 import { tasksToShow } from './tasks.ts';
 import { knownFailuresOf } from './tests.ts';
 import { viewOf } from './view.ts';

@@ -9,8 +9,8 @@ import type { PlanFile } from '../plan/index.ts';
 import { digest } from '../system/disk/digest.ts';
 import { skippedOf } from './decisions.ts';
 import type { RunDefinition } from './definition.ts';
-import type { Snapshot } from './snapshot/index.ts';
-import { stateOf } from './snapshot/task.ts';
+import type { Snapshot } from './snapshot.ts';
+import { stateOf } from './task-state.ts';
 
 // The tasks of a run: those of the plan, and those that the engine added.
 

@@ -7,7 +7,7 @@ import { isFile, listDirectory } from '../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../system/disk/json.ts';
 import type { RunDefinition } from './definition.ts';
 import { runDirectory } from './home.ts';
-import type { Checks } from './snapshot/sections.ts';
+import type { Checks } from './snapshot-sections.ts';
 
 // The names of the tests of each run of a check. They can be many, so the snapshot holds only the id of such a list.
 

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { ComponentSummary } from '../../core/status.ts';
 import { type Build, type Component, findDefinition, refsOf } from '../../store/definition.ts';
-import { loadSnapshot, writeSnapshot } from '../../store/snapshot/index.ts';
+import { loadSnapshot, writeSnapshot } from '../../store/snapshot.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 

@@ -15,7 +15,7 @@ import {
 } from '../../store/definition.ts';
 import { runDirectory } from '../../store/home.ts';
 import { pathInRepo, pathsOutsideWork } from '../../store/paths.ts';
-import { blankSnapshot, writeSnapshot } from '../../store/snapshot/index.ts';
+import { blankSnapshot, writeSnapshot } from '../../store/snapshot.ts';
 import { isFile, readBytes } from '../../system/disk/files.ts';
 import { readRebuildable } from '../../system/disk/json.ts';
 import { writeAtomically } from '../../system/disk/write.ts';

@@ -9,7 +9,7 @@ import { withoutCachedTests } from '../../project/runners/go.ts';
 import { readTests, reportingEnv, withoutNoise } from '../../project/runners/index.ts';
 import { reportersFolder } from '../../project/runners/runner.ts';
 import { textBehind, watcherIn } from '../../project/survey/behind.ts';
-import type { CheckResult } from '../../store/snapshot/attempt.ts';
+import type { CheckResult } from '../../store/attempt.ts';
 import { storeTests } from '../../store/tests.ts';
 import type { CommandSpec, Place } from '../../system/confinement.ts';
 import { digest } from '../../system/disk/digest.ts';

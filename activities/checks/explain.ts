@@ -1,5 +1,5 @@
 import { fenced } from '../../core/text.ts';
-import type { CheckResult } from '../../store/snapshot/attempt.ts';
+import type { CheckResult } from '../../store/attempt.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { TAIL_CHARACTERS } from './check.ts';
 

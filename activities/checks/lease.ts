@@ -5,13 +5,16 @@ import { show } from '../../checkouts/checkout.ts';
 import type { Equipped, RunSetup } from '../../checkouts/environment/equipping.ts';
 import { equip } from '../../checkouts/environment/index.ts';
 import { InPlace } from '../../checkouts/in-place.ts';
-import type { Candidate } from '../../store/snapshot/task.ts';
+import { isManifest } from '../../project/dependencies.ts';
+import type { Candidate } from '../../store/task-state.ts';
 import { startConfinement } from '../../system/confinement.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { readText } from '../../system/disk/files.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
+import { LOCKFILE } from '../../system/git/withheld.ts';
 import type { Purpose } from '../step/checkouts.ts';
 import { checkoutFor } from '../step/checkouts.ts';
+import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 import { rescueStopFile } from '../step/stop-file.ts';
 import { runCheck } from './check.ts';
@@ -30,6 +33,8 @@ export interface Lease {
 export interface LeaseOptions {
   /** Git shows the difference from this earlier commit as uncommitted. */
   head?: string;
+  /** The commit that it is built on, if it is work that is not verified. By default `head`. */
+  base?: string;
   /** The ignored paths that it gets, if not all. */
   only?: readonly string[];
 }
@@ -40,7 +45,7 @@ export async function leaseAt(
   purpose: Purpose,
   name: string,
   commit: string,
-  { head = commit, only }: LeaseOptions = {},
+  { head = commit, base = head, only }: LeaseOptions = {},
 ): Promise<Lease> {
   const { run } = step;
   const checkout = await checkoutFor(run, purpose);
@@ -63,8 +68,7 @@ export async function leaseAt(
       run.hasContainer = true;
       if (checkout instanceof InPlace) checkout.expectChanges();
       else if (readText(note) !== inUse) {
-        // The branch under review may be a stranger's, so none of its install scripts may run.
-        const mayInstall = !run.definition.job.reviewSince;
+        const mayInstall = await mayInstallFor(run, base, commit);
         const { notes, warnings, failure } = await equip(checkout, setUpWith(step, name), { only, mayInstall });
         for (const text of notes) run.emit(`checkout/${digest(text)}`, step.iteration, { type: 'activity', text });
         for (const text of warnings) run.warn(text);
@@ -80,6 +84,17 @@ export async function leaseAt(
 /** A lease for the work on a task. Git shows it as uncommitted, as agents expect. */
 export function leaseWork(step: Step, purpose: Purpose, name: string, { base, commit }: Candidate): Promise<Lease> {
   return leaseAt(step, purpose, name, commit, { head: base });
+}
+
+/**
+ * An install runs its packages' scripts. So none runs for a branch under review, which may be a stranger's, or for the
+ * changed manifests of an agent that may not install.
+ */
+async function mayInstallFor({ definition, options, repo }: Run, base: string, commit: string): Promise<boolean> {
+  if (definition.job.reviewSince) return false;
+  // Nothing keeps a custom agent from installing by itself.
+  if (options.allowInstall || options.allowDangerous || options.agentCmd) return true;
+  return !(await repo.changes(base, commit)).some(({ path }) => isManifest(path) || LOCKFILE.test(path));
 }
 
 function setUpWith(step: Step, use: string): RunSetup {

@@ -1,7 +1,7 @@
 import { compareRuns, isWhole, ownNameOf, type TestResults } from '../../core/test-results.ts';
 import { count, listSome, oneLine } from '../../core/text.ts';
-import type { CheckResult } from '../../store/snapshot/attempt.ts';
-import type { Checks } from '../../store/snapshot/sections.ts';
+import type { CheckResult } from '../../store/attempt.ts';
+import type { Checks } from '../../store/snapshot-sections.ts';
 import { knownFailuresOf, readTestsById } from '../../store/tests.ts';
 import type { Place } from '../../system/confinement.ts';
 import type { Run } from '../step/run.ts';

@@ -1,7 +1,7 @@
 import { INTEGRATION } from '../../core/build.ts';
 import { findDefinition, loopsOf } from '../../store/definition.ts';
-import { loadSnapshot } from '../../store/snapshot/index.ts';
-import type { Checks } from '../../store/snapshot/sections.ts';
+import { loadSnapshot } from '../../store/snapshot.ts';
+import type { Checks } from '../../store/snapshot-sections.ts';
 import { readText } from '../../system/disk/files.ts';
 import { addLessons } from '../records/memory.ts';
 import { copyProgress } from '../records/progress.ts';

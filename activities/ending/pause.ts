@@ -6,7 +6,7 @@ import { InPlace } from '../../checkouts/in-place.ts';
 import { isOpen, newTask } from '../../core/task.ts';
 import { listSome } from '../../core/text.ts';
 import { refsOf } from '../../store/definition.ts';
-import { noWorkOn, stateOf, tasksWith, updateTask } from '../../store/snapshot/task.ts';
+import { noWorkOn, stateOf, tasksWith, updateTask } from '../../store/task-state.ts';
 import { tasksToShow } from '../../store/tasks.ts';
 import { wasWrittenSince } from '../../system/disk/files.ts';
 import { capture } from '../../system/git/capture.ts';

@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs';
 import { join } from 'node:path';
 import { distinct } from '../../core/lists.ts';
-import type { Attempt } from '../../store/snapshot/attempt.ts';
+import type { Attempt } from '../../store/attempt.ts';
 import type { Place } from '../../system/confinement.ts';
 import { isFile, sizeOf, wasWrittenSince } from '../../system/disk/files.ts';
 import { realPath } from '../../system/disk/paths.ts';

@@ -6,7 +6,7 @@ import { oneLine } from '../../core/text.ts';
 import { commandsOf, nothingCanCheck } from '../../project/commands.ts';
 import { commitmentsIn, readMemories } from '../../project/prompts/memory.ts';
 import { adviceOnCap } from '../../project/rehearsal.ts';
-import { updateTask } from '../../store/snapshot/task.ts';
+import { updateTask } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { advance } from '../land/line.ts';
 import { addFindingTasks, addTask, backlog } from '../records/backlog.ts';

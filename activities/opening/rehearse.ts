@@ -13,10 +13,10 @@ import {
   messagesFor,
   sampleCommit,
 } from '../../project/rehearsal.ts';
+import type { CheckResult, StartingChecks } from '../../store/attempt.ts';
 import { replyTo } from '../../store/decisions.ts';
 import { KNOWN_FAILURES } from '../../store/dialogue.ts';
-import type { CheckResult, StartingChecks } from '../../store/snapshot/attempt.ts';
-import { noWorkOn } from '../../store/snapshot/task.ts';
+import { noWorkOn } from '../../store/task-state.ts';
 import { readTestsById } from '../../store/tests.ts';
 import { runCheck } from '../checks/check.ts';
 import { describeFailedSetup } from '../checks/command.ts';

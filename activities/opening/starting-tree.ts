@@ -2,7 +2,7 @@ import { distinct } from '../../core/lists.ts';
 import { newTask, type Task } from '../../core/task.ts';
 import { candidateGates, commandsOf, detectedTests } from '../../project/commands.ts';
 import { readGates } from '../../project/config.ts';
-import type { CheckResult, StartingChecks } from '../../store/snapshot/attempt.ts';
+import type { CheckResult, StartingChecks } from '../../store/attempt.ts';
 import { runCheck } from '../checks/check.ts';
 import { explainRed } from '../checks/explain.ts';
 import type { Lease } from '../checks/lease.ts';

@@ -7,7 +7,7 @@ import { commandsOf } from '../../project/commands.ts';
 import { readMemories } from '../../project/prompts/memory.ts';
 import { render } from '../../project/prompts/render.ts';
 import { attemptView, projectView } from '../../project/prompts/views.ts';
-import { updateTask } from '../../store/snapshot/task.ts';
+import { updateTask } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { readTail } from '../../system/disk/files.ts';
 import type { Answered } from '../produce/call.ts';

@@ -1,7 +1,7 @@
 import { oneLine } from '../../core/text.ts';
+import type { Attempt } from '../../store/attempt.ts';
 import { type Decision, decisionsOf, isSkippedComponent, skippedIn } from '../../store/decisions.ts';
-import type { Attempt } from '../../store/snapshot/attempt.ts';
-import { updateTask } from '../../store/snapshot/task.ts';
+import { updateTask } from '../../store/task-state.ts';
 import { attemptRef } from '../step/candidates.ts';
 import type { PhaseContext } from '../step/context.ts';
 

@@ -2,8 +2,8 @@ import { quote } from 'shell-quote';
 import { distinct } from '../../core/lists.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { flagsToAllow, needsInstall, permissionsOf } from '../../project/permissions.ts';
-import type { Attempt, ValidationReport } from '../../store/snapshot/attempt.ts';
-import { stateOf } from '../../store/snapshot/task.ts';
+import type { Attempt, ValidationReport } from '../../store/attempt.ts';
+import { stateOf } from '../../store/task-state.ts';
 import type { PhaseContext } from '../step/context.ts';
 
 // No further attempt can mend a denied command, so where one keeps a task from being done, a person is asked at once.

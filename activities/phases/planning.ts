@@ -15,7 +15,7 @@ import { render } from '../../project/prompts/render.ts';
 import { bulleted, knownFailuresView, projectView } from '../../project/prompts/views.ts';
 import { skippedOf } from '../../store/decisions.ts';
 import { pathForAgent } from '../../store/paths.ts';
-import { tasksWith } from '../../store/snapshot/task.ts';
+import { tasksWith } from '../../store/task-state.ts';
 import { readText } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { redact } from '../../system/secrets.ts';

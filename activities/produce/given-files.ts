@@ -12,9 +12,9 @@ import { TEMPLATES } from '../../project/prompts/render.ts';
 import { Folder } from '../../project/survey/folder.ts';
 import { hookManagersIn } from '../../project/survey/hooks.ts';
 import { pathForAgent, pathInRepo } from '../../store/paths.ts';
-import { ticksDue } from '../../store/snapshot/task.ts';
+import { ticksDue } from '../../store/task-state.ts';
 import type { Place } from '../../system/confinement.ts';
-import { filesUnder, isFile, readBytes, sizeOf } from '../../system/disk/files.ts';
+import { filesUnder, isFile, readBytes, sizeOf, stampOf } from '../../system/disk/files.ts';
 import { isUnder } from '../../system/disk/paths.ts';
 import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
@@ -23,7 +23,6 @@ import { namesFile } from '../guards/naming.ts';
 import { toolsOf } from '../guards/tools.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { candidateInHand } from '../step/context.ts';
-import { mayWrite } from '../step/folder.ts';
 import type { Run } from '../step/run.ts';
 import { bringBack } from './outputs.ts';
 
@@ -47,6 +46,8 @@ export const givenSchema = z.object({
       /** Null for a file that is not there. */
       digest: z.string().nullable(),
       size: z.number(),
+      /** Of the source as it was copied. The copy of a plan may have more ticks. */
+      sourceStamp: z.string().nullable(),
       /** In Base64, where more than its digest is needed. */
       bytes: z.string().optional(),
     }),
@@ -105,7 +106,7 @@ export async function giveFiles(context: PhaseContext, checkout: Checkout, edits
     if (bytes) writeAtomically(here(file), bytes, { flush: false });
   }
   const due = ticksDue(snapshot.tasks);
-  if (isClone && files.plan && due.length > 0 && !(await mayWrite(run, files.plan)))
+  if (isClone && files.plan && due.length > 0)
     unlessRefused(() => new PlanFile(here(files.plan ?? '')).setDone(due, true));
 
   const hooks = [
@@ -130,6 +131,7 @@ export async function giveFiles(context: PhaseContext, checkout: Checkout, edits
       rule,
       digest: gistOf(bytes),
       size: bytes?.length ?? 0,
+      sourceStamp: source && stampOf(source),
       bytes: copy,
     };
   };

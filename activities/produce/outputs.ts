@@ -7,7 +7,7 @@ import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { escapeRegExp } from '../../core/text.ts';
 import { SOURCE } from '../../project/file-kinds.ts';
-import type { Snapshot } from '../../store/snapshot/index.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { listDirectory, readBytes, readText, statOf, walk } from '../../system/disk/files.ts';
 import { isUnder } from '../../system/disk/paths.ts';

@@ -6,7 +6,7 @@ import type { Checkout } from '../../checkouts/checkout.ts';
 import { unlessRefused } from '../../core/errors.ts';
 import { taskSchema } from '../../store/schemas.ts';
 import { tasksToShow } from '../../store/tasks.ts';
-import { isFile, readBytes, readText } from '../../system/disk/files.ts';
+import { isFile, readBytes, readText, stampOf } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
@@ -88,8 +88,7 @@ export async function takeFilesBack(context: PhaseContext, { at, files }: Given,
     if (text === undefined || !wanted) continue;
     if (rule === 'log') {
       if (!readText(source).includes(text) && (await mayWrite(run, source))) appendFileSync(source, text);
-    } else if (isDeepStrictEqual(readBytes(source), before) && (await mayWrite(run, source)))
-      writeAtomically(source, wanted);
+    } else if (stampOf(source) === file.sourceStamp && (await mayWrite(run, source))) writeAtomically(source, wanted);
     else if (rule === 'plan') adoptNewTasks(context, text, source);
   }
 }

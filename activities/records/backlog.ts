@@ -3,11 +3,13 @@ import { rulesFor } from '../../core/origins.ts';
 import type { Backlog } from '../../core/outcomes.ts';
 import { isOpen, newTask, type Task, type TaskOrigin } from '../../core/task.ts';
 import { commandsOf } from '../../project/commands.ts';
-import type { Snapshot } from '../../store/snapshot/index.ts';
-import type { TaskState } from '../../store/snapshot/task.ts';
-import { stateOf, ticksDue } from '../../store/snapshot/task.ts';
+import { areApart } from '../../project/committed-plan.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
+import type { TaskState } from '../../store/task-state.ts';
+import { stateOf, ticksDue } from '../../store/task-state.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { isFile } from '../../system/disk/files.ts';
+import { isInside } from '../../system/disk/paths.ts';
 import { tooManyPullRequests, unstackPullRequests } from '../records/github.ts';
 import { openFindings, tickFindings } from '../records/reviews.ts';
 import { surveyOfWork } from '../step/checkouts.ts';
@@ -38,10 +40,19 @@ export async function reopen({ run, snapshot }: PhaseContext, keys: readonly str
   await setTicks(run, keys, false);
 }
 
-/** Ticks the tasks that are done in the person's own files.  */
-export async function writeTicks({ run, snapshot }: PhaseContext): Promise<void> {
+/**
+ * Ticks the tasks that are done in the person's own files. In a tracked plan, a tick that its task's commit could not
+ * hold waits for an ending: uncommitted, it would get into their stashes and in the way of their rebases.
+ */
+export async function writeTicks({ run, snapshot }: PhaseContext, { isEnding = false } = {}): Promise<void> {
+  const { plan, repo } = run;
   const keys = ticksDue(snapshot.tasks);
-  if (keys.length > 0) await setTicks(run, keys, true);
+  const read = keys.length > 0 && !isEnding ? unlessRefused(() => plan?.read()) : null;
+  const open = read?.tasks.filter(({ key, status }) => status !== 'done' && keys.includes(key)) ?? [];
+  const held = open.map(({ key }) => key).filter((key) => read && !areApart(read, [key]));
+  const path = plan && held.length > 0 && isInside(repo.info.root, plan.path) ? [repo.path(plan.path)] : [];
+  const isTracked = (await repo.tracked(snapshot.line.tip, path)).length > 0;
+  if (keys.length > 0) await setTicks(run, isTracked ? keys.filter((key) => !held.includes(key)) : keys, true);
 }
 
 async function setTicks(run: Run, keys: readonly string[], done: boolean): Promise<void> {

@@ -3,7 +3,7 @@ import type { Review } from '../../core/answers.ts';
 import { newTask, rootOf } from '../../core/task.ts';
 import { asPlainLine } from '../../plan/edit.ts';
 import { withTask } from '../../plan/index.ts';
-import type { Attempt } from '../../store/snapshot/attempt.ts';
+import type { Attempt } from '../../store/attempt.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { isPlanChecked } from '../records/plan-format.ts';
 import type { PhaseContext } from '../step/context.ts';

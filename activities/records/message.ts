@@ -5,7 +5,7 @@ import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { referenceOf } from '../../plan/trackers/index.ts';
 import { messagesFor } from '../../project/rehearsal.ts';
-import type { Attempt, ValidationReport } from '../../store/snapshot/attempt.ts';
+import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 

@@ -7,7 +7,7 @@ import { openTracker, readTracker, referenceOf } from '../../plan/trackers/index
 import { TRACKER_TIMEOUT_MS } from '../../plan/trackers/program.ts';
 import { type Tracker, TrackerError, type WriteBack } from '../../plan/trackers/tracker.ts';
 import { placeOf } from '../../store/paths.ts';
-import { stateOf, updateTask } from '../../store/snapshot/task.ts';
+import { stateOf, updateTask } from '../../store/task-state.ts';
 import { unconfined } from '../../system/confinement.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { runCommand } from '../checks/command.ts';

@@ -1,7 +1,7 @@
 import type { Checkout } from '../../checkouts/checkout.ts';
 import { parkedRef, refsOf } from '../../store/definition.ts';
-import type { Candidate } from '../../store/snapshot/task.ts';
-import { noWorkOn, stateOf } from '../../store/snapshot/task.ts';
+import type { Candidate } from '../../store/task-state.ts';
+import { noWorkOn, stateOf } from '../../store/task-state.ts';
 import type { Change } from '../../system/git/repo.ts';
 import { fingerprint } from '../../system/git/repo.ts';
 import type { PhaseContext } from './context.ts';

@@ -1,7 +1,7 @@
-import type { Attempt } from '../../store/snapshot/attempt.ts';
-import type { Snapshot } from '../../store/snapshot/index.ts';
-import type { Candidate } from '../../store/snapshot/task.ts';
-import { noWorkOn, stateOf } from '../../store/snapshot/task.ts';
+import type { Attempt } from '../../store/attempt.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
+import type { Candidate } from '../../store/task-state.ts';
+import { noWorkOn, stateOf } from '../../store/task-state.ts';
 import type { Run } from './run.ts';
 import type { Step } from './step.ts';
 

@@ -1,10 +1,10 @@
 import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
-import type { Attempt, CheckResult } from '../../store/snapshot/attempt.ts';
-import type { Checks } from '../../store/snapshot/sections.ts';
-import type { Candidate } from '../../store/snapshot/task.ts';
-import { candidateSchema } from '../../store/snapshot/task.ts';
+import type { Attempt, CheckResult } from '../../store/attempt.ts';
+import type { Checks } from '../../store/snapshot-sections.ts';
+import type { Candidate } from '../../store/task-state.ts';
+import { candidateSchema } from '../../store/task-state.ts';
 import { LOCKFILE } from '../../system/git/withheld.ts';
 import { runCheck } from '../checks/check.ts';
 import type { Lease } from '../checks/lease.ts';
@@ -32,7 +32,7 @@ export async function verifyChecks(
 ): Promise<{ candidate: Candidate; checks: CheckResult[] }> {
   const { run, step, snapshot } = context;
   const { base, commit } = candidate;
-  const lease = await leaseAt(step, 'work', name, commit);
+  const lease = await leaseAt(step, 'work', name, commit, { base });
   const results = await runChecks(step, lease, name, attempt, snapshot.checks);
   if (results.length === 0 || results.some(({ interrupted, isSetup }) => interrupted || isSetup))
     return { candidate, checks: results };

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { distinct } from '../../core/lists.ts';
 import { commandsOf } from '../../project/commands.ts';
-import type { CheckResult } from '../../store/snapshot/attempt.ts';
+import type { CheckResult } from '../../store/attempt.ts';
 import { runCheck } from '../checks/check.ts';
 import type { Lease } from '../checks/lease.ts';
 import { leaseAt } from '../checks/lease.ts';

@@ -7,9 +7,9 @@ import { distinct } from '../../core/lists.ts';
 import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { bulleted } from '../../project/prompts/views.ts';
+import type { CheckResult } from '../../store/attempt.ts';
+import { checkResultSchema } from '../../store/attempt.ts';
 import { pathsOutsideWork } from '../../store/paths.ts';
-import type { CheckResult } from '../../store/snapshot/attempt.ts';
-import { checkResultSchema } from '../../store/snapshot/attempt.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { statOf } from '../../system/disk/files.ts';
 import { runCheck } from '../checks/check.ts';
@@ -49,7 +49,7 @@ export async function checkFreshCheckout(
   if (commands.length === 0 || options.inPlace) return conclude('unavailable');
   if (hasOneCheckout(run)) return unavailable('a devcontainer has only one');
 
-  step.emit('fresh', { type: 'section', text: 'The same in a fresh checkout' });
+  step.emit('fresh', { type: 'section', text: 'Final checks, in a fresh checkout' });
   const failure = await firstFailure(context, 'fresh', { commit: line.tip, commands, rules });
   // A check may use output that only the project's build makes.
   const builds = failure && !failure.isSetup ? surveyOfWork(run).builds : [];

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { ownIgnored } from '../../checkouts/environment/own.ts';
 import type { TestResults } from '../../core/test-results.ts';
 import { textBehind } from '../../project/survey/behind.ts';
-import type { Attempt, CheckResult, ValidationReport } from '../../store/snapshot/attempt.ts';
+import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
 import { readTestsById } from '../../store/tests.ts';
 import { fingerprint } from '../../system/git/repo.ts';
 import { cannotFail } from '../../system/shell.ts';
@@ -54,7 +54,7 @@ export async function prove(
         env: { PYTHONDONTWRITEBYTECODE: '1', ...env },
         aside: `${side} the change`,
       };
-      return runCheck(step, await leaseAt(step, 'trial', name, commit), name, now.command, options);
+      return runCheck(step, await leaseAt(step, 'trial', name, commit, { base }), name, now.command, options);
     });
   const tryAll = async (): Promise<Proof> => {
     if (own && (await trial('check', own, WHOLE)) === 'proven') return 'proven';

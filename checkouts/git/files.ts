@@ -1,9 +1,9 @@
 import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { isUnder } from '../../system/disk/paths.ts';
+import { openFolders } from '../../system/disk/remove.ts';
 import { GitError, orNull, splitZero } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
-import { openFolders } from '../slots.ts';
 import { remove } from './folder.ts';
 
 const MOST_ARGUMENTS = 500;

@@ -9,7 +9,7 @@ import { type Draft, describeMode } from '../../project/draft.ts';
 import { permissionsOf } from '../../project/permissions.ts';
 import { render } from '../../project/prompts/render.ts';
 import { implementPrompt, projectView } from '../../project/prompts/views.ts';
-import { blankSnapshot } from '../../store/snapshot/index.ts';
+import { blankSnapshot } from '../../store/snapshot.ts';
 import { currentTasks, tasksToShow } from '../../store/tasks.ts';
 import { displayPath } from '../../system/disk/paths.ts';
 import { print, printJson } from './output.ts';

@@ -1,4 +1,6 @@
+import { execFile } from 'node:child_process';
 import { readdirSync, rmdirSync, rmSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { isDirectory } from './files.ts';
 
@@ -22,4 +24,15 @@ export function removeFile(root: string, path: string): void {
 
 export function removeIfEmpty(folder: string): void {
   if (isDirectory(folder) && readdirSync(folder).length === 0) rmdirSync(folder);
+}
+
+export async function deleteFolder(folder: string): Promise<void> {
+  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
+  await remove().catch(() => openFolders(folder).then(remove));
+}
+
+/** Makes every folder under one writable. Go's module cache, for one, is not. */
+export function openFolders(top: string): Promise<unknown> {
+  const args = [top, '-type', 'd', '!', '-perm', '-700', '-exec', 'chmod', 'u+rwx', '{}', ';'];
+  return new Promise((resolve) => execFile('find', args, resolve));
 }

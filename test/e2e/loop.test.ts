@@ -399,3 +399,18 @@ describe.concurrent('before the first call', () => {
     expect([r.calls(), r.dirt()]).toEqual([[], '']);
   });
 });
+
+test("a checklist's ticks leave the person's tree clean, and agents see them", async () => {
+  const r = repo({ 'PLAN.md': '- [ ] One\n- [ ] Two\n' });
+  const running = r.run(
+    'work; [ $nth = 1 ] || { cp PLAN.md "$OUT/seen"; hold second; }',
+    '--test-cmd',
+    'true',
+    '--review',
+    'off',
+  );
+  await r.reached('second');
+  expect([r.has('work/T1'), r.dirt(), r.noted('seen')]).toEqual([true, '', '- [x] One\n- [ ] Two\n']);
+  r.release('second');
+  expect([(await running).state, r.dirt(), r.read('PLAN.md')]).toEqual(['done', '', '- [x] One\n- [x] Two\n']);
+});

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { equip } from '../../checkouts/environment/index.ts';
-import { uniqueIn } from '../../checkouts/unique.ts';
+import { uniqueIn } from '../../checkouts/environment/unique.ts';
 import { commit, git, sh, useMachine, write } from '../support/clones.ts';
 
 const machine = useMachine();

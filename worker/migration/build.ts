@@ -3,7 +3,7 @@ import { type BuildState, INTEGRATION, initialBuild } from '../../core/build.ts'
 import { addCost } from '../../core/events.ts';
 import type { LoopState } from '../../core/state.ts';
 import { branchOf, loopsOf, refsOf } from '../../store/definition.ts';
-import { loadSnapshot, type Snapshot } from '../../store/snapshot/index.ts';
+import { loadSnapshot, type Snapshot } from '../../store/snapshot.ts';
 import { isFile, listDirectory } from '../../system/disk/files.ts';
 import { writeStored } from '../../system/disk/json.ts';
 import { orNull } from '../../system/git/git.ts';

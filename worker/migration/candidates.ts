@@ -1,5 +1,5 @@
 import { refsOf } from '../../store/definition.ts';
-import { type Candidate, noWorkOn } from '../../store/snapshot/task.ts';
+import { type Candidate, noWorkOn } from '../../store/task-state.ts';
 import { orNull } from '../../system/git/git.ts';
 import { type Change, fingerprint, inverseOf } from '../../system/git/repo.ts';
 import type { OldLoop } from './old-loop.ts';

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { type Decision, decisionsOf, replaceDecisions } from '../../store/decisions.ts';
 import { oldDecisionsSchema } from '../../store/migration/formats.ts';
 import { notesFor } from '../../store/notes.ts';
-import type { Heard } from '../../store/snapshot/sections.ts';
+import type { Heard } from '../../store/snapshot-sections.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../../system/disk/json.ts';
 import { refusedCandidate } from './candidates.ts';

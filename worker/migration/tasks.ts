@@ -3,8 +3,8 @@ import type { PlanTask } from '../../core/plan.ts';
 import type { Task } from '../../core/task.ts';
 import { PlanFile } from '../../plan/index.ts';
 import type { RunDefinition } from '../../store/definition.ts';
-import type { Snapshot } from '../../store/snapshot/index.ts';
-import { stateOf } from '../../store/snapshot/task.ts';
+import type { Snapshot } from '../../store/snapshot.ts';
+import { stateOf } from '../../store/task-state.ts';
 
 // Old releases took some of a task's words for its check, as in "Add email validation: make the domain lower case".
 

@@ -1,14 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
-import { listDirectory, readBytes, sizeOf, statOf, walk } from '../system/disk/files.ts';
-import { isUnder } from '../system/disk/paths.ts';
-import { orNull, splitZero } from '../system/git/git.ts';
-import { copyIndex } from '../system/git/index-file.ts';
-import { cacheFolderOf } from '../system/git/withheld.ts';
-import type { Clone } from './clone.ts';
-import { kindOf } from './copying/listing.ts';
-import { ownIgnored } from './environment/own.ts';
-import { type Pair, submoduleOf } from './git/folder.ts';
+import { listDirectory, readBytes, sizeOf, statOf, walk } from '../../system/disk/files.ts';
+import { isUnder } from '../../system/disk/paths.ts';
+import { orNull, splitZero } from '../../system/git/git.ts';
+import { copyIndex } from '../../system/git/index-file.ts';
+import { cacheFolderOf } from '../../system/git/withheld.ts';
+import type { Clone } from '../clone.ts';
+import { kindOf } from '../copying/listing.ts';
+import { type Pair, submoduleOf } from '../git/folder.ts';
+import { ownIgnored } from './own.ts';
 
 const CACHE = /^\.([\w-]*cache|turbo|nuxt|svelte-kit|nyc_output|coverage|DS_Store)$/;
 

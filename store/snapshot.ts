@@ -1,12 +1,12 @@
 import { join } from 'node:path';
 import { z } from 'zod';
-import type { Task } from '../../core/task.ts';
-import { RUN_FORMAT, readWithBackup, writeWithBackup } from '../../system/disk/json.ts';
-import type { RunDefinition } from '../definition.ts';
-import { runDirectory } from '../home.ts';
-import { readOldFacts, snapshotFrom } from '../migration/convert.ts';
-import { buildStateSchema, loopStateSchema, taskSchema } from '../schemas.ts';
+import type { Task } from '../core/task.ts';
+import { RUN_FORMAT, readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { attemptSchema } from './attempt.ts';
+import type { RunDefinition } from './definition.ts';
+import { runDirectory } from './home.ts';
+import { readOldFacts, snapshotFrom } from './migration/convert.ts';
+import { buildStateSchema, loopStateSchema, taskSchema } from './schemas.ts';
 import {
   checksSchema,
   heardSchema,
@@ -15,8 +15,8 @@ import {
   memorySchema,
   planningSchema,
   trackerSchema,
-} from './sections.ts';
-import { candidateSchema, taskStateSchema } from './task.ts';
+} from './snapshot-sections.ts';
+import { candidateSchema, taskStateSchema } from './task-state.ts';
 
 /**
  * What a loop knows that is too large or too private for its history. A phase changes a copy, which is stored together

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { changeSchema } from '../../system/git/repo.ts';
-import { judgementSchema, reviewSchema, taskSchema } from '../schemas.ts';
-import { candidateSchema } from './task.ts';
+import { changeSchema } from '../system/git/repo.ts';
+import { judgementSchema, reviewSchema, taskSchema } from './schemas.ts';
+import { candidateSchema } from './task-state.ts';
 
 export const checkResultSchema = z.object({
   command: z.string(),

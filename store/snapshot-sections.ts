@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { FRESH_CHECKOUT } from '../../core/evidence.ts';
-import { findingSchema, judgementSchema } from '../schemas.ts';
+import { FRESH_CHECKOUT } from '../core/evidence.ts';
 import { startingChecksSchema } from './attempt.ts';
+import { findingSchema, judgementSchema } from './schemas.ts';
 
 // The sections of a snapshot. A field that is not stored has its default.
 

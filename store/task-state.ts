@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { EVIDENCE } from '../../core/evidence.ts';
-import { fingerprint } from '../../system/git/repo.ts';
+import { EVIDENCE } from '../core/evidence.ts';
+import { fingerprint } from '../system/git/repo.ts';
 
 /** What an agent did, as one commit on `base`. It never changes: other work is another candidate. */
 export const candidateSchema = z.object({
