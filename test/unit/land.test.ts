@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { isCheckedOut, tipOf } from '../../system/git/landing/land.ts';
 import { Repo } from '../../system/git/repo.ts';
 import { BASE, filesIn, scene } from '../support/landing.ts';
@@ -291,4 +291,15 @@ test('of two runs that land at once, one lands and the other learns that the bra
   const answers = await Promise.all([persist({}), persist({ commit: other, folder: join(it.top, 'other') })]);
   expect(answers.toSorted()).toEqual(['landed', 'moved']);
   expect(it.status()).toBe('');
+});
+
+test('a switch to the branch in the instant of its landing leaves no old files under the new commit', async () => {
+  const it = await scene();
+  const git = it.sh('git switch -qc other; mkdir ../bin; command -v git');
+  const script = `#!/bin/sh\ncase "$*" in *update-ref*) ${git} switch -q main;; esac\nexec ${git} "$@"`;
+  writeFileSync(join(it.top, 'bin/git'), script, { mode: 0o755 });
+  vi.stubEnv('PATH', `${it.top}/bin:${process.env.PATH}`);
+  expect(await it.land().finally(vi.unstubAllEnvs)).toEqual(LANDED);
+  it.sh('git switch -q main');
+  expect([filesIn(it.root), it.status()]).toEqual([AFTER, '']);
 });

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf } from '../../../core/errors.ts';
 import { listSome } from '../../../core/text.ts';
 import { stampOf } from '../../disk/files.ts';
@@ -37,6 +38,9 @@ export type Landed =
 /** Commands that read HEAD or the files, and act on them later without holding a lock in between. */
 const SWITCHES = ['checkout', 'switch', 'rebase', 'bisect'];
 const COMMITS = [...SWITCHES, 'commit', 'merge', 'pull', 'am', 'cherry-pick', 'revert', 'reset', 'stash'];
+
+/** Long enough for another run's landing, or for a git command that waits for nobody. */
+const PATIENCE_MS = 2000;
 
 const blocked = (why: string, isBrief = false): Landed => ({ kind: 'blocked', why, isBrief });
 const SWITCHED = blocked('another branch has just been checked out', true);
@@ -91,11 +95,15 @@ async function personIsBusy(repo: Repo, isHere: boolean): Promise<Landed | null>
   return operation ? blocked(`a ${operation} is under way in ${root} (finish or abort it)`) : null;
 }
 
-async function landElsewhere({ repo, ref, expected, commit }: Landing): Promise<Landed> {
-  const from = (await tipOf(repo, ref)) && expected;
-  if (!ref || (await isCheckedOut(repo, ref))) return SWITCHED;
-  await moveRef(repo, ref, commit, from);
-  return { kind: 'landed' };
+/** A switch that read the branch before it moved would leave the old files under the new commit. The lock makes it fail. */
+function landElsewhere({ repo, ref, expected, commit }: Landing): Promise<Landed> {
+  return withIndexLocked(repo, async (): Promise<Landed> => {
+    const busy = await personIsBusy(repo, false);
+    if (busy || !ref || (await isCheckedOut(repo, ref))) return busy ?? SWITCHED;
+    await moveRef(repo, ref, commit, (await tipOf(repo, ref)) && expected);
+    for (let waited = 0; waited < PATIENCE_MS && (await personIsBusy(repo, false)); waited += 50) await sleep(50);
+    return { kind: 'landed' };
+  });
 }
 
 /** The ref moves last, and that decides whether the rest is kept or undone. */
@@ -130,8 +138,11 @@ async function landInFolder(landing: Landing): Promise<Landed> {
 
 async function withIndexLocked<T>(repo: Repo, work: () => Promise<T>): Promise<T | Landed> {
   if (repo.info.kind === 'shadow') await clearAbandonedLocks([repo.indexLock], repo.info.root);
-  const release = takeLock(repo.indexLock);
-  return release ? work().finally(release) : lockedBy(repo.indexLock);
+  for (let waited = 0; waited < PATIENCE_MS; waited += 50, await sleep(50)) {
+    const release = takeLock(repo.indexLock);
+    if (release) return work().finally(release);
+  }
+  return lockedBy(repo.indexLock);
 }
 
 function editsInTheWay({ inTheWay }: Survey): Landed {
