@@ -11,9 +11,10 @@ import { requestIn } from '../plan/intent.ts';
 import { unlessDamaged } from '../system/disk/json.ts';
 import { redact } from '../system/secrets.ts';
 import { decisionsOf } from './decisions.ts';
-import { loopsOf, parkedRef } from './definition.ts';
+import { keptBranchOf, loopsOf, parkedRef } from './definition.ts';
 import type { Snapshot } from './snapshot.ts';
 import { loadSnapshot } from './snapshot.ts';
+import type { Line } from './snapshot-sections.ts';
 import { stateOf, tasksWith } from './task-state.ts';
 import type { RunWithPlan } from './tasks.ts';
 import { knownFailuresOf } from './tests.ts';
@@ -45,7 +46,7 @@ export function briefingOf(run: Run, situation: Situation): Briefing {
   const of = (kind: AttentionKind, texts: readonly string[]): Attention[] => texts.map((text) => ({ kind, text }));
   const attention = [
     ...of('ending', isDone || isActive(status.state) ? [] : [`${status.state}: ${status.reason}`]),
-    ...of('not-landed', line.obstacle ? [line.obstacle.why] : []),
+    ...of('not-landed', describeWaiting(run, line, status.reason)),
     ...of('question', [
       ...roots
         .filter((task) => isOpen(task) && stateOf(snapshot.tasks, task.key).question)
@@ -92,6 +93,14 @@ export function briefingOf(run: Run, situation: Situation): Briefing {
     acceptable,
     commands: commandsFor(run, situation, acceptable),
   };
+}
+
+/** Where finished work waits, and why, unless the ending says that already. */
+function describeWaiting({ definition }: Run, { obstacle, keptAt, tip }: Line, reason: string): string[] {
+  if (!obstacle) return [];
+  const isKept = keptAt === tip && definition.repo.kind !== 'shadow';
+  const where = `the commits up to ${tip.slice(0, 7)} wait on the branch ${keptBranchOf(definition)}`;
+  return [isKept ? (reason === obstacle.why ? where : `${where}, since ${obstacle.why}`) : obstacle.why];
 }
 
 function requestOf({ definition: { job }, plan }: Run): string {

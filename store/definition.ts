@@ -212,3 +212,8 @@ export function trackerFiles({ job, repo, workdir }: Pick<RunDefinition, 'job' |
 export function landingBranch({ repo, start }: Pick<RunDefinition, 'repo' | 'start'>): string | null {
   return repo.kind === 'shadow' ? null : branchName(start.ref);
 }
+
+/** The branch that keeps a run's finished work while it cannot land. */
+export function keptBranchOf(definition: RunDefinition): string {
+  return branchOf(definition, branchName(definition.start.ref) === branchOf(definition) ? 'not-landed' : undefined);
+}

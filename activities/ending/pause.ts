@@ -59,7 +59,8 @@ export async function takeUpEdits(context: PhaseContext): Promise<void> {
   const from = isInPlace ? noWorkOn(head.sha) : paused.candidate;
   const given: Given = { at: paused.at, broughtBack: [], files: [] };
   const task = tasksToShow(run, snapshot)?.find(({ key }) => key === paused.task);
-  const ref = `${refsOf(run.definition)}/by-a-person-${paused.at}`;
+  // Edits that join a task are kept as its work is. Others are under a ref that `clean` leaves.
+  const ref = `${refsOf(run.definition)}/${task ? 'helped' : 'by-a-person'}-${paused.at}`;
   const work = await takeWork(context, checkout, from, { given, task: task ?? newTask({ id: '', title: '' }), ref });
   const changed = listSome(
     (await run.repo.changes(paused.candidate.commit, work.candidate.commit)).map(({ path }) => path),
@@ -72,6 +73,9 @@ export async function takeUpEdits(context: PhaseContext): Promise<void> {
   if (task) {
     // They are no agent's to declare.
     updateTask(snapshot.tasks, task.key, { manifest: undefined });
+    snapshot.memory.remarks.push(
+      `A person has edited ${changed} since the last attempt. Keep that unless it is wrong.`,
+    );
     step.logDecision(`edits/${paused.at}`, `your edits to ${changed} join the attempt at ${task.id}`);
   } else run.warn(`no task is open for your edits to ${changed} to join, so they are kept at ${ref}`);
 }

@@ -5,7 +5,7 @@ import { distinct } from '../../core/lists.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { commitFolder } from '../../project/shadow.ts';
 import type { RunDefinition } from '../../store/definition.ts';
-import { branchOf, trackerFiles } from '../../store/definition.ts';
+import { keptBranchOf, trackerFiles } from '../../store/definition.ts';
 import { recordFiles } from '../../store/files.ts';
 import type { Line } from '../../store/snapshot-sections.ts';
 import { tasksWith } from '../../store/task-state.ts';
@@ -221,11 +221,6 @@ async function afterLanding(context: PhaseContext): Promise<void> {
     snapshot.line.movedPlan = null;
   }
   await writeTicks(context);
-}
-
-/** The branch that keeps a run's finished work while it cannot land. */
-export function keptBranchOf(definition: RunDefinition): string {
-  return branchOf(definition, branchName(definition.start.ref) === branchOf(definition) ? 'not-landed' : undefined);
 }
 
 /** At an ending, puts what has not landed on a branch. That branch goes again once all has landed, unless a person uses it. */

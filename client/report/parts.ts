@@ -30,7 +30,7 @@ export function attentionPart({ status: { attention, commands, state } }: Report
   });
   if (groups.length + commands.length === 0)
     return html`${!isActive(state) && html`<p class="quiet">Nothing needs you.</p>`}`;
-  return html`<section class="attention"><h2>What needs you</h2>${groups}${commands.length > 0 && html`<h3>To get it going</h3><pre>${commands.join('\n')}</pre>`}</section>`;
+  return html`<section class="attention"><h2>What needs you</h2>${groups}${commands.length > 0 && html`<h3>To get it going</h3><pre>${commands.join('\n# or\n')}</pre>`}</section>`;
 }
 
 export function figuresPart({ status, from, to, estimated }: ReportData): Html {
