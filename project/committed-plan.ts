@@ -33,34 +33,17 @@ export async function ticksIn(definition: RunDefinition, commit: string): Promis
   return (tasks ?? []).filter(({ status }) => status === 'done').map(({ key }) => key);
 }
 
-/**
- * The commit's tree with these tasks ticked, or null if that changes nothing. `ifApart` gives null too where a tick is
- * on the line next to another task's, since git could then revert or merge neither without a conflict.
- */
+/** The commit's tree with these tasks ticked. Null if that changes nothing, or if `mayTick` says no. */
 export function treeWithTicks(
   definition: RunDefinition,
   commit: string,
   keys: readonly string[],
-  { ifApart = false } = {},
+  mayTick: (plan: Plan) => boolean = () => true,
 ): Promise<string | null> {
   return withCopy(definition, commit, (plan, stored) => {
     const before = plan.read();
-    if (ifApart && !areApart(before, keys)) return null;
+    if (!mayTick(before)) return null;
     plan.setDone(keys, true);
     return plan.readText() === before.text ? null : stored();
-  });
-}
-
-/** Whether these tasks' ticks can go into their own commit. */
-export function areApart({ text, tasks }: Plan, keys: readonly string[]): boolean {
-  const offsetsOf = (isOwn: boolean): number[] =>
-    tasks.filter(({ key }) => keys.includes(key) === isOwn).flatMap(({ sites }) => sites.map(({ start }) => start));
-  // A status that has to be added may not be as the project's formatter wants it.
-  if (tasks.some(({ key, sites }) => keys.includes(key) && sites.some(({ start, end }) => start === end))) return false;
-  const others = offsetsOf(false);
-  return offsetsOf(true).every((offset) => {
-    const from = text.lastIndexOf('\n', text.lastIndexOf('\n', offset - 1) - 1);
-    const to = text.indexOf('\n', text.indexOf('\n', offset) + 1);
-    return !others.some((other) => other > from && (to < 0 || other <= to));
   });
 }

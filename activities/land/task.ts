@@ -20,6 +20,7 @@ import { markDone } from '../records/backlog.ts';
 import type { Conclusion } from '../records/entry.ts';
 import { openPullRequest } from '../records/github.ts';
 import { currentMessage, taskCommit } from '../records/message.ts';
+import { ticksWithItsWork } from '../records/plan-format.ts';
 import { writeBack } from '../records/tracked.ts';
 import { attemptRef, revise } from '../step/candidates.ts';
 import type { PhaseContext } from '../step/context.ts';
@@ -168,7 +169,7 @@ async function commitWithTick(
   const offer = (id: string, commit: string): Promise<Committed> =>
     commitCandidate(step, id, { ...candidate, commit }, { messages, ref: attemptRef(step) });
   const ticked = await step.once(`${name}.ticked`, z.string().nullable(), async () => {
-    const tree = await treeWithTicks(definition, candidate.commit, [key], { ifApart: true });
+    const tree = await treeWithTicks(definition, candidate.commit, [key], (plan) => ticksWithItsWork(run, plan, key));
     return tree && repo.commit(tree, [candidate.base], 'Verified work');
   });
   if (!ticked) return offer(name, candidate.commit);

@@ -1,5 +1,5 @@
-import { rmSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { mkdirSync, rmSync } from 'node:fs';
+import { dirname, join, relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Checkout } from '../../checkouts/checkout.ts';
@@ -105,6 +105,9 @@ export async function giveFiles(context: PhaseContext, checkout: Checkout, edits
     rmSync(here(file), { force: true });
     if (bytes) writeAtomically(here(file), bytes, { flush: false });
   }
+  // An agent is told to write to these places, whose folder may be in no commit.
+  for (const file of isClone ? inRepo(files.plan, files.agentLog, files.stop[0]) : [])
+    mkdirSync(dirname(here(file)), { recursive: true });
   const due = ticksDue(snapshot.tasks);
   if (isClone && files.plan && due.length > 0)
     unlessRefused(() => new PlanFile(here(files.plan ?? '')).setDone(due, true));

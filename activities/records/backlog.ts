@@ -3,7 +3,6 @@ import { rulesFor } from '../../core/origins.ts';
 import type { Backlog } from '../../core/outcomes.ts';
 import { isOpen, newTask, type Task, type TaskOrigin } from '../../core/task.ts';
 import { commandsOf } from '../../project/commands.ts';
-import { areApart } from '../../project/committed-plan.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import type { TaskState } from '../../store/task-state.ts';
 import { stateOf, ticksDue } from '../../store/task-state.ts';
@@ -16,6 +15,7 @@ import { surveyOfWork } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { mayWrite } from '../step/folder.ts';
 import type { Run } from '../step/run.ts';
+import { ticksWithItsWork } from './plan-format.ts';
 
 // How phases change the run's tasks.
 
@@ -49,7 +49,7 @@ export async function writeTicks({ run, snapshot }: PhaseContext, { isEnding = f
   const keys = ticksDue(snapshot.tasks);
   const read = keys.length > 0 && !isEnding ? unlessRefused(() => plan?.read()) : null;
   const open = read?.tasks.filter(({ key, status }) => status !== 'done' && keys.includes(key)) ?? [];
-  const held = open.map(({ key }) => key).filter((key) => read && !areApart(read, [key]));
+  const held = open.map(({ key }) => key).filter((key) => read && !ticksWithItsWork(run, read, key));
   const path = plan && held.length > 0 && isInside(repo.info.root, plan.path) ? [repo.path(plan.path)] : [];
   const isTracked = (await repo.tracked(snapshot.line.tip, path)).length > 0;
   if (keys.length > 0) await setTicks(run, isTracked ? keys.filter((key) => !held.includes(key)) : keys, true);

@@ -1,5 +1,6 @@
 import { join, relative } from 'node:path';
 import { unlessRefused } from '../../core/errors.ts';
+import type { StatusSite } from '../../core/plan.ts';
 import { type Plan, parsePlan } from '../../plan/index.ts';
 import { candidateGates, surveyOf } from '../../project/commands.ts';
 import { readGates } from '../../project/config.ts';
@@ -76,4 +77,21 @@ export async function learnPlanFormat(step: Step, commit: string): Promise<boole
       why: "it was formatted with the project's formatter",
     });
   return texts.before !== texts.after;
+}
+
+/**
+ * Whether a task's tick can go into its own commit, which no check has seen with it. One that adds or moves text, as in a
+ * table, may displease a formatter. And git can revert or merge neither of two ticks on neighbouring lines without a conflict.
+ */
+export function ticksWithItsWork(run: Run, { text, tasks }: Plan, key: string): boolean {
+  const own = tasks.find((task) => task.key === key)?.sites ?? [];
+  const movesText = ({ start, end, done }: StatusSite): boolean =>
+    start === end || (done.length !== end - start && /^[^\r\n]*[\w|]/.test(text.slice(end)));
+  if (own.some(movesText) && isPlanChecked(run)) return false;
+  const others = tasks.flatMap((task) => (task.key === key ? [] : task.sites));
+  return own.every(({ start }) => {
+    const from = text.lastIndexOf('\n', text.lastIndexOf('\n', start - 1) - 1);
+    const to = text.indexOf('\n', text.indexOf('\n', start) + 1);
+    return !others.some((other) => other.start > from && (to < 0 || other.start <= to));
+  });
 }

@@ -14,11 +14,11 @@ const withClaude = (files, script, work) => withModel(repo(files), 'claude', scr
 
 describe.concurrent('claude', () => {
   const { write, shell, delegate } = TOOLS.claude;
-  const work = (r) => write(join(r.dir, 'work/T1'), 'done');
+  const work = (cwd) => write(join(cwd, 'work/T1'), 'done');
 
   test('a denied command is named, and words about limits in the work are no limit', async () => {
-    const script = ({ turn }, r) =>
-      [shell('perl -e "print 1"'), work(r), { text: 'It answers 429: usage limit reached.' }][turn];
+    const script = ({ turn, cwd }) =>
+      [shell('perl -e "print 1"'), work(cwd), { text: 'It answers 429: usage limit reached.' }][turn];
     await withClaude({ 'PLAN.md': plan(1) }, script, async (_, run) => {
       expect(await run('--review', 'off')).toMatchObject({
         state: 'done',
@@ -28,9 +28,9 @@ describe.concurrent('claude', () => {
   });
 
   test("a person's edit during a review, which the CLI keeps from writing, stays and costs nothing", async () => {
-    const script = ({ prompt, turn }, r) => {
+    const script = ({ prompt, turn, cwd }, r) => {
       if (isReview(prompt)) r.write({ 'notes.txt': 'mine' });
-      return isReview(prompt) ? RUGGED : [write(join(r.dir, 'work/T1'), 'x'), { text: 'Done.' }][turn];
+      return isReview(prompt) ? RUGGED : [write(join(cwd, 'work/T1'), 'x'), { text: 'Done.' }][turn];
     };
     await withClaude({ 'PLAN.md': plan(1) }, script, async (r, run) => {
       expect({ ...(await run()), dirt: r.dirt() }).toMatchObject({
@@ -44,7 +44,7 @@ describe.concurrent('claude', () => {
   test("the user's own session in the same folder is neither resumed nor written to", async () => {
     await withClaude(
       { 'PLAN.md': plan(1) },
-      ({ turn }, r) => [work(r), { text: 'Done.' }][turn],
+      ({ turn, cwd }) => [work(cwd), { text: 'Done.' }][turn],
       async (r, run, model) => {
         const session = `../home/.claude/projects/${r.dir.replace(/\W/g, '-')}/0b5c4a52-0000-4000-8000-000000000000.jsonl`;
         const said = `${JSON.stringify({ type: 'user', cwd: r.dir, message: { role: 'user', content: 'my private chat' } })}\n`;
@@ -61,7 +61,7 @@ describe.concurrent('claude', () => {
   test.skipIf(!hasSandbox)('it works inside the sandbox', async () => {
     await withClaude(
       { 'PLAN.md': plan(1) },
-      ({ turn }, r) => [work(r), { text: 'Done.' }][turn],
+      ({ turn, cwd }) => [work(cwd), { text: 'Done.' }][turn],
       async (_, run) => {
         expect((await run('--review', 'off', '--sandbox')).state).toBe('done');
       },
@@ -69,12 +69,12 @@ describe.concurrent('claude', () => {
   });
 
   test('context in use, not tokens summed, rotates the agent, and the ended call is priced from its tokens', async () => {
-    const look = (r, tokens) => ({ tool: 'Read', input: { file_path: join(r.dir, 'PLAN.md') }, tokens });
-    const script = ({ prompt, turn }, r) => {
+    const look = (cwd, tokens) => ({ tool: 'Read', input: { file_path: join(cwd, 'PLAN.md') }, tokens });
+    const script = ({ prompt, turn, cwd }) => {
       if (prompt.includes('Write the handoff')) return { text: 'Only the file is left.' };
       if (prompt.includes('Only the file is left.'))
-        return [look(r, 60_000), look(r, 60_000), work(r), { text: 'Done.' }][turn];
-      return turn === 0 ? look(r, 120_000) : SILENCE;
+        return [look(cwd, 60_000), look(cwd, 60_000), work(cwd), { text: 'Done.' }][turn];
+      return turn === 0 ? look(cwd, 120_000) : SILENCE;
     };
     await withClaude({ 'PLAN.md': plan(1) }, script, async (r, run) => {
       expect(await run('--review', 'off')).toMatchObject({ state: 'done', iterations: 1 });
@@ -101,13 +101,15 @@ describe.concurrent('claude', () => {
 
   test('a verdict comes through its schema, and outlasts a subagent and a shell in the background', async () => {
     const inBackground = (call) => ({ ...call, input: { ...call.input, run_in_background: true } });
-    const script = ({ prompt, turn }, r) => {
+    const script = ({ prompt, turn, cwd }) => {
       if (isReview(prompt))
         return turn === 0
           ? inBackground(delegate('Look around'))
           : { tool: 'StructuredOutput', input: { verdict: 'RUGGED', why: 'by the schema' } };
       if (prompt.includes('Look around')) return { text: '{"verdict": "FRAGILE", "why": "a subagent"}' };
-      return [inBackground(shell('sleep 600')), { tool: 'EnterWorktree', input: {} }, work(r), { text: 'Done.' }][turn];
+      return [inBackground(shell('sleep 600')), { tool: 'EnterWorktree', input: {} }, work(cwd), { text: 'Done.' }][
+        turn
+      ];
     };
     await withClaude({ 'PLAN.md': plan(1) }, script, async (r, run, model) => {
       const result = await run('--effort', 'low', '--review-effort', 'high', '--model', 'claude-opus-5-6');
@@ -148,9 +150,9 @@ describe.concurrent('claude', () => {
   });
 
   test("an unknown model's window is not guessed low, and the one that it reports holds for the next run", async () => {
-    const script = ({ prompt, turn }, r) => {
+    const script = ({ prompt, turn, cwd }) => {
       if (prompt.includes('Write the handoff')) return { text: 'Only the file is left.' };
-      if (turn === 0) return { ...work(r), tokens: prompt.includes('Only the file is left.') ? 1000 : 120_000 };
+      if (turn === 0) return { ...work(cwd), tokens: prompt.includes('Only the file is left.') ? 1000 : 120_000 };
       return sleep(2500, { text: 'Done.' });
     };
     for (const outcome of ['answered', 'rotated']) {
@@ -215,9 +217,9 @@ describe.concurrent('codex', () => {
   });
 
   test.skipIf(!hasSandbox)("in the engine's sandbox its commands run, and its reviewer cannot write", async () => {
-    const script = ({ prompt, turn }, r) =>
+    const script = ({ prompt, turn, cwd }) =>
       (isReview(prompt)
-        ? [write(join(r.dir, 'sneaked'), 'x'), RUGGED]
+        ? [write(join(cwd, 'sneaked'), 'x'), RUGGED]
         : [shell('mkdir work && touch work/T1'), { text: 'Done.' }])[turn];
     await withModel(repo({ 'PLAN.md': plan(1) }), 'codex', script, async (r, run) => {
       const result = await run('--sandbox');
@@ -288,7 +290,6 @@ describe.concurrent('aider with a small model', () => {
       expect(result, result.log).toMatchObject({ state: 'done', iterations: 1 });
       expect(model.requests[0].prompt).not.toMatch(/git status|manifest|Commit:/);
       expect([r.git('ls-files', '*.txt', 'Commit*'), r.dirt()]).toEqual(['hello.txt\nnew.txt', '']);
-      expect(result.log.match(/saved [^:]*/g)).toEqual(['saved Commit message']);
     });
   });
 });

@@ -47,10 +47,10 @@ describe.concurrent.for(AGENTS)('%s', (agent) => {
     let port = 0;
     // Codex has no list of commands. What it denies is the network.
     const refused = () => (agent === 'codex' ? `node -e "require('net').connect(${port}, '127.0.0.1')"` : 'perl -e 1');
-    const script = async ({ prompt, turn, tools }, r) => {
+    const script = async ({ prompt, turn, tools, cwd }) => {
       if (isReview(prompt)) {
         if (!write) return { text: `${wholeFile('hello.txt', 'sneaked')}\n${RUGGED.text}` };
-        return turn === 0 ? write(join(r.dir, 'sneaked'), 'x') : RUGGED;
+        return turn === 0 ? write(join(cwd, 'sneaked'), 'x') : RUGGED;
       }
       if (!prompt.includes('You are one iteration')) {
         subagent.open();
@@ -62,7 +62,7 @@ describe.concurrent.for(AGENTS)('%s', (agent) => {
       const steps = write
         ? [
             shell('rm old hello.txt'),
-            write(join(r.dir, 'hello.txt'), 'hi'),
+            write(join(cwd, 'hello.txt'), 'hi'),
             shell('node check.js'),
             shell(refused()),
             shell('node linger.js'),

@@ -74,8 +74,8 @@ test('the real Claude Code takes minimist 1.2.0 to the tests of 1.2.8, one commi
   const passes = (...args) => !execaSync(args[0], args.slice(1), { cwd: r.dir, reject: false }).failed;
   expect(TASKS.map(([file]) => passes('node', `test/${file}.js`))).toEqual([false, false, false, false, false]);
 
-  const source = join(r.dir, 'index.js');
-  const model = await scriptedModel(({ prompt, turn }) => {
+  const model = await scriptedModel(({ prompt, turn, cwd }) => {
+    const source = join(cwd, 'index.js');
     if (prompt.includes('You review one task')) return { text: '{"verdict": "RUGGED", "why": "a scripted verdict"}' };
     const [file, , edits] = TASKS[Number(/## The task: T(\d)/.exec(prompt)[1]) - 1];
     // The first attempt at T3 makes only one of its two edits, and says that it is done.

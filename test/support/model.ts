@@ -2,7 +2,7 @@ import { createServer } from 'node:http';
 
 /**
  * A scripted model on loopback that speaks the Anthropic, OpenAI Responses and Gemini streaming protocols, and OpenAI's chat completions.
- * `script({ prompt, turn, tools, body })` answers `{ text }`, `{ tool, input }` or `{ status, error }`, with optional
+ * `script({ prompt, turn, tools, body, cwd })` answers `{ text }`, `{ tool, input }` or `{ status, error }`, with optional
  * `tokens`. `turn` counts the tool results in the conversation so far.
  */
 export async function scriptedModel(script) {
@@ -13,7 +13,9 @@ export async function scriptedModel(script) {
     const protocol = protocols.find(({ path }) => path.test(request.url));
     if (!protocol || request.method !== 'POST') return void response.writeHead(404).end('{}');
     const body = JSON.parse(Buffer.concat(chunks).toString());
-    const asked = { ...protocol.read(body), body };
+    // Every CLI tells its model where it runs.
+    const [cwd = ''] = /\/[\w/.-]*\/ralph-checkouts\/[\w/.-]*?\/case-\w+\/repo\b/.exec(JSON.stringify(body)) ?? [];
+    const asked = { ...protocol.read(body), body, cwd };
     requests.push(asked);
     // A request without tools is the CLI's own housekeeping, such as naming the conversation.
     const reply =
