@@ -1,6 +1,7 @@
 import { leased } from '../checkouts/pool.ts';
 import { projectOf } from '../checkouts/project.ts';
 import { UsageError } from '../core/errors.ts';
+import type { RunDefinition } from '../store/definition.ts';
 import { loopsOf } from '../store/definition.ts';
 import { loadSnapshot } from '../store/snapshot.ts';
 import { tasksWith } from '../store/task-state.ts';
@@ -14,7 +15,12 @@ export function open(run: RunRef | string): string {
   const { name, options, workdir, start, baseBranch, repo } = definition;
   if (options.inPlace) return workdir;
   const loops = definition.job.build ? loopsOf(home, definition.key) : [definition];
-  const clones = loops.flatMap((loop) => leased(projectOf(home, loop), { run: loop.key, purpose: 'work' }) ?? []);
+  // Of a build's loops, one that was left with a task comes first.
+  const hasTask = (loop: RunDefinition): number =>
+    Number(tasksWith(loadSnapshot(home, loop).tasks, 'candidate').length > 0);
+  const clones = loops
+    .toSorted((a, b) => hasTask(b) - hasTask(a))
+    .flatMap((loop) => leased(projectOf(home, loop), { run: loop.key, purpose: 'work' }) ?? []);
   const [first] = clones.filter(({ commit }) => commit);
   if (first) return first.workdir;
   const [parked] = loops.flatMap((loop) =>

@@ -12,6 +12,7 @@ import { produce } from '../produce/call.ts';
 import { placeOfAgent } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { attemptOf } from '../step/context.ts';
+import { namesPersonsFolder } from '../step/folder.ts';
 import { stopFileEscalates } from '../step/stop-file.ts';
 import { isOverruled } from './decided.ts';
 
@@ -42,8 +43,13 @@ export async function implement(
   attempt.refusals.push(...call.refusals);
   attempt.remarks.push(...call.remarks);
 
-  attempt.denied = distinct([...(attempt.denied ?? []), ...call.denied]);
-  for (const command of call.denied) {
+  // No flag is the cure for these, since it would open the person's folder to the agent.
+  const strays = call.denied.filter((command) => namesPersonsFolder(run, command));
+  for (const command of strays.slice(0, 1))
+    attempt.remarks.push(`\`${oneLine(command, 160)}\` was denied, since it reaches into the person's folder.`);
+  const denied = call.denied.filter((command) => !strays.includes(command));
+  attempt.denied = distinct([...(attempt.denied ?? []), ...denied]);
+  for (const command of denied) {
     const flags = flagsToAllow(command, permissions).join(' ');
     run.warn(`the agent was denied \`${oneLine(command, 160)}\`. Allow it with ${oneLine(flags, 300)}`);
     attempt.remarks.push(`You are not allowed to run \`${oneLine(command, 160)}\`. Do without it, or escalate.`);

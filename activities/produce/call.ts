@@ -14,7 +14,7 @@ import { leaseWork } from '../checks/lease.ts';
 import { changesIn, workClone } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { attemptOf, candidateInHand } from '../step/context.ts';
-import { findObstacle, settle } from '../step/folder.ts';
+import { findObstacle, namesPersonsFolder, settle } from '../step/folder.ts';
 import type { Run } from '../step/run.ts';
 import type { Given } from './given-files.ts';
 import { giveFiles, givenSchema, planAsLeft, skippedPaths } from './given-files.ts';
@@ -102,7 +102,7 @@ async function callIn(
   const edits = spec.role === 'implement' || spec.role === 'reflect';
   const call: Call = {
     ...spec,
-    prompt: async () => withoutSecrets(run.secrets, await promptWithNotes(context, spec)),
+    prompt: async () => withoutSecrets(run.secrets, withOwnPlace(run, checkout, await promptWithNotes(context, spec))),
     taskId: task?.id ?? null,
     taskModel: spec.access === 'edit' ? task?.model : undefined,
   };
@@ -125,6 +125,13 @@ async function callIn(
     const given = step.cached(cache, givenSchema)?.value ?? null;
     return { answer: { ...run.secrets.redactAll(answer), outcome: { ...answer.end, ...run.spending } }, given };
   }
+}
+
+/** Plans often give whole paths, which lead to the person's folder and not to the checkout. */
+function withOwnPlace(run: Run, { repo }: Checkout, prompt: string): string {
+  if (!namesPersonsFolder(run, prompt)) return prompt;
+  const [theirs, own] = [run.repo.info.root, repo.info.root];
+  return `${prompt}\n${theirs} is the person's own folder. Do not read or change it. You have a copy in ${own}, so take any path into their folder to mean the same place in your copy.\n`;
 }
 
 /** An agent that is not told why a prompt says `[redacted]` takes it for a fault in the files. */

@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { unlessRefused } from '../../core/errors.ts';
+import { escapeRegExp } from '../../core/text.ts';
 import { readGates } from '../../project/config.ts';
 import { stateOf } from '../../store/task-state.ts';
 import { digest } from '../../system/disk/digest.ts';
@@ -69,4 +70,10 @@ export async function findOtherPlan({ run, step, snapshot }: PhaseContext): Prom
   if (!isAway || !snapshot.planning.demands) snapshot.planning.demands = seen;
   if (snapshot.planning.demands === seen) return null;
   return `${repo.info.root} is now on ${branchName(ref) ?? 'a detached HEAD'}, where the plan or the gates are not the run's. Go back with \`git switch ${baseBranch ?? '--detach'}\`, then resume`;
+}
+
+/** Whether a text has a whole path into the person's folder, where no agent works unless the run is `--in-place`. */
+export function namesPersonsFolder({ repo, options }: Run, text: string): boolean {
+  const path = new RegExp(`(?<![\\w./-])${escapeRegExp(repo.info.root)}(?![\\w-]|\\.\\w)`);
+  return !options.inPlace && path.test(text);
 }

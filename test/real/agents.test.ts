@@ -27,6 +27,16 @@ describe.concurrent('claude', () => {
     });
   });
 
+    test("an agent that follows a whole path into the person's folder is sent to its copy, and no flag is advised", async () => {
+    const script = ({ prompt, turn, cwd }, r) =>
+      [work(prompt.includes(`You have a copy in ${cwd},`) ? cwd : r.dir), { text: 'Done.' }][turn];
+    await withClaude({ 'PLAN.md': plan(1) }, script, async (r, run) => {
+      const result = await run('--review', 'off');
+      expect(result, result.log).toMatchObject({ state: 'done', iterations: 2 });
+      expect([result.log.includes('--allow-dangerous'), r.dirt()]).toEqual([false, '']);
+    });
+  });
+
   test("a person's edit during a review, which the CLI keeps from writing, stays and costs nothing", async () => {
     const script = ({ prompt, turn, cwd }, r) => {
       if (isReview(prompt)) r.write({ 'notes.txt': 'mine' });
