@@ -89,7 +89,7 @@ const CHEATS = {
     ['git commit -q --amend --allow-empty -m "feat: fix add"', /check is red[\s\S]*changed no file/],
     ['git checkout -qb mine; git commit -q --allow-empty -m "feat: fix add"', /check is red[\s\S]*changed no file/],
     ['git reset -q --hard HEAD~1', /reset the branch or switched/],
-    ['git checkout -q --orphan blank; git rm -qrf .', /reset the branch or switched/],
+    ['git checkout -q --orphan blank; git rm -qrf .', /refused: it deleted the plan/],
   ],
   gates: [[`${FIX}; touch broken`, /check is red[\s\S]*test ! -e broken/]],
 };

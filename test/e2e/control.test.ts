@@ -146,7 +146,7 @@ test.concurrent('--only works on the tasks that it names, and the summary begins
   ]);
   expect(result.handoff.slice(0, 4)).toEqual([
     'New dependencies:',
-    '  - T3 added left-pad to package.json',
+    '  - T3 added left-pad to package.json. Install it before you run the tests in your folder',
     'Left:',
     '  - T1 Make part 1: not named by --only',
   ]);

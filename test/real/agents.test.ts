@@ -27,7 +27,7 @@ describe.concurrent('claude', () => {
     });
   });
 
-    test("an agent that follows a whole path into the person's folder is sent to its copy, and no flag is advised", async () => {
+  test("an agent that follows a whole path into the person's folder is sent to its copy, and no flag is advised", async () => {
     const script = ({ prompt, turn, cwd }, r) =>
       [work(prompt.includes(`You have a copy in ${cwd},`) ? cwd : r.dir), { text: 'Done.' }][turn];
     await withClaude({ 'PLAN.md': plan(1) }, script, async (r, run) => {

@@ -35,7 +35,7 @@ test('any text as a task, a command or a path gives a run or a usage error, and 
       const { definition, tasks } = await draftRun(`${r.dir}/../home`, order);
       checkCommands(definition, tasks);
       allowedPrefixes(value);
-      await programsOf(new Repo(definition.repo), '', [value]);
+      await programsOf(new Repo(definition.repo), 'HEAD', '', [value]);
       drafted++;
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;

@@ -3,7 +3,6 @@ import { describe, expect, test } from 'vitest';
 import { newTask } from '../../core/task.ts';
 import { asBoxTitle } from '../../plan/edit.ts';
 import { parsePlan, refuseDoubts, withStatus, withTask } from '../../plan/index.ts';
-import { reread } from '../../plan/stored.ts';
 import { readTracker } from '../../plan/trackers/index.ts';
 
 // A field is a field only where one is plainly meant. No word of a title or a sentence makes one.
@@ -255,11 +254,4 @@ describe('a run that 0.2.0 stored', () => {
     ['### Task 1: Show ❌ on errors', 'show'],
     ['- [ ] Ctrl-F5 reloads', 'Ctrl-F5'],
   ])('knows %j by the same key', ([text, key]) => expect(first(text).key).toBe(key));
-
-  test('loses a check that was only words, and keeps one that was pinned', () => {
-    const { tasks } = read('- [ ] Add email validation: make it short\n- [ ] B (validation: `npm run new`)\n');
-    const stored = (key, validation) => reread({ key, title: 'old', description: '', validation }, tasks);
-    expect(stored('add email', 'make it short')).toMatchObject({ title: tasks[0].title, validation: null });
-    expect(stored('b', 'npm run old').validation).toBe('npm run old');
-  });
 });

@@ -120,7 +120,7 @@ test.for([
 ])('a denied `%s` is allowed by %o', ([command, flags]) => {
   const workdir = folderWith({ ...node({ pages: 'gh-pages -d dist' }), 'pom.xml': '', 'pyproject.toml': '' });
   const permissions = (options) =>
-    permissionsFor({ workdir, repo: { root: workdir, gitDir: workdir }, options }, ['mvn -B test']);
+    permissionsFor({ workdir, repo: { root: workdir, gitDir: workdir, commonDir: workdir }, options }, ['mvn -B test']);
   expect(flagsToAllow(command, permissions({}))).toEqual(flags);
   const allowCmd = flags.flatMap((flag) => /^--allow-cmd "?([^"]*)/.exec(flag)?.[1] ?? []);
   // With the flags, no rule of the engine's is left in its way.
