@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import { Clone } from '../../checkouts/clone.ts';
+import { readState } from '../../checkouts/environment/state.ts';
 import { unlessRefused } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { filesOfPlan } from '../../plan/folder.ts';
@@ -28,8 +29,8 @@ import { bringBack } from './outputs.ts';
 
 // The files that an agent is given beside the commit, and those that it may not change. None of them is part of its work.
 
-/** `fixed` may not change, a `log` may only grow, `notes` are the agent's own, and a `tool` may only be installed. */
-const ruleSchema = z.enum(['plan', 'fixed', 'holdout', 'log', 'notes', 'tool']);
+/** `fixed` and `uncommitted` may not change, a `log` may only grow, `notes` are the agent's own, and a `tool` may only be installed. */
+const ruleSchema = z.enum(['plan', 'fixed', 'uncommitted', 'holdout', 'log', 'notes', 'tool']);
 type Rule = z.infer<typeof ruleSchema>;
 
 export const givenSchema = z.object({
@@ -121,6 +122,7 @@ export async function giveFiles(context: PhaseContext, checkout: Checkout, edits
     // A filter that is set here can show git another file than the checks see.
     ['fixed', [join(checkout.repo.info.commonDir, 'info', 'attributes')]],
     ['fixed', hooks.filter((path) => !task || !namesFile(task, relative(checkout.workdir, path)))],
+    ['uncommitted', edits && isClone ? readState(checkout).scripts : []],
     ['holdout', inRepo(...(files.scenarios ? filesUnder(files.scenarios) : [])).map(here)],
     ['tool', edits && snapshot.attempt ? await toolsOf(checkout, candidateInHand(context).base, snapshot.attempt) : []],
   ];

@@ -43,6 +43,10 @@ export function ruleOnFiles({ run, snapshot: { attempt } }: PhaseContext, checko
     if (rule === 'plan' ? isDeepStrictEqual(before, now) : gistOf(now) === file.digest) continue;
     const name = displayPath(checkout.workdir, path);
     if (rule === 'fixed') ruling.refusals.push(`it changed ${name}, which only a person may change`);
+    if (rule === 'uncommitted')
+      ruling.refusals.push(
+        `it changed ${name}, a file of the person's that is in no commit. If the task needs that, they must commit or remove it first`,
+      );
     if (rule === 'holdout') ruling.refusals.push('it changed a holdout scenario');
     if (rule === 'tool' && !wasInstalled(checkout, path, given.at)) {
       ruling.refusals.push(`it changed what a check runs: ${name}`);

@@ -98,6 +98,7 @@ export async function bringFiles(
   for (const link of state.links)
     if (!spared.has(link) && isReal(dirname(link)) && statOf(link)?.isSymbolicLink()) rmSync(link);
   state.links = placesOf(due.linked);
+  state.scripts = placesOf(scripts);
   await copier.mirror(pairs(limited), restores);
   await copier.mirror(pairs(whole), restores, false);
   await copier.mirror(pairs(scripts), true, false);

@@ -28,6 +28,8 @@ const stateSchema = z.object({
   tooLarge: z.array(z.string()),
   /** What the clone goes without, from the root. */
   leftOut: z.array(z.string()),
+  /** The copies of uncommitted files that the person's commands name. */
+  scripts: z.array(z.string()).default(() => []),
   /** The links that stand for shared and named paths. */
   links: z.array(z.string()),
   /** The paths that hold the dependencies of projects. */
@@ -64,7 +66,17 @@ export function readState(clone: Clone): State {
   return (
     readRebuildable(fileOf(clone), stateSchema) ?? {
       ...{ holder: '', isSpoilt: false, latest: null, setUpFor: null, installing: null, failedInstall: null },
-      ...{ copies: {}, generated: {}, made: {}, answers: {}, tooLarge: [], leftOut: [], links: [], held: [] },
+      ...{
+        copies: {},
+        generated: {},
+        made: {},
+        answers: {},
+        tooLarge: [],
+        leftOut: [],
+        scripts: [],
+        links: [],
+        held: [],
+      },
       token: newToken().slice(0, 8),
       installs: 0,
     }

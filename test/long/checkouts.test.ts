@@ -16,6 +16,17 @@ function withSubmodule(files) {
 }
 
 describe.concurrent('a checkout is the project', () => {
+  test('a change to an uncommitted file that a check names is never dropped in silence', async () => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    r.write({ 'work/T1': 'my draft\n' });
+    const result = await r.run('work', '--max-failures', '1');
+    expect([result.state, result.reason, r.read('work/T1')], result.log).toEqual([
+      'escalated',
+      expect.stringMatching(/work\/T1, a file of the person's.*commit or remove it/),
+      'my draft\n',
+    ]);
+  });
+
   test('a commit that an agent makes in a submodule reaches the person’s, and outlasts clean', async () => {
     const r = withSubmodule({ 'PLAN.md': '- [ ] Renew the library\n  - validation: `grep -q new lib/lib.txt`\n' });
     const result = await r.run('cd lib; echo new > lib.txt; git commit -qam Renew', '--worktree');

@@ -173,16 +173,16 @@ describe.concurrent('building', () => {
 
   test("a build that the person's edits are in the way of waits on its branch, and lands on resume", async () => {
     const r = repo({ 'c.yml': composeFile({ a: [] }) });
-    r.write({ 'work/a': 'mine\n' });
-    const result = await compose(r, 'work');
+    r.write({ 'work/more': 'mine\n' });
+    const result = await compose(r, 'work; echo done > work/more');
     expect(
-      [result.state, r.read('work/a'), r.git('show', `ralph/${result.workflowId}--integration:work/a`)],
+      [result.state, r.read('work/more'), r.git('show', `ralph/${result.workflowId}--integration:work/more`)],
       result.log,
     ).toEqual(['escalated', 'mine\n', 'done']);
-    expect(result.attention).toContainEqual({ kind: 'not-landed', text: expect.stringContaining('work/a') });
+    expect(result.attention).toContainEqual({ kind: 'not-landed', text: expect.stringContaining('work/more') });
     r.git('clean', '-fdq', 'work');
     const calls = r.calls().length;
-    expect([(await r.json('resume')).state, r.read('work/a'), r.calls().length]).toEqual(['done', 'done\n', calls]);
+    expect([(await r.json('resume')).state, r.read('work/more'), r.calls().length]).toEqual(['done', 'done\n', calls]);
     expect(r.git('branch', '--list', 'ralph/*')).toBe('');
   });
 

@@ -42,7 +42,7 @@ describe.concurrent('the intent', () => {
     expect({ plan: r.read('ralph/PLAN.md'), pwned: r.has('../pwned'), dirt: r.dirt() }).toEqual({
       plan: expect.stringContaining('for Zoë'),
       pwned: false,
-      dirt: '',
+      dirt: '?? ralph.yml\n?? ralph/PROMPT.md\n?? ralph/SPEC.md',
     });
   });
 

@@ -67,7 +67,7 @@ describe('a run is its owner’s', () => {
     const report = (await r.ralph('report')).stdout;
     const read = async (path) => (await execa('/bin/cat', [path], NOBODY)).all;
     expect(await read(join(r.dir, 'PLAN.md'))).toContain('the ring');
-    for (const path of [report, join(home, 'key.json'), join(home, 'runs', workflowId, 'facts.json')])
+    for (const path of [report, join(home, 'key.json'), join(home, 'runs', workflowId, 'snapshot.json')])
       expect(await read(path)).toContain('Permission denied');
 
     expect(await temporal('workflow', 'query', '-w', workflowId, '--type', 'status')).toContain('Buy the ring');

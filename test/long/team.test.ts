@@ -202,6 +202,7 @@ describe.concurrent('a team', () => {
     expect(
       await library(`return Promise.all(${JSON.stringify(runs)}.map(async (run) => (await ralph.result(run)).state));`),
     ).toEqual(['done', 'done', 'done']);
-    expect(first.noted('order').trim().split('\n')).toEqual([first.dir, high.dir, low.dir]);
+    const caseOf = (path) => /case-\w+/.exec(path)[0];
+    expect(first.noted('order').trim().split('\n').map(caseOf)).toEqual([first.dir, high.dir, low.dir].map(caseOf));
   });
 });

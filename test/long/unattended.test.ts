@@ -126,7 +126,8 @@ describe('after a power cut', () => {
     await killAll([serverPid()]);
     const run = join(home, 'runs', workflowId);
     const damaged = [
-      ...['run.json', 'facts.json', 'index', 'worker.json', 'events.jsonl'].map((name) => join(run, name)),
+      ...['run.json', 'snapshot.json', 'worker.json', 'events.jsonl'].map((name) => join(run, name)),
+      ...filesUnder(join(home, 'clones')).filter((path) => path.endsWith('/index')),
       ...['server.json', 'held.json'].map((name) => join(home, 'server', name)),
       join(home, 'workers', `ralph-run-${workflowId}.json`),
       join(r.dir, '.git/ralph/owner.json'),
