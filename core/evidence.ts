@@ -24,3 +24,13 @@ export function countEvidence(tasks: readonly { evidence?: Evidence | null }[]):
 export function weakest(parts: readonly Evidence[]): Evidence | null {
   return EVIDENCE.findLast((kind) => parts.includes(kind)) ?? null;
 }
+
+/** What was learned by running a task's tests without its change. */
+export interface ProofSummary {
+  /** The tests that failed there and pass with the change, or the command of a check that names none. */
+  tests: string[];
+  /** `mutant` means that they failed once a changed function was emptied. */
+  how: 'check' | 'test' | 'mutant';
+  /** The changed functions that could be emptied without a test failing. */
+  untested: string[];
+}

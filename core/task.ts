@@ -1,3 +1,4 @@
+import type { ProofSummary } from './evidence.ts';
 import { EVIDENCE, type Evidence } from './evidence.ts';
 
 export type TaskStatus = 'pending' | 'in_progress' | 'done' | 'blocked' | 'skipped';
@@ -16,6 +17,8 @@ export interface TaskSummary {
   evidence?: Evidence | null;
   /** The commit that holds it, if this run has made one. */
   commit?: string | null;
+  /** Null where nothing was learned. A history holds no names, so the query lacks this. */
+  proof?: ProofSummary | null;
 }
 
 export interface Task extends TaskSummary {
@@ -58,8 +61,9 @@ export function toTaskSummary({
   validation,
   evidence = null,
   commit = null,
+  proof = null,
 }: TaskSummary): TaskSummary {
-  return { id, title, status, validation, evidence, commit };
+  return { id, title, status, validation, evidence, commit, proof };
 }
 
 /** Whether the run still has to do it. */

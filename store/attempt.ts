@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { changeSchema } from '../system/git/repo.ts';
+import { proofSchema } from './proof.ts';
 import { judgementSchema, reviewSchema, taskSchema } from './schemas.ts';
 import { candidateSchema } from './task-state.ts';
 
@@ -59,8 +60,9 @@ export const validationReportSchema = z.object({
   checks: z.array(checkResultSchema),
   /** The task or an appeal changes existing tests, or how they are run. */
   changesTests: z.boolean(),
-  /** What the task's check and tests did without its change. `unshown` is also where they were not run. */
-  proof: z.enum(['proven', 'passes-anyway', 'unshown']).optional(),
+  proof: proofSchema.optional(),
+  /** For a follow-up, the same without only its own part of the work. */
+  ownProof: proofSchema.optional(),
   /** Why the attempt is not green, or null. */
   problem: z.string().nullable(),
   unfinished: z.boolean(),

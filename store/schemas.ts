@@ -3,6 +3,7 @@ import type { Finding, Judgement, Review } from '../core/answers.ts';
 import type { BuildState, ComponentState } from '../core/build.ts';
 import { type Convention, STYLES } from '../core/commit-message.ts';
 import { type LedgerEntry, type RunEvent, type Tokens, WARNING_KINDS } from '../core/events.ts';
+import type { ProofSummary } from '../core/evidence.ts';
 import { EVIDENCE } from '../core/evidence.ts';
 import type { GraphNode } from '../core/graph.ts';
 import type { Inbox } from '../core/inbox.ts';
@@ -37,6 +38,12 @@ const taskOriginSchema = z.enum([
   'land',
 ]) satisfies z.ZodType<TaskOrigin>;
 
+export const proofSummarySchema = z.object({
+  tests: z.array(z.string()),
+  how: z.enum(['check', 'test', 'mutant']),
+  untested: z.array(z.string()),
+}) satisfies z.ZodType<ProofSummary>;
+
 const taskSummarySchema = z.object({
   id: z.string(),
   title: z.string(),
@@ -44,6 +51,7 @@ const taskSummarySchema = z.object({
   validation: z.string().nullable(),
   evidence: z.enum(EVIDENCE).nullish(),
   commit: z.string().nullish(),
+  proof: proofSummarySchema.nullish(),
 }) satisfies z.ZodType<TaskSummary>;
 
 export const taskSchema = taskSummarySchema.extend({

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { EVIDENCE } from '../core/evidence.ts';
 import { fingerprint } from '../system/git/repo.ts';
+import { proofSummarySchema } from './schemas.ts';
 
 /** What an agent did, as one commit on `base`. It never changes: other work is another candidate. */
 export const candidateSchema = z.object({
@@ -23,6 +24,8 @@ export const taskStateSchema = z
     candidate: candidateSchema,
     /** The `work` of the last attempt that was judged. */
     judgedWork: z.string(),
+    /** The work whose review added the latest follow-up. */
+    followedUp: candidateSchema,
     /** The paths that its agents have declared as their work. */
     manifest: z.array(z.string()),
 
@@ -47,6 +50,7 @@ export const taskStateSchema = z
     done: z.object({
       commit: z.string().nullable(),
       evidence: z.enum(EVIDENCE).nullable(),
+      proof: proofSummarySchema.nullish(),
       /** It counts as done whatever the plan says, until the run has ended with its tick in the person's plan. */
       isTickDue: z.boolean(),
     }),

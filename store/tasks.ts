@@ -23,7 +23,7 @@ function tasksOf(plan: PlanFile | null, snapshot: Readonly<Snapshot>, skipped: R
     const { done, isReopened } = stateOf(tasks, listed.key);
     const task: Task = isReopened && listed.status === 'done' ? { ...listed, status: 'pending' } : listed;
     if (done && (done.isTickDue || task.status === 'done'))
-      return { ...task, status: 'done', evidence: done.evidence, commit: done.commit };
+      return { ...task, status: 'done', evidence: done.evidence, commit: done.commit, proof: done.proof };
     if (task.status === 'done') return task;
     const root = rootOf(listed, all);
     if (skipped.has(root.key)) return { ...task, status: 'skipped' };
@@ -95,6 +95,7 @@ export function backlogOf(tasks: readonly Task[], knownShape: string): Backlog {
   const room = Math.floor(300_000 / Math.max(1, tasks.length));
   const cut = (task: Task) => ({
     ...toTaskSummary(task),
+    proof: undefined,
     title: clip(task.title, room),
     validation: task.validation && clip(task.validation, room),
   });

@@ -11,6 +11,7 @@ import { messagesFor } from '../../project/rehearsal.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { checkResultSchema } from '../../store/attempt.ts';
 import { branchOf, parkedRef, refsOf } from '../../store/definition.ts';
+import { summaryOf } from '../../store/proof.ts';
 import type { Candidate } from '../../store/task-state.ts';
 import { candidateSchema, stateOf, updateTask } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';
@@ -87,8 +88,14 @@ export async function commitVerified(context: PhaseContext, attempt: Attempt): P
     checks.filter(({ command }) => command === attempt.suite || attempt.gates.includes(command)),
   );
   // A task and its follow-ups are one piece of work, with one commit.
-  const keys = tasks.filter((task) => task.key === root.key || task.followUpOf === root.id).map(({ key }) => key);
-  markDone(context, keys, { commit: sha, evidence });
+  for (const { key } of tasks.filter((task) => task.key === root.key || task.followUpOf === root.id)) {
+    const proof = key === root.key ? report.proof : key === attempt.task.key ? report.ownProof : undefined;
+    markDone(context, [key], {
+      commit: sha,
+      evidence: evidenceOf(run, attempt, { ...report, proof }),
+      proof: summaryOf(proof),
+    });
+  }
   snapshot.current = null;
   if (described.closes)
     snapshot.tracker.owed.push({ reference: described.closes, sha, evidence: evidenceIn(described.body) });

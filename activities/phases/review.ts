@@ -7,6 +7,7 @@ import { fenced, lastChars, listSome } from '../../core/text.ts';
 import { render } from '../../project/prompts/render.ts';
 import { bulleted, knownFailuresView, projectView, taskView } from '../../project/prompts/views.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
+import { UNSHOWN } from '../../store/proof.ts';
 import { reviewSchema } from '../../store/schemas.ts';
 import { stateOf } from '../../store/task-state.ts';
 import type { CallSpec } from '../produce/call.ts';
@@ -68,7 +69,7 @@ function setVerdict(context: PhaseContext, attempt: Attempt, verdict: Review | n
 
 async function reviewPrompt(context: PhaseContext, attempt: Attempt, findings: ValidationReport): Promise<string> {
   const { run, snapshot } = context;
-  const { candidate, appeals, checks } = findings;
+  const { candidate, appeals, checks, proof = UNSHOWN } = findings;
   const { movedPlan } = stateOf(snapshot.tasks, attempt.rootKey);
   // The changes to rule on are shown by themselves, so that no cut of a long diff can hide them.
   const apart = appeals.flatMap(({ change }) => change?.path ?? []);
@@ -88,8 +89,12 @@ async function reviewPrompt(context: PhaseContext, attempt: Attempt, findings: V
     notes: bulleted(attempt.notes),
     claim: attempt.said?.text && fenced(attempt.said.text, 'text'),
     testChanges: appeals.length > 0 && `${appeals.map(({ what }) => `- The agent ${what}.`).join('\n')}\n\n${testDiff}`,
-    passesAnyway: findings.proof === 'passes-anyway',
-    isProven: findings.proof === 'proven',
+    passesAnyway: proof.outcome === 'passes-anyway',
+    isProven: proof.outcome === 'proven',
+    isByMutant: proof.how === 'mutant',
+    provingTests: bulleted(proof.tests),
+    failure: proof.failure && fenced(proof.failure),
+    untested: bulleted(proof.untested),
     drift: listSome(findings.drift, 50),
     checks: checks.map(describeCheck).join('\n\n') || 'No command checks this task.',
     diff: await workDiff(run, candidate, apart),

@@ -21,10 +21,9 @@ import type { PhaseContext } from '../step/context.ts';
 import { attemptOf, candidateInHand } from '../step/context.ts';
 import { findObstacle } from '../step/folder.ts';
 import { requiredFailure, verifyChecks } from '../verify/checks.ts';
-import { wasSeenRed } from '../verify/evidence.ts';
 import type { Inspection } from '../verify/guards.ts';
 import { inspect } from '../verify/guards.ts';
-import { prove } from '../verify/proof.ts';
+import { addProofs } from '../verify/proof.ts';
 import { adviceOnDenial, isStoppedByDenial } from './denials.ts';
 
 /** Judges the candidate in hand, from the cheapest verifier to the dearest: the guards, the checks, the proof. */
@@ -102,7 +101,7 @@ export async function validate(context: PhaseContext): Promise<Validation> {
     return { kind: 'red' };
   }
   if (report.problem) return { kind: report.unfinished ? 'unfinished' : 'red' };
-  report.proof = await prove(step, attempt, report, wasSeenRed(context, attempt, report));
+  await addProofs(context, attempt, report);
   if (step.isInterrupted()) return { kind: 'interrupted' };
   attempt.isGreen = true;
   if (attempt.acceptedBy !== undefined) return { kind: 'green', judged: false, reviewed: false };

@@ -4,9 +4,11 @@ import { newTask, rootOf } from '../../core/task.ts';
 import { asPlainLine } from '../../plan/edit.ts';
 import { withTask } from '../../plan/index.ts';
 import type { Attempt } from '../../store/attempt.ts';
+import { updateTask } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { isPlanChecked } from '../records/plan-format.ts';
 import type { PhaseContext } from '../step/context.ts';
+import { candidateInHand } from '../step/context.ts';
 import { mayWrite } from '../step/folder.ts';
 
 /** After this many, a verdict other than RUGGED is a failure like any other, and the stall ladder takes over. */
@@ -46,6 +48,7 @@ export async function addFollowUp(
     if (last) run.plan?.edit((current) => withTask(current, last, added));
     else snapshot.added.push(added);
   }
+  updateTask(snapshot.tasks, root.key, { followedUp: candidateInHand(context) });
   step.logDecision('follow-up', `${verdict}: added task ${id}: ${title}`);
   return id;
 }

@@ -80,7 +80,7 @@ export function evidenceOf(
   { proof, checks }: ValidationReport,
 ): Evidence | null {
   if (acceptedBy !== undefined) return 'accepted';
-  if (proof === 'proven') return 'proven';
+  if (proof?.outcome === 'proven') return 'proven';
   const counts = ({ command, green, tests }: CheckResult): boolean =>
     (green || Boolean(tests)) && !definition.learned.gates.includes(command);
   return checks.some(counts) ? 'checked' : review || judgement ? 'reviewed' : null;

@@ -3,28 +3,34 @@ import { ownIgnored } from '../../checkouts/environment/own.ts';
 import type { TestResults } from '../../core/test-results.ts';
 import { textBehind } from '../../project/survey/behind.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
+import { type Proof as FullProof, UNSHOWN } from '../../store/proof.ts';
 import { readTestsById } from '../../store/tests.ts';
 import { fingerprint } from '../../system/git/repo.ts';
 import { cannotFail } from '../../system/shell.ts';
 import { runCheck } from '../checks/check.ts';
 import { leaseAt } from '../checks/lease.ts';
 import { hasOneCheckout, workClone } from '../step/checkouts.ts';
+import type { PhaseContext } from '../step/context.ts';
 import type { Step } from '../step/step.ts';
+import { wasSeenRed } from './evidence.ts';
 import { type Narrowing, narrowTo, splitWork } from './previous-source.ts';
 
 // Fail before, pass after: runs a task's check and its new tests on the previous source, in a checkout that is thrown away.
 
-export type Proof = NonNullable<ValidationReport['proof']>;
+type Proof = FullProof['outcome'];
 const proofSchema = z.enum(['proven', 'passes-anyway', 'unshown']);
 const WHOLE: Narrowing = { removals: [], env: {} };
 
+/** Sets the report's proofs. */
+export async function addProofs(context: PhaseContext, attempt: Attempt, report: ValidationReport): Promise<void> {
+  report.proof = {
+    ...UNSHOWN,
+    outcome: await prove(context.step, attempt, report, wasSeenRed(context, attempt, report)),
+  };
+}
+
 /** `wasRed` says that a check or test which passes now has been seen to fail on the last commit. */
-export async function prove(
-  step: Step,
-  { task, suite }: Attempt,
-  report: ValidationReport,
-  wasRed: boolean,
-): Promise<Proof> {
+async function prove(step: Step, { task, suite }: Attempt, report: ValidationReport, wasRed: boolean): Promise<Proof> {
   const { run } = step;
   const { repo } = run;
   const { candidate, changes, checks } = report;
