@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { Context } from '@temporalio/activity';
 import type { BuildState } from '../core/build.ts';
 import { UsageError } from '../core/errors.ts';
@@ -10,16 +9,16 @@ import type { CallOptions, StepRef } from '../core/outcomes.ts';
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
 import type { RunDefinition } from '../store/definition.ts';
-import { stepDirectory } from '../store/home.ts';
 import { keepReserve, requireRoom } from '../store/reserve.ts';
 import { loadSnapshot, writeSnapshot } from '../store/snapshot.ts';
-import { writeAtomically } from '../system/disk/write.ts';
 import { admit } from './admit.ts';
 import { awaitLoop } from './build/await-loop.ts';
 import { landBuild, prepareIntegration } from './build/land.ts';
 import { prepareComponent } from './build/loops.ts';
 import { concludeMerge, merge } from './build/merge.ts';
 import { openBuild } from './build/open.ts';
+import { compareCandidates, takeNextCandidate } from './contest/contest.ts';
+import { loadOwnSnapshot, writeOwnSnapshot } from './contest/entries.ts';
 import { activityKey, durability } from './durable.ts';
 import { finish } from './ending/finish.ts';
 import { alert } from './ending/notify.ts';
@@ -42,7 +41,7 @@ import { validate } from './phases/validate.ts';
 import { prepare, requireServed } from './remote.ts';
 import type { PhaseContext } from './step/context.ts';
 import type { Run } from './step/run.ts';
-import { interruptFile, Step } from './step/step.ts';
+import { Step } from './step/step.ts';
 
 export type Activities = ReturnType<typeof createActivities>;
 
@@ -70,7 +69,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
 
   function contextOf(step: Step): PhaseContext {
     const { run } = step;
-    return { run, step, snapshot: loadSnapshot(run.home, run.definition) };
+    return { run, step, snapshot: run.candidate ? loadOwnSnapshot(step) : loadSnapshot(run.home, run.definition) };
   }
 
   /** An activity without the run's snapshot, so that several can run at once. */
@@ -94,12 +93,13 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     inStep(async (step: Step, ...args: A): Promise<R> => {
       const context = contextOf(step);
       const { run, snapshot } = context;
-      const key = `${step.serial}/${Context.current().info.activityType}/${instance(...args)}`;
+      const key = `${step.serial}/${step.named(Context.current().info.activityType)}/${instance(...args)}`;
       if (key in snapshot.results) return snapshot.results[key] as R;
       requireRoom(run.home);
       const result = await work(context, ...args);
       snapshot.results[key] = result;
-      writeSnapshot(run.home, run.definition, snapshot);
+      if (run.candidate) writeOwnSnapshot(context);
+      else writeSnapshot(run.home, run.definition, snapshot);
       return result;
     });
 
@@ -110,6 +110,8 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     review: phase(review, callNumber),
     record: phase(record),
 
+    compareCandidates: phase(compareCandidates),
+    takeNextCandidate: phase(takeNextCandidate),
     baseline: phase(baseline),
     checkpoint: phase(checkpoint),
     block: phase(block),
@@ -153,9 +155,7 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     announce: inStep((step: Step, event: RunEventBody): void => step.emit(activityKey(), event)),
     alert: inStep((step: Step, status: Omit<RunStatus, 'tasks'>) => alert(contextOf(step), status, activityKey())),
     /** Writes the halt or rotate file, which the running activity polls, on this worker or the next. */
-    interrupt: durable((step: StepRef, call: number | null): void => {
-      writeAtomically(join(stepDirectory(runOf(step.run).directory, step.serial), interruptFile(call)), '');
-    }),
+    interrupt: durable((step: StepRef, call: number | null): void => stepOf(step).interrupt(call)),
     finish: inStep(async (step: Step, status: Omit<RunStatus, 'tasks'>, state: LoopState | BuildState) => {
       const finished = await finish(contextOf(step), status, state, activityKey());
       runs.forget(step.run.definition.key);

@@ -42,6 +42,12 @@ export interface CallRequest {
   enginesFiles: string[];
   /** It runs in the engine's sandbox or in a devcontainer. */
   isConfined: boolean;
+  /** It writes no code that is kept, so it needs few tools. */
+  isAdvisor?: boolean;
+  /** How long a command of the agent's may take. */
+  commandTimeoutMs?: number;
+  /** The task's own check, and the file in which the agent can ask for a person. */
+  ownCheck?: { command: string; stopFile: string } | null;
   /** The files may be a stranger's, so the CLI is to ignore the repository's own settings. */
   distrusts: boolean;
 }

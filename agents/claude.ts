@@ -8,11 +8,14 @@ import {
   type Json,
   type ParsedOutput,
 } from './adapter.ts';
+import { stopHookOf } from './claude-stop-hook.ts';
 import { classifyFault } from './faults.ts';
 import { tokensIn } from './prices.ts';
 
 const LOGIN = 'Run `claude` and log in, or set ANTHROPIC_API_KEY';
 const EDITING = ['Edit', 'Write', 'NotebookEdit'];
+
+const ADVISORS_TOOLS = { read: 'Read,Grep,Glob', try: 'Read,Grep,Glob,Bash', edit: 'Read,Grep,Glob,Bash,Edit,Write' };
 
 export const claude: Adapter = {
   name: 'claude',
@@ -31,7 +34,9 @@ export const claude: Adapter = {
       ? 'ANTHROPIC_API_KEY is set, so Claude Code bills that key and not a subscription. Unset it to use a subscription'
       : null,
 
-  invoke({ access, model, effort, schema, permissions, dangerous, budgetUsd, mcp, hidden, distrusts }) {
+  invoke(request) {
+    const { access, model, effort, schema, permissions, dangerous, budgetUsd, mcp, hidden, distrusts } = request;
+    const { isAdvisor, commandTimeoutMs } = request;
     const bypass = dangerous && access !== 'read';
     const allowed = [
       ...permissions.allowed.map((prefix) => `Bash(${prefix}:*)`),
@@ -40,6 +45,8 @@ export const claude: Adapter = {
     const denied = [
       // It would take the work to .claude/worktrees/, where the engine does not look.
       'EnterWorktree',
+      // It would reach the user's other conversations.
+      'SendMessage',
       ...(access === 'edit' ? [] : EDITING),
       ...(access === 'read' ? ['Bash'] : []),
       ...(bypass ? [] : permissions.denied).flatMap((rule) =>
@@ -47,9 +54,18 @@ export const claude: Adapter = {
       ),
       ...(hidden ? [`Read(/${hidden}/**)`] : []),
     ];
-    return {
+    const hook = stopHookOf(request);
+    const defaults = {
       // Otherwise it answers before its subagents have, and stays for minutes after that while a shell is left running.
-      env: { CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: process.env.CLAUDE_CODE_DISABLE_BACKGROUND_TASKS ?? '1' },
+      CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: 1,
+      // Otherwise it ends a test suite after two minutes.
+      ...(commandTimeoutMs && { BASH_DEFAULT_TIMEOUT_MS: commandTimeoutMs, BASH_MAX_TIMEOUT_MS: commandTimeoutMs }),
+    };
+    return {
+      env: Object.fromEntries(
+        Object.entries(defaults).map(([name, value]) => [name, process.env[name] ?? String(value)]),
+      ),
+      files: hook?.files,
       args: [
         ...['-p', '--output-format', 'stream-json', '--verbose', '--no-session-persistence'],
         ...(bypass
@@ -59,6 +75,9 @@ export const claude: Adapter = {
         ...flag('--effort', effort),
         ...flag('--json-schema', schema && JSON.stringify(schema)),
         ...flag('--max-budget-usd', budgetUsd),
+        // The descriptions of the other tools would be most of each request.
+        ...flag('--tools', isAdvisor ? ADVISORS_TOOLS[access] : null),
+        ...flag('--settings', hook?.settings),
         ...(distrusts ? ['--setting-sources', 'user', '--strict-mcp-config'] : []),
         ...flag('--mcp-config', mcp?.file),
         ...(permissions.shared ?? []).flatMap((folder) => ['--add-dir', folder]),

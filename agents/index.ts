@@ -1,3 +1,4 @@
+import { candidatesIn } from '../core/candidates.ts';
 import { UsageError } from '../core/errors.ts';
 import { AGENTS, type AgentName, type Effort, type Options } from '../core/options.ts';
 import type { CallOptions, Role } from '../core/outcomes.ts';
@@ -44,10 +45,10 @@ function custom(command: string): Pick<Agent, 'adapter' | 'program' | 'command'>
   return { adapter: customAgent(command), program: 'sh', command };
 }
 
-function mainAgent({ acpCmd, agentCmd, agent }: Options): Pick<Agent, 'adapter' | 'program' | 'command'> {
+function mainAgent({ acpCmd, agentCmd, agent, candidates }: Options): Pick<Agent, 'adapter' | 'program' | 'command'> {
   if (acpCmd) return { adapter: acpAgent(acpCmd, Object.values(ADAPTERS)), program: 'sh', command: acpCmd };
   if (agentCmd) return custom(agentCmd);
-  const name = agent ?? installedAgents()[0];
+  const name = agent ?? candidatesIn(candidates)[0]?.agent ?? installedAgents()[0];
   if (!name) throw new UsageError(NO_AGENT);
   return named(name);
 }
@@ -72,8 +73,12 @@ export function agentFor(
       effort: reviewEffort ?? null,
       extraArguments: [],
     };
+  const choices = candidatesIn(options.candidates);
+  const choice = reviews ? undefined : choices[(order.candidate ?? (choices.length === 1 ? 1 : 0)) - 1];
+  if (choice?.agent && choice.agent !== mainAgent(options).adapter.name)
+    return { ...named(choice.agent), model: choice.model, effort: null, extraArguments: [] };
   const main = { ...mainAgent(options), extraArguments: options.agentArg ?? [] };
   if (reviews) return { ...main, model: reviewModel ?? model, effort: reviewEffort ?? effort };
   const strong = order.strong ? (order.model ?? options.strongModel) : null;
-  return { ...main, model: strong ?? taskModel ?? model, effort };
+  return { ...main, model: choice?.model ?? strong ?? taskModel ?? model, effort };
 }

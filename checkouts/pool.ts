@@ -13,6 +13,8 @@ export interface Holder {
   /** The run's key. That of a build's loop is `build/name`. */
   run: string;
   purpose: 'work' | 'trial' | 'fresh';
+  /** Which of the attempts that run side by side it is for, if any. */
+  candidate?: number;
 }
 
 const HOUR_MS = 60 * 60_000;
@@ -62,10 +64,14 @@ export async function release(project: Project, holder: Holder): Promise<void> {
   });
 }
 
+export function holdersIn(home: string, key: string): Holder[] {
+  return readSlots(home).flatMap(({ run, purpose, candidate }) => (run === key ? { run, purpose, candidate } : []));
+}
+
 /** Those who hold a `work` clone and have not used it for long. */
 export function idleWorkHolders(home: string): Holder[] {
-  return readSlots(home).flatMap(({ run, purpose, usedAt }) =>
-    run !== null && purpose === 'work' && Date.now() - usedAt > LONGEST_IDLE_MS ? { run, purpose } : [],
+  return readSlots(home).flatMap(({ run, purpose, candidate, usedAt }) =>
+    run !== null && purpose === 'work' && !candidate && Date.now() - usedAt > LONGEST_IDLE_MS ? { run, purpose } : [],
   );
 }
 
@@ -100,10 +106,11 @@ async function changePool<T>(home: string, change: () => T): Promise<T> {
   return result;
 }
 
-function claim(project: Project, { run, purpose }: Holder): Slot {
+function claim(project: Project, holder: Holder): Slot {
+  const { run, purpose, candidate } = holder;
   const { home, repo } = project;
-  const use = { run, purpose, usedAt: Date.now(), sawRunFolder: existsSync(runDirectory(home, run)) };
-  const held = slotOf(project, { run, purpose });
+  const use = { run, purpose, candidate, usedAt: Date.now(), sawRunFolder: existsSync(runDirectory(home, run)) };
+  const held = slotOf(project, holder);
   if (held && isWhole(held)) return writeSlot(home, { ...held, ...use });
   if (held && !held.isReady && isDirectory(folderOf(held))) return writeSlot(home, { ...held, ...use });
   if (held) discardSlot(home, held);
@@ -120,8 +127,11 @@ function claim(project: Project, { run, purpose }: Holder): Slot {
   return writeSlot(home, { id, ...place, ...use, isReady: false });
 }
 
-function slotOf({ home, repo }: Project, { run, purpose }: Holder): Slot | undefined {
-  return readSlots(home).find((slot) => slot.run === run && slot.purpose === purpose && slot.origin === repo.info.root);
+function slotOf({ home, repo }: Project, { run, purpose, candidate }: Holder): Slot | undefined {
+  return readSlots(home).find(
+    (slot) =>
+      slot.run === run && slot.purpose === purpose && slot.candidate === candidate && slot.origin === repo.info.root,
+  );
 }
 
 /** The last used comes first. */

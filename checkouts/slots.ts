@@ -20,6 +20,7 @@ const slotSchema = z.object({
   run: z.string().nullable(),
   /** That of its holder, or of its last one. */
   purpose: z.enum(['work', 'trial', 'fresh']),
+  candidate: z.number().optional(),
   /** False until its git folder is made for this holder. */
   isReady: z.boolean(),
   /** A rehearsal holds a clone before its run has a folder. */

@@ -2,7 +2,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { uniqueIn } from '../checkouts/environment/unique.ts';
 import { publish } from '../checkouts/git/publish.ts';
-import { idleWorkHolders, lease, leased, release } from '../checkouts/pool.ts';
+import { holdersIn, idleWorkHolders, lease, leased, release } from '../checkouts/pool.ts';
 import { projectOf } from '../checkouts/project.ts';
 import { unlessRefused } from '../core/errors.ts';
 import { isLive } from '../core/status.ts';
@@ -33,8 +33,7 @@ export async function removeRun({ home, definition, directory }: StoredRun, say:
   const repo = info.kind !== 'shadow' && existsSync(info.gitDir) && existsSync(info.root) ? new Repo(info) : null;
   for (const loop of loops) {
     await saveCheckout(home, loop, say);
-    for (const purpose of ['work', 'trial', 'fresh'] as const)
-      await release(projectOf(home, loop), { run: loop.key, purpose });
+    for (const holder of holdersIn(home, loop.key)) await release(projectOf(home, loop), holder);
   }
   if (repo) {
     const unfinished = loops.map((loop) => unfinishedWork(home, loop));
@@ -61,6 +60,9 @@ function unfinishedWork(home: string, loop: RunDefinition): [ref: string, commit
   const work = tasksWith(snapshot.tasks, 'candidate')
     .filter(([, { base, commit }]) => commit !== base)
     .map(([key, { commit }]): [string, string] => [parkedRef(loop, key), commit]);
+  for (const [key, { entries }] of tasksWith(snapshot.tasks, 'contest'))
+    for (const { number, task } of entries.filter(({ task: { candidate } }) => candidate.commit !== candidate.base))
+      work.push([`${parkedRef(loop, key)}_${number}`, task.candidate.commit]);
   return tip === landed || tip === keptAt ? work : [...work, [`${refsOf(loop)}/not-landed`, tip]];
 }
 

@@ -13,6 +13,7 @@ export const REVIEW_SCHEMA = object(
   {
     ...verdict,
     followUp: text('The title of the one task that would close the gap. Empty for RUGGED'),
+    tests: { type: 'array', items: text('The path of a test file that you wrote, and that fails on this work') },
     rejected: { type: 'array', items: text('The path of a change to rule on that must not stand') },
     notes: text("What became of a person's notes. Empty if there were none"),
   },

@@ -47,6 +47,8 @@ export interface Review {
   followUp: string;
   /** Those of the changes that it was asked to rule on which it rejects, by path. */
   rejected?: string[];
+  /** The test files that the reviewer wrote to show the fault. */
+  tests?: string[];
   /** What became of a person's notes. */
   notes?: string;
 }
@@ -62,19 +64,25 @@ export function readReview(message: string): Review | null {
   if (!answer) return objectionIn(message);
   const verdict = textOf(answer.verdict, 20).toUpperCase();
   if (verdict !== 'RUGGED' && verdict !== 'FRAGILE' && verdict !== 'UNKNOWN') return null;
-  const rejected = [answer?.rejected ?? []]
-    .flat()
-    .slice(0, 200)
-    .map((path) => textOf(path, 500))
-    .filter(Boolean);
+  const rejected = pathsIn(answer.rejected, 200);
+  const tests = verdict === 'RUGGED' ? [] : pathsIn(answer.tests, 20);
   const notes = textOf(answer?.notes, 400);
   return {
     verdict,
     why: textOf(answer?.why, 2000),
     followUp: textOf(answer?.followUp, 160),
     ...(rejected.length > 0 && { rejected }),
+    ...(tests.length > 0 && { tests }),
     ...(notes && { notes }),
   };
+}
+
+function pathsIn(value: unknown, most: number): string[] {
+  return [value ?? []]
+    .flat()
+    .slice(0, most)
+    .map((path) => textOf(path, 500))
+    .filter(Boolean);
 }
 
 /** Small models give their verdict in a sentence. An objection counts in that form too, but a pass never does. */
@@ -135,6 +143,12 @@ export function readQuestions(message: string): string[] {
 export function readLesson(message: string): string | null {
   const lesson = [...message.matchAll(/^[ \t>*_-]*lesson[*_]*:[*_ \t]*(\S.*)$/gim)].at(-1)?.[1];
   return lesson ? oneLine(lesson, 300) : null;
+}
+
+/** What an implementer says against a reviewer's test. */
+export function readAppeal(message: string): string | null {
+  const appeal = [...message.matchAll(/^[ \t>*_-]*appeal[*_]*:[*_ \t]*(\S.*)$/gim)].at(-1)?.[1];
+  return appeal && !/^(none|no|n\/a|not needed|-)\W*$/i.test(appeal) ? oneLine(appeal, 600) : null;
 }
 
 export function readInvalidations(text: string): string[] {

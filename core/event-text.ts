@@ -10,7 +10,10 @@ export function describeEvent(event: RunEvent): { text: string; tone: Tone } | n
   if (!described) return null;
   const [tone, text] = described;
   const indent = tone === 'heading' || event.type === 'ended' || event.type === 'component' ? '' : '  ';
-  return { tone, text: `${event.component ? `[${event.component}] ` : ''}${indent}${oneLine(text, 1200)}` };
+  return {
+    tone,
+    text: `${event.component ? `[${event.component}] ` : ''}${indent}${event.candidate ? `[${event.candidate}] ` : ''}${oneLine(text, 1200)}`,
+  };
 }
 
 function describe(event: RunEvent): [Tone, string] | null {
@@ -49,6 +52,13 @@ function describe(event: RunEvent): [Tone, string] | null {
     case 'recorded':
       if (event.result !== 'verified') return [event.result === 'failed' ? 'bad' : 'notice', `not done: ${event.why}`];
       return ['good', `done (${event.done}/${event.total}): ${event.commit ?? event.why}`];
+    case 'candidates': {
+      const told = event.standings.map(
+        ({ number, agent, hasWon, costUsd }) =>
+          `${number} ${agent}${costUsd === null ? '' : ` ${dollars(costUsd)}`}${hasWon ? ' (the winner)' : ''}`,
+      );
+      return ['plain', `candidates: ${told.join(', ')}`];
+    }
     case 'decision':
       return ['notice', event.text];
     case 'warning':

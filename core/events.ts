@@ -17,6 +17,8 @@ export interface LedgerEntry {
   component: string | null;
   iteration: number;
   task: string | null;
+  /** Under `--candidates`, the attempt that it was for. */
+  candidate?: number;
   role: Role;
   agent: string;
   model: string | null;
@@ -52,6 +54,15 @@ export interface Warning {
   leftOut?: string;
 }
 
+/** How one of the attempts of `--candidates` has ended. */
+export interface Standing {
+  number: number;
+  agent: string;
+  hasWon: boolean;
+  why: string;
+  costUsd: number | null;
+}
+
 /** Everything that happens in a run. The terminal, `status`, the run log and the report all read this one stream. */
 export type RunEventBody =
   | { type: 'started'; resumed: boolean }
@@ -75,6 +86,7 @@ export type RunEventBody =
       /** Files of the commit that a warning said were left out. */
       takenIn?: string[];
     }
+  | { type: 'candidates'; standings: Standing[] }
   /** The engine decided something: a stall, a rotation, a blocked or added task, a score. */
   | { type: 'decision'; text: string }
   /** Something a person should know. The closing summary repeats these. */
@@ -94,6 +106,7 @@ export type RunEvent = RunEventBody & {
   at: number;
   iteration: number;
   component?: string;
+  candidate?: number;
 };
 
 export function addCost(total: number | null, cost: number | null): number | null {

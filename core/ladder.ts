@@ -2,7 +2,8 @@ import type { Recorded, TaskRef } from './outcomes.ts';
 import type { Limits, LoopState, TaskHistory } from './state.ts';
 import { count } from './text.ts';
 
-// The stall ladder: two failures, then a diagnosis with one targeted change, then the stronger model, then giving up.
+// The stall ladder: two failures, then a diagnosis with one targeted change, then the stronger model with a
+// fresh start, then giving up.
 
 const WORKS_REMEMBERED = 6;
 
@@ -12,17 +13,22 @@ export interface Approach {
   wonder: string | null;
   /** `none` when finished work only awaits its checks. */
   role: 'implement' | 'reflect' | 'none';
+  /** It is the last attempt, and begins from the clean commit. */
+  isAfresh: boolean;
   strong: boolean;
   model: string | null;
 }
 
-export function approachTo(task: TaskRef, state: LoopState): Approach {
+export function approachTo(task: TaskRef, state: LoopState, limits: Limits): Approach {
   const history = historyOf(task, state);
-  const model = { strong: state.strong !== null, model: state.strong?.model ?? null };
-  if (state.diagnose) return { wonder: 'a person asked for it', role: 'implement', ...model };
-  if (state.workDone && state.trouble?.task.key === task.key) return { wonder: null, role: 'none', ...model };
-  if (history.stall && history.reflected === 'no') return { wonder: history.stall, role: 'reflect', ...model };
-  return { wonder: null, role: 'implement', ...model };
+  const usual = { isAfresh: false, strong: state.strong !== null, model: state.strong?.model ?? null };
+  if (state.diagnose) return { wonder: 'a person asked for it', role: 'implement', ...usual };
+  if (state.workDone && state.trouble?.task.key === task.key) return { wonder: null, role: 'none', ...usual };
+  if (history.stall && history.reflected === 'no') return { wonder: history.stall, role: 'reflect', ...usual };
+  const isLast = history.failures === limits.maxFailures - 1 || history.idle === limits.maxNoProgress - 1;
+  // A person's message is about the work as it is.
+  const isAfresh = isLast && history.reflected !== 'no' && !state.hasNewMessage;
+  return { wonder: null, role: 'implement', ...usual, isAfresh };
 }
 
 export function historyOf(task: TaskRef, state: LoopState): TaskHistory {

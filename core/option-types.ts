@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { candidatesIn, MOST_CANDIDATES } from './candidates.ts';
 import { PLACEHOLDER, PLACEHOLDERS } from './commit-message.ts';
 import { parseDuration } from './duration.ts';
 
@@ -65,6 +66,16 @@ export function choice<const T extends readonly string[]>(values: T) {
           .replace(/^true$/, 'on'),
     ),
   ).meta({ examples: [...values] });
+}
+
+export function candidates(agents: readonly string[]) {
+  const expected = `a number up to ${MOST_CANDIDATES}, or a list of as many agents (${agents.join(', ')}) such as claude:opus,codex`;
+  const one = converted(expected, (value) => {
+    const all = candidatesIn(value);
+    const isKnown = /^\d+$/.test(value) || all.every(({ agent, model }) => (agent ? agents.includes(agent) : model));
+    return isKnown && all.length > 0 && all.length <= MOST_CANDIDATES ? value : undefined;
+  });
+  return z.union([scalar, z.array(z.string()).transform(String)], { error: `expected ${expected}` }).pipe(one);
 }
 
 export const commitTemplate = converted(

@@ -13,6 +13,10 @@ export interface StepRef {
   iteration: number;
   /** A digest of the task list that the workflow holds. The rows are sent again only when it changes. */
   shape: string;
+  /** Set for the activities of one of the attempts of `--candidates`, from 1. */
+  candidate?: number;
+  /** How many of those attempts have been refused in this step. */
+  round?: number;
 }
 
 /** One agent call within a step. */
@@ -22,6 +26,7 @@ export interface CallOptions {
   /** A model named by an `escalate` signal. */
   model: string | null;
   fallback: boolean;
+  candidate?: number;
 }
 
 export type CallEnd =
@@ -33,6 +38,9 @@ export type CallEnd =
   | { kind: 'failed' | 'timeout' | 'fatal' | 'capped' | 'interrupted'; why: string };
 
 export type CallOutcome = CallEnd & Spending;
+
+/** `isDueAgain` means that the reviewer's tests have shown nothing, so it is asked once more. */
+export type Reviewed = CallOutcome & { isDueAgain?: boolean };
 
 /** Totals, not increments, so that a repeated activity cannot count anything twice. */
 export interface Spending {
@@ -48,6 +56,13 @@ export interface TaskRef {
   title: string;
 }
 
+/** Why a diagnosis is due. `isAsked` means by a person. */
+export interface Stall {
+  stall: string;
+  isAsked: boolean;
+  timeLeftMs: number;
+}
+
 export interface Backlog {
   tasks: TaskTable;
   /** How many tasks are not done. */
@@ -56,7 +71,7 @@ export interface Backlog {
 
 export type Analysis =
   /** `isAccepted` means that the tree holds work which a person has accepted, so no agent is needed. */
-  | ({ kind: 'task'; task: TaskRef; isAccepted?: boolean } & Backlog)
+  | ({ kind: 'task'; task: TaskRef; isAccepted?: boolean; isSingle?: boolean } & Backlog)
   | ({ kind: 'choose' | 'finished' } & Backlog)
   | { kind: 'halt'; ending: Ending; tasks?: TaskTable };
 
@@ -72,6 +87,9 @@ export interface Interruption {
   /** The agent had finished, so the next iteration need not call it again. */
   workDone: boolean;
 }
+
+/** Why an agent gave no final message, or null if it did. */
+export type CandidateEnd = Omit<Interruption, 'workDone'> | null;
 
 export interface Recorded extends Backlog, Spending {
   /** `unfinished` is an open-ended task that is not there yet. */

@@ -107,8 +107,15 @@ export function backoff(firstMs: number, failures: number, random: number): numb
 }
 
 /** The agent to call for a role, or the time until which every agent that could take it is limited. */
-export function chooseAgent(role: Role, state: LoopState, limits: Limits, now: number): AgentChoice | number {
-  const own: AgentChoice = limits.hasReviewAgent && (role === 'review' || role === 'judge') ? 'review' : 'main';
+export function chooseAgent(
+  role: Role,
+  state: LoopState,
+  limits: Limits,
+  now: number,
+  candidate?: number,
+): AgentChoice | number {
+  const isReview = limits.hasReviewAgent && (role === 'review' || role === 'judge');
+  const own: AgentChoice = candidate ? `candidate-${candidate}` : isReview ? 'review' : 'main';
   const agents: AgentChoice[] = limits.hasFallback ? [own, 'fallback'] : [own];
   const until = (agent: AgentChoice): number => state.limitedUntil[agent] ?? 0;
   return agents.find((agent) => until(agent) <= now) ?? Math.min(...agents.map(until));

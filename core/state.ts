@@ -19,6 +19,7 @@ export interface Limits
   hasFallback: boolean;
   hasReviewAgent: boolean;
   canReplan: boolean;
+  candidates: number;
 }
 
 /** The failures and stalls of the task in hand. */
@@ -70,14 +71,14 @@ export interface LoopState {
   replans: number;
   reopened: Record<string, number>;
   bestScore: number | null;
-  /** When each limited agent may be called again. */
-  limitedUntil: Partial<Record<AgentChoice, number>>;
+  /** When each limited agent, by its `AgentChoice`, may be called again. */
+  limitedUntil: Record<string, number>;
   /** False once a task was finished that no command checked. */
   checked: boolean;
   ending: Ending | null;
 }
 
-export type AgentChoice = 'main' | 'review' | 'fallback';
+export type AgentChoice = 'main' | 'review' | 'fallback' | `candidate-${number}`;
 
 export function initialState(due: PendingStep[]): LoopState {
   return {

@@ -2,6 +2,7 @@ import { tryHandshake } from '../agents/acp-handshake.ts';
 import { type Agent, agentFor } from '../agents/index.ts';
 import { readMcp } from '../agents/mcp.ts';
 import { priceOf, userPrices } from '../agents/prices.ts';
+import { candidatesIn } from '../core/candidates.ts';
 import { UsageError } from '../core/errors.ts';
 import { distinct } from '../core/lists.ts';
 import { AGENT_OPTIONS, AGENTS, flagOf, type Options } from '../core/options.ts';
@@ -25,6 +26,9 @@ function agentsOf(options: Options, tasks: readonly Task[] = []): Agent[] {
     agentFor(options, 'implement', { ...USUAL, strong: true }),
     agentFor(options, 'review', USUAL),
     agentFor(options, 'implement', { ...USUAL, fallback: true }),
+    ...candidatesIn(options.candidates).map((_, index) =>
+      agentFor(options, 'implement', { ...USUAL, candidate: index + 1 }),
+    ),
     ...models.map((model) => agentFor(options, 'implement', USUAL, model)),
   ];
 }
@@ -36,6 +40,11 @@ export function checkAgents(home: string, definition: RunDefinition, tasks: read
   if (options.acpCmd && options.devcontainer)
     throw new UsageError(
       "--acp-cmd does not work with --devcontainer, since the protocol names files by the host's paths. Use --sandbox, or a built-in --agent.",
+    );
+  const [single] = (['inPlace', 'devcontainer'] as const).filter((option) => options[option]);
+  if (single && candidatesIn(options.candidates).length > 1)
+    throw new UsageError(
+      `--candidates needs a checkout for each attempt, and ${flagOf(single)} has only one. Leave one of them out.`,
     );
   const mcp = readMcp(definition);
   for (const agent of agentsOf(options, tasks)) {

@@ -18,7 +18,7 @@ export function pinAttempt(
   const serves =
     root === task
       ? ''
-      : `This follows up the review of ${root.id}, whose work is here, uncommitted: ${root.title}\n\n${root.description}\n\n`;
+      : `This follows up the review of ${root.id}, which is not committed yet:  ${root.title}\n\n${root.description}\n\n`;
   return {
     serial,
     task,

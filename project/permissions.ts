@@ -4,6 +4,7 @@ import { quote } from 'shell-quote';
 import type { Permissions } from '../agents/adapter.ts';
 import { matches } from '../agents/commands.ts';
 import { installedAgents } from '../agents/index.ts';
+import { candidatesIn } from '../core/candidates.ts';
 import { distinct } from '../core/lists.ts';
 import type { Options } from '../core/options.ts';
 import { rulesFor } from '../core/origins.ts';
@@ -117,8 +118,12 @@ export function permissionsFor(
   };
 }
 
-function limitsOf({ agent, agentCmd, acpCmd, fallbackAgent }: Options): ProjectPermissions['limits'] {
-  const agents = distinct([acpCmd ?? agentCmd ?? agent ?? installedAgents()[0] ?? 'none', fallbackAgent ?? null]);
+function limitsOf({ agent, agentCmd, acpCmd, fallbackAgent, candidates }: Options): ProjectPermissions['limits'] {
+  const agents = distinct([
+    acpCmd ?? agentCmd ?? agent ?? installedAgents()[0] ?? 'none',
+    fallbackAgent ?? null,
+    ...candidatesIn(candidates).map((one) => one.agent),
+  ]);
   return { byList: agents.some((name) => name !== 'codex'), byNetwork: agents.includes('codex') };
 }
 

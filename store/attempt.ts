@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import { changeSchema } from '../system/git/repo.ts';
+import { candidateSchema } from './candidate.ts';
+import { objectionSchema } from './objection.ts';
 import { proofSchema } from './proof.ts';
+import { heldEditSchema, saidSchema } from './said.ts';
 import { judgementSchema, reviewSchema, taskSchema } from './schemas.ts';
-import { candidateSchema } from './task-state.ts';
 
 export const checkResultSchema = z.object({
   command: z.string(),
@@ -55,7 +57,14 @@ export const validationReportSchema = z.object({
   /** The changed paths that the manifest does not declare. */
   undeclared: z.array(z.string()),
   /** Changes to existing tests, to what a check runs, or to the spec. They stand only if the reviewer accepts them. */
-  appeals: z.array(z.object({ change: changeSchema.nullable(), what: z.string() })),
+  appeals: z.array(
+    z.object({
+      change: changeSchema.nullable(),
+      what: z.string(),
+      /** For a reviewer's test, the commit that has it as it was written. */
+      since: z.string().optional(),
+    }),
+  ),
   drift: z.array(z.string()),
   checks: z.array(checkResultSchema),
   /** The task or an appeal changes existing tests, or how they are run. */
@@ -89,18 +98,9 @@ export const attemptSchema = z.object({
   position: z.string(),
   notes: z.array(z.string()),
   startedAt: z.number(),
-  /** The end of the implementing agent's final message, and what was read from all of it. */
-  said: z
-    .object({
-      text: z.string(),
-      promised: z.boolean(),
-      /** It wrote an escalation to the STOP file. */
-      asksForPerson: z.boolean().optional(),
-      review: reviewSchema.nullable(),
-      lesson: z.string().nullable(),
-      subject: z.string().nullable(),
-    })
-    .nullable(),
+  said: saidSchema.nullable(),
+  /** Of one of several candidates. They count only if it is taken. */
+  heldEdits: z.array(heldEditSchema).optional(),
   /** What the agent did that fails the attempt. */
   refusals: z.array(z.string()),
   /** The commands that the agent was denied. */
@@ -113,6 +113,8 @@ export const attemptSchema = z.object({
   /** Why a person must look before the work is judged, such as a denied command. */
   obstacle: z.string().optional(),
   findings: validationReportSchema.nullable(),
+  /** The tests with which its review objects, and how they failed. */
+  objection: objectionSchema.extend({ failure: z.string() }).optional(),
   judgement: judgementSchema.nullable(),
   review: reviewSchema.nullable(),
 });

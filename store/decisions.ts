@@ -2,11 +2,11 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { RUN_FORMAT, readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { withLock } from '../system/process/lock.ts';
+import { candidateSchema } from './candidate.ts';
 import type { RunDefinition } from './definition.ts';
 import { type Reply, replySchema } from './dialogue.ts';
 import { runDirectory } from './home.ts';
 import { currentDecisions } from './migration/convert.ts';
-import { candidateSchema } from './task-state.ts';
 
 // What a person has decided about a run. It is kept apart from the snapshot, which only a phase may write, so that it can be
 // added to at any moment and with no worker. `messages.ts` is the way in.

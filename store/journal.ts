@@ -35,7 +35,7 @@ export class Journal {
     for (const event of new EventReader(directory).read()) this.index(event);
   }
 
-  add(key: string, iteration: number, body: RunEventBody, component?: string): void {
+  add(key: string, iteration: number, body: RunEventBody & { candidate?: number }, component?: string): void {
     if (this.keys.has(key)) return;
     const event: RunEvent = { version: FORMAT_VERSION, key, at: Date.now(), iteration, component, ...body };
     const redacted = this.secrets.redactAll(event);

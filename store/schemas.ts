@@ -139,6 +139,7 @@ export const reviewSchema = z.object({
   why: z.string(),
   followUp: z.string(),
   rejected: z.array(z.string()).optional(),
+  tests: z.array(z.string()).optional(),
   notes: z.string().optional(),
 }) satisfies z.ZodType<Review>;
 
@@ -203,7 +204,7 @@ export const loopStateSchema = z.object({
   replans: z.number(),
   reopened: z.record(z.string(), z.number()),
   bestScore: z.number().nullable(),
-  limitedUntil: z.partialRecord(z.enum(['main', 'review', 'fallback']), z.number()),
+  limitedUntil: z.record(z.string(), z.number()),
   checked: z.boolean(),
   ending: endingSchema.nullable(),
 }) satisfies z.ZodType<LoopState>;
@@ -240,6 +241,7 @@ export const ledgerEntrySchema = z.object({
   component: z.string().nullable(),
   iteration: z.number(),
   task: z.string().nullable(),
+  candidate: z.number().optional(),
   role: roleSchema,
   agent: z.string(),
   model: z.string().nullable(),
@@ -259,6 +261,7 @@ const eventWith = <Body extends z.ZodRawShape>(body: Body) =>
     at: z.number(),
     iteration: z.number(),
     component: z.string().optional(),
+    candidate: z.number().optional(),
     ...body,
   });
 
@@ -289,6 +292,18 @@ export const runEventSchema = z.discriminatedUnion('type', [
     takenIn: z.array(z.string()).optional(),
     done: z.number(),
     total: z.number(),
+  }),
+  eventWith({
+    type: z.literal('candidates'),
+    standings: z.array(
+      z.object({
+        number: z.number(),
+        agent: z.string(),
+        hasWon: z.boolean(),
+        why: z.string(),
+        costUsd: z.number().nullable(),
+      }),
+    ),
   }),
   eventWith({ type: z.literal('decision'), text: z.string() }),
   eventWith({ type: z.literal('warning'), ...warningFields }),

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Task } from '../core/task.ts';
 import { RUN_FORMAT, readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { attemptSchema } from './attempt.ts';
+import { candidateSchema } from './candidate.ts';
 import type { RunDefinition } from './definition.ts';
 import { runDirectory } from './home.ts';
 import { readOldFacts, snapshotFrom } from './migration/convert.ts';
@@ -16,7 +17,7 @@ import {
   planningSchema,
   trackerSchema,
 } from './snapshot-sections.ts';
-import { candidateSchema, taskStateSchema } from './task-state.ts';
+import { taskStateSchema } from './task-state.ts';
 
 /**
  * What a loop knows that is too large or too private for its history. A phase changes a copy, which is stored together

@@ -1,17 +1,11 @@
 import { z } from 'zod';
 import { EVIDENCE } from '../core/evidence.ts';
 import { fingerprint } from '../system/git/repo.ts';
+import type { Candidate } from './candidate.ts';
+import { candidateSchema } from './candidate.ts';
+import { contestSchema } from './contest.ts';
+import { objectionSchema } from './objection.ts';
 import { proofSummarySchema } from './schemas.ts';
-
-/** What an agent did, as one commit on `base`. It never changes: other work is another candidate. */
-export const candidateSchema = z.object({
-  base: z.string(),
-  /** The same as `base` where nothing was changed. */
-  commit: z.string(),
-  /** Identifies the changes. It stays the same when they are put on another base. */
-  work: z.string(),
-});
-export type Candidate = z.infer<typeof candidateSchema>;
 
 export function noWorkOn(base: string): Candidate {
   return { base, commit: base, work: fingerprint([]) };
@@ -24,6 +18,12 @@ export const taskStateSchema = z
     candidate: candidateSchema,
     /** The `work` of the last attempt that was judged. */
     judgedWork: z.string(),
+    objections: z.array(objectionSchema),
+    contest: contestSchema,
+    /** The work that was set aside when its last attempt began afresh. */
+    discarded: candidateSchema,
+    /** A person's edits are a part of its work. */
+    isHelped: z.boolean(),
     /** The work whose review added the latest follow-up. */
     followedUp: candidateSchema,
     /** The paths that its agents have declared as their work. */

@@ -1,18 +1,29 @@
 import { type Approach, approachTo } from '../core/ladder.ts';
-import type { CallOptions, CallOutcome, Interruption, TaskRef } from '../core/outcomes.ts';
+import type { Analysis, CallOptions, CallOutcome, Interruption, StepRef, TaskRef } from '../core/outcomes.ts';
 import { afterIteration } from '../core/policy.ts';
+import { attemptSideBySide } from './candidates.ts';
 import { isPrivate } from './interceptors.ts';
 import type { LoopSession } from './loop-session.ts';
 import { awaitInterruptibly } from './waiting.ts';
+
+type Picked = Analysis & { kind: 'task' };
 
 /** One iteration: Analyze, Implement, Validate, Review, Record. */
 export async function iterate(loop: LoopSession): Promise<void> {
   const picked = await analyze(loop);
   if (!picked) return;
   const { task } = picked;
-  const usual = approachTo(task, loop.state);
+  const usual = approachTo(task, loop.state, loop.limits);
   const approach: Approach = picked.isAccepted ? { ...usual, wonder: null, role: 'none' } : usual;
-  const interruption = (await implement(loop, task, approach)) ?? (await validateAndReview(loop, task));
+  let { step } = loop;
+  let interruption = await implement(loop, picked, approach);
+  for (let round = 1; !interruption; round++) {
+    interruption = await validateAndReview(loop, step, task);
+    const mayHaveMore = !interruption && loop.limits.candidates > 1;
+    if (!mayHaveMore || !(await loop.activities('Take the next candidate, if this one fell').takeNextCandidate(step)))
+      break;
+    step = { ...step, round };
+  }
 
   loop.setStatus({ phase: 'record' });
   const recorded = await awaitInterruptibly(
@@ -30,7 +41,7 @@ export async function iterate(loop: LoopSession): Promise<void> {
     await loop.logDecision('steady success: back to the usual model');
 }
 
-async function analyze(loop: LoopSession): Promise<{ task: TaskRef; isAccepted?: boolean } | null> {
+async function analyze(loop: LoopSession): Promise<Picked | null> {
   const { iterations } = loop.state;
   loop.setStatus({ phase: 'analyze', iterations: iterations + 1 });
   let analysis = await loop.activities('Pick the next task').analyze(loop.step, loop.state, false);
@@ -52,49 +63,59 @@ async function analyze(loop: LoopSession): Promise<{ task: TaskRef; isAccepted?:
 
 async function implement(
   loop: LoopSession,
-  task: TaskRef,
-  { wonder, role, strong }: Approach,
+  { task, isSingle }: Picked,
+  approach: Approach,
 ): Promise<Interruption | null> {
+  const { wonder, role, strong, isAfresh } = approach;
   loop.publishStatus({ phase: 'implement' });
   if (role === 'none') return null;
   if (wonder) {
+    const timeLeftMs = Math.min(loop.timeLeftMs, Number.MAX_SAFE_INTEGER);
     await loop.logDecision(`stall on ${task.id} (${wonder}): wonder, then ${role}`);
     await loop.callOptionally(
       'wonder',
-      (order) => loop.activities(`Diagnose ${task.id}`).wonder(loop.step, order, wonder),
+      (order) =>
+        loop
+          .activities(`Diagnose ${task.id}`)
+          .wonder(loop.step, order, { stall: wonder, isAsked: loop.state.diagnose, timeLeftMs }),
       strong,
     );
   }
   const summary = `${task.id} ${task.title}${role === 'reflect' ? ' (reflect)' : ''}`;
   if (strong && loop.limits.hasStrongModel) await loop.logDecision(`${task.id} goes to the strong model`);
-  const interruption = await loop.callUntilAnswered(
-    role,
-    (order) => loop.activities(summary).implement(loop.step, order, role),
-    strong,
-  );
+  const isContest = loop.limits.candidates > 1 && role === 'implement' && !isSingle;
+  const interruption = isContest
+    ? await attemptSideBySide(loop, task, approach)
+    : await loop.callUntilAnswered(
+        role,
+        (order) => loop.activities(summary).implement(loop.step, order, role, isAfresh),
+        strong,
+      );
   return interruption && { ...interruption, workDone: false };
 }
 
-async function validateAndReview(loop: LoopSession, task: TaskRef): Promise<Interruption | null> {
+async function validateAndReview(loop: LoopSession, step: StepRef, task: TaskRef): Promise<Interruption | null> {
   loop.setStatus({ phase: 'validate' });
   const validation = await awaitInterruptibly(
     loop,
-    loop.step,
-    loop.activities(`Guards, check and gates for ${task.id}`).validate(loop.step),
+    step,
+    loop.activities(`Guards, check and gates for ${task.id}`).validate(step),
   );
   if (validation.kind === 'interrupted') return { why: 'the checks were interrupted', counts: false, workDone: true };
   if (validation.kind !== 'green') return null;
 
   loop.setStatus({ phase: 'review' });
-  const judging = validation.judged
-    ? await loop.callUntilAnswered('judge', (order) =>
-        loop.activities(`Judge ${task.id}`).judge(loop.step, order, null),
-      )
+  let interruption = validation.judged
+    ? await loop.callUntilAnswered('judge', (order) => loop.activities(`Judge ${task.id}`).judge(step, order, null))
     : null;
-  const review = (order: CallOptions | null): Promise<CallOutcome> =>
-    loop.activities(`Review ${task.id}`).review(loop.step, order);
+  let isDue = validation.reviewed;
+  const review = async (order: CallOptions | null): Promise<CallOutcome> => {
+    const outcome = await loop.activities(`Review ${task.id}`).review(step, order);
+    isDue = Boolean(outcome.isDueAgain);
+    return outcome;
+  };
   // Without a reviewing agent the phase costs nothing, so no cap or limit stands in its way.
-  if (!judging && !validation.reviewed) await review(null);
-  const interruption = judging ?? (validation.reviewed ? await loop.callUntilAnswered('review', review) : null);
+  if (!interruption && !validation.reviewed) await review(null);
+  while (!interruption && isDue) interruption = await loop.callUntilAnswered('review', review);
   return interruption && { ...interruption, workDone: true };
 }

@@ -1,20 +1,32 @@
 import { formatDuration } from '../core/duration.ts';
 import type { OpenedRun } from '../core/input.ts';
-import type { CallOptions, CallOutcome, Interruption, Role, Spending } from '../core/outcomes.ts';
+import type { CallOptions, CallOutcome, Interruption, Role, Spending, StepRef } from '../core/outcomes.ts';
 import { afterMessages, afterResume, costCap, withAnotherAttempt } from '../core/policy.ts';
 import { chooseAgent, countSetback, LONG_OUTAGE_MS, NO_SETBACKS, outageBecameLong, reactTo } from '../core/retries.ts';
+import type { AgentChoice } from '../core/state.ts';
 import { initialState, type LoopState, type PendingStep } from '../core/state.ts';
+import type { Ending } from '../core/status.ts';
 import { Session } from './session.ts';
 import { awaitInterruptibly, waitUntil } from './waiting.ts';
 
 type CallInterruption = Omit<Interruption, 'workDone'>;
+
+/** Whoever makes calls within a step: the loop itself, or one of several candidates. */
+export interface Caller {
+  step: StepRef;
+  calls: number;
+  /** A call has met what ends a run. */
+  end(ending: Ending): void;
+  /** Gives false if the answer is no longer needed. */
+  wait(ms: number, why: string): Promise<boolean>;
+}
 
 /**
  * The workflow side of a loop: it makes agent calls, with their retries, waits and rotations, and keeps each step
  * interruptible.
  */
 export class LoopSession extends Session<LoopState> {
-  private calls = 0;
+  private caller: Caller | null = null;
 
   protected async begin(opened: OpenedRun): Promise<LoopState> {
     const state = opened.saved ? afterResume(opened.saved as LoopState) : initialState(firstSteps(opened));
@@ -34,7 +46,19 @@ export class LoopSession extends Session<LoopState> {
 
   nextStep(): void {
     this.state = { ...this.state, serial: this.state.serial + 1 };
-    this.calls = 0;
+    this.caller = null;
+  }
+
+  private get ownCaller(): Caller {
+    this.caller ??= {
+      step: this.step,
+      calls: 0,
+      end: (ending) => {
+        this.state = { ...this.state, ending };
+      },
+      wait: (ms, why) => this.pause(ms, why).then(() => true),
+    };
+    return this.caller;
   }
 
   setSpending({ costUsd, sharedCostUsd }: Spending): void {
@@ -48,12 +72,12 @@ export class LoopSession extends Session<LoopState> {
   }
 
   /** Sleeps on a durable timer. A stop, a `resume` or the duration cap cuts it short. */
-  async pause(ms: number, why: string): Promise<void> {
+  async pause(ms: number, why: string, isNeedless = (): boolean => false): Promise<void> {
     const until = Date.now() + ms;
     const before = this.status.reason;
     this.publishStatus({ state: 'waiting', reason: `${why}, until ${new Date(until).toISOString()}` });
     await this.activities(why).announce(this.step, { type: 'waiting', why, until });
-    const woken = (): boolean => Boolean(this.inbox.stop || this.inbox.resume);
+    const woken = (): boolean => Boolean(this.inbox.stop || this.inbox.resume) || isNeedless();
     await waitUntil(woken, Math.min(until - Date.now(), this.timeLeftMs), why);
     if (this.inbox.resume) {
       this.state = { ...this.state, limitedUntil: {} };
@@ -67,7 +91,10 @@ export class LoopSession extends Session<LoopState> {
     role: Role,
     call: (order: CallOptions) => Promise<CallOutcome>,
     strong = false,
+    caller = this.ownCaller,
   ): Promise<CallInterruption | null> {
+    const { step } = caller;
+    const { candidate } = step;
     const edits = role === 'implement' || role === 'reflect';
     let setbacks = NO_SETBACKS;
     let limit = 'a usage limit';
@@ -75,15 +102,16 @@ export class LoopSession extends Session<LoopState> {
       await this.mailbox.emptied();
       const interruption = this.reasonNotToCall(waited);
       if (interruption) return interruption;
-      const agent = chooseAgent(role, this.state, this.limits, Date.now());
+      const choose = (): AgentChoice | number => chooseAgent(role, this.state, this.limits, Date.now(), candidate);
+      const agent = choose();
       waited = typeof agent === 'number';
       if (typeof agent === 'number') {
-        await this.pause(agent - Date.now(), limit);
-        continue;
+        if (await caller.wait(agent - Date.now(), limit)) continue;
+        return { why: limit, counts: false };
       }
       const model = strong ? (this.state.strong?.model ?? null) : null;
-      const order: CallOptions = { number: ++this.calls, strong, model, fallback: agent === 'fallback' };
-      const outcome = await awaitInterruptibly(this, this.step, call(order), edits ? order.number : undefined);
+      const order: CallOptions = { number: ++caller.calls, strong, model, fallback: agent === 'fallback', candidate };
+      const outcome = await awaitInterruptibly(this, step, call(order), edits ? order.number : undefined);
       this.setSpending(outcome);
       const before = setbacks;
       setbacks = countSetback(setbacks, outcome, Date.now());
@@ -93,16 +121,22 @@ export class LoopSession extends Session<LoopState> {
         case 'accept':
           return null;
         case 'give-up':
-          this.state = { ...this.state, ending: reaction.ending ?? this.state.ending };
+          if (reaction.ending) caller.end(reaction.ending);
           return reaction.interruption;
         case 'retry':
           waited = true;
-          await this.pause(reaction.afterMs, `retry ${setbacks.failures} of the ${role} call, after: ${reaction.why}`);
-          break;
+          if (
+            await caller.wait(
+              reaction.afterMs,
+              `retry ${setbacks.failures} of the ${role} call, after: ${reaction.why}`,
+            )
+          )
+            break;
+          return { why: reaction.why, counts: false };
         case 'limit':
           limit = `${reaction.cause}: ${reaction.why}`;
           this.state = { ...this.state, limitedUntil: { ...this.state.limitedUntil, [agent]: reaction.until } };
-          if (chooseAgent(role, this.state, this.limits, Date.now()) === 'fallback') {
+          if (choose() === 'fallback') {
             await this.logDecision(
               `${reaction.cause}: the fallback agent works for ${formatDuration(reaction.until - Date.now())}`,
             );
@@ -110,8 +144,11 @@ export class LoopSession extends Session<LoopState> {
           break;
         case 'hand-over':
           await this.logDecision(`rotation: ${reaction.why}; a fresh agent goes on with the task`);
-          await this.callOptionally('summarize', (next) =>
-            this.activities('Write the handoff').summarize(this.step, next),
+          await this.callOptionally(
+            'summarize',
+            (next) => this.activities('Write the handoff').summarize(step, next),
+            false,
+            caller,
           );
           break;
       }
@@ -126,12 +163,13 @@ export class LoopSession extends Session<LoopState> {
     role: Role,
     call: (order: CallOptions) => Promise<CallOutcome>,
     strong = false,
+    caller = this.ownCaller,
   ): Promise<CallInterruption | null> {
     const once = async (order: CallOptions): Promise<CallOutcome> => {
       const outcome = await call(order);
       return outcome.kind === 'failed' || outcome.kind === 'fatal' ? { ...outcome, kind: 'answered' } : outcome;
     };
-    return this.callUntilAnswered(role, once, strong);
+    return this.callUntilAnswered(role, once, strong, caller);
   }
 
   private async tellOfOutage(why: string): Promise<void> {

@@ -33,6 +33,8 @@ export interface Call {
   taskId: string | null;
   /** The model that the task asks for. */
   taskModel?: string;
+  /** The task's own check, for a CLI that can hand a red one back to its agent. */
+  ownCheck?: string | null;
   /** Without any, it may run no command. */
   permissions?: Permissions;
   prompt(): string | Promise<string>;
@@ -122,8 +124,8 @@ export async function callAgent(
   }
 }
 
-function ledgerId({ run, serial }: Step, name: string): string {
-  return `${run.definition.key}/${serial}/${name}`;
+function ledgerId(step: Step, name: string): string {
+  return `${step.run.definition.key}/${step.serial}/${step.named(name)}`;
 }
 
 async function launchAndWait(
@@ -172,6 +174,7 @@ async function launchAndWait(
         component: run.definition.child?.component ?? null,
         iteration: step.iteration,
         task: call.taskId,
+        candidate: call.order.candidate,
         role: call.role,
         agent: agent.adapter.name,
         model: output.model ?? agent.model,

@@ -57,10 +57,11 @@ export function callEndOf(step: Step, call: Call, { agent, finished, output, cos
   }
   if (output.fault) return asCallEnd(output.fault, 0);
   // A reviewer has the diff in its prompt, and can do without commands.
-  if (output.whyNoCommands && call.access !== 'read') return { kind: 'fatal', why: output.whyNoCommands };
+  if (output.whyNoCommands && call.access !== 'read' && call.role !== 'review')
+    return { kind: 'fatal', why: output.whyNoCommands };
   if (output.whyNoCommands) step.run.warn(output.whyNoCommands);
   // An agent fails when it cannot print its last words, though its work may be whole. The checks will tell, at no cost.
-  if (call.access === 'edit' && hasDiskFilled(step.run.home)) return { kind: 'answered' };
+  if (call.access === 'edit' && call.role !== 'review' && hasDiskFilled(step.run.home)) return { kind: 'answered' };
   if (finished.end === 'exited' && finished.exitCode !== 0) {
     return {
       kind: 'failed',

@@ -4,6 +4,7 @@ import { NO_COMMANDS } from '../../agents/adapter.ts';
 import type { Agent } from '../../agents/index.ts';
 import { readMcp } from '../../agents/mcp.ts';
 import { AGENT_COMMITTER } from '../../checkouts/in-place.ts';
+import { watcherIn } from '../../project/survey/behind.ts';
 import { recordFiles, SCRATCH } from '../../store/files.ts';
 import { pathForAgent } from '../../store/paths.ts';
 import type { Place } from '../../system/confinement.ts';
@@ -58,6 +59,12 @@ export function launchOf(
       ...recordFiles(files).filter((path) => call.role !== 'plan' || path !== files.plan),
       ...files.configs,
     ].map(here),
+    isAdvisor: call.role !== 'implement' && call.role !== 'reflect',
+    commandTimeoutMs: options.checkTimeout,
+    ownCheck:
+      call.ownCheck && !watcherIn(call.ownCheck, workdir)
+        ? { command: call.ownCheck, stopFile: pathForAgent(definition, files.stop[0]) }
+        : null,
     isConfined: confinement.kind !== 'none',
     distrusts: definition.job.reviewSince !== null,
   });
@@ -85,6 +92,10 @@ export function launchOf(
       RALPH_ROLE: call.role,
       RALPH_ITERATION: String(Math.max(1, step.iteration)),
       RALPH_TASK_ID: call.taskId ?? undefined,
+      RALPH_CANDIDATE:
+        call.role === 'implement' || call.role === 'reflect' || step.run.candidate
+          ? String(step.run.candidate ?? 1)
+          : undefined,
       RALPH_COMPONENT: definition.child?.component,
       RALPH_MODEL: agent.model ?? undefined,
       RALPH_EFFORT: agent.effort ?? undefined,

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { agentFor } from '../../agents/index.ts';
 import { OutputMonitor } from '../../agents/monitor.ts';
 import { INTEGRATION } from '../../core/build.ts';
+import { candidatesIn } from '../../core/candidates.ts';
 import { DEFAULT_PARALLEL } from '../../core/compose.ts';
 import { shareOfCap, usefulBudget } from '../../core/cost.ts';
 import { readDefinition } from '../../store/definition.ts';
@@ -23,7 +24,12 @@ const claimantSchema = z.object({
   id: z.string(),
   directory: z.string(),
   role: ledgerEntrySchema.shape.role,
-  order: z.object({ strong: z.boolean(), model: z.string().nullable(), fallback: z.boolean() }),
+  order: z.object({
+    strong: z.boolean(),
+    model: z.string().nullable(),
+    fallback: z.boolean(),
+    candidate: z.number().optional(),
+  }),
   taskModel: z.string().optional(),
 });
 export type Claimant = z.infer<typeof claimantSchema>;
@@ -81,8 +87,13 @@ export class Shares {
       return this.hold(this.held.get(call.id) ?? { ...call, usd: this.mostFor(run), isPartial: false });
     }
     this.queue.add(call);
+    // Candidates leave a part for the review.
     try {
-      for (const width = widthOf(run); !waiting.givesUp(); await sleep(LOOK_MS)) {
+      for (
+        const width = widthOf(run) * (call.order.candidate ? candidatesIn(run.options.candidates).length + 1 : 1);
+        !waiting.givesUp();
+        await sleep(LOOK_MS)
+      ) {
         await this.countUnattended(run);
         const left = this.left(run);
         if (left <= 0) return 'spent';

@@ -6,7 +6,7 @@ import type { Equipped, RunSetup } from '../../checkouts/environment/equipping.t
 import { equip } from '../../checkouts/environment/index.ts';
 import { InPlace } from '../../checkouts/in-place.ts';
 import { isManifest } from '../../project/dependencies.ts';
-import type { Candidate } from '../../store/task-state.ts';
+import type { Candidate } from '../../store/candidate.ts';
 import { startConfinement } from '../../system/confinement.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { readText } from '../../system/disk/files.ts';
@@ -51,7 +51,7 @@ export async function leaseAt(
   const checkout = await checkoutFor(run, purpose);
   const note = join(checkout.folder, 'use');
   const shown = `${run.definition.key} ${step.serial} ${commit} ${head}`;
-  const inUse = `${shown} ${name}`;
+  const inUse = `${shown} ${step.named(name)}`;
   const lease: Lease = {
     checkout,
     expire: () => rmSync(note, { force: true }),

@@ -72,7 +72,7 @@ export async function takeUpEdits(context: PhaseContext): Promise<void> {
   if (!isChanged) return;
   if (task) {
     // They are no agent's to declare.
-    updateTask(snapshot.tasks, task.key, { manifest: undefined });
+    updateTask(snapshot.tasks, task.key, { manifest: undefined, isHelped: true, contest: undefined });
     snapshot.memory.remarks.push(
       `A person has edited ${changed} since the last attempt. Keep that unless it is wrong.`,
     );

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Clone } from '../../checkouts/clone.ts';
+import type { Candidate } from '../../store/candidate.ts';
 import { refsOf } from '../../store/definition.ts';
-import type { Candidate } from '../../store/task-state.ts';
 import { noWorkOn } from '../../store/task-state.ts';
 import { splitZero } from '../../system/git/git.ts';
 import { attemptRef, candidateOf } from '../step/candidates.ts';

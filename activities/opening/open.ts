@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { candidatesIn } from '../../core/candidates.ts';
 import { DEFAULT_PARALLEL } from '../../core/compose.ts';
 import { unlessRefused } from '../../core/errors.ts';
 import type { Occasion, OpenedRun } from '../../core/input.ts';
@@ -52,6 +53,7 @@ export async function open(
     options;
   const limits: Limits = {
     ...{ maxIterations, maxFailures, maxNoProgress, maxTotalCostUsd, maxDuration, rotateAfter, sleep, retryDelay },
+    candidates: candidatesIn(options.candidates).length,
     hasStrongModel: Boolean(options.strongModel),
     hasFallback: Boolean(options.fallbackAgent),
     hasReviewAgent: Boolean(options.reviewAgent && options.reviewAgent !== options.agent),

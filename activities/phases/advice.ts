@@ -1,6 +1,7 @@
 import { join } from 'node:path';
+import { z } from 'zod';
 import { readPick } from '../../core/answers.ts';
-import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
+import type { CallOptions, CallOutcome, Stall } from '../../core/outcomes.ts';
 import { readyTasks } from '../../core/task.ts';
 import { clip, fenced, listSome, oneLine, plainText } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
@@ -12,10 +13,12 @@ import { currentTasks } from '../../store/tasks.ts';
 import { readTail } from '../../system/disk/files.ts';
 import type { Answered } from '../produce/call.ts';
 import { consult } from '../produce/call.ts';
+import { currentNotes } from '../produce/notes.ts';
 import { workDiff } from '../records/diff.ts';
 import { surveyOfWork } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { attemptOf, candidateInHand } from '../step/context.ts';
+import type { Run } from '../step/run.ts';
 
 // Calls that only read and advise: a diagnosis, a handoff, the choice of a task.
 
@@ -37,8 +40,27 @@ function adviceIn({ end, message }: Answered): string | null {
   return (end.kind === 'answered' && clip(plainText(message).trim(), ADVICE_LIMIT)) || null;
 }
 
-export async function wonder(context: PhaseContext, order: CallOptions, stall: string): Promise<CallOutcome> {
+export async function wonder(
+  context: PhaseContext,
+  order: CallOptions,
+  { stall, isAsked, timeLeftMs }: Stall,
+): Promise<CallOutcome> {
   const { run, step, snapshot } = context;
+  const { rootKey } = attemptOf(context);
+  const { base, work } = candidateInHand(context);
+  const subject = [rootKey, base, work, currentNotes(context)];
+  const earlier = isAsked ? null : run.findings.find('diagnosis', subject, z.string());
+  if (earlier) updateTask(snapshot.tasks, rootKey, { diagnosis: earlier });
+  // A call that is under way when the worker comes back must be seen through.
+  const isSpared =
+    earlier || (await step.once(`${order.number}-spared`, z.boolean(), () => !hasRoomForTwoCalls(run, timeLeftMs)));
+  if (isSpared) {
+    const why = earlier
+      ? 'this very work has one already'
+      : 'the cap leaves room for one call only, which goes to an attempt';
+    step.logDecision('no-diagnosis', `no diagnosis is paid for: ${why}`);
+    return { kind: 'answered', ...run.spending };
+  }
   const view = async (): Promise<object> => ({
     ...attemptView(run, snapshot, attemptOf(context)),
     stall,
@@ -46,9 +68,20 @@ export async function wonder(context: PhaseContext, order: CallOptions, stall: s
   });
   const call = await askForAdvice(context, 'wonder', order, view);
   const diagnosis = adviceIn(call);
-  if (diagnosis) updateTask(snapshot.tasks, attemptOf(context).rootKey, { diagnosis });
-  if (diagnosis) step.logDecision('diagnosis', `diagnosis: ${oneLine(call.message, 400)}`);
+  if (!diagnosis) return call.outcome;
+  updateTask(snapshot.tasks, rootKey, { diagnosis });
+  run.findings.store('diagnosis', subject, diagnosis);
+  step.logDecision('diagnosis', `diagnosis: ${oneLine(call.message, 400)}`);
   return call.outcome;
+}
+
+/** Goes by what the latest attempts have taken. */
+function hasRoomForTwoCalls({ journal, options, spending }: Run, timeLeftMs: number): boolean {
+  const latest = journal.calls.filter(({ role, outcome }) => role === 'implement' && outcome === 'answered').slice(-2);
+  const usdLeft = (options.maxTotalCostUsd ?? Number.POSITIVE_INFINITY) - (spending.sharedCostUsd ?? 0);
+  return latest.every(
+    ({ costUsd, durationMs }) => 2 * (costUsd ?? 0) <= usdLeft + 1e-6 && 2 * durationMs <= timeLeftMs,
+  );
 }
 
 /**

@@ -2,6 +2,7 @@ import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { SKIPPED } from '../../core/build.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
+import { rulesFor } from '../../core/origins.ts';
 import type { Analysis } from '../../core/outcomes.ts';
 import type { LoopState } from '../../core/state.ts';
 import type { Task } from '../../core/task.ts';
@@ -18,6 +19,7 @@ import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { pruneTests } from '../../store/tests.ts';
 import { listDirectory } from '../../system/disk/files.ts';
 import { leaseWork } from '../checks/lease.ts';
+import { updateContest } from '../contest/contest.ts';
 import { advance } from '../land/line.ts';
 import { putOnTop } from '../land/replay.ts';
 import { saveAside } from '../produce/outputs.ts';
@@ -94,6 +96,8 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
     );
   }
   const isAccepted = acceptance !== undefined && applies;
+  if (acceptance) updateTask(snapshot.tasks, root.key, { contest: undefined });
+  await updateContest(context, root.key);
   await (await leaseWork(step, 'work', 'analyze', candidateInHand(context))).show();
   snapshot.attempt = {
     ...pinAttempt(
@@ -111,6 +115,8 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
   return {
     kind: 'task',
     isAccepted,
+    // Such a task acts on GitHub, which several agents must not do at once.
+    isSingle: rulesFor(task).landsPullRequests,
     task: { key: root.key, id: task.id, title: oneLine(task.title, 160) },
     ...backlogOf(currentTasks(context), step.shape),
   };

@@ -17,9 +17,14 @@ export async function block(
   why: string,
 ): Promise<Backlog & { stuck: Ending | null }> {
   const { run, step, snapshot } = context;
+  const { discarded } = stateOf(snapshot.tasks, task.key);
+  // An open-ended task may have come a long way before its fresh start, so that is the work to go on from.
+  const isOpenEnded = currentTasks(context).some((one) => one.key === task.key && rulesFor(one).openEnded);
+  if (discarded && isOpenEnded) updateTask(snapshot.tasks, task.key, { candidate: discarded, manifest: undefined });
   const parked = await park(context, task.key);
   updateTask(snapshot.tasks, task.key, {
     blocked: why,
+    discarded: undefined,
     judgedWork: undefined,
     diagnosis: undefined,
     handoff: undefined,

@@ -4,6 +4,7 @@ import { INTEGRATION } from '../../core/build.ts';
 import type { Backlog, CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import type { Ending } from '../../core/status.ts';
 import { clip, count, oneLine } from '../../core/text.ts';
+import { commandsOf } from '../../project/commands.ts';
 import { render } from '../../project/prompts/render.ts';
 import { bulleted, projectView } from '../../project/prompts/views.ts';
 import { currentTasks } from '../../store/tasks.ts';
@@ -13,28 +14,44 @@ import { consult, wholeProject } from '../produce/call.ts';
 import { addTask, backlog } from '../records/backlog.ts';
 import { workDiff } from '../records/diff.ts';
 import { addFindings } from '../records/reviews.ts';
+import { surveyOfWork } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
+import { reachOfReviewer } from './reviewer.ts';
 
 // The review of a whole diff against what was asked for: at the end of a run, or by `ralph review`.
 
 /** The findings of the last review become no tasks. They are left for a person. */
 const MOST_REVIEWS = 3;
 
-export function needsFinalReview({ run, snapshot }: PhaseContext): boolean {
+/** Whether the run has made one task of a request, whose review is then that of the whole too. */
+export function isOnlyTask(context: PhaseContext): boolean {
+  const { options, job, child } = context.run.definition;
+  const isImplied = !options.finalReview && job.request !== null && !child;
+  return isImplied && currentTasks(context).filter(({ followUpOf }) => !followUpOf).length === 1;
+}
+
+export function needsFinalReview(context: PhaseContext): boolean {
+  const { run, snapshot } = context;
   const { options, job, child, start } = run.definition;
   const isOn = options.finalReview ? options.finalReview === 'on' : options.review === 'agent' && job.request !== null;
   const head = snapshot.line.tip;
   const isWhole = !child || (child.component === INTEGRATION && child.judges);
   const last = snapshot.judging.review;
   const isSettled = last && (last.round >= MOST_REVIEWS || (last.commit === head && last.findings.length === 0));
-  return isOn && isWhole && head !== start.sha && !isSettled;
+  return isOn && isWhole && head !== start.sha && !isSettled && !isOnlyTask(context);
 }
 
 export async function reviewBranch(context: PhaseContext, order: CallOptions): Promise<CallOutcome> {
   const { run, step, snapshot } = context;
   const { job, start } = run.definition;
   const commit = snapshot.line.tip;
-  if (snapshot.judging.review?.commit === commit) return { kind: 'answered', ...run.spending };
+  const last = snapshot.judging.review;
+  if (last && (await run.repo.changes(last.commit, commit)).length === 0) {
+    last.commit = commit;
+    return { kind: 'answered', ...run.spending };
+  }
+  const { gates, suite } = commandsOf(run.definition, snapshot.checks, surveyOfWork(run));
+  const reach = await reachOfReviewer(run, order, [...gates, suite]);
   step.emit('whole-diff', { type: 'section', text: 'Reviewing the whole diff' });
   step.emit('review', { type: 'phase', phase: 'review' });
   const prompt = async (): Promise<string> => {
@@ -44,6 +61,7 @@ export async function reviewBranch(context: PhaseContext, order: CallOptions): P
     return render(run.files.templates, 'review-branch', {
       ...projectView(run, [], null),
       isFinal: !job.reviewSince,
+      mayTry: reach.access === 'edit',
       notes: bulleted(snapshot.heard.noteOutcomes.map(({ note }) => note)),
       tasks: clip(bulleted(currentTasks(context).map(({ id, title }) => `${id}: ${oneLine(title)}`)), 20_000),
       commits: bulleted(log.split('\n').map((subject) => oneLine(subject))),
@@ -55,7 +73,7 @@ export async function reviewBranch(context: PhaseContext, order: CallOptions): P
     {
       role: 'review',
       order,
-      access: 'read',
+      ...reach,
       prompt,
       schema: FINDINGS_SCHEMA,
       whyUnusable: (message) =>

@@ -4,6 +4,7 @@ import { type Decision, decisionsOf, isSkippedComponent, skippedIn } from '../..
 import { updateTask } from '../../store/task-state.ts';
 import { attemptRef } from '../step/candidates.ts';
 import type { PhaseContext } from '../step/context.ts';
+import { isApproval } from './review.ts';
 
 // How the phases act on what a person has decided.
 
@@ -52,7 +53,7 @@ export async function noteForPerson(
     snapshot.heard.taken.push(acceptedBy);
     updateTask(snapshot.tasks, rootKey, { refused: undefined });
   }
-  const isApproved = review?.verdict === 'RUGGED' && !review.rejected;
+  const isApproved = review && isApproval(review);
   if (!findings || !attempt.isGreen || isApproved || acceptedBy !== undefined) return;
   const { candidate } = findings;
   const why = oneLine(review?.why || judgement?.why || 'there was no verdict', 400);

@@ -12,14 +12,16 @@ import { render } from '../../project/prompts/render.ts';
 import { taskView } from '../../project/prompts/views.ts';
 import { type Holdout, readScenarios } from '../../project/scenarios.ts';
 import type { ValidationReport } from '../../store/attempt.ts';
+import type { Candidate } from '../../store/candidate.ts';
 import { readDefinition } from '../../store/definition.ts';
-import type { Candidate } from '../../store/task-state.ts';
+import { judgementSchema } from '../../store/schemas.ts';
 import { noWorkOn } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import type { Answered } from '../produce/call.ts';
 import { consult } from '../produce/call.ts';
+import { currentNotes } from '../produce/notes.ts';
 import { addTask, backlog } from '../records/backlog.ts';
 import { workDiff } from '../records/diff.ts';
 import { placeOfAgent, surveyOfWork } from '../step/checkouts.ts';
@@ -99,13 +101,17 @@ async function judgeTask(context: PhaseContext, order: CallOptions): Promise<Cal
       task: taskView(attempt.task),
       diff: (await workDiff(run, findings.candidate)) || 'Nothing was changed.',
     });
-  const call = await askJudge(context, order, false, [], prompt, findings.candidate);
-  attempt.judgement = call.end.kind === 'answered' ? readJudgement(call.message) : null;
-  if (!attempt.judgement) return call.outcome;
+  const subject = [attempt.task.judge, findings.candidate.base, findings.candidate.work, currentNotes(context)];
+  const earlier = run.findings.find('judge', subject, judgementSchema);
+  const call = earlier ? null : await askJudge(context, order, false, [], prompt, findings.candidate);
+  const outcome = call?.outcome ?? { kind: 'answered', ...run.spending };
+  attempt.judgement = call?.end.kind === 'answered' ? readJudgement(call.message) : earlier;
+  if (!attempt.judgement) return outcome;
+  run.findings.store('judge', subject, attempt.judgement);
   const passed = attempt.judgement.score >= run.options.threshold;
   step.logDecision('judged', `judge: ${passed ? 'pass' : 'fail'}, ${attempt.judgement.why}`);
   if (!passed) findings.problem = `The judge failed the task: ${attempt.judgement.why}`;
-  return call.outcome;
+  return outcome;
 }
 
 async function judgeScenario(

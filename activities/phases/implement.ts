@@ -1,13 +1,13 @@
 import { agentFor } from '../../agents/index.ts';
-import { makesPromise, readInvalidations, readLesson, readReview } from '../../core/answers.ts';
+import { makesPromise, readAppeal, readInvalidations, readLesson, readReview } from '../../core/answers.ts';
 import { readSubject } from '../../core/commit-message.ts';
 import { distinct } from '../../core/lists.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import { lastChars, oneLine, plainText } from '../../core/text.ts';
 import { flagsToAllow, permissionsOf } from '../../project/permissions.ts';
 import { implementPrompt } from '../../project/prompts/views.ts';
-import { HALT_FILE } from '../../store/home.ts';
-import { writeAtomically } from '../../system/disk/write.ts';
+import { updateTask } from '../../store/task-state.ts';
+import { earlierEntry } from '../contest/entries.ts';
 import { produce } from '../produce/call.ts';
 import { placeOfAgent } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
@@ -15,17 +15,23 @@ import { attemptOf } from '../step/context.ts';
 import { namesPersonsFolder } from '../step/folder.ts';
 import { stopFileEscalates } from '../step/stop-file.ts';
 import { isOverruled } from './decided.ts';
+import { startAfresh } from './fresh-start.ts';
 
 /** Starts a fresh agent on the task in hand. */
 export async function implement(
   context: PhaseContext,
   order: CallOptions,
   role: 'implement' | 'reflect',
+  isAfresh: boolean,
 ): Promise<CallOutcome> {
   const { run, step, snapshot } = context;
   const attempt = attemptOf(context);
   step.emit('implement', { type: 'phase', phase: 'implement' });
-  if (isOverruled(context, attempt)) writeAtomically(step.path(HALT_FILE), '');
+  if (run.candidate && earlierEntry(context)?.isFinished) return { kind: 'answered', ...run.spending };
+  // A single attempt builds on the task's own work, and ends a contest that was interrupted.
+  if (!run.candidate) updateTask(snapshot.tasks, attempt.rootKey, { contest: undefined });
+  if (isOverruled(context, attempt)) step.interrupt();
+  else if (isAfresh) await startAfresh(context, attempt);
   const permissions = permissionsOf(run.definition, attempt, await placeOfAgent(run, 'work'));
   const { onlyEdits } = agentFor(run.options, role, order).adapter;
   const call = await produce(context, {
@@ -33,6 +39,7 @@ export async function implement(
     order,
     access: 'edit',
     permissions,
+    ownCheck: attempt.checkIsOwn ? attempt.task.validation : null,
     prompt: () =>
       implementPrompt(run, snapshot, attempt, {
         reflect: role === 'reflect',
@@ -63,6 +70,7 @@ export async function implement(
     asksForPerson: stopFileEscalates(run),
     review: readReview(message),
     lesson: readLesson(message),
+    appeal: readAppeal(message),
     subject: readSubject(message),
   };
   snapshot.planning.invalidations = distinct([...snapshot.planning.invalidations, ...readInvalidations(message)]).slice(

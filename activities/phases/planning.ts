@@ -40,9 +40,8 @@ export async function plan(context: PhaseContext, order: CallOptions, why: strin
   }
   const prompt = (): string => {
     const { gates, suite } = commandsOf(run.definition, snapshot.checks, surveyOfWork(run));
-    const learned = why
+    const setbacks = why
       ? [
-          readMemories(run),
           ...snapshot.planning.invalidations,
           ...tasksWith(snapshot.tasks, 'blocked').map(([key, reason]) => `"${key}" was given up after ${reason}`),
         ]
@@ -56,7 +55,7 @@ export async function plan(context: PhaseContext, order: CallOptions, why: strin
       ...(why && { request: null, preamble: null }),
       why,
       oldPlan: why && fenced(clip(file.read().text, 200_000), 'markdown'),
-      learned: learned.join('\n').trim(),
+      learned: [readMemories(run), ...setbacks].join('\n').trim(),
       problem: snapshot.planning.draft?.problem,
       mayAsk: !why && !snapshot.planning.draft?.problem && mayAskQuestions(context),
       revision,

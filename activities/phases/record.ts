@@ -14,11 +14,12 @@ import { digest } from '../../system/disk/digest.ts';
 import { packCommitsSince } from '../../system/git/packing.ts';
 import { fingerprint, inverseOf } from '../../system/git/repo.ts';
 import { explainRefusals, signatureOf } from '../checks/explain.ts';
+import { closeContest } from '../contest/contest.ts';
 import { commitVerified } from '../land/task.ts';
 import { retireNotes } from '../produce/notes.ts';
 import { workPatch } from '../records/diff.ts';
 import { type Conclusion, writeEntry } from '../records/entry.ts';
-import { addFollowUp } from '../records/follow-up.ts';
+import { addFollowUp, MAX_FOLLOW_UPS } from '../records/follow-up.ts';
 import { deployBlocker } from '../records/github.ts';
 import { attemptRef, revise } from '../step/candidates.ts';
 import type { PhaseContext } from '../step/context.ts';
@@ -26,6 +27,7 @@ import { attemptOf, candidateInHand } from '../step/context.ts';
 import { findObstacle, settle } from '../step/folder.ts';
 import { takeStopFile } from '../step/stop-file.ts';
 import { requiredFailure } from '../verify/checks.ts';
+import { applyObjections, keepObjection, objectionsTo, ruleOnAppeals } from '../verify/objections.ts';
 import { noteForPerson } from './decided.ts';
 
 /** In iterations. */
@@ -51,6 +53,8 @@ export async function record(context: PhaseContext, interruption: Interruption |
   const conclusion = judged.result === 'verified' ? await commitVerified(context, attempt) : judged;
   const verified = conclusion.result === 'verified';
   if (verified) retireNotes(context);
+  if (before.contest && conclusion.result !== 'cut')
+    closeContest(context, before.contest, verified ? null : conclusion.why);
   const tasks = obstacle ? [attempt.task] : currentTasks(context);
   const work = verified ? '' : await keepAttempt(context, attempt, conclusion);
   if (!obstacle) await writeEntry(context, attempt, conclusion, before, blocker);
@@ -140,17 +144,17 @@ async function judgeIteration(
     };
   }
   if (findings.problem) {
-    const red =
-      refusals.length === 0 ? requiredFailure(attempt, findings.checks, snapshot.checks.suite.green) : undefined;
-    const why = red
-      ? `\`${oneLine(red.command, 100)}\` ${red.breaks ? `is worse than before. ${oneLine(red.breaks.replace(/:\n\n- /g, ': ').replace(/\n- /g, '; '), 250)}` : `is red (${red.summary})`}`
-      : oneLine(findings.problem.split('\n\n')[0] ?? '', 400);
+    const why = describeProblem(context, attempt, findings);
     return { result: findings.unfinished ? 'unfinished' : 'failed', why, feedback: findings.problem };
   }
   if (!review) return { result: 'verified', why: '' };
   const undone = await undoRejected(context, findings, review);
   if (review.verdict === 'RUGGED' && !undone) return { result: 'verified', why: '' };
-  const followUp = review.verdict !== 'RUGGED' && (await addFollowUp(context, attempt, review));
+  if (attempt.objection) return upholdObjection(context, attempt, attempt.objection.failure, undone);
+  // Work that was left as the last review saw it has earned no further task.
+  const isRepeat =
+    stateOf(snapshot.tasks, attempt.rootKey).judgedWork === candidateInHand(context).work && attempt.task.followUpOf;
+  const followUp = review.verdict !== 'RUGGED' && !isRepeat && (await addFollowUp(context, attempt, review));
   const brief = review.verdict === 'RUGGED' ? 'the reviewer rejected a change' : `the verdict was ${review.verdict}`;
   // A follow-up's own text has the reason.
   const reason = followUp
@@ -164,6 +168,33 @@ async function judgeIteration(
   };
 }
 
+/** In one line, why an attempt is not green. */
+export function describeProblem({ snapshot }: PhaseContext, attempt: Attempt, findings: ValidationReport): string {
+  const red =
+    attempt.refusals.length === 0 ? requiredFailure(attempt, findings.checks, snapshot.checks.suite.green) : undefined;
+  return red
+    ? `\`${oneLine(red.command, 100)}\` ${red.breaks ? `is worse than before. ${oneLine(red.breaks.replace(/:\n\n- /g, ': ').replace(/\n- /g, '; '), 250)}` : `is red (${red.summary})`}`
+    : oneLine(findings.problem?.split('\n\n')[0] ?? '', 400);
+}
+
+/** Adds the reviewer's tests to the work. As with follow-ups, the first few count as no failure. */
+async function upholdObjection(
+  context: PhaseContext,
+  attempt: Attempt,
+  failure: string,
+  undone: string,
+): Promise<Conclusion> {
+  keepObjection(context, attempt);
+  await applyObjections(context, { ...attempt, said: null }, 'objected');
+  const brief = 'the reviewer wrote a test that fails';
+  return {
+    result: objectionsTo(context, attempt).length > MAX_FOLLOW_UPS ? 'failed' : 'follow-up',
+    why: `${brief}: ${oneLine(attempt.review?.why ?? '', 300)}`,
+    brief,
+    feedback: `The checks were green, but ${brief}. ${failure}${undone}`,
+  };
+}
+
 /** Undoes those of the guarded changes that the reviewer rejects by name. Gives what to tell the next agent, or nothing. */
 async function undoRejected(
   context: PhaseContext,
@@ -173,6 +204,11 @@ async function undoRejected(
   const isNamed = (path: string): boolean =>
     rejected.some((one) => `/${path}`.endsWith(`/${one.replace(/^\.\//, '')}`) || one.endsWith(`/${path}`));
   const refused = appeals.filter(({ change }) => change && isNamed(change.path));
+  ruleOnAppeals(
+    context,
+    attemptOf(context),
+    refused.flatMap(({ change }) => change?.path ?? []),
+  );
   if (refused.length === 0) return '';
   const undone = refused.flatMap(({ change }) => (change ? inverseOf(change) : []));
   const candidate = await revise(context.step, candidateInHand(context), undone, {

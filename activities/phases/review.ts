@@ -1,109 +1,131 @@
+import { z } from 'zod';
+import { agentFor } from '../../agents/index.ts';
 import { REVIEW_SCHEMA } from '../../core/answer-schemas.ts';
 import { type Review, readReview } from '../../core/answers.ts';
 import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
-import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
-import { fenced, lastChars, listSome } from '../../core/text.ts';
-import { render } from '../../project/prompts/render.ts';
-import { bulleted, knownFailuresView, projectView, taskView } from '../../project/prompts/views.ts';
-import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
-import { UNSHOWN } from '../../store/proof.ts';
+import type { CallOptions, CallOutcome, Reviewed } from '../../core/outcomes.ts';
+import { rootOf } from '../../core/task.ts';
+import { listSome, oneLine } from '../../core/text.ts';
+import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { reviewSchema } from '../../store/schemas.ts';
-import { stateOf } from '../../store/task-state.ts';
-import type { CallSpec } from '../produce/call.ts';
-import { consult } from '../produce/call.ts';
+import { currentTasks } from '../../store/tasks.ts';
+import { digest } from '../../system/disk/digest.ts';
+import { explainRed } from '../checks/explain.ts';
+import { type CallSpec, consult } from '../produce/call.ts';
 import { currentNotes } from '../produce/notes.ts';
-import { workDiff } from '../records/diff.ts';
-import type { PhaseContext } from '../step/context.ts';
-import { attemptOf } from '../step/context.ts';
+import { attemptOf, type PhaseContext } from '../step/context.ts';
+import { takenTestsSchema, takeTests, tryTests } from '../verify/reviewers-tests.ts';
+import { reviewPrompt } from './review-prompt.ts';
+import { reachOfReviewer } from './reviewer.ts';
+
+/** What is kept of a review, so that no work is reviewed twice. */
+const judgedSchema = z.object({
+  review: reviewSchema,
+  /** Who gave it, and on which base. An approval holds whatever those are. */
+  by: z.string(),
+  tests: takenTestsSchema.nullable(),
+  /** `due` once its tests have shown nothing, which earns it a second call. */
+  again: z.enum(['no', 'due', 'asked']),
+});
+type Judged = z.infer<typeof judgedSchema>;
 
 /**
- * Gets one verdict on green work: from a fresh read-only agent, or, if `order` is null, from the implementing agent's
- * message.
+ * Gets one verdict on green work: from a fresh agent, or, if `order` is null, from the implementing agent's message.
  */
-export async function review(context: PhaseContext, order: CallOptions | null): Promise<CallOutcome> {
+export async function review(context: PhaseContext, order: CallOptions | null): Promise<Reviewed> {
   const { run, step } = context;
   const attempt = attemptOf(context);
   const findings = attempt.findings as ValidationReport;
-  const answered: CallOutcome = { kind: 'answered', ...run.spending };
+  const answered = (): CallOutcome => ({ kind: 'answered', ...run.spending });
   // A judge has already failed the task.
-  if (findings.problem || attempt.acceptedBy !== undefined) return answered;
+  if (findings.problem || attempt.acceptedBy !== undefined) return answered();
   step.emit('review', { type: 'phase', phase: 'review' });
   if (!order) {
-    if (run.options.review !== 'inline' || !rulesFor(attempt.task).reviewed) return answered;
-    setVerdict(context, attempt, attempt.said?.review ?? null, true);
-    if (!attempt.review)
-      findings.problem =
-        'The checks were green, but the final message had no verdict, and no verdict is no pass. End it with the JSON object that the rubric asks for.';
-    return answered;
+    if (run.options.review === 'inline' && rulesFor(attempt.task).reviewed) takeInlineVerdict(context, attempt);
+    return answered();
   }
+
+  const root = rootOf(attempt.task, currentTasks(context));
   const notes = distinct([...attempt.notes, ...currentNotes(context)]);
-  const subject = [attempt.task.key, attempt.task.description, notes, findings.candidate.work];
-  // The commit may have been held up, by a hook or a person, after this very work was approved.
-  const approval = run.findings.find('review', subject, reviewSchema);
-  if (approval) {
-    setVerdict(context, attempt, approval, false);
-    return answered;
+  const subject = [root.key, root.description, notes, findings.candidate.work];
+  const { program, command, model } = agentFor(run.options, 'review', { ...order, fallback: false });
+  const by = digest(JSON.stringify([program, command, model, findings.candidate.base]));
+  const stored = run.findings.find('review', subject, judgedSchema);
+  let judged = stored && (stored.by === by || isApproval(stored.review)) ? stored : null;
+  if (!judged || judged.again === 'due') {
+    const asked = await ask(context, attempt, order, judged);
+    if (!asked.judged) return asked.outcome;
+    judged = { ...asked.judged, by };
+    run.findings.store('review', subject, judged);
+  } else if (!judged.tests) step.logDecision('reviewed', 'this very work has been reviewed, so that verdict stands');
+
+  const { review: verdict, tests } = judged;
+  const tried = !tests || 'problem' in tests ? tests : await tryTests(context, attempt, tests);
+  if (tried && step.isInterrupted()) return { kind: 'interrupted', why: 'the review was interrupted', ...run.spending };
+  if (tried && 'problem' in tried) {
+    const isAgain = judged.again === 'no';
+    const said = `the reviewer's tests show nothing: ${oneLine(tried.problem.split('\n')[0] ?? '', 300)}`;
+    step.logDecision(`${order.number}-useless`, isAgain ? `${said} It is asked once more` : said);
+    if (isAgain) run.findings.store('review', subject, { ...judged, tests: tried, again: 'due' });
+    if (isAgain) return { ...answered(), isDueAgain: true };
+  } else if (tried) {
+    const { result, ...objection } = tried;
+    attempt.objection = { ...objection, why: verdict.why, failure: explainRed(result) };
+    const paths = listSome(tried.files.map(({ path }) => path));
+    step.logDecision('objection', `the reviewer's test ${paths} fails, and joins the checks of ${root.id}`);
   }
+  setVerdict(context, attempt, verdict, false);
+  return answered();
+}
+
+export function isApproval({ verdict, rejected }: Review): boolean {
+  return verdict === 'RUGGED' && !rejected;
+}
+
+/** `earlier` is its answer whose tests showed nothing. */
+async function ask(
+  context: PhaseContext,
+  attempt: Attempt,
+  order: CallOptions,
+  earlier: Judged | null,
+): Promise<{ outcome: CallOutcome; judged?: Omit<Judged, 'by'> }> {
+  const { run, step } = context;
+  const { candidate } = attempt.findings as ValidationReport;
+  const reach = await reachOfReviewer(run, order, [attempt.task.validation, attempt.suite, ...attempt.gates]);
+  const uselessTests = earlier?.tests && 'problem' in earlier.tests ? { ...earlier.review, ...earlier.tests } : null;
   const spec: CallSpec = {
     role: 'review',
     order,
-    access: 'read',
-    prompt: () => reviewPrompt(context, attempt, findings),
+    ...reach,
+    prompt: () => reviewPrompt(context, attempt, { mayTry: reach.access === 'edit', uselessTests }),
     schema: REVIEW_SCHEMA,
     whyUnusable: (message) => (readReview(message) ? null : 'the reviewer gave no verdict, and no verdict is no pass'),
   };
-  const call = await consult(context, spec, findings.candidate);
-  attempt.lackedVerdict = call.message.trim() !== '' && !readReview(call.message);
-  if (call.end.kind === 'answered') setVerdict(context, attempt, readReview(call.message), false);
-  if (attempt.review?.verdict === 'RUGGED' && !attempt.review.rejected)
-    run.findings.store('review', subject, attempt.review);
-  return call.outcome;
+  let tests = null as Judged['tests'];
+  const call = await consult(context, spec, candidate, {
+    async beforeReset(checkout, message) {
+      const named = readReview(message)?.tests;
+      if (named)
+        tests = await step.once(`${order.number}-tests`, takenTestsSchema, () =>
+          takeTests(context, attempt, checkout, named),
+        );
+    },
+  });
+  const verdict = readReview(call.message);
+  attempt.lackedVerdict = call.message.trim() !== '' && !verdict;
+  if (call.end.kind !== 'answered' || !verdict) return call;
+  return { ...call, judged: { review: verdict, tests, again: earlier ? 'asked' : 'no' } };
 }
 
-function setVerdict(context: PhaseContext, attempt: Attempt, verdict: Review | null, inline: boolean): void {
-  const { step } = context;
+function takeInlineVerdict(context: PhaseContext, attempt: Attempt): void {
+  setVerdict(context, attempt, attempt.said?.review ?? null, true);
+  if (!attempt.review && attempt.findings)
+    attempt.findings.problem =
+      'The checks were green, but the final message had no verdict, and no verdict is no pass. End it with the JSON object that the rubric asks for.';
+}
+
+function setVerdict({ step }: PhaseContext, attempt: Attempt, verdict: Review | null, inline: boolean): void {
   attempt.review = verdict;
   step.emit('verdict', { type: 'verdict', verdict: verdict?.verdict ?? null, why: verdict?.why ?? '', inline });
-}
-
-async function reviewPrompt(context: PhaseContext, attempt: Attempt, findings: ValidationReport): Promise<string> {
-  const { run, snapshot } = context;
-  const { candidate, appeals, checks, proof = UNSHOWN } = findings;
-  const { movedPlan } = stateOf(snapshot.tasks, attempt.rootKey);
-  // The changes to rule on are shown by themselves, so that no cut of a long diff can hide them.
-  const apart = appeals.flatMap(({ change }) => change?.path ?? []);
-  const changedTests = apart.map((path) => `:(literal)${path}`);
-  const testDiff =
-    changedTests.length > 0
-      ? fenced(await run.repo.patch(candidate.base, candidate.commit, changedTests, 200_000), 'diff')
-      : '';
-  return render(run.files.templates, 'review', {
-    ...projectView(run, [], null),
-    ...knownFailuresView(run, snapshot.checks),
-    task: taskView(attempt.task),
-    lackedVerdict: attempt.lackedVerdict,
-    root: attempt.task.followUpOf && attempt.position,
-    unchanged: findings.changes.length === 0,
-    movedPlan,
-    notes: bulleted(attempt.notes),
-    claim: attempt.said?.text && fenced(attempt.said.text, 'text'),
-    testChanges: appeals.length > 0 && `${appeals.map(({ what }) => `- The agent ${what}.`).join('\n')}\n\n${testDiff}`,
-    passesAnyway: proof.outcome === 'passes-anyway',
-    isProven: proof.outcome === 'proven',
-    isByMutant: proof.how === 'mutant',
-    provingTests: bulleted(proof.tests),
-    failure: proof.failure && fenced(proof.failure),
-    untested: bulleted(proof.untested),
-    drift: listSome(findings.drift, 50),
-    checks: checks.map(describeCheck).join('\n\n') || 'No command checks this task.',
-    diff: await workDiff(run, candidate, apart),
-  });
-}
-
-/** Only a test command that has never been green can be red here. */
-function describeCheck({ command, green, summary, output, tests, flaked }: CheckResult): string {
-  const verdict = green ? 'Green' : `Red, as it was before this task${tests ? ', and no test that passed fails' : ''}`;
-  const flake = flaked ? `. It is flaky: ${listSome(flaked) || 'it'} failed in a first run` : '';
-  return `${verdict} (${summary})${flake}:\n\n${fenced(`$ ${command}\n${lastChars(output, green ? 1000 : 3000)}`)}`;
 }

@@ -6,8 +6,9 @@ import { listSome } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
 import { isTestFile, PROJECT_FILE } from '../../project/file-kinds.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
-import type { Candidate } from '../../store/task-state.ts';
-import { candidateSchema, stateOf, updateTask } from '../../store/task-state.ts';
+import type { Candidate } from '../../store/candidate.ts';
+import { candidateSchema } from '../../store/candidate.ts';
+import { stateOf, updateTask } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import type { Change } from '../../system/git/repo.ts';
 import { inverseOf } from '../../system/git/repo.ts';
@@ -23,6 +24,7 @@ import { findObstacle } from '../step/folder.ts';
 import { requiredFailure, verifyChecks } from '../verify/checks.ts';
 import type { Inspection } from '../verify/guards.ts';
 import { inspect } from '../verify/guards.ts';
+import { applyObjections, findUnmet, objectionsTo, pathsOf } from '../verify/objections.ts';
 import { addProofs } from '../verify/proof.ts';
 import { adviceOnDenial, isStoppedByDenial } from './denials.ts';
 
@@ -36,6 +38,7 @@ export async function validate(context: PhaseContext): Promise<Validation> {
   attempt.obstacle ??= (await findObstacle(context)) ?? undefined;
   if (attempt.obstacle) return { kind: 'interrupted' };
 
+  const pleas = await applyObjections(context, attempt, 'tested');
   const whole = candidateInHand(context);
   const { manifest } = stateOf(snapshot.tasks, rootKey);
   const inspection = await inspect(whole, {
@@ -44,7 +47,9 @@ export async function validate(context: PhaseContext): Promise<Validation> {
     tasks: currentTasks(context),
     manifest,
   });
-  const { changes, appeals, drift } = inspection;
+  const { changes } = inspection;
+  const appeals = [...inspection.appeals, ...pleas];
+  const drift = inspection.drift.filter((path) => !pathsOf(objectionsTo(context, attempt)).includes(path));
   const without = (name: string, left: readonly Change[]): Promise<Candidate> =>
     step.once(name, candidateSchema, () =>
       revise(step, whole, left.map(inverseOf), { ref: `${attemptRef(step)}-${name}` }),
@@ -65,7 +70,8 @@ export async function validate(context: PhaseContext): Promise<Validation> {
     attempt.remarks.push(
       `Your manifest left out ${listSome(report.undeclared)}, so the checks ran without those changes.`,
     );
-  if (drift.length > 0) run.warn(`drift: ${task.id} changed ${listSome(drift)}, outside its files/areas`);
+  if (drift.length > 0 && !run.candidate)
+    run.warn(`drift: ${task.id} changed ${listSome(drift)}, outside its files/areas`);
   attempt.refusals = distinct([...attempt.refusals, ...inspection.refusals]);
   if (attempt.refusals.length > 0) {
     updateTask(snapshot.tasks, rootKey, { candidate: await without('allowed', inspection.undo) });
@@ -101,7 +107,8 @@ export async function validate(context: PhaseContext): Promise<Validation> {
     return { kind: 'red' };
   }
   if (report.problem) return { kind: report.unfinished ? 'unfinished' : 'red' };
-  await addProofs(context, attempt, report);
+  // Of several candidates, only the one that is taken needs a proof.
+  if (!run.candidate) await addProofs(context, attempt, report);
   if (step.isInterrupted()) return { kind: 'interrupted' };
   attempt.isGreen = true;
   if (attempt.acceptedBy !== undefined) return { kind: 'green', judged: false, reviewed: false };
@@ -127,6 +134,8 @@ function problemWith(
     const idle = worked ? '' : '\n\nThe attempt changed no file.';
     return `${explainRed(red)}${idle}${said?.promised ? '\n\nThe promise was refused: it counts only once the checks agree.' : ''}`;
   }
+  const unmet = findUnmet(context, attempt, report.checks);
+  if (unmet) return unmet;
   if (createsSuite && !suite) {
     return 'There is still no test command to be found. Add a "test" script to package.json, a "test" target to a Makefile, tests for pytest, Go, Cargo, Maven or Gradle, or a check.sh.';
   }

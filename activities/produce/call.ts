@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import type { CallOutcome } from '../../core/outcomes.ts';
 import { PLAN_PLACES } from '../../project/locate.ts';
-import type { Candidate } from '../../store/task-state.ts';
+import type { Candidate } from '../../store/candidate.ts';
 import { noWorkOn } from '../../store/task-state.ts';
 import type { Secrets } from '../../system/secrets/known.ts';
 import type { Answer, Call } from '../calls/call.ts';
@@ -11,6 +11,7 @@ import { callAgent, callName, launchName } from '../calls/call.ts';
 import { describeFailedSetup } from '../checks/command.ts';
 import type { Lease } from '../checks/lease.ts';
 import { leaseWork } from '../checks/lease.ts';
+import { copyOutputs } from '../contest/entries.ts';
 import { changesIn, workClone } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { attemptOf, candidateInHand } from '../step/context.ts';
@@ -52,12 +53,19 @@ export async function produce(context: PhaseContext, spec: CallSpec): Promise<An
   return { ...answer, ...work.effects, end, outcome: { ...end, ...run.spending } };
 }
 
-/** Calls an agent about some work. With `looks`, it also gives what the agent changed, and the plan as it left it. */
+interface Looking {
+  /** Also gives what the agent changed, and the plan as it left it. */
+  looks?: boolean;
+  /** Is called with the agent's final message, while its checkout is as it left it. */
+  beforeReset?(checkout: Checkout, message: string): Promise<void>;
+}
+
+/** Calls an agent about some work. */
 export async function consult(
   context: PhaseContext,
   spec: CallSpec,
   about: Candidate,
-  { looks = false } = {},
+  { looks, beforeReset }: Looking = {},
 ): Promise<Answered & Left> {
   const { run, step } = context;
   const lease = await leaseWork(step, 'trial', callName(spec), about);
@@ -66,6 +74,7 @@ export async function consult(
   const left = looks
     ? await step.once(`${callName(spec)}.left`, leftSchema, () => lookAt(run, lease.checkout, about, given))
     : { edited: [], plan: null };
+  if (answer.end.kind === 'answered') await beforeReset?.(lease.checkout, answer.message);
   await takeFilesBack(context, given, NO_RULING);
   await settle(context);
   return { ...answer, ...left };
@@ -104,7 +113,7 @@ async function callIn(
     ...spec,
     prompt: async () => withoutSecrets(run.secrets, withOwnPlace(run, checkout, await promptWithNotes(context, spec))),
     taskId: task?.id ?? null,
-    taskModel: spec.access === 'edit' ? task?.model : undefined,
+    taskModel: edits ? task?.model : undefined,
   };
   const cache = `${callName(call)}.given`;
   const prepare = async (): Promise<string | null> => {
@@ -114,6 +123,7 @@ async function callIn(
     // Where the work may have broken the set-up, its agent is the one to mend that.
     const { base, commit } = candidateInHand(context);
     if (failure && !failure.interrupted && edits && commit === base) return `the ${describeFailedSetup(failure)}`;
+    if (edits && run.candidate) copyOutputs(context, checkout);
     if (edits) await run.learnSecrets(workClone(run)?.repo);
     await step.once(cache, givenSchema, () => giveFiles(context, checkout, edits));
     return null;

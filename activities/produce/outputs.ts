@@ -81,7 +81,7 @@ export async function ignoredSource(
 }
 
 /** Where files wait between two calls on a task, each under a digest of its path. */
-const asideFolder = (run: Pick<Run, 'directory'>): string => join(run.directory, 'aside');
+export const asideFolder = (run: Pick<Run, 'ownFolder'>): string => join(run.ownFolder, 'aside');
 
 function asideFiles(run: Run): { path: string; from: string }[] {
   return listDirectory(asideFolder(run)).flatMap((name) => {
@@ -111,6 +111,10 @@ export function saveAside(run: Run): void {
   rmSync(asideFolder(run), { recursive: true, force: true });
 }
 
+export function isWorthKeeping(path: string, isAsked: boolean): boolean {
+  return isAsked || !(OUTPUT_FOLDER.test(path) || GENERATED.test(path));
+}
+
 /**
  * An ignored file that a task asked for goes to the person's folder, if the work has landed there and nothing is in its
  * place. Otherwise it is saved, as are the others that are no build output.
@@ -121,7 +125,7 @@ export function keepOutputs(run: Run, outputs: Readonly<Snapshot['outputs']>, ha
   const saved: FileToSave[] = [];
   for (const [path, isAsked] of Object.entries(outputs)) {
     const [from, to] = [join(clone.repo.info.root, path), join(run.repo.info.root, path)];
-    if (!statOf(from) || (!isAsked && (OUTPUT_FOLDER.test(path) || GENERATED.test(path)))) continue;
+    if (!statOf(from) || !isWorthKeeping(path, isAsked)) continue;
     if (isAsked && hasLandedInFolder && !statOf(to)) {
       cpSync(from, to, { recursive: true, verbatimSymlinks: true, force: false });
       const text = `${path} is ignored by git, so it was copied to your folder`;

@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import { unlessRefused } from '../../core/errors.ts';
+import type { HeldEdit } from '../../store/said.ts';
 import { taskSchema } from '../../store/schemas.ts';
 import { tasksToShow } from '../../store/tasks.ts';
 import { isFile, readBytes, readText, stampOf } from '../../system/disk/files.ts';
@@ -90,11 +91,23 @@ export async function takeFilesBack(context: PhaseContext, { at, files }: Given,
     }
     rmSync(path, { force: true, recursive: true });
     if (text === undefined || !wanted) continue;
-    if (rule === 'log') {
-      if (!readText(source).includes(text) && (await mayWrite(run, source))) appendFileSync(source, text);
-    } else if (stampOf(source) === file.sourceStamp && (await mayWrite(run, source))) writeAtomically(source, wanted);
-    else if (rule === 'plan') adoptNewTasks(context, text, source);
+    const edit = { source, sourceStamp: file.sourceStamp, rule, text, bytes: wanted.toString('base64') };
+    const { attempt } = context.snapshot;
+    if (run.candidate && attempt) attempt.heldEdits = [...(attempt.heldEdits ?? []), edit];
+    else await keepEdit(context, edit);
   }
+}
+
+export async function keepEdit(
+  context: PhaseContext,
+  { source, sourceStamp, rule, text, bytes }: HeldEdit,
+): Promise<void> {
+  const { run } = context;
+  if (rule === 'log') {
+    if (!readText(source).includes(text) && (await mayWrite(run, source))) appendFileSync(source, text);
+  } else if (stampOf(source) === sourceStamp && (await mayWrite(run, source)))
+    writeAtomically(source, Buffer.from(bytes, 'base64'));
+  else if (rule === 'plan') adoptNewTasks(context, text, source);
 }
 
 /** Where the plan cannot take an agent's edit, the tasks that it has added live with the run. */

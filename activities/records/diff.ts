@@ -1,6 +1,6 @@
 import { fenced } from '../../core/text.ts';
+import type { Candidate } from '../../store/candidate.ts';
 import { pathsOutsideWork } from '../../store/paths.ts';
-import type { Candidate } from '../../store/task-state.ts';
 import type { Run } from '../step/run.ts';
 
 const MOST_PATHSPECS = 500;

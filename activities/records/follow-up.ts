@@ -12,7 +12,7 @@ import { candidateInHand } from '../step/context.ts';
 import { mayWrite } from '../step/folder.ts';
 
 /** After this many, a verdict other than RUGGED is a failure like any other, and the stall ladder takes over. */
-const MAX_FOLLOW_UPS = 2;
+export const MAX_FOLLOW_UPS = 2;
 
 /**
  * Adds the task that a FRAGILE or UNKNOWN verdict calls for. Gives its id, or null if the task already has the most

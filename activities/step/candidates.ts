@@ -1,6 +1,6 @@
 import type { Checkout } from '../../checkouts/checkout.ts';
+import type { Candidate } from '../../store/candidate.ts';
 import { parkedRef, refsOf } from '../../store/definition.ts';
-import type { Candidate } from '../../store/task-state.ts';
 import { noWorkOn, stateOf } from '../../store/task-state.ts';
 import type { Change } from '../../system/git/repo.ts';
 import { fingerprint } from '../../system/git/repo.ts';
@@ -9,7 +9,7 @@ import type { Step } from './step.ts';
 
 /** The ref that keeps a step's candidate, and in the end its commit. */
 export function attemptRef({ run, iteration }: Step): string {
-  return `${refsOf(run.definition)}/attempt-${iteration}`;
+  return `${refsOf(run.definition)}/attempt-${iteration}${run.candidate ? `-candidate-${run.candidate}` : ''}`;
 }
 
 /**

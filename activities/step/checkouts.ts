@@ -38,16 +38,20 @@ export async function checkoutFor(run: Run, purpose: Purpose): Promise<Checkout>
 /** Also under `--in-place`, for work in which only git runs. */
 export function cloneFor(run: Run, purpose: Purpose): Promise<Clone> {
   const own = run.options.devcontainer && !run.options.inPlace ? 'work' : purpose;
-  return lease(projectFor(run), { run: run.definition.key, purpose: own });
+  return lease(projectFor(run), holderOf(run, own));
 }
 
 /** The clone in which the run's agents work, if it has one. */
-export function workClone({ home, definition }: Run): Clone | null {
-  return leased(projectOf(home, definition), { run: definition.key, purpose: 'work' });
+export function workClone(run: Run): Clone | null {
+  return leased(projectOf(run.home, run.definition), holderOf(run, 'work'));
 }
 
-export async function releaseClones({ home, definition }: Run, purposes: readonly Purpose[]): Promise<void> {
-  for (const purpose of purposes) await release(projectOf(home, definition), { run: definition.key, purpose });
+export async function releaseClones(run: Run, purposes: readonly Purpose[]): Promise<void> {
+  for (const purpose of purposes) await release(projectOf(run.home, run.definition), holderOf(run, purpose));
+}
+
+function holderOf({ definition, candidate }: Run, purpose: Purpose): Holder {
+  return { run: definition.key, purpose, candidate: candidate ?? undefined };
 }
 
 /** The project as the work in hand has it, which may be ahead of the person's folder. */

@@ -1,6 +1,6 @@
 import type { Attempt } from '../../store/attempt.ts';
+import type { Candidate } from '../../store/candidate.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
-import type { Candidate } from '../../store/task-state.ts';
 import { noWorkOn, stateOf } from '../../store/task-state.ts';
 import type { Run } from './run.ts';
 import type { Step } from './step.ts';

@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { RunEventBody, WarningKind } from '../../core/events.ts';
+import type { RunEventBody, Warning, WarningKind } from '../../core/events.ts';
 import type { Options, ParsedOptions } from '../../core/options.ts';
 import type { Spending } from '../../core/outcomes.ts';
 import { PlanFile } from '../../plan/index.ts';
@@ -31,6 +32,8 @@ export class Run {
   readonly repo: Repo;
   readonly overwriter: Overwriter;
   readonly findings: Findings;
+  /** Set where this stands for one of the attempts of `--candidates`, which has checkouts of its own. */
+  readonly candidate: number | null = null;
   /** This worker has started the devcontainer, if there is to be one. */
   hasContainer = false;
   /** Its workflow was ended from outside, so nobody waits for its activities. */
@@ -49,6 +52,16 @@ export class Run {
     this.repo = new Repo(definition.repo);
     this.overwriter = overwriterFor(home, definition, (text) => this.warn(text, 'saved-copy'));
     this.findings = new Findings(this.directory);
+  }
+
+  /** The run as one of its candidates sees it, or with null as the loop does. All else is shared, and stays current. */
+  asCandidate(candidate: number | null): Run {
+    return Object.create(this, { candidate: { value: candidate } });
+  }
+
+  /** For the files that an attempt has left and that no commit holds. */
+  get ownFolder(): string {
+    return this.candidate ? join(this.directory, 'candidates', String(this.candidate)) : this.directory;
   }
 
   /** Takes up changed options. */
@@ -132,7 +145,12 @@ export class Run {
 
   emit(key: string, iteration: number, body: RunEventBody): void {
     const { child } = this.definition;
-    this.journal.add(child ? `${this.definition.key.split('/')[1]}/${key}` : key, iteration, body, child?.component);
+    this.journal.add(
+      child ? `${this.definition.key.split('/')[1]}/${key}` : key,
+      iteration,
+      { ...body, candidate: this.candidate ?? undefined },
+      child?.component,
+    );
   }
 
   /** Called before a process starts and while it runs. The failed activity stores nothing, so `resume` repeats it. */
@@ -142,10 +160,15 @@ export class Run {
 
   /** Says why a file is in no commit. The warning goes once a commit has it. */
   warnLeftOut(path: string, why: string): void {
-    this.journal.warn({ text: `${path} is not committed: ${why}.`, leftOut: path }, this.definition.child?.component);
+    this.warnOf({ text: `${path} is not committed: ${why}.`, leftOut: path });
   }
 
   warn(text: string, kind?: WarningKind): void {
-    this.journal.warn({ text, kind }, this.definition.child?.component);
+    this.warnOf({ text, kind });
+  }
+
+  private warnOf(warning: Warning): void {
+    const text = this.candidate ? `candidate ${this.candidate}: ${warning.text}` : warning.text;
+    this.journal.warn({ ...warning, text }, this.definition.child?.component);
   }
 }

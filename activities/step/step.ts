@@ -24,19 +24,32 @@ export class Step {
   /** A digest of the task list that the workflow holds. The rows are sent again only when it changes. */
   readonly shape: string;
 
+  readonly run: Run;
+
   constructor(
-    readonly run: Run,
-    ref: StepRef,
+    run: Run,
+    private readonly ref: StepRef,
     readonly slots: Slots,
   ) {
+    this.run = ref.candidate ? run.asCandidate(ref.candidate) : run;
     this.directory = stepDirectory(run.directory, ref.serial);
     this.serial = ref.serial;
     this.iteration = ref.iteration;
     this.shape = ref.shape;
   }
 
-  path(...parts: string[]): string {
-    return join(this.directory, ...parts);
+  ofCandidate(candidate: number): Step {
+    return new Step(this.run, { ...this.ref, candidate }, this.slots);
+  }
+
+  /** Sets a name apart from the same one of another candidate, or of an earlier round of checks and review. */
+  named(name: string): string {
+    const { candidate, round } = this.ref;
+    return candidate ? `candidate-${candidate}.${name}` : round ? `round-${round}.${name}` : name;
+  }
+
+  path(name: string): string {
+    return join(this.directory, this.named(name));
   }
 
   /**
@@ -63,7 +76,7 @@ export class Step {
   }
 
   emit(key: string, body: RunEventBody): void {
-    this.run.emit(`${this.serial}/${key}`, this.iteration, body);
+    this.run.emit(`${this.serial}/${key.replace(/[^/]*$/, (last) => this.named(last))}`, this.iteration, body);
   }
 
   logDecision(key: string, text: string): void {
@@ -72,12 +85,20 @@ export class Step {
 
   /** Whether the workflow has asked for this step's processes, or for one call, to end. */
   isInterrupted(call?: number): boolean {
-    return existsSync(this.path(interruptFile(call)));
+    return existsSync(this.interruptFile(call));
+  }
+
+  interrupt(call?: number | null): void {
+    writeAtomically(this.interruptFile(call), '');
+  }
+
+  private interruptFile(call?: number | null): string {
+    return call ? this.path(`rotate-${call}`) : join(this.directory, HALT_FILE);
   }
 
   /** Writes a file into this iteration's folder of the logs. */
   writeLog(name: string, content: string): string {
-    const file = join(iterationLogs(this.run.files.logs, this.iteration), name);
+    const file = join(iterationLogs(this.run.files.logs, this.iteration), this.named(name));
     makeIgnoredFolder(this.run.files.logs);
     writeAtomically(file, this.run.secrets.redact(content), { flush: false });
     return file;
@@ -86,11 +107,9 @@ export class Step {
   /** Writes this iteration's logs once more, for secrets that have become known since. */
   redactLogs(): void {
     const folder = iterationLogs(this.run.files.logs, this.iteration);
-    for (const name of listDirectory(folder))
-      if (isFile(join(folder, name))) this.writeLog(name, readText(join(folder, name)));
+    for (const file of listDirectory(folder)
+      .map((name) => join(folder, name))
+      .filter(isFile))
+      writeAtomically(file, this.run.secrets.redact(readText(file)), { flush: false });
   }
-}
-
-export function interruptFile(call?: number | null): string {
-  return call ? `rotate-${call}` : HALT_FILE;
 }

@@ -33,7 +33,7 @@ function read(file: string): StopRequest {
 }
 
 /** Where a STOP file from the work checkout is kept once that is reset. */
-const rescuedFile = (run: Run): string => join(run.directory, 'STOP');
+export const rescuedFile = (run: Run): string => join(run.ownFolder, 'STOP');
 
 function stopFilesIn({ definition, files }: Run, clone: Clone | null): string[] {
   return clone

@@ -110,6 +110,8 @@ withRunOptions(
     'reviewModel',
     'effort',
     'reviewEffort',
+    'allowRun',
+    'allowCmd',
     'mcpConfig',
     'maxBudgetUsd',
     'maxTotalCostUsd',

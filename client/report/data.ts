@@ -1,5 +1,6 @@
 import { basename, join } from 'node:path';
 import { describeEvent } from '../../core/event-text.ts';
+import type { Standing } from '../../core/events.ts';
 import { addCost, type RunEvent } from '../../core/events.ts';
 import type { GraphNode } from '../../core/graph.ts';
 import type { Phase } from '../../core/status.ts';
@@ -36,6 +37,7 @@ export interface Iteration {
   costUsd: number | null;
   recorded: EventOf<'recorded'> | null;
   verdict: EventOf<'verdict'> | null;
+  standings: Standing[];
   checks: Check[];
   lines: string[];
   /** The loop of a build that it belongs to, or nothing. */
@@ -107,6 +109,7 @@ export class ReportReader {
         costUsd: null,
         recorded: null,
         verdict: null,
+        standings: [],
         checks: [],
         lines: [],
         loopId,
@@ -155,6 +158,7 @@ function extend(iteration: Iteration, event: RunEvent): void {
   if (phase) spans.push({ phase, from: event.at, to: event.at });
   if (event.type === 'called') iteration.costUsd = addCost(iteration.costUsd, event.call.costUsd);
   if (event.type === 'verdict') iteration.verdict = event;
+  if (event.type === 'candidates') iteration.standings = event.standings;
   if (event.type === 'recorded') iteration.recorded = event;
   const text = describeEvent({ ...event, component: undefined })?.text;
   if (text && event.type !== 'iteration' && iteration.lines.length < 300) iteration.lines.push(text.trim());

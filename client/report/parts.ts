@@ -1,5 +1,6 @@
 import { groupAttention } from '../../core/attention.ts';
 import { formatDuration } from '../../core/duration.ts';
+import type { Standing } from '../../core/events.ts';
 import { countEvidence, EVIDENCE_MEANS } from '../../core/evidence.ts';
 import { isActive } from '../../core/status.ts';
 import { countDone, type TaskSummary } from '../../core/task.ts';
@@ -69,10 +70,15 @@ export function iterationFrame(iteration: Iteration, index: number, body: Html):
   return html`<details class="iteration" id="iteration-${index}"><summary>${badge(result)} ${labelOf(iteration)} ${oneLine(iteration.task, 200)} <span class="quiet">${duration}${costUsd !== null && ` · ${dollars(costUsd)}`}</span></summary>${body}</details>`;
 }
 
-export function iterationBody({ recorded, verdict, checks, lines }: Iteration, diff: string, room?: number): Html {
+export function iterationBody(
+  { recorded, verdict, standings, checks, lines }: Iteration,
+  diff: string,
+  room?: number,
+): Html {
   return html`<p>${recorded?.commit ?? recorded?.why}</p>
 ${verdict && html`<p>${badge(verdict.verdict === 'RUGGED' ? 'done' : 'failed', verdict.verdict ?? 'no verdict')} ${verdict.why}${verdict.inline && ' (inline fallback)'}</p>`}
-${checks.map((check) => checkSection(check, !check.green, room))}
+${standings.length > 0 && standingsTable(standings)}
+${checks.map((check) => checkSection(check, !check.green && !check.candidate, room))}
 <details open><summary>Diff</summary>${diff ? html`<pre tabindex="0">${diff.split('\n').map(diffLine)}</pre>` : html`<p class="quiet">No change to show.</p>`}</details>
 <details><summary>Log</summary><pre tabindex="0">${lines.join('\n')}</pre></details>`;
 }
@@ -91,9 +97,17 @@ export function handoffPart({ status: { handoff } }: ReportData): Html {
   return html`${handoff.length > 1 && html`<h2>The closing summary</h2><pre tabindex="0">${handoff.join('\n')}</pre>`}`;
 }
 
+function standingsTable(standings: readonly Standing[]): Html {
+  const rows = standings.map(
+    ({ number, agent, hasWon, why, costUsd }) =>
+      html`<tr><td>${number}<br><span class="quiet">${agent}</span></td><td>${hasWon && badge('done', 'won')} ${why}</td><td>${dollars(costUsd)}</td></tr>`,
+  );
+  return html`<table><thead><tr><th>Candidate</th><th>Outcome</th><th>Cost</th></tr></thead><tbody>${rows}</tbody></table>`;
+}
+
 function checkSection(check: Check, open: boolean, room?: number): Html {
   const { green, command, summary } = check;
-  return html`<details ${open && 'open'}><summary>${badge(green ? 'done' : 'failed', green ? 'green' : 'red')} <code>${oneLine(command, 200)}</code> <span class="quiet">${summary}</span></summary><pre tabindex="0">${outputOf(check, room)}</pre></details>`;
+  return html`<details ${open && 'open'}><summary>${badge(green ? 'done' : 'failed', green ? 'green' : 'red')} ${check.candidate && `Candidate ${check.candidate}: `}<code>${oneLine(command, 200)}</code> <span class="quiet">${summary}</span></summary><pre tabindex="0">${outputOf(check, room)}</pre></details>`;
 }
 
 function diffLine(text: string): Html {

@@ -3,13 +3,14 @@ import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
-import { clip, fenced, listSome } from '../../core/text.ts';
+import { clip, fenced } from '../../core/text.ts';
 import { type Intent, intentOf } from '../../plan/intent.ts';
 import { fieldName } from '../../plan/markdown/fields.ts';
 import { referenceOf } from '../../plan/trackers/index.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import { SCRATCH } from '../../store/files.ts';
+import type { Objection } from '../../store/objection.ts';
 import { pathForAgent, pathInRepo } from '../../store/paths.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import type { Checks } from '../../store/snapshot-sections.ts';
@@ -41,6 +42,7 @@ export function projectView(run: RunWithPlan, gates: readonly string[], suite: s
     .slice(0, 30)
     .map((path) => {
       const text = readUserText(path).trim();
+      if (text && request.includes(text)) return { path: name(path), text: 'It is the request above.' };
       const shownText = room > 0 ? bounded(text, room, name(path)) : '';
       room -= text.length;
       return { path: name(path), text: shownText };
@@ -110,7 +112,7 @@ function describePermissions(definition: RunDefinition, attempt: Attempt, toolch
   const { allowDangerous, allowInstall, allowCmd = [] } = definition.options;
   return {
     isUnrestricted: allowDangerous,
-    toolchain: listSome(toolchain, 12),
+    toolchain: toolchain.join(', '),
     alsoAllowed: [...allowCmd, ...rulesFor(attempt.task).extraCommands].map((prefix) => `\`${prefix}\``).join(', '),
     mayInstall: allowInstall || allowDangerous,
   };
@@ -135,7 +137,7 @@ export function taskView(task: Task): object {
 /** Everything that an agent working on the task in hand is shown. */
 export function attemptView(run: RunWithPlan, snapshot: Readonly<Snapshot>, attempt: Attempt): object {
   const { task, rootKey } = attempt;
-  const { feedback, diagnosis, handoff } = stateOf(snapshot.tasks, rootKey);
+  const { feedback, diagnosis, handoff, objections = [], discarded, judgedWork } = stateOf(snapshot.tasks, rootKey);
   const { options } = run.definition;
   return {
     ...projectView(run, attempt.gates, attempt.suite),
@@ -145,14 +147,42 @@ export function attemptView(run: RunWithPlan, snapshot: Readonly<Snapshot>, atte
     inlineReview: options.review === 'inline',
     hasReviewer: options.review === 'agent',
     promise: rulesFor(task).openEnded && options.completionPromise,
-    memories: readMemories(run),
-    recent: bulleted(snapshot.memory.recent),
+    memories: withoutRepeats(readMemories(run), snapshot.memory.recent),
+    recent: bulleted(snapshot.memory.recent.map(withoutRepeatedReason)),
+    objections: bulleted(objections.filter(({ files }) => files.length > 0).map(describeObjection)),
+    mayAppeal: objections.some(({ isUpheld }) => !isUpheld),
+    isAfresh: discarded && discarded.work === judgedWork,
     feedback,
     remarks: bulleted(snapshot.memory.remarks),
     diagnosis,
     handoff,
     notes: bulleted(attempt.notes),
   };
+}
+
+export function describeObjection({ files, why }: Objection): string {
+  return `${files.map(({ path }) => path).join(', ')}: ${why}`;
+}
+
+/** A failure is also a lesson, which a prompt need not give beside the iteration that it is from. */
+function withoutRepeats(memories: string, recent: readonly string[]): string {
+  const isRepeat = (line: string): boolean => {
+    const [, iteration, lesson = ''] = /, iteration (\d+): (.*)/.exec(line) ?? [];
+    return recent.some(
+      (one) => one.startsWith(`Iteration ${iteration},`) && one.includes(`not done: ${lesson.slice(0, 40)}`),
+    );
+  };
+  return memories
+    .split('\n')
+    .filter((line) => !isRepeat(line))
+    .join('\n');
+}
+
+function withoutRepeatedReason(line: string, index: number, lines: readonly string[]): string {
+  const reason = /not done: .*?\. Files:/.exec(line)?.[0];
+  return reason && lines[index - 1]?.includes(reason)
+    ? line.replace(reason, 'not done, for the same reason. Files:')
+    : line;
 }
 
 export function implementPrompt(
@@ -163,7 +193,10 @@ export function implementPrompt(
 ): string {
   const { definition } = run;
   const { style, examples } = definition.learned.convention;
-  const subject = style === 'conventional' ? 'a Conventional Commit subject' : `a commit subject like "${examples[0]}"`;
+  const subject =
+    style === 'conventional'
+      ? 'a Conventional Commit subject'
+      : `a commit subject in the style of ${examples.map((one) => `"${one}"`).join(' or ')}`;
   return render(definition.files.templates, 'implement', {
     ...attemptView(run, snapshot, attempt),
     ...describePermissions(definition, attempt, toolchain),

@@ -7,6 +7,7 @@ import { dependenciesOf } from './node.ts';
 const COMMITS_READ = 40;
 /** Fewer commits than this show no habit. */
 const LEAST_COMMITS = 3;
+const TELLING_LENGTH = 50;
 
 /** How the repository words its commits: as its linter demands, or else as most of its people's latest commits do. */
 export async function conventionOf(repo: Repo, root: Folder): Promise<Convention> {
@@ -28,7 +29,11 @@ export async function conventionOf(repo: Repo, root: Folder): Promise<Convention
   return {
     style,
     capitalised: !isLinted && subjects.length >= LEAST_COMMITS && capitals.length > examples.length / 2,
-    examples: examples.slice(0, 3).map((subject) => subject.slice(0, 100)),
+    // The latest subjects may be such as "wip". The longer ones show the style.
+    examples: examples
+      .toSorted((a, b) => Math.abs(a.length - TELLING_LENGTH) - Math.abs(b.length - TELLING_LENGTH))
+      .slice(0, 3)
+      .map((subject) => subject.slice(0, 100)),
     ticket: /(?<![A-Za-z])[A-Z][A-Z0-9]+-\d+/.exec((await repo.head()).ref ?? '')?.[0] ?? null,
     signer: identity?.replace(/>[^>]*$/, '>') ?? '',
   };

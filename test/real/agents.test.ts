@@ -13,7 +13,7 @@ beforeAll(installAgents);
 const withClaude = (files, script, work) => withModel(repo(files), 'claude', script, work);
 
 describe.concurrent('claude', () => {
-  const { write, shell, delegate } = TOOLS.claude;
+  const { write, shell } = TOOLS.claude;
   const work = (cwd) => write(join(cwd, 'work/T1'), 'done');
 
   test('a denied command is named, and words about limits in the work are no limit', async () => {
@@ -37,7 +37,59 @@ describe.concurrent('claude', () => {
     });
   });
 
-  test("a person's edit during a review, which the CLI keeps from writing, stays and costs nothing", async () => {
+  test("a red check of the task's own goes back to the agent in its call, twice at most", async () => {
+    const files = { 'PLAN.md': '- [ ] Make it\n  - validation: `echo "it\'s $((6 * 7))"; test -f work/T1`\n' };
+    const timesTold = (prompt) => prompt.split("it's 42").length - 1;
+    const script = ({ prompt, turn, cwd }) =>
+      prompt.includes('not done yet') && timesTold(prompt) > 1 && turn === 0 ? work(cwd) : { text: 'Done.' };
+    await withClaude(files, script, async (r, run, model) => {
+      const result = await run('--review', 'off');
+      expect([result.state, r.ledger().length], result.log).toEqual(['done', 2]);
+      const first = model.requests.filter(({ prompt, tools }) => tools.length > 0 && !prompt.includes('not done yet'));
+      expect(first.map(({ prompt }) => timesTold(prompt))).toEqual([0, 1, 2]);
+    });
+  });
+
+  test('its reviewer has few tools, runs the tests, and objects with one', async () => {
+    const failing = "require('node:assert').ok(require('node:fs').existsSync('work/more'), 'there is ' + 'no more');";
+    const script = ({ prompt, turn, cwd }) => {
+      if (!isReview(prompt))
+        return [
+          shell(`mkdir -p work && touch work/${prompt.includes('Tests from the') ? 'more' : 'T1'}`),
+          { text: 'Done.' },
+        ][turn];
+      if (prompt.includes('Earlier objections')) return RUGGED;
+      const verdict = { verdict: 'FRAGILE', why: 'no more', tests: [join(cwd, 'test/more.test.js')] };
+      return [
+        write(join(cwd, 'test/more.test.js'), failing),
+        shell('npm test'),
+        { tool: 'StructuredOutput', input: verdict },
+      ][turn];
+    };
+    const files = {
+      'PLAN.md': plan(1),
+      'package.json': '{"scripts": {"test": "node --test"}}',
+      'test/a.test.js': "require('node:test')('a', () => {});",
+    };
+    await withClaude(files, script, async (r, run, model) => {
+      const result = await run();
+      expect([result.state, r.ledger().length, r.read('test/more.test.js')], result.log).toEqual(['done', 4, failing]);
+      const reviews = model.requests.filter(({ prompt, tools }) => isReview(prompt) && tools.length > 0);
+      expect(JSON.stringify(reviews[2].body)).toContain('there is no more');
+      expect(reviews[0].tools.toSorted()).toEqual([
+        'Bash',
+        'Edit',
+        'Glob',
+        'Grep',
+        'Read',
+        'StructuredOutput',
+        'Write',
+      ]);
+      expect(model.requests.flatMap(({ tools }) => tools)).not.toContain('SendMessage');
+    });
+  });
+
+  test("a person's edit during a review stays and costs nothing", async () => {
     const script = ({ prompt, turn, cwd }, r) => {
       if (isReview(prompt)) r.write({ 'notes.txt': 'mine' });
       return isReview(prompt) ? RUGGED : [write(join(cwd, 'work/T1'), 'x'), { text: 'Done.' }][turn];
@@ -109,14 +161,13 @@ describe.concurrent('claude', () => {
     );
   });
 
-  test('a verdict comes through its schema, and outlasts a subagent and a shell in the background', async () => {
+  test('a verdict comes through its schema, and outlasts a shell in the background', async () => {
     const inBackground = (call) => ({ ...call, input: { ...call.input, run_in_background: true } });
     const script = ({ prompt, turn, cwd }) => {
       if (isReview(prompt))
         return turn === 0
-          ? inBackground(delegate('Look around'))
+          ? inBackground(shell('sleep 600'))
           : { tool: 'StructuredOutput', input: { verdict: 'RUGGED', why: 'by the schema' } };
-      if (prompt.includes('Look around')) return { text: '{"verdict": "FRAGILE", "why": "a subagent"}' };
       return [inBackground(shell('sleep 600')), { tool: 'EnterWorktree', input: {} }, work(cwd), { text: 'Done.' }][
         turn
       ];

@@ -57,7 +57,7 @@ function play(limits, taskCount, results, dice) {
       };
       state = policy.afterIteration(
         state,
-        { task, approach: approachTo(task, state), interruption: null, recorded },
+        { task, approach: approachTo(task, state, limits), interruption: null, recorded },
         limits,
       );
     } else if (move.kind === 'block') {

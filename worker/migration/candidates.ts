@@ -1,5 +1,6 @@
+import type { Candidate } from '../../store/candidate.ts';
 import { refsOf } from '../../store/definition.ts';
-import { type Candidate, noWorkOn } from '../../store/task-state.ts';
+import { noWorkOn } from '../../store/task-state.ts';
 import { orNull } from '../../system/git/git.ts';
 import { type Change, fingerprint, inverseOf } from '../../system/git/repo.ts';
 import type { OldLoop } from './old-loop.ts';
