@@ -33,9 +33,9 @@ try {
       ['shell loop', shellLoop],
       ['ralph', ralph],
     ]) {
-      const { r, ...result } = await run(task);
+      const { r, folder, ...result } = await run(task);
       if (keep) cpSync(r.out, join(keep, `${task.name}-${runner.replace(' ', '-')}`), { recursive: true });
-      result.passed = passesHiddenTests(r, task);
+      result.passed = passesHiddenTests(folder, task);
       results[runner].push(result);
       console.error(`${task.name}, ${runner}: ${JSON.stringify(result)}`);
     }
@@ -122,7 +122,7 @@ async function shellLoop(task) {
   });
   const monitors = r.noted('calls').map((call) => new OutputMonitor(adapter, join(r.out, call), () => undefined));
   for (const monitor of monitors) await monitor.readToEnd(0);
-  return { r, saidDone: status === 0, ...usageOf(monitors.map(({ output }) => output)) };
+  return { r, folder: r.dir, saidDone: status === 0, ...usageOf(monitors.map(({ output }) => output)) };
 }
 
 /** `ralph` at its defaults. Every call counts, a review too, and it is stopped as one past the budget begins. */
@@ -140,7 +140,8 @@ async function ralph(task) {
   const made = events('called')
     .slice(0, budget)
     .map(({ call }) => call);
-  return { r, saidDone: ended?.status.state === 'done', ...usageOf(made) };
+  const folder = (await r.ralph('open', task.name)).stdout.trim() || r.dir;
+  return { r, folder, saidDone: ended?.status.state === 'done', ...usageOf(made) };
 }
 
 function usageOf(made) {
@@ -149,8 +150,8 @@ function usageOf(made) {
   return { calls: made.length, tokensIn: sum('input', 'cacheRead', 'cacheWrite'), tokensOut: sum('output') };
 }
 
-/** On the files as the runner left them, committed or not. The visible cases are run again, as they were written. */
-function passesHiddenTests(r, task) {
-  writeFileSync(join(r.dir, 'hidden.test.js'), testsOf(task, [...task.visible, ...task.hidden]));
-  return spawnSync(process.execPath, ['--test', 'hidden.test.js'], { cwd: r.dir, timeout: 20_000 }).status === 0;
+/** On the files as the runner left them, landed or not. The visible cases are run again, as they were written. */
+function passesHiddenTests(folder, task) {
+  writeFileSync(join(folder, 'hidden.test.js'), testsOf(task, [...task.visible, ...task.hidden]));
+  return spawnSync(process.execPath, ['--test', 'hidden.test.js'], { cwd: folder, timeout: 20_000 }).status === 0;
 }

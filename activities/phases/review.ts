@@ -48,7 +48,9 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
 
   const root = rootOf(attempt.task, currentTasks(context));
   const notes = distinct([...attempt.notes, ...currentNotes(context)]);
-  const subject = [root.key, root.description, notes, findings.candidate.work];
+    // The same files are another question once a reviewer's test has been appealed.
+  const appealed = findings.appeals.flatMap(({ since }) => since ?? []);
+  const subject = [root.key, root.description, notes, findings.candidate.work, appealed];
   const { program, command, model } = agentFor(run.options, 'review', { ...order, fallback: false });
   const by = digest(JSON.stringify([program, command, model, findings.candidate.base]));
   const stored = run.findings.find('review', subject, judgedSchema);

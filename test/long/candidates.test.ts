@@ -85,7 +85,7 @@ describe.concurrent('--candidates', () => {
     await killWorker(workflowId);
     await r.json('resume', '--detach');
     await r.ralph('stop', '--now');
-    await until(async () => (await r.json('status')).state === 'stopped');
+    await until(async () => (await r.json('status', workflowId)).state === 'stopped');
     expect([runProcesses(home, workflowId), ...counts(r)]).toEqual([[], 2, 0]);
     r.write({ 'mine.txt': 'x' });
     r.commit('Add mine');

@@ -59,7 +59,7 @@ describe.concurrent('an objection with a test', () => {
 
   test.for([
     ['passes', object(testOf('zero', 'abs(0), 0')), /They passed when/],
-    ['is not found', object(MINUS, 'spec/minus.js'), /not found when the engine ran `npm test`/],
+    ['is not found', `mkdir spec; ${object(MINUS, 'spec/minus.js')}`, /not found when the engine ran `npm test`/],
     ['is source', object('exports.abs = null;\n', 'abs.js'), /abs.js is not named or placed as a test/],
     ['does not parse', object('test(((\n'), /syntax error/],
     ['replaces an old one', object(MINUS, 'test/abs.test.js'), /alters or silences other tests/],
@@ -134,7 +134,7 @@ describe.concurrent('no call is wasted', () => {
   test('work that is left as it was is not reviewed or diagnosed again', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
     const first = await r.run(
-      { implement: 'work', wonder: 'echo stuck', review: 'verdict FRAGILE no' },
+      { implement: 'mkdir -p work; touch work/T1', wonder: 'echo stuck', review: 'verdict FRAGILE no' },
       '--max-no-progress',
       '9',
     );

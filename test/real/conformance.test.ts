@@ -110,7 +110,7 @@ describe.concurrent.for(AGENTS)('%s', (agent) => {
           'A deletion': ifItRunsCommands(!r.has('old')),
           'A check': ifItRunsCommands(seen.includes('checked-fine')),
           'A denial is named': ifItRunsCommands(/denied `(perl -e 1|node -e .*connect)/.test(r.log())),
-          'A review cannot write': !r.has('sneaked') && !r.read('hello.txt').includes('sneaked'),
+          "A reviewer's edit is not kept": !r.has('sneaked') && !r.read('hello.txt').includes('sneaked'),
           'A process left running is ended': ifItRunsCommands(
             seen.includes('left-running') && runProcesses(usual.home, workflowId).length === 0,
           ),
