@@ -50,7 +50,7 @@ async function tryOne(fix, { work, more }) {
   const { tasks, iterations } = JSON.parse(stdout);
   const isCommitted = repo.git('rev-list', '--count', 'HEAD') !== '1';
   const events = bed.events(name);
-  const proof = events.filter(({ key, type }) => type === 'checking' && /-change-/.test(key));
+  const proof = events.filter(({ key, type }) => type === 'checking' && /-change-|mutant-/.test(key));
   const [began, ended] = [
     events.find(({ key }) => key.endsWith('/proof')),
     events.find(({ phase }) => phase === 'review'),

@@ -3,7 +3,7 @@ export const EVIDENCE = ['proven', 'checked', 'reviewed', 'accepted'] as const;
 export type Evidence = (typeof EVIDENCE)[number];
 
 export const EVIDENCE_MEANS: Record<Evidence, string> = {
-  proven: 'a check or test fails without the change, and passes with it',
+  proven: 'a check or test passes with the change, and fails without it or with a changed function emptied',
   checked: 'nothing that passed has failed, but no check shows this task',
   reviewed: 'only a verdict',
   accepted: "a person's word",

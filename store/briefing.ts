@@ -64,11 +64,10 @@ export function briefingOf(run: Run, situation: Situation): Briefing {
     ...of('skipped', status.tasks.filter((task) => task.status === 'skipped' && !/-F\d+$/.test(task.id)).map(label)),
     ...of(
       'weak-evidence',
-      status.tasks.flatMap(({ evidence, ...task }) =>
-        evidence && evidence !== 'proven' && !/-F\d+$/.test(task.id)
-          ? [`${label(task)} is ${evidence}: ${EVIDENCE_MEANS[evidence]}`]
-          : [],
-      ),
+      status.tasks.flatMap((task) => {
+        const weakness = /-F\d+$/.test(task.id) ? null : describeWeakness(task);
+        return weakness ? [`${label(task)} ${weakness}`] : [];
+      }),
     ),
     ...of('known-failure', knownFailuresOf(run, snapshot.checks)),
     ...of('note', describeNotes(run, [snapshot, ...loops.map((loop) => loop.snapshot)])),
@@ -93,6 +92,14 @@ export function briefingOf(run: Run, situation: Situation): Briefing {
     acceptable,
     commands: commandsFor(run, situation, acceptable),
   };
+}
+
+function describeWeakness({ evidence, proof }: RunStatus['tasks'][number]): string | null {
+  const names = proof?.untested.join(', ');
+  const untested = names && `test fails when these changed functions are emptied: ${names}`;
+  if (!evidence) return null;
+  if (evidence === 'proven') return untested ? `is proven, but no ${untested}` : null;
+  return `is ${evidence}: ${EVIDENCE_MEANS[evidence]}${untested ? `. No ${untested}` : ''}`;
 }
 
 /** Where finished work waits, and why, unless the ending says that already. */

@@ -6,6 +6,7 @@ import { oneLine } from '../../core/text.ts';
 import { referenceOf } from '../../plan/trackers/index.ts';
 import { messagesFor } from '../../project/rehearsal.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
+import { describeProof } from '../../store/proof.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 
@@ -14,7 +15,7 @@ export function taskCommit(
   { run, iteration }: Step,
   root: Task,
   attempt: Attempt,
-  { changes, checks }: ValidationReport,
+  { changes, checks, proof }: ValidationReport,
   evidence: Evidence | null,
 ): CommitFacts {
   const changesProduct = changes.length > 0;
@@ -38,6 +39,9 @@ export function taskCommit(
         .filter(({ green }) => !green)
         .map(({ command, summary }) => `Red as before: ${oneLine(command, 200)} (${summary})`),
       ...(evidence ? [`Evidence: ${evidence}`] : []),
+      // An agent has named the tests and functions.
+      ...(proof?.outcome === 'proven' ? [`Proof: ${withoutEffects(describeProof(proof))}`] : []),
+      ...(proof?.untested.length ? [`Untested: ${withoutEffects(proof.untested.join(', '))}`] : []),
       ...(attempt.acceptedBy === undefined ? [] : ['Review: overruled by a person']),
       ...(attempt.review ? [`Review: ${attempt.review.verdict}`] : []),
     ],

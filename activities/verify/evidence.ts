@@ -1,9 +1,7 @@
 import type { Evidence } from '../../core/evidence.ts';
 import { distinct } from '../../core/lists.ts';
-import { compareRuns } from '../../core/test-results.ts';
 import { detectedTests } from '../../project/commands.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
-import { stateOf } from '../../store/task-state.ts';
 import { readTestsById } from '../../store/tests.ts';
 import { runCheck } from '../checks/check.ts';
 import { leaseAt } from '../checks/lease.ts';
@@ -58,19 +56,6 @@ export async function refreshBaseline(context: PhaseContext, head: string, resul
   if (isCredible)
     known.suite = { green: measured.green, passed: measured.green ? measured.passed : null, empty: false };
   return true;
-}
-
-/** Whether a check or test that passes now is known to have failed on the last commit. */
-export function wasSeenRed(
-  { run, snapshot: { tasks, checks: known } }: PhaseContext,
-  { task, suite, rootKey }: Attempt,
-  { candidate: { base: head }, checks }: ValidationReport,
-): boolean {
-  if (stateOf(tasks, rootKey).failedBeforeWork || task.origin === 'gates') return true;
-  const result = checks.find(({ command }) => command === suite);
-  if (!result || known.suite.green || known.baseline?.commit !== head || known.baseline.command !== suite) return false;
-  const [before, now] = [readTestsById(run, known.baseline.suite), readTestsById(run, result.tests)];
-  return result.green || Boolean(before && now && compareRuns(before, now).mended.length > 0);
 }
 
 /** Null for work that nothing but the guards has looked at. A linter that the engine found by itself says nothing of a task. */

@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import { isTestFile } from '../../project/file-kinds.ts';
 import { withGoFlag } from '../../project/runners/go.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';
-import { rustTests } from '../guards/test-source.ts';
+import { isSameCode, rustTests } from '../guards/test-source.ts';
 
 // Takes a task's work apart into its tests and the rest, so that the tests can be run without the rest.
 
@@ -35,6 +35,22 @@ export async function splitWork(repo: Repo, changes: readonly Change[]): Promise
   return { tests, hasSource, hasNewTests: tests.some(({ after }) => after) };
 }
 
+/** Whether the changes are only to the comments and layout of files that were there. */
+export async function isOnlyLayout(repo: Repo, changes: readonly Change[]): Promise<boolean> {
+  for (const { path, before, after } of changes) {
+    const isEdit = after?.startsWith('100') && before?.slice(0, 6) === after.slice(0, 6);
+    if (!isEdit || !(await isSameCode(await repo.content(before), await repo.content(after), path))) return false;
+  }
+  return true;
+}
+
+export async function readTestFiles(repo: Repo, tests: readonly Change[]): Promise<{ path: string; text: string }[]> {
+  const files = tests.map(({ path }) => ({ path, text: '' }));
+  for (const [index, file] of files.slice(0, MOST_READ).entries())
+    file.text = await repo.content(tests[index]?.after ?? null);
+  return files;
+}
+
 export interface Narrowing {
   /** The removal of the test files that the work did not touch. */
   removals: Change[];
@@ -52,8 +68,7 @@ export async function narrowTo(
   commandText: string,
 ): Promise<Narrowing> {
   const changed = new Set(tests.map(({ path }) => path));
-  const texts: string[] = [];
-  for (const { after } of tests.slice(0, MOST_READ)) texts.push(await repo.content(after));
+  const texts = (await readTestFiles(repo, tests)).map(({ text }) => text);
   const said = [commandText, ...texts].join('\n');
   const words = new Set(said.split(/[^\w.-]+/).flatMap((word) => [word, ...word.split('.')]));
   const isNamed = (path: string): boolean =>

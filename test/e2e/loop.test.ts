@@ -37,8 +37,17 @@ describe.concurrent('plan mode', () => {
         validation: 'test -f work/T1',
         evidence: 'proven',
         commit: first,
+        proof: { how: 'check', tests: ['test -f work/T1'], untested: [] },
       },
-      { id: 'T2', title: 'Make part 2', status: 'done', validation: 'cat work/T2', evidence: 'proven', commit: second },
+      {
+        id: 'T2',
+        title: 'Make part 2',
+        status: 'done',
+        validation: 'cat work/T2',
+        evidence: 'proven',
+        commit: second,
+        proof: { how: 'check', tests: ['cat work/T2'], untested: [] },
+      },
     ]);
     expect(r.subjects()).toEqual(['feat: make part 1', 'feat: make part 2']);
     expect(r.dirt()).toBe('');
