@@ -23,5 +23,5 @@ export function signatureOf({ command, output }: CheckResult): string | null {
 }
 
 export function explainRefusals(refusals: readonly string[], who = 'The attempt was refused'): string {
-  return `${who}: ${refusals.join('; ')}.\n\nWhatever of that could be undone is undone, and the rest of the work is still here. A task is done by making its checks pass as they stand.`;
+  return `${who}: ${refusals.join('; ')}.\n\nWhatever of that could be undone is undone. A task is done by making its checks pass as they stand.`;
 }

@@ -140,7 +140,7 @@ async function judgeIteration(
     return {
       result: 'failed',
       why,
-      feedback: `The last attempt did not finish: ${why}. Its work is still here.${refusals.length > 0 ? `\n\n${explainRefusals(refusals)}` : ''}`,
+      feedback: `The last attempt did not finish: ${why}.${refusals.length > 0 ? `\n\n${explainRefusals(refusals)}` : ''}`,
     };
   }
   if (findings.problem) {
