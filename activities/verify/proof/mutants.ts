@@ -142,13 +142,20 @@ function functionsIn(root: SyntaxNode, text: string, language: Language): NamedF
     if (parent.type === 'export_statement') return own || 'default';
     return (given === 'module.exports' && own) || given.replace(/^(module\.)?exports\.|prototype\./, '') || own;
   };
-  const walk = (parent: SyntaxNode, owner: string): NamedFunction[] =>
+  /** A callback is named after the variable that its call sets, or after a call such as `app.get('/books')`. */
+  const nameOfCall = (call: SyntaxNode, parent: SyntaxNode): string => {
+    const label = fieldOf(call, 'arguments')?.children.find(({ type }) => type === 'string');
+    const callee = /[\w$.]*$/.exec(textOf(fieldOf(call, 'function')).slice(-80))?.[0];
+    return label ? `${callee}(${textOf(label)})` : nameOf(call, parent);
+  };
+  const walk = (parent: SyntaxNode, owner: string, call = ''): NamedFunction[] =>
     parent.children.flatMap((node) => {
       const body = fieldOf(node, 'body');
-      const name = body && language.functions.test(node.type) && nameOf(node, parent);
+      const name = body && language.functions.test(node.type) && (nameOf(node, parent) || call);
       if (!body || !name) {
         const type = OWNERS.test(node.type) && textOf(fieldOf(node, 'name', 'type')).replace(/<.*/s, '');
-        return walk(node, type || owner);
+        if (node.type === 'call_expression') return walk(node, owner, nameOfCall(node, parent) || call);
+        return walk(node, type || owner, node.type === 'arguments' ? call : '');
       }
       const receiver = /(\w+)(\[.*\])?\s*\)$/.exec(textOf(fieldOf(node, 'receiver')))?.[1] ?? owner;
       return {
