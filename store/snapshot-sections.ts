@@ -39,6 +39,10 @@ export const checksSchema = z.object({
     })
     .nullable()
     .default(null),
+  /** What is stable of the tests' names that differ between two runs of one tree. */
+  unstableNames: z
+    .array(z.object({ start: z.string(), end: z.string(), count: z.number(), recurring: texts }))
+    .default(() => []),
   /** The detected test commands that have been green. Each stays required, even if it is no longer detected. */
   greenTests: texts,
   /** Whether known failures were accepted when the repair tasks were made. */

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { TestResults } from '../core/test-results.ts';
+import { compareRuns, type TestResults } from '../core/test-results.ts';
 import { digest } from '../system/disk/digest.ts';
 import { isFile, listDirectory } from '../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../system/disk/json.ts';
@@ -42,10 +42,13 @@ export function pruneTests(owner: Owner, { baseline }: Readonly<Checks>): void {
     if (!kept.includes(name.replace('.json', ''))) rmSync(join(folderOf(owner), name), { force: true });
 }
 
-/** The tests that failed before the run, and that still do on the last commit on which they were run. */
-export function knownFailuresOf(owner: Owner, checks: Pick<Checks, 'baseline'> | undefined): string[] {
-  const atStart = readTestsById(owner, owner.definition.learned.startTests)?.failed ?? [];
-  const latest = atStart.length > 0 ? readTestsById(owner, checks?.baseline?.suite) : null;
-  const failing = new Set(latest?.failed ?? atStart);
-  return atStart.filter((name) => failing.has(name));
+/** The tests that failed before the run, and that still do on the last commit on which they were run, by their names there. */
+export function knownFailuresOf(
+  owner: Owner,
+  checks: (Pick<Checks, 'baseline'> & Partial<Pick<Checks, 'unstableNames'>>) | undefined,
+): string[] {
+  const atStart = readTestsById(owner, owner.definition.learned.startTests);
+  const latest = atStart?.failed.length ? readTestsById(owner, checks?.baseline?.suite) : null;
+  if (!atStart || !latest) return atStart?.failed ?? [];
+  return compareRuns(atStart, latest, { unstableNames: checks?.unstableNames, changesTests: true }).stillFailing;
 }

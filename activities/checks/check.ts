@@ -7,7 +7,9 @@ import { count, lastChars, oneLine, plainText } from '../../core/text.ts';
 import { checkCommand, describeHang } from '../../project/rehearsal.ts';
 import { withoutCachedTests } from '../../project/runners/go.ts';
 import { readTests, reportingEnv, withoutNoise } from '../../project/runners/index.ts';
+import { withoutProgress } from '../../project/runners/progress.ts';
 import { reportersFolder } from '../../project/runners/runner.ts';
+import { byTask } from '../../project/runners/task-runners.ts';
 import { textBehind, watcherIn } from '../../project/survey/behind.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import { storeTests } from '../../store/tests.ts';
@@ -76,10 +78,15 @@ export async function runCheck(
       breaks: `The ${describeFailedSetup(failedSetup)}`,
     };
   }
-  const output = tests ? withoutNoise(whole) : whole;
+  const text = plainText(whole);
+  const counted = (): number | null => passedTests(byTask(text).flat().join('\n'));
   // A file that passes as a whole may hold any number of tests.
-  const passed = tests ? tests.passed || (tests.hasWhole ? passedTests(whole) || null : 0) : passedTests(whole);
+  const passed = tests ? tests.passed || (tests.hasWhole ? counted() || null : 0) : counted();
   const exitedZero = finished.end === 'exited' && finished.exitCode === 0;
+  // Where a command hangs, its progress shows how far it got.
+  const isCut = finished.end === 'exited' && !exitedZero && (tests || text.length > TAIL_CHARACTERS);
+  const shown = isCut ? withoutProgress(text) : text;
+  const output = tests ? withoutNoise(shown) : shown;
   const empty = exitedZero && passed === 0;
   const hang = finished.end === 'timeout' ? describeHang(watcher, output, step.run.options.checkTimeout) : null;
   const result: CheckResult = {
@@ -94,12 +101,12 @@ export async function runCheck(
     passed,
     empty,
     durationMs: finished.durationMs,
-    output: lastChars(redact(plainText(output.slice(-4 * TAIL_CHARACTERS))).trim(), TAIL_CHARACTERS),
+    output: lastChars(redact(output.slice(-4 * TAIL_CHARACTERS)).trim(), TAIL_CHARACTERS),
     ...hang,
     ...(tests && { tests: tests.id }),
   };
   const { green, summary, durationMs } = result;
-  step.writeLog(`${id}.log`, `$ ${command}\n${plainText(whole)}\n[${summary}]\n`);
+  step.writeLog(`${id}.log`, `$ ${command}\n${text}\n[${summary}]\n`);
   const key = launch > 1 ? `again-${launch}/${id}` : id;
   if (options.aside)
     step.emit(key, {

@@ -1,4 +1,11 @@
-import { compareRuns, isWhole, ownNameOf, type TestResults } from '../../core/test-results.ts';
+import {
+  type Comparison,
+  compareRuns,
+  isWhole,
+  type Naming,
+  ownNameOf,
+  type TestResults,
+} from '../../core/test-results.ts';
 import { count, listSome, oneLine } from '../../core/text.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import type { Checks } from '../../store/snapshot-sections.ts';
@@ -15,7 +22,7 @@ const NO_TESTS: TestResults = { passed: [], failed: [] };
 const MOST_NAMED = 50;
 
 /** What a run of the test command is judged by. */
-export interface Standard extends Readonly<Pick<Checks, 'baseline' | 'suite'>> {
+export interface Standard extends Readonly<Pick<Checks, 'baseline' | 'suite' | 'unstableNames'>> {
   /** A person's task or a reviewer rules on the tests that no longer run. */
   changesTests: boolean;
   /** The text that the work adds to tests, and the paths of the test files that it changes. */
@@ -39,14 +46,15 @@ export function judgeSuite(run: Run, ran: CheckResult, standard: Standard): Chec
   const now = readTestsById(run, result.tests) ?? NO_TESTS;
   const isAcceptedRed = !standard.isOwnCheck && isAccepted(run, result, now, standard);
   if (!before) return { ...result, isAcceptedRed };
-  const { broken, vanished, unmended, newlyFailing, added } = compareRuns(before, now);
+  const { broken, vanished, unmended, newlyFailing, mended, added } = compareRuns(before, now, standard);
   const passes = new Set(now.passed);
   const fails = new Set(now.failed);
   const goneWhole =
     added > 0 ? [] : before.passed.filter((name) => isWhole(name) && !passes.has(name) && !fails.has(name));
   const gone = [...vanished, ...goneWhole];
   // Mending one failure can uncover others, as when a file loads at last. Those are not the work's doing.
-  const uncovers = before.failed.some((name) => !fails.has(name));
+  const uncovers =
+    mended.length + unmended.length > 0 || before.failed.some((name) => isWhole(name) && !fails.has(name));
   const own = newlyFailing.filter(
     (name) => !uncovers || standard.addedText.includes(ownNameOf(name).replace(/ \(as a whole\)$|\[.*/, '')),
   );
@@ -75,9 +83,11 @@ export function judgeSuite(run: Run, ran: CheckResult, standard: Standard): Chec
 function isAccepted(run: Run, result: CheckResult, now: TestResults, standard: Standard): boolean {
   const { options, learned } = run.definition;
   if (!options.acceptKnownFailures || result.green || !learned.isRedAtStart || standard.suite.green) return false;
-  const known = new Set(knownFailuresOf(run, standard));
-  const hadNames = (readTestsById(run, learned.startTests)?.failed.length ?? 0) > 0;
-  return hadNames ? now.failed.length > 0 && now.failed.every((name) => known.has(name)) : now.failed.length === 0;
+  const atStart = readTestsById(run, learned.startTests);
+  if (!atStart?.failed.length) return now.failed.length === 0;
+  const { passed } = readTestsById(run, standard.baseline?.suite) ?? atStart;
+  const { stillFailing } = compareRuns({ passed, failed: knownFailuresOf(run, standard) }, now, standard);
+  return now.failed.length > 0 && stillFailing.length === now.failed.length;
 }
 
 /**
@@ -89,30 +99,32 @@ export async function runAllowingFlakes(
   place: Place | Lease,
   name: string,
   command: string,
-  { before: id, wasGreen, ...options }: CheckOptions & { before: string | null | undefined; wasGreen: boolean },
+  {
+    before: id,
+    wasGreen,
+    unstableNames,
+    ...options
+  }: CheckOptions & Pick<Naming, 'unstableNames'> & { before: string | null | undefined; wasGreen: boolean },
 ): Promise<CheckResult> {
   const { run } = step;
   const first = await runCheck(step, place, name, command, options);
   if (first.green || first.interrupted || first.hung || first.empty || first.isSetup) return first;
   const before = readTestsById(run, id);
-  const failuresOf = (result: CheckResult): string[] => {
-    const known = new Set(before?.failed);
-    return (readTestsById(run, result.tests)?.failed ?? []).filter((one) => !known.has(one));
-  };
-  const suspects = failuresOf(first);
-  const passed = new Set(before?.passed);
-  const mayBeFlaky = before
-    ? suspects.length > 0 && suspects.every((one) => passed.has(one))
-    : wasGreen && !first.tests;
+  const compared = ({ tests }: CheckResult): Comparison =>
+    compareRuns(before ?? NO_TESTS, readTestsById(run, tests) ?? NO_TESTS, { unstableNames });
+  const { broken: suspects, newlyFailing } = compared(first);
+  const mayBeFlaky = before ? suspects.length > 0 && newlyFailing.length === 0 : wasGreen && !first.tests;
   if (!mayBeFlaky) return first;
   step.logDecision(
     `${name}/again/${command.slice(0, 200)}`,
     `running \`${oneLine(command, 100)}\` once more, in case it is flaky`,
   );
   const second = await runCheck(step, place, `${name}-again`, command, options);
-  const passesNow = new Set(readTestsById(run, second.tests)?.passed);
+  const again = compared(second);
+  const unrun = new Set(again.vanished);
   const hasRecovered = before
-    ? failuresOf(second).length === 0 && suspects.every((one) => passesNow.has(one))
+    ? again.broken.length + again.newlyFailing.length === 0 &&
+      suspects.every((one) => (isWhole(one) ? readTestsById(run, second.tests)?.passed.includes(one) : !unrun.has(one)))
     : second.green;
   if (!hasRecovered) return second;
   const flaked = suspects.slice(0, MOST_NAMED);

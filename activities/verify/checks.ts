@@ -11,14 +11,13 @@ import type { Lease } from '../checks/lease.ts';
 import { leaseAt } from '../checks/lease.ts';
 import type { Standard } from '../checks/regressions.ts';
 import { judgeSuite, runAllowingFlakes } from '../checks/regressions.ts';
+import { learnUnstableNames } from '../checks/unstable-names.ts';
 import { revise } from '../step/candidates.ts';
 import { changesIn, secretsIn } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 import { refreshBaseline } from './evidence.ts';
-
-type Known = Readonly<Pick<Checks, 'baseline' | 'suite'>>;
 
 /**
  * Runs an attempt's checks on a candidate. Gives it back with what they changed in its files or in a lockfile, as a
@@ -48,7 +47,7 @@ export async function verifyChecks(
 
   const failed = requiredFailure(attempt, results, snapshot.checks.suite.green);
   const isMeasuredAnew = failed?.command === attempt.suite && (await refreshBaseline(context, base, failed));
-  const judged = failed && isMeasuredAnew && judgeSuite(run, failed, await standardFor(run, attempt, snapshot.checks));
+  const judged = failed && isMeasuredAnew && (await judge(step, lease, name, attempt, failed, snapshot.checks));
   const checks = results.map((result) => (result === failed && judged) || result);
   run.findings.noteGreen(await run.repo.treeOf(commit), checks);
   return { candidate: reformatted, checks };
@@ -65,7 +64,19 @@ function suiteIsOwnCheck({ options }: Run, { task, suite }: Attempt): boolean {
   return (writtenByPerson && task.validation === suite) || (openEnded && !options.completionPromise);
 }
 
-async function standardFor(run: Run, attempt: Attempt, { baseline, suite }: Known): Promise<Standard> {
+async function judge(
+  step: Step,
+  lease: Lease,
+  name: string,
+  attempt: Attempt,
+  result: CheckResult,
+  known: Checks,
+): Promise<CheckResult> {
+  const learned = await learnUnstableNames(step, lease, name, result, known, attempt.findings?.changesTests ?? false);
+  return judgeSuite(step.run, learned, await standardFor(step.run, attempt, known));
+}
+
+async function standardFor(run: Run, attempt: Attempt, { baseline, suite, unstableNames }: Checks): Promise<Standard> {
   const { changes = [], changesTests = false } = attempt.findings ?? {};
   // It matters only while tests fail.
   const tests = suite.green ? [] : changes.filter(({ path }) => isTestFile(path) || path.endsWith('.rs')).slice(0, 100);
@@ -81,7 +92,7 @@ async function standardFor(run: Run, attempt: Attempt, { baseline, suite }: Know
     );
   }
   const isOwnCheck = suiteIsOwnCheck(run, attempt) || attempt.gates.includes(attempt.suite ?? '');
-  return { baseline, suite, changesTests, addedText: added.join('\n'), isOwnCheck };
+  return { baseline, suite, unstableNames, changesTests, addedText: added.join('\n'), isOwnCheck };
 }
 
 /** The task's check, the gates and the suite, each distinct command once, up to the first that is red. */
@@ -90,7 +101,7 @@ async function runChecks(
   lease: Lease,
   name: string,
   attempt: Attempt,
-  known: Known,
+  known: Checks,
 ): Promise<CheckResult[]> {
   const { run } = step;
   const { task, gates, suite } = attempt;
@@ -108,8 +119,9 @@ async function runChecks(
             ...options,
             before: runsTests ? baseline?.suite : baseline?.gates[command],
             wasGreen: runsTests && known.suite.green,
+            unstableNames: known.unstableNames,
           });
-    results.push(runsTests ? judgeSuite(run, result, await standardFor(run, attempt, known)) : result);
+    results.push(runsTests ? await judge(step, lease, name, attempt, result, known) : result);
     if (!result.green && !results.at(-1)?.isAcceptedRed) break;
   }
   return results;

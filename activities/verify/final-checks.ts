@@ -6,6 +6,7 @@ import { runCheck } from '../checks/check.ts';
 import type { Lease } from '../checks/lease.ts';
 import { leaseAt } from '../checks/lease.ts';
 import { judgeSuite, runAllowingFlakes } from '../checks/regressions.ts';
+import { learnUnstableNames } from '../checks/unstable-names.ts';
 import { surveyOfWork } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { noteResults, refreshBaseline } from './evidence.ts';
@@ -111,9 +112,12 @@ export async function runFinalChecks(
           ...options,
           before: runsTests ? baseline?.suite : baseline?.gates[command],
           wasGreen: runsTests && suite.green,
+          unstableNames: snapshot.checks.unstableNames,
         });
-    results.push(runsTests ? judgeFinalSuite(context, result, rules) : result);
-    if (result.interrupted || result.isSetup) break;
+    const isInDoubt = runsTests && !aside && judgeFinalSuite(context, result, rules).breaks;
+    const learned = isInDoubt ? await learnUnstableNames(step, lease, name, result, snapshot.checks, true) : result;
+    results.push(runsTests ? judgeFinalSuite(context, learned, rules) : result);
+    if (learned.interrupted || result.isSetup) break;
   }
   return results;
 }

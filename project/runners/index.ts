@@ -14,6 +14,7 @@ import { playwright } from './playwright.ts';
 import { pytest } from './pytest.ts';
 import type { Runner, TestOutcome, TestRun, TestSetup } from './runner.ts';
 import { tape } from './tape.ts';
+import { byTask, TASK_RUNNER_ENV } from './task-runners.ts';
 import { unittest } from './unittest.ts';
 import { vitest } from './vitest.ts';
 
@@ -36,7 +37,7 @@ const LONGEST_NAME = 500;
 /** The variables that make every runner that the command may start name its tests. */
 export function reportingEnv(setup: Omit<TestSetup, 'isPiped'>): Record<string, string> {
   const isPiped = /[^|]\|[^|]/.test(setup.text);
-  const added: Record<string, string> = {};
+  const added: Record<string, string> = { ...TASK_RUNNER_ENV, ...(!isPiped && { NX_DEFAULT_OUTPUT_STYLE: 'static' }) };
   for (const runner of RUNNERS)
     Object.assign(added, runner.env?.({ ...setup, isPiped, env: { ...setup.env, ...added } }));
   return added;
@@ -68,7 +69,12 @@ export async function readTests({
 }: EndedCommand): Promise<TestResults | null> {
   const size = sizeOf(output);
   const text = size <= LARGEST_OUTPUT ? plainText(readRange(output, 0, size).toString()) : '';
-  const run = { ...about, lines: text.split('\n').map((line) => line.slice(0, 4 * LONGEST_NAME)) };
+  const run = {
+    ...about,
+    lines: byTask(text)
+      .flat()
+      .map((line) => line.slice(0, 4 * LONGEST_NAME)),
+  };
   try {
     const found = RUNNERS.map((runner) => runner.read(run)).filter((tests) => tests !== null);
     const isJvm = /\b(mvnw?|gradlew?)\b/.test(about.text);

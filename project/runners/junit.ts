@@ -5,6 +5,7 @@ import { plainText } from '../../core/text.ts';
 import { readRange, readText, sizeOf, wasWrittenSince } from '../../system/disk/files.ts';
 import { orNull, splitZero } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
+import { withoutRetries } from './gradle.ts';
 import type { TestOutcome, TestRun } from './runner.ts';
 
 // JUnit's XML, which Maven and Gradle always write, and most other runners can.
@@ -15,16 +16,15 @@ const LARGEST_REPORT = 256 * 1024 * 1024;
 export function readJunit(xml: string): TestOutcome[] | null {
   if (!xml) return null;
   const tests: TestOutcome[] = [];
-  const suites: string[] = [];
+  const suites: Record<string, string>[] = [];
   let current: TestOutcome | null = null;
   const parser = new SaxesParser();
   parser.on('opentag', ({ name, attributes }) => {
-    if (name === 'testsuite') suites.push(attributes.name ?? '');
+    if (name === 'testsuite') suites.push(attributes);
     if (name === 'testcase') {
-      current = {
-        path: [attributes.classname ?? suites.at(-1) ?? '', attributes.name ?? ''].filter(Boolean),
-        outcome: 'passed',
-      };
+      const owner = attributes.classname ?? suites.at(-1)?.name;
+      const file = owner && (attributes.file ?? suites.findLast((suite) => suite.file)?.file);
+      current = { path: distinct([file || null, owner || null]).concat(attributes.name || []), outcome: 'passed' };
       tests.push(current);
     }
     if (current && (name === 'failure' || name === 'error')) current.outcome = 'failed';
@@ -40,11 +40,8 @@ export function readJunit(xml: string): TestOutcome[] | null {
 }
 
 /** The tests in the reports that a command has written into the workdir since it began. Null if it wrote none. */
-export async function readJunitFiles(
-  repo: Repo,
-  { workdir, lines, text }: TestRun,
-  since: number,
-): Promise<TestOutcome[] | null> {
+export async function readJunitFiles(repo: Repo, run: TestRun, since: number): Promise<TestOutcome[] | null> {
+  const { workdir, lines, text } = run;
   const skipped = ['node_modules', '.venv', 'vendor'].flatMap((folder) => ['-x', folder]);
   const listed = await orNull(
     repo.git(['ls-files', '-z', '--others', ...skipped, '--', '*.xml'], {
@@ -58,5 +55,7 @@ export async function readJunitFiles(
   const reports = distinct([...splitZero(listed ?? '').map((path) => join(workdir, path)), ...named])
     .filter((path) => wasWrittenSince(path, since) || (isKept && path.includes('/test-results/')))
     .filter((path) => sizeOf(path) <= LARGEST_REPORT && /<testsuites?[\s>]/.test(readRange(path, 0, 2000).toString()));
-  return reports.length > 0 ? reports.sort().flatMap((path) => readJunit(readText(path)) ?? []) : null;
+  if (reports.length === 0) return null;
+  const tests = reports.sort().map((path) => readJunit(readText(path)) ?? []);
+  return reports.some((path) => path.includes('/test-results/')) ? withoutRetries(repo, run, tests) : tests.flat();
 }

@@ -1,7 +1,8 @@
 // durable-ralph has Node.js load this into each process of a check. In a test runner it adds a reporter that names
-// every test. In any other program it does nothing.
-const { readdirSync, readFileSync, realpathSync } = require('node:fs');
+// every test, and in a file of node:test it prints that file's name. In any other program it does nothing.
+const { readdirSync, readFileSync, realpathSync, writeSync } = require('node:fs');
 const { join } = require('node:path');
+const { isMainThread } = require('node:worker_threads');
 const { fileFor } = require('./report.cjs');
 
 const args = process.argv.slice(2);
@@ -46,11 +47,25 @@ const RUNNERS = [
   ],
 ];
 
+/** Turbo would end the other packages at the first failure, and which tests had passed by then is chance. */
+function keepTurboGoing(program) {
+  const [major, minor] = require(join(program, '../../package.json')).version.split('.').map(Number);
+  const isRun = args[0] === 'run' || /^test/.test(args[0]);
+  if (isRun && (major > 2 || (major === 2 && minor >= 4)) && !hasFlag(/^--continue/))
+    addFlags('--continue=dependencies-successful');
+}
+
 try {
   const program = realpathSync(process.argv[1]);
   const [, addReporter] = RUNNERS.find(([pattern]) => pattern.test(program)) ?? [];
   // A task runner may pass NODE_OPTIONS on, and no other variable.
   if (process.env.RALPH_TEST_REPORTS) addReporter?.();
+  if (process.env.RALPH_TEST_REPORTS && program.endsWith('/turbo/bin/turbo')) keepTurboGoing(program);
+  // node:test prints each file's output and results together, and names no file that has tests.
+  if (process.env.NODE_TEST_CONTEXT && process.env.RALPH_NAME_TEST_FILES && isMainThread) {
+    delete process.env.RALPH_NAME_TEST_FILES;
+    writeSync(1, `ralph-test-file: ${process.argv[1]}\n`);
+  }
   // A runner that a test starts is that test's business.
   if (addReporter || process.env.NODE_TEST_CONTEXT)
     process.env.NODE_OPTIONS = process.env.NODE_OPTIONS.replace(/ ?--require "[^"]*preload\.cjs"/, '');

@@ -38,19 +38,19 @@ describe.concurrent('while the suite is red', () => {
     );
     expect(first, first.log).toMatchObject({
       state: 'exhausted',
-      knownFailures: ['was red before'],
+      knownFailures: ['test/old.test.js > was red before'],
       tasks: [{ evidence: 'proven' }, { id: 'REPAIR-1' }],
     });
     expect(
       r.prompts().map((prompt) => /## Why the task[\s\S]*?(These .*:\n\n- .*)/.exec(prompt)?.[1].replace('\n\n-', '')),
     ).toEqual([
       undefined,
-      'These tests passed on the last commit, and now fail: adds',
-      'These tests passed on the last commit, and now fail: adds',
-      'These passed on the last commit, and no longer run: adds',
-      'These are new, and fail: halves',
+      'These tests passed on the last commit, and now fail: test/add.test.js > adds',
+      'These tests passed on the last commit, and now fail: test/add.test.js > adds',
+      'These passed on the last commit, and no longer run: test/add.test.js > adds',
+      'These are new, and fail: test/half.test.js > halves',
     ]);
-    expect(r.prompts()[0]).toMatch(/failed before the run began[^#]*- was red before/);
+    expect(r.prompts()[0]).toMatch(/failed before the run began[^#]*- test\/old.test.js > was red before/);
     expect(r.read('PROGRESS.md')).not.toMatch(/verified/);
     const report = (await r.ralph('report')).stdout;
     expect(readFileSync(report, 'utf8')).not.toMatch(/>verified</i);
@@ -59,7 +59,7 @@ describe.concurrent('while the suite is red', () => {
     expect({ ...result, calls: r.calls().length }, result.log).toMatchObject({
       state: 'done',
       verified: false,
-      knownFailures: ['was red before'],
+      knownFailures: ['test/old.test.js > was red before'],
       freshCheckout: 'green',
       calls,
     });
@@ -86,7 +86,7 @@ describe.concurrent('while the suite is red', () => {
     r.git('commit', '-qm', 'Break it', 'math.js');
     r.release('call');
     const result = await running;
-    expect(r.prompts()[1]).toContain('seen to pass:\n\n- halves');
+    expect(r.prompts()[1]).toContain('seen to pass:\n\n- test/half.test.js > halves');
     expect(result.tasks[0], result.log).toMatchObject({ status: 'done', evidence: 'proven' });
   });
 
@@ -97,7 +97,7 @@ describe.concurrent('while the suite is red', () => {
     expect(result, result.log).toMatchObject({
       state: 'done',
       iterations: 2,
-      knownFailures: ['was red before'],
+      knownFailures: ['test/old.test.js > was red before'],
       freshCheckout: 'green',
       tasks: [{ evidence: 'proven' }],
     });
@@ -124,7 +124,9 @@ describe.concurrent('evidence', () => {
     });
     // Only the new test was run without the change.
     expect(result.log).toContain('without the change: node --test passes (1 test passed)');
-    expect(r.calls('review')[1].prompt).toMatch(/It is flaky: wobbles[\s\S]*would pass without its change/);
+    expect(r.calls('review')[1].prompt).toMatch(
+      /It is flaky: test\/flaky.test.js > wobbles[\s\S]*would pass without its change/,
+    );
     expect([r.git('log', '-1', '--format=%b', result.tasks[1].commit), r.read('PROGRESS.md')]).toEqual([
       expect.stringContaining('Evidence: proven'),
       expect.stringContaining('done (checked)'),

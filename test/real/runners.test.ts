@@ -2,12 +2,14 @@ import { mkdtempSync, symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { beforeAll, expect, test } from 'vitest';
-import { readTests, reportingEnv } from '../../project/runners/index.ts';
+import { plainText } from '../../core/text.ts';
+import { readTests, reportingEnv, withoutNoise } from '../../project/runners/index.ts';
+import { withoutProgress } from '../../project/runners/progress.ts';
 import { textBehind } from '../../project/survey/behind.ts';
 import { findRepo, Repo } from '../../system/git/repo.ts';
 import { installAgents, MODULES } from '../support/agents.ts';
 import { hasTools, TOOLCHAIN_ENV } from '../support/toolchains.ts';
-import { world } from '../support/world.ts';
+import { plan, world } from '../support/world.ts';
 
 // Each real runner, on a test that passes, one that fails and one that is skipped. `.ci/run` installs them. Node.js 22
 // and 24 are the programs `node22` and `node24`.
@@ -40,7 +42,8 @@ async function runIn(r, command, more = {}) {
     repo: new Repo(await findRepo(r.dir)),
     runsTests: true,
   });
-  return { exitCode, tests, output: r.noted('output').slice(-3000) };
+  const shown = withoutNoise(withoutProgress(plainText(r.noted('output'))));
+  return { exitCode, tests, shown, output: r.noted('output').slice(-3000) };
 }
 
 const script = (command) => ({ 'package.json': JSON.stringify({ scripts: { test: `true && ${command}` } }) });
@@ -77,13 +80,20 @@ const POM =
   '<project><modelVersion>4.0.0</modelVersion><groupId>m</groupId><artifactId>m</artifactId><version>1</version><properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties><dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency></dependencies></project>';
 const inFile = { passed: ['a.test.js > sums > adds # up'], failed: ['a.test.js > sums > fails'] };
 const IDS = { passed: ['tests/test_a.py::TestSums::test_adds[a - b]'], failed: ['tests/test_a.py::test_fails'] };
-const NODE_NAMES = { passed: ['sums > adds # up'], failed: ['sums > fails', 'b.test.js (as a whole)'] };
+const NODE_NAMES = { passed: inFile.passed, failed: [...inFile.failed, 'b.test.js (as a whole)'] };
 const GO_NAMES = { passed: ['m/a > TestSums/adds'], failed: ['m/a > TestSums/fails', 'm/b (as a whole)'] };
 const JAVA_NAMES = { passed: ['SumsTest > adds'], failed: ['SumsTest > fails'] };
 
 test.concurrent.for([
   ...['node', 'node22', 'node24'].map((node) => [`${node} --test`, node, NODE, NODE_NAMES]),
   ['node --test --test-reporter=spec', 'node', NODE, NODE_NAMES],
+  ['node24 --test --test-reporter=tap', 'node24', NODE, NODE_NAMES],
+  [
+    'node24 --test --test-reporter=junit a.test.js > out.xml',
+    'node24',
+    NODE,
+    { passed: ['a.test.js > test > adds # up'], failed: ['a.test.js > test > fails'] },
+  ],
   ['npm test', 'jest', { ...script('jest'), 'a.test.js': javascript('') }, inFile],
   ['npm test -- --globals', 'vitest', { ...script('vitest'), 'a.test.js': javascript('') }, inFile],
   ['npm test -- -R dot', 'mocha', { ...script('mocha a.test.js'), 'a.test.js': javascript('') }, inFile],
@@ -127,10 +137,17 @@ test.concurrent.for([
     'gradle',
     {
       ...JAVA,
-      'build.gradle':
-        "plugins { id 'java' }\nrepositories { mavenCentral() }\ndependencies { testImplementation 'junit:junit:4.13.2' }\n",
+      'src/test/java/FlakyTest.java':
+        'public class FlakyTest { @org.junit.Test public void recovers() throws Exception { assert !new java.io.File("build/tried").createNewFile(); } }\n',
+      'build.gradle': `buildscript { repositories { mavenCentral(); gradlePluginPortal() }; dependencies { classpath 'org.gradle:test-retry-gradle-plugin:1.6.2' } }
+apply plugin: 'java'
+apply plugin: 'org.gradle.test-retry'
+repositories { mavenCentral() }
+dependencies { testImplementation 'junit:junit:4.13.2' }
+test { retry { maxRetries = 2 } }
+`,
     },
-    JAVA_NAMES,
+    { ...JAVA_NAMES, passed: [...JAVA_NAMES.passed, 'FlakyTest > recovers'] },
   ],
   [
     'node --test --test-reporter=junit a.test.js > out.xml',
@@ -159,6 +176,77 @@ test.concurrent.for([
   skip(!hasTools([tool]), `needs ${tool}`);
   const { exitCode, tests, output } = await run(files, command);
   expect({ exitCode, tests }, output).toEqual({ exitCode: 0, tests: { passed, failed: [] } });
+});
+
+const works = (body = '') => `require('node:test')('works', () => { ${body} });\n`;
+
+test.concurrent.for(['node', 'node24'])(
+  '`%s --test` tells two files with one name of a test apart',
+  async (node, { skip }) => {
+    skip(!hasTools([node]), `needs ${node}`);
+    // Neither a process nor a thread that a test starts is a file of tests, and the first file is the last to end.
+    const starts =
+      "require('child_process').execSync('node c.js', { stdio: 'inherit' }); new (require('worker_threads').Worker)('./c.js');";
+    const files = { 'a.test.js': works(starts), 'b #.test.js': works('throw 1'), 'c.js': '' };
+    const { tests, shown, output } = await run(files, `${node} --test --test-concurrency=2`);
+    expect(tests, output).toEqual({ passed: ['a.test.js > works'], failed: ['b #.test.js > works'] });
+    expect(shown).not.toContain('ralph-test-file');
+  },
+);
+
+test('the output of node:test is as it was where it goes into a pipe', async () => {
+  const { tests, output } = await run({ 'a.test.js': works() }, 'node --test | cat');
+  expect([tests.passed, output.includes('a.test.js')]).toEqual([['works'], false]);
+});
+
+const many = (line) => Array.from({ length: 400 }, (_, index) => line(`passing_number_${index}`)).join('\n');
+const LONG = `it('fails', () => { throw new Error('the cause'); });\n\n\n\n${many((name) => `it('${name}', () => {});`)}`;
+const LONG_NODE = { 'a.test.js': `const { it } = require('node:test');\n${LONG}` };
+const LONG_PYTHON = {
+  'test_a.py': `import unittest\nclass T(unittest.TestCase):\n  def test_fails(self): self.fail('the cause')\n${many((name) => `  def test_${name}(self): pass`)}\n`,
+};
+
+test.concurrent.for([
+  ['node --test', LONG_NODE],
+  ['node24 --test', LONG_NODE],
+  ['jest --verbose', { ...script(''), 'a.test.js': LONG }],
+  ['mocha a.test.js', { 'a.test.js': LONG }],
+  [
+    'tape a.js',
+    {
+      'a.js': `const it = require('tape');\nit('fails', async (t) => t.fail('the cause'));\n${many((name) => `it('${name}', async (t) => t.pass());`)}`,
+    },
+  ],
+  ['pytest', LONG_PYTHON],
+  ['pytest -v', LONG_PYTHON],
+  ['python3 -m unittest -v', LONG_PYTHON],
+  [
+    'go test ./...',
+    goTests(
+      `func TestFails(t *testing.T) { t.Run("x", func(t *testing.T) { t.Error("the cause") }) }\n${many((name) => `func Test_${name}(t *testing.T) { t.Run("x", func(t *testing.T) { t.Log("${name}") }) }`)}`,
+    ),
+  ],
+  ['cargo test', crate(`#[test] fn fails() { panic!("the cause") }\n${many((name) => `#[test] fn ${name}() {}`)}`)],
+])('what is shown of a red `%s` is its failure, and not its progress', async ([command, files], { skip }) => {
+  skip(!hasTools([command.split(' ')[0]]), `needs ${command}`);
+  const { shown } = await run(files, command);
+  expect(shown.slice(-6000)).toContain('the cause');
+  expect(shown).not.toMatch(/passing_number|\.{10}/);
+});
+
+test.for([
+  ['maxRetries = 2', 'FP', false, ['t'], []],
+  ['maxRetries = 2', 'FFF', true, [], ['t']],
+  // Two tests with one display name, of which one always fails
+  ['maxRetries = 1', 'FPFP', true, [], ['t']],
+  ['maxRetries = 1; failOnPassedAfterRetry = true', 'FP', true, [], ['t']],
+  ['// set by a plugin', 'FP', false, ['t'], []],
+  ['// no retries', 'FP', true, ['t (2)'], ['t']],
+])("with `%s`, Gradle's tries %s are read as the build saw them", async ([setting, tries, isRed, passed, failed]) => {
+  const cases = [...tries].map((one) => `<testcase name="t">${one === 'F' ? '<failure/>' : ''}</testcase>`).join('');
+  const gradlew = `mkdir -p build/test-results; echo '<testsuite>${cases}</testsuite>' > build/test-results/t.xml\n${isRed ? "echo '> Task :test FAILED'" : ''}`;
+  const { tests } = await run({ 'build.gradle': setting, gradlew }, 'sh gradlew test');
+  expect(tests).toEqual({ passed, failed });
 });
 
 test('a report that is cut short is no result', async () => {
@@ -228,4 +316,19 @@ test.concurrent.for(['variable', 'go env -w'])("Go keeps the user's flags from a
   if (source !== 'variable') await runIn(r, `go env -w GOFLAGS='${flags}'`, env);
   const { tests, output } = await runIn(r, 'go test ./...', env);
   expect(tests, output).toEqual({ passed: ['m > TestA', 'm > TestA (2)'], failed: [] });
+});
+
+test('the retry after a red pytest suite is told the failure, and not the dots', async ({ skip }) => {
+  skip(!hasTools(['pytest']), 'needs pytest');
+  const tests = `import os, pytest
+@pytest.mark.parametrize('n', range(500))
+def test_counts(n): pass
+def test_holds(): assert not os.path.exists('broken'), 'the cause'
+`;
+  const r = repo({ 'test_a.py': tests, 'PLAN.md': plan(1) });
+  const script = 'work; if [ $nth = 1 ]; then touch broken; else rm broken; fi';
+  const result = await r.run(script, '--test-cmd', 'pytest', '--review', 'off', '--prove', 'off');
+  expect(result, result.log).toMatchObject({ state: 'done', iterations: 2 });
+  expect(r.prompts()[1]).toContain('AssertionError: the cause');
+  expect(r.prompts()[1]).not.toMatch(/\.{10}|test_counts/);
 });
