@@ -108,7 +108,7 @@ describe.concurrent('is proven:', () => {
       { how: 'mutant', tests: [expect.stringMatching(/thirds$/)], untested: [] },
     ]);
     expect(told).toMatch(/fail without the change:\s+- .*halves[\s\S]*4 == 2/);
-    expect(body).toMatch(/^Proof: .*halves, fixes issue #1/m);
+    expect(body.replaceAll('\n  ', ' ')).toMatch(/^Proof: .*halves, fixes issue #1/m);
     expect(log).toMatch(/proven: .*halves, fixes #1 fails without the change/);
   });
 
