@@ -185,3 +185,7 @@ export function makesPromise(message: string, promise: string): boolean {
     return !HEDGE.test(lead) && !DENIAL.test(rest);
   });
 }
+
+export function isApproval({ verdict, rejected }: Review): boolean {
+  return verdict === 'RUGGED' && !rejected;
+}

@@ -1,4 +1,5 @@
 import { agentFor } from '../../agents/index.ts';
+import { isApproval } from '../../core/answers.ts';
 import { addCost, type Standing } from '../../core/events.ts';
 import type { CandidateEnd } from '../../core/outcomes.ts';
 import { type Contender, rank } from '../../core/ranking.ts';
@@ -9,10 +10,9 @@ import type { Contest } from '../../store/contest.ts';
 import { stateOf, updateTask } from '../../store/task-state.ts';
 import { splitZero } from '../../system/git/git.ts';
 import { putOnTop } from '../land/replay.ts';
-import { describeProblem } from '../phases/record.ts';
-import { isApproval } from '../phases/review.ts';
 import { attemptRef } from '../step/candidates.ts';
 import { attemptOf, candidateInHand, type PhaseContext } from '../step/context.ts';
+import { describeProblem } from '../verify/checks.ts';
 import { keepObjection, objectionsTo } from '../verify/objections.ts';
 import { failsTestsOf } from './cross-test.ts';
 import { dropFolders, entryOf, leaveCheckouts, loadOwnSnapshot, takeEntry } from './entries.ts';

@@ -76,8 +76,9 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
   });
   const failedSetup = results.find(({ isSetup }) => isSetup);
   // After a person's commit the checks are still due, on the new commit.
-  const hasMoved = commit !== line.tip || (hasLanded(line) && ((await branchTip(run)) ?? commit) !== commit);
-  if (interrupted || hasMoved) return again();
+  const hasMoved = async (): Promise<boolean> =>
+    commit !== line.tip || (hasLanded(line) && ((await branchTip(run)) ?? commit) !== commit);
+  if (interrupted || (await hasMoved())) return again();
   if (failedSetup?.breaks) return askPerson(failedSetup.breaks);
   const skipped = skippedOf(run);
   const red = failures.filter(({ command }) => !skipped.has(REPAIR_KEY + digest(command)));
@@ -85,7 +86,7 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
   for (const result of red) keys.push(await reopenFor(context, result, finished));
   if (red.length > 0) return { kind: 'reopened', keys, ...backlog(context) };
   const fresh = final ? await checkFreshCheckout(context, rules) : null;
-  if (fresh === 'interrupted') return again();
+  if (fresh === 'interrupted' || (await hasMoved())) return again();
   if (fresh && !skipped.has(fresh.key)) return { kind: 'reopened', keys: [fresh.key], ...backlog(context) };
   const blocker = final && (await deployBlocker(run));
   if (blocker) return askPerson(blocker);

@@ -1,10 +1,10 @@
+import { isApproval } from '../../core/answers.ts';
 import { oneLine } from '../../core/text.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import { type Decision, decisionsOf, isSkippedComponent, skippedIn } from '../../store/decisions.ts';
 import { updateTask } from '../../store/task-state.ts';
 import { attemptRef } from '../step/candidates.ts';
 import type { PhaseContext } from '../step/context.ts';
-import { isApproval } from './review.ts';
 
 // How the phases act on what a person has decided.
 

@@ -26,7 +26,7 @@ import type { PhaseContext } from '../step/context.ts';
 import { attemptOf, candidateInHand } from '../step/context.ts';
 import { findObstacle, settle } from '../step/folder.ts';
 import { takeStopFile } from '../step/stop-file.ts';
-import { requiredFailure } from '../verify/checks.ts';
+import { describeProblem, requiredFailure } from '../verify/checks.ts';
 import { applyObjections, keepObjection, objectionsTo, ruleOnAppeals } from '../verify/objections.ts';
 import { noteForPerson } from './decided.ts';
 
@@ -166,15 +166,6 @@ async function judgeIteration(
     brief,
     feedback: `The checks were green, but ${brief}. ${reason}${undone}`,
   };
-}
-
-/** In one line, why an attempt is not green. */
-export function describeProblem({ snapshot }: PhaseContext, attempt: Attempt, findings: ValidationReport): string {
-  const red =
-    attempt.refusals.length === 0 ? requiredFailure(attempt, findings.checks, snapshot.checks.suite.green) : undefined;
-  return red
-    ? `\`${oneLine(red.command, 100)}\` ${red.breaks ? `is worse than before. ${oneLine(red.breaks.replace(/:\n\n- /g, ': ').replace(/\n- /g, '; '), 250)}` : `is red (${red.summary})`}`
-    : oneLine(findings.problem?.split('\n\n')[0] ?? '', 400);
 }
 
 /** Adds the reviewer's tests to the work. As with follow-ups, the first few count as no failure. */

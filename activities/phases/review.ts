@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { agentFor } from '../../agents/index.ts';
 import { REVIEW_SCHEMA } from '../../core/answer-schemas.ts';
-import { type Review, readReview } from '../../core/answers.ts';
+import { isApproval, type Review, readReview } from '../../core/answers.ts';
 import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { CallOptions, CallOutcome, Reviewed } from '../../core/outcomes.ts';
@@ -48,7 +48,7 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
 
   const root = rootOf(attempt.task, currentTasks(context));
   const notes = distinct([...attempt.notes, ...currentNotes(context)]);
-    // The same files are another question once a reviewer's test has been appealed.
+  // The same files are another question once a reviewer's test has been appealed.
   const appealed = findings.appeals.flatMap(({ since }) => since ?? []);
   const subject = [root.key, root.description, notes, findings.candidate.work, appealed];
   const { program, command, model } = agentFor(run.options, 'review', { ...order, fallback: false });
@@ -79,10 +79,6 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
   }
   setVerdict(context, attempt, verdict, false);
   return answered();
-}
-
-export function isApproval({ verdict, rejected }: Review): boolean {
-  return verdict === 'RUGGED' && !rejected;
 }
 
 /** `earlier` is its answer whose tests showed nothing. */

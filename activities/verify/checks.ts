@@ -1,7 +1,8 @@
 import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
+import { oneLine } from '../../core/text.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
-import type { Attempt, CheckResult } from '../../store/attempt.ts';
+import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { candidateSchema } from '../../store/candidate.ts';
 import type { Checks } from '../../store/snapshot-sections.ts';
@@ -141,4 +142,13 @@ export function requiredFailure(
   return checks.find(
     ({ green, command, breaks, isAcceptedRed }) => breaks || (!green && !isAcceptedRed && required.includes(command)),
   );
+}
+
+/** In one line, why an attempt is not green. */
+export function describeProblem({ snapshot }: PhaseContext, attempt: Attempt, findings: ValidationReport): string {
+  const red =
+    attempt.refusals.length === 0 ? requiredFailure(attempt, findings.checks, snapshot.checks.suite.green) : undefined;
+  return red
+    ? `\`${oneLine(red.command, 100)}\` ${red.breaks ? `is worse than before. ${oneLine(red.breaks.replace(/:\n\n- /g, ': ').replace(/\n- /g, '; '), 250)}` : `is red (${red.summary})`}`
+    : oneLine(findings.problem?.split('\n\n')[0] ?? '', 400);
 }

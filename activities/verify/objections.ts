@@ -86,7 +86,7 @@ export function findUnmet(context: PhaseContext, attempt: Attempt, checks: reado
     const result = checks.find((one) => one.command === command);
     if (!result || appeal !== undefined) return [];
     const now = readTestsById(context.run, result.tests) ?? { passed: [], failed: [] };
-    const { broken, vanished } = compareRuns({ passed: names, failed: [] }, now);
+    const { broken, vanished } = compareRuns({ passed: names, failed: [] }, now, context.snapshot.checks);
     return [...broken, ...vanished];
   });
   return unmet.length > 0 ? `The reviewer's tests must run and pass, and these did not: ${listSome(unmet, 20)}.` : null;

@@ -71,7 +71,7 @@ async function gainsSyntaxError(repo: Repo, { path, before, after }: Change): Pr
 
 /** Runs the checks that may find the tests, up to the first in which one of them fails. */
 export async function tryTests(
-  { run, step }: PhaseContext,
+  { run, step, snapshot }: PhaseContext,
   { task, suite, findings }: Attempt,
   tests: ReviewersTests,
 ): Promise<(Omit<Objection, 'why'> & { result: CheckResult }) | { problem: string }> {
@@ -87,7 +87,11 @@ export async function tryTests(
     const result = await runCheck(step, lease, name, command, options);
     if (result.interrupted || result.isSetup) return { problem: 'They could not be run.' };
     const [before, now] = [readTestsById(run, earlier.tests), readTestsById(run, result.tests)];
-    const { newlyFailing = [], broken = [], added = 0 } = before && now ? compareRuns(before, now) : {};
+    const {
+      newlyFailing = [],
+      broken = [],
+      added = 0,
+    } = before && now ? compareRuns(before, now, snapshot.checks) : {};
     // An assertion that is added to an old test fails under that test's name.
     const names = distinct([...newlyFailing, ...(tests.files.some((file) => file.before) ? broken : [])]);
     if (before ? names.length > 0 : !result.green)
