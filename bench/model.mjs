@@ -4,6 +4,7 @@
 //   npm run bench:model -- --agent aider --model openai/local [--calls 4] [--tasks 10] [--keep DIR]
 //
 // `--acp-cmd` or `--agent-cmd` can take the place of `--agent`. `--keep` saves every prompt, transcript and tree.
+// With `plain-agent.mjs`, `--max-total-cost-usd` tells `ralph` how many calls it has.
 import { spawnSync } from 'node:child_process';
 import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -15,7 +16,7 @@ import { quote } from 'shell-quote';
 import { Bed, machine, printTable } from './bed.mjs';
 import { filesOf, TASKS, testsOf } from './model-tasks.mjs';
 
-const names = ['agent', 'acp-cmd', 'agent-cmd', 'model', 'calls', 'tasks', 'keep'];
+const names = ['agent', 'acp-cmd', 'agent-cmd', 'model', 'max-total-cost-usd', 'calls', 'tasks', 'keep'];
 const { values } = parseArgs({ options: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) });
 const { calls = '4', tasks = '10', keep, ...choice } = values;
 const budget = Number(calls);
