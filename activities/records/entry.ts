@@ -146,7 +146,9 @@ async function write(
 
   const label = `${run.definition.child ? `${run.definition.child.component} ` : ''}${task.id}, iteration ${step.iteration}`;
   const cured = verified && before.feedback && before.diagnosis && `a stall's cause: ${before.diagnosis}`;
-  const taught = said?.lesson || cured || (conclusion.result === 'failed' && (conclusion.brief ?? conclusion.why));
+    // A model that was wrong draws wrong lessons.
+  const own = said?.lesson && `${said.lesson}${conclusion.result === 'failed' ? ' (from an attempt that failed)' : ''}`;
+  const taught = own || cured || (conclusion.result === 'failed' && (conclusion.brief ?? conclusion.why));
   const lesson = `${label}: ${taught ? asPlainLine(taught, 300) : `${verified ? 'done' : 'went on'}, in ${asPlainLine(listSome(paths, 3), 100) || 'no file'} ${ROUTINE}`}`;
   await addLessons(run, [lesson]);
   memory.lessons = distinct([...memory.lessons, said?.lesson || cured ? lesson : null]).slice(-LESSONS_KEPT);

@@ -1,6 +1,6 @@
 import { byTask } from './task-runners.ts';
 
-/** What runners print of their progress and of the tests that pass. Each pattern matches whole lines. */
+/** What runners print of their progress, of the tests that pass and of their own insides. Each pattern matches whole lines. */
 const PROGRESS = [
   // Go: a test that passed, with its subtests and all that it logged
   /=== RUN +(?<test>[^\s/]+)\n(?:(?!--- |=== (?!RUN +\k<test>\/)).*\n)*--- PASS: .*/,
@@ -9,6 +9,8 @@ const PROGRESS = [
   // TAP: tape's test with only passing assertions, and any result that is ok, with its details
   /# .*(?:\nok \d+.*)+(?=\n(?:#|\n))/,
   / *ok \d+.*(?:\n(?<indent> +)---\n(?:\k<indent>(?!\.\.\.\n).*\n)*\k<indent>\.\.\.)?| *# Subtest: .*| +1\.\.\d+/,
+    // The frames of a stack that are Node's own
+  / +(?:at )?(?:[\w.<> ]+ \()?node:[\w/]+:\d+:\d+\)?/,
   // node:test's spec, Jest, Vitest, Mocha and Playwright, and a row of their coverage
   / *[✔✓√﹣○↓] .*| *▶ .*| ?PASS .*|[^|\n]+(?:\| +[\d.]+ ){4}\|.*/,
   // pytest: plain, verbose and with xdist, and a row of its coverage
