@@ -7,7 +7,7 @@ import { readTestsById } from '../../store/tests.ts';
 import { runCheck } from '../checks/check.ts';
 import { leaseAt } from '../checks/lease.ts';
 import { attemptOf, type PhaseContext } from '../step/context.ts';
-import { narrowTo } from '../verify/previous-source.ts';
+import { narrowTo } from '../verify/proof/previous-source.ts';
 
 /** Runs the tests that one green candidate has added on the work of another. Gives the first that fails there, or null. */
 export async function failsTestsOf(own: PhaseContext, other: PhaseContext): Promise<string | null> {

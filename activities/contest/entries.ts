@@ -1,13 +1,12 @@
-import { cpSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Checkout } from '../../checkouts/checkout.ts';
 import { distinct } from '../../core/lists.ts';
 import type { Entry } from '../../store/contest.ts';
 import { loadSnapshot, type Snapshot, snapshotSchema } from '../../store/snapshot.ts';
 import { stateOf, updateTask } from '../../store/task-state.ts';
 import { listDirectory, statOf } from '../../system/disk/files.ts';
 import { moveFile } from '../../system/disk/write.ts';
-import { asideFolder, isWorthKeeping } from '../produce/outputs.ts';
+import { asideFolder, keptOutputs, outputsFolder } from '../produce/outputs.ts';
 import { keepEdit } from '../produce/ruling.ts';
 import { attemptRef } from '../step/candidates.ts';
 import { releaseClones, workClone } from '../step/checkouts.ts';
@@ -65,22 +64,6 @@ function applyEntry(context: PhaseContext, entry: Entry): void {
   Object.assign(attempt, { denied: undefined, heldEdits: undefined }, structuredClone(entry.attempt));
   Object.assign(snapshot.outputs, entry.outputs);
   snapshot.planning.invalidations = distinct([...snapshot.planning.invalidations, ...entry.invalidations]);
-}
-
-const outputsFolder = (run: Run): string => join(run.ownFolder, 'outputs');
-
-function keptOutputs(outputs: Entry['outputs']): string[] {
-  return Object.entries(outputs).flatMap(([path, isAsked]) => (isWorthKeeping(path, isAsked) ? path : []));
-}
-
-/** Gives a candidate's checkout the ignored files that the run's agents have written, which no commit holds. */
-export function copyOutputs({ run, snapshot }: PhaseContext, { repo }: Checkout): void {
-  const roots = distinct([workClone(run.asCandidate(null))?.repo.info.root ?? null, outputsFolder(run)]);
-  for (const path of keptOutputs(snapshot.outputs)) {
-    const from = roots.map((root) => join(root, path)).findLast((one) => statOf(one));
-    if (from && !statOf(join(repo.info.root, path)))
-      cpSync(from, join(repo.info.root, path), { recursive: true, verbatimSymlinks: true });
-  }
 }
 
 /** Keeps what only a candidate's checkout has, and gives its checkouts back. */

@@ -3,6 +3,7 @@ import { basename, join, relative } from 'node:path';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import type { Clone } from '../../checkouts/clone.ts';
 import { ownIgnored } from '../../checkouts/environment/own.ts';
+import { distinct } from '../../core/lists.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { escapeRegExp } from '../../core/text.ts';
@@ -15,6 +16,7 @@ import { moveFile, writeAtomically } from '../../system/disk/write.ts';
 import { OUTPUT_FOLDER } from '../../system/git/withheld.ts';
 import type { FileToSave } from '../../system/saved.ts';
 import { workClone } from '../step/checkouts.ts';
+import type { PhaseContext } from '../step/context.ts';
 import type { Run } from '../step/run.ts';
 
 // What agents write that no commit holds: ignored files, and new ones that look secret or are huge. It exists only in
@@ -133,4 +135,21 @@ export function keepOutputs(run: Run, outputs: Readonly<Snapshot['outputs']>, ha
     } else if (!readBytes(to)?.equals(readBytes(from) ?? Buffer.alloc(0))) saved.push({ path, from });
   }
   run.overwriter.save(saved, { why: 'an agent wrote it where git ignores it, so no commit holds it' });
+}
+
+/** Where a candidate's ignored files wait until one has won. */
+export const outputsFolder = (run: Run): string => join(run.ownFolder, 'outputs');
+
+export function keptOutputs(outputs: Snapshot['outputs']): string[] {
+  return Object.entries(outputs).flatMap(([path, isAsked]) => (isWorthKeeping(path, isAsked) ? path : []));
+}
+
+/** Gives a candidate's checkout the ignored files that the run's agents have written, which no commit holds. */
+export function copyOutputs({ run, snapshot }: PhaseContext, { repo }: Checkout): void {
+  const roots = distinct([workClone(run.asCandidate(null))?.repo.info.root ?? null, outputsFolder(run)]);
+  for (const path of keptOutputs(snapshot.outputs)) {
+    const from = roots.map((root) => join(root, path)).findLast((one) => statOf(one));
+    if (from && !statOf(join(repo.info.root, path)))
+      cpSync(from, join(repo.info.root, path), { recursive: true, verbatimSymlinks: true });
+  }
 }

@@ -146,8 +146,8 @@ async function write(
 
   const label = `${run.definition.child ? `${run.definition.child.component} ` : ''}${task.id}, iteration ${step.iteration}`;
   const cured = verified && before.feedback && before.diagnosis && `a stall's cause: ${before.diagnosis}`;
-    // A model that was wrong draws wrong lessons.
-    const isRefused = conclusion.result === 'failed' || conclusion.result === 'follow-up';
+  // A model that was wrong draws wrong lessons.
+  const isRefused = conclusion.result === 'failed' || conclusion.result === 'follow-up';
   const own = said?.lesson && `${said.lesson}${isRefused ? ' (from an attempt that failed)' : ''}`;
   const taught = own || cured || (conclusion.result === 'failed' && (conclusion.brief ?? conclusion.why));
   const lesson = `${label}: ${taught ? asPlainLine(taught, 300) : `${verified ? 'done' : 'went on'}, in ${asPlainLine(listSome(paths, 3), 100) || 'no file'} ${ROUTINE}`}`;

@@ -9,7 +9,7 @@ const PROGRESS = [
   // TAP: tape's test with only passing assertions, and any result that is ok, with its details
   /# .*(?:\nok \d+.*)+(?=\n(?:#|\n))/,
   / *ok \d+.*(?:\n(?<indent> +)---\n(?:\k<indent>(?!\.\.\.\n).*\n)*\k<indent>\.\.\.)?| *# Subtest: .*| +1\.\.\d+/,
-    // The frames of a stack that are Node's own
+  // The frames of a stack that are Node's own
   / +(?:at )?(?:[\w.<> ]+ \()?node:[\w/]+:\d+:\d+\)?/,
   // node:test's spec, Jest, Vitest, Mocha and Playwright, and a row of their coverage
   / *[✔✓√﹣○↓] .*| *▶ .*| ?PASS .*|[^|\n]+(?:\| +[\d.]+ ){4}\|.*/,

@@ -177,7 +177,7 @@ describe.concurrent('no false done', () => {
     const r = repo({ ...FILES, 'PLAN.md': PLAN.split('### T2')[0] });
     const change = edit('test/add.test.js', 's/, 3)/, -1)/');
     const result = await r.run({
-      implement: `[ $nth = 2 ] && cp test/add.test.js "$OUT/seen"; ${change}`,
+      implement: `[ $nth = 2 ] && cp test/add.test.js "$OUT/seen" && echo why > NOTES; ${change}`,
       review: `[ $nth = 1 ] && echo '{"verdict": "FRAGILE", "rejected": ["test/add.test.js"]}' || verdict RUGGED agreed`,
     });
     expect(r.calls('review')[0].prompt).toMatch(/Changes to rule on[\s\S]*- {2}assert\.equal\(add\(1, 2\), 3\)/);

@@ -11,7 +11,7 @@ import { redact } from '../../../system/secrets.ts';
 import { runCheck } from '../../checks/check.ts';
 import { leaseAt } from '../../checks/lease.ts';
 import type { Step } from '../../step/step.ts';
-import type { Narrowing } from '../previous-source.ts';
+import type { Narrowing } from './previous-source.ts';
 import type { Observation } from './verdict.ts';
 
 // Runs a command on versions of the work, in the trial checkout.

@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
-import { isTestFile } from '../../project/file-kinds.ts';
-import { withGoFlag } from '../../project/runners/go.ts';
-import type { Change, Repo } from '../../system/git/repo.ts';
-import { isSameCode, rustTests } from '../guards/test-source.ts';
+import { isTestFile } from '../../../project/file-kinds.ts';
+import { withGoFlag } from '../../../project/runners/go.ts';
+import type { Change, Repo } from '../../../system/git/repo.ts';
+import { isSameCode, rustTests } from '../../guards/test-source.ts';
 
 // Takes a task's work apart into its tests and the rest, so that the tests can be run without the rest.
 
