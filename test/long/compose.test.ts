@@ -131,7 +131,7 @@ describe.concurrent('building', () => {
   test('kept worktrees that a person removes are made again from their branches', async () => {
     const r = repo({ 'c.yml': composeFile({ a: [], b: [], c: [] }, 'setup: echo ran >> "$OUT/setups"\n') });
     const script = '[ $RALPH_COMPONENT != c ] || told unlock && work; true';
-    expect((await compose(r, script, '--max-failures', '1')).state).toBe('escalated');
+    expect((await compose(r, script, '--max-failures', '1', '--prove', 'off')).state).toBe('escalated');
     const setups = r.noted('setups');
     for (const row of r.git('worktree', 'list').split('\n').slice(1))
       r.git('worktree', 'remove', '--force', row.split(' ')[0]);

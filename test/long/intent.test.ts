@@ -23,7 +23,7 @@ describe.concurrent('the intent', () => {
         wonder: 'echo stuck',
         review: `if ${isWhole} && [ ! -e work/REVIEW-1 ]; then ${answer(finding)}; else verdict RUGGED fine; fi`,
       },
-      'Make the parts for Zoë',
+      ...['Make the parts for Zoë', '--final-review', 'on'],
     );
     expect(result, result.log).toMatchObject({
       state: 'done',

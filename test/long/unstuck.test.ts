@@ -55,7 +55,7 @@ describe.concurrent('the stall ladder', () => {
     expect([
       result.code,
       r.has('flailing'),
-      r.git('show', `${/refs\/ralph\/\S+/.exec(result.log)[0]}:flailing`),
+      r.git('show', `${/refs\/ralph\/\S+parked\S+/.exec(result.log)[0]}:flailing`),
     ]).toEqual([3, false, '4']);
     expect((await r.json('resume', '--note', 'try again')).state).toBe('done');
   });

@@ -183,7 +183,13 @@ describe.concurrent('processes', () => {
     const r = repo({
       'PLAN.md': '- [ ] Serve\n  - validation: `cat; sleep 300 & echo $! >> "$OUT/pids"; test -f ready || wait`\n',
     });
-    const result = await r.run(`${daemon}; [ $nth = 2 ] && touch ready; true`, '--check-timeout', '2s');
+    const result = await r.run(
+      `${daemon}; [ $nth = 2 ] && touch ready; true`,
+      '--check-timeout',
+      '2s',
+      '--prove',
+      'off',
+    );
     expect([result.state, r.prompts()[1]]).toEqual(['done', expect.stringContaining('timed out after 2s')]);
     // Two agents, their two checks, and the check in the fresh checkout.
     expect(r.noted('pids').trim().split('\n').map(isAlive)).toEqual([false, false, false, false, false]);
