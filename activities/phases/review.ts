@@ -1,4 +1,3 @@
-import { z } from 'zod';
 import { agentFor } from '../../agents/index.ts';
 import { REVIEW_SCHEMA } from '../../core/answer-schemas.ts';
 import { isApproval, type Review, readReview } from '../../core/answers.ts';
@@ -8,27 +7,17 @@ import type { CallOptions, CallOutcome, Reviewed } from '../../core/outcomes.ts'
 import { rootOf } from '../../core/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
-import { reviewSchema } from '../../store/schemas.ts';
 import { currentTasks } from '../../store/tasks.ts';
+import type { Judged } from '../../store/verdicts.ts';
+import { judgedSchema, subjectOfReview, takenTestsSchema } from '../../store/verdicts.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { explainRed } from '../checks/explain.ts';
 import { type CallSpec, consult } from '../produce/call.ts';
 import { currentNotes } from '../produce/notes.ts';
 import { attemptOf, type PhaseContext } from '../step/context.ts';
-import { takenTestsSchema, takeTests, tryTests } from '../verify/reviewers-tests.ts';
+import { takeTests, tryTests } from '../verify/reviewers-tests.ts';
 import { reviewPrompt } from './review-prompt.ts';
 import { reachOfReviewer } from './reviewer.ts';
-
-/** What is kept of a review, so that no work is reviewed twice. */
-const judgedSchema = z.object({
-  review: reviewSchema,
-  /** Who gave it, and on which base. An approval holds whatever those are. */
-  by: z.string(),
-  tests: takenTestsSchema.nullable(),
-  /** `due` once its tests have shown nothing, which earns it a second call. */
-  again: z.enum(['no', 'due', 'asked']),
-});
-type Judged = z.infer<typeof judgedSchema>;
 
 /**
  * Gets one verdict on green work: from a fresh agent, or, if `order` is null, from the implementing agent's message.
@@ -48,9 +37,8 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
 
   const root = rootOf(attempt.task, currentTasks(context));
   const notes = distinct([...attempt.notes, ...currentNotes(context)]);
-  // The same files are another question once a reviewer's test has been appealed.
   const appealed = findings.appeals.flatMap(({ since }) => since ?? []);
-  const subject = [root.key, root.description, notes, findings.candidate.work, appealed];
+  const subject = subjectOfReview(root, notes, findings.candidate.work, appealed);
   const { program, command, model } = agentFor(run.options, 'review', { ...order, fallback: false });
   const by = digest(JSON.stringify([program, command, model, findings.candidate.base]));
   const stored = run.findings.find('review', subject, judgedSchema);

@@ -1,14 +1,14 @@
 import { relative, resolve } from 'node:path';
-import { z } from 'zod';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import { distinct } from '../../core/lists.ts';
 import { compareRuns } from '../../core/test-results.ts';
 import { lastChars, listSome, oneLine } from '../../core/text.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
-import { type Objection, type ReviewersTests, reviewersTestsSchema } from '../../store/objection.ts';
+import type { Objection, ReviewersTests } from '../../store/objection.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { readTestsById } from '../../store/tests.ts';
+import type { TakenTests } from '../../store/verdicts.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';
 import { grammarOf, parserOf } from '../../system/syntax.ts';
 import { runCheck } from '../checks/check.ts';
@@ -22,11 +22,6 @@ import { inspect } from './guards.ts';
 // The tests with which a reviewer objects. They count only if the project's own commands run them, and they fail.
 
 const MOST_NAMES = 50;
-
-/** Why tests cannot be used, as the reviewer is told it. */
-const problemSchema = z.object({ problem: z.string() });
-export const takenTestsSchema = z.union([reviewersTestsSchema, problemSchema]);
-export type TakenTests = z.infer<typeof takenTestsSchema>;
 
 /** Takes the named files out of the reviewer's checkout, and nothing else. */
 export async function takeTests(

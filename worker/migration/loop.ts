@@ -1,7 +1,10 @@
 import { cpSync, existsSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import * as z from 'zod';
+import { isApproval } from '../../core/answers.ts';
 import { initialState, type LoopState } from '../../core/state.ts';
+import { rootOf } from '../../core/task.ts';
+import { PlanFile } from '../../plan/index.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { changeDefinition, parkedRef, readDefinition } from '../../store/definition.ts';
 import { type RunFiles, runFilesSchema } from '../../store/files.ts';
@@ -11,6 +14,9 @@ import { pathsOutsideWork } from '../../store/paths.ts';
 import { reviewSchema } from '../../store/schemas.ts';
 import { type Snapshot, snapshotSchema, writeSnapshot } from '../../store/snapshot.ts';
 import { stateOf, updateTask } from '../../store/task-state.ts';
+import { tasksToShow } from '../../store/tasks.ts';
+import type { Judged } from '../../store/verdicts.ts';
+import { subjectOfReview } from '../../store/verdicts.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { isInside, movePath } from '../../system/disk/paths.ts';
 import { orNull } from '../../system/git/git.ts';
@@ -73,7 +79,8 @@ export async function convertLoop(loop: OldLoop, findWork: (() => Promise<Change
 }
 
 /** An approval holds if it was given for all of this work. */
-function keepApproval({ facts, directory }: OldLoop, { attempt, tasks }: Snapshot, work: readonly Change[]): void {
+function keepApproval({ facts, directory, definition }: OldLoop, snapshot: Snapshot, work: readonly Change[]): void {
+  const { attempt, tasks } = snapshot;
   const candidate: Candidate | undefined = stateOf(tasks, attempt?.rootKey ?? '').candidate;
   if (!attempt || !candidate) return;
   const subject = [attempt.task.key, attempt.task.description, attempt.notes];
@@ -82,8 +89,11 @@ function keepApproval({ facts, directory }: OldLoop, { attempt, tasks }: Snapsho
   const isEarlier = earlier?.of === digest(JSON.stringify([...subject, fingerprint(reviewed)]));
   const review = isEarlier ? earlier?.review : reviewSchema.safeParse(facts.attempt?.review).data;
   const isCovered = work.every(({ path, after }) => reviewed.some((one) => one.path === path && one.after === after));
-  if (review?.verdict === 'RUGGED' && !review.rejected && isCovered)
-    new Findings(directory).store('review', [...subject, candidate.work], review);
+  if (!review || !isApproval(review) || !isCovered) return;
+  const run = { definition, plan: definition.files.plan ? new PlanFile(definition.files.plan) : null };
+  const root = rootOf(attempt.task, tasksToShow(run, snapshot) ?? []);
+  const judged: Judged = { review, by: '', tests: null, again: 'no' };
+  new Findings(directory).store('review', subjectOfReview(root, attempt.notes, candidate.work), judged);
 }
 
 /** The old worker did not live to note that the task in hand was committed. */
