@@ -18,7 +18,7 @@ export interface Project {
   holdouts: string | null;
   /** The person's own shell commands. They may name a script that is in no commit, or a path beside the repository. */
   commands: readonly string[];
-  options: Pick<Options, 'setup' | 'copy' | 'share' | 'sandbox' | 'devcontainer'>;
+  options: Pick<Options, 'setup' | 'copy' | 'share' | 'sandbox' | 'devcontainer' | 'services'>;
 }
 
 /** `checks` are those of the run's tasks. */

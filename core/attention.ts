@@ -4,6 +4,7 @@ export const ATTENTION = {
   'not-landed': 'Finished work that has not landed',
   question: 'Questions',
   blocked: 'Blocked',
+  scenario: 'Scenarios that fall short',
   skipped: 'Skipped by a person',
   'weak-evidence': 'Done with weak evidence',
   'accepted-change': 'Changes to tests, their set-up or the spec that the reviewer accepted',

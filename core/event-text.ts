@@ -1,6 +1,6 @@
 import { formatDuration } from './duration.ts';
 import type { RunEvent } from './events.ts';
-import { dollars, oneLine } from './text.ts';
+import { count, dollars, oneLine } from './text.ts';
 
 export type Tone = 'plain' | 'quiet' | 'heading' | 'good' | 'bad' | 'notice';
 
@@ -49,7 +49,18 @@ function describe(event: RunEvent): [Tone, string] | null {
         event.verdict === 'RUGGED' ? 'good' : 'bad',
         `verdict${event.inline ? ' (inline fallback)' : ''}: ${event.verdict ?? 'none'}${event.why && `, ${oneLine(event.why, 300)}`}`,
       ];
+    case 'pictures': {
+      const faults = event.after.flatMap(({ label, notes }) => notes.map((note) => `${label}: ${note}`));
+      return [faults.length > 0 ? 'notice' : 'quiet', [count(event.after.length, 'picture'), ...faults].join('. ')];
+    }
+    case 'measured':
+      return ['plain', `metric: ${event.text}`];
     case 'recorded':
+      if (event.isMeasured && event.result !== 'cut')
+        return event.result === 'verified'
+          ? ['good', `kept: ${event.commit ?? event.why}`]
+          : ['notice', `thrown away: ${event.why}`];
+
       if (event.result !== 'verified') return [event.result === 'failed' ? 'bad' : 'notice', `not done: ${event.why}`];
       return ['good', `done (${event.done}/${event.total}): ${event.commit ?? event.why}`];
     case 'candidates': {

@@ -63,6 +63,15 @@ export interface Standing {
   costUsd: number | null;
 }
 
+/** A page as a browser showed it, or a file that was left in `RALPH_ARTIFACTS`. */
+export interface Picture {
+  label: string;
+  /** Its name among the run's pictures. Null if there is none, and a note then says why. */
+  file: string | null;
+  /** What is wrong with it, such as a console error. */
+  notes: string[];
+}
+
 /** Everything that happens in a run. The terminal, `status`, the run log and the report all read this one stream. */
 export type RunEventBody =
   | { type: 'started'; resumed: boolean }
@@ -85,8 +94,13 @@ export type RunEventBody =
       total: number;
       /** Files of the commit that a warning said were left out. */
       takenIn?: string[];
+      /** The attempt was at a metric, so it was kept or thrown away. */
+      isMeasured?: boolean;
     }
   | { type: 'candidates'; standings: Standing[] }
+  | { type: 'pictures'; before: Picture[]; after: Picture[] }
+  /** `standing` is the best so far, with the start and the target. */
+  | { type: 'measured'; text: string; standing: string }
   /** The engine decided something: a stall, a rotation, a blocked or added task, a score. */
   | { type: 'decision'; text: string }
   /** Something a person should know. The closing summary repeats these. */

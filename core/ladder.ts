@@ -75,6 +75,11 @@ function repetition(history: TaskHistory, attempt: Recorded): string | null {
   return attempt.signature && attempt.signature === history.signature ? 'the same error came again' : null;
 }
 
+/** How many attempts at a metric may be thrown away in a row. */
+export function patienceOf({ maxFailures, maxNoProgress }: Pick<Limits, 'maxFailures' | 'maxNoProgress'>): number {
+  return Math.max(maxFailures, maxNoProgress);
+}
+
 /** Why the task is given up, or null while there is something left to try. */
 export function reasonToGiveUp(history: TaskHistory, limits: Limits): string | null {
   if (history.idle >= limits.maxNoProgress) return `no progress in ${count(history.idle, 'attempt')}: ${history.why}`;

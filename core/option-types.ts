@@ -31,6 +31,10 @@ export const amount = number('an amount in dollars above 0, such as 2.50', (valu
 export const fraction = number('a fraction above 0 and up to 1, such as 0.5', (value) => value > 0 && value <= 1);
 export const score = number('a number from 0 to 100', (value) => value <= 100);
 
+export const target = converted('a number, such as 90 or 0.25', (value) =>
+  /^-?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})? ?%?$/i.test(value) ? Number.parseFloat(value) : undefined,
+);
+
 export const name = converted('up to 64 letters, digits, dots, dashes or underscores, such as fix-parser', (value) =>
   /^[a-z0-9_][\w.-]{0,63}$/i.test(value) && !/\.\.|\.$|\.lock$/.test(value) ? value : undefined,
 );

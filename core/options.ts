@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import * as is from './option-types.ts';
+import { servicesSchema } from './services.ts';
 
 export const AGENTS = ['claude', 'codex', 'opencode', 'gemini', 'copilot', 'aider'] as const;
 export type AgentName = (typeof AGENTS)[number];
@@ -22,6 +23,8 @@ export interface OptionSpec<T extends z.ZodType = z.ZodType> {
   opposite?: string;
   /** It applies to one command line only, so `ralph.yml` may not set it. */
   flagOnly?: true;
+  /** No flag can spell it. */
+  fileOnly?: true;
   /** Names no command and no path, so workflow input and signals may set it. */
   remote?: true;
 }
@@ -85,6 +88,11 @@ export const OPTIONS = {
     value: 'FILE',
     help: "commands that must pass in every iteration, or none (default: the project's own checks)",
   },
+  metric: { type: is.text, value: 'CMD', help: 'the goal of a TASK is the last number that this prints' },
+  minimize: { type: is.toggle, help: 'a lower metric is better' },
+  maximize: { type: is.toggle, help: 'a higher metric is better' },
+  target: { type: is.target, value: 'N', remote: true, help: 'the run is done when the metric reaches this' },
+  services: { type: servicesSchema, fileOnly: true, help: 'the programs that must be running for checks and agents' },
   acceptKnownFailures: {
     type: is.toggle,
     remote: true,
@@ -290,6 +298,8 @@ export const FIXED_OPTIONS: readonly OptionName[] = [
   'beads',
   'only',
   'template',
+  'minimize',
+  'maximize',
   'branch',
   'worktree',
   'inPlace',
@@ -318,11 +328,11 @@ export const AGENT_OPTIONS = ['agent', 'agentCmd', 'acpCmd'] as const;
 /** The ways to say where the tasks are. */
 const SOURCE_OPTIONS = ['plan', 'issues', 'beads'] as const;
 
-/** Later layers win. A layer that names an agent or a source of tasks in one way overrides every way in the layers below. */
+/** Later layers win. A layer that names an agent, a source of tasks or a direction in one way overrides every way in the layers below. */
 export function mergeOptions(...layers: ParsedOptions[]): ParsedOptions {
   const merged: ParsedOptions = {};
   for (const layer of layers) {
-    for (const ways of [AGENT_OPTIONS, SOURCE_OPTIONS])
+    for (const ways of [AGENT_OPTIONS, SOURCE_OPTIONS, ['minimize', 'maximize'] as const])
       if (ways.some((way) => layer[way])) for (const way of ways) delete merged[way];
     Object.assign(merged, layer);
   }

@@ -27,6 +27,8 @@ export interface OriginRules {
   landsPullRequests: boolean;
   /** Only the holdout judge's next score, or the next fresh checkout, tells whether it did its job. */
   provisional: boolean;
+  /** Its goal is `--metric`. Each attempt is committed or thrown away, and none follows up another. */
+  measured: boolean;
   /** Prefixes of commands that its agent may run, beside the usual ones. */
   extraCommands: readonly string[];
 }
@@ -45,6 +47,7 @@ const USUAL: OriginRules = {
   reviewed: true,
   landsPullRequests: false,
   provisional: false,
+  measured: false,
   extraCommands: [],
 };
 
@@ -52,6 +55,7 @@ const ORIGINS: Record<TaskOrigin, OriginRules> = {
   plan: { ...USUAL, writtenByPerson: true },
   issue: { ...USUAL, writtenByStranger: true },
   request: { ...USUAL, writtenByPerson: true, openEnded: true, needsGreenSuite: true },
+  metric: { ...USUAL, writtenByPerson: true, measured: true },
   finding: { ...USUAL, idPrefix: 'FINDING', writtenByPerson: true },
   review: { ...USUAL, idPrefix: 'REVIEW' },
   fresh: { ...USUAL, idPrefix: 'FRESH', commitType: 'fix', provisional: true },

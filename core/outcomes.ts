@@ -104,6 +104,8 @@ export interface Recorded extends Backlog, Spending {
   checked: boolean;
   /** Only a later score can tell whether this task did its job. */
   provisional: boolean;
+  /** The attempt was at a metric. */
+  isMeasured?: boolean;
   phaseEnded: boolean;
   /** The iteration was cut short before the agent could finish, so the next one calls it again. */
   needsAgent?: boolean;

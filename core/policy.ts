@@ -3,6 +3,7 @@ import type { Inbox } from './inbox.ts';
 import {
   type Approach,
   historyOf,
+  patienceOf,
   reasonToGiveUp,
   withApproach,
   withFailure,
@@ -118,6 +119,7 @@ export function afterIteration(before: LoopState, attempt: IterationOutcome, lim
   }
   const history = withApproach(historyOf(task, before), approach);
   const judged = { ...state, diagnose: false, workDone: false, hasNewMessage: false };
+  if (recorded.isMeasured && recorded.result !== 'verified') return afterMiss(judged, history, recorded.why, limits);
   if (recorded.result === 'follow-up') return { ...judged, trouble: history };
   if (recorded.result !== 'verified')
     return afterFailedAttempt(judged, withUnfinishedAttempt(history, recorded), limits);
@@ -156,6 +158,16 @@ function afterFailedAttempt(state: LoopState, history: TaskHistory, limits: Limi
     trouble: history,
     strong: needsStrong ? { successes: 0, model: state.strong?.model ?? null } : null,
   };
+}
+
+/** An attempt at a metric that is thrown away is no stall, and needs no diagnosis. The last one goes to the strong model. */
+function afterMiss(state: LoopState, before: TaskHistory, why: string, limits: Limits): LoopState {
+  const history = { ...before, failures: before.failures + 1, why };
+  const left = patienceOf(limits) - history.failures;
+  if (left > 0)
+    return { ...state, trouble: history, strong: state.strong ?? (left === 1 ? { successes: 0, model: null } : null) };
+  const reason = `${count(history.failures, 'attempt')} in a row without a gain: ${why}`;
+  return { ...state, trouble: null, due: [{ kind: 'block', task: history.task, why: reason, history }] };
 }
 
 /** The step that was due is over. */

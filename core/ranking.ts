@@ -8,6 +8,8 @@ export interface Contender {
   isFinished: boolean;
   /** The others whose tests it fails, each with such a test. */
   fails: { number: number; test: string }[];
+  /** How much it has bettered the metric. 0 without one. */
+  gain: number;
   hasChanges: boolean;
   appeals: number;
   hasTests: boolean;
@@ -25,6 +27,7 @@ export interface Place {
 const MERITS: [cost: (one: Contender) => number, why: string][] = [
   [(one) => Number(!one.isFinished), 'its agent finished'],
   [(one) => one.fails.length, "it passes more of the others' tests"],
+  [(one) => -one.gain, 'its metric is better'],
   [(one) => Number(!one.hasChanges), 'it changes something'],
   [(one) => one.appeals, 'it changes fewer tests or settings that it is judged by'],
   [(one) => Number(!one.hasTests), 'it adds a test'],

@@ -1,4 +1,5 @@
 import type { FreshCheckout } from './evidence.ts';
+import type { MetricStatus } from './metric.ts';
 import type { TaskSummary } from './task.ts';
 
 export type EndState = 'done' | 'failed' | 'escalated' | 'exhausted' | 'stopped';
@@ -35,6 +36,8 @@ export interface RunStatus {
   freshCheckout?: FreshCheckout | null;
   /** Where the work lands. Null on a detached HEAD, and in a folder without git. */
   branch?: string | null;
+  /** Null without `--metric`, and before the start is measured. The query lacks this. */
+  metric?: MetricStatus | null;
 }
 
 export function isActive(state: RunState): boolean {

@@ -5,7 +5,18 @@ export type TaskStatus = 'pending' | 'in_progress' | 'done' | 'blocked' | 'skipp
 
 /** Where a task came from: the plan, a tracker, the command line, or one of the engine's own reasons to add work. */
 export type TaskOrigin =
-  'plan' | 'issue' | 'request' | 'gates' | 'check' | 'repair' | 'scenarios' | 'finding' | 'review' | 'fresh' | 'land';
+  | 'plan'
+  | 'issue'
+  | 'request'
+  | 'gates'
+  | 'check'
+  | 'repair'
+  | 'scenarios'
+  | 'finding'
+  | 'review'
+  | 'fresh'
+  | 'land'
+  | 'metric';
 
 /** A task as `status` and `tasks --json` show it. */
 export interface TaskSummary {

@@ -16,6 +16,8 @@ export interface RunView {
   doing: string;
   /** The latest decision of the engine about the task in hand. */
   decision: string;
+  /** With `--metric`, the best so far in words. */
+  metric?: string;
   handoff: string[];
   /** The first of each kind. */
   warnings: Warning[];
@@ -86,6 +88,9 @@ function applyToRun(view: RunView, event: RunEvent): void {
       break;
     case 'called':
       if (view.inHand?.id === event.call.task) view.inHand.costUsd = addCost(view.inHand.costUsd, event.call.costUsd);
+      break;
+    case 'measured':
+      view.metric = event.standing;
       break;
     case 'section':
       view.task = event.text;

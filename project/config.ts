@@ -9,6 +9,7 @@ import {
   type ParsedOptions,
   withDefaults,
 } from '../core/options.ts';
+import { SERVICE_KEYS } from '../core/services.ts';
 import { ralphHome } from '../store/home.ts';
 import { isFile } from '../system/disk/files.ts';
 import { readUserText } from '../system/disk/user-text.ts';
@@ -28,7 +29,7 @@ function readUserConfig(): ParsedOptions {
 
 function readOptionsFile(candidates: string[]): ParsedOptions {
   const file = candidates.find(isFile);
-  const yaml = file && readYaml(file, Object.keys(configSchema.shape));
+  const yaml = file && readYaml(file, [...Object.keys(configSchema.shape), ...SERVICE_KEYS]);
   if (!yaml || yaml.value === null) return {};
   if (typeof yaml.value !== 'object' || Array.isArray(yaml.value)) {
     throw yaml.errorAt([], 'expected options such as "maxIterations: 20", one a line, with a space after the colon.');

@@ -27,7 +27,9 @@ import { clusterAddress } from '../system/temporal-profile.ts';
 import { commandsOf, nothingCanCheck, surveyOf } from './commands.ts';
 import { readBuild, splitPlan } from './compose-file.ts';
 import { resolveOptions } from './config.ts';
+import { checkGoal, coverageGoal } from './goal.ts';
 import { findPlan, locateFiles, requirePlan } from './locate.ts';
+import { permissionsFor } from './permissions.ts';
 import { checkTemplates } from './prompts/render.ts';
 import { withLocalRecords } from './records.ts';
 import { adviceOnCap } from './rehearsal.ts';
@@ -60,9 +62,11 @@ export interface Draft {
   notes: Warning[];
 }
 
-export async function draftRun(home: string, { kind, argument, given, remote }: RunRequest): Promise<Draft> {
-  const workdir = realPath(resolve(given.workdir ?? '.'));
+export async function draftRun(home: string, { kind, argument, given: flags, remote }: RunRequest): Promise<Draft> {
+  const workdir = realPath(resolve(flags.workdir ?? '.'));
   if (!isDirectory(workdir)) throw new UsageError(`There is no folder at ${workdir}. Correct --workdir.`);
+  const isCoverage = kind === 'run' && flags.template?.toLowerCase() === 'coverage';
+  const given = { ...flags, ...(isCoverage && coverageGoal(workdir, argument, resolveOptions(workdir, flags))) };
   const options = resolveOptions(workdir, given);
   if (remote && options.private && !remote.isPrivate)
     throw new UsageError(
@@ -80,6 +84,7 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
     throw new UsageError('The task is longer than 2 MiB. Shorten it, or put the detail in a file that it names.');
   if ((given.issues || given.beads) && (kind !== 'run' || text))
     throw new UsageError('--issues and --beads are for `ralph run` without a TASK. Leave one or the other out.');
+  checkGoal(options, given, kind === 'run' && text !== '');
   const { job, planPath } = jobOf(kind, text, workdir, key, options);
   const gitDir = join(runDirectory(home, key), 'shadow.git');
   const shadow: RepoInfo = {
@@ -138,6 +143,16 @@ export async function draftRun(home: string, { kind, argument, given, remote }: 
       ? notesOn({ definition, plan, tasks, leftOut }, nothingCanCheck(definition, tasks, commands))
       : [];
   notes.unshift(...unreadableManifests(surveyOf(definition)).map((text) => ({ text })));
+  if (
+    options.services &&
+    permissionsFor(definition, []).limits.byNetwork &&
+    !(options.allowNetwork || options.allowInstall || options.allowDangerous || options.sandbox)
+  )
+    notes.push({
+      text: "Codex's sandbox has no network, so only the checks can reach the services. Open it with --allow-network",
+    });
+  if (isCoverage && !options.metric)
+    notes.push({ text: 'no coverage tool was found, so no figure is measured. Name its command with --metric' });
   return { definition, plan, tasks, leftOut, notes };
 }
 
@@ -182,12 +197,12 @@ function jobOf(
     const hasOnlyFindings = !findPlan(workdir, options.plan) && isFile(join(workdir, 'REVIEWS.md'));
     return { job: { ...NO_JOB }, planPath: hasOnlyFindings ? null : requirePlan(workdir, options.plan).path };
   }
-  if (kind === 'run' && (options.testCmd || options.completionPromise)) {
+  if (kind === 'run' && (options.metric || options.testCmd || options.completionPromise)) {
     const title = oneLine(text.split('\n')[0] ?? '', 200);
     const task = newTask({
       id: 'T1',
       key: `request ${digest(text)}`,
-      origin: 'request',
+      origin: options.metric ? 'metric' : 'request',
       title,
       description: title === text ? '' : text,
     });
@@ -241,6 +256,8 @@ export function describeMode({ job, files, options, workdir }: RunDefinition): s
   if (job.build) return `Building ${count(job.build.components.length, 'component')}, then integrating them.`;
   if (job.request !== null) return `Writing a plan to ${plan}${job.planOnly ? '' : ', then working through it'}.`;
   if (job.tasks.length === 0) return `Working through ${plan}.`;
+  if (options.metric)
+    return `Working to ${options.maximize ? 'raise' : 'lower'} the number that \`${oneLine(options.metric)}\` prints, until ${options.target === undefined ? 'gains stop' : `it reaches ${options.target}`}.`;
   const [until, cause] = options.testCmd
     ? [`\`${oneLine(options.testCmd)}\` passes`, 'a test command']
     : ['the agent makes its promise', 'a completion promise'];

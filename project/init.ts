@@ -8,10 +8,14 @@ import { shipped } from '../system/disk/shipped.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import { findPlan } from './locate.ts';
 import { Survey } from './survey/index.ts';
+import { usualStart } from './survey/services.ts';
 
 export interface Initialised {
   testCmd: string | null;
   gates: string[];
+  /** The command that is proposed as a service. */
+  start: string | null;
+
   /** Each file, relative to the folder, and what stands in its place if it was not written. */
   files: { path: string; kept: string | null }[];
 }
@@ -21,6 +25,7 @@ export function initialise(directory: string, task: string | null): Initialised 
   const survey = new Survey(directory);
   const testCmd = survey.tests.join(' && ') || null;
   const gates = survey.checks;
+  const start = usualStart(survey.folder);
   const [title = '', ...rest] = task?.split('\n') ?? [
     testCmd
       ? 'Prove the toolchain: the project builds, and its tests run'
@@ -28,7 +33,7 @@ export function initialise(directory: string, task: string | null): Initialised 
   ];
   const yaml = (command: string): string => stringify(command, { lineWidth: 0 }).trim();
   const views: Record<string, object> = {
-    'ralph.yml': { testCmd: testCmd && yaml(testCmd), gates: gates.map(yaml) },
+    'ralph.yml': { testCmd: testCmd && yaml(testCmd), gates: gates.map(yaml), start: start && yaml(start) },
     'ralph/SPEC.md': { goal: task ?? 'Say what is to be built, as its user would see it.' },
     'ralph/PLAN.md': { title, description: rest.join('\n').trim(), testCmd },
     'ralph/PROMPT.md': {},
@@ -55,5 +60,5 @@ export function initialise(directory: string, task: string | null): Initialised 
       );
     return { path, kept };
   });
-  return { testCmd, gates, files };
+  return { testCmd, gates, start, files };
 }

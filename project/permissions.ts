@@ -10,6 +10,7 @@ import type { Options } from '../core/options.ts';
 import { rulesFor } from '../core/origins.ts';
 import type { Attempt } from '../store/attempt.ts';
 import type { RunDefinition } from '../store/definition.ts';
+import { SCRATCH } from '../store/files.ts';
 import { isDirectory } from '../system/disk/files.ts';
 import { realPath } from '../system/disk/paths.ts';
 import { allowedPrefixes, simpleCommandsIn } from '../system/shell.ts';
@@ -26,6 +27,8 @@ const EVERYDAY = [
   ...'echo printf test true false sleep date'.split(' '),
   ...each('git', 'status diff log show blame grep ls-files rev-parse check-ignore add mv rm restore'),
 ];
+/** With which an agent has its services restarted. */
+export const SERVICES_COMMAND = `sh ${SCRATCH}/services`;
 const NEVER = ['git push', 'docker push'];
 const SCRIPT_FOLDERS = ['scripts', 'script', 'bin', 'tools'];
 
@@ -65,7 +68,7 @@ export function permissionsFor(
   extra: readonly string[] = [],
   place: Pick<RunDefinition, 'workdir' | 'repo'> = definition,
 ): ProjectPermissions {
-  const { allowCmd = [], allowInstall = false, allowNetwork = false } = definition.options;
+  const { allowCmd = [], allowInstall = false, allowNetwork = false, metric = null, services } = definition.options;
   const shared = (definition.options.share ?? [])
     .map((path) => realPath(resolve(definition.workdir, path)))
     .filter(isDirectory);
@@ -85,7 +88,7 @@ export function permissionsFor(
       /^[\w./@:=+* -]+$/.test(rule),
     );
   const [works, installs] = [ofKind('works'), ofKind('installs')];
-  const ofChecks = distinct(checks).flatMap(allowedPrefixes);
+  const ofChecks = distinct([...checks, metric]).flatMap(allowedPrefixes);
   const given = [...allowCmd, ...extra];
   // A denial beats an allowance, so one that stands in the way of a check, or of what the user allows, is left out.
   const denied = distinct([...NEVER, ...ofKind('ships'), ...(allowInstall ? [] : installs)]).filter(
@@ -97,6 +100,7 @@ export function permissionsFor(
       ...ofChecks,
       ...given,
       ...EVERYDAY,
+      ...(services ? ['curl', SERVICES_COMMAND] : []),
       ...works,
       ...ownScripts(survey.folder),
       ...mayInstall,

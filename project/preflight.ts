@@ -8,6 +8,7 @@ import { isOpen, type Task } from '../core/task.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { inputFiles } from '../store/files.ts';
+import { goalOf } from '../store/metric.ts';
 import { pathsOutsideWork, placeOf } from '../store/paths.ts';
 import { startConfinement } from '../system/confinement.ts';
 import { isFile } from '../system/disk/files.ts';
@@ -108,11 +109,26 @@ export function checkCommands(definition: RunDefinition, tasks: readonly Task[])
   checkPrograms(definition, distinct([suite]), '--test-cmd');
   const checks = [...tasks, ...(build?.components ?? [])].map(({ validation }) => validation);
   if (tasks.some(isOpen) || build) checkPrograms(definition, distinct([...checks, build?.validation]), 'a check');
+  checkPrograms(definition, distinct([goalOf(definition)?.command]), '--metric');
+  checkServices(definition);
   const { setup, notify = '' } = definition.options;
   checkPrograms(definition, distinct([setup, isDesktop(notify) || isWebhook(notify) ? null : notify]), 'a command');
   if ((definition.options.pr || definition.options.deployWorkflow) && !findProgram('gh')) {
     throw new UsageError('--pr and --deploy-workflow need the GitHub CLI. Install `gh`, and run `gh auth login`.');
   }
+}
+
+function checkServices({ options: { services = {}, inPlace, devcontainer } }: RunDefinition): void {
+  const all = Object.entries(services);
+  if (devcontainer && all.length > 0)
+    throw new UsageError(
+      'The engine cannot reach services in a devcontainer. Use --sandbox, or have the container start them.',
+    );
+  const [name] = (inPlace && all.find(([, { reset }]) => reset)) || [];
+  if (name)
+    throw new UsageError(
+      `With --in-place, the reset of the service ${name} would run in your own folder, on your own data. Leave one of them out.`,
+    );
 }
 
 export function checkPrograms(definition: RunDefinition, commands: readonly string[], what: string): void {

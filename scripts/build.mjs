@@ -23,8 +23,8 @@ const shared = {
   mainFields: ['module', 'main'],
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
-  // The Temporal SDK is an ordinary dependency: it has native code, and starts a thread from a file of its own.
-  external: ['@temporalio/*', '@grpc/grpc-js', 'protobufjs'],
+  // The Temporal SDK is an ordinary dependency: it has native code, and starts a thread from a file of its own. Playwright reads files of its own.
+  external: ['@temporalio/*', '@grpc/grpc-js', 'protobufjs', 'playwright-core'],
   metafile: true,
   minifyWhitespace: true,
   sourcemap: 'linked',
@@ -41,6 +41,7 @@ const { metafile } = await build({
     index: 'client/library/index.ts',
     worker: 'worker/main.ts',
     keeper: 'client/gateway/server-keeper.ts',
+        camera: 'checkouts/camera.ts',
     courier: 'worker/courier.ts',
     reviver: 'worker/reviver.ts',
     'acp-bridge': 'agents/acp-bridge/main.ts',

@@ -1,10 +1,11 @@
 import * as z from 'zod';
 import { changeSchema } from '../system/git/repo.ts';
 import { candidateSchema } from './candidate.ts';
+import { measuredSchema } from './metric.ts';
 import { objectionSchema } from './objection.ts';
 import { proofSchema } from './proof.ts';
 import { heldEditSchema, saidSchema } from './said.ts';
-import { judgementSchema, reviewSchema, taskSchema } from './schemas.ts';
+import { judgementSchema, pictureSchema, reviewSchema, taskSchema } from './schemas.ts';
 
 export const checkResultSchema = z.object({
   command: z.string(),
@@ -28,6 +29,12 @@ export const checkResultSchema = z.object({
   flaked: z.array(z.string()).optional(),
   /** It did not run, since the checkout's set-up failed. `breaks` says how. */
   isSetup: z.boolean().optional(),
+  /** It failed, and says that a port was taken. */
+  isPortTaken: z.boolean().optional(),
+  /** What the services printed while it failed. */
+  serviceLogs: z.string().optional(),
+  /** What it left in `RALPH_ARTIFACTS`. */
+  pictures: z.array(pictureSchema).optional(),
   /** It did not end by itself. `watcher` is a command that waits for files to change. */
   hung: z.enum(['timeout', 'watcher']).optional(),
   /** The end of the output, for a red check or a reviewer. */
@@ -72,6 +79,8 @@ export const validationReportSchema = z.object({
   proof: proofSchema.optional(),
   /** For a follow-up, the same without only its own part of the work. */
   ownProof: proofSchema.optional(),
+  pictures: z.object({ before: z.array(pictureSchema), after: z.array(pictureSchema) }).optional(),
+  measured: measuredSchema.optional(),
   /** Why the attempt is not green, or null. */
   problem: z.string().nullable(),
   unfinished: z.boolean(),

@@ -61,6 +61,13 @@ export function briefingOf(run: Run, situation: Situation): Briefing {
         .filter((task) => task.status === 'blocked')
         .map((task) => `${label(task)}: ${whyBlocked(run, task, situation)}`),
     ),
+    ...of(
+      'scenario',
+      [snapshot, ...loops.map((loop) => loop.snapshot)]
+        .flatMap(({ judging }) => Object.values(judging.scores))
+        .filter(({ score, name }) => name && !isDone && score < run.definition.options.threshold)
+        .map(({ name, score, why }) => `${name} scores ${score}: ${why}`),
+    ),
     ...of('skipped', status.tasks.filter((task) => task.status === 'skipped' && !/-F\d+$/.test(task.id)).map(label)),
     ...of(
       'weak-evidence',

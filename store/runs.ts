@@ -11,6 +11,7 @@ import { briefingOf } from './briefing.ts';
 import { findDefinition, landingBranch, type RunDefinition } from './definition.ts';
 import { EventReader, eventsFile } from './events.ts';
 import { ralphHome, runDirectory } from './home.ts';
+import { metricStatus } from './metric.ts';
 import { storedSecrets } from './secrets.ts';
 import { blankSnapshot, loadSnapshot } from './snapshot.ts';
 import { tasksToShow } from './tasks.ts';
@@ -71,6 +72,7 @@ export class StoredRun {
       knownFailures: knownFailuresOf(this, snapshot?.checks),
       freshCheckout: snapshot?.checks.fresh?.state ?? null,
       branch: landingBranch(definition),
+      metric: metricStatus(definition, snapshot?.metric),
       doing,
       handoff,
     });

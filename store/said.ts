@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { reviewSchema } from './schemas.ts';
+import { pictureSchema, reviewSchema } from './schemas.ts';
 
 /** The end of an implementing agent's final message, and what was read from all of it. */
 export const saidSchema = z.object({
@@ -11,6 +11,8 @@ export const saidSchema = z.object({
   lesson: z.string().nullable(),
   appeal: z.string().nullish(),
   subject: z.string().nullable(),
+  /** What it left in `RALPH_ARTIFACTS`. */
+  pictures: z.array(pictureSchema).optional(),
 });
 
 /** An agent's edit to its copy of the plan, its notes or a log, which the run's own file is to take. */

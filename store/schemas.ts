@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Finding, Judgement, Review } from '../core/answers.ts';
 import type { BuildState, ComponentState } from '../core/build.ts';
 import { type Convention, STYLES } from '../core/commit-message.ts';
+import type { Picture } from '../core/events.ts';
 import { type LedgerEntry, type RunEvent, type Tokens, WARNING_KINDS } from '../core/events.ts';
 import type { ProofSummary } from '../core/evidence.ts';
 import { EVIDENCE } from '../core/evidence.ts';
@@ -36,6 +37,7 @@ const taskOriginSchema = z.enum([
   'review',
   'fresh',
   'land',
+  'metric',
 ]) satisfies z.ZodType<TaskOrigin>;
 
 export const proofSummarySchema = z.object({
@@ -253,6 +255,12 @@ export const ledgerEntrySchema = z.object({
   estimated: z.boolean(),
 }) satisfies z.ZodType<LedgerEntry>;
 
+export const pictureSchema = z.object({
+  label: z.string(),
+  file: z.string().nullable(),
+  notes: z.array(z.string()),
+}) satisfies z.ZodType<Picture>;
+
 /** One flat object for each type, since an intersection takes several times as long to check. */
 const eventWith = <Body extends z.ZodRawShape>(body: Body) =>
   z.object({
@@ -290,6 +298,7 @@ export const runEventSchema = z.discriminatedUnion('type', [
     why: z.string(),
     commit: z.string().nullable(),
     takenIn: z.array(z.string()).optional(),
+    isMeasured: z.boolean().optional(),
     done: z.number(),
     total: z.number(),
   }),
@@ -305,6 +314,8 @@ export const runEventSchema = z.discriminatedUnion('type', [
       }),
     ),
   }),
+  eventWith({ type: z.literal('pictures'), before: z.array(pictureSchema), after: z.array(pictureSchema) }),
+  eventWith({ type: z.literal('measured'), text: z.string(), standing: z.string() }),
   eventWith({ type: z.literal('decision'), text: z.string() }),
   eventWith({ type: z.literal('warning'), ...warningFields }),
   eventWith({ type: z.literal('question'), text: z.string(), until: z.number() }),
@@ -323,6 +334,7 @@ export const runViewSchema = z.object({
   total: z.number(),
   doing: z.string(),
   decision: z.string(),
+  metric: z.string().optional(),
   handoff: z.array(z.string()),
   warnings: z.array(z.object(warningFields)),
   rows: z
@@ -332,7 +344,7 @@ export const runViewSchema = z.object({
 
 /** Options were checked one by one when they were given. Stored durations are milliseconds, which a flag's are not. */
 export const parsedOptionsSchema = z
-  .record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.array(z.string())]))
+  .record(z.string(), z.union([z.string(), z.number(), z.boolean(), z.array(z.string()), z.looseObject({})]))
   .transform((options): ParsedOptions => options);
 
 /** An option that is newer than the stored run gets its default. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { FRESH_CHECKOUT } from '../core/evidence.ts';
 import { startingChecksSchema } from './attempt.ts';
-import { findingSchema, judgementSchema } from './schemas.ts';
+import { findingSchema, judgementSchema, pictureSchema } from './schemas.ts';
 
 // The sections of a snapshot. A field that is not stored has its default.
 
@@ -54,6 +54,8 @@ export const checksSchema = z.object({
   rehearsed: z.object({ commit: z.string(), checks: startingChecksSchema }).nullable().default(null),
   /** The obstacles of the rehearsal that a person has been told of, and may pass by resuming. */
   toldOf: texts,
+  /** What the checks left in `RALPH_ARTIFACTS` on the last commit. */
+  pictures: z.array(pictureSchema).default(() => []),
   /** How the final checks went in a fresh checkout, and which commit and commands that was for. */
   fresh: z
     .object({ of: z.string(), state: z.enum(FRESH_CHECKOUT) })
@@ -107,7 +109,9 @@ export type Heard = z.infer<typeof heardSchema>;
 /** What agents have made of the work as a whole. */
 export const judgingSchema = z.object({
   /** Judgements of holdout scenarios, by a digest of the scenario. */
-  scores: z.record(z.string(), judgementSchema.extend({ commit: z.string(), best: z.number() })).default(() => ({})),
+  scores: z
+    .record(z.string(), judgementSchema.extend({ commit: z.string(), best: z.number(), name: z.string().optional() }))
+    .default(() => ({})),
   /** The latest review of the whole diff, and how many there have been. */
   review: z
     .object({ commit: z.string(), round: z.number(), findings: z.array(findingSchema) })

@@ -6,6 +6,7 @@ import { attemptSchema } from './attempt.ts';
 import { candidateSchema } from './candidate.ts';
 import type { RunDefinition } from './definition.ts';
 import { runDirectory } from './home.ts';
+import { metricSchema } from './metric.ts';
 import { readOldFacts, snapshotFrom } from './migration/convert.ts';
 import { buildStateSchema, loopStateSchema, taskSchema } from './schemas.ts';
 import {
@@ -47,6 +48,8 @@ export const snapshotSchema = z.object({
   memory: memorySchema.prefault({}),
   heard: heardSchema.prefault({}),
   judging: judgingSchema.prefault({}),
+  /** Null without `--metric`, and before the start is measured. */
+  metric: metricSchema.nullable().default(null),
   tracker: trackerSchema.prefault({}),
   /** The branch of the latest pull request of a task. */
   lastPullRequest: z.string().nullable().default(null),

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { endAllServices } from '../checkouts/services.ts';
 import manifest from '../package.json' with { type: 'json' };
 import type { RunDefinition } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
@@ -117,5 +118,8 @@ export async function stopServer(home: string): Promise<void> {
 export async function endRunProcesses(home: string, key: string): Promise<void> {
   const directory = runDirectory(home, key);
   const loops = listDirectory(join(directory, 'loops')).map((id) => join(directory, 'loops', id));
-  for (const folder of [directory, ...loops]) await endAllUnder(join(folder, 'steps'));
+  for (const folder of [directory, ...loops]) {
+    await endAllUnder(join(folder, 'steps'));
+    await endAllServices(folder);
+  }
 }

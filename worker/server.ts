@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { renameSync } from 'node:fs';
-import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
@@ -10,17 +9,16 @@ import { makeHome } from '../store/home.ts';
 import { isFile, readTail } from '../system/disk/files.ts';
 import { readRebuildable, readWithBackup, unlessDamaged, writeStored, writeWithBackup } from '../system/disk/json.ts';
 import { shipped } from '../system/disk/shipped.ts';
+import { freePort, HOST, listens, PORTS } from '../system/ports.ts';
 import { isRunning, processIdSchema } from '../system/process/identity.ts';
 import { withLock } from '../system/process/lock.ts';
 import { newToken } from '../system/token.ts';
 import { endProcess, startInBackground } from './background.ts';
 import { obtainTemporal } from './program.ts';
 
-export const HOST = '127.0.0.1';
 /** The HTTP API cannot be turned off, but it can be kept to a name that never resolves, which no web page can have. */
 const CLOSED_HTTP_API = 'frontend.httpAllowedHosts=["closed.invalid"]';
 /** Below the range from which systems hand out ports, so a port is still free after a crash. */
-const PORTS = { first: 20_000, count: 10_000 };
 const START_TIMEOUT_MS = 60_000;
 const START_ATTEMPTS = 3;
 const DEFAULT_IDLE_MS = 10 * 60_000;
@@ -178,27 +176,4 @@ export async function endServer(home: string): Promise<void> {
   writeStored(serverFile(home, 'held.json'), { until: 0 });
   await endProcess(server.process, 1500);
   if (server.keeper.pid !== process.pid) await endProcess(server.keeper, 500);
-}
-
-/** The first free port from this one on. */
-export async function freePort(from: number): Promise<number> {
-  for (let step = 0; step < PORTS.count; step++) {
-    const port = PORTS.first + ((from - PORTS.first + step) % PORTS.count);
-    const free = await new Promise<boolean>((resolve) => {
-      const probe = createServer().once('error', () => resolve(false));
-      probe.listen(port, HOST, () => probe.close(() => resolve(true)));
-    });
-    if (free) return port;
-  }
-  throw new Error(`No port is free on ${HOST}.`);
-}
-
-function listens(port: number): Promise<boolean> {
-  return new Promise((resolve) => {
-    const socket = connect(port, HOST).once('error', () => resolve(false));
-    socket.once('connect', () => {
-      socket.destroy();
-      resolve(true);
-    });
-  });
 }

@@ -64,6 +64,8 @@ export async function block(loop: LoopSession, { task, why }: PendingStep & { ki
   const blocked = await loop.activities(`Block ${task.id} and park its work`).block(loop.step, task, why);
   loop.setTasks(blocked.tasks);
   loop.state = afterBlock(loop.state, blocked.stuck, why, loop.limits);
+  // A metric's task is done when its gains have stopped.
+  if (blocked.remaining === 0) loop.state = { ...loop.state, due: [{ kind: 'checkpoint', final: true }] };
 }
 
 export async function checkpoint(loop: LoopSession, final: boolean): Promise<void> {

@@ -35,6 +35,8 @@ export interface Call {
   taskModel?: string;
   /** The task's own check, for a CLI that can hand a red one back to its agent. */
   ownCheck?: string | null;
+  /** More variables, which are known only once its checkout is ready. */
+  env?(): Record<string, string>;
   /** Without any, it may run no command. */
   permissions?: Permissions;
   prompt(): string | Promise<string>;

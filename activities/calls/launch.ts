@@ -1,4 +1,4 @@
-import { copyFileSync, rmSync } from 'node:fs';
+import { copyFileSync, mkdirSync, rmSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { NO_COMMANDS } from '../../agents/adapter.ts';
 import type { Agent } from '../../agents/index.ts';
@@ -7,6 +7,7 @@ import { AGENT_COMMITTER } from '../../checkouts/in-place.ts';
 import { watcherIn } from '../../project/survey/behind.ts';
 import { recordFiles, SCRATCH } from '../../store/files.ts';
 import { pathForAgent } from '../../store/paths.ts';
+import { ARTIFACTS } from '../../store/pictures.ts';
 import type { Place } from '../../system/confinement.ts';
 import { confine } from '../../system/confinement.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
@@ -70,6 +71,9 @@ export function launchOf(
   });
   for (const [path, text] of Object.entries(needed)) writeAtomically(resolve(workdir, path), text, { flush: false });
   rmSync(manifestFile(place), { force: true });
+  const artifacts = join(scratch, ARTIFACTS);
+  rmSync(artifacts, { recursive: true, force: true });
+  mkdirSync(artifacts);
   // Codex takes its prompt from a final `-`. For a custom agent, extra arguments are the shell's "$@".
   const own =
     args.at(-1) === '-' && !agent.command
@@ -84,6 +88,9 @@ export function launchOf(
     reads: [...agent.adapter.reads, ...(mcp ? [mcp.file] : []), ...scriptFilesOf(agent.command ?? '', workdir)],
     env: {
       ...env,
+      ...call.env?.(),
+      RALPH_ARTIFACTS: forAgent(artifacts),
+
       GIT_COMMITTER_NAME: AGENT_COMMITTER,
       // Claude Code would carry one call's notes into the next, and into the user's own memory. Any agent command may start it.
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',

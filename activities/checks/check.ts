@@ -2,6 +2,7 @@ import { mkdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import type { Equipped } from '../../checkouts/environment/equipping.ts';
+import type { Picture } from '../../core/events.ts';
 import { isWhole } from '../../core/test-results.ts';
 import { count, lastChars, oneLine, plainText } from '../../core/text.ts';
 import { checkCommand, describeHang } from '../../project/rehearsal.ts';
@@ -12,6 +13,7 @@ import { reportersFolder } from '../../project/runners/runner.ts';
 import { byTask } from '../../project/runners/task-runners.ts';
 import { textBehind, watcherIn } from '../../project/survey/behind.ts';
 import type { CheckResult } from '../../store/attempt.ts';
+import { ARTIFACTS, storeArtifacts } from '../../store/pictures.ts';
 import { storeTests } from '../../store/tests.ts';
 import type { CommandSpec, Place } from '../../system/confinement.ts';
 import { digest } from '../../system/disk/digest.ts';
@@ -20,6 +22,7 @@ import type { Step } from '../step/step.ts';
 import { describeEnd, describeFailedSetup, runCommand } from './command.ts';
 import { passedTests } from './counts.ts';
 import type { Lease } from './lease.ts';
+import { PORT_IS_TAKEN, turnsOf } from './turns.ts';
 
 export const TAIL_CHARACTERS = 6000;
 const WATCHER_QUIET_MS = 20_000;
@@ -44,6 +47,26 @@ export async function runCheck(
   command: string,
   options: CheckOptions = {},
 ): Promise<CheckResult> {
+  const { child, job } = step.run.definition;
+  const runAs = (suffix: string): Promise<CheckResult> => runOnce(step, where, name + suffix, command, options);
+  if (options.isSetup || !(child || job.build)) return runAs('');
+  const { checks, agents, loners } = turnsOf(step.run);
+  const first = await checks.take(step, loners.has(command), () => runAs(''));
+  if (!first.isPortTaken) return first;
+  loners.add(command);
+  step.logDecision(`${name}-alone`, `\`${oneLine(command, 100)}\` found its port taken, so it runs again alone`);
+  const second = await checks.take(step, true, () => runAs('-alone'));
+  // An agent may be running the same tests.
+  return second.isPortTaken ? agents.take(step, true, () => checks.take(step, true, () => runAs('-quiet'))) : second;
+}
+
+async function runOnce(
+  step: Step,
+  where: Place | Lease,
+  name: string,
+  command: string,
+  options: CheckOptions = {},
+): Promise<CheckResult> {
   const id = `${name}-${digest(command).slice(0, 6)}`;
   const place = 'checkout' in where ? where.checkout : where;
   let failedSetup = null as Equipped['failure'];
@@ -56,15 +79,21 @@ export async function runCheck(
   // A checkout may not have its files yet.
   const watcher = watcherIn(command, step.run.definition.workdir);
   let tests = null as { id: string; passed: number; failed: number; hasWhole: boolean } | null;
+  let pictures = [] as Picture[];
   const spec = (directory: string): CommandSpec => specOf(place, command, about(), directory, options);
   const {
     finished,
     output: whole,
     launch,
+    failure,
+    serviceLogs,
   } = await runCommand(step, place, id, spec, {
+    // The gates that the engine has found by itself are linters.
+    hasServices: !options.isSetup && !step.run.definition.learned.gates.includes(command),
     quietMs: watcher ? WATCHER_QUIET_MS : undefined,
     beforeLaunch: start,
     async beforeTrim(directory) {
+      pictures = options.aside ? [] : storeArtifacts(step.run, join(directory, ARTIFACTS));
       if (!options.isSetup) tests = await testsOf(step, place, about(), directory, Boolean(options.runsTests));
     },
   });
@@ -103,10 +132,15 @@ export async function runCheck(
     durationMs: finished.durationMs,
     output: lastChars(redact(output.slice(-4 * TAIL_CHARACTERS)).trim(), TAIL_CHARACTERS),
     ...hang,
+    ...(failure && { summary: failure.why, output: failure.log }),
+    ...(serviceLogs && !failure && { serviceLogs }),
+    ...(pictures.length > 0 && { pictures }),
+    ...(!exitedZero && PORT_IS_TAKEN.test(whole) && { isPortTaken: true }),
     ...(tests && { tests: tests.id }),
   };
   const { green, summary, durationMs } = result;
-  step.writeLog(`${id}.log`, `$ ${command}\n${text}\n[${summary}]\n`);
+  const logs = failure?.log ?? serviceLogs;
+  step.writeLog(`${id}.log`, `$ ${command}\n${text}${logs ? `\n${logs}` : ''}\n[${summary}]\n`);
   const key = launch > 1 ? `again-${launch}/${id}` : id;
   if (options.aside)
     step.emit(key, {
@@ -138,9 +172,15 @@ function specOf(
   // A container can reach neither the reporters nor their reports. Its tests are read from what it prints.
   if (confinement.kind === 'devcontainer') return { argv, env: { ...env, ...withoutCachedTests(directory) } };
   const reports = join(directory, 'reports');
-  mkdirSync(reports, { recursive: true });
+  const artifacts = join(directory, ARTIFACTS);
+  for (const folder of [reports, artifacts]) mkdirSync(folder, { recursive: true });
   const reporting = reportingEnv({ ...about, reports, env: { ...process.env, ...own, ...options.env } });
-  return { argv, env: { ...env, ...options.env, ...reporting }, reads: [reportersFolder()], writes: [reports] };
+  return {
+    argv,
+    env: { ...env, ...options.env, ...reporting, RALPH_ARTIFACTS: artifacts },
+    reads: [reportersFolder()],
+    writes: [reports, artifacts],
+  };
 }
 
 const readingSchema = z

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import type { Equipped } from '../../checkouts/environment/equipping.ts';
+import type { ServiceFailure, Services } from '../../checkouts/services.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { oneLine } from '../../core/text.ts';
 import { type CommandSpec, confine, type Place } from '../../system/confinement.ts';
@@ -7,6 +8,7 @@ import { isFile, listDirectory, readText, wasWrittenSince } from '../../system/d
 import { writeAtomically } from '../../system/disk/write.ts';
 import { type ProcessResult, runDurably, wasLaunched } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
+import { servicesFor } from '../services/open.ts';
 import type { Step } from '../step/step.ts';
 
 const MAX_LOSSES = 3;
@@ -16,6 +18,8 @@ const RUN_AGAIN = 'run-again';
 export interface CommandOptions {
   /** How long the command may go on after a stop. */
   patienceMs?: number;
+  /** It gets the project's services, freshly reset. */
+  hasServices?: boolean;
   /** The command is known never to end, so it is ended once it has printed nothing for this long. */
   quietMs?: number;
   /** Called with the command's folder while all of its output is still there. */
@@ -24,30 +28,65 @@ export interface CommandOptions {
   beforeLaunch?: (wasLost: boolean) => Promise<boolean>;
 }
 
+export interface Ran {
+  finished: ProcessResult;
+  output: string;
+  launch: number;
+  /** The command was not started, since a service did not. */
+  failure?: ServiceFailure;
+  /** What the services printed, if the command failed. */
+  serviceLogs?: string;
+}
+
+/** `urls` are those of the services, by name. */
+type Command = CommandSpec | ((directory: string, urls: Record<string, string>) => CommandSpec);
+
 /** Runs a command to its end, at most once per step and id, unless it was lost in a crash. */
 export async function runCommand(
   step: Step,
-  place: Place | (() => Place),
+  place: Place,
   id: string,
-  command: CommandSpec | ((directory: string) => CommandSpec),
-  { patienceMs = 0, quietMs, beforeLaunch, beforeTrim }: CommandOptions = {},
-): Promise<{ finished: ProcessResult; output: string; launch: number }> {
+  command: Command,
+  options: CommandOptions = {},
+): Promise<Ran> {
+  const services = options.hasServices ? servicesFor(step, place, id) : null;
+  try {
+    const ran = await launchUntilEnded(step, place, id, command, { ...options, services });
+    return ran.finished.exitCode === 0 ? ran : { ...ran, serviceLogs: services?.logs(1500) };
+  } finally {
+    await services?.end();
+  }
+}
+
+async function launchUntilEnded(
+  step: Step,
+  place: Place,
+  id: string,
+  command: Command,
+  { patienceMs = 0, quietMs, beforeLaunch, beforeTrim, services }: CommandOptions & { services: Services | null },
+): Promise<Ran> {
   for (let launch = 1, losses = 0; ; launch++) {
     step.run.throwIfAbandoned();
     const directory = step.path(`${id}.${launch}`);
     if (isFile(join(directory, RUN_AGAIN))) continue;
-    if (!patienceMs && !wasLaunched(directory) && step.isInterrupted()) {
-      return { finished: { end: 'halt', exitCode: null, durationMs: 0 }, output: '', launch };
+    const unstarted = (end: 'halt' | 'lost'): Ran => ({
+      finished: { end, exitCode: null, durationMs: 0 },
+      output: '',
+      launch,
+    });
+    if (!wasLaunched(directory)) {
+      if (!patienceMs && step.isInterrupted()) return unstarted('halt');
+      if (beforeLaunch && !(await beforeLaunch(losses > 0))) return unstarted('lost');
+      const failure = await services?.start();
+      step.run.throwIfAbandoned();
+      if (failure) return step.isInterrupted() ? unstarted('halt') : { ...unstarted('lost'), failure };
     }
-    if (!wasLaunched(directory) && beforeLaunch && !(await beforeLaunch(losses > 0)))
-      return { finished: { end: 'lost', exitCode: null, durationMs: 0 }, output: '', launch };
     const finished = await runDurably(
       directory,
-      () =>
-        confine(
-          typeof place === 'function' ? place() : place,
-          typeof command === 'function' ? command(directory) : command,
-        ),
+      () => {
+        const spec = typeof command === 'function' ? command(directory, services?.urls ?? {}) : command;
+        return confine(place, { ...spec, env: { ...spec.env, ...services?.env } });
+      },
       {
         timeoutMs: step.run.options.checkTimeout,
         poll(awakeMs) {

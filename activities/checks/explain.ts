@@ -4,9 +4,9 @@ import { digest } from '../../system/disk/digest.ts';
 import { TAIL_CHARACTERS } from './check.ts';
 
 /** A red check as the next prompt shows it. */
-export function explainRed({ command, green, summary, output, breaks }: CheckResult): string {
+export function explainRed({ command, green, summary, output, breaks, serviceLogs }: CheckResult): string {
   const verdict = green ? 'This check exits 0, but its tests are worse than before' : `This check is red (${summary})`;
-  return `${verdict}:\n\n${fenced(command, 'sh')}${breaks ? `\n\n${breaks}` : ''}${output && `\n\nThe end of its output:\n\n${fenced(output)}`}`;
+  return `${verdict}:\n\n${fenced(command, 'sh')}${breaks ? `\n\n${breaks}` : ''}${output && `\n\nThe end of its output:\n\n${fenced(output)}`}${serviceLogs ? `\n\n${fenced(serviceLogs)}` : ''}`;
 }
 
 /**
@@ -15,7 +15,7 @@ export function explainRed({ command, green, summary, output, breaks }: CheckRes
 export function signatureOf({ command, output }: CheckResult): string | null {
   const steady = output
     .replace(
-      /\d{4}-\d\d-\d\d[T ][\d:._]+Z?|\d\d:\d\d:\d\d|duration_ms:? [\d.]+|[\d.]+ ?(ms|s|seconds)\b|0x[0-9a-f]+|\/tmp\/\S+|node:\d+/gi,
+      /\d{4}-\d\d-\d\d[T ][\d:._]+Z?|\d\d:\d\d:\d\d|duration_ms:? [\d.]+|[\d.]+ ?(ms|s|seconds)\b|0x[0-9a-f]+|\/tmp\/\S+|(node|127\.0\.0\.1):\d+/gi,
       '',
     )
     .slice(-TAIL_CHARACTERS / 2);

@@ -61,12 +61,14 @@ async function contenderOf(own: PhaseContext, end: CandidateEnd, green: readonly
   const files = splitZero(await own.run.repo.git(['diff-tree', '-r', '-z', '--numstat', base, commit])).map((row) =>
     row.split('\t'),
   );
+  const { value = 0, best = 0 } = (isGreen && attempt.findings?.measured) || {};
   const source = files.filter(([, , path = '']) => !isTestFile(path));
   return {
     number: own.run.candidate ?? 0,
     fault: isGreen ? null : oneLine(end?.why ?? faultOf(own, attempt), 300),
     isFinished: !end,
     fails,
+    gain: Math.abs(value - best),
     hasChanges: files.length > 0,
     appeals: attempt.findings?.appeals.length ?? 0,
     hasTests: source.length < files.length,

@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
+import { endAllServices } from '../../checkouts/services.ts';
 import type { BuildState } from '../../core/build.ts';
 import { subjectOf, withoutEffects } from '../../core/commit-message.ts';
 import { messageOf } from '../../core/errors.ts';
@@ -12,6 +13,7 @@ import { referenceOf } from '../../plan/trackers/index.ts';
 import { briefingOf } from '../../store/briefing.ts';
 import { branchOf, landingBranch } from '../../store/definition.ts';
 import { SCRATCH } from '../../store/files.ts';
+import { metricStatus } from '../../store/metric.ts';
 import { runStatusSchema, taskTableSchema } from '../../store/schemas.ts';
 import { shielded } from '../../store/shield.ts';
 import { writeSnapshot } from '../../store/snapshot.ts';
@@ -61,6 +63,8 @@ export async function finish(
   const { definition } = run;
   snapshot.workflow = state;
   followDecisions(context);
+  // After a failure an agent may still be at work, and `resume` attaches to it.
+  if (brief.state !== 'failed') await endAllServices(run.directory);
   if (definition.job.build) gatherChecks(run, snapshot.checks);
   const knownFailures = knownFailuresOf(run, snapshot.checks);
   writeSnapshot(run.home, definition, snapshot);
@@ -103,6 +107,7 @@ export async function finish(
         ...status,
         knownFailures,
         branch: landingBranch(definition),
+        metric: metricStatus(definition, snapshot.metric),
         freshCheckout: snapshot.checks.fresh?.state ?? null,
         handoff,
       },

@@ -1,6 +1,8 @@
 import { dirname, join } from 'node:path';
 import { quote } from 'shell-quote';
+import type { AttentionKind } from '../../core/attention.ts';
 import { type Briefing, groupAttention } from '../../core/attention.ts';
+import { describeMetric } from '../../core/metric.ts';
 import { placeIn } from '../../core/plan.ts';
 import type { RunStatus } from '../../core/status.ts';
 import { isOpen, type Task } from '../../core/task.ts';
@@ -10,6 +12,7 @@ import { ROUTINE } from '../../project/prompts/memory.ts';
 import { copiesOf } from '../../store/copies.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import { landingBranch } from '../../store/definition.ts';
+import { metricStatus } from '../../store/metric.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import { stateOf, tasksWith } from '../../store/task-state.ts';
 import { isUnchosen } from '../../store/tasks.ts';
@@ -21,6 +24,8 @@ import { describeCopy } from '../../system/saved.ts';
 import type { Run } from '../step/run.ts';
 import { branchesOfBuild } from './branches.ts';
 
+/** The summary is written into the workspace, so it has nothing of a scenario. */
+const TOLD_ELSEWHERE: AttentionKind[] = ['ending', 'warning', 'saved-copy', 'scenario'];
 const LISTED = 12;
 const BLOATED_BYTES = 8000;
 const BRANCHES_SEARCHED = 50;
@@ -56,12 +61,14 @@ export async function handoffFor(
   ];
   const copies = copiesOf(run.home, definition.key).map((copy) => describeCopy(copy).replace(/^saved /, ''));
   const attention = groupAttention([
-    ...briefing.attention.filter(({ kind }) => kind !== 'ending' && kind !== 'warning' && kind !== 'saved-copy'),
+    ...briefing.attention.filter(({ kind }) => !TOLD_ELSEWHERE.includes(kind)),
     ...copies.map((text) => ({ kind: 'saved-copy' as const, text })),
   ]);
   const [first, ...others] = briefing.commands;
+  const metric = metricStatus(definition, snapshot.metric);
   return [
     ...(briefing.request ? [`The request: ${oneLine(briefing.request, 500)}`] : []),
+    ...(metric ? [`The metric: ${describeMetric(metric)}`] : []),
     ...attention.flatMap(({ title, texts }) => section(title, texts)),
     ...section(
       'Left',

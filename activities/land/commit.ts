@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import { InPlace } from '../../checkouts/in-place.ts';
+import { describeFailure } from '../../checkouts/services.ts';
 import { lastChars, listSome, plainText } from '../../core/text.ts';
 import { adviceOnRefusedMessage, firstAccepted } from '../../project/rehearsal.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { candidateSchema } from '../../store/candidate.ts';
 import { refsOf } from '../../store/definition.ts';
-import type { Place } from '../../system/confinement.ts';
 import { unconfined } from '../../system/confinement.ts';
 import type { AddedSecret } from '../../system/git/added-secrets.ts';
 import { describeAdded } from '../../system/git/added-secrets.ts';
@@ -92,14 +92,20 @@ async function commit(
   const { checkout } = lease;
   const argv = ['sh', '-c', SCRIPT, MARK, checkout.repo.info.root, base, candidate.commit, message];
   // Only hooks can be an agent's code. Without any, signing may reach the person's keys.
-  const place = (): Place => (hasHooks ? checkout : unconfined(checkout));
-  const { finished, output } = await runCommand(
+  const place = hasHooks ? checkout : unconfined(checkout);
+  const {
+    finished,
+    output,
+    failure: unstarted,
+  } = await runCommand(
     step,
     place,
     `${name}.git`,
     { argv, env: checkout.repo.env, commits: true },
     {
       patienceMs: STOP_PATIENCE_MS,
+      // That hook may run the tests.
+      hasServices: hookCommand(run.repo.info, 'pre-commit') !== null,
       async beforeLaunch() {
         lease.expire();
         await lease.ready();
@@ -108,6 +114,8 @@ async function commit(
     },
   );
   if (finished.end === 'halt') return { result: { interrupted: true }, reformatted: null };
+  if (unstarted)
+    return { result: { obstacle: `for the commit's hooks, ${describeFailure(unstarted)}` }, reformatted: null };
   const sha = [...output.matchAll(new RegExp(`^${MARK} ([0-9a-f]+)$`, 'gm'))].at(-1)?.[1];
   const reformatted = await changedByHooks(step, checkout, candidate, sha);
   if (sha) {

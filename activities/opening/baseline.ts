@@ -6,6 +6,7 @@ import { oneLine } from '../../core/text.ts';
 import { commandsOf, nothingCanCheck } from '../../project/commands.ts';
 import { commitmentsIn, readMemories } from '../../project/prompts/memory.ts';
 import { adviceOnCap } from '../../project/rehearsal.ts';
+import { goalOf } from '../../store/metric.ts';
 import { updateTask } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { advance } from '../land/line.ts';
@@ -13,12 +14,13 @@ import { addFindingTasks, addTask, backlog } from '../records/backlog.ts';
 import { surveyOfWork } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { noteResults } from '../verify/evidence.ts';
+import { measureLine } from '../verify/metric.ts';
 import { hangOf, rehearse } from './rehearse.ts';
 import { gatesTask } from './starting-tree.ts';
 
 /** Rehearses the run. Then puts a task at the front for gates that are red already, or to build a check where there is none. */
 export async function baseline(context: PhaseContext): Promise<Backlog & { interrupted: boolean; ending?: Ending }> {
-  const { run, snapshot } = context;
+  const { run, step, snapshot } = context;
   const { checks: known, planning, memory } = snapshot;
   const { child, job } = run.definition;
   // A build checks the starting tree once, for all its loops.
@@ -47,8 +49,10 @@ export async function baseline(context: PhaseContext): Promise<Backlog & { inter
   const earlier = known.rehearsed?.commit === snapshot.line.tip ? known.rehearsed.checks : null;
   const checks = earlier ?? (await rehearse(context, tasks.find(isOpen), passed));
   const commit = snapshot.line.tip;
-  const { red, suite, interrupted, obstacle, passable } = checks;
-  if (interrupted) return { ...backlog(context), interrupted };
+  const { red, suite, passable } = checks;
+  const goal = goalOf(run.definition);
+  const obstacle = checks.obstacle ?? (goal && (await measureLine(context, goal, commit)));
+  if (checks.interrupted || (obstacle && step.isInterrupted())) return { ...backlog(context), interrupted: true };
   if (obstacle) {
     if (passable) known.toldOf.push(passable);
     const reason = oneLine(obstacle, 1000);

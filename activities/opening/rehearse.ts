@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { Clone } from '../../checkouts/clone.ts';
 import type { RunCheck } from '../../checkouts/rehearsal/checks.ts';
 import { findMismatch } from '../../checkouts/rehearsal/index.ts';
+import { describeFailure } from '../../checkouts/services.ts';
 import type { Task } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { candidateGates, commandsOf } from '../../project/commands.ts';
@@ -25,9 +26,11 @@ import { leaseAt } from '../checks/lease.ts';
 import { chooseWording } from '../land/commit.ts';
 import { commitRecords } from '../land/records.ts';
 import { learnPlanFormat } from '../records/plan-format.ts';
+import { hasServices } from '../services/open.ts';
 import { surveyOfWork } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import type { Step } from '../step/step.ts';
+import { lookAt } from '../verify/pictures.ts';
 import { checkStartingTree } from './starting-tree.ts';
 
 /** Names the obstacle of a test command that does not end. */
@@ -46,7 +49,12 @@ export async function rehearse(
   const { run, step, snapshot } = context;
   const { definition } = run;
   const commands = commandsOf(definition);
-  if (run.options.setup || commands.suite || commands.gates.length + candidateGates(definition).length > 0)
+  if (
+    run.options.setup ||
+    hasServices(run) ||
+    commands.suite ||
+    commands.gates.length + candidateGates(definition).length > 0
+  )
     step.emit('section', { type: 'section', text: 'Checking the starting tree' });
   const stopped = (obstacle?: string): StartingChecks => ({ red: [], suite: null, interrupted: !obstacle, obstacle });
   const commit = await step.once('start', z.string(), async () => {
@@ -56,6 +64,8 @@ export async function rehearse(
     return snapshot.line.tip;
   });
   if (step.isInterrupted()) return stopped();
+  const failure = await adviceOnServices(step, commit);
+  if (failure) return stopped(step.isInterrupted() ? undefined : failure);
   const messages = messagesFor(definition, sampleCommit(definition, task));
   const refusal = await chooseWording(step, 'rehearsal', noWorkOn(commit), messages);
   if (refusal) return stopped(step.isInterrupted() ? undefined : adviceOnRefusedMessage(refusal));
@@ -91,6 +101,14 @@ export async function rehearse(
   run.warn(adviceOnRedSuite(suite, failed, Boolean(run.options.acceptKnownFailures)), 'red-suite');
   if (definition.canAsk && !run.options.acceptKnownFailures) await askToAccept(step);
   return checks;
+}
+
+/** Null if they start. */
+async function adviceOnServices(step: Step, commit: string): Promise<string | null> {
+  const { failure } = await lookAt(step, 'work', commit);
+  return failure
+    ? `on the last commit, ${describeFailure(failure)}. Mend it, or its entry in ralph.yml, and resume`
+    : null;
 }
 
 const ANSWER_PATIENCE_MS = 60_000;

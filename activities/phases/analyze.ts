@@ -33,6 +33,7 @@ import { takeStopFile } from '../step/stop-file.ts';
 import { stuckEnding } from './block.ts';
 import type { Acceptance } from './decided.ts';
 import { followDecisions } from './decided.ts';
+import { closeIfReached } from './goal.ts';
 
 /**
  * Reads the plan afresh, picks a task and pins its checks. `chosen` is true on the second call under `--pick agent`.
@@ -63,6 +64,7 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
     if (error instanceof UsageError) return askPerson(messageOf(error));
     throw error;
   }
+  closeIfReached(context);
   const tasks = currentTasks(context);
   if (!tasks.some(isOpen)) return { kind: 'finished', ...backlogOf(tasks, step.shape) };
   const ready = readyTasks(tasks);

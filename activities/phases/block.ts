@@ -7,16 +7,20 @@ import type { TaskStates } from '../../store/task-state.ts';
 import { stateOf, updateTask } from '../../store/task-state.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { retireNotes } from '../produce/notes.ts';
+import { backlog } from '../records/backlog.ts';
 import { park } from '../step/candidates.ts';
 import type { PhaseContext } from '../step/context.ts';
+import { afterLastGain } from './goal.ts';
 
 /** Gives a task up: its work is parked under a ref, and no other task builds on it. */
 export async function block(
   context: PhaseContext,
   task: TaskRef,
-  why: string,
+  cause: string,
 ): Promise<Backlog & { stuck: Ending | null }> {
   const { run, step, snapshot } = context;
+  const why = afterLastGain(context, cause);
+  if (why === null) return { ...backlog(context), stuck: null };
   const { discarded } = stateOf(snapshot.tasks, task.key);
   // An open-ended task may have come a long way before its fresh start, so that is the work to go on from.
   const isOpenEnded = currentTasks(context).some((one) => one.key === task.key && rulesFor(one).openEnded);

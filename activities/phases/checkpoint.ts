@@ -23,6 +23,7 @@ import { checkCommit, commandsIn } from '../verify/final-checks.ts';
 import { checkFreshCheckout } from '../verify/fresh-checkout.ts';
 import { needsFinalReview } from './branch-review.ts';
 import { followDecisions } from './decided.ts';
+import { confirmTarget } from './goal.ts';
 import { tiersOf } from './holdout.ts';
 
 const finishedTasksSchema = z.array(taskSchema.pick({ key: true, id: true, validation: true })).nullable();
@@ -85,6 +86,10 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
   const keys: string[] = [];
   for (const result of red) keys.push(await reopenFor(context, result, finished));
   if (red.length > 0) return { kind: 'reopened', keys, ...backlog(context) };
+  const unmet = final ? await confirmTarget(context, commit) : null;
+  if (step.isInterrupted()) return again();
+  if (typeof unmet === 'string') return askPerson(unmet);
+  if (unmet) return { kind: 'reopened', keys: [unmet.key], ...backlog(context) };
   const fresh = final ? await checkFreshCheckout(context, rules) : null;
   if (fresh === 'interrupted' || (await hasMoved())) return again();
   if (fresh && !skipped.has(fresh.key)) return { kind: 'reopened', keys: [fresh.key], ...backlog(context) };

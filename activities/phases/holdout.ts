@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { JUDGEMENT_SCHEMA } from '../../core/answer-schemas.ts';
@@ -9,17 +10,21 @@ import { count, fenced } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
 import { permissionsFor } from '../../project/permissions.ts';
 import { render } from '../../project/prompts/render.ts';
-import { taskView } from '../../project/prompts/views.ts';
+import { projectView, publicTexts, taskView } from '../../project/prompts/views.ts';
 import { type Holdout, readScenarios } from '../../project/scenarios.ts';
 import type { ValidationReport } from '../../store/attempt.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { readDefinition } from '../../store/definition.ts';
+import { pathsOutsideWork } from '../../store/paths.ts';
 import { judgementSchema } from '../../store/schemas.ts';
 import { noWorkOn } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { digest } from '../../system/disk/digest.ts';
+import { isUnder } from '../../system/disk/paths.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
-import type { Answered } from '../produce/call.ts';
+import { orNull } from '../../system/git/git.ts';
+import { leaseAt } from '../checks/lease.ts';
+import type { Answered, Looking } from '../produce/call.ts';
 import { consult } from '../produce/call.ts';
 import { currentNotes } from '../produce/notes.ts';
 import { addTask, backlog } from '../records/backlog.ts';
@@ -28,6 +33,7 @@ import { placeOfAgent, surveyOfWork } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { attemptOf } from '../step/context.ts';
 import type { Run } from '../step/run.ts';
+import { setUpScenario, setupOf } from './scenario-setup.ts';
 
 // Judging by an agent: of holdout scenarios, and of a task that no command can check.
 
@@ -67,6 +73,7 @@ async function askJudge(
   commands: (string | null)[],
   prompt: () => Promise<string>,
   about: Candidate,
+  setUp?: Looking['setUp'],
 ): Promise<Answered> {
   const { run, snapshot } = context;
   const { gates, suite } = commandsOf(run.definition, snapshot.checks, surveyOfWork(run));
@@ -83,7 +90,7 @@ async function askJudge(
       whyUnusable: (message) => (readJudgement(message) ? null : 'the judge gave no score'),
     },
     about,
-    { looks: true },
+    { looks: true, setUp },
   );
   // A change to an existing file voids the score.
   if (call.edited.length === 0) return call;
@@ -122,10 +129,19 @@ async function judgeScenario(
   const { run, step, snapshot } = context;
   const commit = snapshot.line.tip;
   const earlier = scenario && snapshot.judging.scores[keyOf(scenario)];
-  if (!scenario || earlier?.commit === commit) return { kind: 'answered', ...run.spending };
+  if (!scenario || (earlier && (await hasSameWork(run, earlier.commit, commit))))
+    return { kind: 'answered', ...run.spending };
   step.emit('review', { type: 'phase', phase: 'review' });
-  const { key: _, ...shown } = scenario;
-  const prompt = render(run.files.templates, 'judge', { scenario: fenced(stringify(shown, { lineWidth: 0 }), 'yaml') });
+  const { key: _, setup: _setup, ...shown } = scenario;
+  const { commands: alreadyRun, sentences } = setupOf(scenario);
+  const prompt = render(run.files.templates, 'judge', {
+    ...projectView(run, [], null),
+    scenario: fenced(
+      stringify({ ...shown, ...(sentences.length > 0 && { setup: sentences }) }, { lineWidth: 0 }),
+      'yaml',
+    ),
+    alreadyRun: alreadyRun.length > 0 && fenced(alreadyRun.join('\n'), 'sh'),
+  });
   const steps = [...scenario.setup, ...scenario.steps.map(({ action }) => action)];
   const commands = steps.flatMap((text) =>
     [...text.matchAll(/`([^`]+)`/g)]
@@ -135,11 +151,24 @@ async function judgeScenario(
   const checks = currentTasks(context)
     .slice(-20)
     .map(({ validation }) => validation);
-  const call = await askJudge(context, order, true, [...commands, ...checks], async () => prompt, noWorkOn(commit));
+  const call = await askJudge(
+    context,
+    order,
+    true,
+    [...commands, ...checks],
+    async () => prompt,
+    noWorkOn(commit),
+    // A call that is launched again has new services, which need the set-up too.
+    (checkout, variables) =>
+      setUpScenario(step, `setup-${order.number}-${randomUUID().slice(0, 8)}`, scenario, checkout, variables),
+  );
+  // No data of the scenario stays in the checkout.
+  await (await leaseAt(step, 'trial', `after-${order.number}`, commit)).ready();
   const judgement = call.end.kind === 'answered' ? readJudgement(call.message) : null;
   if (judgement)
     snapshot.judging.scores[keyOf(scenario)] = {
       ...judgement,
+      name: scenario.name,
       commit,
       best: Math.max(earlier?.best ?? 0, judgement.score),
     };
@@ -148,6 +177,12 @@ async function judgeScenario(
     `${prompt}\n## The judge's answer\n\n${call.message}\n`,
   );
   return call.outcome;
+}
+
+/** The records, and the ticks in the plan, are nothing that a judge sees. */
+async function hasSameWork({ repo, definition, files }: Run, one: string, other: string): Promise<boolean> {
+  const records = new Set([...pathsOutsideWork(definition), ...(files.plan ? [repo.path(files.plan)] : [])]);
+  return (await orNull(repo.changes(one, other)))?.every(({ path }) => isUnder(records, path)) ?? false;
 }
 
 /**
@@ -184,11 +219,12 @@ export function score(context: PhaseContext, tier: number): Scored {
     ...setup,
     ...steps.flatMap(({ action, expect }) => [action, ...expect]),
   ]);
+  const known = publicTexts(run, currentTasks(context));
   const accounts = short
     .slice(0, 10)
     .map(
       (one) =>
-        `- ${withoutScenarioDetails(one.hint || one.why, secrets) || 'The product does not yet do all that the spec says.'} (score ${one.score})`,
+        `- ${withoutScenarioDetails(one.hint || one.why, secrets, known) || 'The product does not yet do all that the spec says.'} (score ${one.score})`,
     );
   const description = `A judge tried the product as a user would, and it fell short in ${count(short.length, 'way')}. What was tried is withheld, so fix the behaviour in general, by the spec.\n\n${accounts.join('\n')}`;
   const { key, id, title } = addTask(context, {

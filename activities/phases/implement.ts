@@ -72,6 +72,7 @@ export async function implement(
     lesson: readLesson(message),
     appeal: readAppeal(message),
     subject: readSubject(message),
+    pictures: call.pictures,
   };
   snapshot.planning.invalidations = distinct([...snapshot.planning.invalidations, ...readInvalidations(message)]).slice(
     -50,

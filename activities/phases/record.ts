@@ -29,6 +29,7 @@ import { takeStopFile } from '../step/stop-file.ts';
 import { describeProblem, requiredFailure } from '../verify/checks.ts';
 import { applyObjections, keepObjection, objectionsTo, ruleOnAppeals } from '../verify/objections.ts';
 import { noteForPerson } from './decided.ts';
+import { recordTry } from './goal.ts';
 
 /** In iterations. */
 const PACKED_EVERY = 50;
@@ -55,8 +56,9 @@ export async function record(context: PhaseContext, interruption: Interruption |
   if (verified) retireNotes(context);
   if (before.contest && conclusion.result !== 'cut')
     closeContest(context, before.contest, verified ? null : conclusion.why);
-  const tasks = obstacle ? [attempt.task] : currentTasks(context);
   const work = verified ? '' : await keepAttempt(context, attempt, conclusion);
+  if (rules.measured) await recordTry(context, attempt, conclusion);
+  const tasks = obstacle ? [attempt.task] : currentTasks(context);
   if (!obstacle) await writeEntry(context, attempt, conclusion, before, blocker);
   await settle(context);
   if (step.iteration % PACKED_EVERY === 0)
@@ -80,6 +82,7 @@ export async function record(context: PhaseContext, interruption: Interruption |
     why: conclusion.why,
     commit: conclusion.commit ?? null,
     takenIn: verified && takenIn?.length ? takenIn : undefined,
+    isMeasured: rules.measured || undefined,
     ...countDone(tasks),
   });
 
@@ -107,6 +110,7 @@ export async function record(context: PhaseContext, interruption: Interruption |
       (!attempt.task.judge &&
         Boolean(attempt.findings?.checks.some(({ command }) => !run.definition.learned.gates.includes(command)))),
     provisional: rules.provisional,
+    isMeasured: rules.measured,
     needsAgent: attempt.isDenied,
     phaseEnded: verified && phase !== null && !tasks.some((task) => task.phase === phase && isOpen(task)),
     invalidations: verified ? countInvalidations(context) : 0,
@@ -154,7 +158,8 @@ async function judgeIteration(
   // Work that was left as the last review saw it has earned no further task.
   const isRepeat =
     stateOf(snapshot.tasks, attempt.rootKey).judgedWork === candidateInHand(context).work && attempt.task.followUpOf;
-  const followUp = review.verdict !== 'RUGGED' && !isRepeat && (await addFollowUp(context, attempt, review));
+  const isFinal = review.verdict === 'RUGGED' || isRepeat || rulesFor(attempt.task).measured;
+  const followUp = !isFinal && (await addFollowUp(context, attempt, review));
   const brief = review.verdict === 'RUGGED' ? 'the reviewer rejected a change' : `the verdict was ${review.verdict}`;
   // A follow-up's own text has the reason.
   const reason = followUp

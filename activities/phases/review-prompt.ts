@@ -3,11 +3,14 @@ import { fenced, lastChars, listSome } from '../../core/text.ts';
 import { render } from '../../project/prompts/render.ts';
 import { bulleted, describeObjection, knownFailuresView, projectView, taskView } from '../../project/prompts/views.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
+import { describeMeasured } from '../../store/metric.ts';
 import { UNSHOWN } from '../../store/proof.ts';
 import { stateOf } from '../../store/task-state.ts';
 import { workDiff } from '../records/diff.ts';
+import { checkoutFor } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { objectionsTo } from '../verify/objections.ts';
+import { handOver } from '../verify/pictures.ts';
 import { isOnlyTask } from './branch-review.ts';
 
 export interface ReviewSetting {
@@ -63,6 +66,11 @@ export async function reviewPrompt(
     provingTests: bulleted(proof.tests),
     failure: proof.failure && fenced(proof.failure),
     untested: bulleted(proof.untested),
+    pictures: findings.pictures && handOver(run, (await checkoutFor(run, 'trial')).workdir, findings.pictures),
+    metric: findings.measured && {
+      command: fenced(run.options.metric ?? '', 'sh'),
+      measured: describeMeasured(findings.measured),
+    },
     drift: listSome(findings.drift, 50),
     checks: checks.map(describeCheck).join('\n\n') || 'No command checks this task.',
     diff: await workDiff(run, candidate, apart),

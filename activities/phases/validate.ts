@@ -8,6 +8,7 @@ import { isTestFile, PROJECT_FILE } from '../../project/file-kinds.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { candidateSchema } from '../../store/candidate.ts';
+import { goalOf } from '../../store/metric.ts';
 import { stateOf, updateTask } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import type { Change } from '../../system/git/repo.ts';
@@ -24,11 +25,13 @@ import { findObstacle } from '../step/folder.ts';
 import { requiredFailure, verifyChecks } from '../verify/checks.ts';
 import type { Inspection } from '../verify/guards.ts';
 import { inspect } from '../verify/guards.ts';
+import { addMeasurement, measureLine } from '../verify/metric.ts';
 import { applyObjections, findUnmet, objectionsTo, pathsOf } from '../verify/objections.ts';
+import { addPictures } from '../verify/pictures.ts';
 import { addProofs } from '../verify/proof.ts';
 import { adviceOnDenial, isStoppedByDenial } from './denials.ts';
 
-/** Judges the candidate in hand, from the cheapest verifier to the dearest: the guards, the checks, the proof. */
+/** Judges the candidate in hand, from the cheapest verifier to the dearest: the guards, the checks, the pages, the metric, the proof. */
 export async function validate(context: PhaseContext): Promise<Validation> {
   const { run, step, snapshot } = context;
   const attempt = attemptOf(context);
@@ -100,6 +103,15 @@ export async function validate(context: PhaseContext): Promise<Validation> {
   report.problem =
     problemWith(context, attempt, report, inspection) ??
     (rules.landsPullRequests ? await tooManyPullRequests(run) : null);
+  const unstarted = await addPictures(context, attempt, report);
+  report.problem ??= unstarted;
+  const goal = rules.measured && !report.problem ? goalOf(run.definition) : null;
+  if (goal) {
+    attempt.obstacle = (await measureLine(context, goal, whole.base)) ?? undefined;
+    if (!attempt.obstacle) report.problem = await addMeasurement(context, goal, report);
+  }
+  if (step.isInterrupted()) attempt.obstacle = undefined;
+  if (step.isInterrupted() || attempt.obstacle) return { kind: 'interrupted' };
   attempt.isDenied = isStoppedByDenial(context, attempt, report);
   updateTask(snapshot.tasks, rootKey, { denied: attempt.denied });
   if (attempt.isDenied) {
@@ -108,7 +120,7 @@ export async function validate(context: PhaseContext): Promise<Validation> {
   }
   if (report.problem) return { kind: report.unfinished ? 'unfinished' : 'red' };
   // Of several candidates, only the one that is taken needs a proof.
-  if (!run.candidate) await addProofs(context, attempt, report);
+  if (!run.candidate && !rules.measured) await addProofs(context, attempt, report);
   if (step.isInterrupted()) return { kind: 'interrupted' };
   attempt.isGreen = true;
   if (attempt.acceptedBy !== undefined) return { kind: 'green', judged: false, reviewed: false };
@@ -165,6 +177,8 @@ function problemWith(
 
 /** An unchanged tree closes a task only if a reviewer looks, or if a check that is the task's alone is green. */
 function mayBeUnchanged({ run, snapshot }: PhaseContext, { task, rootKey, checkIsOwn, suite }: Attempt): boolean {
+  // What is judged later would be judged on the same files.
+  if (rulesFor(task).provisional || rulesFor(task).measured) return false;
   if (rulesFor(task).mayChangeNothing || checkIsOwn || task.judge || run.options.review === 'agent') return true;
   // A person may have done the work, or put right what broke a task that was done, while the run was paused.
   const hasCheck = task.validation !== null || (rulesFor(task).openEnded && suite !== null);

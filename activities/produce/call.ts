@@ -1,9 +1,17 @@
 import { join } from 'node:path';
 import { z } from 'zod';
+import { agentFor } from '../../agents/index.ts';
 import type { Checkout } from '../../checkouts/checkout.ts';
+import type { ServiceFailure } from '../../checkouts/services.ts';
+import { describeFailure } from '../../checkouts/services.ts';
+import type { Picture } from '../../core/events.ts';
 import type { CallOutcome } from '../../core/outcomes.ts';
 import { PLAN_PLACES } from '../../project/locate.ts';
+import { SERVICES_COMMAND } from '../../project/permissions.ts';
 import type { Candidate } from '../../store/candidate.ts';
+import { SCRATCH } from '../../store/files.ts';
+import { ARTIFACTS, storeArtifacts } from '../../store/pictures.ts';
+import { pictureSchema } from '../../store/schemas.ts';
 import { noWorkOn } from '../../store/task-state.ts';
 import type { Secrets } from '../../system/secrets/known.ts';
 import type { Answer, Call } from '../calls/call.ts';
@@ -11,6 +19,9 @@ import { callAgent, callName, launchName } from '../calls/call.ts';
 import { describeFailedSetup } from '../checks/command.ts';
 import type { Lease } from '../checks/lease.ts';
 import { leaseWork } from '../checks/lease.ts';
+import { turnsOf } from '../checks/turns.ts';
+import { describeServices, serveDuring, startForAgent } from '../services/for-agent.ts';
+import { servicesFor } from '../services/open.ts';
 import { changesIn, workClone } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { attemptOf, candidateInHand } from '../step/context.ts';
@@ -32,7 +43,10 @@ export type CallSpec = Omit<Call, 'taskId' | 'taskModel'>;
 export type Answered = Answer & { outcome: CallOutcome };
 
 /** Has an agent go on with the task in hand. */
-export async function produce(context: PhaseContext, spec: CallSpec): Promise<Answered & Effects> {
+export async function produce(
+  context: PhaseContext,
+  spec: CallSpec,
+): Promise<Answered & Effects & { pictures?: Picture[] }> {
   const { run, step } = context;
   const { rootKey, task } = attemptOf(context);
   const from = candidateInHand(context);
@@ -42,6 +56,9 @@ export async function produce(context: PhaseContext, spec: CallSpec): Promise<An
 
   // The agent, or a person meanwhile, may have written a .env file.
   if (await run.learnSecrets(workClone(run)?.repo)) step.redactLogs();
+  const pictures = await step.once(`${callName(spec)}.pictures`, z.array(pictureSchema), () =>
+    storeArtifacts(run, join(lease.checkout.workdir, SCRATCH, ARTIFACTS)),
+  );
   const work = await step.once(`${callName(spec)}.work`, workSchema, () =>
     takeWork(context, lease.checkout, from, { given, task }),
   );
@@ -50,12 +67,14 @@ export async function produce(context: PhaseContext, spec: CallSpec): Promise<An
   await settle(context);
   const end =
     answer.end.kind === 'rotated' ? { ...answer.end, changed: work.candidate.work !== from.work } : answer.end;
-  return { ...answer, ...work.effects, end, outcome: { ...end, ...run.spending } };
+  return { ...answer, ...work.effects, pictures, end, outcome: { ...end, ...run.spending } };
 }
 
-interface Looking {
+export interface Looking {
   /** Also gives what the agent changed, and the plan as it left it. */
   looks?: boolean;
+  /** Is called before each launch, with the variables of the running services. A reason that it gives prevents the call. */
+  setUp?(checkout: Checkout, variables: Record<string, string>): Promise<string | null>;
   /** Is called with the agent's final message, while its checkout is as it left it. */
   beforeReset?(checkout: Checkout, message: string): Promise<void>;
 }
@@ -65,11 +84,11 @@ export async function consult(
   context: PhaseContext,
   spec: CallSpec,
   about: Candidate,
-  { looks, beforeReset }: Looking = {},
+  { looks, setUp, beforeReset }: Looking = {},
 ): Promise<Answered & Left> {
   const { run, step } = context;
   const lease = await leaseWork(step, 'trial', callName(spec), about);
-  const { answer, given } = await callIn(context, lease, spec);
+  const { answer, given } = await callIn(context, lease, spec, setUp);
   if (!given) return { ...answer, edited: [], plan: null };
   const left = looks
     ? await step.once(`${callName(spec)}.left`, leftSchema, () => lookAt(run, lease.checkout, about, given))
@@ -104,14 +123,23 @@ async function callIn(
   context: PhaseContext,
   lease: Lease,
   spec: CallSpec,
+  setUp?: Looking['setUp'],
 ): Promise<{ answer: Answered; given: Given | null }> {
   const { run, step, snapshot } = context;
   const { checkout } = lease;
   const task = snapshot.attempt?.task;
   const edits = spec.role === 'implement' || spec.role === 'reflect';
+  const runsCommands = spec.permissions && !agentFor(run.options, spec.role, spec.order).adapter.onlyEdits;
+  const services = runsCommands && spec.role !== 'plan' ? servicesFor(step, checkout, callName(spec)) : null;
+  let unstarted = null as ServiceFailure | null;
   const call: Call = {
     ...spec,
-    prompt: async () => withoutSecrets(run.secrets, withOwnPlace(run, checkout, await promptWithNotes(context, spec))),
+    env: () => services?.env ?? {},
+    ownCheck: spec.ownCheck && (services ? `${SERVICES_COMMAND} restart && ${spec.ownCheck}` : spec.ownCheck),
+    async prompt() {
+      const text = `${await promptWithNotes(context, spec)}${services ? `\n${describeServices(run, services, unstarted)}` : ''}`;
+      return withoutSecrets(run.secrets, withOwnPlace(run, checkout, text));
+    },
     taskId: task?.id ?? null,
     taskModel: edits ? task?.model : undefined,
   };
@@ -125,11 +153,15 @@ async function callIn(
     if (failure && !failure.interrupted && edits && commit === base) return `the ${describeFailedSetup(failure)}`;
     if (edits && run.candidate) copyOutputs(context, checkout);
     if (edits) await run.learnSecrets(workClone(run)?.repo);
+    unstarted = services && (await startForAgent(services));
+    if (unstarted && spec.role === 'judge') return describeFailure(unstarted);
     await step.once(cache, givenSchema, () => giveFiles(context, checkout, edits));
-    return null;
+    return (await setUp?.(checkout, services?.env ?? {})) ?? null;
   };
   for (let launch = 1; ; launch++) {
-    const { lost, ...answer } = await callAgent(step, checkout, call, launchName(call, launch), prepare);
+    const { lost, ...answer } = await turnsOf(run).agents.take(step, false, () =>
+      serveDuring(services, () => callAgent(step, checkout, call, launchName(call, launch), prepare)),
+    );
     if (lost && launch < MAX_LAUNCHES) continue;
     recordGivenNotes(context, spec);
     const given = step.cached(cache, givenSchema)?.value ?? null;

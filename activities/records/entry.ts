@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { addCost } from '../../core/events.ts';
 import { distinct } from '../../core/lists.ts';
+import { rulesFor } from '../../core/origins.ts';
 import type { Recorded } from '../../core/outcomes.ts';
 import { readyTasks } from '../../core/task.ts';
 import { dollars, listSome, oneLine } from '../../core/text.ts';
@@ -8,6 +9,7 @@ import { asPlainLine } from '../../plan/edit.ts';
 import { isTestFile } from '../../project/file-kinds.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
 import type { Attempt } from '../../store/attempt.ts';
+import { describeMeasured } from '../../store/metric.ts';
 import type { TaskState } from '../../store/task-state.ts';
 import { tasksWith } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';
@@ -65,7 +67,9 @@ async function write(
   const changes = findings?.changes ?? (candidate ? await run.repo.changes(candidate.base, candidate.commit) : []);
   const paths = changes.map(({ path }) => path);
   const next = readyTasks(currentTasks({ run, snapshot }))[0];
-  const result = verified ? `done (${conclusion.why})` : `not done: ${conclusion.why}`;
+  const result = verified
+    ? `${findings?.measured ? 'kept' : 'done'} (${conclusion.why})`
+    : `not done: ${conclusion.why}`;
   const fallback =
     run.options.review === 'inline' ? ' (inline, a fallback: the implementing agent reviewed its own work)' : '';
   const outcome = [
@@ -106,6 +110,7 @@ async function write(
         findings?.checks.flatMap(({ command, flaked }) => (flaked ? [listSome(flaked) || command] : [])).join('; ') ??
           '',
       ],
+      ['Metric', findings?.measured ? describeMeasured(findings.measured) : ''],
       ['Drift', listSome(findings?.drift ?? [])],
       ['Undeclared, so not staged', listSome(findings?.undeclared ?? [])],
       [

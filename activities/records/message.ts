@@ -6,6 +6,7 @@ import { oneLine } from '../../core/text.ts';
 import { referenceOf } from '../../plan/trackers/index.ts';
 import { messagesFor } from '../../project/rehearsal.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
+import { describeMeasured } from '../../store/metric.ts';
 import { describeProof } from '../../store/proof.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
@@ -15,7 +16,7 @@ export function taskCommit(
   { run, iteration }: Step,
   root: Task,
   attempt: Attempt,
-  { changes, checks, proof }: ValidationReport,
+  { changes, measured, checks, proof }: ValidationReport,
   evidence: Evidence | null,
 ): CommitFacts {
   const changesProduct = changes.length > 0;
@@ -38,6 +39,7 @@ export function taskCommit(
       ...checks
         .filter(({ green }) => !green)
         .map(({ command, summary }) => `Red as before: ${oneLine(command, 200)} (${summary})`),
+      ...(measured ? [`Metric: ${describeMeasured(measured)}`] : []),
       ...(evidence ? [`Evidence: ${evidence}`] : []),
       // An agent has named the tests and functions.
       ...(proof?.outcome === 'proven' ? [`Proof: ${withoutEffects(describeProof(proof))}`] : []),

@@ -2,6 +2,7 @@ import type { Evidence } from '../../core/evidence.ts';
 import { distinct } from '../../core/lists.ts';
 import { detectedTests } from '../../project/commands.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
+import { MOST_ARTIFACTS } from '../../store/pictures.ts';
 import { readTestsById } from '../../store/tests.ts';
 import { runCheck } from '../checks/check.ts';
 import { leaseAt } from '../checks/lease.ts';
@@ -20,6 +21,7 @@ export function noteResults(
   checks: readonly CheckResult[],
 ): void {
   known.baseline = baselineAfter(known.baseline, commit, suite, checks);
+  known.pictures = checks.flatMap(({ pictures = [] }) => pictures).slice(0, MOST_ARTIFACTS);
   const result = checks.find(({ command }) => command === suite);
   if (!result?.green || result.empty) return;
   known.suite = { green: true, passed: result.passed, empty: false };

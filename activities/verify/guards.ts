@@ -7,6 +7,7 @@ import { listSome } from '../../core/text.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import type { RunDefinition } from '../../store/definition.ts';
+import { goalOf } from '../../store/metric.ts';
 import { isAllowedFile } from '../../store/paths.ts';
 import type { Change } from '../../system/git/repo.ts';
 import { isSubmodule, Repo } from '../../system/git/repo.ts';
@@ -75,7 +76,13 @@ export async function inspect(
   const root = rootOf(task, tasks);
   const named = ({ path }: Change): boolean => namesFile(root, relative(workdir, join(repo.info.root, path)));
 
-  const fixed = distinct([...gates, ...tasks.map(({ validation }) => validation), ...job.checks, ...job.otherChecks]);
+  const fixed = distinct([
+    ...gates,
+    ...tasks.map(({ validation }) => validation),
+    ...job.checks,
+    ...job.otherChecks,
+    goalOf(definition)?.command,
+  ]);
   const definitions = await findDefinitionChanges(repo, base, repo.path(workdir), { fixed, suite }, everything);
   for (const { change, what, isFinal } of definitions) {
     // A task names package.json for a dependency as often as for its scripts.

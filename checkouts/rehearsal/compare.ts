@@ -20,6 +20,8 @@ export async function compareWithFolder(
 ): Promise<Mismatch | null> {
   const { repo, workdir, withheld } = clone.project;
   const { command } = result;
+  // A service's reset would destroy the person's data, and without one the check might reach their own server.
+  if (clone.project.options.services) return null;
   const unrelated = new Set([...withheld, ...clone.excluded]);
   const isRelated = (path: string): boolean => !isUnder(unrelated, path);
   // The folder of a person who is on another branch shows nothing about this commit.

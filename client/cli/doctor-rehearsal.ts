@@ -8,6 +8,7 @@ import { lease, release } from '../../checkouts/pool.ts';
 import { projectOf } from '../../checkouts/project.ts';
 import type { Rehearsed, RunCheck } from '../../checkouts/rehearsal/checks.ts';
 import { findMismatch } from '../../checkouts/rehearsal/index.ts';
+import { describeFailure, Services } from '../../checkouts/services.ts';
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { isOpen } from '../../core/task.ts';
@@ -32,6 +33,7 @@ import { placeOf } from '../../store/paths.ts';
 import { type CommandSpec, confine, type Place } from '../../system/confinement.ts';
 import { realPath } from '../../system/disk/paths.ts';
 import { hookCommand } from '../../system/git/hooks.ts';
+import type { ProcessResult } from '../../system/process/durable.ts';
 import { runDurably } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
 
@@ -75,10 +77,18 @@ export async function rehearseForDoctor(home: string, { definition, tasks }: Dra
     mkdirSync(reports, { recursive: true });
     const about = { text: textBehind(check ?? '', place.workdir), workdir: place.workdir, reports };
     const reporting = check ? reportingEnv({ ...about, env: { ...process.env, ...place.env } }) : {};
-    const spec = { ...command, env: { ...command.env, ...reporting }, reads: [reportersFolder()], writes: [reports] };
+    const defined = check && place.repo.info.kind === 'checkout' && definition.options.services;
+    const services = defined ? new Services(place, `${directory}-services`, defined, () => isCancelled) : null;
+    const failure = await services?.start();
+    const env = { ...command.env, ...reporting, ...services?.env };
+    const spec = { ...command, env, reads: [reportersFolder()], writes: [reports] };
+
     const watch = { timeoutMs: definition.options.checkTimeout, poll: () => (isCancelled ? ('halt' as const) : null) };
-    const { end, exitCode } = await runDurably(directory, () => confine(place, spec), watch);
+    const finished = failure ? null : await runDurably(directory, () => confine(place, spec), watch);
+    await services?.end();
     if (isCancelled) throw new UsageError('The rehearsal was interrupted.');
+    if (failure) throw new UsageError(describeFailure(failure));
+    const { end, exitCode } = finished as ProcessResult;
     const tests = check ? await readTests({ ...about, output, startedAt, repo: place.repo, runsTests: true }) : null;
     const ended = { green: exitCode === 0, summary: `exit ${exitCode}`, hangs: end === 'timeout' };
     return { ...ended, interrupted: false, output: withoutNoise(trimOutput(output)), failed: tests?.failed ?? null };
@@ -120,7 +130,10 @@ async function tryCheckout(definition: RunDefinition, clone: Clone, run: Runner)
     const advice = `\`${failure.command}\` fails in a checkout (${failure.summary}). Mend it, or give a --setup that works`;
     return [{ part, ok: false, detail: [advice, ...tellingLines(failure.output)].join('\n') }];
   }
+  const names = Object.keys(definition.options.services ?? {});
+  if (names.length > 0) await run(clone, checkCommand('true'), 'true');
   const { results, rehearsed } = await tryChecks(definition, clone, run);
+  if (names.length > 0) results.unshift({ part: 'services', ok: true, detail: `${names.join(', ')} started` });
   await ready();
   const runCheck: RunCheck = (place, _name, command) => run(place, checkCommand(command), command);
   const mismatch = await findMismatch(clone, sha, rehearsed, runCheck, (text) => warnings.push(text));

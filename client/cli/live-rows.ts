@@ -32,10 +32,12 @@ export function liveRows({ view, tasks, output, hint }: Live, height: number): R
   return [headOf(view), ...body, ...foot].slice(0, height);
 }
 
-function headOf({ status, done, total, startedAt, rows }: RunView): Row {
+function headOf({ status, done, total, startedAt, rows, metric }: RunView): Row {
   const filled = total > 0 ? Math.round((done / total) * BAR_WIDTH) : 0;
   const parts = [
-    `${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)} ${done}/${total} ${rows.size > 0 ? 'components' : 'tasks'}`,
+    metric
+      ? `best ${metric}`
+      : `${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)} ${done}/${total} ${rows.size > 0 ? 'components' : 'tasks'}`,
     status.state === 'waiting' ? 'waiting' : status.phase,
     formatDuration(Math.max(1000, Math.floor((Date.now() - startedAt) / 1000) * 1000)),
     status.costUsd !== null && dollars(status.costUsd),

@@ -32,7 +32,7 @@ function command(usage: string, description: string, load: () => Promise<Action>
 /** Adds the options of a run. Their defaults are only shown, since a flag that is not given must not hide ralph.yml. */
 function withRunOptions(target: Command, include: (option: OptionName) => boolean = () => true): Command {
   for (const [name, { value, bare, help, default: fallback, env, repeats, opposite }] of optionSpecs.filter(
-    ([option]) => include(option),
+    ([option, { fileOnly }]) => !fileOnly && include(option),
   )) {
     const placeholder = value ? (bare ? ` [${value}]` : ` <${value}>`) : '';
     const notes = [fallback && `default: ${fallback}`, env && `env: ${env}`, repeats && 'repeatable']
@@ -221,7 +221,9 @@ withRunOptions(
 withRunOptions(
   command('demo', 'run the example, with a scripted agent', async () => (await import('./demo.ts')).demo),
   only('json'),
-).option('--compose', 'the example of four components');
+)
+  .option('--compose', 'the example of four components')
+  .option('--app', 'the example of a web app, with a database and a browser');
 command('clean [NAME]', "remove old runs' logs, refs and checkouts", async () => (await import('./clean.ts')).clean)
   .option('--older-than <D>', 'only runs that ended this long ago')
   .option('--all', 'also runs that could be resumed, and those of other folders')

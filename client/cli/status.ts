@@ -1,5 +1,6 @@
 import { countEvidence } from '../../core/evidence.ts';
 import { aroundFirstOpen } from '../../core/lists.ts';
+import { describeMetric } from '../../core/metric.ts';
 import { isActive, isLive } from '../../core/status.ts';
 import { countDone } from '../../core/task.ts';
 import { dollars, oneLine } from '../../core/text.ts';
@@ -51,6 +52,7 @@ function printRun(run: DetailedStatus): void {
   const facts = [
     ['Tasks', progressOf(run)],
     ['Iterations', String(run.iterations)],
+    ['Metric', run.metric ? describeMetric(run.metric) : ''],
     ['Cost', dollars(run.costUsd)],
     ['Verified', run.state === 'done' ? (run.verified ? 'yes' : 'no') : ''],
     ['Evidence', countEvidence(run.tasks)],
@@ -72,5 +74,6 @@ function printRun(run: DetailedStatus): void {
   print('');
   for (const row of columns(aroundFirstOpen(rows, ([state = '']) => state, ROWS_SHOWN))) print(`  ${row}`);
   if (rows.length > ROWS_SHOWN) print(`  and ${rows.length - ROWS_SHOWN} more: add --json for all`, 'quiet');
+  for (const { text } of run.attention.filter(({ kind }) => kind === 'scenario')) print(`  ${text}`, 'notice');
   if (run.handoff.length > 0) print(`\n${run.handoff.join('\n')}`);
 }

@@ -7,6 +7,7 @@ import { stampOf } from '../../system/disk/files.ts';
 import { latestOutput } from '../output.ts';
 import { ReportReader } from '../report/data.ts';
 import { iterationBody } from '../report/parts.ts';
+import { gallery } from '../report/pictures.ts';
 import { type DetailedStatus, isWorkerAlive, localStatus } from '../status.ts';
 import { type LiveParts, listParts, outputPart, runParts } from './pages.ts';
 
@@ -46,7 +47,9 @@ export class Runs {
   async iteration(run: StoredRun, index: number): Promise<string | null> {
     const reader = this.readerOf(run);
     const iteration = reader.read().iterations[index];
-    return iteration ? iterationBody(iteration, await reader.diffOf(iteration)).source : null;
+    return iteration
+      ? iterationBody(iteration, await reader.diffOf(iteration), gallery(reader.run)(iteration)).source
+      : null;
   }
 
   private statusOf(run: StoredRun): { version: string; status: DetailedStatus } {

@@ -1,8 +1,8 @@
 import { promisify } from 'node:util';
 import * as grpc from '@grpc/grpc-js';
 import { messageOf } from '../../core/errors.ts';
+import { HOST } from '../../system/ports.ts';
 import { isToken, newToken } from '../../system/token.ts';
-import { HOST } from '../../worker/server.ts';
 import { API_METHODS, asBytes, NO_SIZE_LIMIT, OwnersApi } from './api.ts';
 
 const HEALTH_CHECK = '/grpc.health.v1.Health/Check';

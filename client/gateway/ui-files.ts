@@ -1,8 +1,8 @@
 import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { createInterface } from 'node:readline';
+import { freePort, HOST } from '../../system/ports.ts';
 import { obtainTemporal } from '../../worker/program.ts';
-import { freePort, HOST } from '../../worker/server.ts';
 
 // The Temporal UI's pages and scripts are built into the `temporal` program, which serves them only beside an API that
 // any web page could reach. So they come from a second server, which is empty and starts when it is first needed.

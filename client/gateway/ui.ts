@@ -2,8 +2,9 @@ import { createServer, type IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { messageOf } from '../../core/errors.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
+import { HOST } from '../../system/ports.ts';
 import { isToken } from '../../system/token.ts';
-import { HOST, readServer } from '../../worker/server.ts';
+import { readServer } from '../../worker/server.ts';
 import { uiFile } from './ui-files.ts';
 
 // Serves the Temporal UI under `/TOKEN/`. A cookie would not do: browsers send it to every port of 127.0.0.1, and so to

@@ -1,5 +1,7 @@
 import { formatDuration } from '../../core/duration.ts';
 import { waves } from '../../core/graph.ts';
+import type { MetricStatus } from '../../core/metric.ts';
+import { figure } from '../../core/metric.ts';
 import { clip, dollars } from '../../core/text.ts';
 import type { Iteration, ReportData } from './data.ts';
 import { type Html, html } from './html.ts';
@@ -88,6 +90,29 @@ export function costPlot(report: ReportData): Html {
       html`<text class="axis" x="${LEFT - 8}" y="${y(share * total) + 4}" text-anchor="end">${dollars(share * total)}</text>`,
   );
   return html`<svg role="img" aria-label="The cost over time" viewBox="0 0 ${WIDTH} ${bottom + 22}">${timeAxis(report, bottom)}${amounts}<path class="area" d="${steps}V${bottom}Z"/><path class="cost" d="${steps}"/></svg>`;
+}
+
+/** Each measured attempt as a dot, and the best so far as a line. */
+export function metricPlot({ start, target, history }: MetricStatus): Html {
+  const points = [{ iteration: 0, value: start, kept: true }, ...history];
+  const values = [...points.map(({ value }) => value), target ?? start];
+  const [low, high, bottom] = [Math.min(...values), Math.max(...values), 170];
+  const last = Math.max(1, points.at(-1)?.iteration ?? 0);
+  const x = (iteration: number): number => round(LEFT + (iteration / last) * (WIDTH - LEFT - RIGHT));
+  const y = (value: number): number => round(bottom - 10 - ((value - low) / (high - low || 1)) * (bottom - 30));
+  const steps = points.flatMap(({ iteration, value, kept }) => (kept ? `H${x(iteration)}V${y(value)}` : []));
+  const levels = [...new Set([low, high, target ?? low])].map(
+    (value) =>
+      html`<line class="${value === target ? 'target' : 'grid'}" x1="${LEFT}" x2="${WIDTH - RIGHT}" y1="${y(value)}" y2="${y(value)}"/><text class="axis" x="${LEFT - 12}" y="${y(value) + 4}" text-anchor="end">${value === target && 'target '}${figure(value)}</text>`,
+  );
+  const dots = points.map(({ iteration, value, kept }) => {
+    const name = iteration === 0 ? 'start' : `#${iteration}`;
+    const label =
+      iteration % Math.ceil(last / 16) === 0 &&
+      html`<text class="axis" x="${x(iteration)}" y="${bottom + 16}" text-anchor="middle">${name}</text>`;
+    return html`<circle class="${kept ? 'kept' : 'missed'}" cx="${x(iteration)}" cy="${y(value)}" r="5"><title>${name}: ${figure(value)}${kept ? '' : ', thrown away'}</title></circle>${label}`;
+  });
+  return html`<svg role="img" aria-label="The metric of each attempt. A hollow dot was thrown away" viewBox="0 0 ${WIDTH} ${bottom + 22}">${levels}<path class="cost" d="M${LEFT} ${y(start)}${steps.join('')}H${WIDTH - RIGHT}"/>${dots}</svg>`;
 }
 
 /** Components from left to right in dependency order. */

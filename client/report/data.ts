@@ -38,6 +38,7 @@ export interface Iteration {
   recorded: EventOf<'recorded'> | null;
   verdict: EventOf<'verdict'> | null;
   standings: Standing[];
+  pictures: EventOf<'pictures'> | null;
   checks: Check[];
   lines: string[];
   /** The loop of a build that it belongs to, or nothing. */
@@ -110,6 +111,7 @@ export class ReportReader {
         recorded: null,
         verdict: null,
         standings: [],
+        pictures: null,
         checks: [],
         lines: [],
         loopId,
@@ -159,6 +161,7 @@ function extend(iteration: Iteration, event: RunEvent): void {
   if (event.type === 'called') iteration.costUsd = addCost(iteration.costUsd, event.call.costUsd);
   if (event.type === 'verdict') iteration.verdict = event;
   if (event.type === 'candidates') iteration.standings = event.standings;
+  if (event.type === 'pictures' && !event.candidate) iteration.pictures = event;
   if (event.type === 'recorded') iteration.recorded = event;
   const text = describeEvent({ ...event, component: undefined })?.text;
   if (text && event.type !== 'iteration' && iteration.lines.length < 300) iteration.lines.push(text.trim());

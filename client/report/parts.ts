@@ -2,10 +2,11 @@ import { groupAttention } from '../../core/attention.ts';
 import { formatDuration } from '../../core/duration.ts';
 import type { Standing } from '../../core/events.ts';
 import { countEvidence, EVIDENCE_MEANS } from '../../core/evidence.ts';
+import { describeMetric, figure } from '../../core/metric.ts';
 import { isActive } from '../../core/status.ts';
 import { countDone, type TaskSummary } from '../../core/task.ts';
 import { dollars, oneLine } from '../../core/text.ts';
-import { componentGraph, costPlot, labelOf, timeline } from './charts.ts';
+import { componentGraph, costPlot, labelOf, metricPlot, timeline } from './charts.ts';
 import { type Check, type Iteration, outputOf, type ReportData } from './data.ts';
 import { type Html, html } from './html.ts';
 
@@ -38,6 +39,7 @@ export function figuresPart({ status, from, to, estimated }: ReportData): Html {
   const { done, total } = countDone(status.tasks);
   const figures = [
     ['Tasks done', `${done} of ${total}`],
+    ...(status.metric ? [['Metric', `${figure(status.metric.start)} → ${figure(status.metric.best)}`]] : []),
     ['Iterations', status.iterations],
     ['Duration', formatDuration(to - from)],
     [estimated ? 'Cost (estimate)' : 'Cost', dollars(status.costUsd)],
@@ -58,6 +60,7 @@ export function tasksPart({ status }: ReportData, controls?: (task: TaskSummary)
 
 export function chartsPart(report: ReportData): Html {
   return html`${report.graph.length > 0 && html`<h2>Components</h2>${componentGraph(report)}`}
+${report.status.metric && html`<h2>The metric</h2><p>The best is ${describeMetric(report.status.metric)}.</p>${metricPlot(report.status.metric)}`}
 ${report.iterations.length > 0 && html`<h2>Timeline</h2>${timeline(report)}`}
 <h2>Cost</h2>${costPlot(report)}`;
 }
@@ -67,17 +70,20 @@ export function iterationFrame(iteration: Iteration, index: number, body: Html):
   // A task can be done above a test that was red before it, so the badge claims no more than that.
   const result = recorded?.result === 'verified' ? 'done' : (recorded?.result ?? 'running');
   const duration = formatDuration((spans.at(-1)?.to ?? 0) - (spans[0]?.from ?? 0));
-  return html`<details class="iteration" id="iteration-${index}"><summary>${badge(result)} ${labelOf(iteration)} ${oneLine(iteration.task, 200)} <span class="quiet">${duration}${costUsd !== null && ` · ${dollars(costUsd)}`}</span></summary>${body}</details>`;
+  return html`<details class="iteration" id="iteration-${index}"><summary>${badge(result, (recorded?.isMeasured && result !== 'cut' && (result === 'done' ? 'kept' : 'thrown away')) || result)} ${labelOf(iteration)} ${oneLine(iteration.task, 200)} <span class="quiet">${duration}${costUsd !== null && ` · ${dollars(costUsd)}`}</span></summary>${body}</details>`;
 }
 
 export function iterationBody(
   { recorded, verdict, standings, checks, lines }: Iteration,
   diff: string,
+  pictures: Html | undefined,
+
   room?: number,
 ): Html {
   return html`<p>${recorded?.commit ?? recorded?.why}</p>
 ${verdict && html`<p>${badge(verdict.verdict === 'RUGGED' ? 'done' : 'failed', verdict.verdict ?? 'no verdict')} ${verdict.why}${verdict.inline && ' (inline fallback)'}</p>`}
 ${standings.length > 0 && standingsTable(standings)}
+${pictures}
 ${checks.map((check) => checkSection(check, !check.green && !check.candidate, room))}
 <details open><summary>Diff</summary>${diff ? html`<pre tabindex="0">${diff.split('\n').map(diffLine)}</pre>` : html`<p class="quiet">No change to show.</p>`}</details>
 <details><summary>Log</summary><pre tabindex="0">${lines.join('\n')}</pre></details>`;

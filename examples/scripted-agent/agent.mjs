@@ -1,7 +1,9 @@
-// A SCRIPTED AGENT. No model is involved: it writes fixed answers to the tasks of the two examples.
+// A SCRIPTED AGENT. No model is involved: it writes fixed answers to the tasks of the examples.
 // It shows all that `--agent-cmd` asks of an agent: read the prompt on stdin, change files, print a final message.
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { shelfFiles } from './shelf.mjs';
 
 const prompt = readFileSync(0, 'utf8');
 const { RALPH_ROLE: role, RALPH_TASK_ID: task, RALPH_COMPONENT: component } = process.env;
@@ -33,10 +35,19 @@ export const receipt = (items) => [...items.map(label), 'total ' + total(items.m
 
 // A pause, so that there is something to watch.
 await sleep(role === 'review' ? 200 : 700);
-if (role === 'review') {
+const scrollsSideways = prompt.includes('scrolls sideways');
+if (role === 'review' && scrollsSideways) {
+  const why = 'On a phone the page scrolls sideways.';
+  console.log(JSON.stringify({ verdict: 'FRAGILE', why, followUp: 'Make the search box fit a phone' }));
+} else if (role === 'review') {
   console.log(JSON.stringify({ verdict: 'RUGGED', why: 'a scripted verdict' }));
 } else {
-  mkdirSync('src', { recursive: true });
-  writeFileSync(`src/${component ?? 'slug'}.js`, answers[component ?? task]);
+  const files = shelfFiles(component, scrollsSideways) ?? {
+    [`src/${component ?? 'slug'}.js`]: answers[component ?? task],
+  };
+  for (const [path, text] of Object.entries(files)) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, text);
+  }
   console.log('Done. Everything passes.');
 }

@@ -17,6 +17,7 @@ export const TEMPLATES = [
   'plan',
   'pick',
   'judge',
+  'services',
 ] as const;
 export type Template = (typeof TEMPLATES)[number];
 

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
+import { describeMetric } from '../../core/metric.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { clip, fenced } from '../../core/text.ts';
@@ -10,6 +11,7 @@ import { referenceOf } from '../../plan/trackers/index.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import { SCRATCH } from '../../store/files.ts';
+import { metricStatus } from '../../store/metric.ts';
 import type { Objection } from '../../store/objection.ts';
 import { pathForAgent, pathInRepo } from '../../store/paths.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
@@ -64,6 +66,14 @@ export function projectView(run: RunWithPlan, gates: readonly string[], suite: s
     context: definition.job.context,
     hasTracker: definition.job.tracker !== null,
   };
+}
+
+/** All that an implementer can know of what is wanted. */
+export function publicTexts(run: RunWithPlan, tasks: readonly Task[]): string[] {
+  const { request, preamble } = intentFor(run);
+  const planned = tasks.filter(({ origin }) => origin !== 'scenarios');
+  const specs = run.definition.files.specs.filter(isFile).map(readUserText);
+  return [request, preamble, ...specs, ...planned.flatMap(({ title, description }) => [title, description])];
 }
 
 /** The run's own request, or else the one that its plan was written for. A loop of a build has the build's too. */
@@ -139,6 +149,8 @@ export function attemptView(run: RunWithPlan, snapshot: Readonly<Snapshot>, atte
   const { task, rootKey } = attempt;
   const { feedback, diagnosis, handoff, objections = [], discarded, judgedWork } = stateOf(snapshot.tasks, rootKey);
   const { options } = run.definition;
+  const metric = rulesFor(task).measured && metricView(run.definition, snapshot);
+  const isAfresh = discarded && discarded.work === judgedWork;
   return {
     ...projectView(run, attempt.gates, attempt.suite),
     ...knownFailuresView(run, snapshot.checks),
@@ -148,15 +160,30 @@ export function attemptView(run: RunWithPlan, snapshot: Readonly<Snapshot>, atte
     hasReviewer: options.review === 'agent',
     promise: rulesFor(task).openEnded && options.completionPromise,
     memories: withoutRepeats(readMemories(run), snapshot.memory.recent),
-    recent: bulleted(snapshot.memory.recent.map(withoutRepeatedReason)),
+    recent: !metric && bulleted(snapshot.memory.recent.map(withoutRepeatedReason)),
+    metric,
+    hasServices: options.services !== undefined,
     objections: bulleted(objections.filter(({ files }) => files.length > 0).map(describeObjection)),
     mayAppeal: objections.some(({ isUpheld }) => !isUpheld),
-    isAfresh: discarded && discarded.work === judgedWork,
+    isAfresh,
+    isGone: isAfresh || metric,
     feedback,
     remarks: bulleted(snapshot.memory.remarks),
     diagnosis,
     handoff,
     notes: bulleted(attempt.notes),
+  };
+}
+
+function metricView(definition: RunDefinition, { metric }: Readonly<Snapshot>): object {
+  const { options } = definition;
+  const status = metricStatus(definition, metric);
+  return {
+    way: options.maximize ? 'raise' : 'lower',
+    command: fenced(options.metric ?? '', 'sh'),
+    standing: status && describeMetric(status),
+    isNoisy: metric?.isNoisy,
+    tried: bulleted(metric?.tried ?? []),
   };
 }
 

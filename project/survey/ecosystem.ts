@@ -74,6 +74,8 @@ export interface Ecosystem {
   test(folder: Folder): string | null;
   /** The command that makes the project's output, where its test command may not. */
   build?(folder: Folder): string | null;
+  /** A command that prints the percentage of covered lines last, if the project has a tool for that. */
+  coverage?(folder: Folder): string | null;
   checks?(folder: Folder): Checks;
   commands(folder: Folder): CommandKinds;
 }

@@ -42,6 +42,8 @@ const go: Ecosystem = {
   packageManager: () => 'go',
   namesSiblings: /^go\.(mod|work)$/,
   test: () => 'go test ./...',
+  coverage: () =>
+    'f=$(mktemp) && go test -coverpkg=./... -coverprofile="$f" ./... && go tool cover -func="$f" && rm "$f"',
   checks: (folder) => ({
     lint: ['go vet ./...', folder.has(/^\.golangci\./) && 'golangci-lint run'],
     // gofmt exits 0 when it lists files.

@@ -167,6 +167,24 @@ function environmentOf(folder: Folder): Environment | null {
   return { holds, install: null, update: needsAny ? unlocked : null };
 }
 
+const LINES_IN_SUMMARY = `awk '/Lines +:/ { print $3 }'`;
+/** Node.js 20 and 22 count the tests' own lines too. */
+const LINES_IN_LCOV = `awk -F: '/^SF:/ { own = $2 !~ /(^|[\\/._-])(tests?|spec)[\\/._-]/ } own && /^LF:/ { all += $2 } own && /^LH:/ { hit += $2 } END { print all ? 100 * hit / all : 0 }'`;
+
+function coverage(folder: Folder): string | null {
+  const script = scriptsOf(folder).get('test') ?? '';
+  const has = (pattern: RegExp): string | undefined => dependenciesOf(folder).find((one) => pattern.test(one));
+  const wrapper = has(/^(c8|nyc)$/);
+  const summary = has(/^@vitest\/coverage-/)
+    ? 'vitest run --coverage --coverage.reporter=text-summary'
+    : /\bjest\b/.test(script)
+      ? 'jest --coverage --coverageReporters=text-summary'
+      : wrapper && `${wrapper} --reporter=text-summary ${script.replace(/^(c8|nyc)( +--\S+)* +/, '')}`;
+  if (summary) return `${localTool(folder, summary)} | ${LINES_IN_SUMMARY}`;
+  if (!/^node\b[^&|;]* --test( [^&|;]*)?$/.test(script) || script.includes('--test-reporter')) return null;
+  return `${script.replace(/ --test(?= |$)/, '$& --experimental-test-coverage --test-reporter=lcov')} | ${LINES_IN_LCOV}`;
+}
+
 export const node: Ecosystem = {
   name: 'Node.js',
   manifest: /^package\.json$/,
@@ -192,6 +210,7 @@ export const node: Ecosystem = {
     const script = scriptsOf(folder).get('build');
     return script && !WATCHES.test(script) && !SHIPS.test(script) ? `${managerOf(folder)} run build` : null;
   },
+  coverage,
   checks,
   commands,
 };

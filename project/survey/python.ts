@@ -45,6 +45,21 @@ export const python: Ecosystem = {
     return tests ? `python3 -m unittest discover -s ${tests}` : null;
   },
 
+  coverage(folder) {
+    const virtual = virtualEnvironmentOf(folder);
+    const isLocked = folder.upwards.some((one) =>
+      one.text(/^((uv|poetry)\.lock|Pipfile\.lock)$/).includes('"coverage"'),
+    );
+    const tests = /pytest|unittest.*/.exec(python.test(folder) ?? '')?.[0];
+    if (!tests || !(isLocked || findProgram('coverage', virtual && `${virtual}/bin`))) return null;
+    const tool = inEnvironment(folder, 'coverage');
+    const omitted = "--omit='tests/*,test/*,*/tests/*,test_*,*_test.py,conftest.py,setup.py,.venv/*,venv/*'";
+    const isSetUp =
+      folder.has('.coveragerc') ||
+      /^\[(tool\.)?coverage/m.test(folder.text('pyproject.toml') + folder.text('setup.cfg'));
+    return `${tool} run ${isSetUp ? '' : `--source=. ${omitted} `}-m ${tests} >&2 && ${tool} report --format=total --precision=2 --fail-under=0`;
+  },
+
   checks(folder) {
     const settings = ['pyproject.toml', 'setup.cfg', 'tox.ini', /^requirements.*dev.*\.txt$/, '.pre-commit-config.yaml']
       .map((file) => folder.text(file))

@@ -124,6 +124,17 @@ export async function runDurably(directory: string, launch: () => Launch, watch:
   return resultOf(directory);
 }
 
+/** Starts a process that is to run until `endDurably`. */
+export async function startDurably(directory: string, launch: Launch): Promise<void> {
+  const own = start(directory, launch);
+  while (claimedBy(directory) === null && own.running()) await own.pause(5);
+  if (!wasLaunched(directory)) throw own.error() ?? new Error(`A process could not be started in ${directory}.`);
+}
+
+export function endDurably(directory: string, graceMs: number): Promise<void> {
+  return endProcesses(directory, holderOf(directory), graceMs);
+}
+
 /** The `pid` file is empty for a moment while a holder claims the folder, and for good if the disk was full. */
 function claimedBy(directory: string): number | null {
   return Number(readText(join(directory, 'pid'))) || null;

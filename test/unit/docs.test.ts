@@ -9,8 +9,9 @@ const pages = ['README.md', ...filesUnder('docs').filter((path) => path.endsWith
 test('the reference has every option, with its default and variable', () => {
   const rows = readFileSync('docs/reference.md', 'utf8').split('\n');
   for (const [option, spec] of optionSpecs) {
-    const row = rows.find((text) => new RegExp(`^\\| \`${flagOf(option)}[ \`]`).test(text));
-    for (const fact of [flagOf(option), spec.default, spec.env].filter(Boolean)) expect(row, option).toContain(fact);
+    const name = spec.fileOnly ? option : flagOf(option);
+    const row = rows.find((text) => new RegExp(`^\\| \`${name}[ \`]`).test(text));
+    for (const fact of [name, spec.default, spec.env].filter(Boolean)) expect(row, option).toContain(fact);
   }
 });
 
