@@ -36,6 +36,7 @@ test("two that fail each other's tests both stay, and one that fails alone is ou
     number,
     fault: null,
     isFinished: true,
+    gain: 0,
     hasChanges: true,
     appeals: 0,
     hasTests: true,
