@@ -41,7 +41,7 @@ const { metafile } = await build({
     index: 'client/library/index.ts',
     worker: 'worker/main.ts',
     keeper: 'client/gateway/server-keeper.ts',
-        camera: 'checkouts/camera.ts',
+    camera: 'checkouts/camera.ts',
     courier: 'worker/courier.ts',
     reviver: 'worker/reviver.ts',
     'acp-bridge': 'agents/acp-bridge/main.ts',

@@ -17,18 +17,39 @@ describe.concurrent('--metric', () => {
   test('commits each gain, throws the rest away, and is done at the target', async () => {
     const r = repo(FILES);
     const result = await r.run(
-      byCall(cost(90), `${cost(95)}; touch junk`, `${cost(10)}; touch broken`, `ls > "$OUT/files"; cat cost > "$OUT/from"; ${cost(50)}`),
+      byCall(
+        cost(90),
+        `${cost(95)}; touch junk`,
+        `${cost(10)}; touch broken`,
+        `ls > "$OUT/files"; cat cost > "$OUT/from"; ${cost(50)}`,
+      ),
       ...[...GOAL, '--target', '50'],
     );
-    expect([result.state, history(result), r.calls('review').length], result.log).toEqual(['done', ['90 kept', '95', '50 kept'], 2]);
+    expect([result.state, history(result), r.calls('review').length], result.log).toEqual([
+      'done',
+      ['90 kept', '95', '50 kept'],
+      2,
+    ]);
     expect(result.metric).toMatchObject({ start: 100, best: 50, target: 50 });
-    expect([r.subjects().length, r.read('cost'), r.noted('from'), /junk|broken/.test(r.noted('files'))]).toEqual([2, '50\n', '90\n', false]);
+    expect([r.subjects().length, r.read('cost'), r.noted('from'), /junk|broken/.test(r.noted('files'))]).toEqual([
+      2,
+      '50\n',
+      '90\n',
+      false,
+    ]);
     expect(result.tasks).toMatchObject([{ status: 'done', commit: r.git('rev-parse', 'HEAD') }]);
-    expect(r.prompts()[3]).toMatch(/best so far is 90, from 100[\s\S]*tried 90.*kept[\s\S]*tried 95.*95 against 90[\s\S]*tried 10.*is red/);
+    expect(r.prompts()[3]).toMatch(
+      /best so far is 90, from 100[\s\S]*tried 90.*kept[\s\S]*tried 95.*95 against 90[\s\S]*tried 10.*is red/,
+    );
     expect(r.calls('review')[0].prompt).toMatch(/Is the gain real[\s\S]*90 against 100/);
     expect((await r.ralph('status', result.name)).stdout).toMatch(/Metric +50, from 100 \(-50.0%\)/);
     await r.ralph('report', '--out', '../report.html');
-    expect(r.noted('report.html').match(/<circle class="\w+/g).map((one) => one.slice(15))).toEqual(['kept', 'kept', 'missed', 'kept']);
+    expect(
+      r
+        .noted('report.html')
+        .match(/<circle class="\w+/g)
+        .map((one) => one.slice(15)),
+    ).toEqual(['kept', 'kept', 'missed', 'kept']);
   });
 
   test.for([
@@ -45,14 +66,25 @@ describe.concurrent('--metric', () => {
   test('neither a skip nor a later commit gets a run done short of its target', async () => {
     const r = repo(FILES);
     const script = { implement: byCall(cost(80)), review: 'verdict RUGGED fine' };
-    const running = r.run(script, ...GOAL, '--target', '80', '--test-cmd', '[ $(cat cost) = 80 ] && [ -e "$OUT/calls" ] && grep -q review "$OUT/calls" && touch "$OUT/at-end" && until [ -e "$OUT/go-end" ]; do sleep 0.1; done; sh check.sh');
+    const running = r.run(
+      script,
+      ...GOAL,
+      '--target',
+      '80',
+      '--test-cmd',
+      '[ $(cat cost) = 80 ] && [ -e "$OUT/calls" ] && grep -q review "$OUT/calls" && touch "$OUT/at-end" && until [ -e "$OUT/go-end" ]; do sleep 0.1; done; sh check.sh',
+    );
     await r.reached('end');
     r.write({ cost: '85\n' });
     r.commit('Make it dearer');
     r.release('end');
     const first = await running;
     const second = first.state === 'done' ? first : (await r.ralph('skip', 'T1')) && (await r.json('resume'));
-    expect([first.state, first.metric.best, second.state], first.log + second.log).toEqual(['escalated', 85, 'escalated']);
+    expect([first.state, first.metric.best, second.state], first.log + second.log).toEqual([
+      'escalated',
+      85,
+      'escalated',
+    ]);
     expect((await r.json('resume', '--target', '85')).state).toBe('done');
   });
 
@@ -62,14 +94,28 @@ describe.concurrent('--metric', () => {
       { implement: byCall('echo "echo 1" > bench.sh', cost(2), cost(3)), review: 'verdict FRAGILE "it is faked"' },
       ...GOAL,
     );
-    expect([result.state, history(result), r.subjects(), result.tasks.length], result.log).toEqual(['escalated', ['2', '3'], [], 1]);
+    expect([result.state, history(result), r.subjects(), result.tasks.length], result.log).toEqual([
+      'escalated',
+      ['2', '3'],
+      [],
+      1,
+    ]);
     expect(r.prompts()[2]).toMatch(/changed what a check runs[\s\S]*it is faked/);
   });
 
   test('a killed worker measures on, and of several candidates the best is kept', async () => {
-    const wait = 'if [ $(cat cost) = 70 ]; then touch "$OUT/at-measure"; until [ -e "$OUT/go-measure" ]; do sleep 0.1; done; fi';
+    const wait =
+      'if [ $(cat cost) = 70 ]; then touch "$OUT/at-measure"; until [ -e "$OUT/go-measure" ]; do sleep 0.1; done; fi';
     const r = repo({ ...FILES, 'bench.sh': `${wait}; cat cost\n` });
-    const { workflowId } = await r.run('echo $((90 - 10 * RALPH_CANDIDATE)) > cost', ...GOAL, '--target', '70', '--candidates', '2', '--detach');
+    const { workflowId } = await r.run(
+      'echo $((90 - 10 * RALPH_CANDIDATE)) > cost',
+      ...GOAL,
+      '--target',
+      '70',
+      '--candidates',
+      '2',
+      '--detach',
+    );
     await r.reached('measure');
     await killWorker(workflowId);
     r.release('measure');

@@ -25,7 +25,8 @@ const app = (more = '') => ({
   'page.html': 'old',
   '.gitignore': '*.db\n',
   'ralph.yml': `services:\n  web:\n    start: node server.js\n    ready: /\n    reset: rm -f data.db\n${more}`,
-  'PLAN.md': '### T1 — Renew the page\n- **validation:** `test "$(curl -s $WEB_URL/visit)" = x && curl -s $WEB_URL | grep -q new`\n',
+  'PLAN.md':
+    '### T1 — Renew the page\n- **validation:** `test "$(curl -s $WEB_URL/visit)" = x && curl -s $WEB_URL | grep -q new`\n',
 });
 const starts = (r) =>
   r
@@ -48,7 +49,11 @@ describe.concurrent('services', () => {
         sh .ralph-scratch/services restart; curl -s $WEB_URL $WEB_URL/visit > "$OUT/restarted"; told "$WEB_URL" || rm page.html`,
       review: 'curl -s $WEB_URL $WEB_URL/visit > "$OUT/reviewed"; verdict RUGGED fine',
     });
-    expect([result.state, result.tasks[0].evidence, result.freshCheckout], result.log).toEqual(['done', 'proven', 'green']);
+    expect([result.state, result.tasks[0].evidence, result.freshCheckout], result.log).toEqual([
+      'done',
+      'proven',
+      'green',
+    ]);
     expect(['stale', 'restarted', 'reviewed'].map(r.noted)).toEqual(['old', 'new\nx', 'new\nx']);
     expect([r.read('data.db'), r.git('diff', '--name-only', 'HEAD~1'), result.attention]).toEqual([
       'mine',
@@ -80,14 +85,25 @@ describe.concurrent('services', () => {
       judge: `echo '{"score": 100, "why": "ok"}'`,
       wonder: 'echo stuck',
     });
-    expect([result.state, r.prompts().length, r.read('ralph.yml')], result.log).toEqual(['done', 3, app()['ralph.yml']]);
-    expect(r.prompts()[1]).toMatch(/not done yet[\s\S]*service web did not start[\s\S]*the page is cursed[\s\S]*At present/);
+    expect([result.state, r.prompts().length, r.read('ralph.yml')], result.log).toEqual([
+      'done',
+      3,
+      app()['ralph.yml'],
+    ]);
+    expect(r.prompts()[1]).toMatch(
+      /not done yet[\s\S]*service web did not start[\s\S]*the page is cursed[\s\S]*At present/,
+    );
   });
 
   test('they start in order, and outlast a killed worker only as long as their agent', async () => {
-    const db = '    needs: [db]\n  db:\n    start: sleep 1; touch up.db; sleep 600\n    reset: rm -f up.db\n    ready: test -e up.db\n';
-    const r = repo({ ...app(db), 'server.js': `require('node:fs').statSync('up.db'); process.env.DB_PORT.at(0);\n${SERVER}` });
-    const script = 'echo new > page.html; hold $nth; sh .ralph-scratch/services restart; curl -s $WEB_URL > "$OUT/seen"; hold again';
+    const db =
+      '    needs: [db]\n  db:\n    start: sleep 1; touch up.db; sleep 600\n    reset: rm -f up.db\n    ready: test -e up.db\n';
+    const r = repo({
+      ...app(db),
+      'server.js': `require('node:fs').statSync('up.db'); process.env.DB_PORT.at(0);\n${SERVER}`,
+    });
+    const script =
+      'echo new > page.html; hold $nth; sh .ralph-scratch/services restart; curl -s $WEB_URL > "$OUT/seen"; hold again';
     const { workflowId } = await r.run(script, '--detach');
     await r.reached(1);
     await killWorker(workflowId);
@@ -104,7 +120,11 @@ describe.concurrent('services', () => {
 
   test('candidates share none', async () => {
     const r = repo(app());
-    const running = r.run('hold $RALPH_CANDIDATE; curl -s $WEB_URL/visit >> "$OUT/visits"; echo new > page.html', '--candidates', '2');
+    const running = r.run(
+      'hold $RALPH_CANDIDATE; curl -s $WEB_URL/visit >> "$OUT/visits"; echo new > page.html',
+      '--candidates',
+      '2',
+    );
     for (const number of [1, 2]) await r.reached(number);
     for (const number of [1, 2]) r.release(number);
     const result = await running;
@@ -115,7 +135,12 @@ describe.concurrent('services', () => {
   test('each scenario starts clean, after its setup, and a repair that changes nothing is not judged', async () => {
     const scenario = (name) =>
       `name: ${name}\nsetup:\n  - curl -s $WEB_URL/visit > seeded.db\n  - The shelf has one book on it\nsteps:\n  - action: add "Dune" with "visit"\n    expect: it is there\n`;
-    const r = repo({ ...app(), 'SPEC.md': 'A visit is counted.\n', 'scenarios/a.yml': scenario('first'), 'scenarios/b.yml': scenario('second') });
+    const r = repo({
+      ...app(),
+      'SPEC.md': 'A visit is counted.\n',
+      'scenarios/a.yml': scenario('first'),
+      'scenarios/b.yml': scenario('second'),
+    });
     const result = await r.run({
       implement: 'ls > "$OUT/files"; echo new > page.html',
       wonder: 'echo stuck',
@@ -127,17 +152,24 @@ describe.concurrent('services', () => {
       'xxx \nxxx \n',
       false,
     ]);
-    expect(r.calls('judge')[0].prompt).toMatch(/A visit is counted[\s\S]*one book on it[\s\S]*already[\s\S]*seeded.db[\s\S]*node server.js/);
+    expect(r.calls('judge')[0].prompt).toMatch(
+      /A visit is counted[\s\S]*one book on it[\s\S]*already[\s\S]*seeded.db[\s\S]*node server.js/,
+    );
     expect(r.prompts()[1]).toContain('A visit loses …');
     expect(result.attention).toContainEqual({ kind: 'scenario', text: 'first scores 10: Dune got lost' });
     expect(r.log() + r.prompts().join() + result.handoff.join()).not.toMatch(/Dune|seeded/);
   });
 
   test("a scenario's setup that fails is paid for by no call", async () => {
-    const r = repo({ 'PLAN.md': plan(1), 'scenarios/a.yml': 'name: a\nsetup: node -e "throw 42"\nsteps:\n  - action: look\n    expect: fine\n' });
+    const r = repo({
+      'PLAN.md': plan(1),
+      'scenarios/a.yml': 'name: a\nsetup: node -e "throw 42"\nsteps:\n  - action: look\n    expect: fine\n',
+    });
     const result = await r.run('work');
     expect([result.state, r.calls('judge')], result.log).toEqual(['escalated', []]);
-    expect(readFileSync(/a\.yml failed \(exit 1\). Its output is in (\S+\.log)/.exec(result.reason)[1], 'utf8')).toContain('throw 42');
+    expect(
+      readFileSync(/a\.yml failed \(exit 1\). Its output is in (\S+\.log)/.exec(result.reason)[1], 'utf8'),
+    ).toContain('throw 42');
   });
 
   test('a suite on a fixed port runs again alone, and no agent is blamed', async () => {
@@ -148,7 +180,11 @@ describe.concurrent('services', () => {
     for (const name of ['T1', 'T2', 'T3']) await r.reached(name);
     for (const name of ['T1', 'T2', 'T3']) r.release(name);
     const result = await running;
-    expect([result.state, r.prompts().length, result.log.includes('runs again alone')], result.log).toEqual(['done', 3, true]);
+    expect([result.state, r.prompts().length, result.log.includes('runs again alone')], result.log).toEqual([
+      'done',
+      3,
+      true,
+    ]);
   });
 
   test.for([
@@ -156,7 +192,11 @@ describe.concurrent('services', () => {
     ['services:\n  web: npm start\n', [], /ralph.yml:2: web: expected "start: COMMAND"/],
     ['services:\n  web:\n    start: x\n    needs: db\n', [], /ralph.yml:4: needs: there is no service "db"/],
     ['services:\n  a: {start: x, needs: b}\n  b: {start: x, needs: a}\n', [], /ralph.yml:2: .*need each other/],
-    ['services:\n  web: {start: x, pages: [about]}\n', [], /ralph.yml:2: pages: expected paths that begin with a slash/],
+    [
+      'services:\n  web: {start: x, pages: [about]}\n',
+      [],
+      /ralph.yml:2: pages: expected paths that begin with a slash/,
+    ],
     [app()['ralph.yml'], ['--in-place'], /would run in your own folder/],
   ])('%j is refused', async ([text, flags, message]) => {
     const r = repo({ ...app(), 'ralph.yml': text });
@@ -167,7 +207,9 @@ describe.concurrent('services', () => {
     const { 'ralph.yml': _, ...files } = app();
     const r = repo({ ...files, 'package.json': JSON.stringify({ scripts: { start: 'node server.js' } }) });
     expect((await r.ralph('init')).stdout).toContain('proposes `npm start`');
-    r.write({ 'ralph.yml': `${r.read('ralph.yml').replace(/^# (services:| {2}web:| {4}\w+:)/gm, '$1')}agentCmd: cat\n` });
+    r.write({
+      'ralph.yml': `${r.read('ralph.yml').replace(/^# (services:| {2}web:| {4}\w+:)/gm, '$1')}agentCmd: cat\n`,
+    });
     expect((await r.ralph('doctor')).all).toMatch(/services +web started/);
     await expectNothingLeft(r, 'none');
   });

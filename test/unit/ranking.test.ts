@@ -5,6 +5,7 @@ import { rank } from '../../core/ranking.ts';
 const traits = fc.record({
   isGreen: fc.boolean(),
   fails: fc.uniqueArray(fc.integer({ min: 1, max: 5 })),
+  gain: fc.nat(2),
   hasChanges: fc.boolean(),
   appeals: fc.nat(2),
   hasTests: fc.boolean(),
