@@ -166,7 +166,7 @@ function afterMiss(state: LoopState, before: TaskHistory, why: string, limits: L
   const left = patienceOf(limits) - history.failures;
   if (left > 0)
     return { ...state, trouble: history, strong: state.strong ?? (left === 1 ? { successes: 0, model: null } : null) };
-  const reason = `${count(history.failures, 'attempt')} in a row without a gain: ${why}`;
+  const reason = `${count(history.failures, 'attempt')} in a row without a gain. The last: ${why}`;
   return { ...state, trouble: null, due: [{ kind: 'block', task: history.task, why: reason, history }] };
 }
 

@@ -173,7 +173,7 @@ function commandsFor(
   return distinct([
     `${ralph('resume')}${allowance ?? (isAgents ? ' --note "what it should know"' : '')}`,
     accepted && ralph('accept', accepted),
-    stuck && ralph('skip', stuck.id),
+    stuck && (options.target === undefined ? ralph('skip', stuck.id) : `${ralph('resume')} --target <another target>`),
     givenUp && !options.strongModel ? `${ralph('escalate')} --model <a stronger model>` : null,
     ralph('stop'),
   ]).slice(0, 3);

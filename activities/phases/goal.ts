@@ -68,7 +68,7 @@ export function afterLastGain(context: PhaseContext, why: string): string | null
   const [goal, task, { metric }] = [goalOf(run.definition), taskOf(context), snapshot];
   if (!goal || !task || !metric) return why;
   if (goal.target !== null)
-    return `${why} The best, ${figure(metric.best)}, is short of the target ${figure(goal.target)}`;
+    return `${figure(metric.best)} stayed short of the target ${figure(goal.target)}, with ${why}`;
   // Calls that failed say nothing about what is left to gain.
   if (!metric.lastKept || metric.misses < patienceOf(run.options)) return why;
   close(context, task, `gains have stopped at ${figure(metric.best)}`);

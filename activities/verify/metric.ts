@@ -44,10 +44,9 @@ async function sample(step: Step, { command }: Goal, name: string, commit: strin
         else step.emit(`${name}/start`, { type: 'checking', command: command.slice(0, 300) });
         return !failed;
       },
-      // Notices with a version's number go to stderr, but so does the answer of `time`.
+      // The errors of a broken pipeline have numbers too, so stderr does not count.
       async beforeTrim(directory) {
-        const [out = '', err = ''] = ['stdout', 'stderr'].map((file) => readTail(join(directory, file), 64_000));
-        value = lastNumberIn(/\d/.test(out) ? out : err);
+        value = lastNumberIn(readTail(join(directory, 'stdout'), 64_000));
       },
     },
   );
@@ -71,7 +70,7 @@ export async function measureLine(context: PhaseContext, goal: Goal, commit: str
   } catch (error) {
     if (!(error instanceof Unmeasured)) throw error;
     const printed = error.output ? `. Its output ends: ${oneLine(lastChars(error.output, 400), 400)}` : '';
-    return `on the last commit, the metric ${error.message}${printed}. It must exit 0, with the figure as the last number that it prints. Resume once it does, or with another --metric`;
+    return `on the last commit, the metric ${error.message}${printed}. It must exit 0, with the figure as the last number on its stdout. Resume once it does, or with another --metric`;
   }
   const best = median(values);
   const first = { start: best, history: [], tried: [], misses: 0, lastKept: null };
@@ -108,7 +107,7 @@ export async function addMeasurement(
   const said = describeMeasured(report.measured);
   tell(context, 'measured', `it measures ${said}`);
   const { isGain, pairs } = report.measured;
-  return isGain ? null : `It is no gain${pairs ? ' beyond the noise' : ''}: it measures ${said}.`;
+  return isGain ? null : `It measures ${said}, which is no gain${pairs ? ' beyond the noise' : ''}.`;
 }
 
 async function compare(step: Step, goal: Goal, metric: Metric, base: string, commit: string): Promise<Measured> {

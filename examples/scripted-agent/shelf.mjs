@@ -11,7 +11,7 @@ test('${name}', async ({ page }) => {
 /** `isToldOfWidth` is whether the prompt says that the page scrolls sideways. Until it does, one box is too wide. */
 export const shelfFiles = (task, isToldOfWidth) =>
   ({
-    ADD: {
+    T1: {
       'features/add.js': `export default (app, db) => {
   app.post('/books', (request, response) => {
     db.run('INSERT INTO books VALUES (?)', request.body.title);
@@ -26,13 +26,13 @@ export const shelfFiles = (task, isToldOfWidth) =>
         "await expect(page.getByRole('listitem')).toHaveText(['Middlemarch', 'Frankenstein', 'Persuasion']);",
       ]),
     },
-    COUNT: {
+    T2: {
       'features/count.js': `export default (_app, db) => () => '<p>' + db.get('SELECT count(*) AS n FROM books').n + ' books</p>';\n`,
       'test/count.spec.js': test('counts the books', [
         "expect(await page.content()).toContain((await page.getByRole('listitem').count()) + ' books');",
       ]),
     },
-    FIND: {
+    T3: {
       'features/find.js': `export default () => () =>
   '<form><input name="q" aria-label="Search" placeholder="Search" style="width: ${isToldOfWidth ? '90%' : '30rem'}"></form>';
 `,

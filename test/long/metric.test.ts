@@ -125,6 +125,7 @@ describe.concurrent('--metric', () => {
 
   test.for([
     ['echo fast', /`echo fast` printed no number. Its output ends: fast/],
+    ['ls no-such-file-7 | cat', /printed no number.*no-such-file-7/],
     ['echo 3 runs: NaN', /printed no number/],
     ['echo 5; false', /failed \(exit 1\)/],
   ])('`%s` stops the run before any call', async ([command, reason]) => {

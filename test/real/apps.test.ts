@@ -45,7 +45,7 @@ test.skipIf(!hasBrowser)(
     const { stdout, stderr } = await running;
     const { state, workflowId, workdir, iterations } = JSON.parse(stdout);
     expect([state, iterations, stderr.match(/implement answered/g).length], stderr).toEqual(['done', 4, 4]);
-    expect(stderr).toMatch(/\[FIND\] +2 pictures. web \/ on a phone: It scrolls sideways/);
+    expect(stderr).toMatch(/\[T3\] +2 pictures. web \/ on a phone: It scrolls sideways/);
     expect(readText(join(workdir, 'features/find.js'))).toContain('90%');
     await expectNothingLeft(workflowId, ports);
   },
@@ -125,13 +125,13 @@ test.for([
     'node',
     { ...NODE, 'package.json': '{"scripts": {"test": "node --test"}}' },
     { 'test/two.test.js': nodeTest('two') },
-    40,
+    60,
   ],
   [
     'c8',
     { ...NODE, 'package.json': '{"scripts": {"test": "node --test"}, "devDependencies": {"c8": "^10"}}' },
     { 'test/two.test.js': nodeTest('two') },
-    40,
+    60,
   ],
   [
     'coverage',
@@ -156,6 +156,7 @@ test.for([
   skip(tool !== 'c8' && !hasTools([tool]));
   const r = repo(files);
   Object.assign(r.env, TOOLCHAIN_ENV);
+  if (tool === 'c8') execaSync('npm', ['install', '--no-package-lock'], { cwd: r.dir, env: TOOLCHAIN_ENV });
   writeFiles(join(r.out, 'work'), work);
   const flags = [
     '--gates',
