@@ -35,14 +35,14 @@ export const receipt = (items) => [...items.map(label), 'total ' + total(items.m
 
 // A pause, so that there is something to watch.
 await sleep(role === 'review' ? 200 : 700);
-const scrollsSideways = prompt.includes('scrolls sideways');
-if (role === 'review' && scrollsSideways) {
+
+if (role === 'review' && prompt.includes('It scrolls sideways:')) {
   const why = 'On a phone the page scrolls sideways.';
   console.log(JSON.stringify({ verdict: 'FRAGILE', why, followUp: 'Make the search box fit a phone' }));
 } else if (role === 'review') {
   console.log(JSON.stringify({ verdict: 'RUGGED', why: 'a scripted verdict' }));
 } else {
-  const files = shelfFiles(component, scrollsSideways) ?? {
+  const files = shelfFiles(component, prompt.includes('scrolls sideways')) ?? {
     [`src/${component ?? 'slug'}.js`]: answers[component ?? task],
   };
   for (const [path, text] of Object.entries(files)) {
