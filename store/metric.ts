@@ -7,6 +7,7 @@ import type { RunDefinition } from './definition.ts';
 
 /** What a run knows of its number. */
 export const metricSchema = z.object({
+  command: z.string(),
   start: z.number(),
   best: z.number(),
   /** The tree that `best` was measured on. */

@@ -19,7 +19,7 @@ export async function block(
   cause: string,
 ): Promise<Backlog & { stuck: Ending | null }> {
   const { run, step, snapshot } = context;
-  const why = afterLastGain(context, cause);
+  const why = afterLastGain(context, task.key, cause);
   if (why === null) return { ...backlog(context), stuck: null };
   const { discarded } = stateOf(snapshot.tasks, task.key);
   // An open-ended task may have come a long way before its fresh start, so that is the work to go on from.

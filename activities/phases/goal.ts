@@ -63,10 +63,10 @@ export async function recordTry(context: PhaseContext, attempt: Attempt, { resul
 }
 
 /** Gains have stopped. That closes a task which has had some, and has no target. Otherwise this gives why it is blocked. */
-export function afterLastGain(context: PhaseContext, why: string): string | null {
+export function afterLastGain(context: PhaseContext, key: string, why: string): string | null {
   const { run, snapshot } = context;
   const [goal, task, { metric }] = [goalOf(run.definition), taskOf(context), snapshot];
-  if (!goal || !task || !metric) return why;
+  if (!goal || task?.key !== key || !metric) return why;
   if (goal.target !== null)
     return `${figure(metric.best)} stayed short of the target ${figure(goal.target)}, with ${why}`;
   // Calls that failed say nothing about what is left to gain.

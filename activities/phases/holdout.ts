@@ -57,6 +57,13 @@ export function tiersOf(run: Run): number[] {
 
 const keyOf = (scenario: Holdout): string => digest(JSON.stringify(scenario));
 
+/** False once a person has changed the product, the scenario or the threshold. */
+export function stillFallsShort({ run, snapshot }: PhaseContext): boolean {
+  return scenariosOf(run)
+    .map((scenario) => snapshot.judging.scores[keyOf(scenario)])
+    .some((one) => one?.commit === snapshot.line.tip && one.score < run.options.threshold);
+}
+
 export function judge(
   context: PhaseContext,
   order: CallOptions,
@@ -129,8 +136,8 @@ async function judgeScenario(
   const { run, step, snapshot } = context;
   const commit = snapshot.line.tip;
   const earlier = scenario && snapshot.judging.scores[keyOf(scenario)];
-  if (!scenario || (earlier && (await hasSameWork(run, earlier.commit, commit))))
-    return { kind: 'answered', ...run.spending };
+  if (earlier && (await hasSameWork(run, earlier.commit, commit))) earlier.commit = commit;
+  if (!scenario || earlier?.commit === commit) return { kind: 'answered', ...run.spending };
   step.emit('review', { type: 'phase', phase: 'review' });
   const { key: _, setup: _setup, ...shown } = scenario;
   const { commands: alreadyRun, sentences } = setupOf(scenario);
@@ -200,6 +207,9 @@ export function score(context: PhaseContext, tier: number): Scored {
     hint: '',
     ...snapshot.judging.scores[keyOf(scenario)],
   }));
+  const current = scenariosOf(run).map(keyOf);
+  for (const key of Object.keys(snapshot.judging.scores))
+    if (!current.includes(key)) delete snapshot.judging.scores[key];
   const short = judged.filter((one) => one.score < threshold);
   const mean = Math.round(
     judged.reduce((sum, one) => sum + Math.min(one.score, threshold), 0) / Math.max(1, judged.length),

@@ -30,6 +30,7 @@ import { applyObjections, findUnmet, objectionsTo, pathsOf } from '../verify/obj
 import { addPictures } from '../verify/pictures.ts';
 import { addProofs } from '../verify/proof.ts';
 import { adviceOnDenial, isStoppedByDenial } from './denials.ts';
+import { stillFallsShort } from './holdout.ts';
 
 /** Judges the candidate in hand, from the cheapest verifier to the dearest: the guards, the checks, the pages, the metric, the proof. */
 export async function validate(context: PhaseContext): Promise<Validation> {
@@ -176,9 +177,9 @@ function problemWith(
 }
 
 /** An unchanged tree closes a task only if a reviewer looks, or if a check that is the task's alone is green. */
-function mayBeUnchanged({ run, snapshot }: PhaseContext, { task, rootKey, checkIsOwn, suite }: Attempt): boolean {
-  // What is judged later would be judged on the same files.
-  if (rulesFor(task).provisional || rulesFor(task).measured) return false;
+function mayBeUnchanged(context: PhaseContext, { task, rootKey, checkIsOwn, suite }: Attempt): boolean {
+  const { run, snapshot } = context;
+  if (rulesFor(task).measured || (task.origin === 'scenarios' && stillFallsShort(context))) return false;
   if (rulesFor(task).mayChangeNothing || checkIsOwn || task.judge || run.options.review === 'agent') return true;
   // A person may have done the work, or put right what broke a task that was done, while the run was paused.
   const hasCheck = task.validation !== null || (rulesFor(task).openEnded && suite !== null);

@@ -159,8 +159,9 @@ async function callIn(
     return (await setUp?.(checkout, services?.env ?? {})) ?? null;
   };
   for (let launch = 1; ; launch++) {
+    const name = launchName(call, launch);
     const { lost, ...answer } = await turnsOf(run).agents.take(step, false, () =>
-      serveDuring(services, () => callAgent(step, checkout, call, launchName(call, launch), prepare)),
+      serveDuring(services, step.path(name), () => callAgent(step, checkout, call, name, prepare)),
     );
     if (lost && launch < MAX_LAUNCHES) continue;
     recordGivenNotes(context, spec);

@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Clone } from '../../checkouts/clone.ts';
@@ -11,6 +12,7 @@ import { readText, statOf, walk } from '../../system/disk/files.ts';
 import { shipped } from '../../system/disk/shipped.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
 import { splitZero } from '../../system/git/git.ts';
+import { wasLaunched } from '../../system/process/durable.ts';
 import { ignoredWrittenSince } from '../produce/outputs.ts';
 import type { Run } from '../step/run.ts';
 
@@ -21,9 +23,15 @@ const MOST_IN_FOLDER = 200;
 
 const scratchOf = ({ place }: Services): string => join(place.workdir, SCRATCH);
 
+const mailOf = (services: Services): [asked: string, answer: string] => [
+  join(scratchOf(services), 'services.asked'),
+  join(scratchOf(services), 'services.answer'),
+];
+
 export async function startForAgent(services: Services): Promise<ServiceFailure | null> {
   const { place } = services;
   makeIgnoredFolder(scratchOf(services));
+  for (const file of mailOf(services)) rmSync(file, { force: true });
   writeAtomically(join(scratchOf(services), 'services'), readText(shipped('templates', 'services.sh')));
   if (!(place instanceof Clone)) return services.start();
 
@@ -44,13 +52,17 @@ export async function startForAgent(services: Services): Promise<ServiceFailure 
 }
 
 /** Answers the agent's requests until its call is over, and then ends the services. */
-export async function serveDuring<T>(services: Services | null, call: () => Promise<T>): Promise<T> {
+export async function serveDuring<T>(
+  services: Services | null,
+  callFolder: string,
+  call: () => Promise<T>,
+): Promise<T> {
   if (!services) return call();
-  const [asked, answer] = [join(scratchOf(services), 'services.asked'), join(scratchOf(services), 'services.answer')];
+  const [asked, answer] = mailOf(services);
   let isOver = false;
   const serve = async (): Promise<void> => {
     for (; !isOver; await sleep(100)) {
-      const request = statOf(answer) ? '' : readText(asked);
+      const request = !wasLaunched(callFolder) || statOf(answer) ? '' : readText(asked);
       if (request.endsWith('\n')) writeAtomically(answer, await answerTo(request.trim(), services), { flush: false });
     }
   };

@@ -61,9 +61,11 @@ async function sample(step: Step, { command }: Goal, name: string, commit: strin
 export async function measureLine(context: PhaseContext, goal: Goal, commit: string): Promise<string | null> {
   const { run, step, snapshot } = context;
   const tree = await run.repo.treeOf(commit);
-  if (snapshot.metric?.tree === tree) return null;
+  // What another command has measured says nothing about this one.
+  const earlier = snapshot.metric?.command === goal.command ? snapshot.metric : null;
+  if (earlier?.tree === tree) return null;
   const values: number[] = [];
-  const isNoisy = (): boolean => Boolean(snapshot.metric?.isNoisy) || new Set(values).size > 1;
+  const isNoisy = (): boolean => Boolean(earlier?.isNoisy) || new Set(values).size > 1;
   try {
     while (values.length < (isNoisy() ? NOISY_SAMPLES : FIRST_SAMPLES))
       values.push(await sample(step, goal, `metric-${tree.slice(0, 7)}-${values.length}`, commit));
@@ -73,8 +75,15 @@ export async function measureLine(context: PhaseContext, goal: Goal, commit: str
     return `on the last commit, the metric ${error.message}${printed}. It must exit 0, with the figure as the last number on its stdout. Resume once it does, or with another --metric`;
   }
   const best = median(values);
-  const first = { start: best, history: [], tried: [], misses: 0, lastKept: null };
-  snapshot.metric = { ...first, ...snapshot.metric, best, tree, isNoisy: isNoisy() };
+  const first = {
+    command: goal.command,
+    start: best,
+    history: [],
+    tried: [],
+    misses: 0,
+    lastKept: snapshot.metric?.lastKept ?? null,
+  };
+  snapshot.metric = { ...first, ...earlier, best, tree, isNoisy: isNoisy() };
   const spread = `, the median of ${values.length} from ${figure(Math.min(...values))} to ${figure(Math.max(...values))}`;
   tell(context, `metric-${tree.slice(0, 7)}`, `the last commit measures ${figure(best)}${isNoisy() ? spread : ''}`);
   return null;

@@ -2,6 +2,7 @@ import { agentFor, installedAgents } from '../../agents/index.ts';
 import { criticalPath, type GraphNode, toMermaid, waves } from '../../core/graph.ts';
 import { isWebhook } from '../../core/notification.ts';
 import { AGENT_OPTIONS } from '../../core/options.ts';
+import { inStartingOrder } from '../../core/services.ts';
 import { readyTasks, toTaskSummary } from '../../core/task.ts';
 import { pinAttempt } from '../../project/attempt.ts';
 import { candidateGates, commandsOf } from '../../project/commands.ts';
@@ -72,6 +73,7 @@ export function dryRun(drafted: Draft): number {
   print(
     `Gates${candidates.length > 0 ? ', each if it is green at the start' : ''}:${commands.gates.map((gate) => `\n  ${gate}`).join('') || ' none'}`,
   );
+  for (const [name, { start }] of inStartingOrder(options.services)) print(`Service ${name}: ${start}`);
   if (job.build?.validation) print(`Integration: ${job.build.validation}`);
   for (const note of notes) print(`Warning: ${note}`, 'notice');
   print('');

@@ -103,6 +103,16 @@ describe.concurrent('--metric', () => {
     expect(r.prompts()[2]).toMatch(/changed what a check runs[\s\S]*it is faked/);
   });
 
+  test('another task that is given up does not close the goal', async () => {
+    const r = repo({ ...FILES, broken: '' });
+    const result = await r.run(byCall(cost(90)), ...GOAL, '--target', '90', '--test-cmd', 'sh check.sh');
+    expect([result.state, result.tasks.map(({ status }) => status)], result.log).toEqual([
+      'escalated',
+      ['done', 'blocked'],
+    ]);
+    expect(result.reason).toMatch(/^REPAIR-1 is blocked after no progress/);
+  });
+
   test('a killed worker measures on, and of several candidates the best is kept', async () => {
     const wait =
       'if [ $(cat cost) = 70 ]; then touch "$OUT/at-measure"; until [ -e "$OUT/go-measure" ]; do sleep 0.1; done; fi';

@@ -158,6 +158,9 @@ describe.concurrent('services', () => {
     expect(r.prompts()[1]).toContain('A visit loses …');
     expect(result.attention).toContainEqual({ kind: 'scenario', text: 'first scores 10: Dune got lost' });
     expect(r.log() + r.prompts().join() + result.handoff.join()).not.toMatch(/Dune|seeded/);
+
+    const lowered = await r.json('resume', '--threshold', '10');
+    expect([lowered.state, r.calls('judge').length], lowered.log).toEqual(['done', 2]);
   });
 
   test("a scenario's setup that fails is paid for by no call", async () => {
