@@ -116,3 +116,25 @@ test("allowing a command does not open Codex's network, and the advised flag doe
     model.close();
   }
 });
+
+test.concurrent.for(['claude', 'opencode', 'gemini', 'copilot'])(
+  '%s can restart its services and ask them',
+  async (agent) => {
+    const r = repo({
+      'PLAN.md': '- [ ] Try things\n  - validation: `test -f seen`\n',
+      'ralph.yml': 'services:\n  web:\n    start: node server.js\n',
+      'server.js':
+        "const had = String(require('fs').existsSync('new'));\nrequire('http').createServer((_, to) => to.end(had)).listen(process.env.PORT);\n",
+    });
+    const script = ({ turn, prompt }) => {
+      const command = [
+        'touch new',
+        'sh .ralph-scratch/services restart',
+        `curl -s ${/is at (\S+)\. /.exec(prompt)?.[1]} -o seen`,
+      ][turn];
+      return command ? TOOLS[agent].shell(command) : { text: 'Done.' };
+    };
+    const result = await withModel(r, agent, script, (_, run) => run('--review', 'off', '--max-iterations', '1'));
+    expect(r.read('seen'), result.log).toBe('true');
+  },
+);
