@@ -72,7 +72,9 @@ export function briefingOf(run: Run, situation: Situation): Briefing {
     ...of(
       'weak-evidence',
       status.tasks.flatMap((task) => {
-        const weakness = /-F\d+$/.test(task.id) ? null : describeWeakness(task);
+        const isMeasured =
+          snapshot.metric?.lastKept && task.commit === snapshot.metric.lastKept.commit && task.evidence === 'checked';
+        const weakness = /-F\d+$/.test(task.id) || isMeasured ? null : describeWeakness(task);
         return weakness ? [`${label(task)} ${weakness}`] : [];
       }),
     ),

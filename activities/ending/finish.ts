@@ -13,7 +13,7 @@ import { referenceOf } from '../../plan/trackers/index.ts';
 import { briefingOf } from '../../store/briefing.ts';
 import { branchOf, landingBranch } from '../../store/definition.ts';
 import { SCRATCH } from '../../store/files.ts';
-import { metricStatus } from '../../store/metric.ts';
+import { goalOf, metricStatus } from '../../store/metric.ts';
 import { runStatusSchema, taskTableSchema } from '../../store/schemas.ts';
 import { shielded } from '../../store/shield.ts';
 import { writeSnapshot } from '../../store/snapshot.ts';
@@ -77,6 +77,12 @@ export async function finish(
       tasks: (tasks ?? []).map(toTaskSummary),
     };
     status.reason = reasonWithTasksLeft(status);
+    const goal = status.state === 'done' && status.tasks.every((task) => task.status === 'done') && goalOf(definition);
+    if (goal)
+      status.reason = status.reason.replace(
+        'every task is done',
+        goal.target === null ? 'gains have stopped' : 'the target is reached',
+      );
     // On a full disk, or in a folder that is gone, the ending must still be written to the journal.
     const tolerate = (error: unknown): string[] => [
       `The records could not be completed: ${oneLine(messageOf(error), 400)}`,

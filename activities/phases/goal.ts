@@ -44,7 +44,7 @@ export async function recordTry(context: PhaseContext, attempt: Attempt, { resul
   if (measured) metric.history.push({ iteration: step.iteration, value: measured.value, kept });
   const words = said?.text.replace(/^\W*(lesson|commit)\W*:.*$/gim, '').trim();
   const paths = listSome(findings?.changes.map(({ path }) => path) ?? [], 4) || 'no file';
-  const outcome = kept && measured ? `kept, at ${describeMeasured(measured)}.` : `thrown away. ${oneLine(why, 240)}`;
+  const outcome = kept && measured ? `kept, at ${describeMeasured(measured)}.` : `thrown away (${oneLine(why, 240)})`;
   const line = `Iteration ${step.iteration} changed ${paths}${words ? ` ("${oneLine(words, 300)}")` : ''}: ${outcome}`;
   metric.tried = [...metric.tried, line].slice(-TRIED_KEPT);
   metric.misses = kept ? 0 : metric.misses + Number(findings !== null);
@@ -59,6 +59,8 @@ export async function recordTry(context: PhaseContext, attempt: Attempt, { resul
   }
   const candidate = noWorkOn(candidateInHand(context).base);
   updateTask(snapshot.tasks, rootKey, { candidate, manifest: undefined, movedPlan: undefined });
+  // The list of what was tried says all of that.
+  if (measured && !measured.isGain) updateTask(snapshot.tasks, rootKey, { feedback: undefined });
   await applyObjections(context, { ...attempt, said: null }, 'thrown-away');
 }
 

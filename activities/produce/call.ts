@@ -137,7 +137,7 @@ async function callIn(
     env: () => services?.env ?? {},
     ownCheck: spec.ownCheck && (services ? `${SERVICES_COMMAND} restart && ${spec.ownCheck}` : spec.ownCheck),
     async prompt() {
-      const text = `${await promptWithNotes(context, spec)}${services ? `\n${describeServices(run, services, unstarted)}` : ''}`;
+      const text = `${await promptWithNotes(context, spec)}${services ? `\n${describeServices(run, services, unstarted, edits)}` : ''}`;
       return withoutSecrets(run.secrets, withOwnPlace(run, checkout, text));
     },
     taskId: task?.id ?? null,

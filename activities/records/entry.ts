@@ -147,7 +147,8 @@ async function write(
     ],
   });
   if (!run.definition.child) run.ledger.sync(run.journal.calls);
-  if (conclusion.result === 'cut') return;
+  // An attempt at a metric that was thrown away may have cheated. Prompts have it among what was tried.
+  if (conclusion.result === 'cut' || (rulesFor(task).measured && !verified)) return;
 
   const label = `${run.definition.child ? `${run.definition.child.component} ` : ''}${task.id}, iteration ${step.iteration}`;
   const cured = verified && before.feedback && before.diagnosis && `a stall's cause: ${before.diagnosis}`;

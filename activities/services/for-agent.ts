@@ -84,7 +84,12 @@ async function answerTo(request: string, services: Services): Promise<string> {
     : '0\nThe services are reset, and run the code as it is now.\n';
 }
 
-export function describeServices({ files, options }: Run, { urls }: Services, failure: ServiceFailure | null): string {
+export function describeServices(
+  { files, options }: Run,
+  { urls }: Services,
+  failure: ServiceFailure | null,
+  edits: boolean,
+): string {
   return render(files.templates, 'services', {
     services: Object.entries(urls).map(([name, url]) => ({
       name,
@@ -93,6 +98,7 @@ export function describeServices({ files, options }: Run, { urls }: Services, fa
       start: options.services?.[name]?.start,
     })),
     command: SERVICES_COMMAND,
+    edits,
     failure: failure && { why: failure.why, log: failure.log && fenced(failure.log) },
   });
 }
