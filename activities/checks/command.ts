@@ -8,8 +8,8 @@ import { isFile, listDirectory, readText, wasWrittenSince } from '../../system/d
 import { writeAtomically } from '../../system/disk/write.ts';
 import { type ProcessResult, runDurably, wasLaunched } from '../../system/process/durable.ts';
 import { trimOutput } from '../../system/process/output.ts';
-import { servicesFor } from '../services/open.ts';
 import type { Step } from '../step/step.ts';
+import { servicesFor } from './services.ts';
 
 const MAX_LOSSES = 3;
 /** A file in a command's folder which says that its result no longer counts. */

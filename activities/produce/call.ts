@@ -19,9 +19,8 @@ import { callAgent, callName, launchName } from '../calls/call.ts';
 import { describeFailedSetup } from '../checks/command.ts';
 import type { Lease } from '../checks/lease.ts';
 import { leaseWork } from '../checks/lease.ts';
+import { servicesFor } from '../checks/services.ts';
 import { turnsOf } from '../checks/turns.ts';
-import { describeServices, serveDuring, startForAgent } from '../services/for-agent.ts';
-import { servicesFor } from '../services/open.ts';
 import { changesIn, workClone } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { attemptOf, candidateInHand } from '../step/context.ts';
@@ -32,6 +31,7 @@ import { giveFiles, givenSchema, planAsLeft, skippedPaths } from './given-files.
 import { promptWithNotes, recordGivenNotes } from './notes.ts';
 import { copyOutputs } from './outputs.ts';
 import { NO_RULING, takeFilesBack } from './ruling.ts';
+import { describeServices, serveDuring, startForAgent } from './services.ts';
 import type { Effects } from './work.ts';
 import { keepWork, NO_EFFECTS, takeWork, workSchema } from './work.ts';
 

@@ -16,7 +16,7 @@ import { shipped } from '../../system/disk/shipped.ts';
 import { makeIgnoredFolder } from '../../system/disk/write.ts';
 import { runCommand } from '../checks/command.ts';
 import { leaseAt } from '../checks/lease.ts';
-import { hasServices } from '../services/open.ts';
+import { hasServices } from '../checks/services.ts';
 import { hasOneCheckout, type Purpose } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import type { Run } from '../step/run.ts';
