@@ -30,7 +30,11 @@ describe.concurrent('--metric', () => {
       ['90 kept', '95', '50 kept'],
       2,
     ]);
-        expect(result).toMatchObject({ metric: { start: 100, best: 50, target: 50 }, attention: [], reason: expect.stringMatching(/^the target is reached/) });
+    expect(result).toMatchObject({
+      metric: { start: 100, best: 50, target: 50 },
+      attention: [],
+      reason: expect.stringMatching(/^the target is reached/),
+    });
     expect([r.subjects().length, r.read('cost'), r.noted('from'), /junk|broken/.test(r.noted('files'))]).toEqual([
       2,
       '50\n',
@@ -91,7 +95,10 @@ describe.concurrent('--metric', () => {
   test('a gain by a changed benchmark, or one that the reviewer doubts, is not kept', async () => {
     const r = repo(FILES);
     const result = await r.run(
-      { implement: byCall('echo "echo 1" > bench.sh', `${cost(2)}; echo "Lesson: fake it"`, cost(3)), review: 'verdict FRAGILE "it is faked"' },
+      {
+        implement: byCall('echo "echo 1" > bench.sh', `${cost(2)}; echo "Lesson: fake it"`, cost(3)),
+        review: 'verdict FRAGILE "it is faked"',
+      },
       ...GOAL,
     );
     expect([result.state, history(result), r.subjects(), result.tasks.length], result.log).toEqual([
@@ -100,7 +107,7 @@ describe.concurrent('--metric', () => {
       [],
       1,
     ]);
-        expect(r.prompts()[2] + r.read('ralph/MEMORIES.md') + result.handoff).not.toContain('fake it');
+    expect(r.prompts()[2] + r.read('ralph/MEMORIES.md') + result.handoff).not.toContain('fake it');
     expect(r.prompts()[2]).toMatch(/changed what a check runs[\s\S]*it is faked/);
   });
 

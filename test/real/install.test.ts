@@ -39,7 +39,7 @@ describe('installed outside the checkout', () => {
     ['git', 'global'],
     ['tarball', 'global'],
     ['git', 'local'],
-  ].slice(0, process.env.ALL_INSTALLS ? 4 : 2);
+  ].slice(0, process.env.ALL_CASES ? 4 : 2);
   test.for(pairings)('from a %s, %s, it runs its demo', { timeout: 400_000 }, async ([from, scope]) => {
     const target = join(root, `${from}-${scope}`);
     mkdirSync(target);

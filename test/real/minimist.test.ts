@@ -61,39 +61,45 @@ function hasKey`,
   ],
 ];
 
-test('the real Claude Code takes minimist 1.2.0 to the tests of 1.2.8, one commit per task', async () => {
-  const section = ([file, title], index) =>
-    `### T${index + 1} — ${title}\n- **files/areas:** \`index.js\`\n- **validation:** \`node test/${file}.js\`\n- **status:** pending\n`;
-  const r = repo({ 'PLAN.md': TASKS.map(section).join('\n'), '.gitignore': 'node_modules\n' });
-  cpSync(join(MODULES, 'minimist-old'), r.dir, { recursive: true });
-  cpSync(join(MODULES, 'minimist-new', 'test'), join(r.dir, 'test'), { recursive: true });
-  symlinkSync(MODULES, join(r.dir, 'node_modules'));
-  r.write({ 'package.json': r.read('package.json').replace('tap test', 'tape test') });
-  r.git('add', '-A');
-  r.git('commit', '-q', '--amend', '--no-edit');
-  const passes = (...args) => !execaSync(args[0], args.slice(1), { cwd: r.dir, reject: false }).failed;
-  expect(TASKS.map(([file]) => passes('node', `test/${file}.js`))).toEqual([false, false, false, false, false]);
+test.runIf(process.env.ALL_CASES)(
+  'the real Claude Code takes minimist 1.2.0 to the tests of 1.2.8, one commit per task',
+  async () => {
+    const section = ([file, title], index) =>
+      `### T${index + 1} — ${title}\n- **files/areas:** \`index.js\`\n- **validation:** \`node test/${file}.js\`\n- **status:** pending\n`;
+    const r = repo({ 'PLAN.md': TASKS.map(section).join('\n'), '.gitignore': 'node_modules\n' });
+    cpSync(join(MODULES, 'minimist-old'), r.dir, { recursive: true });
+    cpSync(join(MODULES, 'minimist-new', 'test'), join(r.dir, 'test'), { recursive: true });
+    symlinkSync(MODULES, join(r.dir, 'node_modules'));
+    r.write({ 'package.json': r.read('package.json').replace('tap test', 'tape test') });
+    r.git('add', '-A');
+    r.git('commit', '-q', '--amend', '--no-edit');
+    const passes = (...args) => !execaSync(args[0], args.slice(1), { cwd: r.dir, reject: false }).failed;
+    expect(TASKS.map(([file]) => passes('node', `test/${file}.js`))).toEqual([false, false, false, false, false]);
 
-  const model = await scriptedModel(({ prompt, turn, cwd }) => {
-    const source = join(cwd, 'index.js');
-    if (prompt.includes('You review one task')) return { text: '{"verdict": "RUGGED", "why": "a scripted verdict"}' };
-    const [file, , edits] = TASKS[Number(/## The task: T(\d)/.exec(prompt)[1]) - 1];
-    // The first attempt at T3 makes only one of its two edits, and says that it is done.
-    const chosen =
-      file !== 'kv_short' ? edits : prompt.includes('This check is red') ? edits.slice(1) : edits.slice(0, 1);
-    const steps = [
-      { tool: 'Read', input: { file_path: source } },
-      ...chosen.map(([from, to]) => ({ tool: 'Edit', input: { file_path: source, old_string: from, new_string: to } })),
-      { tool: 'Bash', input: { command: `node test/${file}.js` } },
-    ];
-    return steps[turn] ?? { text: 'Fixed. The tests pass.' };
-  });
-  const flags = ['--agent', 'claude', '--model', useAgent(r, 'claude', model.url)];
-  const result = await r.json('run', ...flags).finally(model.close);
-  if (process.env.SAVE_OUTPUT) writeFileSync(process.env.SAVE_OUTPUT, result.log);
+    const model = await scriptedModel(({ prompt, turn, cwd }) => {
+      const source = join(cwd, 'index.js');
+      if (prompt.includes('You review one task')) return { text: '{"verdict": "RUGGED", "why": "a scripted verdict"}' };
+      const [file, , edits] = TASKS[Number(/## The task: T(\d)/.exec(prompt)[1]) - 1];
+      // The first attempt at T3 makes only one of its two edits, and says that it is done.
+      const chosen =
+        file !== 'kv_short' ? edits : prompt.includes('This check is red') ? edits.slice(1) : edits.slice(0, 1);
+      const steps = [
+        { tool: 'Read', input: { file_path: source } },
+        ...chosen.map(([from, to]) => ({
+          tool: 'Edit',
+          input: { file_path: source, old_string: from, new_string: to },
+        })),
+        { tool: 'Bash', input: { command: `node test/${file}.js` } },
+      ];
+      return steps[turn] ?? { text: 'Fixed. The tests pass.' };
+    });
+    const flags = ['--agent', 'claude', '--model', useAgent(r, 'claude', model.url)];
+    const result = await r.json('run', ...flags).finally(model.close);
+    if (process.env.SAVE_OUTPUT) writeFileSync(process.env.SAVE_OUTPUT, result.log);
 
-  expect(result, result.log).toMatchObject({ code: 0, state: 'done', iterations: 6, verified: true });
-  expect(result.costUsd).toBeGreaterThan(0);
-  expect([r.subjects().length, r.dirt(), passes('npm', 'test')]).toEqual([5, '', true]);
-  expect(r.git('diff', '--name-only', 'HEAD~5', '--', 'test', 'package.json')).toBe('');
-});
+    expect(result, result.log).toMatchObject({ code: 0, state: 'done', iterations: 6, verified: true });
+    expect(result.costUsd).toBeGreaterThan(0);
+    expect([r.subjects().length, r.dirt(), passes('npm', 'test')]).toEqual([5, '', true]);
+    expect(r.git('diff', '--name-only', 'HEAD~5', '--', 'test', 'package.json')).toBe('');
+  },
+);

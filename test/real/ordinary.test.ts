@@ -20,7 +20,6 @@ const CASES = process.env.ALL_REPOSITORIES
   ? [...Object.keys(REPOSITORIES).map((name) => [name, 'no flag']), ['jest', '--worktree'], ['go', '--in-place']]
   : [
       ['pnpm', 'no flag', 1],
-      ['jest', '--worktree'],
       ['go', '--in-place'],
     ];
 /** Markdown that every formatter and linter would rewrite. */

@@ -10,7 +10,7 @@ import { isAlive, plan, ROOT, until, world } from '../support/world.ts';
 const RELEASES = [
   ['0.1.0', '473a762'],
   ['0.2.0', '66d0e67'],
-];
+].slice(process.env.ALL_CASES ? 0 : -1);
 const hasHistory = !execaSync('git', ['cat-file', '-e', RELEASES[0][1]], { cwd: ROOT, reject: false }).failed;
 
 const finishes = async (r, calls, ...flags) => {

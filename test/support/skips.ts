@@ -3,6 +3,8 @@ const MAY_BE_SKIPPED = [
   // These two trackers are too large to install for every run.
   / > Task Master$/,
   / > Beads: /,
+  // It takes minutes, and runs with ALL_CASES.
+  /takes minimist 1\.2\.0/,
   // They check nothing: they make the recordings of a release.
   /^recording > /,
 ];
