@@ -16,6 +16,8 @@ export interface Permissions {
   writable: string[];
   /** The folders of `--share`. A CLI that follows the checkout's links finds them outside the workdir. */
   shared?: string[];
+  /** The addresses of the services, for a CLI that asks before a command names one. */
+  urls?: string[];
 }
 
 export const NO_COMMANDS: Permissions = { allowed: [], denied: [], needsNetwork: false, writable: [] };

@@ -21,6 +21,7 @@ export const copilot: Adapter = {
     const tools = [
       ...(access === 'edit' ? ['write'] : []),
       ...shells(permissions.allowed),
+      ...(permissions.urls ?? []).map((url) => `url(${url})`),
       ...Object.keys(mcp?.servers ?? {}),
     ];
     const denied = [...(access === 'edit' ? [] : ['write']), ...(bypass ? [] : shells(permissions.denied))];

@@ -28,7 +28,7 @@ const EVERYDAY = [
   ...each('git', 'status diff log show blame grep ls-files rev-parse check-ignore add mv rm restore'),
 ];
 /** With which an agent has its services restarted. */
-export const SERVICES_COMMAND = `sh ${SCRATCH}/services`;
+export const SERVICES_COMMAND = `./${SCRATCH}/services`;
 const NEVER = ['git push', 'docker push'];
 const SCRIPT_FOLDERS = ['scripts', 'script', 'bin', 'tools'];
 

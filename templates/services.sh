@@ -1,3 +1,4 @@
+#!/bin/sh
 # Asks the engine to `restart` this checkout's services, or for their `log`.
 cd "$(dirname "$0")" || exit
 rm -f services.asked services.answer

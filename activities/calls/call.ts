@@ -4,6 +4,7 @@ import * as z from 'zod';
 import type { Access, ObjectSchema, Permissions } from '../../agents/adapter.ts';
 import { type Agent, agentFor } from '../../agents/index.ts';
 import { OutputMonitor } from '../../agents/monitor.ts';
+import type { Services } from '../../checkouts/services.ts';
 import type { LedgerEntry } from '../../core/events.ts';
 import type { CallEnd, CallOptions, Role } from '../../core/outcomes.ts';
 import { costCap } from '../../core/policy.ts';
@@ -35,8 +36,8 @@ export interface Call {
   taskModel?: string;
   /** The task's own check, for a CLI that can hand a red one back to its agent. */
   ownCheck?: string | null;
-  /** More variables, which are known only once its checkout is ready. */
-  env?(): Record<string, string>;
+  /** They have their ports only once its checkout is ready. */
+  services?: Services | null;
   /** Without any, it may run no command. */
   permissions?: Permissions;
   prompt(): string | Promise<string>;

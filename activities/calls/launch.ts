@@ -48,7 +48,7 @@ export function launchOf(
     model: agent.model,
     effort: agent.effort,
     schema: call.schema ?? null,
-    permissions: call.permissions ?? NO_COMMANDS,
+    permissions: { ...(call.permissions ?? NO_COMMANDS), urls: Object.values(call.services?.urls ?? {}) },
     dangerous: Boolean(options.allowDangerous),
     budgetUsd: budgetOf(share?.usd ?? options.maxBudgetUsd),
     mcp,
@@ -88,7 +88,7 @@ export function launchOf(
     reads: [...agent.adapter.reads, ...(mcp ? [mcp.file] : []), ...scriptFilesOf(agent.command ?? '', workdir)],
     env: {
       ...env,
-      ...call.env?.(),
+      ...call.services?.env,
       RALPH_ARTIFACTS: forAgent(artifacts),
 
       GIT_COMMITTER_NAME: AGENT_COMMITTER,

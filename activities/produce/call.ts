@@ -134,7 +134,7 @@ async function callIn(
   let unstarted = null as ServiceFailure | null;
   const call: Call = {
     ...spec,
-    env: () => services?.env ?? {},
+    services,
     ownCheck: spec.ownCheck && (services ? `${SERVICES_COMMAND} restart && ${spec.ownCheck}` : spec.ownCheck),
     async prompt() {
       const text = `${await promptWithNotes(context, spec)}${services ? `\n${describeServices(run, services, unstarted, edits)}` : ''}`;

@@ -32,7 +32,9 @@ export async function startForAgent(services: Services): Promise<ServiceFailure 
   const { place } = services;
   makeIgnoredFolder(scratchOf(services));
   for (const file of mailOf(services)) rmSync(file, { force: true });
-  writeAtomically(join(scratchOf(services), 'services'), readText(shipped('templates', 'services.sh')));
+  writeAtomically(join(scratchOf(services), 'services'), readText(shipped('templates', 'services.sh')), {
+    mode: 0o755,
+  });
   if (!(place instanceof Clone)) return services.start();
 
   // What they write by themselves is no part of the agent's work, even where git does not ignore it.

@@ -46,7 +46,7 @@ describe.concurrent('services', () => {
     r.write({ 'data.db': 'mine' });
     const result = await r.run({
       implement: `curl -s $WEB_URL/visit; echo new > page.html; curl -s $WEB_URL > "$OUT/stale"
-        sh .ralph-scratch/services restart; curl -s $WEB_URL $WEB_URL/visit > "$OUT/restarted"; told "$WEB_URL" || rm page.html`,
+        ./.ralph-scratch/services restart; curl -s $WEB_URL $WEB_URL/visit > "$OUT/restarted"; told "$WEB_URL" || rm page.html`,
       review: 'curl -s $WEB_URL $WEB_URL/visit > "$OUT/reviewed"; verdict RUGGED fine',
     });
     expect([result.state, result.tasks[0].evidence, result.freshCheckout], result.log).toEqual([
@@ -103,7 +103,7 @@ describe.concurrent('services', () => {
       'server.js': `require('node:fs').statSync('up.db'); process.env.DB_PORT.at(0);\n${SERVER}`,
     });
     const script =
-      'echo new > page.html; hold $nth; sh .ralph-scratch/services restart; curl -s $WEB_URL > "$OUT/seen"; hold again';
+      'echo new > page.html; hold $nth; ./.ralph-scratch/services restart; curl -s $WEB_URL > "$OUT/seen"; hold again';
     const { workflowId } = await r.run(script, '--detach');
     await r.reached(1);
     await killWorker(workflowId);

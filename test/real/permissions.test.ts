@@ -129,7 +129,7 @@ test.concurrent.for(['claude', 'opencode', 'gemini', 'copilot'])(
     const script = ({ turn, prompt }) => {
       const command = [
         'touch new',
-        'sh .ralph-scratch/services restart',
+        './.ralph-scratch/services restart',
         `curl -s ${/is at (\S+)\. /.exec(prompt)?.[1]} -o seen`,
       ][turn];
       return command ? TOOLS[agent].shell(command) : { text: 'Done.' };
