@@ -21,11 +21,11 @@ const AGENT = `cat > /dev/null; echo "$RALPH_ROLE" >> "$OUT/calls"
 case $RALPH_ROLE in
 implement|reflect)
   patch=$(echo "$PATCHES" | sed -n "$(grep -cE 'implement|reflect' "$OUT/calls")p")
-  git checkout -q HEAD -- . ":!$SUITE" && git apply "$CASE/$patch" && echo "$patch" >> "$OUT/applied";;
+  git checkout -q HEAD -- . && git apply "$CASE/$patch" && echo "$patch" >> "$OUT/applied";;
 review)
   if [ "$(grep -c review "$OUT/calls")" != 1 ]; then echo '{"verdict": "RUGGED", "why": "It is fine."}'; exit; fi
-  { echo; echo; cat "$CASE/counterexample.py"; } >> "$SUITE"
-  echo '{"verdict": "FRAGILE", "why": "A case is wrong.", "tests": ["'"$SUITE"'"]}';;
+  cp "$CASE/counterexample.py" "$TEST"
+  echo '{"verdict": "FRAGILE", "why": "A case is wrong.", "tests": ["'"$TEST"'"]}';;
 *) echo "The cause is elsewhere.";;
 esac`;
 
@@ -50,8 +50,8 @@ async function replay(task, release, suite, title) {
   r.git('add', '-A');
   r.git('commit', '-qm', `chore: add SymPy ${release}`);
   const patches = [...wrong.sort(), 'right.diff'].join('\n');
-  Object.assign(r.env, { CASE: join(folder, task), SUITE: suite, PATCHES: patches });
-  const tests = `${python} -m pytest -q ${suite}`;
+  Object.assign(r.env, { CASE: join(folder, task), TEST: suite.replace('.py', '_objection.py'), PATCHES: patches });
+  const tests = `${python} -m pytest -q ${suite.replace('.py', '*.py')}`;
   const { stdout, stderr } = await r.ralph('run', '--agent-cmd', AGENT, '--test-cmd', tests, '--json');
   const { state, tasks: done } = JSON.parse(stdout);
   if (state !== 'done') console.error(stderr);
