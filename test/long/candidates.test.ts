@@ -1,17 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { FILES, testOf, write } from '../support/abs.ts';
 import { plan, runProcesses, until, world } from '../support/world.ts';
 
 const { repo, killWorker, home } = world();
 
-const testOf = (name, assertion) =>
-  `const { test } = require('node:test');\nconst { equal } = require('node:assert');\nconst { abs } = require('../abs.js');\ntest('${name}', () => equal(${assertion}));\n`;
-const FILES = {
-  'PLAN.md': '- [ ] Make abs right\n',
-  'package.json': JSON.stringify({ scripts: { test: 'node --test' } }),
-  'abs.js': 'exports.abs = (n) => n;\n',
-  'test/abs.test.js': testOf('positive', 'abs(1), 1'),
-};
-const write = (path, text) => `cat > ${path} <<'END'\n${text}END\n`;
 const code = (body) => write('abs.js', `exports.abs = ${body};\n`);
 const byCandidate = (...steps) =>
   `case $RALPH_CANDIDATE in\n${steps.map((step, index) => `${index + 1}) ${step}\n;;`).join('\n')}\nesac`;

@@ -1,17 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { FILES, testOf, write } from '../support/abs.ts';
 import { plan, world } from '../support/world.ts';
 
 const { repo } = world();
 
-const testOf = (name, assertion) =>
-  `const { test } = require('node:test');\nconst { equal } = require('node:assert');\nconst { abs } = require('../abs.js');\ntest('${name}', () => equal(${assertion}));\n`;
-const FILES = {
-  'PLAN.md': '- [ ] Make abs right\n',
-  'package.json': JSON.stringify({ scripts: { test: 'node --test' } }),
-  'abs.js': 'exports.abs = (n) => n;\n',
-  'test/abs.test.js': testOf('positive', 'abs(1), 1'),
-};
-const write = (path, text) => `cat > ${path} <<'END'\n${text}END\n`;
 const wrong = (n) => write('abs.js', `exports.abs = (n) => (n === -${n} ? ${n} : n);\n`);
 const RIGHT = write('abs.js', 'exports.abs = Math.abs;\n');
 const TEST = 'test/minus.test.js';
