@@ -26,8 +26,8 @@ export function approachTo(task: TaskRef, state: LoopState, limits: Limits): App
   if (state.workDone && state.trouble?.task.key === task.key) return { wonder: null, role: 'none', ...usual };
   if (history.stall && history.reflected === 'no') return { wonder: history.stall, role: 'reflect', ...usual };
   const isLast = history.failures === limits.maxFailures - 1 || history.idle === limits.maxNoProgress - 1;
-  // A person's message is about the work as it is.
-  const isAfresh = isLast && history.reflected !== 'no' && !state.hasNewMessage;
+  // A person's message and a reviewer's follow-up are about the work as it is.
+  const isAfresh = isLast && history.reflected !== 'no' && !state.hasNewMessage && !history.isFollowedUp;
   return { wonder: null, role: 'implement', ...usual, isAfresh };
 }
 
@@ -64,6 +64,7 @@ export function withFailure(history: TaskHistory, stall: string | null, changed:
   const failures = history.failures + counted;
   return {
     ...history,
+    isFollowedUp: undefined,
     failures,
     idle: changed ? 0 : history.idle + counted,
     stall: history.stall ?? stall ?? (failures >= 2 ? 'the same task failed twice' : null),

@@ -120,7 +120,7 @@ export function afterIteration(before: LoopState, attempt: IterationOutcome, lim
   const history = withApproach(historyOf(task, before), approach);
   const judged = { ...state, diagnose: false, workDone: false, hasNewMessage: false };
   if (recorded.isMeasured && recorded.result !== 'verified') return afterMiss(judged, history, recorded.why, limits);
-  if (recorded.result === 'follow-up') return { ...judged, trouble: history };
+  if (recorded.result === 'follow-up') return { ...judged, trouble: { ...history, isFollowedUp: true } };
   if (recorded.result !== 'verified')
     return afterFailedAttempt(judged, withUnfinishedAttempt(history, recorded), limits);
   return afterSuccess({ ...judged, trouble: recorded.provisional ? history : null }, recorded, limits);

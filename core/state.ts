@@ -34,6 +34,8 @@ export interface TaskHistory {
   signature: string | null;
   /** Fingerprints of the latest distinct states of the work, to detect a return to an earlier one. */
   works: string[];
+  /** The last attempt was green, and its review has asked for more. */
+  isFollowedUp?: boolean;
 }
 
 /** A step that must happen before the next iteration. */

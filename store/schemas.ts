@@ -178,6 +178,7 @@ const taskHistorySchema = z.object({
   why: z.string(),
   signature: z.string().nullable(),
   works: z.array(z.string()),
+  isFollowedUp: z.boolean().optional(),
 }) satisfies z.ZodType<TaskHistory>;
 
 const pendingStepSchema = z.discriminatedUnion('kind', [

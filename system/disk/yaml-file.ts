@@ -17,10 +17,13 @@ export interface YamlFile {
 /** Reads YAML as people write it. A key matches one of `keys` whatever its case, dashes or underscores. */
 export function readYaml(file: string, keys: readonly string[]): YamlFile {
   const lineCounter = new LineCounter();
-  const text = withoutPasteMarks(readUserText(file)).replace(/^[ \t]+/gm, (indent) => indent.replaceAll('\t', '  '));
+  const typed = withoutPasteMarks(readUserText(file));
+  const text = typed.replace(/^[ \t]+/gm, (indent) => indent.replaceAll('\t', '  '));
   const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true });
   const at = (offset: number, problem: string): UsageError =>
-    new UsageError(`${file}:${lineCounter.linePos(offset).line}: ${problem}`);
+    new UsageError(
+      `${file}:${lineCounter.linePos(offset).line}: ${problem}${text === typed ? '' : ' A tab counts as two spaces here.'}`,
+    );
   const [fault] = documents.flatMap((one) => one.errors);
   if (fault) {
     throw at(fault.pos[0], `${oneLine(fault.message)}. Check the indentation, and quote text that holds ": " or " #".`);

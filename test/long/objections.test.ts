@@ -137,6 +137,16 @@ describe.concurrent('no call is wasted', () => {
     ).toEqual(['escalated', 'escalated', 1, 1]);
   });
 
+  test('green work that awaits a follow-up gets no fresh start', async () => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    const result = await r.run({
+      implement: '[ $nth -lt 3 ] || work; touch try-$nth',
+      wonder: 'echo stuck',
+      review: byCall('verdict FRAGILE thin "Harden it"'),
+    });
+    expect([result.state, r.git('ls-files', 'work')], result.log).toEqual(['done', 'work/T1\nwork/T1-F1']);
+  });
+
   test('the last call that a cap allows goes to an attempt, and not to a diagnosis', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
     const paid = `echo '{"result": "ok", "total_cost_usd": 1}'`;
