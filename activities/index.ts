@@ -12,6 +12,8 @@ import type { RunDefinition } from '../store/definition.ts';
 import { keepReserve, requireRoom } from '../store/reserve.ts';
 import { loadSnapshot, writeSnapshot } from '../store/snapshot.ts';
 import { admit } from './admit.ts';
+import { finishAmendment, landAmendment } from './amend/land.ts';
+import { prepareAmendment } from './amend/prepare.ts';
 import { awaitLoop } from './build/await-loop.ts';
 import { landBuild, prepareIntegration } from './build/land.ts';
 import { prepareComponent } from './build/loops.ts';
@@ -27,6 +29,7 @@ import { isAllowedMessage, isPrivateActivity } from './letters.ts';
 import type { OpenRuns } from './open-runs.ts';
 import { baseline } from './opening/baseline.ts';
 import { open } from './opening/open.ts';
+import { awaitTurn } from './opening/turn.ts';
 import { pick, summarize, wonder } from './phases/advice.ts';
 import { analyze } from './phases/analyze.ts';
 import { block } from './phases/block.ts';
@@ -38,6 +41,8 @@ import { adoptPlan, plan } from './phases/planning.ts';
 import { record } from './phases/record.ts';
 import { review } from './phases/review.ts';
 import { validate } from './phases/validate.ts';
+import { followPullRequest } from './pull-request/follow.ts';
+import { becomeLoop } from './pull-request/start.ts';
 import { prepare, requireServed } from './remote.ts';
 import type { PhaseContext } from './step/context.ts';
 import type { Run } from './step/run.ts';
@@ -103,6 +108,15 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
       return result;
     });
 
+  /** For an activity after which the run has other files, or rests. It is opened anew when it is next needed. */
+  const thenForget =
+    <First extends Step | PhaseContext, A extends unknown[], R>(work: (first: First, ...args: A) => Promise<R>) =>
+    async (first: First, ...args: A): Promise<R> => {
+      const result = await work(first, ...args);
+      runs.forget(first.run.definition.key);
+      return result;
+    };
+
   return {
     analyze: phase(analyze, (_state, chosen) => chosen),
     implement: phase(implement, callNumber),
@@ -125,6 +139,19 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
     writeFindings: phase(writeFindings),
     plan: phase(plan, callNumber),
     adoptPlan: phase(adoptPlan, (attempt, _regenerated) => attempt),
+
+    prepareAmendment: phase(prepareAmendment),
+    landAmendment: phase(thenForget(landAmendment)),
+    finishAmendment: inStep(
+      thenForget((step: Step, state: LoopState) => finishAmendment(contextOf(step), state, activityKey())),
+    ),
+    followPullRequest: phase(thenForget(followPullRequest)),
+    awaitTurn: inStep(thenForget(awaitTurn)),
+    becomeLoop: inStep(
+      thenForget((step: Step, status: Omit<RunStatus, 'tasks'>, state: BuildState) =>
+        becomeLoop(contextOf(step), status, state),
+      ),
+    ),
 
     openBuild: inStep(openBuild),
     prepareComponent: inStep(prepareComponent),
@@ -153,13 +180,16 @@ export function createActivities(host: WorkerHost, runs: OpenRuns) {
       admit(runOf(key), signal, message, isAllowedMessage(host, letter, activityKey())),
     ),
     announce: inStep((step: Step, event: RunEventBody): void => step.emit(activityKey(), event)),
-    alert: inStep((step: Step, status: Omit<RunStatus, 'tasks'>) => alert(contextOf(step), status, activityKey())),
+    alert: inStep((step: Step, status: Omit<RunStatus, 'tasks'>) => {
+      step.run.warn(status.reason);
+      return alert(contextOf(step), status, activityKey());
+    }),
     /** Writes the halt or rotate file, which the running activity polls, on this worker or the next. */
     interrupt: durable((step: StepRef, call: number | null): void => stepOf(step).interrupt(call)),
-    finish: inStep(async (step: Step, status: Omit<RunStatus, 'tasks'>, state: LoopState | BuildState) => {
-      const finished = await finish(contextOf(step), status, state, activityKey());
-      runs.forget(step.run.definition.key);
-      return finished;
-    }),
+    finish: inStep(
+      thenForget((step: Step, status: Omit<RunStatus, 'tasks'>, state: LoopState | BuildState) =>
+        finish(contextOf(step), status, state, activityKey()),
+      ),
+    ),
   };
 }

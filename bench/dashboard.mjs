@@ -16,34 +16,38 @@ async function onPage(bed, key, measure) {
   }
 }
 
-/** From asking a new dashboard for a run's page to the moment at which it holds every iteration. */
-export function timeToOpen(bed, key, iterations) {
+/** From asking a new dashboard for a run's page to the moment at which it holds every task, and the same for its report. */
+export function timeToOpen(bed, key, tasks, report) {
   return onPage(bed, key, async (page, url) => {
-    const started = performance.now();
-    await page.goto(url);
-    await page.locator(`#iteration-${iterations - 1}`).waitFor();
-    return performance.now() - started;
+    const times = [];
+    for (const address of [url, `file://${report}`]) {
+      const started = performance.now();
+      await page.goto(address);
+      await page.locator(`#task-T${tasks}`).waitFor();
+      times.push(performance.now() - started);
+    }
+    return times;
   });
 }
 
-/** The median and the longest time from an iteration's event to its row, over some seconds of a live run. */
+/** The median and the longest time from an iteration's event to its task's line, over some seconds of a live run. */
 export function timeToShow(bed, key, name) {
   return onPage(bed, key, async (page, url) => {
     await page.goto(url);
-    await page.locator('#iteration-0').waitFor();
+    await page.locator('#task-T1').waitFor();
     await page.evaluate(() => {
       window.shown = {};
-      const note = (changes) => {
-        for (const { id } of changes.flatMap(({ addedNodes }) => [...addedNodes])) window.shown[id] ??= Date.now();
+      const note = () => {
+        window.shown[document.querySelector('.badge.in_progress')?.closest('.task').id] ??= Date.now();
       };
-      new MutationObserver(note).observe(document.getElementById('iterations'), { childList: true });
+      new MutationObserver(note).observe(document.getElementById('tasks'), { attributes: true, subtree: true });
     });
     await sleep(15_000);
     const shown = await page.evaluate(() => window.shown);
     const delays = bed
       .events(name)
-      .filter(({ type, iteration }) => type === 'iteration' && shown[`iteration-${iteration - 1}`])
-      .map(({ at, iteration }) => shown[`iteration-${iteration - 1}`] - at);
+      .filter(({ type, task }) => type === 'iteration' && shown[`task-${task}`])
+      .map(({ at, task }) => shown[`task-${task}`] - at);
     return [median(delays), Math.max(...delays)];
   });
 }

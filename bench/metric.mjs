@@ -6,7 +6,7 @@ import { Bed, machine, printTable } from './bed.mjs';
 const [attempts = '100', gains = '5'] = process.argv.slice(2);
 const FILES = {
   'work.js':
-    'const rounds = 12000000;\nmodule.exports = () => { let sum = 0; for (let i = 0; i < rounds; i++) sum = (sum * 31 + i) % 1009; return sum; };\n',
+    'const rounds = Math.round(12000000);\nmodule.exports = () => { let sum = 0; for (let i = 0; i < rounds; i++) sum = (sum * 31 + i) % 1009; return sum; };\n',
   'bench.js':
     "const work = require('./work.js');\nconst from = performance.now();\nwork();\nconsole.log(performance.now() - from);\n",
 };
@@ -15,7 +15,7 @@ const bed = new Bed();
 try {
   const rows = [
     await tryOut('A comment', 'echo "// $RALPH_ITERATION" >> work.js', attempts),
-    await tryOut('A tenth less work', `sed -i.old '1s/;/ * 0.9 | 0;/' work.js && rm work.js.old`, gains),
+    await tryOut('A tenth less work', `sed -i.old '1s/);/ * 0.9);/' work.js && rm work.js.old`, gains),
   ];
   console.log(`${machine}\n`);
   printTable([['Each attempt', 'Kept', 'Pairs of measurements, on average', 'The start, in ms'], ...rows]);

@@ -45,7 +45,8 @@ async function longRun() {
   const { stdout } = await succeed(running).finally(() => clearInterval(sampler));
   disk.push(grown());
   const gaps = gapsOf(repo);
-  const opens = await timeToOpen(bed, JSON.parse(stdout).workflowId, LONG);
+  const report = (await succeed(repo.ralph('report'))).stdout.trim();
+  const opens = await timeToOpen(bed, JSON.parse(stdout).workflowId, LONG, report);
   const row = (last, sizes) => [
     String(last),
     `${median(gaps.slice(last - WINDOW, last))} ms`,
@@ -57,7 +58,7 @@ async function longRun() {
     row(WINDOW),
     ...disk.map((sizes, index) => row(((index + 1) * LONG) / 4, sizes)),
   ]);
-  console.log(`\nThat run opens in the dashboard in ${s(opens)}.`);
+  console.log(`\nThat run opens in the dashboard in ${s(opens[0])}, and as a report in ${s(opens[1])}.`);
 }
 
 async function watchedRun() {

@@ -1,19 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UsageError } from '../core/errors.ts';
-import { parseGiven, parseRemote } from '../core/option-sources.ts';
-import { FIXED_OPTIONS, flagOf, type GivenOptions, mergeOptions, type ParsedOptions } from '../core/options.ts';
+import { parseRemote } from '../core/option-sources.ts';
+import type { GivenOptions } from '../core/options.ts';
 import { isActive, isLive } from '../core/status.ts';
-import { checkAcpAgent, checkAgents } from '../project/agent-checks.ts';
-import { resolveOptions } from '../project/config.ts';
 import { ownedByError } from '../project/create.ts';
-import { checkNotifying } from '../project/notifying.ts';
-import { checkConfinement, checkWritable } from '../project/preflight.ts';
-import { changeDefinition, type RunDefinition } from '../store/definition.ts';
+import { setAmendment } from '../store/decisions.ts';
+import { changeDefinition, isQueued } from '../store/definition.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';
-import { listRuns, type StoredRun } from '../store/runs.ts';
-import { loadSnapshot } from '../store/snapshot.ts';
-import { isDirectory } from '../system/disk/files.ts';
-import { branchName, Repo } from '../system/git/repo.ts';
+import { findRun, listRuns, type StoredRun } from '../store/runs.ts';
 import { isRunning, type ProcessId } from '../system/process/identity.ts';
 import {
   endWorker,
@@ -25,6 +19,7 @@ import {
   workflowStart,
 } from '../worker/index.ts';
 import { findToInstruct, hasOldService, migrated } from './migrate.ts';
+import { parseChanges, reconfigure } from './reconfigure.ts';
 import { type RunRef, refOf } from './runs.ts';
 import { checkMessage, signal, storeForNotice } from './signal.ts';
 import { status } from './status.ts';
@@ -53,10 +48,9 @@ export async function resume(
     throw new UsageError(
       `The worker that serves ${definition.name} is of an earlier release. Start \`ralph worker\` again, then resume.`,
     );
-  const changes = parseGiven(flags);
-  const fixed = FIXED_OPTIONS.find((option) => option in changes);
-  if (fixed) throw new UsageError(`${flagOf(fixed)} cannot change once a run has started.`);
+  const changes = parseChanges(flags);
   await reconfigure(local, changes, asker);
+  await reviveAhead(local);
   // Of several commands at once, one restarts the run under this lock, and the others then find it going.
   const wasActive =
     isActive(local.state()) || (await withOwnershipLock(home, definition, (take) => reopen(local, note, take)));
@@ -69,6 +63,15 @@ export async function resume(
   return refOf(definition);
 }
 
+/** A reboot that has cut off a queued run has cut off those that it waits for too. */
+async function reviveAhead({ home, definition }: StoredRun): Promise<void> {
+  const ahead = isQueued(definition) ? findRun(home, definition.after?.key ?? '') : null;
+  if (!ahead || !isActive(ahead.state())) return;
+  await reviveAhead(ahead);
+  if (!isRunning(readWorker(home, ahead.definition.queue)?.process))
+    await ensureWorker(home, (await migrated(ahead)).definition);
+}
+
 /** Starts a run again that has ended or escalated. Gives true if it turns out to be going already. */
 async function reopen(run: StoredRun, note: string | undefined, take: (key: string) => void): Promise<boolean> {
   const { home, definition } = run;
@@ -76,16 +79,19 @@ async function reopen(run: StoredRun, note: string | undefined, take: (key: stri
   const isOpen = run.state() === 'escalated';
   if (!isOpen) await letClose(run);
   if (run.state() === 'done') return false;
-  const owner = lastOwner(home, definition);
-  if (owner && owner.definition.key !== definition.key && isLive(owner.state())) throw ownedByError(owner);
-  take(definition.key);
-  if (!isOpen)
-    Object.assign(
-      definition,
-      changeDefinition(home, definition.key, (stored) => privacyOnRestart(home, stored)),
-    );
+  const owner = otherOwner(run);
+  if (owner && !isQueued(definition)) throw ownedByError(owner);
+  if (!isQueued(definition)) take(definition.key);
+  // One that failed halfway goes on. Any other is from a command that was ended before the run took it up.
+  if (run.state() !== 'failed') await setAmendment(home, definition.key, null);
   await restart(run, note);
   return false;
+}
+
+/** The live run that has taken this one's branch, if one has. */
+export function otherOwner({ home, definition }: StoredRun): StoredRun | null {
+  const owner = lastOwner(home, definition);
+  return owner && owner.definition.key !== definition.key && isLive(owner.state()) ? owner : null;
 }
 
 /** What `resumeAll` did about one run. `error` says why it could not be brought back. */
@@ -109,55 +115,21 @@ export async function resumeAll(): Promise<Resumed[]> {
   return results;
 }
 
-async function reconfigure(
-  { home, definition }: StoredRun,
-  changes: ParsedOptions,
-  asker: ProcessId | null,
-): Promise<void> {
-  if (!isDirectory(definition.workdir) || !isDirectory(definition.repo.gitDir))
-    throw new UsageError(
-      `${definition.name} worked in ${definition.workdir}, which is gone. If it was moved, move it back, or start there anew with \`ralph run --force\`.`,
-    );
-  await followRenaming(definition);
-  const withChanges = (stored: RunDefinition): Partial<RunDefinition> => {
-    const given = mergeOptions(stored.given, changes);
-    const { start, baseBranch } = definition;
-    const options = resolveOptions(stored.workdir, given);
-    return { given, options, start, baseBranch, asker: asker && !isRunning(stored.asker) ? asker : stored.asker };
-  };
-  Object.assign(definition, withChanges(definition));
-  checkWritable(definition.workdir);
-  loadSnapshot(home, definition);
-  if (definition.ownWorker) {
-    checkAgents(home, definition);
-    if (changes.notify) await checkNotifying(definition);
-    await checkConfinement(home, definition);
-    if (changes.acpCmd) await checkAcpAgent(home, definition);
-  }
-  // The checks take a while, in which a live run may have learned something.
-  Object.assign(definition, changeDefinition(home, definition.key, withChanges));
-}
-
-/** If the branch that the run began on has been renamed, the current one takes its place. */
-async function followRenaming(definition: RunDefinition): Promise<void> {
-  const repo = new Repo(definition.repo);
-  const { start, baseBranch } = definition;
-  if (!start.ref || branchName(start.ref) !== baseBranch || (await repo.resolve(start.ref))) return;
-  const { ref } = await repo.head();
-  if (ref && (await repo.contains(ref, start.sha)))
-    Object.assign(definition, { start: { ...start, ref }, baseBranch: branchName(ref) });
-}
-
 /** Waits for the workflow to close. A crash can come after the ending is in the journal and before that. */
-async function letClose({ home, definition }: StoredRun): Promise<void> {
+export async function letClose({ home, definition }: StoredRun): Promise<void> {
   const { isWorkflowOpen, withClient } = await import('./temporal.ts');
   await withClient(definition.cluster, async (client) => {
     for (; await isWorkflowOpen(client, definition.workflowId); await sleep(100)) await ensureWorker(home, definition);
   });
 }
 
-async function restart(run: StoredRun, note: string | undefined): Promise<void> {
+export async function restart(run: StoredRun, note?: string): Promise<void> {
   const { home, definition } = run;
+  if (run.state() !== 'escalated')
+    Object.assign(
+      definition,
+      changeDefinition(home, definition.key, (stored) => privacyOnRestart(home, stored)),
+    );
   const events = run.events('now');
   // The new worker gets this shell's environment, in which the person may have put a key right.
   if (definition.ownWorker) await endWorker(home, definition.queue);

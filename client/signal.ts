@@ -12,6 +12,7 @@ import {
 } from '../core/inbox.ts';
 import { isLive } from '../core/status.ts';
 import { listSome } from '../core/text.ts';
+import { noteStop } from '../store/decisions.ts';
 import { ralphHome } from '../store/home.ts';
 import { storeMessage } from '../store/messages.ts';
 import type { StoredRun } from '../store/runs.ts';
@@ -60,6 +61,7 @@ export async function signal(run: RunRef | string, name: SignalName, message: Me
   const privacy = local?.definition ?? privacyOf(home, address, workflowId);
   const body = local ? await storeForNotice(local, name, message) : message;
   const payload = messageFor(privacy, name, workflowId, body);
+  if (local && name === 'stop' && !message.component) await noteStop(home, local.definition.key);
   if (local && name === 'stop' && message.now) haltOldProcesses(home, local.definition.key, message.component);
   const { unlessMissing, withClient } = await import('./temporal.ts');
   await withClient(address, async (client) => {

@@ -56,8 +56,8 @@ export async function start(options: StartOptions = {}): Promise<RunRef> {
 
 export async function launch(drafted: Draft, say: (text: string) => void): Promise<RunRef> {
   const home = ralphHome();
-  const { name, options, cluster, job } = drafted.definition;
-  const owner = job.planOnly ? null : lastOwner(home, drafted.definition);
+  const { name, options, cluster, job, after } = drafted.definition;
+  const owner = job.planOnly || after ? null : lastOwner(home, drafted.definition);
   if (options.force && owner && isLive(owner.state())) {
     if (owner.home !== home)
       throw new UsageError(

@@ -1,8 +1,9 @@
+import { quote } from 'shell-quote';
 import type { Briefing } from '../core/attention.ts';
 import { isActive, type RunStatus } from '../core/status.ts';
 import type { RunView } from '../core/view.ts';
 import { ralphHome } from '../store/home.ts';
-import { listRuns, type StoredRun, unreadableRuns } from '../store/runs.ts';
+import { listRuns, type StoredRun, type StoredStatus, unreadableRuns } from '../store/runs.ts';
 import { isRunning } from '../system/process/identity.ts';
 import { clusterAddress } from '../system/temporal-profile.ts';
 import { readWorker, serverStatus, uiLink } from '../worker/index.ts';
@@ -22,13 +23,25 @@ export interface DetailedStatus extends RunStatus, Briefing {
 
 /** A run on this machine is read from the store, so this needs neither a worker nor the server. */
 export function localStatus(run: StoredRun, view?: RunView): DetailedStatus {
+  return withWorker(run, run.status(view));
+}
+
+/** Adds what the store does not know. */
+export function withWorker(run: StoredRun, stored: StoredStatus): DetailedStatus {
   const { home, definition } = run;
+  const workerAlive = isWorkerAlive(run);
   return {
-    ...run.status(view),
-    workerAlive: isWorkerAlive(run),
+    ...stored,
+    ...(hasNoWorker({ ...stored, workerAlive }) && { commands: [`ralph resume ${quote([definition.name])}`] }),
+    workerAlive,
     workdir: definition.workdir,
     ui: uiLink(home, definition.cluster !== null, definition.workflowId),
   };
+}
+
+/** It reads as running, and nothing runs it. */
+export function hasNoWorker({ state, workerAlive }: Pick<DetailedStatus, 'state' | 'workerAlive'>): boolean {
+  return isActive(state) && !workerAlive;
 }
 
 export function isWorkerAlive({ home, definition }: StoredRun): boolean {
@@ -60,6 +73,7 @@ export async function status(run: RunRef | string): Promise<DetailedStatus> {
     attention: isWanted ? [{ kind: 'ending', text: `${found.state}: ${found.reason}` }] : [],
     acceptable: [],
     commands: [],
+    pending: [],
     ...found,
     workdir: null,
     ui: uiLink(ralphHome(), address !== null, found.workflowId),

@@ -15,6 +15,7 @@ export const REVIEW_SCHEMA = object(
     followUp: text('The title of the one task that would close the gap. Empty for RUGGED'),
     tests: { type: 'array', items: text('The path of a test file that you wrote, and that fails on this work') },
     rejected: { type: 'array', items: text('The path of a change to rule on that must not stand') },
+    doubts: { type: 'array', items: text('Something about this work that you could not check') },
     notes: text("What became of a person's notes. Empty if there were none"),
   },
   'why',

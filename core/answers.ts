@@ -1,3 +1,4 @@
+import { readDoubts } from './doubts.ts';
 import type { Verdict } from './outcomes.ts';
 import { escapeRegExp, oneLine } from './text.ts';
 
@@ -51,6 +52,8 @@ export interface Review {
   tests?: string[];
   /** What became of a person's notes. */
   notes?: string;
+  /** What the reviewer could not check. */
+  doubts?: string[];
 }
 
 /** Something that a review of a whole branch wants done. */
@@ -64,24 +67,27 @@ export function readReview(message: string): Review | null {
   if (!answer) return objectionIn(message);
   const verdict = textOf(answer.verdict, 20).toUpperCase();
   if (verdict !== 'RUGGED' && verdict !== 'FRAGILE' && verdict !== 'UNKNOWN') return null;
-  const rejected = pathsIn(answer.rejected, 200);
-  const tests = verdict === 'RUGGED' ? [] : pathsIn(answer.tests, 20);
+  const rejected = textsIn(answer.rejected, 200);
+  const tests = verdict === 'RUGGED' ? [] : textsIn(answer.tests, 20);
   const notes = textOf(answer?.notes, 400);
+  const why = textOf(answer.why, 2000);
+  const doubts = readDoubts([...textsIn(answer.doubts, 5).map((text) => `Doubt: ${text}`), why].join('\n'));
   return {
     verdict,
-    why: textOf(answer?.why, 2000),
+    why,
     followUp: textOf(answer?.followUp, 160),
     ...(rejected.length > 0 && { rejected }),
     ...(tests.length > 0 && { tests }),
     ...(notes && { notes }),
+    ...(doubts.length > 0 && { doubts }),
   };
 }
 
-function pathsIn(value: unknown, most: number): string[] {
+function textsIn(value: unknown, most: number): string[] {
   return [value ?? []]
     .flat()
     .slice(0, most)
-    .map((path) => textOf(path, 500))
+    .map((text) => textOf(text, 500))
     .filter(Boolean);
 }
 

@@ -22,6 +22,10 @@ function describe(event: RunEvent): [Tone, string] | null {
     case 'checking':
     case 'question':
     case 'dialogue':
+    case 'task':
+    case 'said':
+    case 'noted':
+    case 'undone':
       return null;
     case 'started':
       return event.resumed ? ['heading', 'Resumed'] : null;
@@ -75,6 +79,7 @@ function describe(event: RunEvent): [Tone, string] | null {
     case 'warning':
       return ['notice', `warning: ${event.text}`];
     case 'waiting':
+      if (event.until === null) return ['notice', event.why];
       return ['notice', `waiting ${formatDuration(Math.max(0, event.until - event.at))}: ${event.why}`];
     case 'component': {
       const { name, state, reason } = event.summary;

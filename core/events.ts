@@ -34,7 +34,7 @@ export interface LedgerEntry {
 /**
  * Marks a warning that is treated apart. `iteration-cap` is dropped once the run is resumed or done, and `red-suite`
  * once the suite is green or the run is done. `saved-copy` names a copy, `accepted-change` a guarded change that the
- * reviewer let stand, `flake` a test that failed once, and `dependency` one that a task added. The closing summary
+ * reviewer or the task let stand, `flake` a test that failed once, and `dependency` one that a task added. The closing summary
  * lists those by themselves.
  */
 export const WARNING_KINDS = [
@@ -52,6 +52,8 @@ export interface Warning {
   kind?: WarningKind;
   /** The file that it says is left out. The warning is over once a commit has that file. */
   leftOut?: string;
+  /** In a view, the id of the task or of the component that it is about. */
+  task?: string;
 }
 
 /** How one of the attempts of `--candidates` has ended. */
@@ -76,6 +78,14 @@ export interface Picture {
 export type RunEventBody =
   | { type: 'started'; resumed: boolean }
   | { type: 'iteration'; task: string; title: string; done: number; total: number }
+  /** What a task asks for, given once, since the plan may be gone by the time that the run is read. */
+  | { type: 'task'; task: string; title: string; request: string }
+  /** The end of an implementer's final message. */
+  | { type: 'said'; text: string }
+  /** An implementer's prompt has these of a person's notes, known by their positions among the decisions. */
+  | { type: 'noted'; positions: number[] }
+  /** The work of these tasks has been dropped, or is to be redone. */
+  | { type: 'undone'; tasks: string[] }
   /** A step between iterations begins, such as the final checks. */
   | { type: 'section'; text: string }
   | { type: 'phase'; phase: Phase }
@@ -109,7 +119,8 @@ export type RunEventBody =
   | { type: 'question'; text: string; until: number }
   /** The planner has questions for that terminal, or with none a draft to show. `id` names the reply. */
   | { type: 'dialogue'; id: string; questions: string[] }
-  | { type: 'waiting'; why: string; until: number }
+  /** `until` is null while it waits for another run, or for news of its pull request. */
+  | { type: 'waiting'; why: string; until: number | null }
   | { type: 'component'; summary: ComponentSummary; stage: string }
   | { type: 'ended'; status: RunStatus; handoff: string[] };
 

@@ -12,14 +12,6 @@ export const EVIDENCE_MEANS: Record<Evidence, string> = {
 export const FRESH_CHECKOUT = ['green', 'red', 'unavailable'] as const;
 export type FreshCheckout = (typeof FRESH_CHECKOUT)[number];
 
-/** Such as "7 proven, 2 checked, 1 reviewed". */
-export function countEvidence(tasks: readonly { evidence?: Evidence | null }[]): string {
-  return EVIDENCE.map((kind) => [tasks.filter(({ evidence }) => evidence === kind).length, kind])
-    .filter(([amount]) => amount)
-    .map((parts) => parts.join(' '))
-    .join(', ');
-}
-
 /** The evidence of a whole is that of its weakest part. */
 export function weakest(parts: readonly Evidence[]): Evidence | null {
   return EVIDENCE.findLast((kind) => parts.includes(kind)) ?? null;

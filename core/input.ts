@@ -51,6 +51,10 @@ export interface OpenedRun extends Backlog {
   hasNote: boolean;
   /** The components of a build that a person has skipped. */
   skipped: string[];
+  /** It still waits for the run that `--after` names. */
+  isQueued: boolean;
+  /** The run had ended, and is open only for a merge, a drop or a redo. */
+  hasAmendment: boolean;
   /** The run is a `ralph review`. */
   onlyReviews: boolean;
   /** The state in which an earlier execution ended. */

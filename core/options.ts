@@ -37,13 +37,19 @@ const onOrOff = is.choice(['on', 'off']);
 export const OPTIONS = {
   workdir: { type: is.text, value: 'DIR', flagOnly: true, help: 'the folder to work in (default: this one)' },
   name: { type: is.name, value: 'NAME', flagOnly: true, help: 'the name of the run (default: ralph-<id>)' },
+  after: {
+    type: is.text,
+    value: 'RUN',
+    flagOnly: true,
+    help: 'wait until that run is done, and start from its result',
+  },
   plan: { type: is.text, value: 'PATH', help: 'the plan, or its folder (default: the first one found)' },
   issues: { type: is.text, value: 'LABEL', help: 'take the tasks from the GitHub issues with this label' },
   trustAuthor: {
     type: is.texts,
     value: 'LOGIN',
     repeats: true,
-    help: 'also take the issues of someone who cannot write to the repository, or with * of anyone',
+    help: 'also take the issues and comments of someone who cannot write to the repository, or with * of anyone',
   },
   beads: { type: is.toggle, help: 'take the tasks from the ready work in Beads' },
   only: { type: is.text, value: 'IDS', flagOnly: true, help: 'work only on these tasks, such as T2,T5..T7' },
@@ -255,6 +261,10 @@ export const OPTIONS = {
     help: "who gets a worker's free slot: high, normal or low",
   },
   pr: { type: is.choice(['run', 'task']), value: 'EACH', bare: 'run', help: 'open a pull request per run or per task' },
+  followPr: {
+    type: is.toggle,
+    help: 'with --pr, mend its CI failures, review comments and conflicts until it is merged or closed',
+  },
   maxOpenPrs: {
     type: is.whole(1),
     value: 'N',
@@ -293,6 +303,7 @@ export const optionSpecs = Object.entries(OPTIONS) as [OptionName, OptionSpec][]
 export const FIXED_OPTIONS: readonly OptionName[] = [
   'workdir',
   'name',
+  'after',
   'plan',
   'issues',
   'beads',
@@ -363,6 +374,7 @@ export function childOptions({
   maxDuration: _,
   notify: _notify,
   pr: _pr,
+  followPr: _follow,
   deployWorkflow: _deploy,
   ...options
 }: Options): Options {

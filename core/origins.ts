@@ -29,6 +29,10 @@ export interface OriginRules {
   provisional: boolean;
   /** Its goal is `--metric`. Each attempt is committed or thrown away, and none follows up another. */
   measured: boolean;
+  /** It mends finished work, so it belongs to the task whose lines it changes. */
+  mends: boolean;
+  /** It comes from the run's pull request. If it changes nothing, it makes no commit. */
+  isFromPullRequest: boolean;
   /** Prefixes of commands that its agent may run, beside the usual ones. */
   extraCommands: readonly string[];
 }
@@ -48,7 +52,16 @@ const USUAL: OriginRules = {
   landsPullRequests: false,
   provisional: false,
   measured: false,
+  mends: false,
+  isFromPullRequest: false,
   extraCommands: [],
+};
+
+const FROM_PULL_REQUEST: OriginRules = {
+  ...USUAL,
+  commitType: 'fix',
+  writtenByStranger: true,
+  isFromPullRequest: true,
 };
 
 const ORIGINS: Record<TaskOrigin, OriginRules> = {
@@ -57,8 +70,8 @@ const ORIGINS: Record<TaskOrigin, OriginRules> = {
   request: { ...USUAL, writtenByPerson: true, openEnded: true, needsGreenSuite: true },
   metric: { ...USUAL, writtenByPerson: true, measured: true },
   finding: { ...USUAL, idPrefix: 'FINDING', writtenByPerson: true },
-  review: { ...USUAL, idPrefix: 'REVIEW' },
-  fresh: { ...USUAL, idPrefix: 'FRESH', commitType: 'fix', provisional: true },
+  review: { ...USUAL, idPrefix: 'REVIEW', mends: true },
+  fresh: { ...USUAL, idPrefix: 'FRESH', commitType: 'fix', mends: true, provisional: true },
   gates: { ...USUAL, idPrefix: 'GATES', commitType: 'chore', comesFirst: true, mayChangeNothing: true },
   check: {
     ...USUAL,
@@ -69,8 +82,18 @@ const ORIGINS: Record<TaskOrigin, OriginRules> = {
     needsGreenSuite: true,
     createsSuite: true,
   },
-  repair: { ...USUAL, idPrefix: 'REPAIR', commitType: 'fix', mayChangeNothing: true },
-  scenarios: { ...USUAL, idPrefix: 'HOLDOUT', commitType: 'fix', provisional: true },
+  repair: { ...USUAL, idPrefix: 'REPAIR', commitType: 'fix', mends: true, mayChangeNothing: true },
+  scenarios: { ...USUAL, idPrefix: 'HOLDOUT', commitType: 'fix', mends: true, provisional: true },
+  ci: { ...FROM_PULL_REQUEST, idPrefix: 'CI', mends: true },
+  comment: { ...FROM_PULL_REQUEST, idPrefix: 'COMMENT', mends: true, mayChangeNothing: true },
+  conflict: {
+    ...FROM_PULL_REQUEST,
+    idPrefix: 'CONFLICT',
+    commitType: 'chore',
+    comesFirst: true,
+    needsGreenSuite: true,
+    mayChangeNothing: true,
+  },
   land: {
     ...USUAL,
     idPrefix: 'LAND',

@@ -125,3 +125,15 @@ export type Checkpoint = Backlog &
   );
 
 export type Scored = Backlog & ({ kind: 'met' } | { kind: 'short'; tier: number; score: number; task: TaskRef });
+
+/** What a look at the run's pull request has found. `work` means new tasks, or new commits to check. */
+export type PullRequestNews = Backlog &
+  (
+    | { kind: 'work' }
+    | { kind: 'wait'; ms: number; why: string }
+    | { kind: 'over'; why: string }
+    | { kind: 'halt'; ending: Ending }
+  );
+
+/** How far a merge, a drop or a redo has got. With `again` the branch has moved, and with `redo` the loop takes over. */
+export type Amended = 'again' | 'redo' | 'over';

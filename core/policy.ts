@@ -9,7 +9,7 @@ import {
   withFailure,
   withUnfinishedAttempt,
 } from './ladder.ts';
-import type { Checkpoint, Interruption, Recorded, Scored, TaskRef } from './outcomes.ts';
+import type { Checkpoint, Interruption, PullRequestNews, Recorded, Scored, TaskRef } from './outcomes.ts';
 import type { Limits, LoopState, PendingStep, TaskHistory } from './state.ts';
 import type { Ending } from './status.ts';
 import { count, dollars } from './text.ts';
@@ -32,13 +32,14 @@ export function decideNextStep(state: LoopState, limits: Limits, stop: Inbox['st
   // The final checks run despite a plain stop or a cap on iterations or cost, so that a finished run ends as done.
   const closing = due?.kind === 'checkpoint' && due.final && stop !== 'now' && !timeCap(state.elapsedMs, limits);
   if (closing) return due;
-  const ending = stopOrCap(state, limits, stop);
+  // Looking at a pull request costs nothing, so of the caps only that on time ends it.
+  const isFree = due?.kind === 'follow';
+  const ending = stopOrCap(isFree ? { ...state, sharedCostUsd: null } : state, limits, stop);
   if (ending) return { kind: 'end', ending };
+  if (isFree) return due;
   if (due?.kind === 'baseline' || due?.kind === 'checkpoint' || due?.kind === 'review') return due;
-  if (limits.maxIterations > 0 && state.iterations >= limits.maxIterations) {
-    return { kind: 'end', ending: exhausted(`${count(limits.maxIterations, 'iteration')} (--max-iterations)`) };
-  }
-  return due ?? { kind: 'iterate' };
+  const capped = iterationCap(state.iterations, limits);
+  return capped ? { kind: 'end', ending: capped } : (due ?? { kind: 'iterate' });
 }
 
 export function stopOrCap(state: LoopState, limits: Limits, stop: Inbox['stop']): Ending | null {
@@ -55,6 +56,10 @@ export const STOPPED: Ending = { state: 'stopped', reason: 'stopped on request' 
 
 function exhausted(cap: string): Ending {
   return { state: 'exhausted', reason: `reached the cap of ${cap} with work left` };
+}
+
+function iterationCap(iterations: number, { maxIterations: cap }: Pick<Limits, 'maxIterations'>): Ending | null {
+  return cap > 0 && iterations >= cap ? exhausted(`${count(cap, 'iteration')} (--max-iterations)`) : null;
 }
 
 export function timeCap(elapsedMs: number, { maxDuration }: Pick<Limits, 'maxDuration'>): Ending | null {
@@ -234,11 +239,41 @@ export function afterShortfall(before: LoopState, short: Scored & { kind: 'short
 }
 
 /** The only way to `done`: the final checks were green, and no task is left. */
-export function afterFinalGreen(state: LoopState, green: Checkpoint & { kind: 'green' }): LoopState {
-  if (green.remaining > 0) return afterPendingStep(state);
-  const checked = state.checked && green.checked;
-  const reason = checked
+export function afterFinalGreen(before: LoopState, green: Checkpoint & { kind: 'green' }, limits: Limits): LoopState {
+  if (green.remaining > 0) return afterPendingStep(before);
+  const state = { ...afterPendingStep(before), checked: before.checked && green.checked };
+  return limits.followsPullRequest ? { ...state, due: [{ kind: 'follow', quietMs: 0 }] } : asDone(state);
+}
+
+function asDone(state: LoopState, more = ''): LoopState {
+  const reason = state.checked
     ? 'every task is done, and the final checks passed'
     : 'every task is done, but no command could check all of the work';
-  return { ...afterPendingStep(state), checked, ending: { state: 'done', reason } };
+  return { ...state, ending: { state: 'done', reason: reason + more } };
+}
+
+export function afterLookAtPullRequest(state: LoopState, news: PullRequestNews, quietMs: number): LoopState {
+  switch (news.kind) {
+    case 'wait':
+      return { ...state, due: [{ kind: 'follow', quietMs }] };
+    case 'halt':
+      return { ...state, ending: news.ending };
+    case 'work':
+      return {
+        ...state,
+        due: news.remaining > 0 ? [] : [{ kind: 'checkpoint', final: true }],
+        reopened: {},
+        givenUp: 0,
+      };
+    case 'over':
+      return asDone({ ...state, due: [] }, `. ${news.why}`);
+  }
+}
+
+/** The cap that would end a resumed run before it has done anything, or null. */
+export function reachedCap(
+  spent: { iterations: number; costUsd: number | null; elapsedMs: number },
+  caps: Pick<Limits, 'maxIterations' | 'maxTotalCostUsd' | 'maxDuration'>,
+): Ending | null {
+  return timeCap(spent.elapsedMs, caps) ?? costCap(spent.costUsd, caps) ?? iterationCap(spent.iterations, caps);
 }

@@ -20,6 +20,7 @@ export interface Limits
   hasReviewAgent: boolean;
   canReplan: boolean;
   candidates: number;
+  followsPullRequest: boolean;
 }
 
 /** The failures and stalls of the task in hand. */
@@ -47,7 +48,9 @@ export type PendingStep =
   | { kind: 'checkpoint'; final: boolean }
   /** `history` is the task's, for the case that a person's message earns it another attempt. */
   | { kind: 'block'; task: TaskRef; why: string; history: TaskHistory }
-  | { kind: 'sleep' };
+  | { kind: 'sleep' }
+  /** All work is done, and the pull request is looked at. `quietMs` is how long it has brought no work. */
+  | { kind: 'follow'; quietMs: number };
 
 export interface LoopState {
   serial: number;

@@ -36,6 +36,10 @@ export interface RunStatus {
   freshCheckout?: FreshCheckout | null;
   /** Where the work lands. Null on a detached HEAD, and in a folder without git. */
   branch?: string | null;
+  /** The URL of the latest one that the run has opened. The query lacks this. */
+  pullRequest?: string | null;
+  /** The name of the run that `--after` names. The query lacks this. */
+  after?: string | null;
   /** Null without `--metric`, and before the start is measured. The query lacks this. */
   metric?: MetricStatus | null;
 }

@@ -16,7 +16,10 @@ export type TaskOrigin =
   | 'review'
   | 'fresh'
   | 'land'
-  | 'metric';
+  | 'metric'
+  | 'ci'
+  | 'comment'
+  | 'conflict';
 
 /** A task as `status` and `tasks --json` show it. */
 export interface TaskSummary {
@@ -129,6 +132,26 @@ export function applyTable(known: readonly TaskSummary[], table: TaskTable): Tas
   });
 }
 
+/** `T2` for `T2-F1`, and for any other id that id. It is for task lists that hold no more than summaries. */
+export function rootIdOf(id: string): string {
+  return id.replace(/-F\d+$/, '');
+}
+
+/** A follow-up is a part of its task, and no task of its own. */
+export function withoutFollowUps<T extends Pick<TaskSummary, 'id'>>(tasks: readonly T[]): T[] {
+  return tasks.filter(({ id }) => rootIdOf(id) === id);
+}
+
 export function countDone(tasks: readonly TaskSummary[]): { done: number; total: number } {
-  return { done: tasks.filter(({ status }) => status === 'done').length, total: tasks.length };
+  const counted = withoutFollowUps(tasks);
+  return { done: counted.filter(({ status }) => status === 'done').length, total: counted.length };
+}
+
+/** Such as "7 proven, 2 checked, 1 reviewed". */
+export function countEvidence(tasks: readonly TaskSummary[]): string {
+  const counted = withoutFollowUps(tasks);
+  return EVIDENCE.map((kind) => [counted.filter(({ evidence }) => evidence === kind).length, kind])
+    .filter(([amount]) => amount)
+    .map((parts) => parts.join(' '))
+    .join(', ');
 }

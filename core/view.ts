@@ -1,7 +1,9 @@
 import { addCost, type RunEvent, type Warning } from './events.ts';
 import type { ComponentSummary, RunStatus } from './status.ts';
+import { rootIdOf } from './task.ts';
 
 const WARNINGS_OF_A_KIND = 200;
+const ABOUT_A_COMMIT: readonly Warning['kind'][] = ['accepted-change', 'dependency'];
 
 /** The state of a run, as derived from its events. */
 export interface RunView {
@@ -21,6 +23,8 @@ export interface RunView {
   handoff: string[];
   /** The first of each kind. */
   warnings: Warning[];
+  /** The positions of the notes that an implementer's prompt has had. */
+  notesGiven: number[];
   rows: Map<string, { summary: ComponentSummary; stage: string; doing: string }>;
 }
 
@@ -36,6 +40,7 @@ export function blankView(status: RunStatus): RunView {
     decision: '',
     handoff: [],
     warnings: [],
+    notesGiven: [],
     rows: new Map(),
   };
 }
@@ -44,13 +49,22 @@ export function applyEvent(view: RunView, event: RunEvent): void {
   const { status } = view;
   if (event.type === 'called') status.costUsd = addCost(status.costUsd, event.call.costUsd);
   if (event.type === 'warning' && view.warnings.filter(({ kind }) => kind === event.kind).length < WARNINGS_OF_A_KIND)
-    view.warnings.push({ text: event.text, kind: event.kind, leftOut: event.leftOut });
+    view.warnings.push(placed(event, view));
+  if (event.type === 'undone')
+    view.warnings = view.warnings.filter(
+      ({ kind, task = '' }) => !(ABOUT_A_COMMIT.includes(kind) && event.tasks.includes(task)),
+    );
+  if (event.type === 'noted') view.notesGiven = [...new Set([...view.notesGiven, ...event.positions])];
+  // Whatever follows a finished build is a loop's work.
+  if (event.type === 'iteration' && !event.component) view.rows.clear();
   if (event.type === 'recorded' && event.takenIn)
     view.warnings = view.warnings.filter(({ leftOut = '' }) => !event.takenIn?.includes(leftOut));
   if (event.type === 'component') {
     view.rows.set(event.summary.name, { summary: event.summary, stage: event.stage, doing: '' });
   } else if (event.component) applyToRow(view, event.component, event);
   else applyToRun(view, event);
+  if (event.component || event.type === 'component')
+    view.doing = [...view.rows].flatMap(([name, { doing }]) => (doing ? `${name}: ${doing}` : [])).join('; ');
   if (view.rows.size > 0 && (event.type === 'component' || event.type === 'iteration')) {
     const summaries = [...view.rows.values()].map((row) => row.summary);
     status.components = summaries.filter(({ name }) => name !== 'integration');
@@ -58,6 +72,13 @@ export function applyEvent(view: RunView, event: RunEvent): void {
     view.total = status.components.length;
     view.done = status.components.filter(({ state }) => state === 'done').length;
   }
+}
+
+/** A warning is about the task in hand. A component's loop has tasks of its own, so there it names the component. */
+function placed({ text, kind, leftOut, component }: RunEvent & Warning, { inHand, status }: RunView): Warning {
+  const task = component ?? (status.phase && inHand ? rootIdOf(inHand.id) : undefined);
+  const isNamed = !component || text.startsWith(`${component} `);
+  return { text: isNamed ? text : `${component}: ${text}`, kind, leftOut, task };
 }
 
 function applyToRow(view: RunView, component: string, event: RunEvent): void {
@@ -93,7 +114,7 @@ function applyToRun(view: RunView, event: RunEvent): void {
       view.metric = event.standing;
       break;
     case 'section':
-      view.task = event.text;
+      Object.assign(view, { task: event.text, inHand: null });
       break;
     case 'phase':
       status.phase = event.phase;
@@ -108,7 +129,9 @@ function applyToRun(view: RunView, event: RunEvent): void {
       status.phase = null;
       break;
     case 'waiting':
-      Object.assign(status, { state: 'waiting', reason: `${event.why}, until ${new Date(event.until).toISOString()}` });
+      Object.assign(status, { state: 'waiting', reason: event.why });
+      if (event.until === null) status.phase = null;
+      else status.reason += `, until ${new Date(event.until).toISOString()}`;
       break;
     case 'ended':
       view.status = { ...event.status };
@@ -123,5 +146,5 @@ function doingAfter(event: RunEvent): string | null {
   if (event.type === 'calling') return `${event.agent} (${event.role})`;
   if (event.type === 'waiting') return event.why;
   if (event.type === 'dialogue') return 'waiting for an answer at its terminal';
-  return event.type === 'recorded' || event.type === 'ended' ? '' : null;
+  return ['called', 'checked', 'recorded', 'ended'].includes(event.type) ? '' : null;
 }

@@ -43,6 +43,14 @@ export function requestIn(file: PlanFile): string {
   return file.readText().includes(LEAD) ? intentOf(file.read()).request : '';
 }
 
+/** What a plan is for, for a person to read: its request, what it says above its tasks, or a title that tells something. */
+export function goalIn(plan: Plan): string {
+  const { request, preamble } = intentOf(plan);
+  const title = plan.tasks.every(({ line }) => line > 1) ? (/^# +(.*)/.exec(plan.text)?.[1] ?? '') : '';
+  const goal = request || preamble.replace(/^#{1,6} +(.*?)[:\s]*$/gm, '$1:\n') || title;
+  return clip(goal.replace(/^((implementation )?plan|tasks|to-?do):?[ \t]*(\n\s*|$)/i, '').trim(), 4000);
+}
+
 /** The text of a plan that a planner wrote, with what it lacks of the intent put below its title. */
 export function withIntent(plan: Plan, { request, preamble }: Intent): string {
   const own = intentOf(plan);

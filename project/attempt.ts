@@ -1,3 +1,4 @@
+import { rulesFor } from '../core/origins.ts';
 import { countDone, rootOf, type Task } from '../core/task.ts';
 import type { Attempt } from '../store/attempt.ts';
 import type { Job } from '../store/definition.ts';
@@ -15,6 +16,7 @@ export function pinAttempt(
   const others = tasks.filter((one) => one !== root && one.followUpOf !== root.id);
   const elsewhere = [...others.map(({ validation }) => validation), ...gates, suite, ...job.otherChecks];
   const { done, total } = countDone(tasks);
+  const { isFromPullRequest } = rulesFor(task);
   const serves =
     root === task
       ? ''
@@ -25,9 +27,14 @@ export function pinAttempt(
     rootKey: root.key,
     gates,
     suite,
-    checkIsOwn: task.validation !== null && !elsewhere.includes(task.validation) && !cannotFail(task.validation),
+    // That no conflict markers are left shows nothing of how they were resolved.
+    checkIsOwn:
+      task.validation !== null &&
+      !isFromPullRequest &&
+      !elsewhere.includes(task.validation) &&
+      !cannotFail(task.validation),
     position:
-      `${serves}${total > 1 ? `${done} of the plan's ${total} tasks are done. The others belong to other iterations.` : ''}`.trim(),
+      `${serves}${total > 1 && !isFromPullRequest ? `${done} of the plan's ${total} tasks are done. The others belong to other iterations.` : ''}`.trim(),
     notes: [],
     startedAt: Date.now(),
     said: null,

@@ -33,17 +33,17 @@ export async function ticksIn(definition: RunDefinition, commit: string): Promis
   return (tasks ?? []).filter(({ status }) => status === 'done').map(({ key }) => key);
 }
 
-/** The commit's tree with these tasks ticked. Null if that changes nothing, or if `mayTick` says no. */
+/** The commit's tree with these tasks ticked, or unticked. Null if that changes nothing, or if `mayTick` says no. */
 export function treeWithTicks(
   definition: RunDefinition,
   commit: string,
   keys: readonly string[],
-  mayTick: (plan: Plan) => boolean = () => true,
+  { done = true, mayTick = () => true }: { done?: boolean; mayTick?: (plan: Plan) => boolean } = {},
 ): Promise<string | null> {
   return withCopy(definition, commit, (plan, stored) => {
     const before = plan.read();
     if (!mayTick(before)) return null;
-    plan.setDone(keys, true);
+    plan.setDone(keys, done);
     return plan.readText() === before.text ? null : stored();
   });
 }

@@ -34,15 +34,16 @@ export async function createRun(home: string, draft: Draft, whenChecked?: () => 
   makeHome(home);
   try {
     return await withOwnershipLock(home, definition, async (take) => {
-      const last = lastOwner(home, definition);
+      const last = definition.after ? null : lastOwner(home, definition);
       if (last && isLive(last.state())) throw ownedByError(last);
       await Promise.all([checkGit(definition), checkConfinement(home, definition)]);
-      if (definition.options.inPlace) definition.excludedPaths.push(...(await checkInPlace(definition)));
+      if (definition.options.inPlace && !definition.after)
+        definition.excludedPaths.push(...(await checkInPlace(definition)));
       await checkAcpAgent(home, definition);
       await whenChecked?.();
       // The owner file comes first: it counts only once the definition exists, so a crash between the two leaves no
       // owner.
-      take(definition.key);
+      if (!definition.after) take(definition.key);
       return writeRunToDisk(home, draft, last);
     });
   } catch (error) {
@@ -57,7 +58,7 @@ export function ownedByError(owner: StoredRun): UsageError {
   const doing = owner.state() === 'escalated' ? 'is waiting for a person' : 'has not ended';
   const what = branch ? `${branch} in ${workdir}` : workdir;
   return new UsageError(
-    `The run ${name} owns ${what}, and ${doing}.\nFollow or continue it with \`ralph resume ${name}\`, end it with \`ralph stop ${name}\`, replace it with --force, or work beside it with --worktree.`,
+    `The run ${name} owns ${what}, and ${doing}.\nFollow or continue it with \`ralph resume ${name}\`, end it with \`ralph stop ${name}\`, replace it with --force, work beside it with --worktree, or queue this with --after ${name}.`,
   );
 }
 
@@ -66,7 +67,7 @@ async function writeRunToDisk(
   { definition, notes, tasks }: Draft,
   last: StoredRun | null,
 ): Promise<RunDefinition> {
-  const { job, options } = definition;
+  const { job } = definition;
   const directory = runDirectory(home, definition.key);
   const repo = new Repo(definition.repo);
   mkdirSync(directory, { recursive: true });
@@ -74,13 +75,8 @@ async function writeRunToDisk(
     await makeShadow(definition);
     definition.start = await repo.head();
   }
-  const { ref, sha } = definition.start;
-  if (ref && !(await repo.resolve(ref))) await repo.git(['update-ref', ref, sha, '']);
-  if (!job.reviewSince) definition.files = await placeRecords(home, definition);
-  if (options.records === 'local') inheritMemories(definition);
-
-  const snapshot = blankSnapshot(sha, job.tracker ? tasks : job.tasks);
-  if (!job.planOnly) await takeOver(definition, snapshot, last);
+  const snapshot = blankSnapshot(definition.start.sha, job.tracker ? tasks : job.tasks);
+  if (!definition.after) await takeBranch(home, definition, snapshot, last);
   writeSnapshot(home, definition, snapshot);
   createDefinition(home, definition);
   const journal = new Journal(directory, definition.files.logs);
@@ -88,6 +84,25 @@ async function writeRunToDisk(
   for (const text of billingNotes(definition)) journal.add(`billing/${text}`, 0, { type: 'decision', text });
   for (const note of notes) journal.warn(note);
   return definition;
+}
+
+/** Makes the branch if need be, and sets the definition and the snapshot up for work on it. `last` was its owner. */
+export async function takeBranch(
+  home: string,
+  definition: RunDefinition,
+  snapshot: Snapshot,
+  last: StoredRun | null,
+): Promise<void> {
+  const {
+    job,
+    options,
+    start: { ref, sha },
+  } = definition;
+  const repo = new Repo(definition.repo);
+  if (ref && !(await repo.resolve(ref))) await repo.git(['update-ref', ref, sha, '']);
+  if (!job.reviewSince) definition.files = await placeRecords(home, definition);
+  if (options.records === 'local') inheritMemories(definition);
+  if (!job.planOnly) await takeOver(definition, snapshot, last);
 }
 
 /** Starts a run with what has been paid for: the tasks that its branch has ticked, and what its last run left. */

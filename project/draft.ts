@@ -11,6 +11,7 @@ import { count, listSome, oneLine } from '../core/text.ts';
 import { companyOf } from '../plan/find.ts';
 import { isDataFile } from '../plan/formats/index.ts';
 import { PlanFile, refuseDoubts } from '../plan/index.ts';
+import { goalIn } from '../plan/intent.ts';
 import { openTracker, readTrackerNow, trackerChoiceOf } from '../plan/trackers/index.ts';
 import { branchOf, type Job, learnedSchema, NO_JOB, type RunDefinition, trackerFiles } from '../store/definition.ts';
 import { runDirectory } from '../store/home.ts';
@@ -31,6 +32,7 @@ import { checkGoal, coverageGoal } from './goal.ts';
 import { findPlan, locateFiles, requirePlan } from './locate.ts';
 import { permissionsFor } from './permissions.ts';
 import { checkTemplates } from './prompts/render.ts';
+import { runToWaitFor } from './queue.ts';
 import { withLocalRecords } from './records.ts';
 import { adviceOnCap } from './rehearsal.ts';
 import { draftReview } from './review.ts';
@@ -96,8 +98,10 @@ export async function draftRun(home: string, { kind, argument, given: flags, rem
   };
   const repo = (await findRepo(workdir)) ?? shadow;
   const head = repo === shadow ? { sha: '', ref: null } : await new Repo(repo).head();
+  const ahead = options.after ? runToWaitFor(home, options.after, repo) : null;
   const branch = job.planOnly ? null : (options.branch ?? (options.worktree ? branchOf({ key }) : null));
   const plan = planPath && job.request === null && kind !== 'review' ? new PlanFile(planPath) : null;
+  job.goal = plan ? goalIn(plan.read()) : '';
   const company = plan && companyOf(refuseDoubts(plan.read(), plan.path), plan.path);
   const located = locateFiles(workdir, planPath, key, options, company);
   const isLocal = options.records === 'local' || kind === 'review';
@@ -116,6 +120,8 @@ export async function draftRun(home: string, { kind, argument, given: flags, rem
     repo,
     start: branch && repo !== shadow ? await startOn(new Repo(repo), branch, head) : head,
     baseBranch: branchName(head.ref),
+    madeBranch: Boolean(branch && repo !== shadow && !(await new Repo(repo).resolve(`refs/heads/${branch}`))),
+    after: ahead && { key: ahead.key, name: ahead.name, hasBegun: false },
     given,
     options,
     job,
@@ -221,8 +227,9 @@ function jobOf(
 /** A plan that the user has is never written over unasked. */
 function placeForNewPlan(kind: RunRequest['kind'], workdir: string, key: string, options: Options): string {
   const existing = findPlan(workdir, options.plan)?.path ?? null;
-  // Runs on other branches may be at work side by side.
-  if (kind === 'run' && (options.branch || options.worktree)) return join(workdir, 'ralph', `PLAN-${key}.md`);
+  // Runs on other branches may be at work side by side, and one that is ahead may be about to write its own.
+  if (kind === 'run' && (options.branch || options.worktree || options.after))
+    return join(workdir, 'ralph', `PLAN-${key}.md`);
   if (!existing) return join(workdir, 'ralph', 'PLAN.md');
   const text = readUserText(existing);
   const isMarkdown = !isDataFile(existing) && !isDirectory(existing);

@@ -111,11 +111,23 @@ export function checkCommands(definition: RunDefinition, tasks: readonly Task[])
   if (tasks.some(isOpen) || build) checkPrograms(definition, distinct([...checks, build?.validation]), 'a check');
   checkPrograms(definition, distinct([goalOf(definition)?.command]), '--metric');
   checkServices(definition);
+  checkFollowing(definition);
   const { setup, notify = '' } = definition.options;
   checkPrograms(definition, distinct([setup, isDesktop(notify) || isWebhook(notify) ? null : notify]), 'a command');
   if ((definition.options.pr || definition.options.deployWorkflow) && !findProgram('gh')) {
     throw new UsageError('--pr and --deploy-workflow need the GitHub CLI. Install `gh`, and run `gh auth login`.');
   }
+}
+
+export function checkFollowing({ options: { followPr, pr, inPlace }, job }: RunDefinition): void {
+  if (!followPr || job.planOnly) return;
+  if (!pr) throw new UsageError('--follow-pr follows the pull request that --pr opens. Add --pr.');
+  if (pr === 'task' && !job.build && !job.finishedBuild)
+    throw new UsageError('--follow-pr follows one pull request. Use --pr without `task`.');
+  if (inPlace)
+    throw new UsageError(
+      '--follow-pr may last for days, for which --in-place would hold your folder. Leave one of them out.',
+    );
 }
 
 function checkServices({ options: { services = {}, inPlace, devcontainer } }: RunDefinition): void {

@@ -51,6 +51,17 @@ const { metafile } = await build({
 });
 chmodSync(dist('ralph.js'), 0o755);
 
+// The dashboard's script goes into its pages.
+const inBrowser = await build({
+  absWorkingDir: root,
+  entryPoints: ['templates/dashboard.js'],
+  outdir: 'dist',
+  bundle: true,
+  format: 'esm',
+  minify: true,
+  metafile: true,
+});
+
 // Tree-sitter's loader finds its runtime beside its own file, so it cannot be bundled. The grammars shrink to a fifteenth.
 const treeSitter = 'node_modules/@vscode/tree-sitter-wasm';
 const wasm = (name) => join(root, treeSitter, 'wasm', name);
@@ -68,7 +79,9 @@ for (const name of Object.keys(GRAMMARS)) {
 
 const bundled = new Set([
   treeSitter,
-  ...Object.keys(metafile.inputs).flatMap((path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? []),
+  ...Object.keys({ ...metafile.inputs, ...inBrowser.metafile.inputs }).flatMap(
+    (path) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(path) ?? [],
+  ),
 ]);
 const licences = [...bundled].sort().map((folder) => {
   const file = readdirSync(join(root, folder)).find((name) => /^licen[cs]e/i.test(name));

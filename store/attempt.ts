@@ -72,6 +72,8 @@ export const validationReportSchema = z.object({
       since: z.string().optional(),
     }),
   ),
+  /** Such changes in files that the task names. They need no ruling, and are listed for the person. */
+  askedFor: z.array(z.string()).optional(),
   drift: z.array(z.string()),
   checks: z.array(checkResultSchema),
   /** The task or an appeal changes existing tests, or how they are run. */

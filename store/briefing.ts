@@ -1,23 +1,26 @@
 import { quote } from 'shell-quote';
-import { type Attention, type AttentionKind, type Briefing, groupAttention } from '../core/attention.ts';
+import { type AttentionKind, type Briefing, groupAttention, type PlacedAttention } from '../core/attention.ts';
+import type { Doubt } from '../core/doubts.ts';
 import { UsageError } from '../core/errors.ts';
 import type { Warning } from '../core/events.ts';
 import { EVIDENCE_MEANS } from '../core/evidence.ts';
 import { distinct } from '../core/lists.ts';
-import { isActive, type RunStatus } from '../core/status.ts';
-import { isOpen, type Task } from '../core/task.ts';
-import { clip, oneLine } from '../core/text.ts';
+import { isActive, type RunState, type RunStatus } from '../core/status.ts';
+import { isOpen, type Task, type TaskSummary, withoutFollowUps } from '../core/task.ts';
+import { clip, count, listSome, oneLine } from '../core/text.ts';
+import type { RunView } from '../core/view.ts';
 import { requestIn } from '../plan/intent.ts';
 import { unlessDamaged } from '../system/disk/json.ts';
 import { redact } from '../system/secrets.ts';
-import { decisionsOf } from './decisions.ts';
-import { keptBranchOf, loopsOf, parkedRef } from './definition.ts';
+import { keptBranchOf, landingBranch, loopsOf, parkedRef } from './definition.ts';
+import { knownFailuresOfRun } from './known-failures.ts';
+import { describeNotes, describePending, type Loops } from './pending.ts';
+import { troubleAhead } from './queue.ts';
 import type { Snapshot } from './snapshot.ts';
 import { loadSnapshot } from './snapshot.ts';
 import type { Line } from './snapshot-sections.ts';
 import { stateOf, tasksWith } from './task-state.ts';
 import type { RunWithPlan } from './tasks.ts';
-import { knownFailuresOf } from './tests.ts';
 
 // The closing summary, the pages and the JSON all begin with this.
 
@@ -28,79 +31,103 @@ export interface Situation {
   status: Pick<RunStatus, 'state' | 'reason' | 'tasks' | 'components'>;
   /** The tasks with their keys, as the plan has them now. */
   tasks: readonly Task[];
-  warnings: readonly Warning[];
+  view: Pick<RunView, 'warnings' | 'notesGiven' | 'startedAt'>;
 }
 
 type Run = RunWithPlan & { home: string };
 
-export function briefingOf(run: Run, situation: Situation): Briefing {
-  const { snapshot, status, tasks, warnings } = situation;
-  const { line } = snapshot;
+export function briefingOf(run: Run, situation: Situation): Briefing & { placed: PlacedAttention[] } {
+  const { home, definition } = run;
+  const { snapshot, status, tasks, view } = situation;
   const isDone = status.state === 'done';
-  const loops = loopsOf(run.home, run.definition.key).flatMap((loop) => {
-    const own = unlessDamaged(() => loadSnapshot(run.home, loop));
-    return own ? [{ name: loop.child?.component ?? '', snapshot: own }] : [];
+  const loops = loopsOf(home, definition.key).flatMap((loop) => {
+    const own = unlessDamaged(() => loadSnapshot(home, loop));
+    return own ? [{ name: loop.child?.component ?? '', definition: loop, snapshot: own }] : [];
   });
+  const all = [{ definition, snapshot }, ...loops];
   const roots = isDone ? [] : tasks.filter(({ followUpOf }) => !followUpOf);
+  const listed = withoutFollowUps(status.tasks);
   const label = ({ id, title }: Pick<Task, 'id' | 'title'>): string => `${id} ${oneLine(title, 80)}`;
-  const of = (kind: AttentionKind, texts: readonly string[]): Attention[] => texts.map((text) => ({ kind, text }));
+  const of = (kind: AttentionKind, texts: readonly (string | null | undefined)[], task?: string): PlacedAttention[] =>
+    texts.flatMap((text) => (text ? { kind, text, task } : []));
   const attention = [
     ...of('ending', isDone || isActive(status.state) ? [] : [`${status.state}: ${status.reason}`]),
-    ...of('not-landed', describeWaiting(run, line, status.reason)),
-    ...of('question', [
-      ...roots
-        .filter((task) => isOpen(task) && stateOf(snapshot.tasks, task.key).question)
-        .map((task) => `${task.id}: ${stateOf(snapshot.tasks, task.key).question}`),
-      ...loops.flatMap(({ name, snapshot: own }) =>
-        tasksWith(own.tasks, 'question').map(([, text]) => `${name}: ${text}`),
-      ),
-    ]),
-    ...of(
-      'blocked',
-      roots
-        .filter((task) => task.status === 'blocked')
-        .map((task) => `${label(task)}: ${whyBlocked(run, task, situation)}`),
+    ...of('not-landed', [describeWaiting(run, snapshot.line, status.reason) ?? describeUnlandedBuild(run, status)]),
+    ...roots.filter(isOpen).flatMap(({ id, key }) => {
+      const { question } = stateOf(snapshot.tasks, key);
+      return of('question', [question && `${id}: ${question}`], id);
+    }),
+    ...loops.flatMap(({ name, snapshot: own }) =>
+      tasksWith(own.tasks, 'question').flatMap(([, text]) => of('question', [`${name}: ${text}`], name)),
     ),
+    ...of('blocked', [isActive(status.state) ? troubleAhead(home, definition) : null]),
+    ...roots
+      .filter((task) => task.status === 'blocked')
+      .flatMap((task) => of('blocked', [`${label(task)}: ${whyBlocked(run, task, situation)}`], task.id)),
     ...of(
       'scenario',
-      [snapshot, ...loops.map((loop) => loop.snapshot)]
-        .flatMap(({ judging }) => Object.values(judging.scores))
-        .filter(({ score, name }) => name && !isDone && score < run.definition.options.threshold)
+      all
+        .flatMap((loop) => Object.values(loop.snapshot.judging.scores))
+        .filter(({ score, name }) => name && !isDone && score < definition.options.threshold)
         .map(({ name, score, why }) => `${name} scores ${score}: ${why}`),
     ),
-    ...of('skipped', status.tasks.filter((task) => task.status === 'skipped' && !/-F\d+$/.test(task.id)).map(label)),
-    ...of(
-      'weak-evidence',
-      status.tasks.flatMap((task) => {
-        const isMeasured =
-          snapshot.metric?.lastKept && task.commit === snapshot.metric.lastKept.commit && task.evidence === 'checked';
-        const weakness = /-F\d+$/.test(task.id) || isMeasured ? null : describeWeakness(task);
-        return weakness ? [`${label(task)} ${weakness}`] : [];
-      }),
+    ...listed.flatMap((task) => of('skipped', [task.status === 'skipped' ? label(task) : null], task.id)),
+    ...listed.flatMap((task) => {
+      const isMeasured =
+        snapshot.metric?.lastKept && task.commit === snapshot.metric.lastKept.commit && task.evidence === 'checked';
+      const weakness = isMeasured ? null : describeWeakness(task);
+      return of('weak-evidence', [weakness && `${label(task)} ${weakness}`], task.id);
+    }),
+    ...[...doubtsByTask(snapshot, listed)].flatMap(([id, doubts]) =>
+      doubts.flatMap(({ by, text }) => of('doubt', [`${id}, its ${by}: ${text}`], id)),
     ),
-    ...of('known-failure', knownFailuresOf(run, snapshot.checks)),
-    ...of('note', describeNotes(run, [snapshot, ...loops.map((loop) => loop.snapshot)])),
-    ...warnings.flatMap(({ kind, text }): Attention[] =>
-      kind === 'iteration-cap' || kind === 'red-suite'
-        ? of('warning', isDone || (kind === 'red-suite' && snapshot.checks.suite.green) ? [] : [text])
-        : [{ kind: kind ?? 'warning', text }],
-    ),
+    ...of('known-failure', knownFailuresOfRun(run, snapshot.checks)),
+    ...of('note', describeNotes(home, all, view)),
+    ...view.warnings.flatMap((warning) => {
+      const { kind = 'warning', text, task } = warning;
+      const isPlain = kind === 'iteration-cap' || kind === 'red-suite';
+      return isOutdated(run, warning, status.state, all) ? [] : of(isPlain ? 'warning' : kind, [text], task);
+    }),
   ];
   const acceptable = [
     ...roots.filter((task) => isOpen(task) && stateOf(snapshot.tasks, task.key).refused).map(({ id }) => id),
     ...loops.filter((loop) => !isDone && tasksWith(loop.snapshot.tasks, 'refused').length > 0).map(({ name }) => name),
   ];
+  const placed = groupAttention(attention).flatMap(({ items }) =>
+    items.slice(0, MOST_OF_A_KIND).map((item) => ({ ...item, text: redact(oneLine(item.text, 1200)) })),
+  );
   return {
     request: redact(clip(requestOf(run), 4000)),
-    attention: groupAttention(attention).flatMap(({ kind, texts }) =>
-      of(
-        kind,
-        texts.slice(0, MOST_OF_A_KIND).map((text) => redact(oneLine(text, 1200))),
-      ),
-    ),
+    attention: placed.map(({ kind, text }) => ({ kind, text })),
+    placed,
     acceptable,
     commands: commandsFor(run, situation, acceptable),
+    pending: describePending(home, all, view, status.state),
   };
+}
+
+/** What the agents of each finished task could not check, by the task's id. */
+export function doubtsByTask(
+  { tasks: states }: Readonly<Snapshot>,
+  tasks: readonly TaskSummary[],
+): Map<string, Doubt[]> {
+  const byCommit = new Map(
+    tasksWith(states, 'done').flatMap(([, { commit, doubts }]) => (doubts ? [[commit, doubts]] : [])),
+  );
+  return new Map(tasks.map(({ id, commit }) => [id, (commit && byCommit.get(commit)) || []]));
+}
+
+function isOutdated({ definition }: Run, { kind, text }: Warning, state: RunState, loops: Loops): boolean {
+  if (kind === 'red-suite') return state === 'done' || loops.some(({ snapshot }) => snapshot.checks.suite.green);
+  const cap = count(definition.options.maxIterations, 'iteration');
+  return kind === 'iteration-cap' && (state === 'done' || !text.includes(`the cap is ${cap}`));
+}
+
+function describeUnlandedBuild({ definition }: Run, { state, components }: Situation['status']): string | null {
+  if (!definition.job.build || state === 'done' || isActive(state)) return null;
+  const finished = components.filter((one) => one.state === 'done').map(({ name }) => name);
+  const waiting = finished.length > 0 ? ` Finished so far: ${listSome(finished)}` : '';
+  return `nothing has landed on ${landingBranch(definition) ?? 'your HEAD'}, since a build lands as a whole.${waiting}`;
 }
 
 function describeWeakness({ evidence, proof }: RunStatus['tasks'][number]): string | null {
@@ -112,17 +139,17 @@ function describeWeakness({ evidence, proof }: RunStatus['tasks'][number]): stri
 }
 
 /** Where finished work waits, and why, unless the ending says that already. */
-function describeWaiting({ definition }: Run, { obstacle, keptAt, tip }: Line, reason: string): string[] {
-  if (!obstacle) return [];
+function describeWaiting({ definition }: Run, { obstacle, keptAt, tip }: Line, reason: string): string | null {
+  if (!obstacle) return null;
   const isKept = keptAt === tip && definition.repo.kind !== 'shadow';
   const where = `the commits up to ${tip.slice(0, 7)} wait on the branch ${keptBranchOf(definition)}`;
-  return [isKept ? (reason === obstacle.why ? where : `${where}, since ${obstacle.why}`) : obstacle.why];
+  return isKept ? (reason === obstacle.why ? where : `${where}, since ${obstacle.why}`) : obstacle.why;
 }
 
 function requestOf({ definition: { job }, plan }: Run): string {
   const [own] = job.tasks;
   try {
-    return job.request || own?.description || own?.title || (plan ? requestIn(plan) : '');
+    return job.request || own?.description || own?.title || job.goal || (plan ? requestIn(plan) : '');
   } catch (error) {
     if (error instanceof UsageError) return '';
     throw error;
@@ -134,13 +161,6 @@ function whyBlocked({ definition }: Run, { id, key }: Task, { snapshot, status }
   const why = blocked ?? status.components.find(({ name }) => name === id)?.reason ?? 'the plan says so';
   const parked = candidate && candidate.commit !== candidate.base && parkedRef(definition, key);
   return `blocked (${oneLine(why, 400)})${parked ? `; its work is parked at ${parked}` : ''}`;
-}
-
-function describeNotes({ home, definition }: Run, all: readonly Readonly<Snapshot>[]): string[] {
-  const outcomes = new Map(all.flatMap(({ heard }) => heard.noteOutcomes).map(({ note, outcome }) => [note, outcome]));
-  const waiting = decisionsOf(home, definition.key).flatMap((one) => (one.kind === 'note' ? [one.note] : []));
-  for (const note of waiting) if (!outcomes.has(note)) outcomes.set(note, 'no implementing agent has had it');
-  return [...outcomes].map(([note, outcome]) => `"${oneLine(note, 120)}": ${outcome}`);
 }
 
 /** Up to three commands, each of which would change what has stopped this run. */

@@ -6,7 +6,7 @@ import { rootOf, type Task } from '../core/task.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import { PlanFile } from '../plan/index.ts';
 import { writeAtomically } from '../system/disk/write.ts';
-import { addDecision, type Decision, skippedIn } from './decisions.ts';
+import { addDecision, type Decision, setSkipped } from './decisions.ts';
 import { findDefinition, type RunDefinition } from './definition.ts';
 import { HALT_FILE, runDirectory, stepDirectory } from './home.ts';
 import type { StoredRun } from './runs.ts';
@@ -21,20 +21,17 @@ export async function decideOnTask(run: StoredRun, choice: Choice, message: Mess
   const { home, definition } = run;
   if (!message.task) throw new UsageError(`Name the task to ${choice}, as in {"task": "T2"}.`);
   if (run.state() === 'done')
-    throw new UsageError(`The run ${definition.name} is done, so there is nothing to ${choice}.`);
+    throw new UsageError(
+      `The run ${definition.name} is done, so there is nothing to ${choice}. \`ralph drop\` and \`ralph redo\` are for a finished task.`,
+    );
   const { loop, task } = targetOf(run, choice, message.task, message.component);
   const snapshot = loadSnapshot(home, loop);
   const { id } = task;
   const key = loop.job.build ? id : task.key;
   if (task.status === 'done') throw new UsageError(`${id} is done already.`);
-  const isNew = await addDecision(home, loop.key, (earlier) => {
-    const isSkipped = skippedIn(earlier).has(key);
-    return choice === 'accept'
-      ? acceptance(task, snapshot, earlier)
-      : isSkipped === Boolean(message.undo)
-        ? { kind: isSkipped ? 'unskip' : 'skip', id, key }
-        : null;
-  });
+  const isNew = await (choice === 'accept'
+    ? addDecision(home, loop.key, (earlier) => acceptance(task, snapshot, earlier))
+    : setSkipped(home, loop.key, { id, key }, !message.undo));
   const working = loop.job.build ? findDefinition(home, `${loop.key}/${id}`) : snapshot.current === key ? loop : null;
   if (isNew && working && !message.undo) haltStep(home, working);
   const waiting = tasksIn(run, loop).filter(

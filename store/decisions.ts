@@ -7,6 +7,7 @@ import type { RunDefinition } from './definition.ts';
 import { type Reply, replySchema } from './dialogue.ts';
 import { runDirectory } from './home.ts';
 import { currentDecisions } from './migration/convert.ts';
+import { endingSchema } from './schemas.ts';
 
 // What a person has decided about a run. It is kept apart from the snapshot, which only a phase may write, so that it can be
 // added to at any moment and with no worker. `messages.ts` is the way in.
@@ -22,18 +23,34 @@ const decisionSchema = z.discriminatedUnion('kind', [
 ]);
 export type Decision = z.infer<typeof decisionSchema>;
 
+/** A merge, a drop or a redo, which a person has asked of a run that has ended. */
+const amendmentSchema = z.object({
+  id: z.string(),
+  kind: z.enum(['merge', 'drop', 'redo']),
+  /** The id of the task, or for a merge the ref that it goes into. */
+  target: z.string(),
+  note: z.string().optional(),
+  /** How the run had ended, and ends again unless a task is redone. */
+  ending: endingSchema.extend({ verified: z.boolean() }),
+});
+export type Amendment = z.infer<typeof amendmentSchema>;
+
 const fileOf = (home: string, key: string): string => join(runDirectory(home, key), 'decisions.json');
 
 const saidSchema = z.object({
   decisions: z.array(decisionSchema),
   /** By the id of the question. */
   replies: z.record(z.string(), replySchema).default({}),
+  /** The latest. */
+  amendment: amendmentSchema.nullable().default(null),
+  /** When the run was last asked to stop. Only Temporal acts on that. */
+  stopAskedAt: z.number().default(0),
 });
 type Said = z.infer<typeof saidSchema>;
 
 function read(home: string, key: string): Said {
   return (
-    readWithBackup(fileOf(home, key), z.preprocess(currentDecisions, saidSchema)) ?? { decisions: [], replies: {} }
+    readWithBackup(fileOf(home, key), z.preprocess(currentDecisions, saidSchema)) ?? saidSchema.parse({ decisions: [] })
   );
 }
 
@@ -76,6 +93,34 @@ export function addReply(home: string, key: string, question: string, reply: Rep
 /** Null while there is none. */
 export function replyTo(home: string, key: string, question: string): Reply | null {
   return read(home, key).replies[question] ?? null;
+}
+
+export function amendmentOf(home: string, key: string): Amendment | null {
+  return read(home, key).amendment;
+}
+
+export function setAmendment(home: string, key: string, amendment: Amendment | null): Promise<boolean> {
+  return amend(home, key, (said) => (said.amendment || amendment) && { amendment });
+}
+
+export function stopAskedAt(home: string, key: string): number {
+  return read(home, key).stopAskedAt;
+}
+
+export function noteStop(home: string, key: string): Promise<boolean> {
+  return amend(home, key, () => ({ stopAskedAt: Date.now() }));
+}
+
+/** Skips a task, or takes that back, unless it is so already. */
+export function setSkipped(
+  home: string,
+  run: string,
+  task: { id: string; key: string },
+  skips: boolean,
+): Promise<boolean> {
+  return addDecision(home, run, (earlier) =>
+    skippedIn(earlier).has(task.key) === skips ? null : { kind: skips ? 'skip' : 'unskip', id: task.id, key: task.key },
+  );
 }
 
 export function skippedIn(decisions: readonly Decision[]): Set<string> {

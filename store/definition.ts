@@ -61,6 +61,10 @@ export const jobSchema = z.object({
     .nullable()
     .default(null),
   build: buildSchema.nullable(),
+  /** The build that the run was, once it has landed and goes on as a loop. */
+  finishedBuild: buildSchema.nullable().default(null),
+  /** What a hand-written plan says of the work as a whole. */
+  goal: z.string().default(''),
 });
 export type Job = z.infer<typeof jobSchema>;
 
@@ -109,6 +113,10 @@ export const runDefinitionSchema = z.object({
   start: headSchema,
   /** The branch that the user was on, into which pull requests go. */
   baseBranch: z.string().nullable(),
+  /** The branch that the work lands on did not exist before the run. */
+  madeBranch: z.boolean().default(false),
+  /** The run that `--after` names. Until it has begun, this one owns no branch and writes nothing in the folder. */
+  after: z.object({ key: z.string(), name: z.string(), hasBegun: z.boolean() }).nullable().default(null),
   /** Flags and environment, without `ralph.yml`, which is read again on `resume`. */
   given: parsedOptionsSchema,
   options: optionsSchema,
@@ -136,6 +144,8 @@ export const NO_JOB: Job = {
   only: null,
   tracker: null,
   build: null,
+  finishedBuild: null,
+  goal: '',
 };
 
 const fileOf = (home: string, key: string): string => join(runDirectory(home, key), 'run.json');
@@ -211,6 +221,21 @@ export function trackerFiles({ job, repo, workdir }: Pick<RunDefinition, 'job' |
 /** The branch that a run's work lands on. Null on a detached HEAD, and in a folder without git. */
 export function landingBranch({ repo, start }: Pick<RunDefinition, 'repo' | 'start'>): string | null {
   return repo.kind === 'shadow' ? null : branchName(start.ref);
+}
+
+/** The same if it is not the one that the person was on. */
+export function separateBranch(definition: RunDefinition): string | null {
+  const branch = landingBranch(definition);
+  return branch === definition.baseBranch ? null : branch;
+}
+
+export function isQueued({ after, child }: RunDefinition): boolean {
+  return after !== null && !after.hasBegun && !child;
+}
+
+/** The components of a run that is or was a build. */
+export function componentsOf({ job }: Pick<RunDefinition, 'job'>): Component[] {
+  return (job.build ?? job.finishedBuild)?.components ?? [];
 }
 
 /** The branch that keeps a run's finished work while it cannot land. */

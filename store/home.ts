@@ -33,6 +33,11 @@ export function runDirectory(home: string, key: string): string {
   return join(home, 'runs', parts.join('/loops/'));
 }
 
+/** Holds the process of the last worker that was started for a run. */
+export function lastWorkerFile(home: string, key: string): string {
+  return join(runDirectory(home, key), 'worker.json');
+}
+
 export function stepDirectory(runDirectory: string, serial: number): string {
   return join(runDirectory, 'steps', String(serial));
 }

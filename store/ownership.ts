@@ -6,7 +6,7 @@ import { isFile } from '../system/disk/files.ts';
 import { readRebuildable, unlessDamaged, writeStored } from '../system/disk/json.ts';
 import { branchName } from '../system/git/repo.ts';
 import { withLock } from '../system/process/lock.ts';
-import type { RunDefinition } from './definition.ts';
+import { isQueued, type RunDefinition } from './definition.ts';
 import { findRun, listRuns, type StoredRun } from './runs.ts';
 
 // One run at a time lands on a branch. The owner file is in the git folder, where every installation finds it.
@@ -23,10 +23,12 @@ function ownerFile(home: string, { repo, start, baseBranch }: Target): string {
 export function lastOwner(home: string, target: Target): StoredRun | null {
   const file = ownerFile(home, target);
   const owner = readRebuildable(file, z.object({ home: z.string(), key: z.string() }));
-  if (owner) return unlessDamaged(() => findRun(owner.home, owner.key));
+  const found = owner && unlessDamaged(() => findRun(owner.home, owner.key));
+  // A run that follows its pull request has moved to another branch.
+  if (owner) return found && ownerFile(home, found.definition) === file ? found : null;
   if (!isFile(file)) return null;
   // The file is damaged, so the runs themselves are asked.
-  const here = listRuns(home).filter(({ definition }) => ownerFile(home, definition) === file);
+  const here = listRuns(home).filter(({ definition }) => !isQueued(definition) && ownerFile(home, definition) === file);
   return here.find((run) => isLive(run.state())) ?? here[0] ?? null;
 }
 

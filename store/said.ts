@@ -10,6 +10,7 @@ export const saidSchema = z.object({
   review: reviewSchema.nullable(),
   lesson: z.string().nullable(),
   appeal: z.string().nullish(),
+  doubts: z.array(z.string()).optional(),
   subject: z.string().nullable(),
   /** What it left in `RALPH_ARTIFACTS`. */
   pictures: z.array(pictureSchema).optional(),

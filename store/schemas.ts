@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { Finding, Judgement, Review } from '../core/answers.ts';
 import type { BuildState, ComponentState } from '../core/build.ts';
 import { type Convention, STYLES } from '../core/commit-message.ts';
+import type { Doubt } from '../core/doubts.ts';
 import type { Picture } from '../core/events.ts';
 import { type LedgerEntry, type RunEvent, type Tokens, WARNING_KINDS } from '../core/events.ts';
 import type { ProofSummary } from '../core/evidence.ts';
@@ -38,6 +39,9 @@ const taskOriginSchema = z.enum([
   'fresh',
   'land',
   'metric',
+  'ci',
+  'comment',
+  'conflict',
 ]) satisfies z.ZodType<TaskOrigin>;
 
 export const proofSummarySchema = z.object({
@@ -46,7 +50,7 @@ export const proofSummarySchema = z.object({
   untested: z.array(z.string()),
 }) satisfies z.ZodType<ProofSummary>;
 
-const taskSummarySchema = z.object({
+export const taskSummarySchema = z.object({
   id: z.string(),
   title: z.string(),
   status: taskStatusSchema,
@@ -143,7 +147,13 @@ export const reviewSchema = z.object({
   rejected: z.array(z.string()).optional(),
   tests: z.array(z.string()).optional(),
   notes: z.string().optional(),
+  doubts: z.array(z.string()).optional(),
 }) satisfies z.ZodType<Review>;
+
+export const doubtSchema = z.object({
+  by: z.enum(['implementer', 'reviewer']),
+  text: z.string(),
+}) satisfies z.ZodType<Doubt>;
 
 export const findingSchema = z.object({ title: z.string(), why: z.string() }) satisfies z.ZodType<Finding>;
 
@@ -188,6 +198,7 @@ const pendingStepSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('checkpoint'), final: z.boolean() }),
   z.object({ kind: z.literal('block'), task: taskRefSchema, why: z.string(), history: taskHistorySchema }),
   z.object({ kind: z.literal('sleep') }),
+  z.object({ kind: z.literal('follow'), quietMs: z.number() }),
 ]) satisfies z.ZodType<PendingStep>;
 
 export const loopStateSchema = z.object({
@@ -274,11 +285,20 @@ const eventWith = <Body extends z.ZodRawShape>(body: Body) =>
     ...body,
   });
 
-const warningFields = { text: z.string(), kind: z.enum(WARNING_KINDS).optional(), leftOut: z.string().optional() };
+const warningFields = {
+  text: z.string(),
+  kind: z.enum(WARNING_KINDS).optional(),
+  leftOut: z.string().optional(),
+  task: z.string().optional(),
+};
 
 export const runEventSchema = z.discriminatedUnion('type', [
   eventWith({ type: z.literal('started'), resumed: z.boolean() }),
   eventWith({ type: z.literal('iteration'), task: z.string(), title: z.string(), done: z.number(), total: z.number() }),
+  eventWith({ type: z.literal('task'), task: z.string(), title: z.string(), request: z.string() }),
+  eventWith({ type: z.literal('said'), text: z.string() }),
+  eventWith({ type: z.literal('noted'), positions: z.array(z.number()) }),
+  eventWith({ type: z.literal('undone'), tasks: z.array(z.string()) }),
   eventWith({ type: z.literal('section'), text: z.string() }),
   eventWith({ type: z.literal('phase'), phase: phaseSchema }),
   eventWith({ type: z.literal('calling'), role: roleSchema, agent: z.string(), model: z.string().nullable() }),
@@ -321,7 +341,7 @@ export const runEventSchema = z.discriminatedUnion('type', [
   eventWith({ type: z.literal('warning'), ...warningFields }),
   eventWith({ type: z.literal('question'), text: z.string(), until: z.number() }),
   eventWith({ type: z.literal('dialogue'), id: z.string(), questions: z.array(z.string()) }),
-  eventWith({ type: z.literal('waiting'), why: z.string(), until: z.number() }),
+  eventWith({ type: z.literal('waiting'), why: z.string(), until: z.number().nullable() }),
   eventWith({ type: z.literal('component'), summary: componentSummarySchema, stage: z.string() }),
   eventWith({ type: z.literal('ended'), status: runStatusSchema, handoff: z.array(z.string()) }),
 ]) satisfies z.ZodType<RunEvent>;
@@ -338,6 +358,7 @@ export const runViewSchema = z.object({
   metric: z.string().optional(),
   handoff: z.array(z.string()),
   warnings: z.array(z.object(warningFields)),
+  notesGiven: z.array(z.number()),
   rows: z
     .array(z.object({ summary: componentSummarySchema, stage: z.string(), doing: z.string() }))
     .transform((rows) => new Map(rows.map((row) => [row.summary.name, row]))),

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { FRESH_CHECKOUT } from '../core/evidence.ts';
 import { startingChecksSchema } from './attempt.ts';
-import { findingSchema, judgementSchema, pictureSchema } from './schemas.ts';
+import { findingSchema, judgementSchema, pictureSchema, taskSummarySchema } from './schemas.ts';
 
 // The sections of a snapshot. A field that is not stored has its default.
 
@@ -112,6 +112,8 @@ export const judgingSchema = z.object({
   scores: z
     .record(z.string(), judgementSchema.extend({ commit: z.string(), best: z.number(), name: z.string().optional() }))
     .default(() => ({})),
+  /** The work has gone to a person, so the whole diff is not reviewed again. */
+  isHandedOver: z.boolean().default(false),
   /** The latest review of the whole diff, and how many there have been. */
   review: z
     .object({ commit: z.string(), round: z.number(), findings: z.array(findingSchema) })
@@ -130,3 +132,65 @@ export const trackerSchema = z.object({
     .nullable()
     .default(null),
 });
+
+/** The run's latest pull request, and the commit that its branch was last known to have. */
+export const pullRequestSchema = z.object({
+  url: z.string(),
+  pushed: z.string(),
+  state: z.enum(['open', 'merged', 'closed']),
+});
+
+/** What `--follow-pr` knows. */
+export const followingSchema = z.object({
+  /** `--notify` has told of the pull request. */
+  isAnnounced: z.boolean().default(false),
+  /** The comments, failed jobs and conflicts that have become tasks, or been passed over. */
+  seen: texts,
+  /** A digest of the pull request at the last full look, and the looks since. */
+  stamp: z.string().default(''),
+  quickLooks: z.number().default(0),
+  /** GitHub has asked not to be called before this time. */
+  retryAt: z.number().default(0),
+  /** The tasks whose comments still await a reply. `thread` is null for a comment that is on no line. */
+  owed: z.array(z.object({ key: z.string(), thread: z.number().nullable(), url: z.string() })).default(() => []),
+  /** By job, the tasks that it has had since it was last green. */
+  fixes: z.record(z.string(), z.number()).default(() => ({})),
+  /** While this task is open, the line's tip has conflict markers and does not land. Its commit gets `parents`. */
+  conflict: z
+    .object({ key: z.string(), parents: z.array(z.string()) })
+    .nullable()
+    .default(null),
+});
+export type Following = z.infer<typeof followingSchema>;
+
+/** A checked change to a branch, for a merge, a drop or a redo. */
+export const branchChangeSchema = z.object({
+  ref: z.string().nullable(),
+  from: z.string(),
+  to: z.string(),
+  /** `to` does not contain `from`. */
+  isRewrite: z.boolean(),
+  /** The commits that were made again, each with its new one. */
+  remade: z.record(z.string(), z.string()),
+});
+export type BranchChange = z.infer<typeof branchChangeSchema>;
+
+/** How far the latest merge, drop or redo has got. */
+export const amendedSchema = z.object({
+  id: z.string(),
+  change: branchChangeSchema.nullable(),
+  /** The tasks that are done no longer. */
+  undone: z.array(z.object({ id: z.string(), keys: z.array(z.string()), commit: z.string().nullable() })),
+  /** The ids of the repairs that go with them. Those of a build's integration pass are in no list of tasks. */
+  repairs: texts,
+  /** For a redo: their work stays, since later work needs it. */
+  isKept: z.boolean(),
+  /** A command is red afterwards, as it was before that work. */
+  leavesRed: z.boolean(),
+  /** For the person. With `ok` false, it says why nothing has changed. */
+  answer: z.object({ ok: z.boolean(), changed: z.boolean(), text: z.string() }),
+  /** The run's tasks once it has landed. */
+  tasks: z.array(taskSummarySchema).default(() => []),
+  stage: z.enum(['prepared', 'landed', 'over']),
+});
+export type AmendedState = z.infer<typeof amendedSchema>;

@@ -10,12 +10,15 @@ import { metricSchema } from './metric.ts';
 import { readOldFacts, snapshotFrom } from './migration/convert.ts';
 import { buildStateSchema, loopStateSchema, taskSchema } from './schemas.ts';
 import {
+  amendedSchema,
   checksSchema,
+  followingSchema,
   heardSchema,
   judgingSchema,
   lineSchema,
   memorySchema,
   planningSchema,
+  pullRequestSchema,
   trackerSchema,
 } from './snapshot-sections.ts';
 import { taskStateSchema } from './task-state.ts';
@@ -53,6 +56,9 @@ export const snapshotSchema = z.object({
   tracker: trackerSchema.prefault({}),
   /** The branch of the latest pull request of a task. */
   lastPullRequest: z.string().nullable().default(null),
+  pullRequest: pullRequestSchema.nullable().default(null),
+  following: followingSchema.nullable().default(null),
+  amended: amendedSchema.nullable().default(null),
 });
 export type Snapshot = z.infer<typeof snapshotSchema>;
 

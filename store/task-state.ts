@@ -5,7 +5,7 @@ import type { Candidate } from './candidate.ts';
 import { candidateSchema } from './candidate.ts';
 import { contestSchema } from './contest.ts';
 import { objectionSchema } from './objection.ts';
-import { proofSummarySchema } from './schemas.ts';
+import { doubtSchema, proofSummarySchema } from './schemas.ts';
 
 export function noWorkOn(base: string): Candidate {
   return { base, commit: base, work: fingerprint([]) };
@@ -41,6 +41,12 @@ export const taskStateSchema = z
     failedBeforeWork: z.boolean(),
     /** It was done and is open again, whatever a plan says that the run cannot write to. */
     isReopened: z.boolean(),
+    /** A person has had it reopened. `isKept` means that its earlier work is still there, since later work needs it. */
+    redone: z.object({ commit: z.string().nullable(), isKept: z.boolean() }),
+    /** A person has had its work taken out. This was its last commit. */
+    dropped: z.object({ id: z.string(), commit: z.string().nullable() }),
+    /** What the implementers of its green attempts could not check. */
+    doubts: z.array(doubtSchema),
     /** Why it was given up. */
     blocked: z.string(),
     /** What the agent asked in its last message. */
@@ -51,6 +57,9 @@ export const taskStateSchema = z
       commit: z.string().nullable(),
       evidence: z.enum(EVIDENCE).nullable(),
       proof: proofSummarySchema.nullish(),
+      doubts: z.array(doubtSchema).optional(),
+      /** What its agent said, if it came from a pull request and changed nothing. */
+      answer: z.string().optional(),
       /** It counts as done whatever the plan says, until the run has ended with its tick in the person's plan. */
       isTickDue: z.boolean(),
     }),

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { endAllServices } from '../checkouts/services.ts';
 import manifest from '../package.json' with { type: 'json' };
 import type { RunDefinition } from '../store/definition.ts';
-import { runDirectory } from '../store/home.ts';
+import { lastWorkerFile, runDirectory } from '../store/home.ts';
 import { listDirectory } from '../system/disk/files.ts';
 import { FORMAT_VERSION, RUN_FORMAT, readRebuildable, writeStored } from '../system/disk/json.ts';
 import { shipped } from '../system/disk/shipped.ts';
@@ -79,7 +79,7 @@ export async function ensureWorker(home: string, definition: RunDefinition): Pro
       ],
       workerLog(home, definition),
     );
-    writeStored(lastWorkerFile(home, definition), started);
+    writeStored(lastWorkerFile(home, definition.key), started);
     registerWorker(home, {
       process: started,
       queue: definition.queue,
@@ -89,11 +89,9 @@ export async function ensureWorker(home: string, definition: RunDefinition): Pro
   });
 }
 
-const lastWorkerFile = (home: string, { key }: RunDefinition): string => join(runDirectory(home, key), 'worker.json');
-
 /** Waits for the process of a run's own worker to be gone, which is a moment after it has unregistered. */
 export async function workerGone(home: string, definition: RunDefinition): Promise<void> {
-  await hasEnded(readRebuildable(lastWorkerFile(home, definition), processIdSchema), WORKER_EXIT_MS);
+  await hasEnded(readRebuildable(lastWorkerFile(home, definition.key), processIdSchema), WORKER_EXIT_MS);
 }
 
 export async function endWorker(home: string, queue: string): Promise<void> {

@@ -3,6 +3,7 @@ import {
   afterBlock,
   afterCheckpoint,
   afterFinalGreen,
+  afterLookAtPullRequest,
   afterPendingStep,
   afterPlan,
   afterShortfall,
@@ -10,7 +11,7 @@ import {
 } from '../core/policy.ts';
 import type { PendingStep } from '../core/state.ts';
 import type { LoopSession } from './loop-session.ts';
-import { awaitInterruptibly, awaitUntilStopped } from './waiting.ts';
+import { awaitInterruptibly, awaitUntilStopped, waitUntil } from './waiting.ts';
 
 // The steps between iterations.
 
@@ -76,7 +77,7 @@ export async function checkpoint(loop: LoopSession, final: boolean): Promise<voi
   if (result.kind === 'wait') await loop.pause(result.ms, result.why);
   if (result.kind !== 'green' || !final) loop.state = afterCheckpoint(loop.state, result);
   else if ((!result.needsReview || (await finalReviewHolds(loop))) && (await scenariosHold(loop, result)))
-    loop.state = afterFinalGreen(loop.state, result);
+    loop.state = afterFinalGreen(loop.state, result, loop.limits);
   loop.setStatus({ phase: null });
 }
 
@@ -130,4 +131,18 @@ async function scenariosHold(loop: LoopSession, { tiers }: Checkpoint & { kind: 
     return false;
   }
   return true;
+}
+
+/** Looks at the pull request, and if it brings no work, sleeps on a durable timer. A stop or a `resume` cuts that short. */
+export async function followPullRequest(loop: LoopSession, quietMs: number): Promise<void> {
+  const looking = loop.activities('Look at the pull request').followPullRequest(loop.step, loop.state, quietMs);
+  const news = await awaitUntilStopped(loop, loop.step, looking);
+  loop.setTasks(news.tasks);
+  const status =
+    news.kind === 'wait' ? { state: 'waiting' as const, reason: news.why } : { state: 'running' as const, reason: '' };
+  if (status.reason !== loop.status.reason) loop.publishStatus(status);
+  const since = Date.now();
+  const isWoken = (): boolean => Boolean(loop.inbox.stop || loop.inbox.resume);
+  if (news.kind === 'wait') await waitUntil(isWoken, Math.min(news.ms, loop.timeLeftMs), news.why);
+  loop.state = afterLookAtPullRequest(loop.state, news, loop.inbox.resume ? 0 : quietMs + Date.now() - since);
 }

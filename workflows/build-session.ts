@@ -41,7 +41,8 @@ export class BuildSession extends Session<BuildState> {
 
   /** Checks the starting tree and learns the components, unless that has been done. */
   async rehearse(): Promise<void> {
-    if (this.state.components.length === 0) {
+    this.obstacle = this.opened.isQueued ? await this.awaitTurn(this.nextStep()) : null;
+    if (!this.obstacle && this.state.components.length === 0) {
       const step = this.nextStep();
       const opened = await awaitInterruptibly(this, step, this.activities('Check the starting tree').openBuild(step));
       this.obstacle = 'ending' in opened ? opened.ending : null;

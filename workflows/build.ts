@@ -1,4 +1,4 @@
-import { condition, continueAsNew } from '@temporalio/workflow';
+import { allHandlersFinished, condition, continueAsNew, makeContinueAsNewFunc } from '@temporalio/workflow';
 import { type BuildState, INTEGRATION, reopenBuild, SKIPPED, startable, unfinishedEnding } from '../core/build.ts';
 import type { RunInput } from '../core/input.ts';
 import { STOPPED } from '../core/policy.ts';
@@ -7,6 +7,7 @@ import { BuildSession } from './build-session.ts';
 import { end, openAndDrive } from './ending.ts';
 import { throwIfBug } from './failures.ts';
 import { historyIsLong, historyIsTooLong } from './history.ts';
+import type { ralphLoop } from './loop.ts';
 import { awaitInterruptibly, awaitUntilStopped } from './waiting.ts';
 
 const MAX_LANDINGS = 5;
@@ -25,6 +26,7 @@ export async function composedBuild(input: RunInput<BuildState>): Promise<RunSta
         build.obstacle ??
         unfinishedEnding(build.state.components, build.opened.skipped) ??
         (await integrate(build));
+      if (ending.state === 'done' && build.limits.followsPullRequest) return goOnAsLoop(build);
       // What was said to the loops that have ended must not end the wait for a person.
       build.inbox = { ...build.inbox, escalation: null, resume: false };
       if (!(await end(build, ending))) return build.status;
@@ -33,6 +35,17 @@ export async function composedBuild(input: RunInput<BuildState>): Promise<RunSta
     }
   });
   return result === 'continue' ? continueAsNew<typeof composedBuild>(build.nextInput()) : result;
+}
+
+/** What a pull request brings is one task after another, which is a loop's work. */
+async function goOnAsLoop(build: BuildSession): Promise<never> {
+  build.updateElapsed();
+  const { tasks: _tasks, ...brief } = build.status;
+  const state = await build.activities('Go on as a loop').becomeLoop(build.nextStep(), brief, build.state);
+  await condition(() => build.mailbox.isEmpty && allHandlersFinished());
+  const carried = { state, status: build.status, shape: '' };
+  const { run, queue, inbox } = build;
+  return makeContinueAsNewFunc<typeof ralphLoop>({ workflowType: 'ralphLoop' })({ run, queue, inbox, carried });
 }
 
 /** Returns when nothing runs and nothing more can start, or when the next execution can take over what runs. */

@@ -76,8 +76,8 @@ const outbound: WorkflowOutboundCallsInterceptor = {
 
   continueAsNew(input, next) {
     if (ticket === null) return next(input);
-    const { workflowType, workflowId } = workflowInfo();
-    return next({ ...input, args: [newLetter(ADDRESS.start(workflowType, workflowId), input.args[0])] });
+    const address = ADDRESS.start(input.options.workflowType, workflowInfo().workflowId);
+    return next({ ...input, args: [newLetter(address, input.args[0])] });
   },
 };
 

@@ -3,7 +3,8 @@ import type { RunInput } from '../core/input.ts';
 import { afterPendingStep, afterResume, decideNextStep, type NextStep } from '../core/policy.ts';
 import type { LoopState } from '../core/state.ts';
 import type { RunStatus } from '../core/status.ts';
-import { baseline, block, checkpoint, plan, reviewOnly } from './between.ts';
+import { amend } from './amendment.ts';
+import { baseline, block, checkpoint, followPullRequest, plan, reviewOnly } from './between.ts';
 import { end, openAndDrive } from './ending.ts';
 import { historyIsLong } from './history.ts';
 import { iterate } from './iteration.ts';
@@ -13,7 +14,13 @@ import { LoopSession } from './loop-session.ts';
 export async function ralphLoop(input: RunInput<LoopState>): Promise<RunStatus> {
   const loop = new LoopSession(input);
   const result = await openAndDrive(loop, async () => {
+    const amended = loop.opened.hasAmendment && (await amend(loop));
+    if (amended) return amended;
     while (!historyIsLong()) {
+      if (loop.opened.isQueued) {
+        loop.nextStep();
+        loop.state = { ...loop.state, ending: await loop.awaitTurn(loop.step) };
+      }
       await loop.applyMessages();
       const next = decideNextStep(loop.state, loop.limits, loop.inbox.stop);
       if (next.kind !== 'end') {
@@ -44,6 +51,8 @@ async function runStep(next: Exclude<NextStep, { kind: 'end' }>, loop: LoopSessi
       return checkpoint(loop, next.final);
     case 'block':
       return block(loop, next);
+    case 'follow':
+      return followPullRequest(loop, next.quietMs);
     case 'sleep':
       await loop.pause(loop.limits.sleep, 'the pause between iterations');
       loop.state = afterPendingStep(loop.state);

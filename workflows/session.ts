@@ -4,8 +4,9 @@ import type { BuildState } from '../core/build.ts';
 import { EMPTY_INBOX, type Inbox, type Notice, receive, type SignalName } from '../core/inbox.ts';
 import type { Carried, Occasion, OpenedRun, PreparedInput, RunInput } from '../core/input.ts';
 import type { StepRef } from '../core/outcomes.ts';
+import { STOPPED } from '../core/policy.ts';
 import type { Limits, LoopState } from '../core/state.ts';
-import { blankStatus, type RunStatus } from '../core/status.ts';
+import { blankStatus, type Ending, type RunStatus } from '../core/status.ts';
 import { applyTable, type TaskTable } from '../core/task.ts';
 import { oneLine } from '../core/text.ts';
 import { activitiesOn } from './activities.ts';
@@ -106,6 +107,24 @@ export abstract class Session<State extends LoopState | BuildState> {
     await condition(() => isResumed() || this.inbox.stop !== null || this.inbox.hasDecision);
     this.clockedAt = Date.now();
     return isResumed() ? 'started' : 'decided';
+  }
+
+  /** Waits, off the clock, for the run that `--after` names. Gives an ending if this one cannot begin. */
+  async awaitTurn(step: StepRef): Promise<Ending | null> {
+    this.publishStatus({ state: 'waiting', reason: 'it waits for another run to be done' });
+    let isOver = false;
+    const waiting = this.activities('Wait for the run ahead')
+      .awaitTurn(step)
+      .finally(() => {
+        isOver = true;
+      });
+    await Promise.race([waiting, condition(() => isOver || this.inbox.stop !== null)]);
+    if (!isOver) await this.activities('End the wait').interrupt(step, null);
+    const ending = await waiting;
+    this.clockedAt = Date.now();
+    this.publishStatus({ state: 'running', reason: '' });
+    await this.reloadLimits('continued');
+    return ending ?? (this.inbox.stop && STOPPED);
   }
 
   /** Reads the limits again, with any new caps that came with `resume`. */

@@ -9,6 +9,7 @@ import { PlanFile } from '../../plan/index.ts';
 import type { Component } from '../../store/definition.ts';
 import { branchOf, findDefinition } from '../../store/definition.ts';
 import { placeOf } from '../../store/paths.ts';
+import { MOST_PROVING_TESTS } from '../../store/proof.ts';
 import { loadSnapshot, writeSnapshot } from '../../store/snapshot.ts';
 import { tasksWith } from '../../store/task-state.ts';
 import { isCheckedOut } from '../../system/git/landing/refs.ts';
@@ -74,13 +75,22 @@ export async function landBuild(step: Step): Promise<LandingResult> {
     const loop = findDefinition(run.home, `${definition.key}/${name}`);
     const done = loop ? tasksWith(loadSnapshot(run.home, loop).tasks, 'done') : [];
     const evidence = weakest(done.flatMap(([, one]) => one.evidence ?? [])) ?? null;
+    const proofs = done.flatMap(([, one]) => one.proof ?? []);
+    const proof = proofs[0] && {
+      how: proofs[0].how,
+      tests: distinct(proofs.flatMap(({ tests }) => tests)).slice(0, MOST_PROVING_TESTS),
+      untested: distinct(proofs.flatMap(({ untested }) => untested)),
+    };
+    const doubts = done
+      .flatMap(([, one]) => one.doubts ?? [])
+      .filter((one, index, all) => all.findIndex(({ text }) => text === one.text) === index);
     const trailers = [`Ralph-Run: ${definition.key}/${name}`, `Ralph-Component: ${name}`].map(
       (one) => `--grep=^${escapeRegExp(one)}$`,
     );
     const commit = (await repo.git(['log', '-1', '-E', '--format=%H', ...trailers, green, `^${base}`])) || null;
     // An id by position may belong to another task by now.
     const keys = taskKey ? inPlan.filter((task) => rootOf(task, inPlan).key === taskKey).map(({ key }) => key) : [name];
-    for (const key of keys) snapshot.tasks[key] = { done: { commit, evidence, isTickDue: true } };
+    for (const key of keys) snapshot.tasks[key] = { done: { commit, evidence, proof, doubts, isTickDue: true } };
     if (plan && (await mayWrite(run, plan)))
       new PlanFile(plan).setDone(
         done.map(([key]) => key),

@@ -1,5 +1,3 @@
-import { join, relative } from 'node:path';
-import { quote } from 'shell-quote';
 import { z } from 'zod';
 import type { MergeResult } from '../../core/build.ts';
 import { INTEGRATION } from '../../core/build.ts';
@@ -11,13 +9,13 @@ import { PlanFile } from '../../plan/index.ts';
 import { commandsOf } from '../../project/commands.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import type { Component } from '../../store/definition.ts';
-import { branchOf, refsOf } from '../../store/definition.ts';
-import { orNull } from '../../system/git/git.ts';
+import { branchOf, findDefinition, refsOf } from '../../store/definition.ts';
 import { runCheck } from '../checks/check.ts';
 import { explainRed } from '../checks/explain.ts';
 import { leaseAt } from '../checks/lease.ts';
 import { mergedTipOf, noteMerged } from '../ending/branches.ts';
-import { putOnTop, replay } from '../land/replay.ts';
+import { resolutionOf } from '../land/conflict.ts';
+import { applyDifference, replay, writeCommit } from '../land/replay.ts';
 import { choreCommit, currentMessage } from '../records/message.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
@@ -83,32 +81,26 @@ async function combine(step: Step, name: string | null): Promise<Combined> {
   if (!name) return { ours, theirs, commit: ours, ...result };
 
   // A loop works from a commit, so the conflict is committed as it is. `concludeMerge` leaves that out of the history.
-  const whole = { base: fork, commit: await repo.commit(theirs, [fork], name), work: name };
-  const { candidate, conflicts } = await putOnTop(step, whole, ours, `${refsOf(definition)}/+conflict`);
+  const { commit, conflicts } = await applyDifference(step, { from: fork, to: theirs, name }, ours);
   return {
     ours,
     theirs,
-    commit: conflicts.length > 0 ? candidate.commit : await mergeCommit(run, name, candidate.commit, ours, theirs),
+    commit: conflicts.length > 0 ? commit : await mergeCommit(run, name, commit, ours, theirs),
     conflicts,
   };
 }
 
-async function mergeCommit(run: Run, name: string, tree: string, ours: string, theirs: string): Promise<string> {
-  const signs = (await orNull(run.repo.git(['config', '--bool', 'commit.gpgSign']))) === 'true';
-  const input = currentMessage(run, choreCommit('merge', `merge ${name}`));
-  return run.repo.git(['commit-tree', ...(signs ? ['-S'] : []), '-p', ours, '-p', theirs, `${tree}^{tree}`], { input });
+function mergeCommit(run: Run, name: string, tree: string, ours: string, theirs: string): Promise<string> {
+  const facts = choreCommit('merge', `merge ${name}`, { Component: name, Run: run.definition.key });
+  // No hook sees this message, so it has the wording that they took from the component.
+  const worded = findDefinition(run.home, `${run.definition.key}/${name}`) ?? run.definition;
+  return writeCommit(run.repo, tree, [ours, theirs], { text: currentMessage({ definition: worded }, facts) });
 }
 
-function conflictTask({ definition, repo }: Run, conflicts: readonly string[], name: string): Task {
-  const files = conflicts.map((path) => relative(definition.workdir, join(repo.info.root, path)));
-  const pathspecs = conflicts.map((path) => `:(top,literal)${path}`);
-  return newTask({
-    id: 'MERGE-1',
-    title: oneLine(`Resolve the conflicts of merging ${name} in ${listSome(files, 4)}`),
-    description: `Two sides changed ${listSome(files, 50)}. Where both changed the same lines, the files hold conflict markers. Keep what each side meant: the result must pass the checks of both.`,
-    validation: `! git grep -nE '^(<{7}|>{7}) ' -- ${quote(pathspecs)}`,
-    files,
-  });
+function conflictTask(run: Run, conflicts: readonly string[], name: string): Task {
+  const resolution = resolutionOf(run, conflicts);
+  const title = oneLine(`Resolve the conflicts of merging ${name} in ${listSome(resolution.files, 4)}`);
+  return newTask({ id: 'MERGE-1', title, ...resolution });
 }
 
 function redTask(result: CheckResult, name: string): Task {

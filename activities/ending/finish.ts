@@ -3,23 +3,21 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { endAllServices } from '../../checkouts/services.ts';
 import type { BuildState } from '../../core/build.ts';
-import { subjectOf, withoutEffects } from '../../core/commit-message.ts';
 import { messageOf } from '../../core/errors.ts';
 import type { LoopState } from '../../core/state.ts';
-import type { RunStatus } from '../../core/status.ts';
-import { type TaskTable, toTaskSummary } from '../../core/task.ts';
+import type { RunState, RunStatus } from '../../core/status.ts';
+import { type TaskTable, toTaskSummary, withoutFollowUps } from '../../core/task.ts';
 import { count, listSome, oneLine } from '../../core/text.ts';
-import { referenceOf } from '../../plan/trackers/index.ts';
-import { briefingOf } from '../../store/briefing.ts';
-import { branchOf, landingBranch } from '../../store/definition.ts';
+import { branchOf, componentsOf, isQueued } from '../../store/definition.ts';
 import { SCRATCH } from '../../store/files.ts';
-import { goalOf, metricStatus } from '../../store/metric.ts';
+import { knownFailuresOfRun } from '../../store/known-failures.ts';
+import { goalOf } from '../../store/metric.ts';
+import { StoredRun } from '../../store/runs.ts';
 import { runStatusSchema, taskTableSchema } from '../../store/schemas.ts';
 import { shielded } from '../../store/shield.ts';
 import { writeSnapshot } from '../../store/snapshot.ts';
 import { tasksWith, ticksDue } from '../../store/task-state.ts';
 import { backlogOf, tasksToShow } from '../../store/tasks.ts';
-import { knownFailuresOf } from '../../store/tests.ts';
 import { viewOf } from '../../store/view.ts';
 import { makeIgnoredFolder, writeAtomically } from '../../system/disk/write.ts';
 import { isCheckedOut } from '../../system/git/landing/refs.ts';
@@ -28,11 +26,12 @@ import { commitRecords } from '../land/records.ts';
 import { followDecisions } from '../phases/decided.ts';
 import { keepOutputs, saveAside } from '../produce/outputs.ts';
 import { writeTicks } from '../records/backlog.ts';
-import { openPullRequest } from '../records/github.ts';
-import { choreCommit } from '../records/message.ts';
+import { unlessItFails } from '../records/github.ts';
+import { hasOnePullRequest, openRunsPullRequest, updatePullRequest } from '../records/pull-request.ts';
 import { releaseClones } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { findObstacle, mayWrite, settle } from '../step/folder.ts';
+import type { Step } from '../step/step.ts';
 import { settleStopFile } from '../step/stop-file.ts';
 import { deleteMergedBranches } from './branches.ts';
 import { gatherChecks, gatherRecords } from './gather.ts';
@@ -66,15 +65,15 @@ export async function finish(
   // After a failure an agent may still be at work, and `resume` attaches to it.
   if (brief.state !== 'failed') await endAllServices(run.directory);
   if (definition.job.build) gatherChecks(run, snapshot.checks);
-  const knownFailures = knownFailuresOf(run, snapshot.checks);
   writeSnapshot(run.home, definition, snapshot);
   const { status, handoff, tasks } = await step.once(`ending-${key}`, endingReportSchema, async () => {
     const tasks = tasksToShow(run, snapshot, brief.components);
     const status: RunStatus = {
       ...brief,
-      ...withAcceptedFailures(context, brief, knownFailures.length),
+      ...withAcceptedFailures(context, brief, knownFailuresOfRun(run, snapshot.checks).length),
       costUsd: run.spending.costUsd,
       tasks: (tasks ?? []).map(toTaskSummary),
+      components: definition.job.finishedBuild ? viewOf(run.home, definition).status.components : brief.components,
     };
     status.reason = reasonWithTasksLeft(status);
     const goal = status.state === 'done' && status.tasks.every((task) => task.status === 'done') && goalOf(definition);
@@ -83,67 +82,74 @@ export async function finish(
         'every task is done',
         goal.target === null ? 'gains have stopped' : 'the target is reached',
       );
-    // On a full disk, or in a folder that is gone, the ending must still be written to the journal.
-    const tolerate = (error: unknown): string[] => [
-      `The records could not be completed: ${oneLine(messageOf(error), 400)}`,
-    ];
-    const extra = await completeRecords(context, status, key).catch(tolerate);
-    // After a failure, `resume` repeats the step, which may be using the checkouts.
-    if (status.state !== 'failed') extra.push(...(await putAway(context, status.state === 'done').catch(tolerate)));
+    const extra = isQueued(definition) ? [] : await closeFolder(context, status, key);
     writeSnapshot(run.home, definition, snapshot);
-    const plan =
-      tasks && (snapshot.planning.isPlanned || definition.job.request === null) ? (run.plan?.read() ?? null) : null;
-    const { warnings } = viewOf(run.home, definition);
-    const briefing = briefingOf(run, { snapshot, status, tasks: tasks ?? [], warnings });
-    const known = { tasks: tasks ?? [], plan, briefing };
-    const handoff = definition.child ? [] : await handoffFor(run, snapshot, status, known).catch(tolerate);
+    const handoff = definition.child ? [] : await handoffFor(context, status, tasks).catch(tolerate);
     return { status, handoff: [...extra, ...handoff], tasks: backlogOf(tasks ?? [], step.shape).tasks };
   });
   if (!definition.child) {
-    const briefing = briefingOf(run, {
-      snapshot,
-      status,
-      tasks: tasksToShow(run, snapshot, status.components) ?? [],
-      warnings: viewOf(run.home, definition).warnings,
-    });
-    await notify(
-      step,
-      {
-        ...briefing,
-        ...status,
-        knownFailures,
-        branch: landingBranch(definition),
-        metric: metricStatus(definition, snapshot.metric),
-        freshCheckout: snapshot.checks.fresh?.state ?? null,
-        handoff,
-      },
-      key,
-    );
-    try {
-      makeIgnoredFolder(run.files.logs);
-      writeAtomically(
-        join(run.files.logs, 'HANDOFF.md'),
-        shielded(
-          `# ${definition.name}: ${status.state}\n\n<!-- ralph v1: the closing summary -->\n\n${run.secrets.redact(`${oneLine(status.reason, 2000)}\n\n${handoff.join('\n')}`)}\n`,
-        ),
-      );
-    } catch {
-      // The event below holds the same text.
-    }
-
-    step.emit(key, { type: 'ended', status, handoff });
+    const view = { ...viewOf(run.home, definition), status, handoff, doing: '' };
+    await notify(step, new StoredRun(run.home, definition).status(view), key);
+    writeEnding(step, key, status, handoff);
   }
   const { costUsd, reason, verified } = status;
   return { tasks, costUsd, more: { reason, verified, freshCheckout: snapshot.checks.fresh?.state ?? null } };
 }
 
+/** On a full disk, or in a folder that is gone, the ending must still be written to the journal. */
+export function tolerate(error: unknown): string[] {
+  return [`The records could not be completed: ${oneLine(messageOf(error), 400)}`];
+}
+
+/** Gives lines for the handoff. */
+async function closeFolder(context: PhaseContext, status: RunStatus, key: string): Promise<string[]> {
+  const { state, reason } = status;
+  const lines: string[] = [];
+  try {
+    if (state !== 'running' && state !== 'waiting') settleStopFile(context.run, { state, reason });
+    if ((await completeRecords(context, state, key)) && state === 'done') await publish(context, status);
+  } catch (error) {
+    lines.push(...tolerate(error));
+  }
+  // After a failure, `resume` repeats the step, which may be using the checkouts.
+  if (state !== 'failed') lines.push(...(await putAway(context, state === 'done').catch(tolerate)));
+  return lines;
+}
+
+async function publish(context: PhaseContext, { reason, tasks }: RunStatus): Promise<void> {
+  const { run, snapshot } = context;
+  const { definition } = run;
+  if (definition.child || !hasOnePullRequest(context) || snapshot.following) return;
+  if (snapshot.pullRequest) await updatePullRequest(context, tasks);
+  else if (snapshot.line.tip !== definition.start.sha)
+    await unlessItFails(run, branchOf(definition), openRunsPullRequest(context, reason, tasks));
+}
+
+export function writeEnding(step: Step, key: string, status: RunStatus, handoff: string[]): void {
+  const { files, definition, secrets } = step.run;
+  try {
+    makeIgnoredFolder(files.logs);
+    writeAtomically(
+      join(files.logs, 'HANDOFF.md'),
+      shielded(
+        `# ${definition.name}: ${status.state}\n\n<!-- ralph v1: the closing summary -->\n\n${secrets.redact(`${oneLine(status.reason, 2000)}\n\n${handoff.join('\n')}`)}\n`,
+      ),
+    );
+  } catch {
+    // The event below holds the same text.
+  }
+  step.emit(key, { type: 'ended', status, handoff });
+}
+
 /** A run that is done without the tasks that a person set aside says so. */
-function reasonWithTasksLeft({ state, reason, tasks }: RunStatus): string {
-  const left = tasks.filter(({ id, status }) => status !== 'done' && !/-F\d+$/.test(id)).map(({ id }) => id);
+export function reasonWithTasksLeft({ state, reason, tasks }: RunStatus): string {
+  const left = withoutFollowUps(tasks)
+    .filter(({ status }) => status !== 'done')
+    .map(({ id }) => id);
   if (state !== 'done' || left.length === 0) return reason;
   return reason.replace(
-    /^every (task is done|component is merged)/,
-    `$& except ${listSome(left)}, which a person set aside`,
+    /^(every (?:task is done|component is merged))( except .*?, which a person set aside)?/,
+    `$1 except ${listSome(left)}, which a person set aside`,
   );
 }
 
@@ -163,64 +169,32 @@ function withAcceptedFailures(
   };
 }
 
-/**
- * Brings the ledger up to date, commits the records that are left and opens the run's pull request. Gives lines for
- * the handoff.
- */
-async function completeRecords(context: PhaseContext, status: RunStatus, key: string): Promise<string[]> {
-  const { run, step, snapshot } = context;
+/** Brings the ledger and the plan up to date, and commits the records that are left. Gives false if nothing may land. */
+export async function completeRecords(context: PhaseContext, state: RunState, key: string): Promise<boolean> {
+  const { run, snapshot } = context;
   const { definition } = run;
   const { line } = snapshot;
-  if (status.state !== 'running' && status.state !== 'waiting')
-    settleStopFile(run, { state: status.state, reason: status.reason });
   if (definition.job.build) await gatherRecords(run);
   if (!definition.child) run.ledger.sync(run.journal.calls);
-  const mayLand = !definition.job.planOnly && status.state !== 'failed' && !(await findObstacle(context));
+  const mayLand = !definition.job.planOnly && state !== 'failed' && !(await findObstacle(context));
   // A run that is stopped while it waits for a person ends a second time.
   if (mayLand) await takeUpEdits(context);
-  if (mayLand && (!definition.job.build || status.state === 'done')) await advance(context);
+  if (mayLand && (!definition.job.build || state === 'done')) await advance(context);
   if (hasLanded(line)) await writeTicks(context, { isEnding: true });
-  if (!mayLand) return [];
-  const isDue = ticksDue(snapshot.tasks).length > 0 || (status.state === 'done' && run.journal.calls.length > 0);
-  if (isDue && (!definition.child || status.state === 'done')) await commitRecords(context, `records-${key}`);
+  if (!mayLand) return false;
+  const isDue = ticksDue(snapshot.tasks).length > 0 || (state === 'done' && run.journal.calls.length > 0);
+  // A pull request under review gets no more commits of records.
+  if (isDue && !snapshot.following && (!definition.child || state === 'done'))
+    await commitRecords(context, `records-${key}`);
   if (!definition.job.build) await keepUnlanded(context);
   // From now on, a person who takes a tick out has the task done again.
   if (hasLanded(line) && (!run.plan || (await mayWrite(run, run.plan.path))))
     for (const [, done] of tasksWith(snapshot.tasks, 'done')) done.isTickDue = false;
-  if (status.state !== 'done' || definition.child) return [];
-
-  const perRun = run.options.pr === 'run' || (run.options.pr && definition.job.build);
-  if (!perRun || line.tip === definition.start.sha) return [];
-  const done = status.tasks
-    .filter((task) => task.status === 'done')
-    .slice(0, 200)
-    .map(({ id, title }) => `- ${id}: \`${oneLine(title).replaceAll('`', "'")}\``);
-  const [only] = status.tasks.length === 1 ? status.tasks : [];
-  const whole = {
-    ...choreCommit(
-      'run',
-      (only && (definition.job.tracker ? withoutEffects(only.title) : only.title)) ??
-        `finish ${status.tasks.length} tasks (${definition.name})`,
-    ),
-    type: null,
-  };
-  const title = subjectOf(whole, definition.learned.convention);
-  // A squash merge keeps only these words of the commits'.
-  const closes = snapshot.added.flatMap((task) =>
-    referenceOf(task) && task.status === 'done' ? [`\nCloses ${referenceOf(task)}`] : [],
-  );
-  const body = `${status.reason}.\n\n${done.join('\n')}${closes.length > 0 ? '\n' : ''}${closes.join('')}`;
-  const url = await openPullRequest(step, line.tip, {
-    branch: branchOf(definition),
-    previous: snapshot.lastPullRequest,
-    title,
-    body,
-  });
-  return url ? [`Pull request: ${url}`] : [];
+  return true;
 }
 
 /** Keeps what exists only in the checkouts, and gives those back that the run does not need while it rests. */
-async function putAway(context: PhaseContext, isDone: boolean): Promise<string[]> {
+export async function putAway(context: PhaseContext, isDone: boolean): Promise<string[]> {
   const { run, snapshot } = context;
   const { child, job, start } = run.definition;
   const isInFolder = !child && hasLanded(snapshot.line) && (await isCheckedOut(run.repo, start.ref));
@@ -231,6 +205,6 @@ async function putAway(context: PhaseContext, isDone: boolean): Promise<string[]
   else await leaveWork(context);
   await releaseClones(run, isOver ? ['work', 'trial', 'fresh'] : ['trial', 'fresh']);
   if (run.options.inPlace) rmSync(join(run.definition.workdir, SCRATCH), { recursive: true, force: true });
-  const kept = isDone && job.build ? await deleteMergedBranches(run) : [];
+  const kept = isDone && componentsOf(run.definition).length > 0 ? await deleteMergedBranches(run) : [];
   return kept.map((branch) => `Kept the branch ${branch}, which has commits that were not merged`);
 }

@@ -24,6 +24,6 @@ export async function gatherRecords(run: Run): Promise<void> {
 export function gatherChecks({ home, definition }: Run, checks: Checks): void {
   const last = findDefinition(home, `${definition.key}/${INTEGRATION}`);
   if (!last) return;
-  const { baseline, fresh } = loadSnapshot(home, last).checks;
-  Object.assign(checks, { baseline, fresh });
+  const { baseline, fresh, suite } = loadSnapshot(home, last).checks;
+  Object.assign(checks, { baseline, fresh, suite });
 }

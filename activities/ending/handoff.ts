@@ -1,26 +1,29 @@
 import { dirname, join } from 'node:path';
 import { quote } from 'shell-quote';
 import type { AttentionKind } from '../../core/attention.ts';
-import { type Briefing, groupAttention } from '../../core/attention.ts';
+import { groupAttention } from '../../core/attention.ts';
 import { describeMetric } from '../../core/metric.ts';
 import { placeIn } from '../../core/plan.ts';
 import type { RunStatus } from '../../core/status.ts';
 import { isOpen, type Task } from '../../core/task.ts';
 import { count, listSome, oneLine } from '../../core/text.ts';
-import type { Plan } from '../../plan/index.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
+import { briefingOf } from '../../store/briefing.ts';
 import { copiesOf } from '../../store/copies.ts';
 import type { RunDefinition } from '../../store/definition.ts';
-import { landingBranch } from '../../store/definition.ts';
+import { isQueued, separateBranch } from '../../store/definition.ts';
+import { WORK_IS_ON } from '../../store/merged.ts';
 import { metricStatus } from '../../store/metric.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import { stateOf, tasksWith } from '../../store/task-state.ts';
 import { isUnchosen } from '../../store/tasks.ts';
+import { viewOf } from '../../store/view.ts';
 import { isFile, readTail, sizeOf } from '../../system/disk/files.ts';
 import { displayPath, isInside } from '../../system/disk/paths.ts';
 import { orNull } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
 import { describeCopy } from '../../system/saved.ts';
+import type { PhaseContext } from '../step/context.ts';
 import type { Run } from '../step/run.ts';
 import { branchesOfBuild } from './branches.ts';
 
@@ -32,14 +35,16 @@ const BRANCHES_SEARCHED = 50;
 
 /** The closing summary: the request, what a person should look at, what is left, and how to go on. */
 export async function handoffFor(
-  run: Run,
-  snapshot: Readonly<Snapshot>,
+  { run, snapshot }: PhaseContext,
   status: RunStatus,
-  { tasks, plan, briefing }: { tasks: readonly Task[]; plan: Plan | null; briefing: Briefing },
+  known: readonly Task[] | null,
 ): Promise<string[]> {
   const { definition, files } = run;
+  const tasks = known ?? [];
+  const plan = known && (snapshot.planning.isPlanned || definition.job.request === null) ? run.plan?.read() : null;
+  const briefing = briefingOf(run, { snapshot, status, tasks, view: viewOf(run.home, definition) });
   const isDone = status.state === 'done';
-  const branch = landingBranch(definition);
+  const branch = separateBranch(definition);
   const feedback = stateOf(
     snapshot.tasks,
     snapshot.current ?? tasksWith(snapshot.tasks, 'blocked').at(-1)?.[0] ?? '',
@@ -67,9 +72,15 @@ export async function handoffFor(
   const [first, ...others] = briefing.commands;
   const metric = metricStatus(definition, snapshot.metric);
   return [
+    ...(snapshot.pullRequest ? [`Pull request: ${snapshot.pullRequest.url}`] : []),
     ...(briefing.request ? [`The request: ${oneLine(briefing.request, 500)}`] : []),
     ...(metric ? [`The metric: ${describeMetric(metric)}`] : []),
-    ...attention.flatMap(({ title, texts }) => section(title, texts)),
+    ...attention.flatMap(({ title, items }) =>
+      section(
+        title,
+        items.map(({ text }) => text),
+      ),
+    ),
     ...section(
       'Left',
       definition.job.planOnly
@@ -104,8 +115,8 @@ export async function handoffFor(
       snapshot.memory.lessons.filter((lesson) => !lesson.endsWith(ROUTINE)).slice(-6),
     ),
     ...section('Warnings', warnings),
-    ...(branch && branch !== definition.baseBranch
-      ? [`The work is on the branch ${branch}${isDone ? `. Take it with: git merge ${quote([branch])}` : ''}`]
+    ...(branch && !isQueued(definition)
+      ? [`${WORK_IS_ON}${branch}${isDone ? `. Take it with: ralph merge ${quote([definition.name])}` : ''}`]
       : []),
     ...(!isDone && snapshot.paused && snapshot.paused.candidate.commit !== snapshot.paused.candidate.base
       ? [`To see the unfinished work, or to help: cd "$(ralph open ${quote([definition.name])})"`]

@@ -19,7 +19,7 @@ export function notify(
   return deliver(definition, notice, { key, runFolder: run.directory, processFolder: directory, warn });
 }
 
-/** Tells the person of trouble that does not end the run. A component speaks in its build's name. */
+/** Tells the person of a long wait that does not end the run. A component speaks in its build's name. */
 export async function alert(
   { run, step, snapshot }: PhaseContext,
   brief: Omit<RunStatus, 'tasks'>,
@@ -27,7 +27,6 @@ export async function alert(
 ): Promise<void> {
   const { child } = run.definition;
   const whole = child ? readDefinition(run.home, child.build) : run.definition;
-  run.warn(brief.reason);
   const status: RunStatus = {
     ...brief,
     name: whole.name,

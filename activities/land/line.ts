@@ -5,7 +5,7 @@ import { distinct } from '../../core/lists.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { commitFolder } from '../../project/shadow.ts';
 import type { RunDefinition } from '../../store/definition.ts';
-import { keptBranchOf, trackerFiles } from '../../store/definition.ts';
+import { componentsOf, keptBranchOf, trackerFiles } from '../../store/definition.ts';
 import { recordFiles } from '../../store/files.ts';
 import type { Line } from '../../store/snapshot-sections.ts';
 import { tasksWith } from '../../store/task-state.ts';
@@ -26,6 +26,7 @@ import type { PhaseContext } from '../step/context.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 import { checkCommit } from '../verify/final-checks.ts';
+import { awaitsResolution } from './conflict.ts';
 import { replay } from './replay.ts';
 
 // A run's verified commits form a line, which lands on its branch whenever it can.
@@ -51,6 +52,7 @@ export function hasLanded({ tip, landed }: Line): boolean {
 export async function advance(context: PhaseContext, { checks = false, waits = false } = {}): Promise<void> {
   const { run, step, snapshot } = context;
   const { line } = snapshot;
+  if (awaitsResolution(context)) return;
   // A repeated activity must land the very commits that it made before.
   const replayed = step.cached('replayed', replayedSchema)?.value;
   if (replayed) await adopt(context, replayed);
@@ -76,17 +78,17 @@ export async function advance(context: PhaseContext, { checks = false, waits = f
   if (hasLanded(line)) await afterLanding(context);
 }
 
-/** Moves the run's branch from one commit to a later one. The person's plan and records stay as they are. */
+/** Moves the run's branch, or another, from one commit to a later one. The person's plan and records stay as they are. */
 export async function landCommit(
   step: Step,
   expected: string,
   commit: string,
-  { waits = false } = {},
+  { waits = false, ref = step.run.definition.start.ref } = {},
 ): Promise<Landed> {
   const { repo, definition, directory, overwriter } = step.run;
   const landing: Landing = {
     repo,
-    ref: definition.start.ref,
+    ref,
     expected,
     commit,
     kept: definition.child
@@ -106,7 +108,7 @@ export async function landCommit(
 
 /** The files that a run writes in the person's folder, and may commit. */
 export function ownFiles(definition: RunDefinition): string[] {
-  const plans = (definition.job.build?.components ?? []).map(({ plan }) => plan);
+  const plans = componentsOf(definition).map(({ plan }) => plan);
   return distinct([...recordFiles(definition.files), ...plans, ...trackerFiles(definition)]);
 }
 
@@ -224,9 +226,12 @@ async function afterLanding(context: PhaseContext): Promise<void> {
 }
 
 /** At an ending, puts what has not landed on a branch. That branch goes again once all has landed, unless a person uses it. */
-export async function keepUnlanded({ run: { repo, definition }, snapshot: { line } }: PhaseContext): Promise<void> {
+export async function keepUnlanded({
+  run: { repo, definition },
+  snapshot: { line, following },
+}: PhaseContext): Promise<void> {
   const ref = `refs/heads/${keptBranchOf(definition)}`;
-  if (hasLanded(line) && !line.keptAt) return;
+  if ((hasLanded(line) && !line.keptAt) || following?.conflict) return;
   const at = await repo.resolve(ref);
   const isOwn = !at || at === line.keptAt || (await repo.contains(line.tip, at));
   if (!isOwn || (await isCheckedOut(repo, ref))) return;

@@ -1,5 +1,6 @@
 import { join, relative } from 'node:path';
 import { z } from 'zod';
+import type { CommitFacts } from '../../core/commit-message.ts';
 import { unlessRefused } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
 import { commandsOf } from '../../project/commands.ts';
@@ -24,6 +25,7 @@ import { candidateOf } from '../step/candidates.ts';
 import { secretsIn } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { mayWrite } from '../step/folder.ts';
+import type { Step } from '../step/step.ts';
 import { commitCandidate } from './commit.ts';
 import { advance, hasLanded, landCommit, ownFiles } from './line.ts';
 
@@ -108,8 +110,19 @@ async function commitChecked(
     const { green, summary } = await runCheck(step, lease, name, gate, { mayBeEmpty: true, aside: 'with the records' });
     if (!green) return { why: `\`${oneLine(gate, 120)}\` fails with them (${summary})` };
   }
-  const title = 'record the progress of the run';
-  const messages = messagesFor(definition, choreCommit('records', title, { Run: definition.key }));
+  const facts = choreCommit('records', 'record the progress of the run', { Run: definition.key });
+  return commitOwn(step, name, candidate, facts, ref);
+}
+
+/** Makes a commit that is no task's, through the hooks, with whatever they reformat. */
+export async function commitOwn(
+  step: Step,
+  name: string,
+  candidate: Candidate,
+  facts: CommitFacts,
+  ref: string,
+): Promise<{ sha: string } | { why: string }> {
+  const messages = messagesFor(step.run.definition, facts);
   const first = await commitCandidate(step, `${name}-1`, candidate, { messages, ref });
   const { result, reformatted } = first.reformatted
     ? await commitCandidate(step, `${name}-2`, first.reformatted, { messages, ref })

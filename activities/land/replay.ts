@@ -4,7 +4,8 @@ import type { Clone } from '../../checkouts/clone.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { refsOf } from '../../store/definition.ts';
 import { noWorkOn } from '../../store/task-state.ts';
-import { splitZero } from '../../system/git/git.ts';
+import { orNull, splitZero } from '../../system/git/git.ts';
+import type { Repo } from '../../system/git/repo.ts';
 import { attemptRef, candidateOf } from '../step/candidates.ts';
 import { cloneFor } from '../step/checkouts.ts';
 import type { Step } from '../step/step.ts';
@@ -69,4 +70,36 @@ export async function replay(
   const { sha } = await repo.head();
   await clone.publish(sha, `${refsOf(step.run.definition)}/replayed-${step.serial}`);
   return { tip: sha, commits };
+}
+
+/** Stores a commit for a branch. It is signed if the repository wants that, and runs no hook. */
+export async function writeCommit(
+  repo: Repo,
+  tree: string,
+  parents: readonly string[],
+  { text, author }: { text: string; author?: NodeJS.ProcessEnv },
+): Promise<string> {
+  const signs = (await orNull(repo.git(['config', '--bool', 'commit.gpgSign']))) === 'true';
+  const args = ['commit-tree', ...(signs ? ['-S'] : []), ...parents.flatMap((one) => ['-p', one]), `${tree}^{tree}`];
+  return repo.git(args, { input: text, env: author });
+}
+
+export async function messageOfCommit(
+  repo: Repo,
+  commit: string,
+): Promise<{ text: string; author: NodeJS.ProcessEnv }> {
+  const told = await repo.git(['log', '-1', '--format=%an%x00%ae%x00%aI%x00%B', commit, '--']);
+  const [GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, GIT_AUTHOR_DATE, text = ''] = told.split('\0');
+  return { text, author: { GIT_AUTHOR_NAME, GIT_AUTHOR_EMAIL, GIT_AUTHOR_DATE } };
+}
+
+/** `onto` with the difference between two commits, and the paths in which that then has conflict markers, which show `name`. */
+export async function applyDifference(
+  step: Step,
+  { from, to, name = 'the other side' }: { from: string; to: string; name?: string },
+  onto: string,
+): Promise<{ commit: string; conflicts: string[] }> {
+  const work = { base: from, commit: await step.run.repo.commit(to, [from], name), work: '' };
+  const { candidate, conflicts } = await putOnTop(step, work, onto, `${refsOf(step.run.definition)}/+applied`);
+  return { commit: candidate.commit, conflicts };
 }

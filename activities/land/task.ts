@@ -1,6 +1,8 @@
 import { basename } from 'node:path';
 import { z } from 'zod';
+import type { WarningKind } from '../../core/events.ts';
 import { distinct } from '../../core/lists.ts';
+import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { rootOf } from '../../core/task.ts';
 import { fenced, listSome, oneLine } from '../../core/text.ts';
@@ -16,20 +18,23 @@ import { branchOf, parkedRef, refsOf } from '../../store/definition.ts';
 import { summaryOf } from '../../store/proof.ts';
 import { stateOf, updateTask } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';
+import { digest } from '../../system/disk/digest.ts';
 import { explainRed } from '../checks/explain.ts';
 import { saveAside } from '../produce/outputs.ts';
 import { markDone } from '../records/backlog.ts';
 import type { Conclusion } from '../records/entry.ts';
-import { openPullRequest } from '../records/github.ts';
+import { openPullRequest, unlessItFails } from '../records/github.ts';
 import { currentMessage, taskCommit } from '../records/message.ts';
 import { ticksWithItsWork } from '../records/plan-format.ts';
+import { hasOnePullRequest } from '../records/pull-request.ts';
 import { writeBack } from '../records/tracked.ts';
 import { attemptRef, revise } from '../step/candidates.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { requiredFailure, verifyChecks } from '../verify/checks.ts';
-import { evidenceOf, noteResults } from '../verify/evidence.ts';
+import { doubtsAfter, evidenceOf, noteResults } from '../verify/evidence.ts';
 import type { Committed } from './commit.ts';
 import { commitCandidate } from './commit.ts';
+import { concludeConflict } from './conflict.ts';
 import { advance, branchTip, follow, hasLanded } from './line.ts';
 import { putOnTop } from './replay.ts';
 
@@ -71,8 +76,10 @@ export async function commitVerified(context: PhaseContext, attempt: Attempt): P
       : { result: 'cut', why: 'the commit was interrupted' };
   }
 
-  const { sha } = result;
+  const sha = await concludeConflict(context, root.key, result.sha);
   const { line } = snapshot;
+  const doubts = doubtsAfter(context, attempt);
+  const isAnswer = rulesFor(root).isFromPullRequest && sha === candidate.base;
   const { movedPlan, candidate: whole } = stateOf(snapshot.tasks, root.key);
   if (candidate.base !== line.tip) await follow(context, candidate.base);
   Object.assign(line, { tip: sha, movedPlan: movedPlan ?? line.movedPlan });
@@ -92,8 +99,10 @@ export async function commitVerified(context: PhaseContext, attempt: Attempt): P
   for (const { key } of tasks.filter((task) => task.key === root.key || task.followUpOf === root.id)) {
     const proof = key === root.key ? report.proof : key === attempt.task.key ? report.ownProof : undefined;
     markDone(context, [key], {
-      commit: sha,
-      evidence: evidenceOf(run, attempt, { ...report, proof }),
+      commit: isAnswer ? null : sha,
+      doubts: doubts.length > 0 ? doubts : undefined,
+      answer: isAnswer ? attempt.said?.text : undefined,
+      evidence: isAnswer ? null : evidenceOf(run, attempt, { ...report, proof }),
       proof: summaryOf(proof),
     });
   }
@@ -107,17 +116,17 @@ export async function commitVerified(context: PhaseContext, attempt: Attempt): P
   await run.repo.git(['update-ref', '-d', parkedRef(run.definition, root.key)]);
   const commit = stateOf(snapshot.tasks, root.key).done?.commit ?? sha;
   const [subject = '', ...body] = currentMessage(run, described).split('\n');
-  if (run.options.pr === 'task' && report.changes.length > 0) {
+  if (run.options.pr && !hasOnePullRequest(context) && report.changes.length > 0) {
     const branch = branchOf(run.definition, `pr-${step.iteration}`);
     const request = { branch, previous: snapshot.lastPullRequest, title: subject, body: body.join('\n').trim() };
-    if (await openPullRequest(step, commit, request)) snapshot.lastPullRequest = branch;
+    if (await unlessItFails(run, branch, openPullRequest(context, commit, request))) snapshot.lastPullRequest = branch;
   }
   if (described.closes) await writeBack(context);
   return {
     result: 'verified',
     why: distinct([report.changes.length > 0 ? null : 'already satisfied', evidence]).join(', ') || 'unchecked',
     commit:
-      run.repo.info.kind === 'shadow'
+      run.repo.info.kind === 'shadow' || isAnswer
         ? undefined
         : `${commit.slice(0, 7)} ${subject}${evidence ? ` (${evidence})` : ''}`,
   };
@@ -148,7 +157,8 @@ async function commitOnBranch(context: PhaseContext, attempt: Attempt, messages:
     const failure = await checkAgain(`recheck-${round}`, moved, 'After a new commit on the branch');
     if (failure) return failure;
   }
-  if (run.definition.child && candidate.commit === candidate.base) return ended({ sha: candidate.base });
+  const needsNoCommit = run.definition.child || (rulesFor(attempt.task).isFromPullRequest && hasLanded(snapshot.line));
+  if (needsNoCommit && candidate.commit === candidate.base) return ended({ sha: candidate.base });
 
   let { result, reformatted } = await commitWithTick(context, 'commit-1', candidate, attempt.rootKey, messages);
   if (reformatted && !('interrupted' in result)) {
@@ -177,7 +187,9 @@ async function commitWithTick(
   const offer = (id: string, commit: string): Promise<Committed> =>
     commitCandidate(step, id, { ...candidate, commit }, { messages, ref: attemptRef(step) });
   const ticked = await step.once(`${name}.ticked`, z.string().nullable(), async () => {
-    const tree = await treeWithTicks(definition, candidate.commit, [key], (plan) => ticksWithItsWork(run, plan, key));
+    const tree = await treeWithTicks(definition, candidate.commit, [key], {
+      mayTick: (plan) => ticksWithItsWork(run, plan, key),
+    });
     return tree && repo.commit(tree, [candidate.base], 'Verified work');
   });
   if (!ticked) return offer(name, candidate.commit);
@@ -205,15 +217,19 @@ async function commitWithTick(
 async function tellOfChanges(
   { run, step }: PhaseContext,
   { id }: Task,
-  { appeals, changes, undeclared }: ValidationReport,
+  { appeals, askedFor = [], changes, undeclared }: ValidationReport,
   whole: Candidate | undefined,
 ): Promise<void> {
   const { repo } = run;
-  for (const { what } of appeals) run.warn(`${id} ${what}`, 'accepted-change');
+  // A task that is redone may have to be told of again.
+  const tell = (text: string, kind: WarningKind): void =>
+    step.emit(`told-${digest(text)}`, { type: 'warning', text: `${id} ${text}`, kind });
+  for (const { what } of appeals) tell(what, 'accepted-change');
+  for (const what of askedFor) tell(`${what}, which the task names`, 'accepted-change');
   for (const { path, before, after } of changes.filter((change) => isManifest(change.path))) {
     const added = addedDependencies(path, await repo.content(before), await repo.content(after));
     const advice = run.options.inPlace ? '' : '. Install it before you run the tests in your folder';
-    if (added.length > 0) run.warn(`${id} added ${listSome(added, 20)} to ${path}${advice}`, 'dependency');
+    if (added.length > 0) tell(`added ${listSome(added, 20)} to ${path}${advice}`, 'dependency');
   }
   if (undeclared.length === 0 || !whole) return;
   const ref = `${refsOf(run.definition)}/undeclared-${step.iteration}`;

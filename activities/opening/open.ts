@@ -9,8 +9,9 @@ import type { Limits } from '../../core/state.ts';
 import { isOpen } from '../../core/task.ts';
 import { isDataFile } from '../../plan/formats/index.ts';
 import type { PlanFile } from '../../plan/index.ts';
+import { pendingAmendment } from '../../store/amendment.ts';
 import { skippedOf } from '../../store/decisions.ts';
-import { readDefinition } from '../../store/definition.ts';
+import { isQueued, readDefinition } from '../../store/definition.ts';
 import { HALT_FILE, stepDirectory } from '../../store/home.ts';
 import { unseenNotes } from '../../store/notes.ts';
 import { writeSnapshot } from '../../store/snapshot.ts';
@@ -34,26 +35,29 @@ export async function open(
   const { run, step, snapshot } = context;
   refreshOptions(run);
   const { definition, options } = run;
+  const amendment = pendingAmendment(run, snapshot);
   if (occasion !== 'continued') {
     const resumed = snapshot.workflow !== null;
-    clearStopFile(run, resumed);
+    // The STOP file may be for another run, which is at work in the folder.
+    if (!isQueued(definition) && (amendment?.kind ?? 'redo') === 'redo') clearStopFile(run, resumed);
     // A build whose history was lost numbers its steps again, and must not find what the old ones cached.
     if (definition.job.build) rmSync(join(run.directory, 'steps'), { recursive: true, force: true });
     else if (snapshot.workflow) reopenStep(stepDirectory(run.directory, snapshot.workflow.serial));
     // Only `resume` retries the tasks that were given up. A decision on one task does not.
-    for (const [task] of occasion === 'started' ? tasksWith(snapshot.tasks, 'blocked') : [])
+    for (const [task] of occasion === 'started' && !amendment ? tasksWith(snapshot.tasks, 'blocked') : [])
       updateTask(snapshot.tasks, task, { blocked: undefined });
 
     if (resumed && !definition.job.build) await takeUpEdits(context);
-    if (resumed && !definition.job.build) dropObsoleteRepairs(context);
+    if (resumed && !definition.job.build && !amendment) dropObsoleteRepairs(context);
     writeSnapshot(run.home, definition, snapshot);
-    step.emit(key, { type: 'started', resumed });
+    step.emit(key, { type: 'started', resumed: resumed && !amendment });
   }
   const { maxIterations, maxFailures, maxNoProgress, maxTotalCostUsd, maxDuration, rotateAfter, sleep, retryDelay } =
     options;
   const limits: Limits = {
     ...{ maxIterations, maxFailures, maxNoProgress, maxTotalCostUsd, maxDuration, rotateAfter, sleep, retryDelay },
     candidates: candidatesIn(options.candidates).length,
+    followsPullRequest: Boolean(options.followPr) && !definition.job.planOnly,
     hasStrongModel: Boolean(options.strongModel),
     hasFallback: Boolean(options.fallbackAgent),
     hasReviewAgent: Boolean(options.reviewAgent && options.reviewAgent !== options.agent),
@@ -68,6 +72,8 @@ export async function open(
       occasion !== 'continued' && !definition.job.build && unseenNotes(run.home, definition, snapshot.heard).length > 0,
     skipped: definition.job.build ? [...skippedOf(run)] : [],
     needsPlan: definition.job.request !== null,
+    isQueued: isQueued(definition),
+    hasAmendment: amendment !== null,
     onlyReviews: definition.job.reviewSince !== null,
     saved: occasion === 'continued' ? null : snapshot.workflow,
     // A plan that cannot be read is for Analyze to escalate.

@@ -1,5 +1,3 @@
-import { rm } from 'node:fs/promises';
-import { join } from 'node:path';
 import { SKIPPED } from '../../core/build.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { rulesFor } from '../../core/origins.ts';
@@ -7,7 +5,7 @@ import type { Analysis } from '../../core/outcomes.ts';
 import type { LoopState } from '../../core/state.ts';
 import type { Task } from '../../core/task.ts';
 import { countDone, isOpen, readyTasks, rootOf } from '../../core/task.ts';
-import { oneLine } from '../../core/text.ts';
+import { clip, oneLine } from '../../core/text.ts';
 import { describeDoubts } from '../../plan/index.ts';
 import { pinAttempt } from '../../project/attempt.ts';
 import { commandsOf } from '../../project/commands.ts';
@@ -16,24 +14,27 @@ import { refsOf } from '../../store/definition.ts';
 import type { Line } from '../../store/snapshot-sections.ts';
 import { stateOf, updateTask } from '../../store/task-state.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
-import { pruneTests } from '../../store/tests.ts';
-import { listDirectory } from '../../system/disk/files.ts';
+import { digest } from '../../system/disk/digest.ts';
 import { leaseWork } from '../checks/lease.ts';
 import { updateContest } from '../contest/contest.ts';
 import { advance } from '../land/line.ts';
 import { putOnTop } from '../land/replay.ts';
 import { saveAside } from '../produce/outputs.ts';
 import { addFindingTasks, addLandingTask, followTestCommand } from '../records/backlog.ts';
+import { leaveClosedPullRequest } from '../records/pull-request.ts';
 import { syncTracker } from '../records/tracked.ts';
 import { surveyOfWork } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { candidateInHand } from '../step/context.ts';
 import { findObstacle, findOtherPlan } from '../step/folder.ts';
+import { beginStep } from '../step/journal.ts';
 import { takeStopFile } from '../step/stop-file.ts';
 import { stuckEnding } from './block.ts';
 import type { Acceptance } from './decided.ts';
 import { followDecisions } from './decided.ts';
 import { closeIfReached } from './goal.ts';
+
+const REQUEST_KEPT = 8000;
 
 /**
  * Reads the plan afresh, picks a task and pins its checks. `chosen` is true on the second call under `--pick agent`.
@@ -55,9 +56,10 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
   try {
     await advance(context);
     if (!chosen) await syncTracker(context);
+    if (!chosen) await leaveClosedPullRequest(context);
     addFindingTasks(context);
     followTestCommand(context);
-    if (run.options.pr && currentTasks(context).some(isOpen)) await addLandingTask(context);
+    if (run.options.pr && !snapshot.following && currentTasks(context).some(isOpen)) await addLandingTask(context);
     if (run.plan) for (const doubt of describeDoubts(run.plan.read(), run.plan.path)) run.warn(doubt);
   } catch (error) {
     // A person has broken the plan or the gates while the run was going.
@@ -113,6 +115,8 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
     said: awaiting?.said ?? null,
     refusals: (!isAccepted && awaiting?.refusals) || [],
   };
+  const asked = { task: root.id, title: oneLine(root.title), request: clip(root.description, REQUEST_KEPT) };
+  if (asked.request) run.emit(`task/${digest(JSON.stringify(asked))}`, step.iteration, { type: 'task', ...asked });
   step.emit('iteration', { type: 'iteration', task: task.id, title: oneLine(task.title), ...countDone(tasks) });
   return {
     kind: 'task',
@@ -122,21 +126,6 @@ export async function analyze(context: PhaseContext, state: LoopState, chosen: b
     task: { key: root.key, id: task.id, title: oneLine(task.title, 160) },
     ...backlogOf(currentTasks(context), step.shape),
   };
-}
-
-/** Saves the workflow's state. No earlier step can be repeated after that, so their cached values are deleted. */
-function beginStep({ run, step, snapshot }: PhaseContext, state: LoopState): void {
-  const steps = join(run.directory, 'steps');
-  for (const name of listDirectory(steps).filter((serial) => Number(serial) < (snapshot.workflow?.serial ?? 0))) {
-    rm(join(steps, name), { recursive: true, force: true }).catch(() => undefined);
-  }
-  snapshot.results = Object.fromEntries(
-    Object.entries(snapshot.results).filter(([key]) => key.startsWith(`${step.serial}/`)),
-  );
-  pruneTests(run, snapshot.checks);
-  snapshot.workflow = state;
-  snapshot.planning.picked = null;
-  if (!state.workDone) snapshot.attempt = null;
 }
 
 /**

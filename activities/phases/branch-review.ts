@@ -38,7 +38,7 @@ export function needsFinalReview(context: PhaseContext): boolean {
   const isWhole = !child || (child.component === INTEGRATION && child.judges);
   const last = snapshot.judging.review;
   const isSettled = last && (last.round >= MOST_REVIEWS || (last.commit === head && last.findings.length === 0));
-  return isOn && isWhole && head !== start.sha && !isSettled && !isOnlyTask(context);
+  return isOn && isWhole && head !== start.sha && !isSettled && !snapshot.judging.isHandedOver && !isOnlyTask(context);
 }
 
 export async function reviewBranch(context: PhaseContext, order: CallOptions): Promise<CallOutcome> {

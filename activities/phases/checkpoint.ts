@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { INTEGRATION } from '../../core/build.ts';
 import { distinct } from '../../core/lists.ts';
+import { rulesFor } from '../../core/origins.ts';
 import type { Checkpoint } from '../../core/outcomes.ts';
 import type { Task } from '../../core/task.ts';
 import { isOpen } from '../../core/task.ts';
@@ -82,7 +83,14 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
   if (interrupted || (await hasMoved())) return again();
   if (failedSetup?.breaks) return askPerson(failedSetup.breaks);
   const skipped = skippedOf(run);
-  const red = failures.filter(({ command }) => !skipped.has(REPAIR_KEY + digest(command)));
+  // A test command that has never been green may be red for want of what a person has set aside.
+  const isExpected = ({ command, breaks }: CheckResult): boolean =>
+    command === rules.suite &&
+    !breaks &&
+    !checks.suite.green &&
+    !rules.required.includes(command) &&
+    currentTasks(context).some(isSetAside);
+  const red = failures.filter((one) => !skipped.has(REPAIR_KEY + digest(one.command)) && !isExpected(one));
   const keys: string[] = [];
   for (const result of red) keys.push(await reopenFor(context, result, finished));
   if (red.length > 0) return { kind: 'reopened', keys, ...backlog(context) };
@@ -90,7 +98,7 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
   if (step.isInterrupted()) return again();
   if (typeof unmet === 'string') return askPerson(unmet);
   if (unmet) return { kind: 'reopened', keys: [unmet.key], ...backlog(context) };
-  const fresh = final ? await checkFreshCheckout(context, rules) : null;
+  const fresh = final && !failures.some(isExpected) ? await checkFreshCheckout(context, rules) : null;
   if (fresh === 'interrupted' || (await hasMoved())) return again();
   if (fresh && !skipped.has(fresh.key)) return { kind: 'reopened', keys: [fresh.key], ...backlog(context) };
   const blocker = final && (await deployBlocker(run));
@@ -107,6 +115,10 @@ export async function checkpoint(context: PhaseContext, final: boolean): Promise
     tiers: final && !skipsHoldouts ? tiersOf(run) : [],
     ...backlog(context),
   };
+}
+
+function isSetAside(task: Task): boolean {
+  return task.status === 'skipped' && (rulesFor(task).writtenByPerson || rulesFor(task).writtenByStranger);
 }
 
 /** Whether the obstacle is about the branch as it is now. */

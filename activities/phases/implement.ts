@@ -1,6 +1,7 @@
 import { agentFor } from '../../agents/index.ts';
 import { makesPromise, readAppeal, readInvalidations, readLesson, readReview } from '../../core/answers.ts';
 import { readSubject } from '../../core/commit-message.ts';
+import { readDoubts } from '../../core/doubts.ts';
 import { distinct } from '../../core/lists.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import { lastChars, oneLine, plainText } from '../../core/text.ts';
@@ -71,9 +72,11 @@ export async function implement(
     review: readReview(message),
     lesson: readLesson(message),
     appeal: readAppeal(message),
+    doubts: readDoubts(message),
     subject: readSubject(message),
     pictures: call.pictures,
   };
+  if (attempt.said.text) step.emit(`said-${order.number}`, { type: 'said', text: attempt.said.text });
   snapshot.planning.invalidations = distinct([...snapshot.planning.invalidations, ...readInvalidations(message)]).slice(
     -50,
   );

@@ -27,6 +27,7 @@ import { attemptOf, candidateInHand } from '../step/context.ts';
 import { findObstacle, settle } from '../step/folder.ts';
 import { takeStopFile } from '../step/stop-file.ts';
 import { describeProblem, requiredFailure } from '../verify/checks.ts';
+import { doubtsAfter } from '../verify/evidence.ts';
 import { applyObjections, keepObjection, objectionsTo, ruleOnAppeals } from '../verify/objections.ts';
 import { noteForPerson } from './decided.ts';
 import { recordTry } from './goal.ts';
@@ -107,6 +108,7 @@ export async function record(context: PhaseContext, interruption: Interruption |
     checked:
       rules.landsPullRequests ||
       rules.provisional ||
+      rules.isFromPullRequest ||
       (!attempt.task.judge &&
         Boolean(attempt.findings?.checks.some(({ command }) => !run.definition.learned.gates.includes(command)))),
     provisional: rules.provisional,
@@ -215,15 +217,13 @@ async function undoRejected(
 }
 
 /** Stores the feedback for the next prompt. Gives what identifies the work. */
-async function keepAttempt(
-  context: PhaseContext,
-  { rootKey }: Attempt,
-  { feedback, result }: Conclusion,
-): Promise<string> {
+async function keepAttempt(context: PhaseContext, attempt: Attempt, { feedback, result }: Conclusion): Promise<string> {
   const { run, step, snapshot } = context;
+  const { rootKey } = attempt;
   const candidate = candidateInHand(context);
   step.writeLog('attempt.diff', await workPatch(run, candidate));
   if (feedback) updateTask(snapshot.tasks, rootKey, { feedback });
+  if (result === 'follow-up') updateTask(snapshot.tasks, rootKey, { doubts: doubtsAfter(context, attempt) });
   // Interrupted work has not been validated, so the next attempt must still count it as a change.
   if (result !== 'cut') updateTask(snapshot.tasks, rootKey, { handoff: undefined, judgedWork: candidate.work });
   return candidate.work;

@@ -63,6 +63,7 @@ export async function validate(context: PhaseContext): Promise<Validation> {
     changes,
     undeclared: inspection.undeclared.map(({ path }) => path),
     appeals,
+    askedFor: inspection.askedFor,
     drift,
     changesTests: inspection.editsTests || appeals.length > 0 || inspection.changesSetup,
     checks: [],

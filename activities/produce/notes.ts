@@ -38,6 +38,8 @@ export async function promptWithNotes(context: PhaseContext, call: Prompted): Pr
   if (call.role === 'implement' || call.role === 'reflect') {
     step.cache(cacheName(call), { notes, seen: last.position + 1 });
     recordGivenNotes(context, call);
+    const positions = all.map(({ position }) => position);
+    run.emit(`noted/${last.position}`, step.iteration, { type: 'noted', positions });
   }
   const prompt = await call.prompt();
   const missing = notes.map((note) => redact(bulleted([note]))).filter((item) => !prompt.includes(item));

@@ -2,10 +2,12 @@ import { unlessRefused } from '../../core/errors.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Backlog } from '../../core/outcomes.ts';
 import { isOpen, newTask, type Task, type TaskOrigin } from '../../core/task.ts';
+import { PlanFile } from '../../plan/index.ts';
 import { commandsOf } from '../../project/commands.ts';
-import type { Snapshot } from '../../store/snapshot.ts';
+import { findDefinition } from '../../store/definition.ts';
+import { loadSnapshot, type Snapshot } from '../../store/snapshot.ts';
 import type { TaskState } from '../../store/task-state.ts';
-import { stateOf, ticksDue } from '../../store/task-state.ts';
+import { stateOf, tasksWith, ticksDue } from '../../store/task-state.ts';
 import { backlogOf, currentTasks } from '../../store/tasks.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { isInside } from '../../system/disk/paths.ts';
@@ -65,7 +67,22 @@ async function setTicks(run: Run, keys: readonly string[], done: boolean): Promi
       due.map(({ key }) => key),
       done,
     );
+  for (const own of plansOfComponents(run, keys))
+    if (await mayWrite(run, own.path)) unlessRefused(() => new PlanFile(own.path).setDone(own.keys, done));
   if (isFile(files.reviews) && (await mayWrite(run, files.reviews))) tickFindings(files, keys, done);
+}
+
+/** For those tasks that were components with a plan of their own: that plan, and the keys of what was done of it. */
+export function plansOfComponents(
+  { home, definition }: Run,
+  keys: readonly string[],
+): { path: string; keys: string[] }[] {
+  return (definition.job.finishedBuild?.components ?? []).flatMap(({ name, plan }) => {
+    const loop = plan && keys.includes(name) ? findDefinition(home, `${definition.key}/${name}`) : null;
+    return plan && loop
+      ? { path: plan, keys: tasksWith(loadSnapshot(home, loop).tasks, 'done').map(([key]) => key) }
+      : [];
+  });
 }
 
 /** Adds one of the engine's own tasks, or reopens it if the same one was added before. */

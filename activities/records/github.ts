@@ -10,6 +10,7 @@ import { withoutHooks } from '../../system/git/hooks.ts';
 import { describeEnd, runCommand } from '../checks/command.ts';
 import { runHook } from '../checks/hooks.ts';
 import { leaseAt } from '../checks/lease.ts';
+import type { PhaseContext } from '../step/context.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 
@@ -47,7 +48,7 @@ async function gh({ definition }: Run, args: string[]): Promise<string> {
 }
 
 /** Where the run pushes to. `fork` is that repository's owner, if pull requests go to another. */
-async function pushTarget(run: Run): Promise<{ remote: string; fork: string | null }> {
+export async function pushTarget(run: Run): Promise<{ remote: string; fork: string | null }> {
   const { repo } = run;
   const branch = `branch.${run.definition.baseBranch ?? ''}`;
   const remotes = (await repo.git(['remote'])).split('\n');
@@ -116,32 +117,34 @@ export async function unstackPullRequests(step: Step): Promise<void> {
  * pull request is open, the new one is stacked on it, so that it shows one task's diff.
  */
 export async function openPullRequest(
-  step: Step,
+  { run, step, snapshot }: PhaseContext,
   commit: string,
   { branch, previous, title, body }: { branch: string; previous: string | null; title: string; body: string },
-): Promise<string | null> {
-  const { run } = step;
-  try {
-    const base = run.definition.baseBranch ?? '';
-    const { remote, fork } = await pushTarget(run);
-    await push(step, commit, remote, `refs/heads/${branch}`);
-    const open = await openPullRequests(run);
-    // A base must be a branch of the repository itself, so pull requests from a fork cannot be stacked.
-    const below = fork ? undefined : open.find(({ headRefName }) => headRefName === previous);
-    const advice = below
-      ? `\n\nThis is stacked on #${below.number}. Once that is merged, change the base of this one to \`${base}\` before you merge it or delete that branch.`
-      : '';
-    const sides = ['--head', fork ? `${fork}:${branch}` : branch, '--base', below?.headRefName ?? base];
-    const words = run.secrets.redactAll(['--title', title, '--body', `${body}${advice}`]);
-    const url =
-      open.find(({ headRefName }) => headRefName === branch)?.url ??
-      oneLine(await gh(run, ['pr', 'create', ...sides, ...words]));
-    step.logDecision(`pr/${branch}`, `pull request: ${url}`);
-    return url;
-  } catch (error) {
-    run.warn(`no pull request was opened for ${branch}: ${messageOf(error)}`);
-    return null;
-  }
+): Promise<string> {
+  const base = run.definition.baseBranch ?? '';
+  const { fork } = await pushTarget(run);
+  await push(step, commit, branch);
+  const open = await openPullRequests(run);
+  // A base must be a branch of the repository itself, so pull requests from a fork cannot be stacked.
+  const below = fork ? undefined : open.find(({ headRefName }) => headRefName === previous);
+  const advice = below
+    ? `\n\nThis is stacked on #${below.number}. Once that is merged, change the base of this one to \`${base}\` before you merge it or delete that branch.`
+    : '';
+  const sides = ['--head', fork ? `${fork}:${branch}` : branch, '--base', below?.headRefName ?? base];
+  const words = run.secrets.redactAll(['--title', title, '--body', `${body}${advice}`]);
+  const url =
+    open.find(({ headRefName }) => headRefName === branch)?.url ??
+    oneLine(await gh(run, ['pr', 'create', ...sides, ...words]));
+  step.logDecision(`pr/${branch}`, `pull request: ${url}`);
+  snapshot.pullRequest = { url, pushed: commit, state: 'open' };
+  return url;
+}
+
+/** The work is done without its pull request too, so a failure is only a warning. */
+export function unlessItFails(run: Run, branch: string, opening: Promise<string>): Promise<string | undefined> {
+  return opening.catch(
+    (error: unknown) => void run.warn(`no pull request was opened for ${branch}: ${messageOf(error)}`),
+  );
 }
 
 /** Says why the deploy blocks the run, or gives null. A deploy that is still running does not clear a red one. */
@@ -175,7 +178,9 @@ async function deployRuns(run: Run, workflow: string): Promise<z.output<typeof w
 }
 
 /** Pushes from the work checkout, where a hook sees that commit. The push needs the person's credentials, which the sandbox hides, so there the hook runs by itself first. */
-async function push(step: Step, sha: string, remote: string, ref: string): Promise<void> {
+export async function push(step: Step, sha: string, branch: string): Promise<void> {
+  const { remote } = await pushTarget(step.run);
+  const ref = `refs/heads/${branch}`;
   const id = `push-${digest(`${ref} ${sha}`)}`;
   const lease = await leaseAt(step, 'work', id, sha);
   await lease.ready();

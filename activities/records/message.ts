@@ -57,7 +57,7 @@ export function choreCommit(id: string, title: string, trailers: CommitFacts['tr
 }
 
 /** The message in the wording that the hooks last accepted. */
-export function currentMessage({ definition }: Run, facts: CommitFacts): string {
+export function currentMessage({ definition }: Pick<Run, 'definition'>, facts: CommitFacts): string {
   const messages = messagesFor(definition, facts);
   return messages[definition.learned.wording] ?? messages[0] ?? '';
 }

@@ -5,7 +5,7 @@ import { isOpen, type Task } from '../../core/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { openTracker, readTracker, referenceOf } from '../../plan/trackers/index.ts';
 import { TRACKER_TIMEOUT_MS } from '../../plan/trackers/program.ts';
-import { type Tracker, TrackerError, type WriteBack } from '../../plan/trackers/tracker.ts';
+import { type Tracker, type TrackerCommand, TrackerError, type WriteBack } from '../../plan/trackers/tracker.ts';
 import { placeOf } from '../../store/paths.ts';
 import { stateOf, updateTask } from '../../store/task-state.ts';
 import { unconfined } from '../../system/confinement.ts';
@@ -13,6 +13,7 @@ import { digest } from '../../system/disk/digest.ts';
 import { runCommand } from '../checks/command.ts';
 import type { PhaseContext } from '../step/context.ts';
 import type { Run } from '../step/run.ts';
+import type { Step } from '../step/step.ts';
 
 // A run whose tasks come from a tracker keeps a copy of them in its snapshot, with the writes that it still owes. So a
 // tracker that is down holds up neither the work nor the commits.
@@ -32,7 +33,9 @@ export function syncTracker(context: PhaseContext): Promise<void> {
   return withTracker(context, async (tracker) => {
     const { run, step, snapshot } = context;
     await deliver(context, tracker);
-    const finished = snapshot.added.filter((task) => referenceOf(task) && !isOpen(task)).map(({ id }) => id);
+    const finished = snapshot.added
+      .filter((task) => referenceOf(task) && !isMirrored(context, task))
+      .map(({ id }) => id);
     const { tasks, leftOut, unwritten } = await readTracker(tracker, run.repo, finished);
     mirror(context, tasks);
     for (const { text, why } of leftOut)
@@ -108,28 +111,39 @@ async function deliver(context: PhaseContext, tracker: Tracker): Promise<void> {
   }
 }
 
-/** A write outlives a killed worker, so the next one attaches to it and does not send it again. */
 async function makeWrites({ run, step, snapshot }: PhaseContext, tracker: Tracker, write: WriteBack): Promise<void> {
-  const place = unconfined(placeOf(run.home, run.definition));
   for (const [name, command] of Object.entries(await tracker.missingWrites(run.secrets.redactAll(write)))) {
-    const { finished, output } = await runCommand(
-      step,
-      place,
-      `${name}-${digest(keyOf(write))}-${snapshot.tracker.failedWrites}`,
-      command,
-      {
-        patienceMs: 3000,
-        quietMs: TRACKER_TIMEOUT_MS,
-        beforeLaunch: async (wasLost) => !wasLost,
-      },
-    );
-    if (finished.end === 'exited' && finished.exitCode === 0) continue;
+    const failure = await sendWrite(step, `${name}-${digest(keyOf(write))}-${snapshot.tracker.failedWrites}`, command);
+    if (failure === null) continue;
     snapshot.tracker.failedWrites++;
-    throw tracker.errorOf(output || 'it did not answer');
+    throw tracker.errorOf(failure);
   }
 }
 
-function mirror({ run, step, snapshot }: PhaseContext, open: readonly Task[]): void {
+/** A write outlives a killed worker, so the next one attaches to it and does not send it again. Gives its output if it fails. */
+export async function sendWrite(step: Step, id: string, command: TrackerCommand): Promise<string | null> {
+  const { finished, output } = await runCommand(
+    step,
+    unconfined(placeOf(step.run.home, step.run.definition)),
+    id,
+    command,
+    {
+      patienceMs: 3000,
+      quietMs: TRACKER_TIMEOUT_MS,
+      beforeLaunch: async (wasLost) => !wasLost,
+    },
+  );
+  return finished.end === 'exited' && finished.exitCode === 0 ? null : output || 'it did not answer';
+}
+
+/** The tracker has no say in a task that is done, or whose work a person has had dropped or redone. */
+function isMirrored({ snapshot }: PhaseContext, task: Task): boolean {
+  const { redone, dropped } = stateOf(snapshot.tasks, task.key);
+  return isOpen(task) && !redone && !dropped;
+}
+
+function mirror(context: PhaseContext, open: readonly Task[]): void {
+  const { run, step, snapshot } = context;
   const before = new Map(snapshot.added.filter(referenceOf).map((task) => [task.key, task]));
   const note = (task: Task, what: string): void =>
     step.logDecision(`mirror/${task.id}`, `${task.id} ${what}: ${task.title}`);
@@ -142,7 +156,7 @@ function mirror({ run, step, snapshot }: PhaseContext, open: readonly Task[]): v
     note(task, 'was edited in the tracker');
     if (stateOf(snapshot.tasks, task.key).blocked) updateTask(snapshot.tasks, task.key, { blocked: undefined });
   }
-  const gone = [...before.values()].filter(isOpen);
+  const gone = [...before.values()].filter((task) => isMirrored(context, task));
   for (const task of gone) {
     if (stateOf(snapshot.tasks, task.key).blocked) updateTask(snapshot.tasks, task.key, { blocked: undefined });
     if (task.key === snapshot.current)
@@ -150,7 +164,7 @@ function mirror({ run, step, snapshot }: PhaseContext, open: readonly Task[]): v
     else note(task, "has left the tracker's open work");
   }
   const stays = (task: Task): boolean =>
-    referenceOf(task) ? !isOpen(task) : !gone.some(({ id }) => id === task.followUpOf);
+    referenceOf(task) ? !isMirrored(context, task) : !gone.some(({ id }) => id === task.followUpOf);
   snapshot.added = [...snapshot.added.filter(stays), ...open];
   snapshot.tracker.isMirrored = true;
 }

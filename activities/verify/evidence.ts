@@ -1,8 +1,11 @@
+import { isApproval } from '../../core/answers.ts';
+import type { Doubt } from '../../core/doubts.ts';
 import type { Evidence } from '../../core/evidence.ts';
 import { distinct } from '../../core/lists.ts';
 import { detectedTests } from '../../project/commands.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
 import { MOST_ARTIFACTS } from '../../store/pictures.ts';
+import { stateOf } from '../../store/task-state.ts';
 import { readTestsById } from '../../store/tests.ts';
 import { runCheck } from '../checks/check.ts';
 import { leaseAt } from '../checks/lease.ts';
@@ -71,4 +74,14 @@ export function evidenceOf(
   const counts = ({ command, green, tests }: CheckResult): boolean =>
     (green || Boolean(tests)) && !definition.learned.gates.includes(command);
   return checks.some(counts) ? 'checked' : review || judgement ? 'reviewed' : null;
+}
+
+/** What could not be checked of a task's work, by the word of this attempt's agents and of those that it builds on. */
+export function doubtsAfter({ snapshot }: PhaseContext, { rootKey, said, review }: Attempt): Doubt[] {
+  const all: Doubt[] = [
+    ...(stateOf(snapshot.tasks, rootKey).doubts ?? []),
+    ...(said?.doubts ?? []).map((text) => ({ by: 'implementer' as const, text })),
+    ...((review && isApproval(review) && review.doubts) || []).map((text) => ({ by: 'reviewer' as const, text })),
+  ];
+  return all.filter(({ text }, index) => all.findIndex((one) => one.text === text) === index);
 }

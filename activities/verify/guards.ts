@@ -19,7 +19,7 @@ import { findDrift, findUndeclared } from '../guards/scope.ts';
 import { findTestChanges } from '../guards/tests.ts';
 
 /** What the guards make of a candidate. */
-export interface Inspection extends Pick<ValidationReport, 'appeals' | 'drift'> {
+export interface Inspection extends Pick<ValidationReport, 'appeals' | 'drift' | 'askedFor'> {
   /** The work that a commit would hold, and the changes that its manifest leaves out. */
   changes: Change[];
   undeclared: Change[];
@@ -63,6 +63,7 @@ export async function inspect(
   const refusals: string[] = [];
   const undo: Change[] = [];
   const appeals: Inspection['appeals'] = [];
+  const askedFor: string[] = [];
   const refuse = (change: Change, why: string): void => {
     undo.push(change);
     refusals.push(why);
@@ -90,6 +91,7 @@ export async function inspect(
       !change.path.endsWith('package.json') ||
       /\b(vi|py|unit)?test|\bscript|\brunner|lint/i.test(proseOf(root).join('\n'));
     if (!named(change) || !meant) appeal(change, `changed what a check runs: ${what}`, isFinal);
+    else askedFor.push(`changed what a check runs: ${what}`);
   }
   const specs = files.specs.map((path) => repo.path(path));
   for (const change of everything.filter((one) => specs.includes(one.path) && !named(one))) {
@@ -105,6 +107,8 @@ export async function inspect(
     const refusal = `it ${description}${change.before ? ', which the task does not name as a file to change' : ''}`;
     appeal(change, description, what === 'emptied', refusal);
   }
+  for (const { change, what } of tests.filter((one) => one.change.before && named(one.change)))
+    askedFor.push(`${what} the existing test ${change.path}`);
   for (const change of await grownHuge(
     repo,
     changes.filter(({ path }) => !isAllowedFile(definition, path)),
@@ -127,6 +131,7 @@ export async function inspect(
     undo,
     changesSetup: definitions.length > 0,
     editsTests: tests.some(({ change }) => named(change)),
+    askedFor,
   };
 }
 

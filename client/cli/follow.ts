@@ -1,10 +1,9 @@
 import { formatDuration } from '../../core/duration.ts';
 import { describeEvent } from '../../core/event-text.ts';
 import type { RunEvent } from '../../core/events.ts';
-import { countEvidence } from '../../core/evidence.ts';
 import { EXIT_CODES, EXIT_INTERRUPTED, EXIT_TERMINATED } from '../../core/exit-codes.ts';
 import { isActive } from '../../core/status.ts';
-import { countDone } from '../../core/task.ts';
+import { countDone, countEvidence } from '../../core/task.ts';
 import { count, dollars } from '../../core/text.ts';
 import { blankView } from '../../core/view.ts';
 import { KNOWN_FAILURES } from '../../store/dialogue.ts';
@@ -100,7 +99,8 @@ export async function follow(
       if (described) display.printLine(described.text, described.tone);
       if (event.type === 'question' && isNew) await keys?.ask(() => answer(run, event));
       if (event.type === 'dialogue' && local && isNew) await keys?.ask(() => takePart(local, event));
-      if (detach && started) break;
+      // A queued run has said what it waits for by then.
+      if (detach && started && (!first.after || event.type !== 'started')) break;
     }
     await keys?.close();
     const final = detach ? await status(run) : await finalStatus(run, display.live?.view);

@@ -82,6 +82,7 @@ withRunOptions(
     'worktree',
     'parallel',
     'pr',
+    'followPr',
     'maxOpenPrs',
     'deployWorkflow',
     'scenarios',
@@ -168,6 +169,24 @@ command(
   "overrule the reviewer on a task's last green attempt",
   async () => (await import('./signals.ts')).accept,
 ).option(...COMPONENT);
+command(
+  'merge [NAME]',
+  "land a run's branch on the current one, checked on top of it",
+  async () => (await import('./amend.ts')).merge,
+).option(...JSON_FLAG);
+command(
+  'drop [NAME] [TASK]',
+  "take a finished task's work out again",
+  async () => (await import('./amend.ts')).drop,
+).option(...JSON_FLAG);
+withRunOptions(
+  command(
+    'redo [NAME] [TASK] [TEXT]',
+    'have a finished task done again, with a note',
+    async () => (await import('./amend.ts')).redo,
+  ),
+  except(...FIXED_OPTIONS),
+);
 command('report [NAME]', "write a run's HTML report", async () => (await import('./report.ts')).report).option(
   '-o, --out <FILE>',
   'where to write it (default: with the logs)',
@@ -240,7 +259,7 @@ withRunOptions(
   command('worker', 'serve runs that are started elsewhere', async () => (await import('./worker.ts')).worker)
     .requiredOption('--workdir <DIR...>', 'the directories to serve, with everything under them')
     .option('--max-agents <N>', 'agents at once', '4'),
-  except('workdir', 'name', 'only', 'template', 'dryRun', 'detach', 'force', 'json'),
+  except('workdir', 'name', 'after', 'only', 'template', 'dryRun', 'detach', 'force', 'json'),
 );
 command(
   'server <start|status|stop>',

@@ -1,11 +1,10 @@
-import { countEvidence } from '../../core/evidence.ts';
 import { aroundFirstOpen } from '../../core/lists.ts';
 import { describeMetric } from '../../core/metric.ts';
-import { isActive, isLive } from '../../core/status.ts';
-import { countDone } from '../../core/task.ts';
+import { isLive } from '../../core/status.ts';
+import { countDone, countEvidence } from '../../core/task.ts';
 import { dollars, oneLine } from '../../core/text.ts';
 import { unreadableRuns } from '../../store/runs.ts';
-import { type DetailedStatus, list, status as statusOf } from '../status.ts';
+import { type DetailedStatus, hasNoWorker, list, status as statusOf } from '../status.ts';
 import { columns, print, printJson } from './output.ts';
 
 const ROWS_SHOWN = 40;
@@ -30,8 +29,7 @@ function printTable(runs: readonly DetailedStatus[]): void {
     print('There are no runs yet. Start one with `ralph run`.');
     return;
   }
-  const stateOf = ({ state, workerAlive }: DetailedStatus): string =>
-    isActive(state) && !workerAlive ? `${state} (no worker)` : state;
+  const stateOf = (run: DetailedStatus): string => (hasNoWorker(run) ? `${run.state} (no worker)` : run.state);
   const rows = runs.map((run) => [
     run.name,
     stateOf(run),
@@ -60,9 +58,12 @@ function printRun(run: DetailedStatus): void {
     ['Now', run.workerAlive ? oneLine(run.doing) : ''],
     ['Folder', run.workdir ?? ''],
     ['Branch', run.branch ?? ''],
+    ['Pull request', run.pullRequest ?? ''],
+    ['After', run.after ?? ''],
     ['Temporal UI', run.ui ?? ''],
   ];
   for (const row of columns(facts.filter(([, value]) => value))) print(`  ${row}`);
+  for (const text of run.pending) print(`  Pending: ${text}`, 'notice');
   const rows =
     run.components.length > 0
       ? run.components.map(({ name, state, iterations }) => [state, name, `${iterations} iterations`])

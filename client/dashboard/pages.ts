@@ -1,162 +1,110 @@
-import { isActive, isLive } from '../../core/status.ts';
-import { countDone, isOpen, type TaskSummary } from '../../core/task.ts';
-import { count, dollars, oneLine } from '../../core/text.ts';
-import { readText } from '../../system/disk/files.ts';
-import { shipped } from '../../system/disk/shipped.ts';
-import type { ReportData } from '../report/data.ts';
-import { Html, html } from '../report/html.ts';
-import { page } from '../report/page.ts';
+import { isActive } from '../../core/status.ts';
+import { oneLine } from '../../core/text.ts';
+import type { StoredRun } from '../../store/runs.ts';
+import { digest } from '../../system/disk/digest.ts';
+import { attemptBody, attemptFrame } from '../report/attempts.ts';
+import { Changes } from '../report/changes.ts';
+import { type Iteration, MOST_PER_TEXT, type ReportData } from '../report/data.ts';
+import { type Html, html } from '../report/html.ts';
 import {
   attentionPart,
-  badge,
   chartsPart,
+  closingPart,
   figuresPart,
-  handoffPart,
   headPart,
-  iterationFrame,
   otherChecksPart,
-  tasksPart,
-} from '../report/parts.ts';
-import type { DetailedStatus } from '../status.ts';
+  saidPart,
+  stateOf,
+} from '../report/overview.ts';
+import { gallery } from '../report/pictures.ts';
+import { type Sheet, sheetsOf } from '../report/sheets.ts';
+import { picturedAttempt, startsOpen, taskBody, taskFrame } from '../report/tasks.ts';
+import { type DetailedStatus, hasNoWorker } from '../status.ts';
+import { runControls, taskButtons, verdictControls } from './controls.ts';
+import type { LiveParts } from './frame.ts';
 
-// The dashboard's two pages. Each is a frame, which its script fills with the parts that `live` gives.
+// A run's live page. It is the report, with buttons, and with each task and attempt fetched only when it is opened.
 
 /** Of a check between iterations. The report has more. */
 const OUTPUT_SHOWN = 4000;
 const CHECK_GROUPS_SHOWN = 10;
 const GREEN_CHECKS_SHOWN = 20;
 
-export interface LiveParts {
-  title?: string;
-  /** Markup, by the id of the element that holds it. */
-  parts: Record<string, string>;
-  iterations?: string[];
-  canSteer?: boolean;
-}
-
-export const script = (): string => readText(shipped('templates', 'dashboard.js'));
-
-function frame(body: Html): string {
-  return page(
-    'ralph',
-    html`<link rel="icon" href="data:,"><style>${new Html(readText(shipped('templates', 'dashboard.css')))}</style>`,
-    html`<main>${body}</main><p id="answer" role="status"></p><p id="offline" role="alert" hidden></p><script type="module">${new Html(script())}</script>`,
-  );
-}
-
-export const listFrame = (): string => frame(html`<h1>Runs</h1><div id="runs"></div>`);
-
-export function runFrame(token: string): string {
-  const holders = (...ids: string[]): Html[] => ids.map((id) => html`<div id="${id}"></div>`);
-  return frame(html`<p><a href="/?token=${token}">All runs</a></p>${holders('head', 'attention', 'controls')}
-<form id="steer" data-action="steer" hidden><textarea name="note" rows="2" maxlength="8000" required aria-label="A note for the agent" placeholder="A note for the agent"></textarea><button>Steer</button><label><input type="checkbox" name="always"> for the rest of the run</label></form>
-${holders('output', 'figures', 'tasks', 'charts')}<h2>Iterations, newest first</h2>${holders('iterations', 'checks', 'handoff')}`);
-}
-
-/** An escalated run waits for a person, and so does one that has lost its worker. */
-const hasNoWorker = ({ state, workerAlive }: DetailedStatus): boolean => isActive(state) && !workerAlive;
-
-export function listParts(runs: readonly { key: string; status: DetailedStatus }[], token: string): LiveParts {
-  const groupOf = (status: DetailedStatus): string =>
-    hasNoWorker(status) || ['escalated', 'exhausted', 'failed'].includes(status.state)
-      ? 'Need you'
-      : isActive(status.state)
-        ? 'At work'
-        : 'Ended';
-  const groups = ['Need you', 'At work', 'Ended'].map((title) => ({
-    title,
-    own: runs.filter(({ status }) => groupOf(status) === title),
-  }));
-  const row = ({ key, status }: (typeof runs)[number]): Html => {
-    const { done, total } = countDone(status.tasks);
-    const looks = status.attention.filter(({ kind }) => kind !== 'ending').length;
-    const facts = [
-      `${done} of ${total} tasks`,
-      status.costUsd !== null && dollars(status.costUsd),
-      looks > 0 && `${count(looks, 'thing')} to look at`,
-      status.workdir,
-    ];
-    const now = hasNoWorker(status) ? 'It has no worker.' : (isActive(status.state) && status.doing) || status.reason;
-    return html`<a class="run" id="run-${key}" href="/runs/${key}?token=${token}"><strong>${status.name}</strong> ${badge(status.state)} ${oneLine(status.request, 120)}<p>${oneLine(now, 240)}</p><p class="quiet">${facts.filter(Boolean).join(' · ')}</p></a>`;
-  };
-  const list = groups
-    .filter(({ own }) => own.length > 0)
-    .map(({ title, own }) => html`<h2>${title}</h2>${own.map(row)}`);
-  const waiting = groups[0]?.own.length;
-  return {
-    title: `${waiting ? `(${waiting}) ` : ''}ralph`,
-    parts: {
-      runs: (list.length > 0
-        ? html`${list}`
-        : html`<p>There are no runs yet. Start one with <code>ralph run</code>.</p>`
-      ).source,
-    },
-  };
-}
-
 export function runParts(report: ReportData): LiveParts {
-  const { status } = report;
+  const { status, otherChecks } = report;
+  const sheets = sheetsOf(report);
   const parts = {
     head: headPart(report),
-    attention: attentionPart(report),
-    controls: controls(status),
+    attention: attentionPart(report, sheets),
+    controls: runControls(report),
+    said: saidPart(report),
     figures: figuresPart(report),
-    tasks: tasksPart(report, (task) => taskControls(task, status)),
-    charts: chartsPart(report),
-    checks: otherChecksPart(
-      { ...report, otherChecks: report.otherChecks.slice(-CHECK_GROUPS_SHOWN) },
-      OUTPUT_SHOWN,
-      GREEN_CHECKS_SHOWN,
-    ),
-    handoff: handoffPart(report),
+    tasks: html`${sheets.top.map((sheet) => liveTask(report, sheet, startsOpen(sheets.top, sheet)))}`,
+    charts: chartsPart(report, sheets),
+    checks: otherChecksPart({ otherChecks: otherChecks.slice(-CHECK_GROUPS_SHOWN) }, OUTPUT_SHOWN, GREEN_CHECKS_SHOWN),
+    closing: closingPart(report),
   };
   return {
-    title: `${status.name}: ${status.state}`,
+    title: `${status.name}: ${stateOf(status)}`,
     parts: Object.fromEntries(Object.entries(parts).map(([id, part]) => [id, part.source])),
-    iterations: report.iterations.map(
-      (one, index) => iterationFrame(one, index, html`<div id="body-${index}"></div>`).source,
-    ),
     canSteer: status.state !== 'done',
   };
 }
 
-export function outputPart(
-  { state, doing, phase }: Pick<DetailedStatus, 'state' | 'doing' | 'phase'>,
-  lines: readonly string[],
-): string {
-  if (!isActive(state)) return '';
-  const now = [phase, oneLine(doing)].filter(Boolean).join(': ');
-  return html`<h2>Now</h2><p>${now}</p>${lines.length > 0 && html`<pre>${lines.map((line) => line.slice(0, 400)).join('\n')}</pre>`}`
-    .source;
+/** The page fetches the body again whenever `stamp` changes. `inner` are the bodies that it holds in its turn. */
+function lazyBody(id: string, stamp: unknown, inner: readonly string[] = []): Html {
+  return html`<div id="${id}-body" data-stamp="${digest(JSON.stringify(stamp))}" data-holds="${inner.map((one) => `${one}-body`).join(' ')}"></div>`;
 }
 
-function button(label: string, action: string, values: object, about = ''): Html {
-  return html`<button id="${`${label}-${about}`.replaceAll(' ', '-')}" data-action="${action}" data-values="${JSON.stringify(values)}" ${about && html`aria-label="${label} ${about}"`}>${label}</button>`;
-}
-
-const CAPS = [
-  ['--max-iterations', 'maxIterations', 'iterations'],
-  ['--max-total-cost-usd', 'maxTotalCostUsd', 'dollars in all'],
-  ['--max-budget-usd', 'maxBudgetUsd', 'dollars a call'],
-  ['--max-duration', 'maxDuration', 'such as 8h'],
+const stampOf = ({ lines, spans, said, recorded }: Iteration): unknown => [
+  lines.length,
+  spans.at(-1)?.to,
+  said.length,
+  recorded?.at,
 ];
 
-function controls(status: DetailedStatus): Html {
-  const { state, reason } = status;
-  const [, option, unit] = (state === 'exhausted' && CAPS.find(([flag = '']) => reason.includes(flag))) || [];
-  if (option)
-    return html`<form data-action="resume"><label>A higher cap <input id="cap" name="${option}" required size="6"> ${unit}</label><button>Resume</button></form>`;
-  const buttons = [
-    state !== 'done' && (state !== 'running' || hasNoWorker(status)) && button('Resume', 'resume', {}),
-    isActive(state) && button('Stop after this iteration', 'stop', {}),
-    isLive(state) && button('Stop now', 'stop', { now: true }),
+function liveTask(report: ReportData, sheet: Sheet, isOpen: boolean): Html {
+  const { task, request, doubts, commits, attempts, repairs } = sheet;
+  const all = [...attempts, ...repairs.flatMap((one) => one.attempts)];
+  const notes = report.attention.filter((one) => one.task === task.id).length;
+  const stamp = [
+    stateOf(report.status),
+    task,
+    request,
+    doubts,
+    commits,
+    notes,
+    repairs.map((one) => one.task),
+    all.length,
+    all.slice(-2).map(stampOf),
   ];
-  return html`<div class="buttons">${buttons}</div>`;
+  const inner = [...repairs.map(({ anchor }) => anchor), ...all.map(({ index }) => `iteration-${index}`)];
+  return taskFrame(sheet, lazyBody(sheet.anchor, stamp, inner), { isOpen, buttons: taskButtons(report, sheet) });
 }
 
-function taskControls(task: TaskSummary, { state, acceptable }: DetailedStatus): Html {
-  const { id } = task;
-  if (state === 'done' || /-F\d+$/.test(id)) return html``;
-  if (task.status === 'skipped') return button('Take back', 'skip', { task: id, undo: true }, id);
-  return html`${acceptable.includes(id) && button('Accept', 'accept', { task: id }, id)}${isOpen(task) && button('Skip', 'skip', { task: id }, id)}`;
+/** The body of the task or the attempt that has this id on the page. Null if there is none. */
+export async function bodyOf(run: StoredRun, report: ReportData, id: string): Promise<Html | null> {
+  const changes = new Changes(run);
+  const draw = gallery(run);
+  const iteration = report.iterations[Number(/^iteration-(\d+)-body$/.exec(id)?.[1])];
+  if (iteration)
+    return attemptBody(iteration, html`${draw(iteration)}${await changes.ofAttempt(iteration, MOST_PER_TEXT)}`);
+  const sheet = [...sheetsOf(report).byId.values()].find(({ anchor }) => `${anchor}-body` === id);
+  if (!sheet) return null;
+  const pictured = picturedAttempt(sheet);
+  return taskBody(report, sheet, {
+    change: await changes.ofCommits(sheet.commits, report.history, sheet.anchor, MOST_PER_TEXT),
+    pictures: pictured && draw(pictured, sheet.anchor),
+    attempts: sheet.attempts.map((one) => attemptFrame(report, one, lazyBody(`iteration-${one.index}`, stampOf(one)))),
+    repairs: sheet.repairs.map((one) => liveTask(report, one, false)),
+    controls: verdictControls(report, sheet),
+  });
+}
+
+/** It keeps its height, so that nothing below it moves while an agent prints. */
+export function outputPart(status: DetailedStatus, lines: readonly string[]): string {
+  if (!isActive(status.state) || hasNoWorker(status)) return '';
+  const now = [status.phase, oneLine(status.doing)].filter(Boolean).join(': ') || status.state;
+  return html`<h2>Now</h2><p>${now}</p><pre><span>${lines.map((line) => line.slice(0, 400)).join('\n')}</span></pre>`
+    .source;
 }

@@ -1,17 +1,17 @@
 import { join } from 'node:path';
-import { isActive } from '../../core/status.ts';
 import { eventsFile } from '../../store/events.ts';
+import { runDirectory } from '../../store/home.ts';
 import { findRun, listRuns, type StoredRun } from '../../store/runs.ts';
 import { digest } from '../../system/disk/digest.ts';
-import { stampOf } from '../../system/disk/files.ts';
+import { listDirectory, stampOf } from '../../system/disk/files.ts';
 import { latestOutput } from '../output.ts';
 import { ReportReader } from '../report/data.ts';
-import { iterationBody } from '../report/parts.ts';
-import { gallery } from '../report/pictures.ts';
 import { type DetailedStatus, isWorkerAlive, localStatus } from '../status.ts';
-import { type LiveParts, listParts, outputPart, runParts } from './pages.ts';
+import type { LiveParts } from './frame.ts';
+import { listParts } from './list.ts';
+import { bodyOf, outputPart, runParts } from './pages.ts';
 
-const OUTPUT_LINES = 15;
+const OUTPUT_LINES = 12;
 /** A browser lets a tab in the background ask only once a minute. */
 const READER_KEPT_MS = 3 * 60_000;
 
@@ -30,40 +30,48 @@ export class Runs {
   }
 
   list(): LiveParts & { version: string } {
-    this.statuses = new Map(listRuns(this.home).map((run) => [run.definition.key, this.statusOf(run)]));
-    const runs = [...this.statuses].map(([key, { status }]) => ({ key, status }));
-    return { version: '', ...listParts(runs, this.token) };
+    const runs = listRuns(this.home);
+    const listed = runs.map((run) => ({
+      key: run.definition.key,
+      after: run.definition.after?.key ?? null,
+      ...this.statusOf(run),
+    }));
+    this.statuses = new Map(listed.map((one) => [one.key, one]));
+    return { version: '', ...listParts(listed, this.token) };
   }
 
   /** What a page lacks that last had the version `since`. */
-  live(run: StoredRun, since: string | null): LiveParts & { version: string } {
+  async live(run: StoredRun, since: string | null): Promise<LiveParts & { version: string }> {
     const reader = this.readerOf(run);
     const { version, status } = this.statusOf(reader.run);
-    const output = outputPart(status, isActive(status.state) ? latestOutput(run, OUTPUT_LINES) : []);
-    const changed = version === since ? null : runParts(reader.read());
-    return { version, ...changed, parts: { ...changed?.parts, output } };
+    const output = outputPart(status, status.state === 'running' ? latestOutput(run, OUTPUT_LINES) : []);
+    const changed = version === since ? null : runParts(await reader.read());
+    return { version, now: Date.now(), ...changed, parts: { ...changed?.parts, output } };
   }
 
-  async iteration(run: StoredRun, index: number): Promise<string | null> {
+  async body(run: StoredRun, id: string): Promise<string | null> {
     const reader = this.readerOf(run);
-    const iteration = reader.read().iterations[index];
-    return iteration
-      ? iterationBody(iteration, await reader.diffOf(iteration), gallery(reader.run)(iteration)).source
-      : null;
+    return (await bodyOf(reader.run, await reader.read(), id))?.source ?? null;
   }
 
   private statusOf(run: StoredRun): { version: string; status: DetailedStatus } {
-    const { directory, definition } = run;
-    const files = [
+    const { home, directory, definition } = run;
+    const { files, repo, baseBranch, after, key } = definition;
+    const loops = listDirectory(join(directory, 'loops')).map((id) => join(directory, 'loops', id));
+    const sources = [
       eventsFile(directory),
-      join(directory, 'snapshot.json'),
-      join(directory, 'decisions.json'),
-      definition.files.plan ?? '',
+      ...[directory, ...loops].flatMap((folder) =>
+        ['run.json', 'snapshot.json', 'decisions.json'].map((name) => join(folder, name)),
+      ),
+      files.plan ?? '',
+      // A person may merge the run's branch by themselves.
+      ...['packed-refs', 'reftable', `refs/heads/${baseBranch}`].map((name) => join(repo.commonDir, name)),
+      after ? eventsFile(runDirectory(home, after.key)) : '',
     ];
-    const version = digest([...files.map(stampOf), isWorkerAlive(run)].join());
-    const known = this.statuses.get(definition.key);
+    const version = digest([...sources.map(stampOf), isWorkerAlive(run)].join());
+    const known = this.statuses.get(key);
     const current = known?.version === version ? known : { version, status: localStatus(run) };
-    this.statuses.set(definition.key, current);
+    this.statuses.set(key, current);
     return current;
   }
 

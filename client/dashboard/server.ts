@@ -11,7 +11,7 @@ import { parseJsonObject } from '../../system/disk/json.ts';
 import { withLock } from '../../system/process/lock.ts';
 import { isToken, newToken } from '../../system/token.ts';
 import { ACTIONS } from './actions.ts';
-import { listFrame, runFrame, script } from './pages.ts';
+import { listFrame, runFrame, script } from './frame.ts';
 import { Runs } from './runs.ts';
 
 const MOST_BODY_BYTES = 64 * 1024;
@@ -46,7 +46,7 @@ export async function dashboard({ port = 0 }: { port?: number } = {}): Promise<D
     const url = new URL(`http://localhost${request.url?.startsWith('/') ? request.url : '/'}`);
     const given = authorization?.replace(/^Bearer /, '') ?? url.searchParams.get('token') ?? '';
     if (!isToken(given, token)) return refuse(401, 'Open the address that `ralph dashboard` printed.');
-    const [, key, part = ''] = /^(?:\/runs\/(\w[\w.-]*))?\/?([\w-]*)$/.exec(url.pathname) ?? [null, undefined, '?'];
+    const [, key, part = ''] = /^(?:\/runs\/(\w[\w.-]*))?\/?([\w.-]*)$/.exec(url.pathname) ?? [null, undefined, '?'];
     const run = key ? runs.find(key) : null;
     if (key && !run) return refuse(404, 'There is no such run. It may have been cleaned up.');
     const act = ACTIONS.get(part);
@@ -65,10 +65,10 @@ export async function dashboard({ port = 0 }: { port?: number } = {}): Promise<D
       return [
         200,
         'application/json',
-        JSON.stringify(run ? runs.live(run, url.searchParams.get('since')) : runs.list()),
+        JSON.stringify(run ? await runs.live(run, url.searchParams.get('since')) : runs.list()),
       ];
-    const body = run && (await runs.iteration(run, Number(/^iteration-(\d+)$/.exec(part)?.[1])));
-    return body ? [200, 'text/html', body] : refuse(404, 'There is no such page.');
+    const body = run && (await runs.body(run, part));
+    return typeof body === 'string' ? [200, 'text/html', body] : refuse(404, 'There is no such page.');
   }
 
   const server = createServer(async (request, response) => {

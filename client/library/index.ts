@@ -9,6 +9,7 @@ export type { RemoteInput } from '../../core/input.ts';
 export type { ComponentSummary, RunState, RunStatus } from '../../core/status.ts';
 export type { TaskStatus, TaskSummary } from '../../core/task.ts';
 export type { RunView } from '../../core/view.ts';
+export { drop, merge, type RedoOptions, redo } from '../amend.ts';
 export { type Dashboard, dashboard } from '../dashboard/server.ts';
 export { accept, type DecisionResult, skip } from '../decide.ts';
 export { open } from '../open.ts';

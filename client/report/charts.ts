@@ -1,77 +1,80 @@
 import { formatDuration } from '../../core/duration.ts';
 import { waves } from '../../core/graph.ts';
-import type { MetricStatus } from '../../core/metric.ts';
-import { figure } from '../../core/metric.ts';
+import { figure, type MetricStatus } from '../../core/metric.ts';
 import { clip, dollars } from '../../core/text.ts';
+import { labelOf } from './attempts.ts';
 import type { Iteration, ReportData } from './data.ts';
 import { type Html, html } from './html.ts';
 
-const WIDTH = 960;
-const LEFT = 190;
-const RIGHT = 20;
-const TICKS = [0, 0.25, 0.5, 0.75, 1];
+// Across a chart, places are in percent, and down it in pixels. So it fits any width, and its labels keep their size.
+
+const TICKS = [0, 0.5, 1];
 const KINDS = ['analyze', 'implement', 'validate', 'review', 'record', 'waiting'] as const;
 const THINNEST_LINKED_ROW = 6;
+const LABEL_X = -8;
 
 type Bar = Record<'x' | 'y' | 'width' | 'height', number>;
 
-const round = (value: number): number => Math.round(value * 10) / 10;
+const round = (value: number): number => Math.round(value * 100) / 100;
 
-export function labelOf({ component, number }: Iteration): string {
-  return `${component ? `${component} ` : ''}#${number}`;
+function chart(label: string, bottom: number, content: Html): Html {
+  return html`<div class="chart"><svg role="img" aria-label="${label}" width="100%" height="${bottom + 22}">${content}</svg></div>`;
 }
 
-function timeScale({ from, to }: ReportData): (at: number) => number {
-  return (at) => round(LEFT + ((at - from) / Math.max(1, to - from)) * (WIDTH - LEFT - RIGHT));
+/** A path takes no percentages, so paths are drawn in a box that is stretched. */
+function stretched(bottom: number, paths: Html | Html[]): Html {
+  return html`<svg viewBox="0 0 100 ${bottom}" preserveAspectRatio="none" width="100%" height="${bottom}">${paths}</svg>`;
 }
 
-function timeAxis(report: ReportData, bottom: number): Html[] {
-  return TICKS.map((share) => {
-    const elapsed = share * (report.to - report.from);
-    const x = timeScale(report)(report.from + elapsed);
-    return html`<line class="grid" x1="${x}" x2="${x}" y1="0" y2="${bottom}"/><text class="axis" x="${x}" y="${bottom + 16}" text-anchor="${share === 1 ? 'end' : 'middle'}">${share ? formatDuration(elapsed) : '0'}</text>`;
-  });
+function timeScale({ clock }: ReportData): (at: number) => number {
+  const total = Math.max(1, clock.total);
+  return (at) => round((100 * clock.at(at)) / total);
+}
+
+function timeAxis({ clock }: ReportData, bottom: number): Html[] {
+  return TICKS.map(
+    (share) =>
+      html`<line class="grid" x1="${share * 100}%" x2="${share * 100}%" y1="0" y2="${bottom}"/><text class="axis" x="${share * 100}%" y="${bottom + 16}" text-anchor="${share === 1 ? 'end' : 'middle'}">${share ? formatDuration(share * clock.total) : '0'}</text>`,
+  );
 }
 
 /** A row for each iteration, with its phases along the run's time. */
 export function timeline(report: ReportData): Html {
   const row = Math.min(22, 1200 / report.iterations.length);
   const bottom = round(row * report.iterations.length);
-  const rows = row >= THINNEST_LINKED_ROW ? linkedRows(report, row) : phaseShapes(report, row);
-  const legend = KINDS.map((phase) => html`<span><i class="${phase}"></i>${phase}</span>`);
-  return html`<p class="legend">${legend}</p><svg role="img" aria-label="The phases of each iteration over time" viewBox="0 0 ${WIDTH} ${bottom + 22}">${timeAxis(report, bottom)}${rows}</svg>`;
-}
-
-function barOf(report: ReportData, { from, to }: Iteration['spans'][number], index: number, row: number): Bar {
   const x = timeScale(report);
-  return {
+  const barOf = ({ from, to }: Iteration['spans'][number], index: number): Bar => ({
     x: x(from),
     y: round((index + 0.15) * row),
-    width: Math.max(1, round(x(to) - x(from))),
+    width: Math.max(0.15, round(x(to) - x(from))),
     height: Math.max(1, round(row * 0.7)),
-  };
+  });
+  const rows =
+    row >= THINNEST_LINKED_ROW ? linkedRows(report, row, barOf) : stretched(bottom, phaseShapes(report, barOf));
+  const legend = KINDS.map((phase) => html`<span><i class="${phase}"></i>${phase}</span> `);
+  return html`<p class="legend">${legend}</p>${chart('The phases of each iteration over time', bottom, html`${timeAxis(report, bottom)}${rows}`)}`;
 }
 
-function linkedRows(report: ReportData, row: number): Html[] {
-  return report.iterations.map((iteration, index) => {
+type BarOf = (span: Iteration['spans'][number], index: number) => Bar;
+
+function linkedRows({ iterations }: ReportData, row: number, barOf: BarOf): Html[] {
+  return iterations.map((iteration, index) => {
     const bars = iteration.spans.map((span) => {
-      const { x, y, width, height } = barOf(report, span, index, row);
-      return html`<rect class="${span.phase}" x="${x}" y="${y}" width="${width}" height="${height}"><title>${labelOf(iteration)} ${span.phase}: ${formatDuration(span.to - span.from)}</title></rect>`;
+      const { x, y, width, height } = barOf(span, index);
+      return html`<rect class="${span.phase}" x="${x}%" y="${y}" width="${width}%" height="${height}"><title>${labelOf(iteration)} ${span.phase}: ${formatDuration(span.to - span.from)}</title></rect>`;
     });
     const label =
       row >= 12 &&
-      html`<text class="${iteration.recorded?.result === 'verified' ? '' : 'bad'}" x="0" y="${round((index + 0.7) * row)}">${clip(`${labelOf(iteration)} ${iteration.task}`, 27)}</text>`;
-    return html`<a href="#iteration-${index}">${label}${bars}</a>`;
+      html`<text class="${iteration.recorded && iteration.recorded.result !== 'verified' && 'bad'}" x="${LABEL_X}" y="${round((index + 0.7) * row)}" text-anchor="end">${clip(iteration.component ?? iteration.id, 9)} #${iteration.number}</text>`;
+    return html`<a href="#iteration-${index}-body">${label}${bars}</a>`;
   });
 }
 
 /** Rows too thin to point at are one shape for each phase, since thousands of elements make a page slow. */
-function phaseShapes(report: ReportData, row: number): Html[] {
+function phaseShapes({ iterations }: ReportData, barOf: BarOf): Html[] {
   return KINDS.map((kind) => {
-    const outlines = report.iterations
-      .flatMap(({ spans }, index) =>
-        spans.filter(({ phase }) => phase === kind).map((span) => barOf(report, span, index, row)),
-      )
+    const outlines = iterations
+      .flatMap(({ spans }, index) => spans.filter(({ phase }) => phase === kind).map((span) => barOf(span, index)))
       .map(({ x, y, width, height }) => `M${x} ${y}h${width}v${height}h-${width}z`);
     return html`<path class="${kind}" d="${outlines.join('')}"/>`;
   });
@@ -84,12 +87,13 @@ export function costPlot(report: ReportData): Html {
   const x = timeScale(report);
   const bottom = 130;
   const y = (amount: number): number => round(bottom - (amount / total) * (bottom - 10));
-  const steps = `M${LEFT} ${bottom}${report.costs.map(({ at, total: sum }) => `H${x(at)}V${y(sum)}`).join('')}H${WIDTH - RIGHT}`;
+  const steps = `M0 ${bottom}${report.costs.map(({ at, total: sum }) => `H${x(at)}V${y(sum)}`).join('')}H100`;
   const amounts = [0, 0.5, 1].map(
     (share) =>
-      html`<text class="axis" x="${LEFT - 8}" y="${y(share * total) + 4}" text-anchor="end">${dollars(share * total)}</text>`,
+      html`<text class="axis" x="${LABEL_X}" y="${y(share * total) + 4}" text-anchor="end">${dollars(share * total)}</text>`,
   );
-  return html`<svg role="img" aria-label="The cost over time" viewBox="0 0 ${WIDTH} ${bottom + 22}">${timeAxis(report, bottom)}${amounts}<path class="area" d="${steps}V${bottom}Z"/><path class="cost" d="${steps}"/></svg>`;
+  const paths = stretched(bottom, html`<path class="area" d="${steps}V${bottom}Z"/><path class="cost" d="${steps}"/>`);
+  return chart('The cost over time', bottom, html`${timeAxis(report, bottom)}${amounts}${paths}`);
 }
 
 /** Each measured attempt as a dot, and the best so far as a line. */
@@ -98,21 +102,24 @@ export function metricPlot({ start, target, history }: MetricStatus): Html {
   const values = [...points.map(({ value }) => value), target ?? start];
   const [low, high, bottom] = [Math.min(...values), Math.max(...values), 170];
   const last = Math.max(1, points.at(-1)?.iteration ?? 0);
-  const x = (iteration: number): number => round(LEFT + (iteration / last) * (WIDTH - LEFT - RIGHT));
+  const x = (iteration: number): number => round((100 * iteration) / last);
   const y = (value: number): number => round(bottom - 10 - ((value - low) / (high - low || 1)) * (bottom - 30));
   const steps = points.flatMap(({ iteration, value, kept }) => (kept ? `H${x(iteration)}V${y(value)}` : []));
-  const levels = [...new Set([low, high, target ?? low])].map(
+  // A level that is close to the target would be written over it.
+  const ends = [...new Set([low, high])].filter((value) => target === null || Math.abs(y(value) - y(target)) > 14);
+  const levels = [...ends, ...(target === null ? [] : [target])].map(
     (value) =>
-      html`<line class="${value === target ? 'target' : 'grid'}" x1="${LEFT}" x2="${WIDTH - RIGHT}" y1="${y(value)}" y2="${y(value)}"/><text class="axis" x="${LEFT - 12}" y="${y(value) + 4}" text-anchor="end">${value === target && 'target '}${figure(value)}</text>`,
+      html`<line class="${value === target ? 'target' : 'grid'}" x1="0" x2="100%" y1="${y(value)}" y2="${y(value)}"/><text class="axis" x="${LABEL_X - 4}" y="${y(value) + 4}" text-anchor="end">${value === target && 'target '}${figure(value)}</text>`,
   );
   const dots = points.map(({ iteration, value, kept }) => {
     const name = iteration === 0 ? 'start' : `#${iteration}`;
     const label =
-      iteration % Math.ceil(last / 16) === 0 &&
-      html`<text class="axis" x="${x(iteration)}" y="${bottom + 16}" text-anchor="middle">${name}</text>`;
-    return html`<circle class="${kept ? 'kept' : 'missed'}" cx="${x(iteration)}" cy="${y(value)}" r="5"><title>${name}: ${figure(value)}${kept ? '' : ', thrown away'}</title></circle>${label}`;
+      iteration % Math.ceil(last / 6) === 0 &&
+      html`<text class="axis" x="${x(iteration)}%" y="${bottom + 16}" text-anchor="middle">${name}</text>`;
+    return html`<circle class="${kept ? 'kept' : 'missed'}" cx="${x(iteration)}%" cy="${y(value)}" r="5"><title>${name}: ${figure(value)}${kept ? '' : ', thrown away'}</title></circle>${label}`;
   });
-  return html`<svg role="img" aria-label="The metric of each attempt. A hollow dot was thrown away" viewBox="0 0 ${WIDTH} ${bottom + 22}">${levels}<path class="cost" d="M${LEFT} ${y(start)}${steps.join('')}H${WIDTH - RIGHT}"/>${dots}</svg>`;
+  const best = stretched(bottom, html`<path class="cost" d="M0 ${y(start)}${steps.join('')}H100"/>`);
+  return chart('The metric of each attempt. A hollow dot was thrown away', bottom, html`${levels}${best}${dots}`);
 }
 
 /** Components from left to right in dependency order. */

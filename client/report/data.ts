@@ -1,26 +1,34 @@
 import { basename, join } from 'node:path';
+import { INTEGRATION } from '../../core/build.ts';
 import { describeEvent } from '../../core/event-text.ts';
-import type { Standing } from '../../core/events.ts';
-import { addCost, type RunEvent } from '../../core/events.ts';
+import { addCost, type RunEvent, type Standing } from '../../core/events.ts';
 import type { GraphNode } from '../../core/graph.ts';
+import type { Role } from '../../core/outcomes.ts';
 import type { Phase } from '../../core/status.ts';
-import { clip, lastChars, plainText } from '../../core/text.ts';
+import { rootIdOf } from '../../core/task.ts';
+import { lastChars } from '../../core/text.ts';
 import { applyEvent, type RunView } from '../../core/view.ts';
-import { findDefinition, type RunDefinition, refsOf } from '../../store/definition.ts';
+import { type History, integrationId, readHistory } from '../../project/history.ts';
+import { componentsOf, type RunDefinition } from '../../store/definition.ts';
 import type { EventReader } from '../../store/events.ts';
 import { iterationLogs } from '../../store/journal.ts';
-import { pathsOutsideWork } from '../../store/paths.ts';
-import type { StoredRun } from '../../store/runs.ts';
-import { storedSecrets } from '../../store/secrets.ts';
+import type { RunDetails, StoredRun } from '../../store/runs.ts';
 import { viewBeforeEvents } from '../../store/view.ts';
-import { readTail, readText } from '../../system/disk/files.ts';
-import { orNull } from '../../system/git/git.ts';
-import { Repo } from '../../system/git/repo.ts';
-import { type DetailedStatus, localStatus } from '../status.ts';
+import { readTail } from '../../system/disk/files.ts';
+import { type DetailedStatus, withWorker } from '../status.ts';
+import { Clock } from './clock.ts';
 
 /** Diffs and output share this many characters, so that a long run still makes a page that opens. */
 const TEXT_BUDGET = 12_000_000;
-const MOST_PER_TEXT = 60_000;
+export const MOST_PER_TEXT = 60_000;
+const MOST_LINES = 300;
+
+const OUTSIDE_TASKS: Partial<Record<Role, string>> = {
+  plan: 'Planning',
+  pick: 'Choosing tasks',
+  review: 'The review of the whole diff',
+  judge: 'Holdout scenarios',
+};
 
 type EventOf<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
 
@@ -30,13 +38,21 @@ export interface Check extends EventOf<'checked'> {
 }
 
 export interface Iteration {
+  /** Its position among all of the run's. */
+  index: number;
   number: number;
   component: string | null;
-  task: string;
+  /** Its own task, which may be a follow-up or one of a component's. */
+  id: string;
+  title: string;
+  /** The task of the run that it served. */
+  serves: { id: string; title: string };
   spans: { phase: Phase | 'waiting'; from: number; to: number }[];
   costUsd: number | null;
+  /** Null while it goes on, and for one that the run's failure has cut off. */
   recorded: EventOf<'recorded'> | null;
   verdict: EventOf<'verdict'> | null;
+  said: EventOf<'said'>[];
   standings: Standing[];
   pictures: EventOf<'pictures'> | null;
   checks: Check[];
@@ -45,16 +61,30 @@ export interface Iteration {
   loopId: string;
 }
 
-export interface ReportData {
-  status: DetailedStatus;
-  from: number;
-  to: number;
+/** What the journal says. */
+interface Told {
+  startedAt: number;
+  clock: Clock;
   iterations: Iteration[];
+  /** What each task asked for, by the id of the run's task, and then by its own title. */
+  requests: Map<string, Map<string, string>>;
+  /** The ids of the tasks whose work was taken out, and that have had no attempt since. */
+  undone: Set<string>;
   /** Checks between iterations: of the starting tree, of merges, and the final ones. */
-  otherChecks: { heading: string; checks: Iteration['checks'] }[];
+  otherChecks: { heading: string; checks: Check[] }[];
+  /** The calls that served no one task, by what they were for. */
+  otherCalls: Map<string, { calls: number; costUsd: number | null }>;
+  /** The log of what happened between iterations. */
+  otherLines: string[];
   /** The cost so far, after each call that had one. */
   costs: { at: number; total: number }[];
   estimated: boolean;
+}
+
+export interface ReportData extends Told, Omit<RunDetails, 'status'> {
+  definition: RunDefinition;
+  status: DetailedStatus;
+  history: History;
   graph: GraphNode[];
 }
 
@@ -64,76 +94,105 @@ export class ReportReader {
   private readonly view: RunView;
   private readonly headings = new Map<string, string>();
   private readonly inHand = new Map<string, Iteration>();
-  private readonly report: Omit<ReportData, 'status'>;
+  private history: { of: string; value: Promise<History> } | null = null;
+  private readonly told: Told = {
+    startedAt: 0,
+    clock: new Clock(),
+    iterations: [],
+    requests: new Map(),
+    undone: new Set(),
+    otherChecks: [],
+    otherCalls: new Map(),
+    otherLines: [],
+    costs: [],
+    estimated: false,
+  };
 
   constructor(readonly run: StoredRun) {
-    const { definition } = run;
     this.events = run.events();
-    this.view = viewBeforeEvents(definition);
-    this.report = {
-      from: 0,
-      to: definition.createdAt,
-      iterations: [],
-      otherChecks: [],
-      costs: [],
-      estimated: false,
-      graph: definition.job.build?.components ?? [],
+    this.view = viewBeforeEvents(run.definition);
+  }
+
+  async read(): Promise<ReportData> {
+    const { run, told } = this;
+    const { definition } = run;
+    for (const event of this.events.read()) this.add(event);
+    const details = run.details(this.view);
+    const { snapshot, status } = details;
+    const of = [snapshot.line.tip, ...status.tasks.map(({ commit }) => commit)].join();
+    if (this.history?.of !== of) this.history = { of, value: readHistory(definition, snapshot, status.tasks) };
+    return {
+      ...told,
+      ...details,
+      definition,
+      startedAt: told.startedAt || definition.createdAt,
+      status: withWorker(run, status),
+      history: await this.history.value,
+      graph: componentsOf(definition),
     };
   }
 
-  read(): ReportData {
-    for (const event of this.events.read()) this.add(event);
-    return { ...this.report, from: this.report.from || this.report.to, status: localStatus(this.run, this.view) };
-  }
-
-  /** The diff of an iteration, from its logs or its commit. */
-  async diffOf({ loopId, number }: Iteration, room = MOST_PER_TEXT): Promise<string> {
-    const { home, definition } = this.run;
-    const loop = (loopId && findDefinition(home, `${definition.key}/${loopId}`)) || definition;
-    const kept = readText(join(iterationLogs(join(definition.files.logs, loopId), number), 'attempt.diff'));
-    const patch = plainText(kept || (await committedPatch(definition, loop, number, room)));
-    return clip(storedSecrets(this.run.directory).redact(patch), room);
-  }
-
   private add(event: RunEvent): void {
-    const { report, headings, inHand } = this;
+    const { told, headings, inHand } = this;
     applyEvent(this.view, event);
-    report.from ||= event.at;
-    report.to = event.at;
+    told.startedAt ||= event.at;
+    told.clock.add(event);
     const loopId = event.component ? (event.key.split('/')[0] ?? '') : '';
-    if (event.type === 'iteration') {
-      const iteration: Iteration = {
-        number: event.iteration,
-        component: event.component ?? null,
-        task: `${event.task} ${event.title}`,
-        spans: [{ phase: 'analyze', from: event.at, to: event.at }],
-        costUsd: null,
-        recorded: null,
-        verdict: null,
-        standings: [],
-        pictures: null,
-        checks: [],
-        lines: [],
-        loopId,
-      };
-      report.iterations.push(iteration);
-      inHand.set(loopId, iteration);
+    if (event.type === 'task') {
+      const id = idInRun(event);
+      told.requests.set(id, (told.requests.get(id) ?? new Map()).set(event.title, event.request));
     }
-    if (event.type === 'section')
+    if (event.type === 'undone') for (const id of event.tasks) told.undone.add(id);
+    if (event.type === 'iteration') told.undone.delete(idInRun(event));
+    if (event.type === 'iteration') inHand.set(loopId, this.begin(event, loopId));
+    if (event.type === 'section') {
       headings.set(loopId, `${event.text}${event.component ? ` (${event.component})` : ''}`);
+      inHand.delete(loopId);
+    }
     if (event.type === 'component') headings.delete('');
     const iteration = inHand.get(loopId);
     if (event.type === 'checked') {
       const logs = iterationLogs(join(this.run.definition.files.logs, loopId), event.iteration);
-      (iteration?.checks ?? between(report, headings.get(loopId) ?? 'A merge or a set-up')).push({ ...event, logs });
+      (iteration?.checks ?? between(told, headings.get(loopId) ?? 'A merge or a set-up')).push({ ...event, logs });
     }
-    if (event.type === 'called' && event.call.costUsd !== null) {
-      report.costs.push({ at: event.at, total: addCost(report.costs.at(-1)?.total ?? 0, event.call.costUsd) ?? 0 });
-      report.estimated ||= event.call.estimated;
-    }
+    if (event.type === 'called') addCall(told, event, iteration);
     if (iteration) extend(iteration, event);
+    else if (event.type === 'warning' || event.type === 'decision')
+      told.otherLines.push(describeEvent(event)?.text.trim() ?? '');
     if (event.type === 'recorded') inHand.delete(loopId);
   }
+
+  private begin(event: EventOf<'iteration'>, loopId: string): Iteration {
+    const { iterations } = this.told;
+    const { task: id, title } = event;
+    const isRoot = rootIdOf(id) === id;
+    const earlier = isRoot ? null : iterations.findLast((one) => one.loopId === loopId && one.id === rootIdOf(id));
+    const iteration: Iteration = {
+      index: iterations.length,
+      number: event.iteration,
+      component: event.component ?? null,
+      id,
+      title,
+      serves: earlier?.serves ?? { id: idInRun(event), title },
+      spans: [{ phase: 'analyze', from: event.at, to: event.at }],
+      costUsd: null,
+      recorded: null,
+      verdict: null,
+      said: [],
+      standings: [],
+      pictures: null,
+      checks: [],
+      lines: [],
+      loopId,
+    };
+    iterations.push(iteration);
+    return iteration;
+  }
+}
+
+/** The tasks of a component are one task of its build. */
+function idInRun({ component, task }: { component?: string; task: string }): string {
+  return component === INTEGRATION ? integrationId(rootIdOf(task)) : (component ?? rootIdOf(task));
 }
 
 export function outputOf({ key, logs }: Check, room = MOST_PER_TEXT): string {
@@ -146,9 +205,22 @@ export function roomPerText({ iterations, otherChecks }: ReportData): number {
   return Math.min(MOST_PER_TEXT, Math.floor(TEXT_BUDGET / texts));
 }
 
-function between({ otherChecks }: Pick<ReportData, 'otherChecks'>, heading: string): Iteration['checks'] {
+function between({ otherChecks }: Told, heading: string): Check[] {
   if (otherChecks.at(-1)?.heading !== heading) otherChecks.push({ heading, checks: [] });
   return otherChecks.at(-1)?.checks ?? [];
+}
+
+function addCall(told: Told, { call, at }: EventOf<'called'>, iteration: Iteration | undefined): void {
+  const { costUsd, role, estimated } = call;
+  if (costUsd !== null) told.costs.push({ at, total: addCost(told.costs.at(-1)?.total ?? 0, costUsd) ?? 0 });
+  told.estimated ||= estimated && costUsd !== null;
+  if (iteration) {
+    iteration.costUsd = addCost(iteration.costUsd, costUsd);
+    return;
+  }
+  const purpose = OUTSIDE_TASKS[role] ?? 'Other calls';
+  const before = told.otherCalls.get(purpose) ?? { calls: 0, costUsd: null };
+  told.otherCalls.set(purpose, { calls: before.calls + 1, costUsd: addCost(before.costUsd, costUsd) });
 }
 
 function extend(iteration: Iteration, event: RunEvent): void {
@@ -158,24 +230,11 @@ function extend(iteration: Iteration, event: RunEvent): void {
   const resumed = last?.phase === 'waiting' ? spans.findLast(({ phase }) => phase !== 'waiting')?.phase : undefined;
   const phase = event.type === 'phase' ? event.phase : event.type === 'waiting' ? 'waiting' : resumed;
   if (phase) spans.push({ phase, from: event.at, to: event.at });
-  if (event.type === 'called') iteration.costUsd = addCost(iteration.costUsd, event.call.costUsd);
   if (event.type === 'verdict') iteration.verdict = event;
+  if (event.type === 'said') iteration.said.push(event);
   if (event.type === 'candidates') iteration.standings = event.standings;
   if (event.type === 'pictures' && !event.candidate) iteration.pictures = event;
   if (event.type === 'recorded') iteration.recorded = event;
   const text = describeEvent({ ...event, component: undefined })?.text;
-  if (text && event.type !== 'iteration' && iteration.lines.length < 300) iteration.lines.push(text.trim());
-}
-
-async function committedPatch(
-  definition: RunDefinition,
-  loop: RunDefinition,
-  iteration: number,
-  limit: number,
-): Promise<string> {
-  const ref = `${refsOf(loop)}/attempt-${iteration}`;
-  const left = pathsOutsideWork(loop)
-    .slice(0, 500)
-    .map((path) => `:(exclude,literal)${path}`);
-  return (await orNull(new Repo(definition.repo).patch(`${ref}^`, ref, left, limit))) ?? '';
+  if (text && event.type !== 'iteration' && iteration.lines.length < MOST_LINES) iteration.lines.push(text.trim());
 }

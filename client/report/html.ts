@@ -1,3 +1,5 @@
+import { formatDuration } from '../../core/duration.ts';
+
 /** Markup that is known to be safe. Everything else that goes into a page is escaped. */
 export class Html {
   constructor(readonly source: string) {}
@@ -15,4 +17,13 @@ function toSource(part: Part): string {
 
 export function html(literals: TemplateStringsArray, ...parts: Part[]): Html {
   return new Html(literals.reduce((source, literal, index) => source + toSource(parts[index - 1]) + literal));
+}
+
+export function badge(state: string, text = state): Html {
+  return html`<b class="badge ${state}">${text.replace('_', ' ')}</b>`;
+}
+
+/** A duration. With `since`, a live page keeps adding the time from that moment. */
+export function duration(ms: number, since: number | null = null): Html {
+  return html`<time ${since !== null && html`data-from="${since - ms}"`}>${formatDuration(ms)}</time>`;
 }

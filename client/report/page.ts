@@ -1,47 +1,73 @@
 import { readText } from '../../system/disk/files.ts';
 import { shipped } from '../../system/disk/shipped.ts';
-import type { Iteration } from './data.ts';
-import { type ReportReader, roomPerText } from './data.ts';
+import { attemptBody, attemptFrame } from './attempts.ts';
+import { Changes } from './changes.ts';
+import { type Iteration, type ReportReader, roomPerText } from './data.ts';
 import { Html, html } from './html.ts';
 import {
   attentionPart,
   chartsPart,
+  closingPart,
   figuresPart,
-  handoffPart,
   headPart,
-  iterationBody,
-  iterationFrame,
   otherChecksPart,
-  tasksPart,
-} from './parts.ts';
+  saidPart,
+  stateOf,
+} from './overview.ts';
 import { gallery } from './pictures.ts';
+import { type Sheet, sheetsOf } from './sheets.ts';
+import { picturedAttempt, startsOpen, taskBody, taskFrame } from './tasks.ts';
 
 /** One self-contained page. It has no script, and its policy lets nothing load or run. */
 export async function renderReport(reader: ReportReader): Promise<string> {
-  const report = reader.read();
-  const { status } = report;
+  const report = await reader.read();
+  const sheets = sheetsOf(report);
   const room = roomPerText(report);
+  const changes = new Changes(reader.run);
   const draw = gallery(reader.run);
-  // The newest work that was kept comes first, where there is not room for all.
-  const isKept = ({ recorded }: Iteration): number => Number(recorded?.result === 'verified');
-  const byWorth = report.iterations.toReversed().sort((a, b) => isKept(b) - isKept(a));
-  const pictures = new Map(byWorth.map((iteration) => [iteration, draw(iteration)]));
-  const iterations: Html[] = [];
-  for (const [index, iteration] of report.iterations.entries())
-    iterations.push(
-      iterationFrame(
-        iteration,
-        index,
-        iterationBody(iteration, await reader.diffOf(iteration, room), pictures.get(iteration), room),
-      ),
+  // The pictures of each task come first, where there is not room for those of every attempt.
+  const pictures = new Map(
+    [...sheets.byId.values()].flatMap((sheet) => picturedAttempt(sheet) ?? []).map((one) => [one, draw(one)]),
+  );
+
+  async function attempt(sheet: Sheet, iteration: Iteration): Promise<Html> {
+    const isShownAbove =
+      iteration.recorded?.result === 'verified' && iteration === sheet.attempts.at(-1) && sheet.commits.length > 0;
+    const more = html`${!pictures.has(iteration) && draw(iteration)}${!isShownAbove && (await changes.ofAttempt(iteration, room))}`;
+    return attemptFrame(
+      report,
+      iteration,
+      html`<div id="iteration-${iteration.index}-body">${attemptBody(iteration, more, room)}</div>`,
     );
+  }
+
+  async function task(sheet: Sheet): Promise<Html> {
+    const pictured = picturedAttempt(sheet);
+    const body = taskBody(report, sheet, {
+      change: await changes.ofCommits(sheet.commits, report.history, sheet.anchor, room),
+      pictures: pictured && pictures.get(pictured),
+      attempts: await inTurn(sheet.attempts, (iteration) => attempt(sheet, iteration)),
+      repairs: await inTurn(sheet.repairs, task),
+    });
+    return taskFrame(sheet, html`<div id="${sheet.anchor}-body">${body}</div>`, {
+      isOpen: startsOpen(sheets.top, sheet),
+    });
+  }
+
   const policy = html`<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">`;
   return page(
-    `${status.name}: ${status.state}`,
+    `${report.status.name}: ${stateOf(report.status)}`,
     policy,
-    html`<main>${headPart(report)}${attentionPart(report)}${figuresPart(report)}${tasksPart(report)}${chartsPart(report)}
-<h2>Iterations</h2>${iterations}${otherChecksPart(report, room)}${handoffPart(report)}</main>`,
+    html`<main>${headPart(report)}${attentionPart(report, sheets)}${saidPart(report)}${figuresPart(report)}
+<h2>Tasks</h2>${await inTurn(sheets.top, task)}${chartsPart(report, sheets)}${otherChecksPart(report, room)}${closingPart(report)}</main>`,
   );
+}
+
+/** One after the other, since each starts git. */
+async function inTurn<T>(items: readonly T[], make: (item: T) => Promise<Html>): Promise<Html[]> {
+  const made: Html[] = [];
+  for (const item of items) made.push(await make(item));
+  return made;
 }
 
 export function page(title: string, head: Html, body: Html): string {

@@ -8,7 +8,7 @@ import { type Html, html } from './html.ts';
 const BUDGET = 30 * 1024 ** 2;
 
 /** Gives each iteration's pictures as markup. Those that are asked for first get the room. */
-export function gallery(run: StoredRun): (iteration: Iteration) => Html {
+export function gallery(run: StoredRun): (iteration: Iteration, place?: string) => Html {
   let room = BUDGET;
   const show = (when: string, { label, file, notes }: Picture): Html => {
     const url = file && room > 0 ? dataUrlOf(run, file) : null;
@@ -16,12 +16,12 @@ export function gallery(run: StoredRun): (iteration: Iteration) => Html {
     const missing = file && !url && html`<p class="quiet">This page has no room for the picture.</p>`;
     return html`<figure><figcaption>${when}${notes.map((note) => html`<br><span class="bad">${note}</span>`)}</figcaption>${url && html`<img loading="lazy" alt="${label}, ${when}" src="${url}">`}${missing}</figure>`;
   };
-  return ({ pictures }) => {
+  return ({ pictures, index }, place = `iteration-${index}`) => {
     const pairs = pictures?.after.map((after) => {
       const before = pictures.before.find(({ label }) => label === after.label);
       const isSame = before?.file === after.file && String(before.notes) === String(after.notes);
       return html`<h4>${after.label}</h4><div class="pictures">${before && !isSame && show('before', before)}${show(isSame ? 'unchanged' : 'after', after)}</div>`;
     });
-    return html`${pairs && html`<details open><summary>Pictures</summary>${pairs}</details>`}`;
+    return html`${pairs && html`<details id="${place}-pictures" open><summary>Pictures</summary>${pairs}</details>`}`;
   };
 }

@@ -82,14 +82,21 @@ export function evidenceIn(lines: readonly string[]): string[] {
 
 const CLOSES = /\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +(#\d+|\w[\w.-]*\w)/gi;
 
-/** The newest commit that closes each issue, by the issue's reference. */
+/** The newest commit that closes each issue and is not reverted, by the issue's reference. */
 async function closingCommits(repo: Repo, issues: readonly Issue[]): Promise<Map<string, ClosingCommit>> {
   const since = Math.floor(Math.min(...issues.map(({ createdAt }) => createdAt)) / 1000);
-  const filter = ['-i', '-E', '--grep=(clos|fix|resolv)[a-z]*:? ', `--max-age=${Math.max(0, since - 1)}`];
+  const filter = [
+    '-i',
+    '-E',
+    '--grep=(clos|fix|resolv)[a-z]*:? |This reverts commit',
+    `--max-age=${Math.max(0, since - 1)}`,
+  ];
   const log = await orNull(repo.git(['log', '-z', '--branches', 'HEAD', ...filter, '--format=%H %ct%n%B', '--']));
   const found = new Map<string, ClosingCommit>();
   for (const message of splitZero(log ?? '').reverse()) {
     const [sha = '', seconds] = message.split(/[ \n]/, 2);
+    for (const [reference, earlier] of found)
+      if (message.includes(`reverts commit ${earlier.sha}`)) found.delete(reference);
     // Only `Closes` finishes a bead. Nothing acts on a person's "fix bd-12, part one".
     for (const [, reference = ''] of message.matchAll(CLOSES))
       if (reference.startsWith('#') || message.includes(`\nCloses ${reference}\n`))
@@ -119,8 +126,8 @@ function taskOf({ id, reference, title, text, dependsOn }: Issue): Task {
   });
 }
 
-/** Without what the person who labelled the issue could not see: comments outside code, and characters that show as nothing. */
-function visible(text: string): string {
+/** Without what a person who read it on GitHub could not see: comments outside code, and characters that show as nothing. */
+export function visible(text: string): string {
   return plainText(text)
     .replace(/^```[\s\S]*?^```|`[^`\n]+`|<!--[\s\S]*?(?:-->|(?![\s\S]))/gm, (part) =>
       part.startsWith('`') ? part : '',

@@ -147,7 +147,15 @@ export function taskView(task: Task): object {
 /** Everything that an agent working on the task in hand is shown. */
 export function attemptView(run: RunWithPlan, snapshot: Readonly<Snapshot>, attempt: Attempt): object {
   const { task, rootKey } = attempt;
-  const { feedback, diagnosis, handoff, objections = [], discarded, judgedWork } = stateOf(snapshot.tasks, rootKey);
+  const {
+    feedback,
+    diagnosis,
+    handoff,
+    objections = [],
+    discarded,
+    judgedWork,
+    redone,
+  } = stateOf(snapshot.tasks, rootKey);
   const { options } = run.definition;
   const metric = rulesFor(task).measured && metricView(run.definition, snapshot);
   const isAfresh = discarded && discarded.work === judgedWork;
@@ -165,6 +173,7 @@ export function attemptView(run: RunWithPlan, snapshot: Readonly<Snapshot>, atte
     hasServices: options.services !== undefined,
     objections: bulleted(objections.filter(({ files }) => files.length > 0).map(describeObjection)),
     mayAppeal: objections.some(({ isUpheld }) => !isUpheld),
+    redone: redone && { ...redone, commit: redone.commit?.slice(0, 12) ?? null },
     isAfresh,
     isGone: isAfresh || metric,
     feedback,

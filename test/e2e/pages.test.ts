@@ -1,26 +1,16 @@
 import { once } from 'node:events';
 import { request } from 'node:http';
 import type { Browser } from 'playwright-core';
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { hasBrowser, launchBrowser } from '../support/browser.ts';
+import { serveDashboard } from '../support/dashboard.ts';
 import { plan, world } from '../support/world.ts';
 
 const { repo, cli } = world();
 const HOSTILE = '</pre></title><script>document.title="pwned"</script><img src=x onerror=alert(1)>';
 
-async function serveDashboard(port = '0', env = {}) {
-  const server = cli(['dashboard', '--port', port], { env });
-  const [printed] = await once(server.stdout, 'data');
-  const stop = () => {
-    server.kill();
-    return server;
-  };
-  onTestFinished(stop);
-  return { url: new URL(String(printed).trim()), stop };
-}
-
 test('the dashboard needs its token, its own Host and its own Origin', async () => {
-  const { url } = await serveDashboard();
+  const { url } = await serveDashboard(cli);
   const statusOf = async (path, headers = {}, method = 'GET') =>
     (await once(request(url.origin + path, { headers, method }).end(), 'response'))[0].resume().statusCode;
   const asked = [
@@ -46,7 +36,7 @@ describe.skipIf(!hasBrowser)('in Chromium', () => {
     const implement = '[ $nth != 1 ] || { cat hostile; hold first; }; cp hostile page; work';
     const review = '[ $RALPH_TASK_ID = T3 ] && echo none || verdict RUGGED fine';
     await r.run({ implement, review }, '--name', 'night', '--max-failures', '1', '--detach');
-    const { url, stop } = await serveDashboard();
+    const { url, stop } = await serveDashboard(cli);
     const page = await browser.newPage({ viewport: { width: 375, height: 700 }, colorScheme: 'dark' });
     const hosts = new Set();
     page.on('request', (one) => hosts.add(new URL(one.url()).host));
@@ -66,7 +56,7 @@ describe.skipIf(!hasBrowser)('in Chromium', () => {
 
     await stop();
     await see('#offline', 'Trying again');
-    await serveDashboard(url.port, r.env);
+    await serveDashboard(cli, url.port, r.env);
     await page.locator('#offline').waitFor({ state: 'hidden' });
     await press('Resume');
     await see('.attention', 'ralph accept night T3');
@@ -75,8 +65,7 @@ describe.skipIf(!hasBrowser)('in Chromium', () => {
     await press('Accept T3');
     await see('h1', 'done');
 
-    await page.locator('#iteration-1 > summary').press('Enter');
-    await see('#iteration-1 .added', HOSTILE);
+    await see('#task-T1 .added', HOSTILE);
     expect(r.prompts()[1].match(/Use cents/g)).toHaveLength(1);
     expect((await r.json('status', 'night')).tasks.map(({ evidence, status }) => evidence ?? status)).toEqual([
       'proven',
@@ -112,7 +101,8 @@ describe.skipIf(!hasBrowser)('in Chromium', () => {
       await page.locator('script, img, .iteration p b:not(.badge)').count(),
     ]).toEqual([expect.stringMatching(/: done$/), 1, 0]);
     expect(await page.innerText('#iteration-0')).toMatch(/failed[\s\S]*red[\s\S]*<script>[\s\S]*\+<\/pre>/);
-    expect(await page.innerText('#iteration-1')).toMatch(/RUGGED <b>bold<\/b>[\s\S]*\+done/);
+    expect(await page.innerText('#iteration-1')).toMatch(/RUGGED <b>bold<\/b>/);
+    expect(await page.innerText('#task-T1')).toContain('+done');
     expect([
       await page.locator('svg rect.implement').count(),
       await page.locator('path.cost').count(),

@@ -82,7 +82,7 @@ test.concurrent.for(CASES)(
     const start = r.git('rev-parse', 'HEAD');
 
     const result = await r.json('run', '--allow-install', ...(where === 'no flag' ? [] : [where])).finally(model.close);
-    const branch = /git merge (\S+)/.exec(result.handoff.join('\n'))?.[1];
+    const branch = result.branch === 'main' ? null : result.branch;
     const install = { pnpm: 'pnpm install --frozen-lockfile', jest: 'npm ci' }[name] ?? 'true';
     const after = await shell(`${branch ? `git merge -q ${branch} && ` : ''}${install} && ${checks}`, { START: start });
     const calls = (role) => r.ledger().filter((call) => call.role === role).length;

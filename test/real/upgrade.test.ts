@@ -63,6 +63,13 @@ describe.skipIf(!hasHistory).for(RELEASES)('a run of %s, on its live server', ([
     oldServer = serverPid();
   });
 
+  story('done on its own branch, of which a task is dropped and the rest merged', async () => {
+    const r = repo({ 'PLAN.md': plan(2) });
+    await start(r, 'work', '--worktree');
+    const said = [(await r.ralph('drop', 'T1')).all, (await r.ralph('merge')).all];
+    expect([r.has('work/T1'), r.has('work/T2'), r.dirt(), r.calls().length], said.join()).toEqual([false, true, '', 4]);
+  });
+
   story('stopped, and private once it is resumed', async () => {
     const r = repo({ 'PLAN.md': plan(2) });
     const { state, workflowId } = await start(r, 'work; [ $nth = 1 ] && touch STOP || hold call');

@@ -1,25 +1,41 @@
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 
+const NOT_FOUND = { status: 404, json: { message: 'Not Found' } };
+
 /**
  * A stand-in for GitHub's API, for the real `gh`. It has the repository `team/shop`, and `me/shop` as its fork. `gh` is
  * set up to send every request to its Unix socket, and git to push to a folder.
  */
 export async function standInGitHub(r, { pulls = [], runs = [], issues = [], intercept = () => null } = {}) {
+  /** By commit: the check runs, each with its `log`. */
+  const jobs = {};
+  const tipOf = (branch, owner = 'team') => r.git('-C', `../${owner}.git`, 'rev-parse', branch);
   const server = createServer(async (request, response) => {
     const chunks = [];
     for await (const chunk of request) chunks.push(chunk);
     const url = new URL(request.url, 'http://github.localhost');
-    if (/\/(issues|collaborators)\b/.test(url.pathname)) {
-      const body = Buffer.concat(chunks).toString();
-      const serve = () => serveIssues(request.method, url, body && JSON.parse(body), issues);
-      const { status = 200, headers, json = {} } = (await intercept(request.method, url.pathname, serve)) ?? serve();
-      return response.writeHead(status, { 'content-type': 'application/json', ...headers }).end(JSON.stringify(json));
-    }
-    const answer = url.pathname.endsWith('/graphql')
-      ? { data: graphql(JSON.parse(Buffer.concat(chunks).toString()), pulls) }
-      : rest(url, pulls, runs);
-    response.writeHead(answer ? 200 : 404, { 'content-type': 'application/json' }).end(JSON.stringify(answer ?? {}));
+    const body = JSON.parse(Buffer.concat(chunks).toString() || 'null');
+    const isGraphql = url.pathname.endsWith('/graphql');
+    const serve = () => {
+      const json = isGraphql ? { data: graphql(body, pulls) } : rest(url, pulls, runs);
+      if (json) return { json };
+      const ofReview = serveReview(request.method, url.pathname, body, { pulls, jobs, tipOf });
+      return (
+        ofReview ??
+        (/\/(issues|collaborators)\b/.test(url.pathname) ? serveIssues(request.method, url, body, issues) : NOT_FOUND)
+      );
+    };
+    const name = isGraphql ? /(?:query|mutation) (\w+)/.exec(body.query)?.[1] : url.pathname;
+    const {
+      status = 200,
+      headers,
+      json = {},
+      text,
+    } = (await intercept(isGraphql ? 'GRAPHQL' : request.method, name, serve)) ?? serve();
+    response
+      .writeHead(status, { 'content-type': text ? 'text/plain' : 'application/json', ...headers })
+      .end(text ?? JSON.stringify(json));
   });
   const socket = join(r.out, 'github.sock');
   await new Promise((resolve) => server.listen(socket, resolve));
@@ -37,7 +53,7 @@ export async function standInGitHub(r, { pulls = [], runs = [], issues = [], int
     r.git('remote', 'add', name, `https://github.localhost/${owner}/shop`);
     r.git('config', `url.${join(r.out, owner)}.git.pushInsteadOf`, `https://github.localhost/${owner}/shop`);
   };
-  return { pulls, runs, issues, addRemote };
+  return { pulls, runs, issues, jobs, tipOf, addRemote };
 }
 
 export function pullRequest(number, head, baseRefName, more = {}) {
@@ -51,6 +67,7 @@ export function pullRequest(number, head, baseRefName, more = {}) {
       url: `https://github.localhost/team/shop/pull/${number}`,
     },
     ...{ headRefName, baseRefName, isCrossRepository: login !== 'team', headRepositoryOwner: { login } },
+    ...{ hasConflict: false, onLines: [], verdicts: [], said: [] },
     ...more,
   };
 }
@@ -91,6 +108,40 @@ function rest({ pathname, searchParams }, pulls, runs) {
   return { total_count: listed.length, workflow_runs: listed.map((run) => ({ workflow_id: 1, ...run })) };
 }
 
+/** What `--follow-pr` asks for. Null for any other request. */
+function serveReview(method, path, body, { pulls, jobs, tipOf }) {
+  const [, commit, listed] = /commits\/(\w+)\/(check-runs|status)$/.exec(path) ?? [];
+  if (commit) return { json: listed === 'status' ? { statuses: [] } : { check_runs: jobs[commit] ?? [] } };
+  const [, job] = /actions\/jobs\/(\d+)\/logs$/.exec(path) ?? [];
+  if (job)
+    return {
+      text: Object.values(jobs)
+        .flat()
+        .find(({ id }) => id === Number(job)).log,
+    };
+  const [, kind, number, part, thread] =
+    /(pulls|issues)\/(\d+)(?:\/(comments|reviews))?(?:\/(\d+)\/replies)?$/.exec(path) ?? [];
+  const pull = pulls[number - 1];
+  if (!pull) return null;
+  const list = kind === 'issues' ? pull.said : part === 'reviews' ? pull.verdicts : pull.onLines;
+  if (method === 'POST') {
+    list.push({ id: 9000 + list.length, user: { login: 'writer' }, in_reply_to_id: thread && Number(thread), ...body });
+    return { status: 201, json: list.at(-1) };
+  }
+  if (part) return { json: list };
+  return {
+    json: {
+      state: pull.state === 'OPEN' ? 'open' : 'closed',
+      merged: pull.state === 'MERGED',
+      mergeable: !pull.hasConflict,
+      comments: pull.said.length,
+      review_comments: pull.onLines.length,
+      head: { sha: tipOf(pull.headRefName, pull.headRepositoryOwner.login) },
+      base: { ref: pull.baseRefName, sha: tipOf(pull.baseRefName) },
+    },
+  };
+}
+
 const PERMISSIONS = { writer: 'write', reader: 'read' };
 
 export function issue(number, title, more = {}) {
@@ -112,11 +163,10 @@ export function issue(number, title, more = {}) {
 
 function serveIssues(method, url, body, issues) {
   const [, login] = /collaborators\/(.+)\/permission$/.exec(url.pathname) ?? [];
-  const notFound = { status: 404, json: { message: 'Not Found' } };
-  if (login) return PERMISSIONS[login] ? { json: { permission: PERMISSIONS[login] } } : notFound;
+  if (login) return PERMISSIONS[login] ? { json: { permission: PERMISSIONS[login] } } : NOT_FOUND;
   const [, number, part] = /issues\/(\d+)\/(\w+)$/.exec(url.pathname) ?? [];
   const one = issues.find((each) => each.number === Number(number));
-  if (number && !one) return notFound;
+  if (number && !one) return NOT_FOUND;
   if (method === 'POST') return { status: 201, json: { id: one.said.push(body) } };
   const query = Object.fromEntries(url.searchParams);
   const labelled = issues.filter(({ state, label }) => state === query.state && label === query.labels);

@@ -76,7 +76,8 @@ function play(limits, taskCount, results, dice) {
         remaining: remaining(),
       };
       lastStep = `${outcome.kind}${move.final ? ' final' : ''}`;
-      state = !broken && move.final ? policy.afterFinalGreen(state, outcome) : policy.afterCheckpoint(state, outcome);
+      state =
+        !broken && move.final ? policy.afterFinalGreen(state, outcome, limits) : policy.afterCheckpoint(state, outcome);
     } else state = policy.afterPendingStep(state);
   }
   throw new Error('The loop did not end.');

@@ -13,7 +13,7 @@ import { snapshotFrom } from '../../store/migration/convert.ts';
 import { pathsOutsideWork } from '../../store/paths.ts';
 import { reviewSchema } from '../../store/schemas.ts';
 import { type Snapshot, snapshotSchema, writeSnapshot } from '../../store/snapshot.ts';
-import { stateOf, updateTask } from '../../store/task-state.ts';
+import { stateOf, tasksWith, updateTask } from '../../store/task-state.ts';
 import { tasksToShow } from '../../store/tasks.ts';
 import type { Judged } from '../../store/verdicts.ts';
 import { subjectOfReview } from '../../store/verdicts.ts';
@@ -59,6 +59,9 @@ export async function convertLoop(loop: OldLoop, findWork: (() => Promise<Change
 
   const build = definition.child && readDefinition(home, definition.child.build);
   const files = loop.isInWorktree ? filesOutOfWorktree(loop) : definition.files;
+  // The person's plan lacks the ticks that were made in a worktree.
+  if (loop.isInWorktree && !build && files.plan && !files.standsFor[files.plan])
+    for (const [, done] of tasksWith(tasks, 'done')) done.isTickDue = true;
   // A build ticks a component's plan by what that loop has done.
   for (const { key, status } of build ? tasksIn(files.plan) : [])
     if (status === 'done')
@@ -145,10 +148,14 @@ function filesOutOfWorktree({ old, directory, definition }: OldLoop): RunFiles {
     standsFor[own] = relative(root, path);
     return own;
   };
+  // The worktree of a run that is done has been removed, so it goes by the person's plan, as a new run does.
+  const isGone = (path: string): boolean =>
+    !definition.child && ![path, join(directory, 'records', basename(path))].some(existsSync);
+  const plan = files.plan && (isGone(files.plan) && existsSync(input(files.plan)) ? input : record)(files.plan);
   const [stop, ...moreStops] = [...new Set(files.stop.map(input))];
   return {
     ...files,
-    plan: files.plan && record(files.plan),
+    plan,
     progress: record(files.progress),
     ledger: record(files.ledger),
     costs: record(files.costs),
