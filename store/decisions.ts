@@ -13,9 +13,11 @@ import { endingSchema } from './schemas.ts';
 // added to at any moment and with no worker. `messages.ts` is the way in.
 
 const about = { id: z.string(), key: z.string() };
+/** `isAmendment` marks what follows from a drop or a redo. */
+const skipping = { ...about, isAmendment: z.boolean().optional() };
 const decisionSchema = z.discriminatedUnion('kind', [
-  z.object({ kind: z.literal('skip'), ...about }),
-  z.object({ kind: z.literal('unskip'), ...about }),
+  z.object({ kind: z.literal('skip'), ...skipping }),
+  z.object({ kind: z.literal('unskip'), ...skipping }),
   /** `candidate` is the work that the reviewer refused in that iteration. */
   z.object({ kind: z.literal('accept'), ...about, iteration: z.number(), candidate: candidateSchema }),
   /** Text for the prompts. In a build it is for every loop, unless it names a component. */
@@ -115,11 +117,11 @@ export function noteStop(home: string, key: string): Promise<boolean> {
 export function setSkipped(
   home: string,
   run: string,
-  task: { id: string; key: string },
+  { id, key, isAmendment }: { id: string; key: string; isAmendment?: boolean },
   skips: boolean,
 ): Promise<boolean> {
   return addDecision(home, run, (earlier) =>
-    skippedIn(earlier).has(task.key) === skips ? null : { kind: skips ? 'skip' : 'unskip', id: task.id, key: task.key },
+    skippedIn(earlier).has(key) === skips ? null : { kind: skips ? 'skip' : 'unskip', id, key, isAmendment },
   );
 }
 

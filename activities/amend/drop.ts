@@ -47,7 +47,7 @@ export async function prepareRemoval(
     for (const one of later)
       if ((await run.repo.changes(`${one.sha}^`, one.sha)).some(({ path }) => error.paths.includes(path)))
         touching.push(one);
-    throw new Needed(`${nameOf(touching)} has changed ${listSome(error.paths)} on top of the work of ${task.id}.`);
+    throw new Needed(`${nameOf(touching)} changed ${listSome(error.paths)} on top of the work of ${task.id}.`);
   });
 
   const { baseline } = snapshot.checks;

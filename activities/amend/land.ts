@@ -23,6 +23,7 @@ import { branchName } from '../../system/git/repo.ts';
 import { putAway, reasonWithTasksLeft, tolerate, writeEnding } from '../ending/finish.ts';
 import { handoffFor } from '../ending/handoff.ts';
 import { landCommit } from '../land/line.ts';
+import { measureAfterUndoing } from '../phases/goal.ts';
 import { reopen, writeTicks } from '../records/backlog.ts';
 import { hasOnePullRequest, updatePullRequest } from '../records/pull-request.ts';
 import type { PhaseContext } from '../step/context.ts';
@@ -134,12 +135,13 @@ async function undo(
     }
     for (const key of keys) {
       updateTask(snapshot.tasks, key, isRedone ? { redone: { commit, isKept } } : { dropped: { id, commit } });
-      await setSkipped(home, definition.key, { id, key }, !isRedone);
+      await setSkipped(home, definition.key, { id, key, isAmendment: true }, !isRedone);
     }
   }
   step.emit('undone', { type: 'undone', tasks: isKept ? [] : distinct([...undone.map(({ id }) => id), ...repairs]) });
   const isGone = (line: string): boolean => undone.some(({ id }) => !isKept && line.includes(`, ${id}: `));
   snapshot.memory.recent = snapshot.memory.recent.filter((line) => !isGone(line));
+  await measureAfterUndoing(context);
   if (kind !== 'redo') return;
   snapshot.judging.isHandedOver = true;
   await addNote(home, definition, { note });

@@ -134,7 +134,9 @@ async function prepareUndoing(
   } catch (error) {
     if (!(error instanceof Needed)) throw error;
     if (!isRedo)
-      throw new UsageError(`${error.message} Drop that first, or have ${target} changed with \`ralph redo\`.`);
+      throw new UsageError(
+        `${error.message} Drop the later work first, or have ${target} changed with \`ralph redo\`.`,
+      );
     return {
       undone: [entryOf(task)],
       isKept: true,
@@ -151,5 +153,7 @@ function checkDependants(task: Finished, others: readonly Finished[], current: r
       current.some(({ key, dependsOn }) => keys.includes(key) && dependsOn.includes(own?.id ?? '')),
   );
   if (dependants.length > 0)
-    throw new Needed(`${listSome(dependants.map(({ id }) => id))} needs ${task.id}, as the plan says.`);
+    throw new Needed(
+      `${listSome(dependants.map(({ id }) => id))} ${dependants.length > 1 ? 'need' : 'needs'} ${task.id}, as the plan says.`,
+    );
 }

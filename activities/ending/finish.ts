@@ -147,10 +147,12 @@ export function reasonWithTasksLeft({ state, reason, tasks }: RunStatus): string
     .filter(({ status }) => status !== 'done')
     .map(({ id }) => id);
   if (state !== 'done' || left.length === 0) return reason;
-  return reason.replace(
-    /^(every (?:task is done|component is merged))( except .*?, which a person set aside)?/,
-    `$1 except ${listSome(left)}, which a person set aside`,
-  );
+  return reason
+    .replace(/^(the target is reached|gains have stopped)/, 'every task is done')
+    .replace(
+      /^(every (?:task is done|component is merged))( except .*?, which a person set aside)?/,
+      `$1 except ${listSome(left)}, which a person set aside`,
+    );
 }
 
 /** A run that is done while its test command is red says so, and is not verified. */

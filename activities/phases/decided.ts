@@ -2,7 +2,7 @@ import { isApproval } from '../../core/answers.ts';
 import { oneLine } from '../../core/text.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import { type Decision, decisionsOf, isSkippedComponent, skippedIn } from '../../store/decisions.ts';
-import { stateOf, updateTask } from '../../store/task-state.ts';
+import { updateTask } from '../../store/task-state.ts';
 import { attemptRef } from '../step/candidates.ts';
 import type { PhaseContext } from '../step/context.ts';
 
@@ -21,7 +21,7 @@ export function followDecisions({ run, step, snapshot }: PhaseContext): Acceptan
     : [];
   return decisions.flatMap((decision, position) => {
     if (decision.kind === 'note') return [];
-    if (!stateOf(snapshot.tasks, decision.key).dropped)
+    if (decision.kind === 'accept' || !decision.isAmendment)
       run.emit(`decided/${position}`, step.iteration, {
         type: 'decision',
         text: `a person ${SAID[decision.kind]} ${decision.id}`,

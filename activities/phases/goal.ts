@@ -77,6 +77,18 @@ export function afterLastGain(context: PhaseContext, key: string, why: string): 
   return null;
 }
 
+/** After a drop or a redo, the best so far is what the branch now measures. */
+export async function measureAfterUndoing(context: PhaseContext): Promise<void> {
+  const { run, snapshot } = context;
+  const [goal, task, { metric }] = [goalOf(run.definition), taskOf(context), snapshot];
+  if (!goal || !task || !metric) return;
+  const { dropped, redone } = stateOf(snapshot.tasks, task.key);
+  if (redone) metric.misses = 0;
+  // The start's figure stands in if the branch cannot be measured. The next attempt then says why.
+  if (dropped || (redone && !redone.isKept)) Object.assign(metric, { best: metric.start, tree: '', lastKept: null });
+  await measureLine(context, goal, snapshot.line.tip);
+}
+
 /** Holds the run's last commit to the target. Gives the task if it is open again, or what a person must decide. */
 export async function confirmTarget(context: PhaseContext, commit: string): Promise<Task | string | null> {
   const goal = goalOf(context.run.definition);

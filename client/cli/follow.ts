@@ -1,3 +1,4 @@
+import { Clock } from '../../core/clock.ts';
 import { formatDuration } from '../../core/duration.ts';
 import { describeEvent } from '../../core/event-text.ts';
 import type { RunEvent } from '../../core/events.ts';
@@ -88,8 +89,10 @@ export async function follow(
           void Object.assign(live, { output: live.output || !local ? null : latestOutput(local, 100) }),
       });
     }
+    const clock = new Clock();
     let started = false;
     for await (const { event, view } of watch(run)) {
+      clock.add(event);
       display.live = Object.assign(live, { view });
       areTasksStale ||= CHANGES_TASKS.includes(event.type);
       if (view.total === 0) Object.assign(view, countDone(first.tasks));
@@ -105,7 +108,8 @@ export async function follow(
     await keys?.close();
     const final = detach ? await status(run) : await finalStatus(run, display.live?.view);
     display.close();
-    printSummary(display, final, Date.now() - since);
+    // Like the iterations and the cost, the time is the whole run's. A run on another machine has no events to tell it.
+    printSummary(display, final, local ? clock.total : Date.now() - since);
     if (json) printJson(final);
     if (detach) return 0;
     return interrupted && final.state === 'stopped' ? EXIT_INTERRUPTED : EXIT_CODES[final.state];

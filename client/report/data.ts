@@ -1,5 +1,6 @@
 import { basename, join } from 'node:path';
 import { INTEGRATION } from '../../core/build.ts';
+import { Clock } from '../../core/clock.ts';
 import { describeEvent } from '../../core/event-text.ts';
 import { addCost, type RunEvent, type Standing } from '../../core/events.ts';
 import type { GraphNode } from '../../core/graph.ts';
@@ -16,7 +17,6 @@ import type { RunDetails, StoredRun } from '../../store/runs.ts';
 import { viewBeforeEvents } from '../../store/view.ts';
 import { readTail } from '../../system/disk/files.ts';
 import { type DetailedStatus, withWorker } from '../status.ts';
-import { Clock } from './clock.ts';
 
 /** Diffs and output share this many characters, so that a long run still makes a page that opens. */
 const TEXT_BUDGET = 12_000_000;

@@ -85,7 +85,7 @@ describe.concurrent('a finished run', () => {
     const { name } = await r.run(agent, '--review', 'off', '--prove', 'off', '--test-cmd', 'sh check.sh');
     const before = [r.git('rev-parse', 'HEAD'), r.read('PLAN.md')];
     for (const [task, named] of [
-      ['T1', 'T2 has changed work/T1'],
+      ['T1', 'T2 changed work/T1'],
       ['T3', 'T5 needs T3: without it, `sh check.sh` is red'],
       ['T6', 'T7 needs T6, as the plan says'],
       ['T9', 'The run has no task "T9"'],

@@ -92,6 +92,26 @@ describe.concurrent('--metric', () => {
     expect((await r.json('resume', '--target', '85')).state).toBe('done');
   });
 
+  test('a drop takes the gain out of the figure, and a redo tries from there', async () => {
+    const r = repo(FILES);
+    const { name } = await r.run(
+      byCall(cost(50), cost(60), cost(60), cost(60), cost(101), cost(70)),
+      ...GOAL,
+      '--review',
+      'off',
+    );
+    await r.json('drop', 'T1');
+    const dropped = await r.json('status', name);
+    expect([r.read('cost'), dropped.metric.best, dropped.reason]).toEqual([
+      '100\n',
+      100,
+      expect.stringMatching(/^every task is done except T1/),
+    ]);
+    const redone = await r.json('redo', 'T1', 'Try a cache.');
+    expect([redone.state, redone.metric.best, r.read('cost')], redone.log).toEqual(['done', 70, '70\n']);
+    expect(redone.log).not.toContain('skip');
+  });
+
   test('a gain by a changed benchmark, or one that the reviewer doubts, is not kept', async () => {
     const r = repo(FILES);
     const result = await r.run(

@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { Clock } from '../../client/report/clock.ts';
 import { otherChecksPart } from '../../client/report/overview.ts';
+import { Clock } from '../../core/clock.ts';
 
 const logs = mkdtempSync(join(tmpdir(), 'ralph-report-'));
 afterAll(() => rmSync(logs, { recursive: true }));

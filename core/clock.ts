@@ -1,4 +1,4 @@
-import type { RunEvent } from '../../core/events.ts';
+import type { RunEvent } from './events.ts';
 
 /** A longer silence is a reboot or a sleep, unless a call or a check turns out to have lasted through it. */
 const LONGEST_SILENCE_MS = 5 * 60_000;
