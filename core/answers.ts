@@ -71,7 +71,7 @@ export function readReview(message: string): Review | null {
   const tests = verdict === 'RUGGED' ? [] : textsIn(answer.tests, 20);
   const notes = textOf(answer?.notes, 400);
   const why = textOf(answer.why, 2000);
-  const doubts = readDoubts([...textsIn(answer.doubts, 5).map((text) => `Doubt: ${text}`), why].join('\n'));
+  const doubts = readDoubts([...textsIn(answer.doubts, 5).map((text) => `Doubt: ${text}`), why].join('\n\n'));
   return {
     verdict,
     why,
