@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import type { Options } from '../core/options.ts';
 import { type Task, type TaskSummary, toTaskSummary } from '../core/task.ts';
+import { type ExplainedLine, explain } from '../plan/explain.ts';
 import { type Plan, refuseDoubts } from '../plan/index.ts';
 import { openTracker, readTrackerNow, trackerChoiceOf } from '../plan/trackers/index.ts';
 import { resolveOptions } from '../project/config.ts';
@@ -18,25 +19,30 @@ export interface PlanReading {
   tasks: (TaskSummary & Pick<Task, 'dependsOn' | 'files' | 'phase'>)[];
   leftOut: Plan['leftOut'];
   warnings: string[];
+  /** With `explain`: what each line of the plan was taken for. */
+  lines?: ExplainedLine[];
 }
 
-export type TaskSource = Pick<Options, 'workdir' | 'plan' | 'issues' | 'trustAuthor' | 'beads'>;
+export type TaskSource = Pick<Options, 'workdir' | 'plan' | 'issues' | 'trustAuthor' | 'beads'> & { explain?: boolean };
 
 /** The plan as the engine reads it. */
-export function tasks(options: { workdir?: string; plan?: string } = {}): PlanReading {
+export function tasks(options: { workdir?: string; plan?: string; explain?: boolean } = {}): PlanReading {
   const directory = directoryOf(options);
   const file = requirePlan(directory, resolveGivenPaths(options).plan ?? resolveOptions(directory, {}).plan);
-  const { format, tasks: read, leftOut, warnings } = refuseDoubts(file.read(), file.path);
-  return { plan: file.path, format, tasks: read.map(rowOf), leftOut, warnings };
+  const plan = refuseDoubts(file.read(), file.path);
+  const { format, leftOut, warnings } = plan;
+  const lines = options.explain ? { lines: explain(plan) } : {};
+  return { plan: file.path, format, tasks: plan.tasks.map(rowOf), leftOut, warnings, ...lines };
 }
 
 /** The tasks that a run would take, from a tracker or else from the plan. */
-export async function readTasks(source: TaskSource = {}): Promise<PlanReading> {
+export async function readTasks({ explain: explains, ...source }: TaskSource = {}): Promise<PlanReading> {
   const directory = directoryOf(source);
   const given = Object.fromEntries(Object.entries(source).filter(([, value]) => value !== undefined));
   const options = source.plan ? source : resolveOptions(directory, given);
   const choice = trackerChoiceOf(options);
-  if (!choice) return tasks(source);
+  if (!choice) return tasks({ ...source, explain: explains });
+  if (explains) throw new UsageError('--explain is for a plan in a file. Name one with --plan.');
   const tracker = openTracker(choice, directory, options.trustAuthor);
   const repo = await findRepo(directory);
   const { tasks: read, leftOut } = await readTrackerNow(tracker, repo && new Repo(repo));

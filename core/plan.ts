@@ -24,6 +24,8 @@ export interface PlanTask extends Task {
   keyText?: string;
   /** The first word of its title, where that only looks like an id, as in "Ctrl-F5 reloads". It stays the task's key. */
   formerId?: string;
+  /** The number that the plan gives it, such as `2.1`. It is its id if no other task has the same. */
+  number?: string;
   /** Its title with the fields that were taken out of it. */
   wholeTitle?: string;
   /** It has no status, and a sentence of it has a word or a mark for done where a status could stand. */
@@ -50,6 +52,22 @@ export interface LeftOut {
   why: string;
 }
 
+/** Some lines of a plan, from 1 and with both ends, and what they were taken for. */
+export interface Part {
+  from: number;
+  to: number;
+  /** `comment` is an HTML comment, and `syntax` is what JSON and YAML have around their values. Neither is in a prompt. */
+  use: 'task' | 'preamble' | 'context' | 'memory' | 'left-out' | 'comment' | 'syntax';
+  /** It is for the tasks that begin between these two lines. */
+  tasks?: [number, number];
+  /** What prompts carry of context. */
+  text?: string;
+}
+
+/** Whether a part is for the task that begins on a line. */
+export const isFor = ({ tasks }: Pick<Part, 'tasks'>, line: number): boolean =>
+  Boolean(tasks && tasks[0] <= line && line <= tasks[1]);
+
 export interface Plan {
   /** The name of its format, for a person. */
   format: string;
@@ -60,6 +78,8 @@ export interface Plan {
   sharedStatuses: SharedStatus[];
   /** Open boxes and tasks that the loop will not work on, each with the reason. */
   leftOut: LeftOut[];
+  /** Every line that is not blank is in one of these. */
+  parts: Part[];
   warnings: string[];
   /** Places that can be read in two ways which change the work, each with the fix. No run starts on such a plan. */
   doubts: { line: number; file?: string; text: string }[];
@@ -79,6 +99,7 @@ export function emptyPlan(format: string, text: string): Plan {
     tasks: [],
     sharedStatuses: [],
     leftOut: [],
+    parts: [],
     warnings: [],
     doubts: [],
     preamble: null,

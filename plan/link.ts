@@ -104,6 +104,9 @@ function assignIds(tasks: PlanTask[], fail: (task: PlanTask, problem: string) =>
   const numbers = tasks.flatMap(({ id, aliases }) => (id ? [] : aliases.filter((alias) => alias.startsWith('T'))));
   const numbersHold = new Set(numbers).size === numbers.length && !numbers.some((number) => lines.has(number));
   const used = new Set([...lines.keys(), ...(numbersHold ? numbers : [])]);
+  const unnamed = tasks.filter(({ id }) => !id);
+  const own = unnamed.flatMap(({ number }) => number ?? []);
+  const keepsNumbers = new Set(own).size === own.length && !own.some((number) => lines.has(number));
   const titles = new Map<string, number>();
   let position = 0;
   for (const task of tasks) {
@@ -121,7 +124,17 @@ function assignIds(tasks: PlanTask[], fail: (task: PlanTask, problem: string) =>
       lines.set(task.key, task.line);
     }
     task.id = (numbersHold && task.aliases.find((alias) => alias.startsWith('T'))) || unused(`T${position}`, used);
+    if (!keepsNumbers || !task.number) continue;
+    // A dependency or a follow-up may still name it by its position.
+    task.aliases.push(`#${task.id}`);
+    task.id = task.number;
+    task.title = withoutNumber(task.title, task.id);
+    task.wholeTitle &&= withoutNumber(task.wholeTitle, task.id);
   }
+}
+
+function withoutNumber(title: string, number: string): string {
+  return (title.startsWith(number) && /^[.):]?\s+(?:[—–-]\s+)?(.+)/.exec(title.slice(number.length))?.[1]) || title;
 }
 
 function unused(id: string, used: Set<string>): string {

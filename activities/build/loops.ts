@@ -1,8 +1,11 @@
 import { cpSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { INTEGRATION, type PreparedLoop, SKIPPED } from '../../core/build.ts';
+import { unlessRefused } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { childOptions } from '../../core/options.ts';
+import { fenced } from '../../core/text.ts';
+import { contextOf } from '../../plan/context.ts';
 import { intentOf } from '../../plan/intent.ts';
 import { skippedOf } from '../../store/decisions.ts';
 import {
@@ -86,11 +89,18 @@ export async function prepareComponent(step: Step, name: string): Promise<Prepar
     sha: await run.repo.git(['rev-parse', mergedRef(run)]),
   };
   const others = buildOf(run).components.filter((one) => one !== component);
+  const around =
+    component.taskKey && unlessRefused(() => run.plan && contextOf(run.plan.read(), component.taskKey ?? ''));
   const job = {
     tasks: component.tasks,
     checks: distinct([component.plan && component.validation]),
     otherChecks: distinct([...others.map(({ validation }) => validation), buildOf(run).validation]),
-    context: describeSurroundings(component, others),
+    context: [
+      describeSurroundings(component, others),
+      around && `The plan says this around your task:\n\n${fenced(around, 'markdown')}`,
+    ]
+      .filter(Boolean)
+      .join('\n\n'),
   };
   return { run: await writeLoop(run, start, { id: name, component: name, judges: true, plan: component.plan, job }) };
 }

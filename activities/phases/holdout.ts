@@ -112,7 +112,7 @@ async function judgeTask(context: PhaseContext, order: CallOptions): Promise<Cal
   step.emit('review', { type: 'phase', phase: 'review' });
   const prompt = async (): Promise<string> =>
     render(run.files.templates, 'judge', {
-      task: taskView(attempt.task),
+      task: taskView(run, attempt),
       diff: (await workDiff(run, findings.candidate)) || 'Nothing was changed.',
     });
   const subject = [attempt.task.judge, findings.candidate.base, findings.candidate.work, currentNotes(context)];

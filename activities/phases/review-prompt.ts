@@ -43,7 +43,7 @@ export async function reviewPrompt(
   return render(run.files.templates, 'review', {
     ...projectView(run, [], null),
     ...knownFailuresView(run, snapshot.checks),
-    task: taskView(attempt.task),
+    task: taskView(run, attempt),
     lackedVerdict: attempt.lackedVerdict,
     mayTry,
     uselessTests,

@@ -18,7 +18,7 @@ const MAX_FINDINGS = 100;
 const KEY = 'finding ';
 
 function readFindings(file: string, text: string): Plan {
-  const plan = readMarkdown(text);
+  const plan = readMarkdown(text, { onlyMarked: true });
   linkTasks(plan, file);
   return plan;
 }

@@ -129,7 +129,9 @@ withRunOptions(
 withRunOptions(
   command('tasks', 'print the plan as the engine reads it', async () => (await import('./tasks.ts')).tasks),
   only('workdir', 'plan', 'issues', 'trustAuthor', 'beads'),
-).option(...JSON_FLAG);
+)
+  .option('--explain', 'print the plan with what each line was taken for')
+  .option(...JSON_FLAG);
 command('status [NAME]', 'show one run, or a table of all', async () => (await import('./status.ts')).status).option(
   ...JSON_FLAG,
 );

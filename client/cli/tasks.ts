@@ -1,7 +1,8 @@
 import type { Tone } from '../../core/event-text.ts';
 import { placeIn } from '../../core/plan.ts';
 import { countDone, type TaskStatus, type TaskSummary } from '../../core/task.ts';
-import { oneLine } from '../../core/text.ts';
+import { oneLine, plainText } from '../../core/text.ts';
+import type { ExplainedLine } from '../../plan/explain.ts';
 import { type PlanReading, readTasks, type TaskSource } from '../tasks.ts';
 import { paint, print, printJson } from './output.ts';
 
@@ -21,9 +22,26 @@ export async function tasks(flags: TaskSource & { json?: boolean }): Promise<num
   }
   const { done, total } = countDone(reading.tasks);
   print(`${reading.plan}: ${done} of ${total} done (${reading.format})`, 'heading');
-  printTasks(reading.tasks, reading.leftOut);
+  if (reading.lines) printLines(reading.lines);
+  printTasks(reading.lines ? [] : reading.tasks, reading.leftOut);
   for (const warning of reading.warnings) print(`Warning: ${warning}`, 'notice');
   return 0;
+}
+
+function printLines(lines: readonly ExplainedLine[]): void {
+  const rows = lines.map(({ line, file, text, use, tasks: ids }) => {
+    const label =
+      use === 'task' ? ids.join() : use === 'context' ? `context ${ids.join('..')}` : (use ?? '').replace('-', ' ');
+    const tone: Tone = use === 'task' ? 'plain' : use === 'left-out' ? 'notice' : 'quiet';
+    return { place: file ?? String(line), label, text: plainText(text), tone };
+  });
+  const widthOf = (column: 'place' | 'label'): number =>
+    rows.reduce((most, row) => Math.max(most, row[column].length), 0);
+  const [places, labels] = [widthOf('place'), widthOf('label')];
+  const shown = rows.map(({ place, label, text, tone }) =>
+    paint(`${place.padStart(places)}  ${label.padEnd(labels)} | ${text}`.trimEnd(), tone),
+  );
+  process.stdout.write(`${shown.join('\n')}\n`);
 }
 
 export function printTasks(

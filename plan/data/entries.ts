@@ -1,9 +1,10 @@
-import { emptyPlan, MAX_TASKS, type Plan, type PlanTask, placeIn } from '../../core/plan.ts';
+import { emptyPlan, type LeftOut, MAX_TASKS, type Plan, type PlanTask, placeIn } from '../../core/plan.ts';
 import { newTask } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { modelField } from '../markdown/fields.ts';
 import { DROPPED } from '../markdown/reading.ts';
 import { commandsInData } from '../words/commands.ts';
+import { partsOfData, unreadIn } from './account.ts';
 import { type EntryStatus, type StatusKey, statusOf } from './status.ts';
 import { type DataFile, entriesOf, itemsOf, member, type Node, textOf, textsOf } from './tree.ts';
 
@@ -18,6 +19,8 @@ export interface ListRules {
   example: string;
   /** The rank of an entry without a priority, if it does not come last. */
   unranked?: number;
+  /** What the file has beside the list. */
+  leftOut?: LeftOut[];
   /** The lines of its text. */
   describe(entry: Node): string[];
   /** Adds what only this format knows. */
@@ -33,21 +36,30 @@ export function readEntries(data: DataFile, list: Node | undefined, rules: ListR
   const ranked = entries.flatMap((entry) => {
     if (!titleOf(entry)) data.fail(entry.offset, `this task has no title. Write it as ${rules.example}.`);
     const task = entryTask(data, entry, plan, statusOf(data, entry, rules.status), rules.describe(entry));
-    if (task) rules.complete?.(task, entry, plan);
-    else if (/defer/i.test(textOf(entry, 'status'))) deferred.push(textOf(entry, 'id'));
-    return task ? [{ task, rank: rankOf(entry, rules.unranked) }] : [];
+    if (!task) {
+      if (/defer/i.test(textOf(entry, 'status'))) deferred.push(textOf(entry, 'id'));
+      return [];
+    }
+    rules.complete?.(task, entry, plan);
+    task.description = [task.description, ...unreadIn(entry)].filter(Boolean).join('\n');
+    return [{ task, rank: rankOf(entry, rules.unranked) }];
   });
   plan.tasks = ranked.sort((a, b) => a.rank - b.rank).map(({ task }) => task);
   holdBack(plan, deferred, 'is deferred');
   if (entries.length > MAX_TASKS && plan.tasks.length <= MAX_TASKS)
     data.fail(entries.at(-1)?.offset ?? 0, `the plan has more than ${MAX_TASKS} tasks. Split it.`);
   for (const entry of entries) reportInnerChecks(data, entry, plan);
+  plan.leftOut.push(...(rules.leftOut ?? []));
   for (const [key, other] of entriesOf(data.root)) {
     const line = data.lineAt(other.offset);
     if (/^validation$/i.test(key)) plan.warnings.push(strayCheck(line));
-    if (other !== list && itemsOf(other).some((one) => titleOf(one) && member(one, 'passes', 'completed', 'status')))
+    if (
+      other.offset !== list?.offset &&
+      itemsOf(other).some((one) => titleOf(one) && member(one, 'passes', 'completed', 'status'))
+    )
       plan.leftOut.push({ line, text: oneLine(key, 120), why: 'a second list of tasks. Only one is read' });
   }
+  plan.parts = partsOfData(data, plan, list);
   return plan;
 }
 
@@ -81,10 +93,15 @@ export function entryTask(
     judge: textOf(entry, 'judge') || null,
     ...modelField(textOf(entry, 'model')),
     files: textsOf(member(entry, 'files')),
-    dependsOn: textsOf(member(entry, 'dependsOn', 'dependencies')),
+    dependsOn: dependenciesIn(entry),
     description: [...description, ...prose.map((text) => `Validation: ${text}`)].join('\n'),
   });
   return Object.assign(task, { line, sites, end: 0, prefix: '', aliases: [] });
+}
+
+/** Each of the names may be there, and be empty. */
+export function dependenciesIn(entry: Node): string[] {
+  return ['dependsOn', 'dependencies', 'blockedBy'].flatMap((name) => textsOf(member(entry, name)));
 }
 
 /** Blocks the open tasks that wait for one that is not to be built now. */

@@ -74,6 +74,11 @@ export class DataFile {
 
 const bare = (name: string): string => name.toLowerCase().replace(/[\s_-]/g, '');
 
+const read = new WeakSet<Node>();
+
+/** Whether `member` has given this value to anybody. */
+export const wasRead = (value: Node): boolean => read.has(value);
+
 const membersByObject = new WeakMap<Node, Map<string, Node>>();
 
 /** The value under the first of the names that an object has, whatever its case, dashes or underscores. */
@@ -86,7 +91,9 @@ export function member(object: Node | undefined, ...names: string[]): Node | und
   }
   for (const name of names) {
     const value = members.get(bare(name));
-    if (value) return value;
+    if (!value) continue;
+    read.add(value);
+    return value;
   }
   return undefined;
 }

@@ -42,9 +42,10 @@ export const bmad: MarkdownFormat = {
     addHeadings(reading, list);
     for (const box of boxes) reading.addBox(box);
     for (const [index, task] of plan.tasks.entries()) Object.assign(task, { wave: index, phase: null });
-    plan.preamble = storyOf(reading, list);
+    const isStory = (index: number): boolean => isOfStory(sections.at[index] ?? null, list);
+    plan.preamble = storyOf(reading, isStory);
     followStatus(reading, reading.lines[list.from]?.start ?? 0);
-    return reading.finish('a box outside the tasks of the story');
+    return reading.finish('a box outside the tasks of the story', isStory);
   },
 };
 
@@ -55,11 +56,13 @@ function addHeadings(reading: Reading, list: Section): void {
 }
 
 /** All that the story says, apart from its tasks and from what a developer writes into it. */
-function storyOf({ lines, sections }: Reading, list: Section): string {
-  const isStory = (section: Section | null): boolean =>
-    !section || (section !== list && !RECORDS.test(section.title) && isStory(section.parent));
+function isOfStory(section: Section | null, list: Section): boolean {
+  return !section || (section !== list && !RECORDS.test(section.title) && isOfStory(section.parent, list));
+}
+
+function storyOf({ lines }: Reading, isStory: (index: number) => boolean): string {
   return lines
-    .filter((_, index) => isStory(sections.at[index] ?? null))
+    .filter((_, index) => isStory(index))
     .map(({ text }) => text.trimEnd())
     .join('\n')
     .replace(/\n{3,}/g, '\n\n')

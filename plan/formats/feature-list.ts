@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { listed, readEntries } from '../data/entries.ts';
 import { itemsOf, member, textOf } from '../data/tree.ts';
 import { beside, type DataFormat } from './format.ts';
@@ -11,7 +11,8 @@ export const featureList: DataFormat = {
   documentsOf: (plan) => beside(plan, 'app_spec.txt', 'app_spec.md'),
 
   read(data) {
-    const isBare = itemsOf(data.root).some((entry) => member(entry, 'steps'));
+    const isNamed = /^feature(s|[-_]list)\./i.test(basename(data.file));
+    const isBare = itemsOf(data.root).some((entry) => isNamed || member(entry, 'steps'));
     const list = isBare ? data.root : member(data.root, 'features');
     const hasFeatures = itemsOf(list).some((entry) =>
       member(entry, 'steps', 'passes', 'passing', 'status', 'completed'),

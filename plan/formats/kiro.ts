@@ -6,12 +6,14 @@ import { Reading } from '../markdown/reading.ts';
 import { taskSections } from '../markdown/task-sections.ts';
 import { beside, isTasksFile, type MarkdownFormat, taskFilesUnder } from './format.ts';
 
-// Kiro numbers its boxes `2.` and `2.1`, indented or not. A box with such boxes under it only groups them, and a star
-// after a box makes it optional.
+// Kiro numbers its boxes `2.` and `2.1`, indented or not. A box with such boxes under it only groups them, unless
+// they are just the tests of what it describes. A star after a box makes it optional.
 
 const NUMBERED_BOX = /^[ \t]*[-*+][ \t]*\[.?\](?:\\?\*)?[ \t]*\**\d+\./m;
 const OWN_MARK = /^[ \t]*(?:[-*+][ \t]*)?[_*]+Requirements?:|^[ \t]*[-*+][ \t]*\[.?\]\\?\*[ \t]/im;
 const STAR = /^\\?\*(?!\*)[ \t]*|(?<=^[\d.]{1,20})\\?\*(?= )/;
+const TESTS = /^[\W\d]*(?:(?:write|add|create|implement) (?:[\w-]+ ){0,3})?test(?:s|ing)?\b/i;
+const OF_TESTS = /^[\W\d]*(?:[\p{L}-]+ ){0,2}test/iu;
 const NUMBER = /^\**(\d+(?:\.\d+)*)/;
 
 export const kiro: MarkdownFormat = {
@@ -29,14 +31,23 @@ export const kiro: MarkdownFormat = {
     const numbered = reading.boxes.filter(numberOf);
     if (numbered.length === 0 && (!isAtHome || taskSections(new Reading('', text)).length > 0)) return null;
     const groups = new Map(numbered.flatMap((box, index) => (isUnder(numbered[index + 1], box) ? [[box, index]] : [])));
-    let around: { box: Box; text: string; tasks: PlanTask[] }[] = [];
+    const childrenOf = (group: Box): Box[] => {
+      const from = (groups.get(group) ?? 0) + 1;
+      let to = from;
+      while (isUnder(numbered[to], group)) to++;
+      return numbered.slice(from, to);
+    };
+    let around: { box: Box; tasks: PlanTask[] }[] = [];
     for (const box of reading.boxes) {
       if (reading.isTaken(box.index) || reading.isFull) continue;
       if (numberOf(box)) around = around.filter((group) => isUnder(box, group.box));
       const first = numbered[(groups.get(box) ?? -2) + 1];
-      if (first) {
-        const group = { box, text: groupText(reading, box, first), tasks: [] };
-        reading.take(box.index, box.index + 1);
+      const children = first ? childrenOf(box) : [];
+      if (first && !isWorkItself(reading, box, children)) {
+        const group = { box, tasks: [] };
+        reading.take(box.index, box.index + 1, 'group');
+        const tasks: [number, number] = [first.line.number, children.at(-1)?.line.number ?? 0];
+        for (let index = box.index; index < first.index; index++) reading.ledBy.set(index, tasks);
         reading.plan.sharedStatuses.push({ tasks: group.tasks, site: box.site, isDone: box.status === 'done' });
         around.push(group);
         continue;
@@ -45,10 +56,9 @@ export const kiro: MarkdownFormat = {
       const task =
         isOptional && box.status !== 'done'
           ? reading.leaveBoxOut(box, 'its star marks it as optional')
-          : reading.addBox(box, box.rest.replace(STAR, ''));
+          : reading.addBox(box, box.rest.replace(STAR, ''), first?.index);
       if (!task) continue;
       for (const group of around) group.tasks.push(task);
-      task.description = [task.description, ...around.map((group) => group.text)].filter(Boolean).join('\n\n');
       task.phase = around[0] ? withoutEmphasis(around[0].box.rest) : task.phase;
       task.wave = reading.plan.tasks.length;
     }
@@ -56,9 +66,10 @@ export const kiro: MarkdownFormat = {
   },
 };
 
-/** What a group says above its first box, which holds for each of its tasks. */
-function groupText({ lines }: Reading, group: Box, first: Box): string {
-  const body = lines.slice(group.index + 1, Math.min(first.index, itemEnd(group, lines)));
-  const said = body.map(({ text }) => text.trimEnd()).filter(Boolean);
-  return [`This is part of: ${withoutEmphasis(group.rest.replace(STAR, ''))}`, ...said].join('\n');
+/** A box that describes work, with nothing under it but tests and what is optional. */
+function isWorkItself({ lines }: Reading, box: Box, children: readonly Box[]): boolean {
+  const body = lines.slice(box.index + 1, Math.min(children[0]?.index ?? 0, itemEnd(box, lines)));
+  const isBeside = ({ rest }: Box): boolean => STAR.test(rest) || TESTS.test(rest);
+  const describesWork = body.some(({ text }) => text.trim() && !OWN_MARK.test(text));
+  return !OF_TESTS.test(box.rest) && children.every(describesWork ? isBeside : ({ rest }) => STAR.test(rest));
 }

@@ -3,7 +3,7 @@ import type { PlanTask } from '../../core/plan.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { readText } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
-import { readEntries } from '../data/entries.ts';
+import { dependenciesIn, readEntries } from '../data/entries.ts';
 import { statusOf } from '../data/status.ts';
 import { type DataFile, entriesOf, itemsOf, member, type Node, textOf } from '../data/tree.ts';
 import { beside, type DataFormat } from './format.ts';
@@ -31,7 +31,15 @@ export const taskMaster: DataFormat = {
     const tag = isTagged ? currentTag(data, [...tags.keys()]) : null;
     const list = tag === null ? flat : member(tags.get(tag), 'tasks');
     const ids = new Set(itemsOf(list).map((entry) => textOf(entry, 'id')));
-    const plan = readEntries(data, list, {
+    const why = `the tag in use is ${tag}. Choose another with \`task-master tags use\``;
+    const leftOut = [...(isTagged ? tags : [])]
+      .filter(
+        ([name, value]) =>
+          name !== tag && itemsOf(member(value, 'tasks')).some((one) => textOf(one, 'status') !== 'done'),
+      )
+      .map(([name, value]) => ({ line: data.lineAt(value.offset), text: `the tag ${oneLine(name, 80)}`, why }));
+    return readEntries(data, list, {
+      leftOut,
       format: taskMaster.name,
       status: STATUS,
       example: '{"id": 1, "title": "…", "status": "pending"}',
@@ -39,18 +47,14 @@ export const taskMaster: DataFormat = {
       describe: (entry) => [...proseOf(entry), ...stepsOf(entry)],
       complete(task, entry) {
         // "3.2" is a subtask of task 3.
-        const parents = task.dependsOn.map((id) => (ids.has(id) ? id : id.replace(/\.\d+$/, '')));
+        const ofSteps = itemsOf(member(entry, 'subtasks'))
+          .flatMap(dependenciesIn)
+          .filter((id) => id.includes('.'));
+        const parents = [...task.dependsOn, ...ofSteps].map((id) => (ids.has(id) ? id : id.replace(/\.\d+$/, '')));
         task.dependsOn = parents.filter((id) => id !== task.id);
         tickStepsWith(task, data, entry);
       },
     });
-    for (const [name, value] of isTagged ? tags : []) {
-      const isOpen = itemsOf(member(value, 'tasks')).some((one) => textOf(one, 'status') !== 'done');
-      const why = `the tag in use is ${tag}. Choose another with \`task-master tags use\``;
-      if (name !== tag && isOpen)
-        plan.leftOut.push({ line: data.lineAt(value.offset), text: `the tag ${oneLine(name, 80)}`, why });
-    }
-    return plan;
   },
 };
 

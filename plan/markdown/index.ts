@@ -1,19 +1,23 @@
 import type { Plan } from '../../core/plan.ts';
 import { newlineOf } from '../../system/disk/user-text.ts';
-import { criteriaIn } from './boxes.ts';
-import { readFields } from './fields.ts';
+import { type Box, criteriaIn } from './boxes.ts';
+import { fieldName, readFields } from './fields.ts';
 import { anyLabel } from './labels.ts';
 import { leadingBox, STATUS_ADVICE, type StatusMark, startsWithDone, trailingStatus } from './marks.ts';
 import { DROPPED, Reading, sitesOf } from './reading.ts';
 import { isMemory, type Section } from './sections.ts';
 import { type StatusCell, statusTable } from './status-table.ts';
 import { reportNeighbours, taskSections } from './task-sections.ts';
+import { boxesOfWork, itemsOfWork, reportChoice } from './unmarked.ts';
 
-/** Reads a plan of task headings or of boxes. Ids and dependencies are as written: `linkTasks` completes them. */
-export function readMarkdown(text: string): Plan {
+/**
+ * Reads a plan of task headings or of boxes. Ids and dependencies are as written: `linkTasks` completes them.
+ * `onlyMarked` is for a file that need hold no work at all.
+ */
+export function readMarkdown(text: string, { onlyMarked = false } = {}): Plan {
   const reading = new Reading('Markdown checklist', text);
   const { plan, lines, sections } = reading;
-  const headings = taskSections(reading);
+  const headings = taskSections(reading, { onlyMarked });
   const hasHeadings = headings.some(({ excludedBy }) => !excludedBy);
   plan.form = hasHeadings ? 'headings' : 'checklist';
   if (hasHeadings) plan.format = 'Markdown task headings';
@@ -28,8 +32,28 @@ export function readMarkdown(text: string): Plan {
     else addHeading(reading, section, table);
   }
   if (hasHeadings) reportNeighbours(reading, headings);
-  else for (const box of reading.boxes) reading.addBox(box);
+  else for (const box of onlyMarked ? reading.boxes : checklistOf(reading)) reading.addBox(box);
+  if (reading.isUnmarked) reportChoice(reading);
+  reportStatusOfWhole(reading);
   return reading.finish();
+}
+
+function checklistOf(reading: Reading): Box[] {
+  const [boxes, items] = [boxesOfWork(reading), itemsOfWork(reading)];
+  const inList = new Set(items);
+  reading.isUnmarked = items.length > boxes.length && boxes.every((box) => inList.has(box));
+  if (reading.isUnmarked) return items;
+  return boxes.length > 0 ? boxes : reading.boxes;
+}
+
+/** A plan whose own status is done may have been carried out without its tasks being marked. */
+function reportStatusOfWhole({ plan, lines, sections }: Reading): void {
+  const end = Math.min(sections.all[1]?.from ?? lines.length, plan.tasks[0]?.line ?? 0) - 1;
+  const line = lines.slice(0, end).find((one) => fieldName(one.text) === 'status');
+  if (line && readFields('', [line]).status?.status === 'done' && plan.tasks.every(({ status }) => status !== 'done'))
+    plan.warnings.push(
+      `line ${line.number}: the plan says that it is done, but none of its tasks does, so they are all open.`,
+    );
 }
 
 /** Makes a task of a heading and all that is under it. */

@@ -33,6 +33,8 @@ export interface Label {
   keyedAs?: string;
   /** A first word that looks like an id, and belongs to the sentence. */
   formerId?: string;
+  /** A number with no word before it, such as `2.1`. */
+  number?: string;
 }
 
 /** Words that no title begins with, so the id before one is the subject of a sentence. */
@@ -85,5 +87,6 @@ export function anyLabel(text: string): Label {
   if (word === 't') return { id: `T${number}`, aliases: [], kind: 'task', rest };
   const names = [`#${number}`, `#${word} ${number}`, `#${word}-${number}`];
   // In "OAuth 2: add the flow", the word and the number are part of the title.
-  return { id: '', aliases: number ? names : [], kind: 'task', rest: !word || kindOf(word) !== 'other' ? rest : whole };
+  const title = !word || kindOf(word) !== 'other' ? rest : whole;
+  return { id: '', aliases: number ? names : [], kind: 'task', rest: title, number: word ? undefined : number };
 }

@@ -47,11 +47,11 @@ export function leadingBox(text: string, offset: number): (StatusMark & { rest: 
 const WORDS: [StatusMark['status'], string][] = [
   [
     'done',
-    'done|completed?|finished|passed|passing|shipped|merged|resolved|closed|fixed|implemented|verified|erledigt|fertig|abgeschlossen|terminée?|fait|hech[oa]|completad[oa]|terminad[oa]|concluíd[oa]|feito|completat[oa]|fatto|klaar|gotowe|zrobione|готово|выполнен[оа]?|сделано|завершен[оа]?|已完成|完成|完了|완료',
+    'done|completed?|finished|pass(?:ed|ing)?|shipped|merged|resolved|closed|fixed|implemented|verified|erledigt|fertig|abgeschlossen|terminée?|fait|hech[oa]|completad[oa]|terminad[oa]|concluíd[oa]|feito|completat[oa]|fatto|klaar|gotowe|zrobione|готово|выполнен[оа]?|сделано|завершен[оа]?|已完成|完成|完了|완료',
   ],
   [
     'pending',
-    'pending|not[ _-]+(?:yet[ _-]+)?(?:started|done|completed?|implemented)|to[ _-]?do|open|planned|ready(?:[ _-]for[ _-]dev(?:elopment)?)?(?![ _-]for\\b)|incomplete|failed|failing|new|offen|ausstehend|à faire|pendiente|pendente|da fare|te doen|do zrobienia|не начато|ожидает|待办|未开始|未完成|未着手|未完了|대기',
+    'pending|not[ _-]+(?:yet[ _-]+)?(?:started|done|completed?|implemented)|to[ _-]?do|open|planned|backlog|ready(?:[ _-]for[ _-]dev(?:elopment)?)?(?![ _-]for\\b)|incomplete|failed|failing|new|offen|ausstehend|à faire|pendiente|pendente|da fare|te doen|do zrobienia|не начато|ожидает|待办|未开始|未完成|未着手|未完了|대기',
   ],
   [
     'in_progress',
@@ -59,7 +59,7 @@ const WORDS: [StatusMark['status'], string][] = [
   ],
   [
     'blocked',
-    'blocked|on[ _-]hold|(?:in|under|needs|awaiting|ready[ _-]for)?[ _-]?review|blockiert|bloquée?|bloquead[oa]|bloccat[oa]|заблокирован[оа]?|阻塞',
+    'blocked|on[ _-]hold|(?:in|under|needs|awaiting|ready[ _-]for)?[ _-]?review|ready[ _-]for[ _-](?:qa|test(?:ing)?)|blockiert|bloquée?|bloquead[oa]|bloccat[oa]|заблокирован[оа]?|阻塞',
   ],
   [
     'dropped',

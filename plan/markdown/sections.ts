@@ -52,3 +52,7 @@ export function sectionsOf(
   });
   return { all, at };
 }
+
+export function ancestorsOf({ parent }: Section): Section[] {
+  return parent ? [parent, ...ancestorsOf(parent)] : [];
+}

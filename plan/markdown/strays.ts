@@ -27,11 +27,17 @@ export function reportStrays(plan: Plan, lines: readonly Line[], isStray: (index
       isUnderChecks = false;
     }
     if (fenced) continue;
-    const [, mark = '', marked] = MARKED_ITEM.exec(text) ?? [];
-    // Spec Kit explains its mark [P] in a list.
-    const isUnknown = /^[^\sPxX✓✔~/>!\d-]\ufe0f?$/u.test(mark.trim()) || isStatusWord(mark);
-    const title = isUnknown ? marked : QUOTED_BOX.exec(text)?.[1];
-    const why = isUnknown ? `[${mark}] is no box. Use [ ] or [x]` : 'a box in a quotation';
-    if (title) plan.leftOut.push({ line: number, text: oneLine(title, 120), why });
+    const odd = oddBoxIn(text);
+    if (odd) plan.leftOut.push({ line: number, ...odd });
   }
+}
+
+/** What is written as a task and is none, with the reason. */
+export function oddBoxIn(text: string): { text: string; why: string } | null {
+  const [, mark = '', marked] = MARKED_ITEM.exec(text) ?? [];
+  // Spec Kit explains its mark [P] in a list.
+  const isUnknown = /^[^\sPxX✓✔~/>!\d-]\ufe0f?$/u.test(mark.trim()) || isStatusWord(mark);
+  const title = isUnknown ? marked : QUOTED_BOX.exec(text)?.[1];
+  const why = isUnknown ? `[${mark}] is no box. Use [ ] or [x]` : 'a box in a quotation';
+  return title ? { text: oneLine(title, 120), why } : null;
 }

@@ -2,7 +2,8 @@ import { itemEnd, outermost } from './boxes.ts';
 import { readFields } from './fields.ts';
 import { headingLabel, seriesOf } from './labels.ts';
 import type { Reading } from './reading.ts';
-import type { Section } from './sections.ts';
+import { ancestorsOf, type Section } from './sections.ts';
+import { FOLLOW_UP, hasOnlyCriteria, headingsOfWork } from './unmarked.ts';
 
 // Which headings are tasks: those that say so, those with a task's fields, and those numbered in one series with either.
 
@@ -18,7 +19,7 @@ const isProse = ({ title }: Section): boolean => PROSE.test(title) && !IMPERATIV
 
 const textOf = (section: Section): string => section.line.heading?.text ?? '';
 
-export function taskSections(reading: Reading): Section[] {
+export function taskSections(reading: Reading, { onlyMarked = false } = {}): Section[] {
   const labelled = labelledSections(reading.sections.all);
   const tasks = new Set(labelled);
   const related = new Set(labelled.flatMap(ancestorsOf));
@@ -51,8 +52,11 @@ export function taskSections(reading: Reading): Section[] {
     const key = seriesKeyOf(section);
     if (key && series.has(key) && !(/^#/.test(key) && isProse(section))) adopt(section);
   }
+  const unmarked = new Set(!onlyMarked && hasOnlyCriteria(reading) ? headingsOfWork(reading) : []);
+  if ([...tasks].every((one) => unmarked.has(one) || FOLLOW_UP.test(one.title))) for (const one of unmarked) adopt(one);
+  reading.isUnmarked = [...unmarked].some((one) => tasks.has(one) && !fields.has(one));
   const found = reading.sections.all.filter((section) => tasks.has(section));
-  return labelled.length === 0 && isInDoubt(reading, found) ? [] : found;
+  return labelled.length === 0 && unmarked.size === 0 && isInDoubt(reading, found) ? [] : found;
 }
 
 /** Reports the headings that stand among tasks and were not taken for any. */
@@ -119,10 +123,6 @@ function isInDoubt(reading: Reading, tasks: readonly Section[]): boolean {
       text: `this heading has a task's fields, so the tasks may be the headings, or else the boxes, such as that on line ${outside.line.number}. Begin each task's heading with "Task 1:" and so on, or indent each field under its box.`,
     });
   return outside !== undefined;
-}
-
-function ancestorsOf({ parent }: Section): Section[] {
-  return parent ? [parent, ...ancestorsOf(parent)] : [];
 }
 
 /** The heading that the whole file stands under. */

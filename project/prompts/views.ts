@@ -1,10 +1,11 @@
 import { join } from 'node:path';
-import { UsageError } from '../../core/errors.ts';
+import { UsageError, unlessRefused } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { describeMetric } from '../../core/metric.ts';
 import { rulesFor } from '../../core/origins.ts';
 import type { Task } from '../../core/task.ts';
 import { clip, fenced } from '../../core/text.ts';
+import { contextOf } from '../../plan/context.ts';
 import { type Intent, intentOf } from '../../plan/intent.ts';
 import { fieldName } from '../../plan/markdown/fields.ts';
 import { referenceOf } from '../../plan/trackers/index.ts';
@@ -132,8 +133,11 @@ function bounded(text: string, limit: number, path: string): string {
   return text.length <= limit ? text : `${clip(text, limit)}\n\n(Cut here. Read ${path} for the rest.)`;
 }
 
-export function taskView(task: Task): object {
+export function taskView(run: RunWithPlan, { task, rootKey }: Pick<Attempt, 'task' | 'rootKey'>): object {
+  const plan = unlessRefused(() => run.plan?.read());
+  const context = plan ? contextOf(plan, rootKey) : '';
   return {
+    surroundings: context && fenced(context, 'markdown'),
     id: task.id,
     // An issue's title is in its description, where it is marked as material.
     title: referenceOf(task) ? `Resolve the issue ${referenceOf(task)}.` : task.title,
@@ -162,7 +166,7 @@ export function attemptView(run: RunWithPlan, snapshot: Readonly<Snapshot>, atte
   return {
     ...projectView(run, attempt.gates, attempt.suite),
     ...knownFailuresView(run, snapshot.checks),
-    task: taskView(task),
+    task: taskView(run, attempt),
     position: attempt.position,
     inlineReview: options.review === 'inline',
     hasReviewer: options.review === 'agent',

@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
+import { newTask } from '../../core/task.ts';
+import { blankSnapshot } from '../../store/snapshot.ts';
 import { findRepo, Repo } from '../../system/git/repo.ts';
 import { candidateFrom } from '../../worker/migration/candidates.ts';
+import { rereadTasks } from '../../worker/migration/tasks.ts';
 import { world } from '../support/world.ts';
 
 const { repo: repository } = world();
@@ -21,4 +24,11 @@ test.for([
   ];
   await candidateFrom({ repo: new Repo(await findRepo(r.dir)) }, r.git('rev-parse', 'HEAD'), changes, 'refs/kept');
   expect([r.git('show', 'refs/kept:own'), r.git('show', 'refs/kept:shared')]).toEqual(['new', committed.trimEnd()]);
+});
+
+test('a stored follow-up stays with a task that is now known by its own number', () => {
+  const r = repository({ 'tasks.md': '## 1. Cart\n- [x] 1.1 Add it\n- [ ] 1.2 Sum it\n' });
+  const snapshot = blankSnapshot('', [newTask({ id: 'T2-F1', title: 'More', followUpOf: 'T2' })]);
+  rereadTasks({ job: {}, files: { plan: `${r.dir}/tasks.md`, reviews: null } }, snapshot, null);
+  expect(snapshot.added).toMatchObject([{ id: '1.2-F1', key: 'T2-F1', followUpOf: '1.2' }]);
 });

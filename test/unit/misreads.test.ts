@@ -25,7 +25,7 @@ describe('headings', () => {
       '# P\n## Parse it\nvalidation: `a`\n## Print it\nStatus: done\n## Notes\nStatus: done\n',
       ['T1|Parse it|pending|a', 'T2|Print it|done|'],
     ],
-    ['# P\n## 1. Parse\n### Verification\nvalidation: `a`\n## 2. Print\n', ['T1|Parse|pending|a', 'T2|Print|pending|']],
+    ['# P\n## 1. Parse\n### Verification\nvalidation: `a`\n## 2. Print\n', ['1|Parse|pending|a', '2|Print|pending|']],
     ['### T6 — Six\n### TZ — Run the demo\n### TODO: later\n', ['T6|Six|pending|', 'TZ|Run the demo|pending|']],
     [
       '### Task 4: Four\n### Task N-1: Verify\n### Task N: Document\n### Task Dependencies\n',

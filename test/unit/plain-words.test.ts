@@ -65,15 +65,15 @@ const sentence = fc.oneof(
 
 const entry = (title, said, done) => ({ title, description: said, passes: done });
 const box = (done) => `[${done ? 'x' : ' '}]`;
-/** Each writes a plan of two tasks, of which the second has the words. `lead` is what the format keeps before a title. */
+/** Each writes a plan of two tasks, of which the second has the words. */
 const FORMATS = {
   checklist: ['PLAN.md', (t, s, d) => `- [ ] First\n- ${box(d)} ${t}\n  - ${s}\n`],
   emoji: ['PLAN.md', (t, s, d) => `- ⬜ First\n- ${d ? '✅' : '⬜'} ${t}\n  ${s}\n`],
   headings: ['PLAN.md', (t, s, d) => `### T1 — First\n### T2 — ${t}\n\n${s}\n${d ? '- **status:** done\n' : ''}`],
   steps: ['PLAN.md', (t, s, d) => `## Task 1: First\n## Task 2: ${t}\n- ${s}\n- ${box(d)} a step\n`],
   'Spec Kit': ['specs/a/tasks.md', (t, s, d) => `## P\n- [ ] T001 [P] First\n- ${box(d)} T002 ${t}\n  - ${s}\n`],
-  Kiro: ['.kiro/specs/a/tasks.md', (t, s, d) => `- [ ] 1. First\n- ${box(d)} 2. ${t}\n  - ${s}\n`, '2. '],
-  OpenSpec: ['tasks.md', (t, s, d) => `## 1. A\n- [ ] 1.1 First\n- ${box(d)} 1.2 ${t}\n  - ${s}\n`, '1.2 '],
+  Kiro: ['.kiro/specs/a/tasks.md', (t, s, d) => `- [ ] 1. First\n- ${box(d)} 2. ${t}\n  - ${s}\n`],
+  OpenSpec: ['tasks.md', (t, s, d) => `## 1. A\n- [ ] 1.1 First\n- ${box(d)} 1.2 ${t}\n  - ${s}\n`],
   'BMAD story': [
     '1-1.md',
     (t, s, d) => `# Story 1.1\n${s}\n## Tasks / Subtasks\n- [ ] First\n- ${box(d)} ${t}\n  - ${s}\n`,
@@ -98,14 +98,14 @@ const check = (property) => fc.assert(property, { seed: 6, numRuns: 400 });
 const withoutBold = (text) => text.replaceAll('**', '');
 
 describe('ordinary words make no field', () => {
-  test.for(Object.entries(FORMATS))('in %s', ([name, [file, write, lead = '']]) =>
+  test.for(Object.entries(FORMATS))('in %s', ([name, [file, write]]) =>
     check(
       fc.property(title, sentence, fc.boolean(), (title, said, done) => {
         const plan = read(write(title, said, done), file);
         const task = plan.tasks.at(-1);
         expect(plan.format).toMatch(name in { checklist: 1, emoji: 1, headings: 1, steps: 1 } ? 'Markdown' : name);
         expect(task).toMatchObject({ ...NO_FIELDS, status: done ? 'done' : 'pending' });
-        expect([withoutBold(task.title), task.model, plan.leftOut]).toEqual([lead + withoutBold(title), undefined, []]);
+        expect([withoutBold(task.title), task.model, plan.leftOut]).toEqual([withoutBold(title), undefined, []]);
         expect(task.description).toContain(said);
         if (name === 'Spec Kit') expect(task.wave).not.toBe(plan.tasks[0].wave);
         // A tick is read back, and replaces no word.

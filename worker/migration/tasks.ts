@@ -20,14 +20,20 @@ export function rereadTasks({ job, files }: RunDefinition, snapshot: Snapshot, b
   }
   const findings = tasksIn(files.reviews).map((task) => ({ ...task, key: `finding ${task.key}` }));
   const sources = [...own, ...tasksIn(buildPlan), ...findings];
-  snapshot.added = snapshot.added.map((task) => reread(task, sources));
+  snapshot.added = snapshot.added.map((task) => renumbered(reread(task, sources), own));
   const { attempt } = snapshot;
-  if (attempt) attempt.task = reread(attempt.task, sources, attempt.rootKey);
+  if (attempt) attempt.task = renumbered(reread(attempt.task, sources, attempt.rootKey), own);
   for (const component of job.build?.components ?? []) {
     const [stored] = component.tasks;
     const task = stored && component.taskKey ? reread(stored, sources) : stored;
     if (task && task !== stored) Object.assign(component, { tasks: [task], validation: task.validation });
   }
+}
+
+/** Old releases named a task such as "2.1" by its position, and its follow-ups after that. */
+function renumbered(stored: Task, tasks: readonly PlanTask[]): Task {
+  const root = tasks.find(({ id, number, aliases }) => id === number && aliases.includes(`#${stored.followUpOf}`));
+  return root ? { ...stored, id: stored.id.replace(`${stored.followUpOf}`, root.id), followUpOf: root.id } : stored;
 }
 
 /** A stored copy of a task, without a check that its source now reads as words. Any other check stays pinned. */
