@@ -100,7 +100,8 @@ export async function unstackPullRequests(step: Step): Promise<void> {
       const isThisRuns = pull.headRefName.startsWith(branchOf(run.definition));
       const base = below?.baseRefName ?? (isThisRuns ? run.definition.baseBranch : null);
       if (!base || base === pull.baseRefName || pull.baseRefName === run.definition.baseBranch) continue;
-      await gh(run, ['pr', 'edit', String(pull.number), '--base', base]);
+      // `gh pr edit` fails before gh 2.82.1.
+      await gh(run, ['api', '--method', 'PATCH', `repos/{owner}/{repo}/pulls/${pull.number}`, '-f', `base=${base}`]);
       pull.baseRefName = base;
       step.logDecision(
         `unstack/${pull.number}`,

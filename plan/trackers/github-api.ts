@@ -20,7 +20,7 @@ export type Authored = z.infer<typeof authoredSchema>;
 
 export const loginOf = ({ user }: Authored): string => user?.login ?? 'ghost';
 
-/** GitHub's REST API for a folder's repository, through `gh api`. Paths are those below the repository's own. */
+/** GitHub's REST API for a folder's repository, through `gh api`. A path is below the repository's own, unless it begins with a slash. */
 export class GitHubApi {
   private readonly writers = new Map<string, { canWrite: boolean | null; askedAt: number }>();
 
@@ -74,7 +74,10 @@ export class GitHubApi {
   }
 
   async get(path: string, flags: readonly string[] = []): Promise<{ head: string; body: string }> {
-    const command = { argv: ['gh', 'api', '--include', ...flags, `${REPOSITORY}/${path}`], env: ENV };
+    const command = {
+      argv: ['gh', 'api', '--include', ...flags, path.startsWith('/') ? path.slice(1) : `${REPOSITORY}/${path}`],
+      env: ENV,
+    };
     const { stdout, complaint, exitCode } = await ask(
       command,
       this.folder,

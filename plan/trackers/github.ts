@@ -9,6 +9,7 @@ import {
   markOf,
   type Tracker,
   type TrackerCommand,
+  TrackerError,
   type WriteBack,
 } from './tracker.ts';
 
@@ -19,13 +20,21 @@ const issueSchema = authoredSchema.extend({
   created_at: z.string().default(''),
   state_reason: z.string().nullish(),
   pull_request: z.unknown().optional(),
+  url: z.string().default(''),
+  assignees: z.array(z.object({ login: z.string() })).nullish(),
+  sub_issues_summary: z.object({ total: z.number(), completed: z.number() }).nullish(),
+  issue_dependencies_summary: z.object({ blocked_by: z.number() }).nullish(),
 });
+type Listed = z.infer<typeof issueSchema>;
+/** It may be another repository's, so its URL tells which it is. */
+const blockerSchema = z.object({ number: z.number(), url: z.string(), state: z.string() });
 const eventSchema = z.object({ event: z.string().nullish(), created_at: z.string().default('') });
 
 /** The open issues with a label, oldest first, through `gh api`. The engine never closes one: its commit does, once it is pushed. */
 export class GitHubIssues implements Tracker {
   readonly name: string;
   private readonly api: GitHubApi;
+  private ownLogin: string | undefined;
 
   /** `trusted` are logins whose issues are taken although they cannot write to the repository. */
   constructor(
@@ -45,31 +54,62 @@ export class GitHubIssues implements Tracker {
       query,
       ` A run takes ${MAX_TASKS}, so use a narrower label.`,
     );
-    const found = { issues: [] as Issue[], leftOut: [] as LeftOut[] };
-    for (const one of new Map(listed.map((issue) => [issue.number, issue])).values()) {
-      if (one.pull_request) continue;
-      const [reference, login] = [`#${one.number}`, loginOf(one)];
-      const mayWrite = await this.api.isFromWriter(one);
-      const problem =
-        mayWrite === null ? 'may not be able to write here, and only who can push may ask' : 'cannot write here';
-      if (mayWrite)
-        found.issues.push({
+    const all = [...new Map(listed.map((issue) => [issue.number, issue])).values()].filter((one) => !one.pull_request);
+    const whyNot = new Map<Listed, string>();
+    const blockers = new Map<Listed, z.infer<typeof blockerSchema>[]>();
+    for (const one of all) {
+      const why = await this.whyNotTaken(one);
+      if (why) whyNot.set(one, why);
+      if (why || !one.issue_dependencies_summary?.blocked_by) continue;
+      const linked = await this.api.pages(`issues/${one.number}/dependencies/blocked_by`, z.array(blockerSchema));
+      blockers.set(
+        one,
+        linked.filter(({ state }) => state === 'open'),
+      );
+    }
+    // What waits for an issue that is left out is left out too, and so is what waits in a circle.
+    const taken = new Set(all.filter((one) => !whyNot.has(one) && !blockers.has(one)).map(({ url }) => url));
+    const missing = (one: Listed): number | undefined => blockers.get(one)?.find(({ url }) => !taken.has(url))?.number;
+    for (let size = -1; size < taken.size; ) {
+      size = taken.size;
+      for (const one of blockers.keys()) if (!missing(one)) taken.add(one.url);
+    }
+    for (const one of blockers.keys())
+      if (missing(one)) whyNot.set(one, `it is blocked by #${missing(one)}, which this run does not take`);
+    return {
+      issues: all
+        .filter((one) => !whyNot.has(one))
+        .map((one) => ({
           id: `GH-${one.number}`,
-          reference,
+          reference: `#${one.number}`,
           title: one.title,
           text: one.body ?? '',
           createdAt: Date.parse(one.created_at) || 0,
-          dependsOn: [],
+          dependsOn: (blockers.get(one) ?? []).map(({ number }) => `GH-${number}`),
           wasReopened: one.state_reason === 'reopened',
-        });
-      else
-        found.leftOut.push({
-          line: 0,
-          text: `${reference} ${oneLine(one.title, 120)}`,
-          why: `its author ${oneLine(login, 60)} ${problem}. --trust-author takes it`,
-        });
-    }
-    return found;
+        })),
+      leftOut: [...whyNot].map(([one, why]) => ({ line: 0, text: `#${one.number} ${oneLine(one.title, 120)}`, why })),
+    };
+  }
+
+  private async whyNotTaken(issue: Listed): Promise<string | null> {
+    const mayWrite = await this.api.isFromWriter(issue);
+    const problem =
+      mayWrite === null ? 'may not be able to write here, and only who can push may ask' : 'cannot write here';
+    if (!mayWrite) return `its author ${oneLine(loginOf(issue), 60)} ${problem}. --trust-author takes it`;
+    const { total = 0, completed = 0 } = issue.sub_issues_summary ?? {};
+    if (completed < total) return 'it has open sub-issues, which are its work';
+    const assignees = issue.assignees?.map(({ login }) => login) ?? [];
+    if (assignees.length === 0) return null;
+    // An app's token, as in GitHub Actions, is no user's.
+    this.ownLogin ??= await this.api.read('/user', z.object({ login: z.string() })).then(
+      ({ login }) => login,
+      (error: unknown) => {
+        if (error instanceof TrackerError && error.kind === 'refused') return '';
+        throw error;
+      },
+    );
+    return assignees.includes(this.ownLogin) ? null : `it is assigned to ${oneLine(assignees.join(', '), 120)}`;
   }
 
   async isOpenAgain({ reference, wasReopened }: Issue, commit: ClosingCommit): Promise<boolean> {

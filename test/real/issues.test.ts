@@ -71,6 +71,20 @@ describe.concurrent('--issues', () => {
     expect((await r.json('tasks', '--issues', 'ralph', '--trust-author', 'Reader')).tasks).toHaveLength(203);
   });
 
+  test("a parent and a colleague's issue are left out, and a blocked one waits", async () => {
+    const by = (...blockers) => ({ issue_dependencies_summary: { blocked_by: blockers.length }, blockers });
+    const mine = issue(4, 'Mine', { assignees: [{ login: 'writer' }] });
+    const theirs = issue(3, 'Theirs', { assignees: [{ login: 'colleague' }] });
+    const parent = issue(2, 'Parent', { sub_issues_summary: { total: 2, completed: 1 } });
+    const later = issue(5, 'Later', by(theirs));
+    const r = await tracked([issue(1, 'Blocked', by(mine)), parent, theirs, mine, later, issue(6, 'Last', by(later))]);
+    const { tasks, leftOut } = await r.json('tasks', '--issues', 'ralph');
+    expect([tasks.map(({ id, dependsOn }) => `${id}<${dependsOn}`), leftOut.map(({ why }) => why).join()]).toEqual([
+      ['GH-1<GH-4', 'GH-4<'],
+      expect.stringMatching(/sub-issues.*assigned to colleague.*blocked by #3.*blocked by #5/),
+    ]);
+  });
+
   test('a tracker that is down holds up no work, and a write whose answer was lost is not made again', async () => {
     const issues = [issue(1, 'Add a cart'), issue(2, 'Add a total')];
     let mode = 'up';

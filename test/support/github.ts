@@ -89,15 +89,13 @@ function graphql({ query, variables: { input, ...variables } = {} }, pulls) {
     case 'PullRequestCreate':
       pulls.push(pullRequest(pulls.length + 1, input.headRefName, input.baseRefName, { body: input.body }));
       return { createPullRequest: { pullRequest: pulls.at(-1) } };
-    case 'PullRequestUpdate':
-      pulls[input.pullRequestId - 1].baseRefName = input.baseRefName;
-      return {};
     default:
       return {};
   }
 }
 
 function rest({ pathname, searchParams }, pulls, runs) {
+  if (pathname === '/user') return { login: 'writer' };
   const merged = /\/pulls\/(\d+)\/merge$/.exec(pathname)?.[1];
   if (merged) return Object.assign(pulls[merged - 1], { state: 'MERGED' });
   if (pathname.endsWith('/workflows/deploy.yml'))
@@ -124,6 +122,7 @@ function serveReview(method, path, body, { pulls, jobs, tipOf }) {
   const pull = pulls[number - 1];
   if (!pull) return null;
   const list = kind === 'issues' ? pull.said : part === 'reviews' ? pull.verdicts : pull.onLines;
+  if (method === 'PATCH') return { json: Object.assign(pull, { baseRefName: body.base }) };
   if (method === 'POST') {
     list.push({ id: 9000 + list.length, user: { login: 'writer' }, in_reply_to_id: thread && Number(thread), ...body });
     return { status: 201, json: list.at(-1) };
@@ -149,6 +148,7 @@ export function issue(number, title, more = {}) {
   const author = { user: { login: 'writer' }, author_association: 'MEMBER' };
   return {
     number,
+    url: `https://api.github.localhost/repos/team/shop/issues/${number}`,
     title,
     body: '',
     state: 'open',
@@ -164,6 +164,8 @@ export function issue(number, title, more = {}) {
 function serveIssues(method, url, body, issues) {
   const [, login] = /collaborators\/(.+)\/permission$/.exec(url.pathname) ?? [];
   if (login) return PERMISSIONS[login] ? { json: { permission: PERMISSIONS[login] } } : NOT_FOUND;
+  const [, blocked] = /issues\/(\d+)\/dependencies\/blocked_by$/.exec(url.pathname) ?? [];
+  if (blocked) return { json: issues.find(({ number }) => number === Number(blocked)).blockers };
   const [, number, part] = /issues\/(\d+)\/(\w+)$/.exec(url.pathname) ?? [];
   const one = issues.find((each) => each.number === Number(number));
   if (number && !one) return NOT_FOUND;
