@@ -59,6 +59,8 @@ export function webhookRequest(target: string, notice: Notice): WebhookRequest {
     return json({
       content: clip(`**${title}**\n${text.replaceAll('](', '] (')}`, 2000),
       allowed_mentions: { parse: [] },
+      // No preview of a URL in an agent's text.
+      flags: 4,
     });
   if (service !== 'ntfy' && !/^ntfy\./.test(hostname)) return json(notice);
   const priority = notice.state === 'done' || notice.state === 'stopped' ? 'default' : 'high';

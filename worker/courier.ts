@@ -4,6 +4,7 @@ import { codeOf } from '../core/errors.ts';
 import type { WebhookRequest } from '../core/notification.ts';
 import { NOTIFY_TIMEOUT_MS } from '../core/options.ts';
 import { backoff } from '../core/retries.ts';
+import { fetchOutside } from '../system/http.ts';
 
 // Delivers one notification to a URL, as a process of its own, so that a run neither waits for it nor ends it. It comes
 // on stdin, since the URL is a secret that no list of processes should show.
@@ -23,7 +24,7 @@ const { request, claim, log } = JSON.parse(Buffer.concat(chunks).toString()) as 
 async function send({ url, ...rest }: WebhookRequest): Promise<{ why: string; waitMs: number | null } | null> {
   try {
     const signal = AbortSignal.timeout(NOTIFY_TIMEOUT_MS);
-    const { ok, status, headers } = await fetch(url, { method: 'POST', ...rest, redirect: 'manual', signal });
+    const { ok, status, headers } = await fetchOutside(url, { method: 'POST', ...rest, redirect: 'manual', signal });
     const mayPass = status >= 500 || status === 408 || status === 429;
     const asked = Math.min(900, Number(headers.get('retry-after')) || 0) * 1000;
     return ok ? null : { why: `the server answered ${status}`, waitMs: mayPass ? asked : null };

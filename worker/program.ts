@@ -67,7 +67,8 @@ async function downloadRelease(): Promise<void> {
 export async function download(url: string, checksum: string, folder: string): Promise<void> {
   const abort = new AbortController();
   const giveUp = setTimeout(() => abort.abort(), ANSWER_TIMEOUT_MS);
-  const response = await fetch(url, { signal: abort.signal }).finally(() => clearTimeout(giveUp));
+  const { fetchOutside } = await import('../system/http.ts');
+  const response = await fetchOutside(url, { signal: abort.signal }).finally(() => clearTimeout(giveUp));
   if (!response.ok) throw new Error(`the download answered ${response.status}`);
   setTimeout(() => abort.abort(), DOWNLOAD_TIMEOUT_MS).unref();
   const archive = Buffer.from(await response.arrayBuffer());

@@ -25,6 +25,7 @@ describe('a notification', () => {
     );
     expect(JSON.parse(sent('https://discord.com/api/webhooks/1/x').body)).toMatchObject({
       allowed_mentions: { parse: [] },
+      flags: 4,
     });
     expect(sent('https://ntfy.sh/topic')).toMatchObject({
       headers: { title: 'ralph night: escalated', priority: 'high' },

@@ -5,6 +5,7 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, afterEach, expect, test, vi } from 'vitest';
+import { fetchOutside } from '../../system/http.ts';
 import { externalCluster } from '../../worker/cluster.ts';
 import { download } from '../../worker/program.ts';
 import { writeFiles } from '../support/world.ts';
@@ -38,6 +39,23 @@ test('a downloaded server is kept only if it has the checksum', async () => {
   expect(readdirSync(cache)).toEqual(['.keep']);
   await download(url, createHash('sha256').update(archive).digest('hex'), cache);
   expect(readFileSync(join(cache, 'temporal'), 'utf8')).toBe('#!/bin/sh\n');
+});
+
+test('a request to another machine goes through the proxy, and one to this machine does not', async () => {
+  const asked = [];
+  const server = createServer((_, response) => response.end('direct')).unref();
+  server.on('connect', (request, socket) => {
+    asked.push(request.url);
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    socket.once('data', () => socket.end('HTTP/1.1 200 OK\r\ncontent-length: 7\r\n\r\nproxied'));
+  });
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  const own = `http://127.0.0.1:${server.address().port}`;
+  vi.stubEnv('http_proxy', own);
+  vi.stubEnv('no_proxy', '');
+  const bodies = [];
+  for (const url of ['http://hooks.invalid/x', own]) bodies.push(await (await fetchOutside(url, {})).text());
+  expect([bodies, asked]).toEqual([['proxied', 'direct'], ['hooks.invalid:80']]);
 });
 
 test('a profile in temporal.toml names the cluster only when it is asked for, and variables override it', () => {
