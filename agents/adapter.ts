@@ -149,6 +149,8 @@ export interface Adapter {
     find(output: ParsedOutput, stderr: string): string | null;
     reader(output: ParsedOutput): (line: string) => void;
   };
+  /** What the last words of a call that has failed mean, where no event has told. */
+  faultIn?(lastWords: string): Fault | null;
   /** Parses what is known only once the process has ended. `stdout` is given only where there is no reader. */
   parseEnding?(output: ParsedOutput, ending: { exitCode: number | null; stdout: string }): void;
 }

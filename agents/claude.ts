@@ -34,6 +34,14 @@ export const claude: Adapter = {
       ? 'ANTHROPIC_API_KEY is set, so Claude Code bills that key and not a subscription. Unset it to use a subscription'
       : null,
 
+  faultIn: (lastWords) =>
+    lastWords.includes('cannot be used with root')
+      ? {
+          kind: 'fatal',
+          why: 'Claude Code refuses --allow-dangerous as root. Run as another user, or set IS_SANDBOX=1 if this machine is a sandbox, then resume.',
+        }
+      : null,
+
   invoke(request) {
     const { access, model, effort, schema, permissions, dangerous, budgetUsd, mcp, hidden, distrusts } = request;
     const { isAdvisor, commandTimeoutMs } = request;

@@ -2,8 +2,12 @@ import { EFFORTS } from '../core/options.ts';
 import { parseJsonObject } from '../system/disk/json.ts';
 import type { Adapter } from './adapter.ts';
 import { readResult } from './claude.ts';
+import { classifyFault } from './faults.ts';
 
 const LOGIN = 'Log the agent in';
+/** Only a limit that is said to be reached, since a task may well be about limits. */
+const LIMIT_REACHED =
+  /\b((usage|rate|session|weekly|\d+-hour) limit (has been |was |is )?(reached|exceeded)|(hit|reached) your (\w+ )?limit)\b.*/i;
 
 /** `--agent-cmd`: its stdout is its final message, or one JSON object that holds it. */
 export function customAgent(command: string): Adapter {
@@ -25,6 +29,10 @@ export function customAgent(command: string): Adapter {
         ...(budgetUsd && { RALPH_MAX_BUDGET_USD: String(budgetUsd) }),
       },
     }),
+    faultIn(lastWords) {
+      const said = LIMIT_REACHED.exec(lastWords)?.[0];
+      return said ? classifyFault(429, said, LOGIN) : null;
+    },
     parseEnding(output, { stdout }) {
       const result = parseJsonObject(stdout);
       if (typeof result?.result === 'string' || result?.type === 'result') readResult(output, result, LOGIN);

@@ -2,7 +2,7 @@
 # is marked as an estimate. To correct or add a model, write the same form to prices.yml in RALPH_HOME, which is read
 # first. A name may be a glob, and the longest one that matches wins.
 #
-# List prices as of 2026-12-25, from LiteLLM 1.114.2's table and from what Claude Code 2.1.358 charges. The windows of
+# List prices as of 2026-12-31, from LiteLLM 1.115.1's table and from what Claude Code 2.1.358 charges. The windows of
 # GPT models are those that Codex 0.177.3 uses. A line for a whole family has the price of its dearest recent member,
 # and no window, so that none is guessed too low. Higher prices for very long prompts are left out.
 "claude-*haiku*": { input: 1, cacheRead: 0.1, cacheWrite: 1.25, output: 5 }
@@ -25,10 +25,13 @@
 "gpt-5.{5,6,6-sol}": { input: 5, cacheRead: 0.5, output: 30, contextWindow: 272000 }
 "gpt-5.6-terra": { input: 2, cacheRead: 0.2, output: 12, contextWindow: 272000 }
 "gpt-5.6-luna": { input: 0.2, cacheRead: 0.02, output: 1.2, contextWindow: 272000 }
+"gpt-5-pro*": { input: 15, output: 120 }
+"gpt-5.2-pro": { input: 21, output: 168 }
+"gpt-*-pro": { input: 30, output: 180 }
+"o1-pro": { input: 150, output: 600 }
+"o3-pro": { input: 20, output: 80 }
 "gpt-6*-astra": { input: 10, cacheRead: 1, output: 50 }
-"gpt-6.2-astra": { input: 8, cacheRead: 0.4, output: 40, contextWindow: 272000 }
-# No price of this one was found, so it has its family's.
-"gpt-6.3-astra": { input: 10, cacheRead: 1, output: 50, contextWindow: 272000 }
+"gpt-6.[23]-astra": { input: 8, cacheRead: 0.4, output: 40, contextWindow: 272000 }
 "gpt-6*-sol": { input: 2, cacheRead: 0.2, output: 10 }
 "gpt-6.[12]-sol": { input: 2, cacheRead: 0.1, output: 10, contextWindow: 500000 }
 "gpt-6.1-terra": { input: 1, cacheRead: 0.05, output: 5, contextWindow: 500000 }

@@ -63,6 +63,10 @@ export function callEndOf(step: Step, call: Call, { agent, finished, output, cos
   // An agent fails when it cannot print its last words, though its work may be whole. The checks will tell, at no cost.
   if (call.access === 'edit' && call.role !== 'review' && hasDiskFilled(step.run.home)) return { kind: 'answered' };
   if (finished.end === 'exited' && finished.exitCode !== 0) {
+    for (const words of [stderr, output.message.trimEnd().split('\n').at(-1) ?? '']) {
+      const fault = agent.adapter.faultIn?.(words.slice(-400));
+      if (fault) return asCallEnd(fault, 0);
+    }
     return {
       kind: 'failed',
       why: `exit ${finished.exitCode}${call.secret ? '' : `: ${stderr || oneLine(output.message.slice(-400), 400) || 'no output'}`}`,

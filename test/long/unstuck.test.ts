@@ -96,6 +96,20 @@ describe.concurrent('limits and rotation', () => {
     expect(await r.json('resume')).toMatchObject({ state: 'done', iterations: 1 });
   });
 
+  test('a custom agent that fails with the words of a limit is waited for, and one whose task is about limits is not', async () => {
+    const r = repo({ 'PLAN.md': plan(1) });
+    const says = (words) => `echo '${words}'; exit 1`;
+    const script = `case $nth in 1) ${says('I could not add the rate limit')};; *) ${says('Usage limit reached. It resets in 3 hours')};; esac`;
+    const { name } = await r.run(script, '--detach');
+    await until(async () => /3 hours/.test((await r.json('status', name)).reason));
+    expect([(await r.json('status', name)).state, r.calls().length, (await r.ralph('logs', name)).stdout]).toEqual([
+      'waiting',
+      2,
+      expect.stringContaining('exit 1: I could not'),
+    ]);
+    await r.ralph('stop', name, '--now');
+  });
+
   test('the fallback agent works meanwhile', async () => {
     const r = repo({ 'PLAN.md': plan(2) });
     expect(await r.run(error(429, 'Try again in 3 hours'), '--fallback-agent', r.agent('work'))).toMatchObject({

@@ -27,6 +27,18 @@ describe.concurrent('claude', () => {
     });
   });
 
+  test.runIf(process.getuid() === 0)('as root, --allow-dangerous calls a person after one try', async () => {
+    await withClaude(
+      { 'PLAN.md': plan(1) },
+      () => ({ text: 'Done.' }),
+      async (r, run) => {
+        r.env.IS_SANDBOX = '';
+        const { state, reason } = await run('--allow-dangerous');
+        expect([state, reason, r.ledger().length]).toEqual(['escalated', expect.stringContaining('as root'), 1]);
+      },
+    );
+  });
+
   test("an agent that follows a whole path into the person's folder is sent to its copy, and no flag is advised", async () => {
     const script = ({ prompt, turn, cwd }, r) =>
       [work(prompt.includes(`You have a copy in ${cwd},`) ? cwd : r.dir), { text: 'Done.' }][turn];
