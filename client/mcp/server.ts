@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { McpServer } from '@modelcontextprotocol/server';
+import { McpServer, type ServerContext } from '@modelcontextprotocol/server';
 import * as z from 'zod';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { logLine } from '../../core/event-text.ts';
@@ -25,6 +25,7 @@ import { readTasks } from '../tasks.ts';
 
 const TASKS_SHOWN = 60;
 const LINES_SHOWN = 100;
+const PROGRESS_SECONDS = 5;
 
 const name = z.string().optional().describe("The run's name. It may be left out where one run fits.");
 const note = z.string().min(1).max(NOTE_LIMIT);
@@ -58,15 +59,15 @@ export function mcpServer(folder: string): McpServer {
     title: string,
     description: string,
     shape: Shape,
-    work: (values: z.infer<z.ZodObject<Shape>>) => unknown,
+    work: (values: z.infer<z.ZodObject<Shape>>, request: ServerContext['mcpReq']) => unknown,
   ): void {
     const annotations = { readOnlyHint: ['status', 'watch', 'tasks'].includes(title) };
     server.registerTool(
       title,
       { description, inputSchema: z.strictObject(shape) as z.ZodObject, annotations },
-      async (values) => {
+      async (values, { mcpReq }) => {
         try {
-          const result = await work(values as z.infer<z.ZodObject<Shape>>);
+          const result = await work(values as z.infer<z.ZodObject<Shape>>, mcpReq);
           return { content: [{ type: 'text', text: typeof result === 'string' ? result : JSON.stringify(result) }] };
         } catch (error) {
           return { content: [{ type: 'text', text: messageOf(error) }], isError: true };
@@ -75,8 +76,21 @@ export function mcpServer(folder: string): McpServer {
     );
   }
 
-  tool('tasks', 'The plan as the engine reads it, with what it leaves out.', { plan }, (values) =>
-    readTasks({ workdir: folder, plan: inside(values.plan) }),
+  tool(
+    'tasks',
+    'The plan as the engine reads it, with what it leaves out. Of a long plan it gives the tasks around the first open one.',
+    { plan },
+    async (values) => {
+      const { tasks, leftOut, warnings, ...reading } = await readTasks({ workdir: folder, plan: inside(values.plan) });
+      const shown = aroundFirstOpen(tasks, (task) => task.status, TASKS_SHOWN);
+      return {
+        ...reading,
+        progress: countDone(tasks),
+        tasks: shown,
+        leftOut: leftOut.slice(0, 30),
+        warnings: warnings.slice(0, 30),
+      };
+    },
   );
   tool(
     'start',
@@ -110,10 +124,25 @@ export function mcpServer(folder: string): McpServer {
       cursor: z.number().int().min(0).optional(),
       seconds: z.number().min(0).max(600).optional().describe('How long to wait. By default 30.'),
     },
-    async ({ name: given, cursor = 0, seconds = 30 }) => {
+    async ({ name: given, cursor = 0, seconds = 30 }, { signal: cancelled, _meta, notify }) => {
       const run = find(given);
-      for (const until = performance.now() + seconds * 1000; isActive(run.state()) && performance.now() < until; )
-        await sleep(200);
+      const progressToken = _meta?.progressToken;
+      const started = performance.now();
+      for (
+        let waited = 0, told = 0;
+        isActive(run.state()) && waited < seconds;
+        waited = (performance.now() - started) / 1000
+      ) {
+        // A client gives up on a call that is silent for long.
+        if (progressToken !== undefined && waited >= told) {
+          await notify({
+            method: 'notifications/progress',
+            params: { progressToken, progress: waited, total: seconds },
+          });
+          told = waited + PROGRESS_SECONDS;
+        }
+        await sleep(200, undefined, { signal: cancelled });
+      }
       const events = run.events(cursor);
       const log = [...events.read()].flatMap((event) => logLine(event) ?? []).slice(-LINES_SHOWN);
       return { ...brief(run), log, cursor: events.cursor };

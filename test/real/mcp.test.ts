@@ -1,9 +1,10 @@
 import { join } from 'node:path';
+import { createInterface } from 'node:readline';
 import { execa } from 'execa';
 import { beforeAll, expect, test } from 'vitest';
 import { installAgents, MODULES, useAgent } from '../support/agents.ts';
 import { scriptedModel } from '../support/model.ts';
-import { CLI, plan, world } from '../support/world.ts';
+import { CLI, plan, until, world } from '../support/world.ts';
 
 const { repo, env } = world();
 beforeAll(installAgents);
@@ -50,4 +51,26 @@ test('the real Claude Code starts, watches, steers and stops a run of its own fo
   ];
   expect(results).toEqual(expected.map((pattern) => expect.stringMatching(pattern)));
   expect([r.prompts()[1], r.has('ran')]).toEqual([expect.stringContaining('Use cents.'), false]);
+});
+
+test('a watch tells its progress and can be cancelled, and a long plan is cut', async () => {
+  const r = repo({ 'PLAN.md': plan(200) });
+  await r.run('hold T1', '--name', 'long', '--detach');
+  const server = execa(process.execPath, [CLI, 'mcp'], { cwd: r.dir, env: { ...env, ...r.env }, extendEnv: false });
+  const got = [];
+  createInterface(server.stdout).on('line', (line) => got.push(JSON.parse(line)));
+  const send = (method, params, id) =>
+    server.stdin.write(`${JSON.stringify({ jsonrpc: '2.0', id, method, params })}\n`);
+  send('initialize', { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 't', version: '1' } }, 1);
+  send('notifications/initialized');
+  send('tools/call', { name: 'watch', arguments: { seconds: 600 }, _meta: { progressToken: 'p' } }, 2);
+  await until(() => got.some(({ params }) => params?.progressToken === 'p'));
+  send('notifications/cancelled', { requestId: 2 });
+  send('tools/call', { name: 'tasks', arguments: {} }, 3);
+  await until(() => got.some(({ id }) => id === 3));
+  const { tasks, progress } = JSON.parse(got.find(({ id }) => id === 3).result.content[0].text);
+  server.stdin.end();
+  await server;
+  expect([tasks.length, progress.total, got.some(({ id }) => id === 2)]).toEqual([60, 200, false]);
+  await r.ralph('stop', 'long', '--now');
 });
