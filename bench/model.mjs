@@ -9,12 +9,11 @@ import { spawnSync } from 'node:child_process';
 import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
-import { build } from 'esbuild';
 import { quote } from 'shell-quote';
 import { Bed, machine, printTable } from './bed.mjs';
 import { filesOf, TASKS, testsOf } from './model-tasks.mjs';
+import { importSource } from './source.mjs';
 
 const names = ['agent', 'acp-cmd', 'agent-cmd', 'model', 'max-total-cost-usd', 'calls', 'tasks', 'keep'];
 const { values } = parseArgs({ options: Object.fromEntries(names.map((name) => [name, { type: 'string' }])) });
@@ -25,7 +24,8 @@ if (!(choice.agent || choice['acp-cmd'] || choice['agent-cmd']) || !(budget >= 1
   process.exit(2);
 }
 
-const { agentFor, OutputMonitor } = await loadAdapters();
+// The loop starts the agent with the same arguments as the engine does, and reads its tokens in the same way.
+const { agentFor, OutputMonitor } = await importSource('adapters', ['agents/index', 'agents/monitor']);
 const bed = new Bed();
 const results = { 'shell loop': [], ralph: [] };
 try {
@@ -58,22 +58,6 @@ printTable([
     ];
   }),
 ]);
-
-/** The loop starts the agent with the same arguments as the engine does, and reads its tokens in the same way. */
-async function loadAdapters() {
-  const root = fileURLToPath(new URL('..', import.meta.url));
-  const outfile = join(root, '.cache', 'bench-adapters.mjs');
-  const contents = "export * from './agents/index.ts'; export * from './agents/monitor.ts';";
-  await build({
-    stdin: { contents, resolveDir: root },
-    bundle: true,
-    packages: 'external',
-    format: 'esm',
-    platform: 'node',
-    outfile,
-  });
-  return import(outfile);
-}
 
 /** It does not name the tests, since Aider hands the model every file that is named as one to edit. */
 function describe({ name, text }) {

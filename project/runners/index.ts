@@ -18,7 +18,7 @@ import { byTask, TASK_RUNNER_ENV } from './task-runners.ts';
 import { unittest } from './unittest.ts';
 import { vitest } from './vitest.ts';
 
-const RUNNERS: readonly Runner[] = [
+export const RUNNERS: readonly Runner[] = [
   nodeTest,
   tape,
   jest,

@@ -46,7 +46,7 @@ export function readYaml(file: string, keys: readonly string[]): YamlFile {
       );
       const path = [...under, ...(issue?.path ?? [])];
       if (issue?.code === 'unrecognized_keys')
-        throw errorAt([...path, issue.keys[0] ?? ''], unknownKey(issue.keys[0] ?? '', keys));
+        throw errorAt([...path, issue.keys[0] ?? ''], unknownKey(oneLine(issue.keys[0] ?? '', 60), keys));
       const label = path.findLast((key) => typeof key === 'string');
       throw errorAt(path, `${label ? `${label}: ` : ''}${issue?.message.replace(/^Invalid input: /, '')}.`);
     },
@@ -101,5 +101,5 @@ function unknownKey(key: string, keys: readonly string[]): string {
     pairs(known).filter((pair) => pairs(key).includes(pair)).length / Math.max(known.length, key.length);
   const [nearest = ''] = keys.toSorted((a, b) => likeness(b) - likeness(a));
   const fix = nearest !== key && likeness(nearest) >= 0.5 ? `Did you mean "${nearest}"?` : 'Remove it.';
-  return `"${oneLine(key, 60)}" is not a key that belongs here. ${fix}`;
+  return `"${key}" is not a key that belongs here. ${fix}`;
 }
