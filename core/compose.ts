@@ -21,7 +21,10 @@ export const composeSchema = z.strictObject({
     .array(component, { error: 'expected a list of components' })
     .min(1, 'expected at least one component')
     .max(MAX_COMPONENTS, `expected at most ${MAX_COMPONENTS} components`),
-  integration: z.strictObject({ validation: is.text.optional() }).optional(),
+  integration: z
+    .strictObject({ validation: is.text.optional() })
+    .refine(({ validation }) => validation, 'its validation is empty. Give it a command, or remove both lines')
+    .optional(),
   setup: is.text.optional(),
   copy: is.texts.optional(),
 });

@@ -268,5 +268,5 @@ export function describeMode({ job, files, options, workdir }: RunDefinition): s
   const [until, cause] = options.testCmd
     ? [`\`${oneLine(options.testCmd)}\` passes`, 'a test command']
     : ['the agent makes its promise', 'a completion promise'];
-  return `Working on one task until ${until}. No plan is written, since ${cause} is given.`;
+  return `Working on one task until ${until}. No plan is written, since ${cause} is given.${options.testCmd ? ' To have both, write one with `ralph plan "…"`, and then give --test-cmd to `ralph run` without a TASK.' : ''}`;
 }

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
 import { distinct } from '../core/lists.ts';
 import type { Options, ParsedOptions } from '../core/options.ts';
@@ -53,6 +53,13 @@ export function findPlan(directory: string, named: string | undefined): PlanFile
 export function requirePlan(directory: string, named: string | undefined): PlanFile {
   const plan = findPlan(directory, named) ?? chooseAmong(toolPlansIn(directory), directory);
   if (plan) return plan;
+  const spec = ['SPEC.md', 'ralph/SPEC.md'].map((place) => anyCase(join(directory, place))).find(isFile);
+  if (spec) {
+    const path = relative(directory, spec);
+    throw new UsageError(
+      `There is no plan in ${directory}, but there is a spec. Have it planned and built with \`ralph run ${path}\`, or only planned with \`ralph plan ${path}\`.`,
+    );
+  }
   throw new UsageError(
     `There is no plan in ${directory}. Looked for ${PLAN_PLACES.join(', ')}, and the tasks of spec-driven tools.\nWrite PLAN.md with tasks like this:\n\n${TASK_EXAMPLE}`,
   );

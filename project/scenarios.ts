@@ -14,6 +14,7 @@ export function readScenarios(directory: string | null): Holdout[] {
   const files = directory ? filesUnder(directory).filter((file) => /\.ya?ml$/i.test(file)) : [];
   const scenarios = files.slice(0, MAX_SCENARIOS + 1).flatMap((file) => {
     const yaml = readYaml(file, KEYS);
+    if (yaml.value === null) throw yaml.errorAt([], 'this file is empty. Write a scenario in it, or remove it.');
     const under = Object(yaml.value).scenarios ? ['scenarios'] : [];
     try {
       const found =

@@ -17,7 +17,7 @@ export async function server(verb: string, { json }: { json?: boolean }): Promis
     print(
       found.running
         ? `The embedded server is running at ${found.address}, namespace ${found.namespace}. \`ralph ui\` opens its UI, at ${found.ui}`
-        : 'The embedded server is not running.',
+        : `The embedded server is ${verb === 'stop' ? 'stopped' : 'not running'}.`,
     );
   return 0;
 }

@@ -24,6 +24,13 @@ function testFolderOf(folder: Folder): string | undefined {
   );
 }
 
+/** An argument would take the place of what its settings name. */
+function namesMypysFiles(folder: Folder): boolean {
+  return ['mypy.ini', '.mypy.ini', 'pyproject.toml', 'setup.cfg'].some((file) =>
+    /^\[(tool\.)?mypy\].*\n(?:(?!\[).*\n)*? *(files|packages|modules) *=/m.test(folder.text(file)),
+  );
+}
+
 export const python: Ecosystem = {
   name: 'Python',
   manifest: /^(pyproject\.toml|setup\.(py|cfg)|requirements.*\.txt|Pipfile|pytest\.ini)$/,
@@ -63,7 +70,8 @@ export const python: Ecosystem = {
   checks(folder) {
     const settings = ['pyproject.toml', 'setup.cfg', 'tox.ini', /^requirements.*dev.*\.txt$/, '.pre-commit-config.yaml']
       .map((file) => folder.text(file))
-      .join('\n');
+      .join('\n')
+      .replace(/(^|\s)#.*/gm, '');
     // By its own section, its hook, or as a dependency. `flake8-bugbear` and `profile = "black"` are only mentions.
     const isNamed = (tool: string): boolean =>
       new RegExp(
@@ -83,7 +91,7 @@ export const python: Ecosystem = {
     };
     return {
       lint: [check('ruff check --no-fix .'), check('flake8')],
-      types: [check('mypy .') || check('pyright')],
+      types: [check(namesMypysFiles(folder) ? 'mypy' : 'mypy .') || check('pyright')],
       format: [check('black --check .') || check('ruff format --check .')],
     };
   },

@@ -30,6 +30,16 @@ describe.concurrent('getting started', () => {
     expect((await r.json('run', '--template', 'nope')).log).toContain('coverage, docs, lint, migration, port');
   });
 
+  test('a spec without a plan, and an empty scenario, each get the next step. A plan is explained by line', async () => {
+    const r = repo({ 'SPEC.md': 'A shop.' });
+    expect((await r.run('work')).log).toContain('`ralph run SPEC.md`');
+    r.write({ 'PLAN.md': 'Be kind.\n## Mail\n- [ ] Send\n## Later\n- [ ] Print\n', 'scenarios/a.yml': '\n' });
+    expect((await r.run('work')).log).toMatch(/a\.yml:1: this file is empty/);
+    expect((await r.ralph('tasks', '--explain')).stdout).toMatch(
+      /1 +preamble +\| Be kind.\n2 +context T1 +\| ## Mail\n3 +T1 +\| - \[ \] Send\n4 +left out .*\n5 +left out/,
+    );
+  });
+
   test('doctor reports every fault at once, each with its fix', async () => {
     const r = repo({ 'PLAN.md': plan(1) });
     expect(await r.json('doctor', '--agent-cmd', 'true')).toMatchObject({ code: 0, ok: true });

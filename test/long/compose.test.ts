@@ -20,6 +20,8 @@ describe.concurrent('before any agent runs', () => {
     [composeFile({ a: ['z'] }), /c\.yml:5: .*"z", which is unknown/],
     [composeFile({ a: [] }, '  - { name: a, task: Again., validation: "true" }\n'), /c\.yml:7: .*duplicate/],
     ['components:\n  - name: a\n    task: Build.\n', /c\.yml:2: nothing can check a/],
+    [composeFile({ a: [] }, 'integration:\n  validation:\n'), /c\.yml:7: integration: its validation is empty/],
+    [`components:\n  - { name: a, ${'word '.repeat(100_000)}: b }\n`, /c\.yml:2: "word .* is not a key/],
     ['components:\n  - name: a\n    depend_on: [b]\n', /c\.yml:3: .*Did you mean "depends_on"/],
   ])('a bad file is refused: %#', async ([file, message]) => {
     const r = repo({ 'c.yml': file });

@@ -135,9 +135,7 @@ describe.concurrent('an appeal', () => {
     expect(r.git('diff', '--name-only', `main..${branch}`).split('\n'), result.log).toEqual(
       expect.arrayContaining(Object.keys(FILES).filter((path) => path !== 'package.json')),
     );
-    expect(result.handoff.join('\n')).toMatch(
-      /or the spec:\n.*vitest.config.ts\n.*spec SPEC.md\n.*a.test.js.snap/,
-    );
+    expect(result.handoff.join('\n')).toMatch(/or the spec:\n.*vitest.config.ts\n.*spec SPEC.md\n.*a.test.js.snap/);
     expect({ told: r.prompts()[1].split('it lacks a lid').length - 1, blamed: /refused/.test(r.prompts()[1]) }).toEqual(
       { told: 1, blamed: false },
     );

@@ -11,6 +11,11 @@ test.for([
     { 'pyproject.toml': '[tool.ruff.lint]\nselect = ["B"]  # flake8-bugbear\n[tool.ruff.lint.flake8-tidy-imports]\n' },
     RUFF,
   ],
+  [
+    "mypy's own files, and a tool in a comment",
+    { 'pyproject.toml': '[tool.mypy]\nstrict = true\nfiles = ["src"]\n# once: ["flake8"]\n' },
+    ['mypy'],
+  ],
   ["another tool's profile", { 'pyproject.toml': '[tool.isort]\nprofile = "black"\n' }, []],
   [
     "another hook's dependency",
