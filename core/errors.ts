@@ -22,3 +22,13 @@ export function unlessRefused<T>(work: () => T): T | null {
     throw error;
   }
 }
+
+/** The parsers of JSON and YAML call themselves for each level, so a file that is nested deeply enough ends their stack. */
+export function refuseIfTooDeep<T>(file: string, parse: () => T): T {
+  try {
+    return parse();
+  } catch (error) {
+    if (!(error instanceof RangeError && error.message.includes('call stack'))) throw error;
+    throw new UsageError(`${file}:1: its values are nested too deeply. Check the brackets and the indentation.`);
+  }
+}

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { UsageError } from '../core/errors.ts';
+import { refuseIfTooDeep, UsageError } from '../core/errors.ts';
 import { MAX_TASKS, type Plan, placeIn } from '../core/plan.ts';
 import { isDirectory } from '../system/disk/files.ts';
 import { decode, readUserBytes } from '../system/disk/user-text.ts';
@@ -21,7 +21,9 @@ export class NoTasksError extends UsageError {}
 
 /** Reads a plan's text. `file` names it in errors, and helps to tell its format. */
 export function parsePlan(text: string, file: string): Plan {
-  const plan = isFolderText(text, file) ? readFolder(text, file) : readAnyFormat(text, file);
+  const plan = refuseIfTooDeep(file, () =>
+    isFolderText(text, file) ? readFolder(text, file) : readAnyFormat(text, file),
+  );
   if (plan.tasks.length > MAX_TASKS) {
     throw new UsageError(
       `${file}:${plan.tasks[MAX_TASKS]?.line}: the plan has more than ${MAX_TASKS} tasks. Split it.`,

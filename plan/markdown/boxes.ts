@@ -58,7 +58,10 @@ export function criteriaIn(body: readonly Line[], boxes: readonly Box[]): Set<Bo
   let boxIndent = Number.POSITIVE_INFINITY;
   for (const line of body) {
     const box = boxOf.get(line);
-    const isLead = lead && (lead.heading || /(:|\*\*)[*_\s]*$/.test(lead.text)) && ANNOUNCES_CRITERIA.test(lead.text);
+    const isLead =
+      lead &&
+      (lead.heading || /(:|\*\*)[*_\s]*$/.test(lead.text.slice(-80))) &&
+      ANNOUNCES_CRITERIA.test(lead.text.slice(0, 1000));
     if (box?.site.done === '✅' && isLead) criteria.add(box);
     if (box) boxIndent = line.indent;
     else if (line.text.trim() && line.indent <= boxIndent) lead = line;

@@ -1,6 +1,6 @@
 import { type Document, isMap, isNode, isScalar, LineCounter, parseAllDocuments, visit } from 'yaml';
 import type * as z from 'zod';
-import { messageOf, UsageError } from '../../core/errors.ts';
+import { messageOf, refuseIfTooDeep, UsageError } from '../../core/errors.ts';
 import { oneLine } from '../../core/text.ts';
 import { readUserText, withoutPasteMarks } from './user-text.ts';
 
@@ -19,7 +19,9 @@ export function readYaml(file: string, keys: readonly string[]): YamlFile {
   const lineCounter = new LineCounter();
   const typed = withoutPasteMarks(readUserText(file));
   const text = typed.replace(/^[ \t]+/gm, (indent) => indent.replaceAll('\t', '  '));
-  const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true });
+  const documents = refuseIfTooDeep(file, () =>
+    parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true }),
+  );
   const at = (offset: number, problem: string): UsageError =>
     new UsageError(
       `${file}:${lineCounter.linePos(offset).line}: ${problem}${text === typed ? '' : ' A tab counts as two spaces here.'}`,

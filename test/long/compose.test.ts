@@ -22,6 +22,7 @@ describe.concurrent('before any agent runs', () => {
     ['components:\n  - name: a\n    task: Build.\n', /c\.yml:2: nothing can check a/],
     [composeFile({ a: [] }, 'integration:\n  validation:\n'), /c\.yml:7: integration: its validation is empty/],
     [`components:\n  - { name: a, ${'word '.repeat(100_000)}: b }\n`, /c\.yml:2: "word .* is not a key/],
+    [`components:\n  ${'- '.repeat(50_000)}a\nsetup: b\n`, /c\.yml:1: .*nested too deeply/],
     ['components:\n  - name: a\n    depend_on: [b]\n', /c\.yml:3: .*Did you mean "depends_on"/],
   ])('a bad file is refused: %#', async ([file, message]) => {
     const r = repo({ 'c.yml': file });

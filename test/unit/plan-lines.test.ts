@@ -181,3 +181,16 @@ test("a subtask's dependency is its task's, and a null one hides no other", () =
 test('a plan that calls itself done, with every task open, is pointed out', () => {
   expect(read('# P\n**Status:** Implemented\n## Task 1: A\n').warnings).toEqual([expect.stringMatching(/^line 2: /)]);
 });
+
+describe('what fuzzing has found', () => {
+  test.for([
+    ['prd.json', '['.repeat(100_000)],
+    ['tasks.yaml', `${'- '.repeat(50_000)}a\nb: 1`],
+  ])('%s that is nested too deeply gets a message', ([file, text]) => {
+    expect(() => read(text, file)).toThrow(`${file}:1: its values are nested too deeply`);
+  });
+
+  test('a line of a million stars is read', () => {
+    expect(brief(`- [ ] A\n\n${'*'.repeat(1_000_000)}x\n- [ ] B\n`)).toHaveLength(2);
+  });
+});
