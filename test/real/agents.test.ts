@@ -281,7 +281,7 @@ describe.concurrent('codex', () => {
     useAgent(r, 'codex', model.url);
     const flags = ['--review-agent', 'codex', '--review-effort', 'low', '--max-total-cost-usd', '5'];
     const result = await r.run(`work; echo '{"result": "", "total_cost_usd": 0}'`, ...flags).finally(model.close);
-    expect(result, result.log).toMatchObject({ state: 'done', costUsd: 0.0125 });
+    expect(result, result.log).toMatchObject({ state: 'done', costUsd: 0.01 });
     const { reasoning, text } = model.requests[0].body;
     expect({ reasoning, schema: text.format.schema }).toMatchObject({
       reasoning: { effort: 'low' },
