@@ -146,6 +146,11 @@ export function readQuestions(message: string): string[] {
     .filter(Boolean);
 }
 
+/** An implementer's message without its `Lesson:` and `Commit:` lines, which are for the engine. */
+export function withoutLabelledLines(message: string): string {
+  return message.replace(/^\W*(lesson|commit)\W*:.*$/gim, '').trim();
+}
+
 export function readLesson(message: string): string | null {
   const lesson = [...message.matchAll(/^[ \t>*_-]*lesson[*_]*:[*_ \t]*(\S.*)$/gim)].at(-1)?.[1];
   return lesson ? oneLine(lesson, 300) : null;

@@ -39,3 +39,8 @@ export function readDoubts(message: string): string[] {
   });
   return distinct(doubts.map((text) => oneLine(text, 400))).slice(0, MOST_DOUBTS);
 }
+
+/** Of doubts with the same words, the first stays. */
+export function distinctDoubts(doubts: readonly Doubt[]): Doubt[] {
+  return doubts.filter(({ text }, index) => doubts.findIndex((one) => one.text === text) === index);
+}

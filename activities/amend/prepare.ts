@@ -62,10 +62,11 @@ export function refusal(why: string): AmendedState['answer'] {
 export function tasksAsEnded(context: PhaseContext): Finished[] {
   const { run, snapshot } = context;
   const current = tasksToShow(run, snapshot) ?? [];
+  const [allDropped, allDone] = [tasksWith(snapshot.tasks, 'dropped'), tasksWith(snapshot.tasks, 'done')];
   return viewOf(run.home, run.definition).status.tasks.map((task) => {
     const inPlan = current.find(({ id, title }) => id === task.id && title === task.title);
-    const dropped = tasksWith(snapshot.tasks, 'dropped').filter(([, { id }]) => id === task.id);
-    const done = tasksWith(snapshot.tasks, 'done').filter(([, { commit }]) => commit && commit === task.commit);
+    const dropped = allDropped.filter(([, { id }]) => id === task.id);
+    const done = allDone.filter(([, { commit }]) => commit && commit === task.commit);
     return { ...task, keys: inPlan ? [inPlan.key] : [...done, ...dropped].map(([key]) => key) };
   });
 }

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { LandingResult, PreparedLoop } from '../../core/build.ts';
 import { INTEGRATION } from '../../core/build.ts';
+import { distinctDoubts } from '../../core/doubts.ts';
 import { weakest } from '../../core/evidence.ts';
 import { distinct } from '../../core/lists.ts';
 import { rootOf } from '../../core/task.ts';
@@ -81,9 +82,7 @@ export async function landBuild(step: Step): Promise<LandingResult> {
       tests: distinct(proofs.flatMap(({ tests }) => tests)).slice(0, MOST_PROVING_TESTS),
       untested: distinct(proofs.flatMap(({ untested }) => untested)),
     };
-    const doubts = done
-      .flatMap(([, one]) => one.doubts ?? [])
-      .filter((one, index, all) => all.findIndex(({ text }) => text === one.text) === index);
+    const doubts = distinctDoubts(done.flatMap(([, one]) => one.doubts ?? []));
     const trailers = [`Ralph-Run: ${definition.key}/${name}`, `Ralph-Component: ${name}`].map(
       (one) => `--grep=^${escapeRegExp(one)}$`,
     );

@@ -1,3 +1,4 @@
+import { withoutLabelledLines } from '../../core/answers.ts';
 import { patienceOf } from '../../core/ladder.ts';
 import { figure, isReached } from '../../core/metric.ts';
 import { rulesFor } from '../../core/origins.ts';
@@ -42,7 +43,7 @@ export async function recordTry(context: PhaseContext, attempt: Attempt, { resul
   const measured = findings?.measured;
   const kept = result === 'verified';
   if (measured) metric.history.push({ iteration: step.iteration, value: measured.value, kept });
-  const words = said?.text.replace(/^\W*(lesson|commit)\W*:.*$/gim, '').trim();
+  const words = withoutLabelledLines(said?.text ?? '');
   const paths = listSome(findings?.changes.map(({ path }) => path) ?? [], 4) || 'no file';
   const outcome = kept && measured ? `kept, at ${describeMeasured(measured)}.` : `thrown away (${oneLine(why, 240)})`;
   const line = `Iteration ${step.iteration} changed ${paths}${words ? ` ("${oneLine(words, 300)}")` : ''}: ${outcome}`;

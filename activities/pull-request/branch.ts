@@ -29,8 +29,9 @@ export async function synchronize(context: PhaseContext, head: string): Promise<
   const { line, pullRequest } = snapshot;
   if (!pullRequest || (head === pullRequest.pushed && line.tip === head)) return true;
   const branch = branchOf(run.definition);
+  const { remote } = await pushTarget(run);
   // GitHub's answer lags behind a push, so git is asked.
-  const theirs = await fetchBranch(context, (await pushTarget(run)).remote, branch);
+  const theirs = await fetchBranch(context, remote, branch);
   const { pushed } = pullRequest;
   const isOwn =
     theirs === pushed || ((await run.repo.contains(line.tip, theirs)) && (await run.repo.contains(theirs, pushed)));
@@ -43,7 +44,7 @@ export async function synchronize(context: PhaseContext, head: string): Promise<
     pullRequest.pushed = theirs;
     return isSettled;
   }
-  if (theirs !== line.tip) await push(step, line.tip, branch);
+  if (theirs !== line.tip) await push(step, line.tip, remote, branch);
   if (pushed !== line.tip) step.logDecision(`pushed/${line.tip}`, `pushed ${line.tip.slice(0, 7)} to the pull request`);
   pullRequest.pushed = line.tip;
   return true;

@@ -1,11 +1,11 @@
 import { UsageError } from '../../core/errors.ts';
 import { count, fenced, listSome, oneLine } from '../../core/text.ts';
+import { MATERIAL } from '../../plan/trackers/index.ts';
 import type { Job, Pull, PullRequest } from '../../plan/trackers/pull-request.ts';
 import type { Following } from '../../store/snapshot-sections.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { addTask } from '../records/backlog.ts';
 import type { PhaseContext } from '../step/context.ts';
-import { MATERIAL } from './comments.ts';
 
 const MOST_LOGS = 4;
 

@@ -123,8 +123,8 @@ export async function openPullRequest(
   { branch, previous, title, body }: { branch: string; previous: string | null; title: string; body: string },
 ): Promise<string> {
   const base = run.definition.baseBranch ?? '';
-  const { fork } = await pushTarget(run);
-  await push(step, commit, branch);
+  const { remote, fork } = await pushTarget(run);
+  await push(step, commit, remote, branch);
   const open = await openPullRequests(run);
   // A base must be a branch of the repository itself, so pull requests from a fork cannot be stacked.
   const below = fork ? undefined : open.find(({ headRefName }) => headRefName === previous);
@@ -179,8 +179,7 @@ async function deployRuns(run: Run, workflow: string): Promise<z.output<typeof w
 }
 
 /** Pushes from the work checkout, where a hook sees that commit. The push needs the person's credentials, which the sandbox hides, so there the hook runs by itself first. */
-export async function push(step: Step, sha: string, branch: string): Promise<void> {
-  const { remote } = await pushTarget(step.run);
+export async function push(step: Step, sha: string, remote: string, branch: string): Promise<void> {
   const ref = `refs/heads/${branch}`;
   const id = `push-${digest(`${ref} ${sha}`)}`;
   const lease = await leaseAt(step, 'work', id, sha);

@@ -10,7 +10,7 @@ import { branchOf } from '../../store/definition.ts';
 import { stateOf } from '../../store/task-state.ts';
 import { park } from '../step/candidates.ts';
 import type { PhaseContext } from '../step/context.ts';
-import { openPullRequest, push } from './github.ts';
+import { openPullRequest, push, pushTarget } from './github.ts';
 import { choreCommit } from './message.ts';
 
 // The one pull request of a whole run.
@@ -73,7 +73,7 @@ export async function updatePullRequest(context: PhaseContext, tasks: readonly T
       throw new Error(
         `that would publish commits of yours. To do so: git push REMOTE ${line.tip.slice(0, 12)}:${branch}`,
       );
-    await push(step, line.tip, branch);
+    await push(step, line.tip, (await pushTarget(run)).remote, branch);
     pullRequest.pushed = line.tip;
     step.logDecision(`pushed/${line.tip}`, `pushed ${line.tip.slice(0, 7)} to ${pullRequest.url}`);
   } catch (error) {

@@ -1,5 +1,5 @@
 import { isApproval } from '../../core/answers.ts';
-import type { Doubt } from '../../core/doubts.ts';
+import { type Doubt, distinctDoubts } from '../../core/doubts.ts';
 import type { Evidence } from '../../core/evidence.ts';
 import { distinct } from '../../core/lists.ts';
 import { detectedTests } from '../../project/commands.ts';
@@ -83,5 +83,5 @@ export function doubtsAfter({ snapshot }: PhaseContext, { rootKey, said, review 
     ...(said?.doubts ?? []).map((text) => ({ by: 'implementer' as const, text })),
     ...((review && isApproval(review) && review.doubts) || []).map((text) => ({ by: 'reviewer' as const, text })),
   ];
-  return all.filter(({ text }, index) => all.findIndex((one) => one.text === text) === index);
+  return distinctDoubts(all);
 }

@@ -50,6 +50,10 @@ export function outermost(boxes: readonly Box[], lines: readonly Line[]): Box[] 
 const ANNOUNCES_CRITERIA =
   /\b(criteria|acceptance|expect\w*|requirements|should|must|will|done when|definition of done)\b/i;
 
+function announcesCriteria({ heading, text }: Line): boolean {
+  return (heading !== null || /(:|\*\*)[*_\s]*$/.test(text.slice(-80))) && ANNOUNCES_CRITERIA.test(text.slice(0, 1000));
+}
+
 /** The emoji that are the bullets of a list of what must hold, as ✅ is under "Acceptance criteria:". They are no steps. */
 export function criteriaIn(body: readonly Line[], boxes: readonly Box[]): Set<Box> {
   const boxOf = new Map(boxes.map((box) => [box.line, box]));
@@ -58,11 +62,7 @@ export function criteriaIn(body: readonly Line[], boxes: readonly Box[]): Set<Bo
   let boxIndent = Number.POSITIVE_INFINITY;
   for (const line of body) {
     const box = boxOf.get(line);
-    const isLead =
-      lead &&
-      (lead.heading || /(:|\*\*)[*_\s]*$/.test(lead.text.slice(-80))) &&
-      ANNOUNCES_CRITERIA.test(lead.text.slice(0, 1000));
-    if (box?.site.done === '✅' && isLead) criteria.add(box);
+    if (box?.site.done === '✅' && lead && announcesCriteria(lead)) criteria.add(box);
     if (box) boxIndent = line.indent;
     else if (line.text.trim() && line.indent <= boxIndent) lead = line;
   }

@@ -114,3 +114,11 @@ function errorOf(response: string, complaint: string): TrackerError {
   }
   return new TrackerError(complaint, status >= 400 && status < 500 && status !== 408 ? 'refused' : 'down');
 }
+
+/** Null for what does not exist, has expired, or may not be read with this token. */
+export function unlessWithheld<T>(answer: Promise<T>): Promise<T | null> {
+  return answer.catch((error: unknown) => {
+    if (error instanceof TrackerError && error.kind === 'refused') return null;
+    throw error;
+  });
+}

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { type LeftOut, MAX_TASKS } from '../../core/plan.ts';
 import { oneLine } from '../../core/text.ts';
-import { authoredSchema, errorOfWrite, GitHubApi, loginOf } from './github-api.ts';
+import { authoredSchema, errorOfWrite, GitHubApi, loginOf, unlessWithheld } from './github-api.ts';
 import { commentOn } from './program.ts';
 import {
   type ClosingCommit,
@@ -9,7 +9,6 @@ import {
   markOf,
   type Tracker,
   type TrackerCommand,
-  TrackerError,
   type WriteBack,
 } from './tracker.ts';
 
@@ -102,13 +101,7 @@ export class GitHubIssues implements Tracker {
     const assignees = issue.assignees?.map(({ login }) => login) ?? [];
     if (assignees.length === 0) return null;
     // An app's token, as in GitHub Actions, is no user's.
-    this.ownLogin ??= await this.api.read('/user', z.object({ login: z.string() })).then(
-      ({ login }) => login,
-      (error: unknown) => {
-        if (error instanceof TrackerError && error.kind === 'refused') return '';
-        throw error;
-      },
-    );
+    this.ownLogin ??= (await unlessWithheld(this.api.read('/user', z.object({ login: z.string() }))))?.login ?? '';
     return assignees.includes(this.ownLogin) ? null : `it is assigned to ${oneLine(assignees.join(', '), 120)}`;
   }
 

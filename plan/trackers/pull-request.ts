@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { lastChars, plainText } from '../../core/text.ts';
-import { authoredSchema, GitHubApi } from './github-api.ts';
-import { type TrackerCommand, TrackerError } from './tracker.ts';
+import { authoredSchema, GitHubApi, unlessWithheld } from './github-api.ts';
+import type { TrackerCommand } from './tracker.ts';
 
 const LOG_SHOWN = 6000;
 const RED = ['failure', 'timed_out', 'startup_failure', 'error'];
@@ -131,12 +131,4 @@ export class PullRequest {
 function stateOf(result: string): Job['state'] {
   if (RED.includes(result)) return 'red';
   return result === '' || result === 'pending' ? 'pending' : result === 'success' ? 'green' : 'cancelled';
-}
-
-/** Null for what does not exist, has expired, or may not be read with this token. */
-function unlessWithheld<T>(answer: Promise<T>): Promise<T | null> {
-  return answer.catch((error: unknown) => {
-    if (error instanceof TrackerError && error.kind === 'refused') return null;
-    throw error;
-  });
 }
