@@ -258,7 +258,7 @@ describe.concurrent('a finished run', () => {
     await r.reached('call');
     await r.ralph('skip', 'T1');
     r.release('call');
-    await until(() => r.log().match(/ (done|escalated):/));
+    await until(async () => (await r.json('status', name)).state !== 'running');
     expect([await r.json('status', name), worked(r)]).toEqual([
       expect.objectContaining({ state: 'done', verified: false }),
       'T1',
