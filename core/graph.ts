@@ -39,6 +39,13 @@ export function findCycle(nodes: readonly Omit<GraphNode, 'weight'>[]): string[]
   return name === undefined ? null : [...path.slice(path.indexOf(name)), name];
 }
 
+/** Whether one node is another, or waits for it through any chain. */
+export function reaches(dependencies: ReadonlyMap<string, readonly string[]>, from: string, to: string): boolean {
+  const seen = new Set([from]);
+  for (const name of seen) for (const next of dependencies.get(name) ?? []) seen.add(next);
+  return seen.has(to);
+}
+
 /** For each node, the heaviest chain of work that starts with it. */
 export function remainingPaths(nodes: readonly GraphNode[]): Map<string, { weight: number; next: string | null }> {
   const dependents = dependentsOf(nodes);

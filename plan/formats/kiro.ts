@@ -30,7 +30,13 @@ export const kiro: MarkdownFormat = {
       box !== undefined && numberOf(box).startsWith(`${numberOf(group)}.`);
     const numbered = reading.boxes.filter(numberOf);
     if (numbered.length === 0 && (!isAtHome || taskSections(new Reading('', text)).length > 0)) return null;
-    const groups = new Map(numbered.flatMap((box, index) => (isUnder(numbered[index + 1], box) ? [[box, index]] : [])));
+    // Kiro sometimes writes a group's line twice.
+    const groups = new Map<Box, number>();
+    for (const [index, box] of [...numbered.entries()].reverse()) {
+      const next = numbered[index + 1];
+      if (isUnder(next, box)) groups.set(box, index);
+      else if (next?.rest === box.rest && groups.has(next)) groups.set(box, groups.get(next) ?? index);
+    }
     const childrenOf = (group: Box): Box[] => {
       const from = (groups.get(group) ?? 0) + 1;
       let to = from;

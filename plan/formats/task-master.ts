@@ -1,5 +1,6 @@
 import { dirname, join } from 'node:path';
-import type { PlanTask } from '../../core/plan.ts';
+import { reaches } from '../../core/graph.ts';
+import { type PlanTask, placeIn } from '../../core/plan.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { readText } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
@@ -30,7 +31,7 @@ export const taskMaster: DataFormat = {
     if (!isTagged && (!isOwn(flat) || itemsOf(flat).some((one) => member(one, 'passes')))) return null;
     const tag = isTagged ? currentTag(data, [...tags.keys()]) : null;
     const list = tag === null ? flat : member(tags.get(tag), 'tasks');
-    const ids = new Set(itemsOf(list).map((entry) => textOf(entry, 'id')));
+    const waitsFor = new Map(itemsOf(list).map((entry) => [textOf(entry, 'id'), dependenciesIn(entry)]));
     const why = `the tag in use is ${tag}. Choose another with \`task-master tags use\``;
     const leftOut = [...(isTagged ? tags : [])]
       .filter(
@@ -45,13 +46,20 @@ export const taskMaster: DataFormat = {
       example: '{"id": 1, "title": "…", "status": "pending"}',
       unranked: 2,
       describe: (entry) => [...proseOf(entry), ...stepsOf(entry)],
-      complete(task, entry) {
-        // "3.2" is a subtask of task 3.
-        const ofSteps = itemsOf(member(entry, 'subtasks'))
-          .flatMap(dependenciesIn)
-          .filter((id) => id.includes('.'));
-        const parents = [...task.dependsOn, ...ofSteps].map((id) => (ids.has(id) ? id : id.replace(/\.\d+$/, '')));
-        task.dependsOn = parents.filter((id) => id !== task.id);
+      complete(task, entry, plan) {
+        const isOfStep = (id: string): boolean => !waitsFor.has(id) && id.includes('.');
+        const named = [...task.dependsOn, ...itemsOf(member(entry, 'subtasks')).flatMap(dependenciesIn)];
+        task.dependsOn = task.dependsOn.filter((id) => !isOfStep(id) && id !== task.id);
+        // "3.2" is a subtask of task 3. Subtasks can take turns in a way that whole tasks cannot.
+        for (const id of new Set(named.filter(isOfStep).map((step) => step.replace(/\.\d+$/, '')))) {
+          if (!reaches(waitsFor, id, task.id)) {
+            task.dependsOn.push(id);
+            waitsFor.get(task.id)?.push(id);
+          } else if (id !== task.id && task.status !== 'done')
+            plan.warnings.push(
+              `${placeIn(task)}: ${task.id} needs a subtask of ${id}, which waits for ${task.id}. Tasks are built whole, so ${task.id} comes first.`,
+            );
+        }
         tickStepsWith(task, data, entry);
       },
     });

@@ -31,7 +31,9 @@ export function statusTable(lines: readonly Line[], tasks: readonly Section[]): 
     const column = texts.findIndex((text) => /^\W*status\W*$/i.test(text));
     if (cells.length === 0) table = null;
     if (column >= 0) {
+      const unit = /^\W*(milestone|phase|sprint|epic)s?\W*$/i.exec(texts[0] ?? '')?.[1]?.toLowerCase();
       const isOther =
+        (unit !== undefined && !series.has(unit) && !series.has(unit.charAt(0))) ||
         texts.slice(0, 2).some((text) => OF_OTHER_THINGS.test(text)) ||
         (texts.length > 2 && tasks.some(({ from, to }) => index >= from && index < to));
       table = { column, isOfTasks: texts.some((text) => OF_TASKS.test(text)) || !isOther };

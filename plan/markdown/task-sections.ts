@@ -3,7 +3,7 @@ import { readFields } from './fields.ts';
 import { headingLabel, seriesOf } from './labels.ts';
 import type { Reading } from './reading.ts';
 import { ancestorsOf, type Section } from './sections.ts';
-import { FOLLOW_UP, hasOnlyCriteria, headingsOfWork } from './unmarked.ts';
+import { FOLLOW_UP, unmarkedHeadings } from './unmarked.ts';
 
 // Which headings are tasks: those that say so, those with a task's fields, and those numbered in one series with either.
 
@@ -52,7 +52,7 @@ export function taskSections(reading: Reading, { onlyMarked = false } = {}): Sec
     const key = seriesKeyOf(section);
     if (key && series.has(key) && !(/^#/.test(key) && isProse(section))) adopt(section);
   }
-  const unmarked = new Set(!onlyMarked && hasOnlyCriteria(reading) ? headingsOfWork(reading) : []);
+  const unmarked = new Set(onlyMarked ? [] : unmarkedHeadings(reading));
   if ([...tasks].every((one) => unmarked.has(one) || FOLLOW_UP.test(one.title))) for (const one of unmarked) adopt(one);
   reading.isUnmarked = [...unmarked].some((one) => tasks.has(one) && !fields.has(one));
   const found = reading.sections.all.filter((section) => tasks.has(section));

@@ -31,17 +31,26 @@ export function boxesOfWork({ boxes, lines, sections }: Reading): Box[] {
   return boxes.filter((box) => withOpen.has(sections.at[box.index]));
 }
 
-/** Whether every box only says how the whole is to be judged or shipped. The work is then elsewhere, if anywhere. */
-export function hasOnlyCriteria(reading: Reading): boolean {
+/**
+ * The headings that are the tasks of a plan whose boxes are not its work. Such boxes say how the whole is to be judged or
+ * shipped, or they are the steps of a few of its phases.
+ */
+export function unmarkedHeadings(reading: Reading): Section[] {
   const isOfWhole = (section: Section | null): boolean =>
     section !== null &&
     !isPhase(section) &&
     (NAMES_CRITERIA.test(section.title) ? !ancestorsOf(section).some(isPhase) : isOfWhole(section.parent));
-  return boxesOfWork(reading).every(({ index }) => isOfWhole(reading.sections.at[index] ?? null));
+  const series = new Set(headingsOfWork(reading));
+  const owners = new Set<Section | undefined>();
+  for (const section of new Set(boxesOfWork(reading).map(({ index }) => reading.sections.at[index] ?? null)))
+    if (!isOfWhole(section))
+      owners.add(section ? [section, ...ancestorsOf(section)].find((one) => series.has(one)) : undefined);
+  const areSteps = !owners.has(undefined) && owners.size * 2 < series.size && [...series].every(isPhase);
+  return owners.size === 0 || areSteps ? [...series] : [];
 }
 
 /** The headings that hold the work: the longest series of phases or their numbered parts, or of what is named as work. */
-export function headingsOfWork({ sections }: Reading): Section[] {
+function headingsOfWork({ sections }: Reading): Section[] {
   const numbered = sections.all.filter(({ title }) => seriesOf(title) && !FOLLOW_UP.test(title));
   const groups = groupBy(numbered, (section) => {
     const word = seriesOf(section.title)?.word;
@@ -59,7 +68,21 @@ export function headingsOfWork({ sections }: Reading): Section[] {
     .map((group) => group.flatMap((one) => (isPhase(one) && parts.get(one)) || [one]))
     .filter((group) => group.length > 1)
     .sort((a, b) => b.length - a.length);
-  return series[0] ?? [];
+  return series[0] ?? numberedThroughout(numbered);
+}
+
+/** Headings such as "WS1" that are the file's main sections, or ones whose numbers run on from one section to the next. */
+function numberedThroughout(numbered: readonly Section[]): Section[] {
+  const groups = groupBy(numbered, ({ title, level }) => `${seriesOf(title)?.word} ${level}`);
+  const counts = ({ title }: Section, index: number): boolean => seriesOf(title)?.number === String(index + 1);
+  const isMain = ({ title, parent }: Section): boolean => /^[A-Z]{1,3}-?\d/.test(title) && !parent?.parent;
+  const runsOn = (group: Section[]): boolean =>
+    new Set(group.map(({ parent }) => parent)).size > 1 && group.every(({ title }) => seriesOf(title)?.word === '');
+  return (
+    [...groups.values()].find(
+      (group) => group.length > 2 && group.every(counts) && (group.every(isMain) || runsOn(group)),
+    ) ?? []
+  );
 }
 
 /** The items of the numbered list under a heading such as "Steps", or in a file with no sections, each as a box. */

@@ -106,6 +106,9 @@ describe('a plan that marks no tasks', () => {
     ['# P\n## Proposed fixes\n### 1. A\n### 2. B\n## What we have\n- ✅ Login\n', ['1|A', '2|B']],
     ['# P\n## Goals\n1. Joy\n2. Speed\n## Steps\n1. A\n   in full\n2. B\n', ['T1|A', 'T2|B']],
     ['1. A\n2. B\n', ['T1|A', 'T2|B']],
+    ['# P\n## WS1 — A\n## WS2 — B\n## WS3 — C\n', ['T1|WS1 — A', 'T2|WS2 — B', 'T3|WS3 — C']],
+    ['# P\n## 高\n### 1. A\n### 2. B\n## 低\n### 3. C\n', ['1|A', '2|B', '3|C']],
+    ['# P\n## Phase 1\n- [ ] a\n## Phase 2\nText\n## Phase 3\nText\n', ['T1|Phase 1', 'T2|Phase 2', 'T3|Phase 3']],
   ])('%j keeps its tasks through each tick and follow-up', ([start, tasks]) => {
     let text = start;
     expect(brief(text)).toEqual(tasks.map((task) => `${task}|pending`));
@@ -148,6 +151,8 @@ test.for([
   ],
   ['- [ ] 1. Cart\n  - [ ]* 1.1 Write property test\n', KIRO, ['1|Cart|pending']],
   ['- [ ] 1. Cart\n  - Sum in cents\n  - [ ] 1.1 Add the sum\n', KIRO, ['1.1|Add the sum|pending']],
+  ['- [x] 1. Cart\n- [ ] 1. Cart\n  - [ ] 1.1 Add the sum\n', KIRO, ['1.1|Add the sum|pending']],
+  ['| Milestone | Status |\n|-|-|\n| M2 | Done |\n\n## Step 2: A\n', 'PLAN.md', ['T2|A|pending']],
   ['- [ ] 1. A\n- [ ] 1. B\n', 'PLAN.md', ['T1|1. A|pending', 'T2|1. B|pending']],
   ['- [ ] A\n## Success metrics\n- ✅ Fast\n', 'PLAN.md', ['T1|A|pending']],
   [
@@ -176,6 +181,20 @@ test("a subtask's dependency is its task's, and a null one hides no other", () =
   const third = { id: 3, title: 'C', status: 'pending', dependsOn: null, dependencies: [2] };
   const text = JSON.stringify({ tasks: [{ id: 1, title: 'A', status: 'pending' }, second, third] });
   expect(read(text, 'tasks.json').tasks.map(({ dependsOn }) => dependsOn)).toEqual([[], ['1'], ['2']]);
+});
+
+test('tasks whose subtasks take turns are put in an order, with a warning', () => {
+  const task = (id, needs) => ({
+    id,
+    title: 'A',
+    status: 'pending',
+    subtasks: [{ title: 'a', dependencies: [needs] }],
+  });
+  const { tasks, warnings } = read(JSON.stringify({ tasks: [task(1, '2.1'), task(2, '1.1')] }), 'tasks.json');
+  expect([tasks.map(({ dependsOn }) => dependsOn), warnings]).toEqual([
+    [['2'], []],
+    [expect.stringContaining('2 comes first')],
+  ]);
 });
 
 test('a plan that calls itself done, with every task open, is pointed out', () => {
