@@ -12,6 +12,15 @@ const root = join(dirname(fileURLToPath(import.meta.url)), '..');
 const dist = (name) => join(root, 'dist', name);
 rmSync(dist(''), { recursive: true, force: true });
 
+// Its reader of profiles is bundled with what it imports, since every command needs it.
+const temporalSdk = {
+  name: 'temporal-sdk',
+  setup: ({ onResolve }) =>
+    onResolve({ filter: /^@temporalio\// }, ({ path, importer }) =>
+      `${path} ${importer}`.includes('@temporalio/envconfig') ? undefined : { path, external: true },
+    ),
+};
+
 // The other libraries are bundled because loading their hundreds of files would be most of a command's time.
 const shared = {
   absWorkingDir: root,
@@ -24,7 +33,8 @@ const shared = {
   outdir: 'dist',
   chunkNames: 'chunks/[name]-[hash]',
   // The Temporal SDK is an ordinary dependency: it has native code, and starts a thread from a file of its own. Playwright reads files of its own.
-  external: ['@temporalio/*', '@grpc/grpc-js', 'protobufjs', 'playwright-core'],
+  external: ['@grpc/grpc-js', 'protobufjs', 'playwright-core'],
+  plugins: [temporalSdk],
   metafile: true,
   minifyWhitespace: true,
   sourcemap: 'linked',

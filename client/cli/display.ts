@@ -65,7 +65,7 @@ export class Display {
 
   /**
    * The cursor rests at the top of the block, and the block is drawn without wrapping. So all below the cursor can be
-   * erased, however a resize has broken its lines.
+   * erased, however a resize has broken its lines. log-update counts the lines that it wrote, and leaves those behind.
    */
   private replaceBlock(lines: string[]): void {
     const erase = this.isDrawn ? ERASE_BELOW : '';

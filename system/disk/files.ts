@@ -9,9 +9,8 @@ import {
   type Stats,
   statSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { fdir } from 'fdir';
 import { orWhenAbsent } from './absent.ts';
-import { realPath } from './paths.ts';
 
 /** Null for anything but a plain file. Reading a pipe or a device might never end. */
 export function readBytes(path: string): Buffer | null {
@@ -28,22 +27,10 @@ export function listDirectory(path: string): string[] {
 
 const MOST_LISTED = 20_000;
 
-/** The first files under a folder. Links are followed, but to no folder twice. */
+/** The first files under a folder. Links are followed. */
 export function filesUnder(directory: string): string[] {
-  const files: string[] = [];
-  const seen = new Set<string>();
-  const visit = (folder: string): void => {
-    const real = realPath(folder);
-    if (seen.has(real)) return;
-    seen.add(real);
-    for (const path of listDirectory(folder).map((name) => join(folder, name))) {
-      if (files.length + seen.size > MOST_LISTED) return;
-      if (isDirectory(path)) visit(path);
-      else files.push(path);
-    }
-  };
-  if (isDirectory(directory)) visit(directory);
-  return files;
+  const crawler = new fdir().withFullPaths().withSymlinks({ resolvePaths: false }).withMaxFiles(MOST_LISTED);
+  return crawler.crawl(directory).sync().sort();
 }
 
 export function sizeOf(path: string): number {
@@ -83,17 +70,11 @@ export function readTail(path: string, length: number): string {
   return readRange(path, -length, length).toString();
 }
 
-/** The paths under a folder that are not folders, without following links. Null if there are more than `limit`. */
+/** The files and links under a folder, without following links. Null if there are more than `limit`. */
 export function walk(directory: string, limit = Number.POSITIVE_INFINITY): string[] | null {
-  const found: string[] = [];
-  const pending = [directory];
-  for (let folder = pending.pop(); folder !== undefined; folder = pending.pop()) {
-    for (const path of listDirectory(folder).map((name) => join(folder, name))) {
-      (statOf(path)?.isDirectory() ? pending : found).push(path);
-      if (found.length + pending.length > limit) return null;
-    }
-  }
-  return found;
+  const crawler = new fdir().withFullPaths().withMaxFiles(limit + 1);
+  const found = crawler.crawl(directory).sync();
+  return found.length > limit ? null : found.sort();
 }
 
 /** What is at a path, without following a link. */

@@ -1,4 +1,4 @@
-import { isUtf8 } from 'node:buffer';
+import iconv from 'iconv-lite';
 import { UsageError } from '../../core/errors.ts';
 import { readBytes, sizeOf } from './files.ts';
 
@@ -31,31 +31,23 @@ export function readUserText(path: string): string {
   return readUserFile(path)?.text.replace(/\r\n?/g, '\n') ?? '';
 }
 
+/** What editors save, with a byte order mark or without. The last takes any bytes. */
+const ENCODINGS = [
+  ['utf-8', false],
+  ['utf-8', true],
+  ['utf-16le', true],
+  ['utf-16be', true],
+  ['windows-1252', false],
+] as const;
+
+/** Takes the first encoding that gives every byte back, so an edit changes nothing else in the file. */
 export function decode(bytes: Buffer): UserText {
-  const even = bytes.length % 2 === 0;
-  if (even && bytes[0] === 0xff && bytes[1] === 0xfe) {
-    return { text: bytes.toString('utf16le', 2), encode: (text) => Buffer.from(`\ufeff${text}`, 'utf16le') };
+  for (const [encoding, addBOM] of ENCODINGS) {
+    const text = iconv.decode(bytes, encoding);
+    const encode = (edited: string): Buffer => iconv.encode(edited, encoding, { addBOM });
+    if (encode(text).equals(bytes)) return { text, encode };
   }
-  if (even && bytes[0] === 0xfe && bytes[1] === 0xff) {
-    const text = Buffer.from(bytes).swap16().toString('utf16le', 2);
-    return { text, encode: (edited) => Buffer.from(`\ufeff${edited}`, 'utf16le').swap16() };
-  }
-  if (!isUtf8(bytes)) return windows1252(bytes);
-  const whole = bytes.toString();
-  const mark = /^\ufeff*/.exec(whole)?.[0] ?? '';
-  return { text: whole.slice(mark.length), encode: (text) => Buffer.from(mark + text) };
-}
-
-// Windows-1252 is Latin-1 but for these, from 0x80 on. Node has no encoder for it.
-const HIGH = '€\u0081‚ƒ„…†‡ˆ‰Š‹Œ\u008dŽ\u008f\u0090‘’“”•–—˜™š›œ\u009džŸ';
-
-function windows1252(bytes: Buffer): UserText {
-  const toByte = (letter: string): string =>
-    HIGH.includes(letter) ? String.fromCharCode(0x80 + HIGH.indexOf(letter)) : '?';
-  return {
-    text: bytes.toString('latin1').replace(/[\u0080-\u009f]/g, (letter) => HIGH.charAt(letter.charCodeAt(0) - 0x80)),
-    encode: (text) => Buffer.from(text.replace(/[\u0100-\uffff]/g, toByte), 'latin1'),
-  };
+  throw new Error('Windows-1252 did not give its bytes back.');
 }
 
 /**

@@ -66,18 +66,17 @@ test('a profile in temporal.toml names the cluster only when it is asked for, an
   });
   const file = join(root, 'temporalio/temporal.toml');
   expect(externalCluster({ XDG_CONFIG_HOME: root })).toBeNull();
-  expect(externalCluster({ TEMPORAL_CONFIG_FILE: file })).toMatchObject({
-    heartbeatMs: 400,
-    connection: { address: 'job:7233', tls: false },
-  });
+  expect(externalCluster({ TEMPORAL_CONFIG_FILE: file })?.connection).toEqual({ address: 'job:7233' });
+  expect(externalCluster({ XDG_CONFIG_HOME: root, TEMPORAL_PROFILE: 'default' })?.heartbeatMs).toBe(400);
+  expect(() => externalCluster({ TEMPORAL_ADDRESS: 'a:1', TEMPORAL_TLS: 'True' })).toThrow('true or false');
   expect(
     externalCluster({ TEMPORAL_CONFIG_FILE: file, TEMPORAL_PROFILE: 'cloud', TEMPORAL_NAMESPACE: 'other' }),
   ).toMatchObject({
     namespace: 'other',
     heartbeatMs: 30_000,
-    connection: { apiKey: 'k', tls: {}, metadata: { 'x-team': 'shop' } },
+    connection: { apiKey: 'k', tls: true, metadata: { 'x-team': 'shop' } },
   });
-  expect(() => externalCluster({ TEMPORAL_CONFIG_FILE: file, TEMPORAL_PROFILE: 'prod' })).toThrow('(default, cloud)');
+  expect(() => externalCluster({ TEMPORAL_CONFIG_FILE: file, TEMPORAL_PROFILE: 'prod' })).toThrow(/'prod' not found/);
   expect(() => externalCluster({ TEMPORAL_CONFIG_FILE: join(root, 'broken.toml') })).toThrow(
     /^(?![\s\S]*secret).*broken.toml:2/,
   );

@@ -131,12 +131,14 @@ test('a cluster is secured as the environment says', () => {
     connection({}).tls,
     connection({ TEMPORAL_API_KEY: 'k', TEMPORAL_TLS: 'false' }).tls,
     connection({ TEMPORAL_API_KEY: 'k' }),
-  ]).toMatchObject([false, false, { apiKey: 'k', tls: {} }]);
+  ]).toMatchObject([undefined, false, { apiKey: 'k', tls: true }]);
   expect(
     connection({
       TEMPORAL_TLS_CLIENT_CERT_DATA: 'c',
       TEMPORAL_TLS_CLIENT_KEY_DATA: 'k',
-    }).tls.clientCertPair.key.toString(),
-  ).toBe('k');
-  expect(() => connection({ TEMPORAL_TLS_SERVER_CA_CERT_PATH: '/nowhere' })).toThrow('not a file');
+    }).tls.clientCertPair.key,
+  ).toEqual(new TextEncoder().encode('k'));
+  expect(() => connection({ TEMPORAL_TLS_SERVER_CA_CERT_PATH: '/nowhere' })).toThrow(
+    'no certificate or key at /nowhere',
+  );
 });
