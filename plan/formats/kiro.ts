@@ -4,6 +4,7 @@ import { type Box, itemEnd } from '../markdown/boxes.ts';
 import { withoutEmphasis } from '../markdown/outline.ts';
 import { Reading } from '../markdown/reading.ts';
 import { taskSections } from '../markdown/task-sections.ts';
+import { boxesOfWork } from '../markdown/unmarked.ts';
 import { beside, isTasksFile, type MarkdownFormat, taskFilesUnder } from './format.ts';
 
 // Kiro numbers its boxes `2.` and `2.1`, indented or not. A box with such boxes under it only groups them, unless
@@ -44,7 +45,7 @@ export const kiro: MarkdownFormat = {
       return numbered.slice(from, to);
     };
     let around: { box: Box; tasks: PlanTask[] }[] = [];
-    for (const box of reading.boxes) {
+    for (const box of boxesOfWork(reading)) {
       if (reading.isTaken(box.index) || reading.isFull) continue;
       if (numberOf(box)) around = around.filter((group) => isUnder(box, group.box));
       const first = numbered[(groups.get(box) ?? -2) + 1];

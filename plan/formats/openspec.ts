@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { isFile } from '../../system/disk/files.ts';
 import { Reading } from '../markdown/reading.ts';
 import { taskSections } from '../markdown/task-sections.ts';
+import { boxesOfWork } from '../markdown/unmarked.ts';
 import { beside, isTasksFile, type MarkdownFormat, taskFilesUnder } from './format.ts';
 
 // OpenSpec keeps a change in a folder, and writes `- [ ] 1.1 Add the field` under `## 1. The model`.
@@ -21,7 +22,7 @@ export const openSpec: MarkdownFormat = {
     const reading = new Reading(openSpec.name, text);
     // Boxes under task headings are steps, as in any other plan.
     if (!NUMBERED_SECTION.test(text) && taskSections(new Reading('', text)).length > 0) return null;
-    for (const box of reading.boxes) reading.addBox(box);
+    for (const box of boxesOfWork(reading)) reading.addBox(box);
     return reading.finish();
   },
 };

@@ -69,7 +69,8 @@ export function headingLabel(text: string): Label | null {
  * number, and null for a heading that is not numbered at all.
  */
 export function seriesOf(text: string): { word: string; number: string; rest: string } | null {
-  const bare = withoutBox(text);
+  // "三、Phase 1" is the third section.
+  const bare = withoutBox(text).replace(/^[一二三四五六七八九十]+、\s*(?=\p{L}+ ?\d)/u, '');
   const [whole, numbered, number, lettered, letters, last, alone] = SERIES.exec(bare.slice(0, 200)) ?? [];
   if (!whole) return null;
   const word = (numbered ?? lettered ?? last ?? '').toLowerCase();

@@ -125,7 +125,7 @@ export function leadingStatus(text: string, offset: number): StatusMark | null {
 export const STATUS_ADVICE = 'Use pending, in progress, done, blocked or deferred.';
 
 const TRAILING = new RegExp(
-  `\\s(?:${ANY_EMOJI}[\\w ]{0,12}|[([](?:done|completed?|pending|todo|blocked|in[ _-]progress|deferred|cancell?ed|skipped|dropped)[)\\]])$`,
+  `\\s(?:${ANY_EMOJI}[\\w ]{0,12}|✅ (?:done|completed?) \\([^()]{1,80}\\)|[([](?:done|completed?|pending|todo|blocked|in[ _-]progress|deferred|cancell?ed|skipped|dropped)[)\\]])$`,
   'iu',
 );
 

@@ -9,7 +9,7 @@ import { headingLabel, type Label, labelOf } from './labels.ts';
 import { looseTextAfter } from './loose-text.ts';
 import type { StatusMark } from './marks.ts';
 import { type Line, outline, withoutEmphasis } from './outline.ts';
-import { reportPhasesWithoutTasks } from './phases.ts';
+import { reportOpenHeadings, reportPhasesWithoutTasks } from './phases.ts';
 import { isMemory, type Section, sectionsOf } from './sections.ts';
 import { reportStrays } from './strays.ts';
 
@@ -172,6 +172,7 @@ export class Reading {
       if (box.status !== 'done') this.leaveBoxOut(box, excludedBy ? `under "${excludedBy}"` : why);
     }
     reportPhasesWithoutTasks(this);
+    reportOpenHeadings(this);
     const isStray = (index: number): boolean => !this.isTaken(index) && !isMemory(sections.at[index]?.excludedBy ?? '');
     reportStrays(plan, lines, isStray);
     plan.leftOut.sort((a, b) => a.line - b.line);

@@ -6,6 +6,7 @@ import type { Line } from './outline.ts';
 
 const MARKED_ITEM = /^\s*(?:[-*+•]|\d+[.)])\s*\[([^\]]{1,20})\](?![(:[])\s*(\S.*)/u;
 const QUOTED_BOX = /^\s*>[>\s]*(?:[-*+]|\d+[.)])\s*\[ \]\s*(\S.*)/;
+const BOX_IN_TABLE = /^\s*\|(?:[^|]*\|)*?\s*(?:\[ \]|[⬜☐🔲]\ufe0f?)[^|]{0,20}\|/u;
 const INLINE_CHECK = /\bvalidation[*_]{0,2}:[*_]{0,2} ?`/i;
 const CHECKS_HEADING = /^\W*validation( commands?)?\W*$/i;
 const ADVICE = 'Put it under a task, or give it as --test-cmd or in the gates.';
@@ -34,6 +35,7 @@ export function reportStrays(plan: Plan, lines: readonly Line[], isStray: (index
 
 /** What is written as a task and is none, with the reason. */
 export function oddBoxIn(text: string): { text: string; why: string } | null {
+  if (BOX_IN_TABLE.test(text.slice(0, 2000))) return { text: oneLine(text, 120), why: 'a box in a table' };
   const [, mark = '', marked] = MARKED_ITEM.exec(text) ?? [];
   // Spec Kit explains its mark [P] in a list.
   const isUnknown = /^[^\sPxX✓✔~/>!\d-]\ufe0f?$/u.test(mark.trim()) || isStatusWord(mark);

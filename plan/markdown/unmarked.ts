@@ -11,8 +11,10 @@ import { ancestorsOf, type Section } from './sections.ts';
 
 const UNIT = /^(feature|fix|issue|bug|problem|change|item|priority|pr|commit|баг|问题)$/;
 const NAMES_WORK =
-  /\b(steps|tasks|to-?dos?|fix(es)?|changes|action items|work items|(implementation|execution|action|work|development|build) (plan|order|sequence|roadmap)|order of \w+|schritte|aufgaben|étapes|pasos|passos|tareas|langkah)\b|^\W*(?:\d+\W+)?(plan|implementation|roadmap)\W*$|шаги|задачи|步骤|任务|修复方案|手順/i;
+  /\b(steps|tasks|to-?dos?|fix(es)?|changes|action items|work items|milestones|phases|fases|(implementation|execution|action|work|development|build) (plan|order|sequence|roadmap)|order of \w+|schritte|aufgaben|étapes|pasos|passos|tareas|langkah)\b|^\W*(?:\d+\W+)?(plan|implementation|roadmap)\W*$|шаги|задачи|步骤|任务|修复方案|手順/i;
 const NAMES_OTHER = /\b(test\w*|verif\w*|valid\w*|rollback|reproduc\w*|completed?|done|made|breaking|next)\b/i;
+/** Questions, risks, decisions, requirements, use cases, criteria and versions. */
+const CODES_OTHER = /^(O?Q|R|RISK|D|DEC|ADR|N?FR|BR|REQ|UC|AC|V)-?\d/;
 const NAMES_DESIGN = /archite[ck]t|pipeline|flow\b|how it works/i;
 export const FOLLOW_UP = /^\S+-F\d+\b/;
 const NAMES_CRITERIA =
@@ -52,11 +54,14 @@ export function unmarkedHeadings(reading: Reading): Section[] {
 /** The headings that hold the work: the longest series of phases or their numbered parts, or of what is named as work. */
 function headingsOfWork({ sections }: Reading): Section[] {
   const numbered = sections.all.filter(({ title }) => seriesOf(title) && !FOLLOW_UP.test(title));
+  const withTasks = new Set(sections.all.filter(({ title }) => /^tasks:?$/i.test(title)).map(({ parent }) => parent));
   const groups = groupBy(numbered, (section) => {
     const word = seriesOf(section.title)?.word;
     const { parent, level } = section;
     if (parent?.parent && NAMES_DESIGN.test(parent.title)) return null;
-    const isWork = word ? isPhase(section) || UNIT.test(word) : parent?.parent && namesWork(parent);
+    const isWork = word
+      ? isPhase(section) || UNIT.test(word)
+      : withTasks.has(section) || (parent?.parent && namesWork(parent));
     return isWork ? `${word || parent?.from} ${level}` : null;
   });
   groups.delete(null);
@@ -71,18 +76,14 @@ function headingsOfWork({ sections }: Reading): Section[] {
   return series[0] ?? numberedThroughout(numbered);
 }
 
-/** Headings such as "WS1" that are the file's main sections, or ones whose numbers run on from one section to the next. */
+/** Headings with one code, such as "M1" or "BUILD-010", or ones whose numbers run on from one section to the next. */
 function numberedThroughout(numbered: readonly Section[]): Section[] {
   const groups = groupBy(numbered, ({ title, level }) => `${seriesOf(title)?.word} ${level}`);
-  const counts = ({ title }: Section, index: number): boolean => seriesOf(title)?.number === String(index + 1);
-  const isMain = ({ title, parent }: Section): boolean => /^[A-Z]{1,3}-?\d/.test(title) && !parent?.parent;
+  const isCoded = ({ title }: Section): boolean => /^[A-Z]{1,8}-?\d/.test(title) && !CODES_OTHER.test(title);
+  const counts = ({ title }: Section, index: number): boolean => new RegExp(`^${index + 1}\\b(?!\\.\\d)`).test(title);
   const runsOn = (group: Section[]): boolean =>
-    new Set(group.map(({ parent }) => parent)).size > 1 && group.every(({ title }) => seriesOf(title)?.word === '');
-  return (
-    [...groups.values()].find(
-      (group) => group.length > 2 && group.every(counts) && (group.every(isMain) || runsOn(group)),
-    ) ?? []
-  );
+    new Set(group.map(({ parent }) => parent)).size > 1 && group.every(counts);
+  return [...groups.values()].find((group) => group.length > 2 && (group.every(isCoded) || runsOn(group))) ?? [];
 }
 
 /** The items of the numbered list under a heading such as "Steps", or in a file with no sections, each as a box. */

@@ -92,6 +92,11 @@ describe('text beside the tasks', () => {
     ]);
   });
 
+  test('an open mark in a heading or a table is listed', () => {
+    const { leftOut } = read('- [x] A\n## F3 Search — ⬜\n| Part | Done |\n|-|-|\n| Cart | [ ] |\n');
+    expect(leftOut.map(({ line }) => line)).toEqual([2, 5]);
+  });
+
   test('a phase without tasks is listed', () => {
     const { leftOut } = read('## Phase 1\n### Step 1: A\n## Phase 2\n### Send mail\n### Print\n');
     expect(leftOut).toMatchObject([{ line: 3, why: expect.stringContaining('no task in it') }]);
@@ -107,6 +112,7 @@ describe('a plan that marks no tasks', () => {
     ['# P\n## Goals\n1. Joy\n2. Speed\n## Steps\n1. A\n   in full\n2. B\n', ['T1|A', 'T2|B']],
     ['1. A\n2. B\n', ['T1|A', 'T2|B']],
     ['# P\n## WS1 — A\n## WS2 — B\n## WS3 — C\n', ['T1|WS1 — A', 'T2|WS2 — B', 'T3|WS3 — C']],
+    ['# P\n## 0. A\n### Tasks\n## 1. B\n### Tasks\n## 2. Risks\n', ['0|A', '1|B']],
     ['# P\n## 高\n### 1. A\n### 2. B\n## 低\n### 3. C\n', ['1|A', '2|B', '3|C']],
     ['# P\n## Phase 1\n- [ ] a\n## Phase 2\nText\n## Phase 3\nText\n', ['T1|Phase 1', 'T2|Phase 2', 'T3|Phase 3']],
   ])('%j keeps its tasks through each tick and follow-up', ([start, tasks]) => {
@@ -153,6 +159,8 @@ test.for([
   ['- [ ] 1. Cart\n  - Sum in cents\n  - [ ] 1.1 Add the sum\n', KIRO, ['1.1|Add the sum|pending']],
   ['- [x] 1. Cart\n- [ ] 1. Cart\n  - [ ] 1.1 Add the sum\n', KIRO, ['1.1|Add the sum|pending']],
   ['| Milestone | Status |\n|-|-|\n| M2 | Done |\n\n## Step 2: A\n', 'PLAN.md', ['T2|A|pending']],
+  ['- [ ] 1. Cart\n## Success criteria\n- ❌ No crash\n', KIRO, ['1|Cart|pending']],
+  ['## Stage 0 — A ✅ DONE (recap only)\n', 'PLAN.md', ['T0|A|done']],
   ['- [ ] 1. A\n- [ ] 1. B\n', 'PLAN.md', ['T1|1. A|pending', 'T2|1. B|pending']],
   ['- [ ] A\n## Success metrics\n- ✅ Fast\n', 'PLAN.md', ['T1|A|pending']],
   [
