@@ -11,6 +11,7 @@ import {
 } from 'node:fs';
 import { fdir } from 'fdir';
 import { orWhenAbsent } from './absent.ts';
+import { realPath } from './paths.ts';
 
 /** Null for anything but a plain file. Reading a pipe or a device might never end. */
 export function readBytes(path: string): Buffer | null {
@@ -27,10 +28,13 @@ export function listDirectory(path: string): string[] {
 
 const MOST_LISTED = 20_000;
 
-/** The first files under a folder. Links are followed. */
+/** The absolute paths of the first files under a folder. Links are followed, and a file that several lead to is given once. */
 export function filesUnder(directory: string): string[] {
-  const crawler = new fdir().withFullPaths().withSymlinks({ resolvePaths: false }).withMaxFiles(MOST_LISTED);
-  return crawler.crawl(directory).sync().sort();
+  const crawler = new fdir().withBasePath().withSymlinks({ resolvePaths: false }).withMaxFiles(MOST_LISTED);
+  const paths = crawler.crawl(directory).sync();
+  // Of the paths to one file, the shortest comes last and stays.
+  const byFile = new Map(paths.sort((a, b) => b.length - a.length).map((path) => [realPath(path), path]));
+  return [...byFile.values()].sort();
 }
 
 export function sizeOf(path: string): number {
@@ -72,7 +76,7 @@ export function readTail(path: string, length: number): string {
 
 /** The files and links under a folder, without following links. Null if there are more than `limit`. */
 export function walk(directory: string, limit = Number.POSITIVE_INFINITY): string[] | null {
-  const crawler = new fdir().withFullPaths().withMaxFiles(limit + 1);
+  const crawler = new fdir().withBasePath().withMaxFiles(limit + 1);
   const found = crawler.crawl(directory).sync();
   return found.length > limit ? null : found.sort();
 }

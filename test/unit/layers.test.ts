@@ -4,10 +4,10 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
 import { findCycle } from '../../core/graph.ts';
-import { filesUnder } from '../../system/disk/files.ts';
+import { walk } from '../../system/disk/files.ts';
 
 const LAYERS = JSON.parse(readFileSync('tsconfig.json', 'utf8')).include;
-const imports = LAYERS.flatMap(filesUnder).flatMap((file) =>
+const imports = LAYERS.flatMap((layer) => walk(layer)).flatMap((file) =>
   [
     ...readFileSync(file, 'utf8').matchAll(/(?:^import (type )?[^']*|^export [^'=(]* from |import\()'(\.[^']+\.ts)'/gm),
   ].map(([, typeOnly, path]) => ({ file, target: join(dirname(file), path), typeOnly: Boolean(typeOnly) })),

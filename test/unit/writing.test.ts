@@ -13,7 +13,14 @@ afterAll(() => rmSync(root, { recursive: true }));
 test('a write that is killed half way keeps the old file, and the next process clears away what it left', () => {
   const [folder, module] = [join(root, 'killed'), join(root, 'write.cjs')];
   writeFiles(folder, { 'PLAN.md': 'old' });
-  buildSync({ entryPoints: [join(ROOT, 'system/disk/write.ts')], bundle: true, platform: 'node', outfile: module });
+  const entryPoints = [join(ROOT, 'system/disk/write.ts')];
+  buildSync({
+    entryPoints,
+    bundle: true,
+    platform: 'node',
+    outfile: module,
+    define: { 'import.meta.url': '__filename' },
+  });
   const script = `require('node:fs').renameSync = () => process.kill(process.pid, 'SIGKILL'); require(process.argv[1]).writeAtomically('PLAN.md', 'new')`;
   spawnSync(process.execPath, ['-e', script, module], { cwd: folder });
   expect([readdirSync(folder).length, readFileSync(join(folder, 'PLAN.md'), 'utf8')]).toEqual([2, 'old']);
