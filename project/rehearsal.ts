@@ -10,6 +10,8 @@ import type { CommandSpec } from '../system/confinement.ts';
 import { writeAtomically } from '../system/disk/write.ts';
 import type { Repo } from '../system/git/repo.ts';
 import { redact } from '../system/secrets.ts';
+import { missingProgramIn, missingRunnerIn } from './missing-program.ts';
+import type { Survey } from './survey/index.ts';
 
 // What would stop the night, found before the first paid call. A run and `ralph doctor` say it in the same words.
 
@@ -64,6 +66,27 @@ export function adviceOnRedSuite(
   return isAccepted
     ? `${what}. That does not keep the run from done, unless a task's check covers it`
     : `${what}. The run is done only when it is green. Unless the plan mends it, the run ends by paying an agent to repair it. To leave it as it is, use --accept-known-failures`;
+}
+
+/** For a check that the survey found. Only one that the project runs itself, and that ran and failed, is worth a warning. */
+export function adviceOnFailedGate(
+  survey: Survey,
+  { command, summary, output }: Pick<CheckResult, 'command' | 'summary' | 'output'>,
+): { text: string; needsPerson: boolean } {
+  const missing = missingProgramIn(output);
+  const problem = missing ? `needs ${missing}, which is not installed` : `is red before any work (${summary})`;
+  return { text: `\`${command}\` ${problem}, so it is no gate`, needsPerson: !missing && survey.isOwnCheck(command) };
+}
+
+/** Null unless the tests could not start, and no agent may install what they lack. */
+export function adviceOnMissingRunner(
+  { command, output }: Pick<CheckResult, 'command' | 'output'>,
+  { allowInstall }: RunDefinition['options'],
+): string | null {
+  const missing = !allowInstall && missingRunnerIn(output);
+  return missing
+    ? `\`${oneLine(command, 200)}\` needs ${missing}, which is not installed. Install it, or give a --setup or another --test-cmd`
+    : null;
 }
 
 export function adviceOnRefusedMessage(refusal: string): string {

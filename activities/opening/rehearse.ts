@@ -9,6 +9,7 @@ import { oneLine } from '../../core/text.ts';
 import { candidateGates, commandsOf } from '../../project/commands.ts';
 import {
   adviceOnHang,
+  adviceOnMissingRunner,
   adviceOnRedSuite,
   adviceOnRefusedMessage,
   messagesFor,
@@ -36,6 +37,7 @@ import { checkStartingTree } from './starting-tree.ts';
 /** Names the obstacle of a test command that does not end. */
 export const hangOf = (command: string): string => `hang ${command}`;
 const MISMATCH = 'mismatch';
+const MISSING = 'missing runner';
 
 /**
  * Finds what would stop the run, before any call is paid for. It mends what is the engine's, and names the rest. `task`
@@ -90,6 +92,9 @@ export async function rehearse(
     return { ...checks, obstacle, passable: mayGoOn ? hangOf(hung.command) : undefined };
   }
   if (!suite || suite.empty) return checks;
+  const missing = !suite.green && !suite.tests && adviceOnMissingRunner(suite, run.options);
+  if (missing && !passed.includes(MISSING))
+    return { ...checks, obstacle: `${missing}. If the plan mends it, resume as it is`, passable: MISSING };
   if (!suite.tests && !suite.hung)
     step.logDecision(
       'unnamed',

@@ -2,6 +2,8 @@ import { distinct } from '../../core/lists.ts';
 import { newTask, type Task } from '../../core/task.ts';
 import { candidateGates, commandsOf, detectedTests } from '../../project/commands.ts';
 import { readGates } from '../../project/config.ts';
+import { adviceOnFailedGate } from '../../project/rehearsal.ts';
+import type { Survey } from '../../project/survey/index.ts';
 import type { CheckResult, StartingChecks } from '../../store/attempt.ts';
 import { runCheck } from '../checks/check.ts';
 import { explainRed } from '../checks/explain.ts';
@@ -45,6 +47,7 @@ export async function checkStartingTree(
     if (!interrupted) {
       adoptGates(
         step,
+        survey,
         all.filter(({ command }) => candidates.includes(command)),
       );
       run.learn({
@@ -84,7 +87,7 @@ async function leaveOutRedSubprojects(
     );
 }
 
-function adoptGates(step: Step, tried: readonly CheckResult[]): void {
+function adoptGates(step: Step, survey: Survey, tried: readonly CheckResult[]): void {
   const gates = tried.filter(({ green }) => green).map(({ command }) => command);
   step.run.learn({ gates });
   if (gates.length > 0)
@@ -92,8 +95,11 @@ function adoptGates(step: Step, tried: readonly CheckResult[]): void {
       'gates',
       `the project's own checks are the gates: ${gates.join('; ')}. To have none, use --gates none`,
     );
-  for (const { command, summary } of tried.filter(({ green }) => !green))
-    step.run.warn(`\`${command}\` is red before any work (${summary}), so it is no gate`);
+  for (const [index, result] of tried.filter(({ green }) => !green).entries()) {
+    const { text, needsPerson } = adviceOnFailedGate(survey, result);
+    if (needsPerson) step.run.warn(text);
+    else step.logDecision(`no-gate-${index}`, text);
+  }
 }
 
 export function gatesTask(red: readonly CheckResult[]): Task {

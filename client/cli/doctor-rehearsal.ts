@@ -16,7 +16,9 @@ import { oneLine } from '../../core/text.ts';
 import { candidateGates, commandsOf, surveyOf } from '../../project/commands.ts';
 import type { Draft } from '../../project/draft.ts';
 import {
+  adviceOnFailedGate,
   adviceOnHang,
+  adviceOnMissingRunner,
   adviceOnRedSuite,
   adviceOnRefusedMessage,
   checkCommand,
@@ -164,10 +166,13 @@ async function tryChecks(
     if (ended && !hang) rehearsed.push({ ...ended, command, isSuite });
     if (ended?.green) return { part, ok: true, detail: `\`${command}\` is green` };
     const summary = hang?.summary ?? ended?.summary ?? '';
-    const effect = isRequired ? 'so an agent is paid to mend it first' : 'so it is no gate';
+    const missing = isSuite && !ended?.failed && adviceOnMissingRunner({ command, output }, definition.options);
+    if (missing) return { part, ok: false, detail: missing };
+    const found = isRequired ? null : adviceOnFailedGate(survey, { command, summary, output });
+    if (found && !found.needsPerson) return { part, ok: true, detail: found.text };
     const advice = isSuite
       ? adviceOnRedSuite({ command, summary }, ended?.failed ?? [], Boolean(definition.options.acceptKnownFailures))
-      : `\`${command}\` is red (${summary}), ${effect}`;
+      : (found?.text ?? `\`${command}\` is red (${summary}), so an agent is paid to mend it first`);
     return warning(part, [advice, ...tellingLines(output)].join('\n'));
   };
   const results: DoctorResult[] = [];

@@ -15,14 +15,7 @@ const cargo: Ecosystem = {
   namesSiblings: /^Cargo\.toml$/,
   output: { name: /^target$/, is: 'cache' },
   test: () => 'cargo test',
-  checks(folder) {
-    const ci = folder.list('.github/workflows').map((name) => folder.text(`.github/workflows/${name}`));
-    const deniesWarnings = ci.some((text) => /clippy.*(-D|--deny) ?warnings/.test(text));
-    return {
-      lint: [`cargo clippy --all-targets${deniesWarnings ? ' -- -D warnings' : ''}`],
-      format: ['cargo fmt --check'],
-    };
-  },
+  checks: () => ({ lint: ['cargo clippy --all-targets'], format: ['cargo fmt --check'] }),
   commands: () => ({
     works: [
       'rustc',

@@ -1,7 +1,10 @@
-import { delimiter, join, relative } from 'node:path';
+import { delimiter, join, relative, resolve } from 'node:path';
 import { quote } from 'shell-quote';
 import { distinct } from '../../core/lists.ts';
 import { isDirectory } from '../../system/disk/files.ts';
+import { textBehind } from './behind.ts';
+import { asCheck, checkersBehind } from './checkers.ts';
+import { commandsOfCi, commandsOfRunners, type Declared } from './declared.ts';
 import type { Checks, Ecosystem } from './ecosystem.ts';
 import { ECOSYSTEMS } from './ecosystems.ts';
 import { Folder, openFolder } from './folder.ts';
@@ -14,6 +17,13 @@ const NO_PROJECT =
 const GROUPS = /^(apps|services|packages|libs|crates|src)$/;
 const MOST_FOLDERS = 100;
 const CHECK_SCRIPTS = ['check.sh', 'test.sh', 'scripts/check.sh', 'scripts/test.sh'];
+
+const NAMES_NO_TOOL = /^(\W.*|npm|npx|pnpm|yarn|bun|uv|poetry|pipenv|cargo|go|make|just|bundle|run|exec|check|grep)$/;
+
+interface Check {
+  command: string;
+  folder: Folder;
+}
 
 /** One ecosystem in one folder. */
 export interface Project {
@@ -69,20 +79,61 @@ export class Survey {
     return script ? [`${/^#!.*bash/.test(this.folder.text(script)) ? 'bash' : 'sh'} ${script}`] : [];
   }
 
-  /** The lint, type and format checks, in that order. A task runner's target of a kind stands for the others of that kind. */
+  /**
+   * The lint, type and format checks. Those of the project's CI, tox, nox and pre-commit come first. The usual ones of its
+   * ecosystems are added for other tools, but where its CI has checks, only for tools and scripts that the CI names.
+   */
   get checks(): string[] {
+    const { declared, namedByCi } = this.declared;
+    const taken = new Set<string>();
+    const isNew = ({ command, folder }: Check): boolean => {
+      const tools = checkersBehind(command, folder).map((tool) => `${folder.path} ${tool}`);
+      const isTaken = tools.length > 0 && tools.every((tool) => taken.has(tool));
+      for (const tool of tools) taken.add(tool);
+      return !isTaken;
+    };
+    const isNamed = ({ command }: Check): boolean =>
+      !namedByCi || command.split(' ').some((word) => namedByCi.has(word) && !NAMES_NO_TOOL.test(word));
+    const all = [...declared, ...this.usualChecks.filter(isNamed)].filter(isNew);
+    return distinct(all.map(({ command, folder }) => this.startedIn(folder, command)));
+  }
+
+  /** Whether the project runs this check itself, as it stands. If another one is red, the engine may have guessed wrongly. */
+  isOwnCheck(check: string): boolean {
+    const isInCi = this.declared.ofCi.some(({ command, folder }) => this.startedIn(folder, command) === check);
+    return isInCi || textBehind(check, this.folder.path) !== check;
+  }
+
+  /** `namedByCi` are the words of all that the CI runs, or null if no check is known to be among it. */
+  private get declared(): { declared: Check[]; ofCi: Check[]; namedByCi: Set<string> | null } {
+    const folders = new Map(this.projects.map(({ folder }) => [folder.path, folder]));
+    const checksAmong = (commands: Declared[]): Check[] =>
+      commands.flatMap(({ words, directory }) => {
+        const folder = folders.get(resolve(directory));
+        const command = folder && asCheck(words, folder);
+        return command ? [{ command, folder }] : [];
+      });
+    const ci = commandsOfCi(this.folder.upwards.at(-1) ?? this.folder);
+    const [ofCi, ofRunners] = [checksAmong(ci), checksAmong([...folders.values()].flatMap(commandsOfRunners))];
+    const named = new Set(ci.flatMap(({ words, directory }) => textBehind(quote(words), directory).split(/\s+/)));
+    const hasChecks = ofCi.length > 0 || (ofRunners.length > 0 && (named.has('tox') || named.has('nox')));
+    return { declared: [...ofCi, ...ofRunners], ofCi, namedByCi: hasChecks ? named : null };
+  }
+
+  /** By kind: lint, types, format. A task runner's target of a kind stands for the others of that kind. */
+  private get usualChecks(): Check[] {
     const all = this.projects.map((project) => ({
       ...project,
       checks: project.ecosystem.checks?.(project.folder) ?? {},
     }));
-    const ofKind = (kind: keyof Checks): string[] => {
+    const ofKind = (kind: keyof Checks): Check[] => {
       const having = all.filter(({ checks }) => checks[kind]?.some(Boolean));
       const runner = having.find(({ ecosystem }) => ecosystem.isTaskRunner);
       return (runner ? [runner] : having).flatMap(({ folder, checks }) =>
-        (checks[kind] ?? []).flatMap((command) => (command ? [this.startedIn(folder, command)] : [])),
+        (checks[kind] ?? []).flatMap((command) => (command ? [{ command, folder }] : [])),
       );
     };
-    return distinct([...ofKind('lint'), ...ofKind('types'), ...ofKind('format')]);
+    return [...ofKind('lint'), ...ofKind('types'), ...ofKind('format')];
   }
 
   /** The commands that make the projects' output. */

@@ -55,11 +55,15 @@ export function localTool(folder: Folder, tool: string): string {
   return `${EXEC[managerOf(folder)]} ${tool}`;
 }
 
+export function scriptCommand(folder: Folder, name: string): string {
+  return `${managerOf(folder)} run ${name}`;
+}
+
 function checks(folder: Folder): Checks {
   const scripts = [...scriptsOf(folder)].filter(([, body]) => !WRITES.test(body) && !WATCHES.test(body));
   const script = (name: RegExp, body = /\S/): string | undefined => {
     const found = scripts.find(([one, text]) => name.test(one) && body.test(text));
-    return found && `${managerOf(folder)} run ${found[0]}`;
+    return found && scriptCommand(folder, found[0]);
   };
   const dependencies = dependenciesOf(folder);
   const lint = script(/^(lint|lint[:-]check|check[:-]lint|eslint)$/);

@@ -13,7 +13,7 @@ function managerOf(folder: Folder): string {
 }
 
 /** How a tool of the project's environment is started. */
-function inEnvironment(folder: Folder, command: string): string {
+export function inEnvironment(folder: Folder, command: string): string {
   const manager = managerOf(folder);
   return manager === 'pip' ? command : `${manager} run ${command}`;
 }

@@ -30,6 +30,24 @@ describe.concurrent('the rehearsal', () => {
     expect((await r.json('run', '--dry-run', '--gates', 'none')).gates).toEqual([]);
   });
 
+  test('a program that is not installed is not red: its check is no gate, and tests that lack it cost no call', async () => {
+    const r = repo({ 'PLAN.md': plan(1), 'package.json': scripts({ lint: 'no-such-linter .', test: 'ava' }) });
+    const result = await r.run('work');
+    expect({ ...result, calls: roles(r) }).toMatchObject({
+      state: 'escalated',
+      reason: expect.stringContaining('`npm test` needs ava, which is not installed'),
+      log: expect.stringContaining('`npm run lint` needs no-such-linter, which is not installed, so it is no gate'),
+      attention: [{ kind: 'ending' }],
+      calls: [],
+    });
+    await r.ralph('stop');
+    const { checks } = await r.json('doctor');
+    expect(checks.filter(({ part }) => /gate|tests/.test(part)).map(({ ok, warning }) => warning ?? ok)).toEqual([
+      true,
+      false,
+    ]);
+  });
+
   test("a watcher is named before any call, even the planner's, and doctor says the same", async () => {
     const r = repo({ 'package.json': scripts({ test: 'sh runner.sh --watch' }), 'runner.sh': 'sleep 600' });
     const result = await r.run('work', 'Make parts', '--check-timeout', '2s');
