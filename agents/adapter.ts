@@ -14,6 +14,8 @@ export interface Permissions {
   /** For a CLI that has a sandbox in place of such lists: whether it needs the network, and what it writes outside the workdir. */
   needsNetwork: boolean;
   writable: string[];
+  /** The CLI's own tools may fetch pages. */
+  mayBrowse?: boolean;
   /** The folders of `--share`. A CLI that follows the checkout's links finds them outside the workdir. */
   shared?: string[];
   /** The addresses of the services, for a CLI that asks before a command names one. */
@@ -40,6 +42,8 @@ export interface CallRequest {
   workdir: string;
   /** The root of the git repository, or null in a folder that has none. */
   gitRoot: string | null;
+  /** The folder of the person's that `gitRoot`, or else the workdir, is a copy of. */
+  personsRoot: string;
   /** The plan, the records and the configuration, which are the engine's to write. */
   enginesFiles: string[];
   /** It runs in the engine's sandbox or in a devcontainer. */
@@ -73,6 +77,8 @@ export interface CliArguments {
   env?: Record<string, string>;
   /** Files to write before it starts, by path. */
   files?: Record<string, string>;
+  /** Files that it must be able to read inside the sandbox. */
+  reads?: string[];
   /** A program of the engine's own, outside any sandbox, that is given the agent's command line and starts it. */
   startedBy?: string[];
 }
@@ -86,6 +92,8 @@ export interface ParsedOutput {
   message: string;
   model: string | null;
   tokens: Tokens | null;
+  /** Those of them that were in requests of more than `LONG_REQUEST` tokens, where the CLI tells. */
+  longTokens?: Tokens;
   costUsd: number | null;
   /** Tokens in the context now, which is not the sum over turns. */
   context: number;

@@ -8,7 +8,7 @@ import {
   type Json,
   type ParsedOutput,
 } from './adapter.ts';
-import { stopHookOf } from './claude-stop-hook.ts';
+import { hooksOf } from './claude-hooks/index.ts';
 import { classifyFault } from './faults.ts';
 import { tokensIn } from './prices.ts';
 
@@ -49,6 +49,7 @@ export const claude: Adapter = {
     const allowed = [
       ...permissions.allowed.map((prefix) => `Bash(${prefix}:*)`),
       ...Object.keys(mcp?.servers ?? {}).map((name) => `mcp__${name}`),
+      ...(permissions.mayBrowse ? ['WebFetch', 'WebSearch'] : []),
     ];
     const denied = [
       // It would take the work to .claude/worktrees/, where the engine does not look.
@@ -62,7 +63,7 @@ export const claude: Adapter = {
       ),
       ...(hidden ? [`Read(/${hidden}/**)`] : []),
     ];
-    const hook = stopHookOf(request);
+    const hooks = access === 'edit' ? hooksOf(request) : null;
     const defaults = {
       // Otherwise it answers before its subagents have, and stays for minutes after that while a shell is left running.
       CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: 1,
@@ -73,7 +74,8 @@ export const claude: Adapter = {
       env: Object.fromEntries(
         Object.entries(defaults).map(([name, value]) => [name, process.env[name] ?? String(value)]),
       ),
-      files: hook?.files,
+      files: hooks?.files,
+      reads: hooks?.reads,
       args: [
         ...['-p', '--output-format', 'stream-json', '--verbose', '--no-session-persistence'],
         ...(bypass
@@ -85,7 +87,7 @@ export const claude: Adapter = {
         ...flag('--max-budget-usd', budgetUsd),
         // The descriptions of the other tools would be most of each request.
         ...flag('--tools', isAdvisor ? ADVISORS_TOOLS[access] : null),
-        ...flag('--settings', hook?.settings),
+        ...flag('--settings', hooks?.settings),
         ...(distrusts ? ['--setting-sources', 'user', '--strict-mcp-config'] : []),
         ...flag('--mcp-config', mcp?.file),
         ...(permissions.shared ?? []).flatMap((folder) => ['--add-dir', folder]),

@@ -1,9 +1,11 @@
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { oneLine } from '../core/text.ts';
 import { isDirectory } from '../system/disk/files.ts';
 import { simpleCommandsIn } from '../system/shell.ts';
 import { type Adapter, addTokens, flag, type McpServer, type ObjectSchema, type ParsedOutput } from './adapter.ts';
+import { trustSetting } from './codex-trust.ts';
 import { classifyFault } from './faults.ts';
+import { LONG_REQUEST } from './prices.ts';
 
 const LOGIN = 'Run `codex login`';
 
@@ -26,20 +28,7 @@ export const codex: Adapter = {
   canDistrust: true,
   efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
 
-  invoke: ({
-    access,
-    model,
-    effort,
-    schema,
-    permissions,
-    dangerous,
-    mcp,
-    scratch,
-    isConfined,
-    distrusts,
-    workdir,
-    gitRoot,
-  }) => ({
+  invoke: ({ access, model, effort, schema, permissions, dangerous, mcp, scratch, isConfined, ...place }) => ({
     // This has it log each request's tokens to stderr. The log has no prompts and no output of commands.
     env: { RUST_LOG: `${process.env.RUST_LOG || 'error'},codex_otel.trace_safe=info` },
     files: schema ? { [join(scratch, 'codex-schema.json')]: JSON.stringify(strict(schema)) } : {},
@@ -51,7 +40,7 @@ export const codex: Adapter = {
         : ['--sandbox', access === 'read' ? 'read-only' : 'workspace-write', '-c', 'approval_policy="never"']),
       ...(permissions.needsNetwork ? ['-c', 'sandbox_workspace_write.network_access=true'] : []),
       ...(isConfined ? [] : permissions.writable).filter(isDirectory).flatMap((folder) => ['--add-dir', folder]),
-      ...flag('-c', distrusts ? untrusted(workdir, gitRoot ?? workdir) : null),
+      ...flag('-c', trustSetting(place)),
       ...flag('--model', model),
       ...flag('-c', effort && `model_reasoning_effort="${effort}"`),
       ...flag('--output-schema', schema && join(scratch, 'codex-schema.json')),
@@ -88,12 +77,13 @@ export const codex: Adapter = {
       // Events and items of type `error` are warnings, such as a reconnection. Only a failed turn is a failure.
       if (event.type === 'turn.failed') output.fault = classifyFault(null, event.error?.message, LOGIN);
       if (event.type !== 'turn.completed') return;
-      const cacheRead = usage?.cached_input_tokens ?? 0;
+      const { cached_input_tokens: cacheRead = 0, cache_write_input_tokens: cacheWrite = 0 } = usage ?? {};
       // This total leaves out the subagents, which the log has.
       if (!output.tokens)
         output.tokens = addTokens(null, {
-          input: usage?.input_tokens - cacheRead,
+          input: usage?.input_tokens - cacheRead - cacheWrite,
           cacheRead,
+          cacheWrite,
           output: usage?.output_tokens,
         });
       output.finished = true;
@@ -103,26 +93,18 @@ export const codex: Adapter = {
   usageLog: { find: (_output, stderr) => stderr, reader: (output) => (line) => readLogLine(output, line) },
 };
 
-/** Codex reads a `.codex` in each folder from the root down to the workdir, if the user has trusted that folder. */
-function untrusted(workdir: string, root: string): string {
-  const folders = [root];
-  for (const name of relative(root, workdir).split('/').filter(Boolean))
-    folders.push(join(folders.at(-1) ?? root, name));
-  return `projects={${folders.map((folder) => `${JSON.stringify(folder)}={trust_level="untrusted"}`).join(',')}}`;
-}
-
 function readLogLine(output: ParsedOutput, line: string): void {
   if (!line.includes(' codex_otel.trace_safe: ')) return;
   const field = (name: string): string | undefined => new RegExp(` ${name}=(\\S+)`).exec(line)?.[1];
   output.isMetered = true;
   output.model ??= field('model') ?? null;
   if (!field('input_token_count')) return;
-  const [input, cacheRead] = [Number(field('input_token_count')), Number(field('cached_token_count') ?? 0)];
-  output.tokens = addTokens(output.tokens, {
-    input: input - cacheRead,
-    cacheRead,
-    output: Number(field('output_token_count')),
-  });
+  const [input = 0, cacheRead = 0, cacheWrite = 0, written = 0] = ['input', 'cached', 'cache_write', 'output'].map(
+    (kind) => Number(field(`${kind}_token_count`) ?? 0),
+  );
+  const tokens = { input: input - cacheRead - cacheWrite, cacheRead, cacheWrite, output: written };
+  output.tokens = addTokens(output.tokens, tokens);
+  if (input > LONG_REQUEST) output.longTokens = addTokens(output.longTokens ?? null, tokens);
   if (field('conversation\\.id') === (output.session ?? field('conversation\\.id'))) output.context = input;
 }
 

@@ -11,6 +11,7 @@ const price = z.strictObject({
   output: rate,
   cacheRead: rate.optional(),
   cacheWrite: rate.optional(),
+  longCostsMore: z.union([z.boolean(), z.stringbool()]).optional(),
   contextWindow: z.coerce.number().min(1000).optional(),
 });
 const table = z
@@ -20,7 +21,7 @@ const table = z
 export type Price = z.output<typeof price>;
 
 /** For a model that has no price, where its calls must be counted: the dearest model in ordinary use. */
-export const CAUTIOUS_PRICE: Price = { input: 10, cacheRead: 1, cacheWrite: 12.5, output: 50 };
+export const CAUTIOUS_PRICE: Price = { input: 10, cacheRead: 1, cacheWrite: 12.5, output: 50, longCostsMore: true };
 
 /** The tokens in a text of this length, reckoned on the high side. */
 export function tokensIn(characters: number): number {
@@ -45,10 +46,14 @@ export function priceOf(home: string, model: string | null): Price | null {
   return null;
 }
 
-export function estimate(tokens: Tokens, { input, output, cacheRead = input, cacheWrite = input }: Price): number {
-  return (
-    Math.round(
-      tokens.input * input + tokens.output * output + tokens.cacheRead * cacheRead + tokens.cacheWrite * cacheWrite,
-    ) / 1e6
-  );
+/** OpenAI bills a request of more tokens than this at twice the price for what goes in, and one and a half for what comes out. */
+export const LONG_REQUEST = 272_000;
+
+/** `long` is the part of the tokens that was in such requests. */
+export function estimate(tokens: Tokens, price: Price, long?: Tokens): number {
+  const { input, output, cacheRead = input, cacheWrite = input } = price;
+  const costIn = (some: Tokens): number =>
+    some.input * input + some.cacheRead * cacheRead + some.cacheWrite * cacheWrite;
+  const surcharge = long && price.longCostsMore ? costIn(long) + (long.output * output) / 2 : 0;
+  return Math.round(costIn(tokens) + tokens.output * output + surcharge) / 1e6;
 }

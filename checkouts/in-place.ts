@@ -103,7 +103,8 @@ export class InPlace implements Place {
   /** What has happened here that none of the run's processes can have done, as a clause. Null if nothing has. */
   async findForeignChange(expected: Head): Promise<string | null> {
     const head = await this.repo.head();
-    if (this.repo.operation) return `a git ${this.repo.operation} is under way`;
+    const operation = await this.repo.operation();
+    if (operation) return `a git ${operation} is under way`;
     if (head.ref !== expected.ref) return `it has left ${branchName(expected.ref) ?? 'its detached HEAD'}`;
     if (head.sha !== expected.sha) return `its branch has moved to ${head.sha.slice(0, 7)}`;
     const { tree } = this.notes;

@@ -76,7 +76,7 @@ export const OPTIONS = {
   allowCmd: { type: is.texts, value: 'CMD', repeats: true, help: 'a command the agent may run besides the usual ones' },
   allowInstall: { type: is.toggle, help: "let the agent add dependencies with the project's package manager" },
   allowRun: { type: is.toggle, flagOnly: true, help: "let `ralph review` run the branch's code" },
-  allowNetwork: { type: is.toggle, help: "open the network in Codex's sandbox, for every command" },
+  allowNetwork: { type: is.toggle, help: "open the network in Codex's sandbox, and let Claude Code fetch pages" },
   mcpConfig: { type: is.text, value: 'FILE', help: 'MCP servers for the agent, as {"mcpServers": {…}}' },
   model: { type: is.text, value: 'MODEL', env: 'RALPH_MODEL', remote: true, help: "the model (default: the agent's)" },
   strongModel: { type: is.text, value: 'MODEL', remote: true, help: 'the model for stalls and planning' },

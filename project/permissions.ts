@@ -1,5 +1,5 @@
 import { homedir } from 'node:os';
-import { basename, join, resolve } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { quote } from 'shell-quote';
 import type { Permissions } from '../agents/adapter.ts';
 import { matches } from '../agents/commands.ts';
@@ -12,7 +12,7 @@ import type { Attempt } from '../store/attempt.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { SCRATCH } from '../store/files.ts';
 import { isDirectory } from '../system/disk/files.ts';
-import { realPath } from '../system/disk/paths.ts';
+import { isInside, realPath } from '../system/disk/paths.ts';
 import { allowedPrefixes, simpleCommandsIn } from '../system/shell.ts';
 import { surveyOf } from './commands.ts';
 import { type CommandKinds, each, SHIPPING_NAME } from './survey/ecosystem.ts';
@@ -53,6 +53,8 @@ function ownScripts(folder: Folder): string[] {
 }
 
 export interface ProjectPermissions extends Permissions {
+  /** The person's folder. */
+  root: string;
   /** The programs of the project's toolchains, for the prompt. */
   toolchain: string[];
   /** The rules for what adds dependencies, whether or not it is allowed. */
@@ -115,7 +117,9 @@ export function permissionsFor(
       ...shared,
       ...projects.flatMap(({ ecosystem }) => ecosystem.caches ?? []).map((path) => join(homedir(), path)),
     ]),
+    mayBrowse: allowNetwork,
     shared,
+    root: definition.repo.root,
     toolchain: distinct(works.map((prefix) => prefix.split(' ')[0])).filter((program) => !program.includes('/')),
     installs,
     limits: limitsOf(definition.options),
@@ -144,6 +148,11 @@ const INSTALL = '--allow-install';
 /** The flags with which a command that was denied would have been allowed. */
 export function flagsToAllow(command: string, permissions: ProjectPermissions): string[] {
   const { byList, byNetwork } = permissions.limits;
+  if (/^Web(Fetch|Search)\b/.test(command)) return ['--allow-network'];
+  // Claude Code's tools for files stay in the folders that it is given.
+  const [, file] = /^(?:Read|Write|Edit) (\/(?!.*\/\.(?:git|claude|mcp\.json)\b).*)/.exec(command) ?? [];
+  if (file && !isInside(permissions.root, file) && !isInside(dirname(file), permissions.root))
+    return [`--agent-arg=--add-dir=${quote([dirname(file)])}`];
   const flags = flagsForLists(command, permissions);
   if (!byNetwork) return flags;
   return needsInstall(flags) ? (byList ? flags : [INSTALL]) : [...(byList ? flags : []), '--allow-network'];

@@ -15,7 +15,6 @@ import { isFile } from '../system/disk/files.ts';
 import { isInside, isUnder } from '../system/disk/paths.ts';
 import { lockAdvice, orNull } from '../system/git/git.ts';
 import { recoverLanding } from '../system/git/landing/land.ts';
-import { operationIn } from '../system/git/landing/refs.ts';
 import { isGitRunningIn } from '../system/git/locks.ts';
 import { hiddenEdits } from '../system/git/marks.ts';
 import { Repo } from '../system/git/repo.ts';
@@ -59,8 +58,8 @@ export async function checkGit({ repo: info, options, job }: RunDefinition): Pro
   checkWritable(info.gitDir);
   await recoverLanding(repo);
   if (existsSync(repo.indexLock) && !isGitRunningIn(info.root)) throw new UsageError(lockAdvice(repo.indexLock));
-  const operation = await operationIn(repo);
-  if (operation && /^(merge|rebase|cherry-pick|revert)$/.test(operation))
+  const operation = await repo.operation();
+  if (operation)
     throw new UsageError(`A git ${operation} is under way. Finish it, or run \`git ${operation} --abort\`.`);
   const [head, ...identities] = await Promise.all([
     repo.head(),

@@ -61,6 +61,14 @@ const { metafile } = await build({
 });
 chmodSync(dist('ralph.js'), 0o755);
 
+// One file, so that a sandbox need show no other.
+await build({
+  ...shared,
+  splitting: false,
+  entryPoints: { 'claude-hook': 'agents/claude-hooks/main.ts' },
+  outExtension: { '.js': '.mjs' },
+});
+
 // The dashboard's script goes into its pages.
 const inBrowser = await build({
   absWorkingDir: root,

@@ -42,6 +42,7 @@ export function launchOf(
     args,
     env,
     files: needed = {},
+    reads = [],
     startedBy = [],
   } = agent.adapter.invoke({
     access: call.access,
@@ -56,6 +57,7 @@ export function launchOf(
     scratch: forAgent(scratch),
     workdir,
     gitRoot: repo.info.kind === 'shadow' ? null : repo.info.root,
+    personsRoot: repo.info.kind === 'shadow' ? definition.workdir : definition.repo.root,
     enginesFiles: [
       ...recordFiles(files).filter((path) => call.role !== 'plan' || path !== files.plan),
       ...files.configs,
@@ -85,7 +87,12 @@ export function launchOf(
     variables: agent.adapter.variables,
     // Codex has no sandbox of its own inside the engine's, so that one keeps its reviewer from writing.
     isReadOnly: call.access === 'read' && agent.adapter.name === 'codex',
-    reads: [...agent.adapter.reads, ...(mcp ? [mcp.file] : []), ...scriptFilesOf(agent.command ?? '', workdir)],
+    reads: [
+      ...agent.adapter.reads,
+      ...reads,
+      ...(mcp ? [mcp.file] : []),
+      ...scriptFilesOf(agent.command ?? '', workdir),
+    ],
     env: {
       ...env,
       ...call.services?.env,

@@ -36,7 +36,7 @@ export class CallMeter {
   get costSoFar(): number {
     const { output, agent } = this;
     const price = output.tokens && (this.lookUp().price ?? (agent.adapter.cost === 'tokens' ? CAUTIOUS_PRICE : null));
-    return output.costUsd ?? (price && output.tokens ? estimate(output.tokens, price) : 0);
+    return output.costUsd ?? (price && output.tokens ? estimate(output.tokens, price, output.longTokens) : 0);
   }
 
   /** The cost of the ended call from the best source: the CLI's own figure, its tokens, or else the time that it took. */
@@ -59,7 +59,7 @@ export class CallMeter {
     const hasCap = run.options.maxBudgetUsd || run.options.maxTotalCostUsd;
     const mustCount = hasCap && (wasCutShort || agent.adapter.cost === 'tokens');
     const price = this.lookUp().price ?? (mustCount ? this.cautiousPrice() : null);
-    return price && estimate(tokens, price);
+    return price && estimate(tokens, price, output.longTokens);
   }
 
   private costOfTime(durationMs: number): number | null {

@@ -48,7 +48,7 @@ export async function takeUpEdits(context: PhaseContext): Promise<void> {
   if (!paused || paused.isTakenUp || !checkout) return;
   const isInPlace = checkout instanceof InPlace;
   const head = await checkout.repo.head();
-  if (isInPlace && (head.ref !== run.definition.start.ref || checkout.repo.operation)) return;
+  if (isInPlace && (head.ref !== run.definition.start.ref || (await checkout.repo.operation()))) return;
   paused.isTakenUp = true;
   if (!isInPlace && !checkout.commit) return;
   if (isInPlace) {

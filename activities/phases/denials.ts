@@ -43,7 +43,9 @@ export function adviceOnDenial(context: PhaseContext, attempt: Attempt): string 
   );
   const flags = flagsFor(context, attempt);
   // A repeated flag replaces its earlier values.
-  const earlier = flags.some((flag) => flag.startsWith('--allow-cmd')) ? (definition.options.allowCmd ?? []) : [];
-  const all = [...earlier.map((prefix) => `--allow-cmd ${quote([prefix])}`), ...flags];
+  const earlier = (lead: string, values: readonly string[] = []): string[] =>
+    flags.some((flag) => flag.startsWith(lead)) ? values.map((value) => lead + quote([value])) : [];
+  const { allowCmd, agentArg } = definition.options;
+  const all = [...earlier('--allow-cmd ', allowCmd), ...earlier('--agent-arg=', agentArg), ...flags];
   return `the agent was denied ${commands}, which ${attempt.task.id} needs. Allow it with: ralph resume ${definition.name} ${all.join(' ')}`;
 }

@@ -56,7 +56,11 @@ export async function findOtherPlan({ run, step, snapshot }: PhaseContext): Prom
   const { repo, definition } = run;
   const { workdir, given, start, baseBranch, child } = definition;
   if (child) return null;
-  for (let waited = 0; repo.operation && waited < OPERATION_PATIENCE_MS && !step.isInterrupted(); waited += 100)
+  for (
+    let waited = 0;
+    (await repo.operation()) && waited < OPERATION_PATIENCE_MS && !step.isInterrupted();
+    waited += 100
+  )
     await sleep(100);
   const tasks = unlessRefused(() => run.plan?.read().tasks.filter(({ followUpOf }) => !followUpOf));
   const demands = tasks?.map(({ key, validation, status }) => [

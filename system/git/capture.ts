@@ -1,11 +1,11 @@
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { TEMPORARY_SUFFIX } from '../disk/temporary.ts';
-import { splitZero } from './git.ts';
+import { orNull, splitZero } from './git.ts';
 import { isWholeIndex } from './index-file.ts';
 import { copyUnmarked } from './marks.ts';
 import type { Repo } from './repo.ts';
-import { cacheFolderOf, reasonToWithhold } from './withheld.ts';
+import { cacheFolderOf, reasonToWithhold, TOO_LARGE } from './withheld.ts';
 
 /** With `autoRefreshIndex`, a file that was only touched is not listed. */
 const CHANGED_FILES = [
@@ -61,10 +61,19 @@ export async function capture(
     const cache = !isAllowed && cacheFolderOf(entry);
     const why = !isAllowed && !cache && reasonToWithhold(join(repo.info.root, path));
     if (cache) caches.add(`${path.split(`${cache}/`)[0]}${cache}`);
-    else if (why) withheld.push({ path, why });
+    else if (why && !(why === TOO_LARGE && (await goesToLfs(repo, path)))) withheld.push({ path, why });
     else paths.push(path);
   }
   if (paths.length > 0)
     await git(['update-index', '--add', '--remove', '--replace', '-z', '--stdin'], `${paths.join('\0')}\0`);
   return { tree: await git(['write-tree']), withheld, caches: [...caches] };
+}
+
+/** Of such a file, a commit holds only a pointer. Where LFS is not set up, git ignores the attribute. */
+async function goesToLfs(repo: Repo, path: string): Promise<boolean> {
+  const [, , filter] = splitZero(await repo.git(['check-attr', '-z', 'filter', '--', path]));
+  return (
+    filter === 'lfs' &&
+    (await orNull(repo.git(['config', '--get-regexp', '^filter\\.lfs\\.(clean|process)$']))) !== null
+  );
 }

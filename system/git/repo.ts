@@ -125,7 +125,11 @@ export class Repo {
   }
 
   /** The merge, rebase or the like that is under way, if any. */
-  get operation(): string | null {
+  async operation(): Promise<string | null> {
+    const has = (mark: string): boolean => existsSync(join(this.info.gitDir, mark));
+    // With a reftable, these two marks are no files.
+    if (has('reftable') && (await this.resolve('CHERRY_PICK_HEAD'))) return 'cherry-pick';
+    if (has('reftable') && (await this.resolve('REVERT_HEAD'))) return 'revert';
     const marks = {
       MERGE_HEAD: 'merge',
       CHERRY_PICK_HEAD: 'cherry-pick',
@@ -133,7 +137,7 @@ export class Repo {
       'rebase-merge': 'rebase',
       'rebase-apply': 'rebase',
     };
-    return Object.entries(marks).find(([mark]) => existsSync(join(this.info.gitDir, mark)))?.[1] ?? null;
+    return Object.entries(marks).find(([mark]) => has(mark))?.[1] ?? null;
   }
 
   async changes(from: string, to: string): Promise<Change[]> {

@@ -14,6 +14,7 @@ export function cacheFolderOf(path: string): string | undefined {
   return CACHE.exec(path)?.[1];
 }
 
+export const TOO_LARGE = `it is larger than 10 MiB. ${OVERRIDE}`;
 const LOOKS_SECRET = `it looks like a secret. ${OVERRIDE}`;
 
 /** Why a new file stays out of commits for its name, its kind or its size. */
@@ -22,9 +23,8 @@ export function reasonToWithhold(absolute: string): string | null {
   if (stat?.isDirectory()) return 'it is another git repository. Add it as a submodule, or remove its .git';
   if (!stat && absolute.includes('\ufffd')) return 'its name is not valid UTF-8. Rename it';
   if (!stat?.isFile()) return null;
-  if (stat.size > MAX_COMMITTED_BYTES) return `it is larger than 10 MiB. ${OVERRIDE}`;
   const secretName = SECRET_NAME.test(absolute) && !SAMPLE_NAME.test(absolute.slice(absolute.lastIndexOf('/')));
-  return secretName ? LOOKS_SECRET : null;
+  return secretName ? LOOKS_SECRET : stat.size > MAX_COMMITTED_BYTES ? TOO_LARGE : null;
 }
 
 export const LOCKFILE =

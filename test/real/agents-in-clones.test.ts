@@ -19,6 +19,7 @@ test.skipIf(!findProgram('git-lfs')).concurrent.for(['claude', 'codex'])(
     const steps = [
       write('made.bin', 'made'),
       shell('git mv old new'),
+      shell(`node -e "require('fs').writeFileSync('huge.bin', Buffer.alloc(11e6))"`),
       shell('git mv big.bin moved.bin'),
       shell('git diff HEAD --stat > seen'),
       shell('cp data/rows data/more'),
@@ -28,8 +29,9 @@ test.skipIf(!findProgram('git-lfs')).concurrent.for(['claude', 'codex'])(
       // Codex may write all over /tmp, which is where this test lies.
       if (agent === 'codex')
         appendFileSync(join(r.env.HOME, '.codex/config.toml'), '[sandbox_workspace_write]\nexclude_slash_tmp = true\n');
-      return run('--review', 'off', '--share', 'data');
+      return run('--review', 'off', '--share', 'data', '--allow-cmd', 'node');
     });
+    expect(r.git('lfs', 'ls-files', '--size'), result.log).toContain('huge.bin (11 MB)');
     expect([result.state, r.read('seen'), r.read('made.bin'), r.read('data/more')], result.log).toEqual([
       'done',
       expect.stringContaining('big.bin => moved.bin'),
@@ -38,3 +40,30 @@ test.skipIf(!findProgram('git-lfs')).concurrent.for(['claude', 'codex'])(
     ]);
   },
 );
+
+test.concurrent.for(['trusted', 'untrusted'])(
+  "Codex's project settings hold in a clone as in a folder that is %s",
+  async (level) => {
+    const r = repo({
+      'PLAN.md': '- [ ] Look\n  - validation: `test -f seen`\n',
+      '.codex/config.toml': 'developer_instructions = "Count in cents."\n',
+    });
+    const script = ({ turn, prompt }) =>
+      turn === 0 ? TOOLS.codex.write('seen', String(prompt.includes('Count in cents.'))) : { text: 'Done.' };
+    const result = await withModel(r, 'codex', script, (_, run) => {
+      appendFileSync(join(r.env.HOME, '.codex/config.toml'), `[projects."${r.dir}"]\ntrust_level = "${level}"\n`);
+      return run('--review', 'off');
+    });
+    expect(r.read('seen'), result.log).toBe(String(level === 'trusted'));
+  },
+);
+
+test("Codex's cache writes and long requests cost what they are billed at", async () => {
+  const r = repo({ 'PLAN.md': '- [ ] Look\n  - validation: `test -f seen`\n' });
+  const script = ({ turn }) =>
+    turn === 0
+      ? { ...TOOLS.codex.write('seen', ''), tokens: 100_000, cacheWrite: 100_000 }
+      : { text: 'Done.', tokens: 300_000 };
+  const result = await withModel(r, 'codex', script, (_, run) => run('--review', 'off', '--model', 'gpt-6.2-sol'));
+  expect(result.costUsd, result.log).toBeCloseTo((100_000 * 2.5 + 50 * 10 + 300_000 * 4 + 50 * 15) / 1e6, 5);
+});

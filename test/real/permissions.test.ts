@@ -1,7 +1,8 @@
+import { relative } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { installAgents, TOOLS, useAgent, withModel } from '../support/agents.ts';
 import { scriptedModel } from '../support/model.ts';
-import { world } from '../support/world.ts';
+import { hasSandbox, world, writeFiles } from '../support/world.ts';
 
 // One list of commands on every real CLI. Each command leaves a file in `ran/` if it is run, or does something that
 // shows. The table in docs/agents.md is this test's.
@@ -74,6 +75,52 @@ test.concurrent.for(process.env.ALL_REPOSITORIES ? ['claude', 'opencode', 'gemin
     expect(refused, result.log).toEqual(['git push origin main']);
   },
 );
+
+test.concurrent.for([[], ...(hasSandbox ? [['--sandbox']] : [])])(
+  "Claude Code may put a variable before a command and edit its tools' settings, and no more %j",
+  async (flags) => {
+    const r = repo(FILES);
+    const { shell, write } = TOOLS.claude;
+    const outside = `${r.out}/notes/a.md`;
+    const steps = () => [
+      shell('SHOP_MODE=test npm run lint'),
+      shell('export SHOP_MODE=test && env A=1 timeout 60 npm run build 2>&1 | tail -3'),
+      shell('SHOP_MODE=test npm run deploy'),
+      shell(`A=1 touch ${r.dir}/stray`),
+      ...['.npmrc', '.cargo/config.toml', '.vscode/settings.json', '.claude/settings.json'].map((path) =>
+        write(path, ''),
+      ),
+      write(outside, ''),
+      { tool: 'WebFetch', input: { url: r.env.ANTHROPIC_BASE_URL, prompt: 'Read it' } },
+    ];
+    const common = ['--review', 'off', '--test-cmd', 'true', '--gates', 'none', '--max-iterations', '1'];
+    const script = ({ turn }) => steps()[turn] ?? { text: 'Done.' };
+    const { log } = await withModel(r, 'claude', script, (_, run) => run(...common, ...flags));
+    const made = ['ran/lint', 'ran/build', '.npmrc', '.cargo/config.toml', '.vscode/settings.json'];
+    expect([...made, 'ran/deploy', 'stray', '.claude/settings.json'].filter(r.has), log).toEqual(made);
+    expect(log).toMatch(/denied `WebFetch .*`. Allow it with --allow-network/);
+    expect(log).toContain(`Allow it with --agent-arg=--add-dir=${r.out}/notes`);
+  },
+);
+
+test('the flags that Claude Code is told of allow a page and a file elsewhere', async () => {
+  const r = repo(FILES);
+  r.write({ [`${relative(r.dir, r.out)}/notes/.keep`]: '' });
+  const script = ({ turn }) =>
+    [
+      TOOLS.claude.write(`${r.out}/notes/a.md`, 'noted'),
+      { tool: 'WebFetch', input: { url: model.url.replace('http', 'https'), prompt: 'Read it' } },
+    ][turn] ?? { text: 'Done.' };
+  const model = await scriptedModel(script);
+  const name = useAgent(r, 'claude', model.url);
+  // Otherwise it would first ask its maker's server about the address.
+  writeFiles(r.env.HOME, { '.claude/settings.json': '{"skipWebFetchPreflight": true}' });
+  const flags = ['--allow-network', `--agent-arg=--add-dir=${r.out}/notes`, '--review', 'off', '--max-iterations', '1'];
+  const { log } = await r
+    .json('run', '--agent', 'claude', '--model', name, '--gates', 'none', ...flags)
+    .finally(model.close);
+  expect([r.noted('notes/a.md'), /WebFetch/.test(log), /denied `/.test(log)], log).toEqual(['noted', true, false]);
+});
 
 test('codex reaches a registry only with --allow-install, and is not called again without it', async () => {
   const r = repo({ 'PLAN.md': '- [ ] Add it\n  - validation: `test -f fetched`\n', 'package.json': '{}' });

@@ -18,6 +18,7 @@ test.skipIf(!git)(
     const it = await scene({ init: '--ref-format=reftable' });
     it.sh('git cherry-pick HEAD || true');
     expect((await it.land()).why).toContain('a cherry-pick is under way');
+    expect(await it.landing.repo.operation()).toBe('cherry-pick');
     it.sh('git cherry-pick --abort; touch .git/reftable/tables.list.lock');
     expect(await it.land()).toEqual({ kind: 'landed' });
     expect([it.sh('git rev-parse main'), it.status()]).toEqual([it.landing.commit, '']);

@@ -90,7 +90,7 @@ const responses = {
     turn: body.input.filter((item) => item.type === 'function_call_output').length,
     tools: (body.tools ?? []).map((tool) => tool.name),
   }),
-  events: ({ text, tool, namespace, input, tokens }, id) => [
+  events: ({ text, tool, namespace, input, tokens, cacheWrite = 0 }, id) => [
     { type: 'response.created', response: { id } },
     {
       type: 'response.output_item.done',
@@ -100,7 +100,15 @@ const responses = {
     },
     {
       type: 'response.completed',
-      response: { id, usage: { input_tokens: tokens, output_tokens: 50, total_tokens: tokens + 50 } },
+      response: {
+        id,
+        usage: {
+          input_tokens: tokens,
+          input_tokens_details: { cached_tokens: 0, cache_write_tokens: cacheWrite },
+          output_tokens: 50,
+          total_tokens: tokens + 50,
+        },
+      },
     },
   ],
 };

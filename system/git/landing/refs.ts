@@ -43,13 +43,12 @@ export async function isCheckedOut(repo: Repo, ref: string | null): Promise<bool
   return (await position(repo)).ref === ref;
 }
 
-/** The merge, rebase or the like that the person has begun and not finished. */
+/** What the person has begun and not finished, with the operations that only a landing must wait for. */
 export async function operationIn(repo: Repo): Promise<string | null> {
   const has = (mark: string): boolean => existsSync(join(repo.info.gitDir, mark));
-  // With a reftable, these two marks are no files.
-  if (has('reftable') && (await repo.resolve('CHERRY_PICK_HEAD'))) return 'cherry-pick';
-  if (has('reftable') && (await repo.resolve('REVERT_HEAD'))) return 'revert';
-  return repo.operation ?? (has('BISECT_START') ? 'bisect' : has('sequencer') ? 'cherry-pick or revert' : null);
+  return (
+    (await repo.operation()) ?? (has('BISECT_START') ? 'bisect' : has('sequencer') ? 'cherry-pick or revert' : null)
+  );
 }
 
 /** The folder of another worktree that has this branch checked out, or will return to it. */

@@ -1,18 +1,18 @@
 import { join } from 'node:path';
 import { quote } from 'shell-quote';
-import type { CallRequest } from './adapter.ts';
+import type { CallRequest } from '../adapter.ts';
 
 const MOST_ROUNDS = 2;
 
 /**
- * The settings with which Claude Code hands a red check back to its agent, in the same call. A `Stop` hook does that by
+ * The `Stop` hook with which Claude Code hands a red check back to its agent, in the same call. It does that by
  * exiting 2. `files` must be written first, to set the count of rounds back.
  */
 export function stopHookOf({
   ownCheck,
   scratch,
   commandTimeoutMs,
-}: CallRequest): { settings: string; files: Record<string, string> } | null {
+}: CallRequest): { hook: object; files: Record<string, string> } | null {
   if (!ownCheck) return null;
   const [rounds, output] = [join(scratch, 'check-rounds'), join(scratch, 'check-output')];
   const lead = `The task's check is still red: ${ownCheck.command}\nMend the cause if you can, and then give your whole final message again. The end of its output:`;
@@ -27,5 +27,5 @@ export function stopHookOf({
     'exit 2',
   ].join('\n');
   const hook = { type: 'command', command, timeout: commandTimeoutMs && Math.ceil(commandTimeoutMs / 1000) };
-  return { settings: JSON.stringify({ hooks: { Stop: [{ hooks: [hook] }] } }), files: { [rounds]: '' } };
+  return { hook, files: { [rounds]: '' } };
 }
