@@ -50,6 +50,13 @@ export function candidateGates(definition: RunDefinition, survey = surveyOf(defi
   );
 }
 
+/** Says which of the project's checks are no gates because their programs are not on PATH, if any. */
+export function describeUninstalledChecks(definition: RunDefinition, survey: Survey): string | null {
+  const checks = readGates(definition.workdir, definition.given) ? [] : survey.checks;
+  const missing = checks.filter((command) => !canRun(definition, survey, command));
+  return missing.length > 0 ? `not installed here, and so no gates: ${missing.join('; ')}` : null;
+}
+
 /** A container has a PATH of its own. */
 function canRun({ options }: RunDefinition, { searchPath }: Survey, command: string): boolean {
   return Boolean(options.devcontainer) || programsIn(command).every((program) => findProgram(program, searchPath));

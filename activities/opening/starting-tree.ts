@@ -1,6 +1,6 @@
 import { distinct } from '../../core/lists.ts';
 import { newTask, type Task } from '../../core/task.ts';
-import { candidateGates, commandsOf, detectedTests } from '../../project/commands.ts';
+import { candidateGates, commandsOf, describeUninstalledChecks, detectedTests } from '../../project/commands.ts';
 import { readGates } from '../../project/config.ts';
 import { adviceOnFailedGate } from '../../project/rehearsal.ts';
 import type { Survey } from '../../project/survey/index.ts';
@@ -95,6 +95,8 @@ function adoptGates(step: Step, survey: Survey, tried: readonly CheckResult[]): 
       'gates',
       `the project's own checks are the gates: ${gates.join('; ')}. To have none, use --gates none`,
     );
+  const uninstalled = describeUninstalledChecks(step.run.definition, survey);
+  if (uninstalled) step.logDecision('uninstalled', uninstalled);
   for (const [index, result] of tried.filter(({ green }) => !green).entries()) {
     const { text, needsPerson } = adviceOnFailedGate(survey, result);
     if (needsPerson) step.run.warn(text);

@@ -13,7 +13,7 @@ import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { isOpen } from '../../core/task.ts';
 import { oneLine } from '../../core/text.ts';
-import { candidateGates, commandsOf, surveyOf } from '../../project/commands.ts';
+import { candidateGates, commandsOf, describeUninstalledChecks, surveyOf } from '../../project/commands.ts';
 import type { Draft } from '../../project/draft.ts';
 import {
   adviceOnFailedGate,
@@ -175,7 +175,8 @@ async function tryChecks(
       : (found?.text ?? `\`${command}\` is red (${summary}), so an agent is paid to mend it first`);
     return warning(part, [advice, ...tellingLines(output)].join('\n'));
   };
-  const results: DoctorResult[] = [];
+  const uninstalled = describeUninstalledChecks(definition, survey);
+  const results: DoctorResult[] = uninstalled ? [{ part: 'gate', ok: true, detail: uninstalled }] : [];
   for (const command of distinct([...gates, ...candidateGates(definition, survey), suite]))
     results.push(await tryOne(command));
   return { results, rehearsed };

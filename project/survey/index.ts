@@ -84,7 +84,7 @@ export class Survey {
    * ecosystems are added for other tools, but where its CI has checks, only for tools and scripts that the CI names.
    */
   get checks(): string[] {
-    const { declared, namedByCi } = this.declared;
+    const { declared, namedByCi, ciHasChecks } = this.declared;
     const taken = new Set<string>();
     const isNew = ({ command, folder }: Check): boolean => {
       const tools = checkersBehind(command, folder).map((tool) => `${folder.path} ${tool}`);
@@ -92,20 +92,21 @@ export class Survey {
       for (const tool of tools) taken.add(tool);
       return !isTaken;
     };
-    const isNamed = ({ command }: Check): boolean =>
-      !namedByCi || command.split(' ').some((word) => namedByCi.has(word) && !NAMES_NO_TOOL.test(word));
+    const isNamed = ({ command }: Check): boolean => !ciHasChecks || isNamedIn(namedByCi, command);
     const all = [...declared, ...this.usualChecks.filter(isNamed)].filter(isNew);
     return distinct(all.map(({ command, folder }) => this.startedIn(folder, command)));
   }
 
   /** Whether the project runs this check itself, as it stands. If another one is red, the engine may have guessed wrongly. */
   isOwnCheck(check: string): boolean {
-    const isInCi = this.declared.ofCi.some(({ command, folder }) => this.startedIn(folder, command) === check);
-    return isInCi || textBehind(check, this.folder.path) !== check;
+    const { ofCi, namedByCi } = this.declared;
+    if (ofCi.some(({ command, folder }) => this.startedIn(folder, command) === check)) return true;
+    const isScript = textBehind(check, this.folder.path) !== check;
+    return isScript && (namedByCi.size === 0 || isNamedIn(namedByCi, check));
   }
 
-  /** `namedByCi` are the words of all that the CI runs, or null if no check is known to be among it. */
-  private get declared(): { declared: Check[]; ofCi: Check[]; namedByCi: Set<string> | null } {
+  /** `namedByCi` are the words of all that the CI runs. */
+  private get declared(): { declared: Check[]; ofCi: Check[]; namedByCi: Set<string>; ciHasChecks: boolean } {
     const folders = new Map(this.projects.map(({ folder }) => [folder.path, folder]));
     const checksAmong = (commands: Declared[]): Check[] =>
       commands.flatMap(({ words, directory }) => {
@@ -116,8 +117,8 @@ export class Survey {
     const ci = commandsOfCi(this.folder.upwards.at(-1) ?? this.folder);
     const [ofCi, ofRunners] = [checksAmong(ci), checksAmong([...folders.values()].flatMap(commandsOfRunners))];
     const named = new Set(ci.flatMap(({ words, directory }) => textBehind(quote(words), directory).split(/\s+/)));
-    const hasChecks = ofCi.length > 0 || (ofRunners.length > 0 && (named.has('tox') || named.has('nox')));
-    return { declared: [...ofCi, ...ofRunners], ofCi, namedByCi: hasChecks ? named : null };
+    const ciHasChecks = ofCi.length > 0 || (ofRunners.length > 0 && (named.has('tox') || named.has('nox')));
+    return { declared: [...ofCi, ...ofRunners], ofCi, namedByCi: named, ciHasChecks };
   }
 
   /** By kind: lint, types, format. A task runner's target of a kind stands for the others of that kind. */
@@ -158,6 +159,10 @@ export class Survey {
   private startedIn({ path }: Folder, command: string): string {
     return path === this.folder.path ? command : `(cd ${quote([relative(this.folder.path, path)])} && ${command})`;
   }
+}
+
+function isNamedIn(words: ReadonlySet<string>, command: string): boolean {
+  return command.split(' ').some((word) => words.has(word) && !NAMES_NO_TOOL.test(word));
 }
 
 function projectsIn(folder: Folder): Project[] {

@@ -354,6 +354,11 @@ describe.concurrent('before the first call', () => {
     expect(r.dirt()).toBe('');
   });
 
+  test('a sentence with --test-cmd is one task, and the run says how to have a plan too', async () => {
+    const { all } = await repo({ 'README.md': '' }).ralph('run', 'Add parts', '--test-cmd', 'true', '--dry-run');
+    expect(all).toMatch(/No plan is written.*`ralph plan "…"`, and then give --test-cmd/s);
+  });
+
   test('a flag beats the environment, which beats ralph.yml', async () => {
     const r = repo({
       'PLAN.md': plan(1),

@@ -93,6 +93,18 @@ test.for([
   expect(new Survey(machine.top).checks).toEqual(checks);
 });
 
+test("a script is the project's own check only if its CI, where it has one, runs it", () => {
+  const isOwn = (files) => {
+    write(machine.top, files);
+    return new Survey(machine.top).isOwnCheck('npm run lint');
+  };
+  expect([node({ lint: 'own-linter' }), ci(['npm test']), ci(['npm run lint'])].map(isOwn)).toEqual([
+    true,
+    false,
+    true,
+  ]);
+});
+
 test.for([
   ['sh: 1: eslint: not found', 'eslint'],
   ['/usr/bin/python3: No module named pytest', 'pytest'],
