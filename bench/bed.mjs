@@ -46,6 +46,8 @@ export class Bed {
     const env = { ...this.env, OUT: out };
     const git = (...args) => execFileSync('git', args, { cwd: dir, env, encoding: 'utf8', stdio: 'pipe' }).trim();
     git('init', '-q', '-b', 'main');
+    // A large repository is packed at its first commit, which must not go on beside a measurement.
+    git('config', 'gc.autoDetach', 'false');
     git('config', 'user.name', 'Bench');
     git('config', 'user.email', 'bench@localhost');
     git('add', '-A');

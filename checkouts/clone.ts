@@ -11,12 +11,13 @@ import { writeAtomically } from '../system/disk/write.ts';
 import { orNull, splitZero } from '../system/git/git.ts';
 import type { Repo } from '../system/git/repo.ts';
 import { Copier } from './copying/copier.ts';
-import { checkOut, type Entries, entriesOf, ignore, pathsWithMode, skipInWorktree } from './git/files.ts';
+import { checkOut, ignore, skipInWorktree } from './git/files.ts';
 import { fetchObjects, type Pair, remove, repoAt, resetRefs, restoreGitFolder, submoduleOf } from './git/folder.ts';
 import { copyHook, installHooks, isInTree } from './git/hooks.ts';
 import { dropOwnObjects } from './git/objects.ts';
 import { publish } from './git/publish.ts';
 import { readRefs, untrackedIn } from './git/settings.ts';
+import { Tracked } from './git/tracked.ts';
 import { leadsOut, rootIn } from './location.ts';
 import type { Holder } from './pool.ts';
 import type { Project } from './project.ts';
@@ -136,12 +137,12 @@ export class Clone implements Place {
    */
   async moveTo(commit: string): Promise<void> {
     const hooks = await this.restore();
-    const entries = await entriesOf(this.repo, commit);
-    const links = Object.entries(this.state.links).filter(([path, entry]) => entries.get(path) === entry);
-    const copiedHooks = hooks.filter((path) => !entries.has(path));
+    const tracked = await Tracked.of(this.repo, commit);
+    const links = Object.entries(this.state.links).filter(([path, entry]) => tracked.entryOf(path) === entry);
+    const copiedHooks = hooks.filter((path) => !tracked.entryOf(path));
     this.update({ commit: null, links: Object.fromEntries(links), copiedHooks });
     resetRefs(this.repo, readText(this.refsFile), this.project.branch, commit);
-    const submodules = await this.fill(this.pair, commit, entries, '');
+    const submodules = await this.fill(this.pair, tracked, '');
     for (const path of this.holdouts) this.removeInside(path);
     await this.copyHooks();
     mkdirSync(this.workdir, { recursive: true });
@@ -186,16 +187,16 @@ export class Clone implements Place {
     return folder ? untrackedIn(origin, folder) : [];
   }
 
-  /** Checks a commit out in the clone or in its submodule at `prefix`, and so on down. Gives the submodules. */
-  private async fill(pair: Pair, commit: string, entries: Entries, prefix: string): Promise<string[]> {
+  /** Checks HEAD out in the clone or in its submodule at `prefix`, and so on down. Gives the submodules. */
+  private async fill(pair: Pair, tracked: Tracked, prefix: string): Promise<string[]> {
     const { origin, clone } = pair;
     const kept = this.excluded.filter((path) => path.startsWith(prefix)).map((path) => path.slice(prefix.length));
-    await checkOut(clone, commit, entries, kept);
+    await checkOut(clone, tracked, kept);
     const shielded = new Set(kept);
     const isKept = (path: string): boolean => isUnder(shielded, path);
     const filled: string[] = [];
 
-    const links = pathsWithMode(entries, '120000').filter((path) => !isKept(path));
+    const links = tracked.links.filter((path) => !isKept(path));
     const [theirs, own] = [this.project.repo.info.root, this.repo.info.root];
     const fromRoot = links.map((path) => prefix + path);
     const replaced = (await Copier.replaceLinks(theirs, own, this.project.withheld, fromRoot)).map((path) =>
@@ -203,19 +204,19 @@ export class Clone implements Place {
     );
     await skipInWorktree(clone, replaced);
     ignore(clone, replaced);
-    const more = replaced.map((path) => [prefix + path, entries.get(path)]);
+    const more = replaced.map((path) => [prefix + path, tracked.entryOf(path)]);
     this.update({ links: { ...this.state.links, ...Object.fromEntries(more) } });
 
-    for (const path of pathsWithMode(entries, '160000').filter((one) => !isKept(one))) {
-      const [folder, pointer] = [join(clone.info.root, path), entries.get(path)?.slice(7) ?? ''];
+    for (const path of tracked.submodules.filter((one) => !isKept(one))) {
+      const [folder, pointer] = [join(clone.info.root, path), tracked.entryOf(path)?.slice(7) ?? ''];
       if (!statOf(folder)) continue;
       const submodule = await submoduleOf(pair, path);
       if (submodule) {
         const refs = await readRefs(submodule.origin);
         await restoreGitFolder(submodule);
-        const inner = await entriesOfSubmodule(submodule, pointer, prefix + path);
+        const inner = await filesOfSubmodule(submodule, pointer, prefix + path);
         resetRefs(submodule.clone, refs, null, pointer);
-        filled.push(prefix + path, ...(await this.fill(submodule, pointer, inner, `${prefix}${path}/`)));
+        filled.push(prefix + path, ...(await this.fill(submodule, inner, `${prefix}${path}/`)));
         continue;
       }
       // One that the person left empty stays so, unless the work has needed it.
@@ -271,11 +272,13 @@ export class Clone implements Place {
   }
 }
 
-async function entriesOfSubmodule({ origin, clone }: Pair, commit: string, name: string): Promise<Entries> {
-  const entries =
-    (await orNull(entriesOf(clone, commit))) ??
-    (await orNull(clone.git(['fetch', '--quiet', '--no-tags', 'origin', commit]).then(() => entriesOf(clone, commit))));
-  if (entries) return entries;
+async function filesOfSubmodule({ origin, clone }: Pair, commit: string, name: string): Promise<Tracked> {
+  const tracked =
+    (await orNull(Tracked.read(clone, commit))) ??
+    (await orNull(
+      clone.git(['fetch', '--quiet', '--no-tags', 'origin', commit]).then(() => Tracked.read(clone, commit)),
+    ));
+  if (tracked) return tracked;
   throw new UsageError(
     `The submodule ${name} should be at ${commit}, which neither ${origin.info.root} nor its remote has. Fetch that commit there, or commit the submodule as you have it.`,
   );

@@ -12,7 +12,8 @@ import { bytesIn, deleteRubbish, discardSlot, folderOf, notesOf, readSlots, type
 export interface Holder {
   /** The run's key. That of a build's loop is `build/name`. */
   run: string;
-  purpose: 'work' | 'trial' | 'fresh';
+  /** `proof` is for a proof that runs while a reviewer has the `trial` checkout. */
+  purpose: Slot['purpose'];
   /** Which of the attempts that run side by side it is for, if any. */
   candidate?: number;
 }
@@ -21,7 +22,7 @@ const HOUR_MS = 60 * 60_000;
 const DAY_MS = 24 * HOUR_MS;
 const LONGEST_IDLE_MS = 7 * DAY_MS;
 /** A repository keeps this many free clones, and as many again for each run that holds one. */
-const SPARE = 2;
+const SPARE = 3;
 
 /**
  * Gives a holder its clone: the one that it has, else a free one, else a new one. Until its first `moveTo`, a clone's

@@ -19,7 +19,7 @@ const slotSchema = z.object({
   /** Null while it is free. */
   run: z.string().nullable(),
   /** That of its holder, or of its last one. */
-  purpose: z.enum(['work', 'trial', 'fresh']),
+  purpose: z.enum(['work', 'trial', 'proof', 'fresh']),
   candidate: z.number().optional(),
   /** False until its git folder is made for this holder. */
   isReady: z.boolean(),

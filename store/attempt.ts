@@ -79,6 +79,8 @@ export const validationReportSchema = z.object({
   /** The task or an appeal changes existing tests, or how they are run. */
   changesTests: z.boolean(),
   proof: proofSchema.optional(),
+  /** The proof is left to the review's phase. */
+  isProvenBesideReview: z.boolean().optional(),
   /** For a follow-up, the same without only its own part of the work. */
   ownProof: proofSchema.optional(),
   pictures: z.object({ before: z.array(pictureSchema), after: z.array(pictureSchema) }).optional(),

@@ -37,6 +37,8 @@ export interface CheckOptions {
   env?: Record<string, string | undefined>;
   /** It runs on other code than the work's, which these words name. A red result is then no failure. */
   aside?: string;
+  /** An agent may run the same tests meanwhile, as in a build. */
+  takesTurns?: boolean;
 }
 
 /** Runs a shell command of the user's, once per step and name, and reads what it printed. */
@@ -49,7 +51,7 @@ export async function runCheck(
 ): Promise<CheckResult> {
   const { child, job } = step.run.definition;
   const runAs = (suffix: string): Promise<CheckResult> => runOnce(step, where, name + suffix, command, options);
-  if (options.isSetup || !(child || job.build)) return runAs('');
+  if (options.isSetup || !(child || job.build || options.takesTurns)) return runAs('');
   const { checks, agents, loners } = turnsOf(step.run);
   const first = await checks.take(step, loners.has(command), () => runAs(''));
   if (!first.isPortTaken) return first;

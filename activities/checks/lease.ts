@@ -13,7 +13,7 @@ import { readText } from '../../system/disk/files.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import { LOCKFILE } from '../../system/git/withheld.ts';
 import type { Purpose } from '../step/checkouts.ts';
-import { checkoutFor } from '../step/checkouts.ts';
+import { checkoutFor, cloneFor } from '../step/checkouts.ts';
 import type { Run } from '../step/run.ts';
 import type { Step } from '../step/step.ts';
 import { rescueStopFile } from '../step/stop-file.ts';
@@ -84,6 +84,20 @@ export async function leaseAt(
 /** A lease for the work on a task. Git shows it as uncommitted, as agents expect. */
 export function leaseWork(step: Step, purpose: Purpose, name: string, { base, commit }: Candidate): Promise<Lease> {
   return leaseAt(step, purpose, name, commit, { head: base });
+}
+
+/** Gives a checkout that the run has not used yet its files and copies, while an agent works in another. It runs no install. */
+export async function prepareAhead(step: Step, purpose: Purpose, commit: string): Promise<void> {
+  try {
+    const clone = await cloneFor(step.run, purpose);
+    if (clone.commit) return;
+    rmSync(join(clone.folder, 'use'), { force: true });
+    await show(clone, commit);
+    const { warnings } = await equip(clone, setUpWith(step, `ahead-${purpose}`), { mayInstall: false });
+    for (const text of warnings) step.run.warn(text);
+  } catch {
+    // Its first use meets the same fault, and tells of it.
+  }
 }
 
 /**

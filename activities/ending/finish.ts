@@ -205,7 +205,7 @@ export async function putAway(context: PhaseContext, isDone: boolean): Promise<s
   if (isOver) saveAside(run);
   if (isOver) await settle(context);
   else await leaveWork(context);
-  await releaseClones(run, isOver ? ['work', 'trial', 'fresh'] : ['trial', 'fresh']);
+  await releaseClones(run, isOver ? ['work', 'trial', 'proof', 'fresh'] : ['trial', 'proof', 'fresh']);
   if (run.options.inPlace) rmSync(join(run.definition.workdir, SCRATCH), { recursive: true, force: true });
   const kept = isDone && componentsOf(run.definition).length > 0 ? await deleteMergedBranches(run) : [];
   return kept.map((branch) => `Kept the branch ${branch}, which has commits that were not merged`);

@@ -73,9 +73,11 @@ export async function rehearse(
   if (refusal) return stopped(step.isInterrupted() ? undefined : adviceOnRefusedMessage(refusal));
 
   const lease = await leaseAt(step, 'work', 'baseline', commit);
-  const { results, conclude } = await checkStartingTree(step, lease);
+  const { results, traced, conclude } = await checkStartingTree(step, lease);
   if (results.some(({ interrupted }) => interrupted)) return stopped();
-  const mismatch = await step.once(MISMATCH, mismatchSchema, () => compareWithFolder(step, lease, commit, results));
+  const mismatch = await step.once(MISMATCH, mismatchSchema, () =>
+    compareWithFolder(step, lease, commit, results, traced),
+  );
   if (step.isInterrupted()) return stopped();
   if (mismatch && !(mismatch.mayGoOn && passed.includes(MISMATCH)))
     return { ...stopped(mismatch.obstacle), passable: mismatch.mayGoOn ? MISMATCH : undefined };
@@ -139,6 +141,7 @@ async function compareWithFolder(
   lease: Lease,
   commit: string,
   results: readonly CheckResult[],
+  traced: string | null,
 ): Promise<z.infer<typeof mismatchSchema>> {
   const { checkout } = lease;
   if (!(checkout instanceof Clone) || results.length === 0) return null;
@@ -150,7 +153,7 @@ async function compareWithFolder(
   });
   const ended = results
     .filter(({ hung }) => !hung)
-    .map((one) => ({ ...withNames(one), isSuite: one.command === suite }));
+    .map((one) => ({ ...withNames(one), isSuite: one.command === suite, isTraced: one.command === traced }));
   lease.expire();
   await lease.ready();
   // The probes change its files.

@@ -1,3 +1,5 @@
+import { Clone } from '../../checkouts/clone.ts';
+import { tracing } from '../../checkouts/rehearsal/trace.ts';
 import { distinct } from '../../core/lists.ts';
 import { newTask, type Task } from '../../core/task.ts';
 import { candidateGates, commandsOf, describeUninstalledChecks, detectedTests } from '../../project/commands.ts';
@@ -13,12 +15,12 @@ import type { Step } from '../step/step.ts';
 
 /**
  * Runs the gates, the project's own checks and the suite before any agent has worked. `conclude` then learns which of
- * those checks are gates, and finds what was broken already.
+ * those checks are gates, and finds what was broken already. `traced` is the command that has left a trace in the checkout.
  */
 export async function checkStartingTree(
   step: Step,
   lease: Lease,
-): Promise<{ results: CheckResult[]; conclude(): Promise<StartingChecks> }> {
+): Promise<{ results: CheckResult[]; traced: string | null; conclude(): Promise<StartingChecks> }> {
   const { run } = step;
   const { definition } = run;
   const survey = surveyOfWork(run);
@@ -34,7 +36,14 @@ export async function checkStartingTree(
     }
     return results;
   };
-  const results = await runAll('baseline', distinct([...gates, ...candidates, suite]));
+  const results = await runAll(
+    'baseline',
+    distinct([...gates, ...candidates]).filter((command) => command !== suite),
+  );
+  const traced = suite ? await runTraced(step, lease, suite, isGate(suite)) : null;
+  // The tracing may be what made it red.
+  const doesCount = Boolean(traced && (traced.green || traced.hung || traced.interrupted));
+  results.push(...(traced && doesCount ? [traced] : await runAll('baseline', distinct([suite]))));
 
   const conclude = async (): Promise<StartingChecks> => {
     const isGreen = results.some(({ command, green }) => command === suite && green);
@@ -65,7 +74,15 @@ export async function checkStartingTree(
       interrupted,
     };
   };
-  return { results, conclude };
+  return { results, traced: traced?.command ?? null, conclude };
+}
+
+/** Runs the test command so that the rehearsal can see where its programs ran. Null where that cannot be seen. */
+async function runTraced(step: Step, lease: Lease, suite: string, mayBeEmpty: boolean): Promise<CheckResult | null> {
+  const { checkout } = lease;
+  if (!(checkout instanceof Clone) || checkout.confinement.kind === 'devcontainer') return null;
+  await lease.ready();
+  return runCheck(step, lease, 'baseline-traced', suite, { mayBeEmpty, runsTests: true, env: tracing(checkout).env });
 }
 
 /** The tests of a project in a subfolder may need a set-up that nobody has made here. They must not keep every task from `done`. */

@@ -5,16 +5,20 @@ import { readDoubts } from '../../core/doubts.ts';
 import { distinct } from '../../core/lists.ts';
 import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
 import { lastChars, oneLine, plainText } from '../../core/text.ts';
+import { together } from '../../core/together.ts';
 import { flagsToAllow, permissionsOf } from '../../project/permissions.ts';
 import { implementPrompt } from '../../project/prompts/views.ts';
+import type { Attempt } from '../../store/attempt.ts';
 import { updateTask } from '../../store/task-state.ts';
+import { prepareAhead } from '../checks/lease.ts';
 import { earlierEntry } from '../contest/entries.ts';
 import { produce } from '../produce/call.ts';
-import { placeOfAgent } from '../step/checkouts.ts';
+import { hasOneCheckout, placeOfAgent } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { attemptOf } from '../step/context.ts';
 import { namesPersonsFolder } from '../step/folder.ts';
 import { stopFileEscalates } from '../step/stop-file.ts';
+import { mayProveBesideReview } from '../verify/proof/beside-review.ts';
 import { isOverruled } from './decided.ts';
 import { startAfresh } from './fresh-start.ts';
 
@@ -35,7 +39,7 @@ export async function implement(
   else if (isAfresh) await startAfresh(context, attempt);
   const permissions = permissionsOf(run.definition, attempt, await placeOfAgent(run, 'work'));
   const { onlyEdits } = agentFor(run.options, role, order).adapter;
-  const call = await produce(context, {
+  const producing = produce(context, {
     role,
     order,
     access: 'edit',
@@ -48,6 +52,7 @@ export async function implement(
         onlyEdits,
       }),
   });
+  const [call] = await together(producing, prepareForReview(context, attempt));
   attempt.refusals.push(...call.refusals);
   attempt.remarks.push(...call.remarks);
 
@@ -81,4 +86,11 @@ export async function implement(
     -50,
   );
   return call.outcome;
+}
+
+async function prepareForReview(context: PhaseContext, attempt: Attempt): Promise<void> {
+  const { run, step, snapshot } = context;
+  if (run.options.review !== 'agent' || run.candidate || hasOneCheckout(run) || step.isInterrupted()) return;
+  await prepareAhead(step, 'trial', snapshot.line.tip);
+  if (mayProveBesideReview(context, attempt)) await prepareAhead(step, 'proof', snapshot.line.tip);
 }

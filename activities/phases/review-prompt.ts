@@ -1,7 +1,14 @@
 import { distinct } from '../../core/lists.ts';
 import { fenced, lastChars, listSome } from '../../core/text.ts';
 import { render } from '../../project/prompts/render.ts';
-import { bulleted, describeObjection, knownFailuresView, projectView, taskView } from '../../project/prompts/views.ts';
+import {
+  bulleted,
+  describeObjection,
+  knownFailuresView,
+  projectView,
+  proofView,
+  taskView,
+} from '../../project/prompts/views.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
 import { describeMeasured } from '../../store/metric.ts';
 import { UNSHOWN } from '../../store/proof.ts';
@@ -11,6 +18,7 @@ import { checkoutFor } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import { objectionsTo } from '../verify/objections.ts';
 import { handOver } from '../verify/pictures.ts';
+import { tellReviewerOfProof } from '../verify/proof/beside-review.ts';
 import { isOnlyTask } from './branch-review.ts';
 
 export interface ReviewSetting {
@@ -60,12 +68,8 @@ export async function reviewPrompt(
       pleas.map(({ why, appeal }) => `An earlier reviewer objected: ${why} The implementer answers: ${appeal}`),
     ),
     metObjections: bulleted(met.map(describeObjection)),
-    passesAnyway: proof.outcome === 'passes-anyway',
-    isProven: proof.outcome === 'proven',
-    isByMutant: proof.how === 'mutant',
-    provingTests: bulleted(proof.tests),
-    failure: proof.failure && fenced(proof.failure),
-    untested: bulleted(proof.untested),
+    ...proofView(proof),
+    proofFile: findings.isProvenBesideReview && !findings.proof && (await tellReviewerOfProof(context, attempt)),
     pictures: findings.pictures && handOver(run, (await checkoutFor(run, 'trial')).workdir, findings.pictures),
     metric: findings.measured && {
       command: fenced(run.options.metric ?? '', 'sh'),

@@ -6,6 +6,7 @@ import { rulesFor } from '../../core/origins.ts';
 import type { CallOptions, CallOutcome, Reviewed } from '../../core/outcomes.ts';
 import { rootOf } from '../../core/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
+import { together } from '../../core/together.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import type { Judged } from '../../store/verdicts.ts';
@@ -15,6 +16,8 @@ import { explainRed } from '../checks/explain.ts';
 import { type CallSpec, consult } from '../produce/call.ts';
 import { currentNotes } from '../produce/notes.ts';
 import { attemptOf, type PhaseContext } from '../step/context.ts';
+import { tellReviewerOfProof } from '../verify/proof/beside-review.ts';
+import { addProofs } from '../verify/proof.ts';
 import { takeTests, tryTests } from '../verify/reviewers-tests.ts';
 import { reviewPrompt } from './review-prompt.ts';
 import { reachOfReviewer } from './reviewer.ts';
@@ -42,13 +45,19 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
   const { program, command, model } = agentFor(run.options, 'review', { ...order, fallback: false });
   const by = digest(JSON.stringify([program, command, model, findings.candidate.base]));
   const stored = run.findings.find('review', subject, judgedSchema);
-  let judged = stored && (stored.by === by || isApproval(stored.review)) ? stored : null;
-  if (!judged || judged.again === 'due') {
-    const asked = await ask(context, attempt, order, judged);
-    if (!asked.judged) return asked.outcome;
-    judged = { ...asked.judged, by };
-    run.findings.store('review', subject, judged);
-  } else if (!judged.tests) step.logDecision('reviewed', 'this very work has been reviewed, so that verdict stands');
+  const earlier = stored && (stored.by === by || isApproval(stored.review)) ? stored : null;
+  const judge = async (): Promise<{ outcome: CallOutcome; judged?: Judged }> => {
+    if (earlier && earlier.again !== 'due') {
+      if (!earlier.tests) step.logDecision('reviewed', 'this very work has been reviewed, so that verdict stands');
+      return { outcome: answered(), judged: earlier };
+    }
+    const { outcome, judged } = await ask(context, attempt, order, earlier);
+    if (judged) run.findings.store('review', subject, { ...judged, by });
+    return { outcome, judged: judged && { ...judged, by } };
+  };
+  const [{ outcome, judged }, isProofOver] = await together(judge(), proveIfDue(context, attempt));
+  if (!judged) return outcome;
+  if (!isProofOver) return { kind: 'interrupted', why: 'the proof was interrupted', ...run.spending };
 
   const { review: verdict, tests } = judged;
   const tried = !tests || 'problem' in tests ? tests : await tryTests(context, attempt, tests);
@@ -67,6 +76,16 @@ export async function review(context: PhaseContext, order: CallOptions | null): 
   }
   setVerdict(context, attempt, verdict, false);
   return answered();
+}
+
+/** Makes a proof that was left to this phase. False if it was interrupted. */
+async function proveIfDue(context: PhaseContext, attempt: Attempt): Promise<boolean> {
+  const findings = attempt.findings as ValidationReport;
+  if (!findings.isProvenBesideReview || findings.proof) return true;
+  await addProofs(context, attempt, findings);
+  if (context.step.isInterrupted()) findings.proof = undefined;
+  else await tellReviewerOfProof(context, attempt);
+  return findings.proof !== undefined;
 }
 
 /** `earlier` is its answer whose tests showed nothing. */

@@ -28,6 +28,7 @@ import { inspect } from '../verify/guards.ts';
 import { addMeasurement, measureLine } from '../verify/metric.ts';
 import { applyObjections, findUnmet, objectionsTo, pathsOf } from '../verify/objections.ts';
 import { addPictures } from '../verify/pictures.ts';
+import { mayProveBesideReview } from '../verify/proof/beside-review.ts';
 import { addProofs } from '../verify/proof.ts';
 import { adviceOnDenial, isStoppedByDenial } from './denials.ts';
 import { stillFallsShort } from './holdout.ts';
@@ -122,7 +123,9 @@ export async function validate(context: PhaseContext): Promise<Validation> {
   }
   if (report.problem) return { kind: report.unfinished ? 'unfinished' : 'red' };
   // Of several candidates, only the one that is taken needs a proof.
-  if (!run.candidate && !rules.measured) await addProofs(context, attempt, report);
+  const needsProof = !run.candidate && !rules.measured;
+  report.isProvenBesideReview = needsProof && mayProveBesideReview(context, attempt);
+  if (needsProof && !report.isProvenBesideReview) await addProofs(context, attempt, report);
   if (step.isInterrupted()) return { kind: 'interrupted' };
   attempt.isGreen = true;
   if (attempt.acceptedBy !== undefined) return { kind: 'green', judged: false, reviewed: false };

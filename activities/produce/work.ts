@@ -21,7 +21,7 @@ import type { Change, Repo } from '../../system/git/repo.ts';
 import { OVERRIDE } from '../../system/git/withheld.ts';
 import { readManifest } from '../calls/manifest.ts';
 import { LOST_PLAN } from '../guards/plan.ts';
-import { revise } from '../step/candidates.ts';
+import { candidateOf, revise } from '../step/candidates.ts';
 import { changesIn, secretsIn } from '../step/checkouts.ts';
 import type { PhaseContext } from '../step/context.ts';
 import type { Given } from './given-files.ts';
@@ -77,7 +77,7 @@ export async function takeWork(
   }
   if (checkout instanceof Clone && ruling.hasTouchedTools) spoil(checkout);
 
-  const { changes: all, withheld } = await changesIn(run, checkout, from.commit, skippedPaths(checkout, given));
+  const { changes: all, withheld, tree } = await changesIn(run, checkout, from.commit, skippedPaths(checkout, given));
   const { isAccident } = agentFor(run.options, 'implement', { strong: false, model: null, fallback: false }).adapter;
   const copies = await personsIgnoredFiles(context, checkout, all);
   const meant = all.filter(({ path, before }) => before || !(copies.includes(path) || isAccident?.(path)));
@@ -85,7 +85,10 @@ export async function takeWork(
   const isNew = ({ path }: AddedSecret): boolean => meant.some((one) => one.path === path && !one.before);
   const changes = meant.filter(({ path }) => !secrets.some((one) => one.path === path));
   const moved = await findMovedPlan(run, checkout, given, changes);
-  const candidate = await revise(step, from, [...changes, ...(moved?.changes ?? [])], { checkout, ref });
+  const isAsCaptured = changes.length > 0 && changes.length === all.length && !moved;
+  const candidate = isAsCaptured
+    ? await candidateOf(step, from.base, tree, { checkout, ref })
+    : await revise(step, from, [...changes, ...(moved?.changes ?? [])], { checkout, ref });
 
   const written = checkout instanceof Clone ? await ignoredWrittenSince(checkout, given.at) : [];
   const source = await ignoredSource(run, written, task, candidate.commit);

@@ -38,7 +38,7 @@ export async function followPullRequest(
   const wait = async (why: string, until = 0): Promise<PullRequestNews> => {
     const pause = Math.min(quietMs / 4, LONGEST_PAUSE_MS);
     const ms = Math.max(pause, run.options.retryDelay, SHORTEST_PAUSE_MS, until - Date.now());
-    await releaseClones(run, ['work', 'trial']);
+    await releaseClones(run, ['work', 'trial', 'proof']);
     sayWaiting(step, why);
     return { kind: 'wait', ms, why, ...backlog(context) };
   };

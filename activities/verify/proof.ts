@@ -84,6 +84,7 @@ async function prove(context: PhaseContext, attempt: Attempt, report: Validation
   const passedBefore = new Set(readTestsById(run, baseline?.suite)?.passed);
   const experiment = new Experiment(step, {
     prefix,
+    purpose: report.isProvenBesideReview ? 'proof' : 'trial',
     base: candidate.base,
     from,
     changes,

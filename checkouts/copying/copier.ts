@@ -2,7 +2,6 @@ import {
   accessSync,
   chmodSync,
   constants,
-  copyFileSync,
   existsSync,
   mkdirSync,
   readFileSync,
@@ -13,10 +12,12 @@ import {
   utimesSync,
   writeFileSync,
 } from 'node:fs';
+import { copyFile } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { codeOf } from '../../core/errors.ts';
 import { escapeRegExp } from '../../core/text.ts';
+import { together } from '../../core/together.ts';
 import { listDirectory, statOf } from '../../system/disk/files.ts';
 import { isInside, movePath, realPath, realPathIfAllowed } from '../../system/disk/paths.ts';
 import { type Kind, kindOf, outlineOf, stamp } from './listing.ts';
@@ -42,6 +43,7 @@ const NAMES_ITS_FOLDER =
   /\/(\.?bin\/[^/]+|[^/]+\.(pth|egg-link)|_+editable[^/]+\.py|direct_url\.json|RECORD|pyvenv\.cfg|\.modules\.yaml|\.pnpm-workspace-state[^/]*|go\.work|\.env(\.[^/]+)?)$/;
 const CANNOT_COPY = ['EACCES', 'EPERM', 'ENOENT', 'ENOTDIR', 'EEXIST'];
 const FOLDER = 'folder';
+const COPIED_AT_ONCE = 8;
 
 interface Entry {
   from: string;
@@ -103,8 +105,16 @@ export class Copier {
   async copyWhole(from: string, to: string): Promise<void> {
     if (!makeRoomFor(to)) return void this.leftOut.add(to);
     remove(to);
-    for (const entry of this.list(from, to, NO_LIMIT, true)?.entries ?? [])
-      await this.write(entry, to + entry.from.slice(from.length), (target, place) => this.copyLinked(target, place));
+    const entries = this.list(from, to, NO_LIMIT, true)?.entries ?? [];
+    const placeOf = (entry: Entry): string => to + entry.from.slice(from.length);
+    for (const entry of entries.filter(({ stat }) => !stat.isFile()))
+      await this.write(entry, placeOf(entry), (target, place) => this.copyLinked(target, place));
+    const files = entries.filter(({ stat }) => stat.isFile()).values();
+    const copyRest = async (): Promise<void> => {
+      for (const file of files)
+        await this.copyFile(file.from, file.stat, placeOf(file)).catch((error) => this.goWithout(placeOf(file), error));
+    };
+    await together(...Array.from({ length: COPIED_AT_ONCE }, copyRest));
   }
 
   /** Replaces those committed links of the checkout at `root` that lead out of it, and gives their paths. */
@@ -259,14 +269,14 @@ export class Copier {
       if (stat.isDirectory() && present?.isDirectory()) return;
       if (present) remove(to);
       if (stat.isDirectory()) mkdirSync(to);
-      else if (stat.isFile()) this.copyFile(from, stat, to);
+      else if (stat.isFile()) await this.copyFile(from, stat, to);
     } catch (error) {
       this.goWithout(to, error);
     }
   }
 
-  private copyFile(from: string, { size, mode, atime, mtimeMs }: Stats, to: string): void {
-    copyFileSync(from, to, constants.COPYFILE_FICLONE);
+  private async copyFile(from: string, { size, mode, atime, mtimeMs }: Stats, to: string): Promise<void> {
+    await copyFile(from, to, constants.COPYFILE_FICLONE);
     if (size < 4 * MIB && NAMES_ITS_FOLDER.test(to)) this.pointAtCheckout(to, mode);
     utimesSync(to, atime, new Date(Math.min(mtimeMs, this.rules.latest)));
   }

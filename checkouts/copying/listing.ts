@@ -6,8 +6,8 @@ import { isVirtualEnvironment } from '../../project/survey/python-environment.ts
 import { digest } from '../../system/disk/digest.ts';
 import { isDirectory, isFile, listDirectory, sizeOf } from '../../system/disk/files.ts';
 import { isUnder } from '../../system/disk/paths.ts';
-import { splitZero } from '../../system/git/git.ts';
 import { findRepo, Repo } from '../../system/git/repo.ts';
+import { Tracked } from '../git/tracked.ts';
 
 // What a folder holds besides its commit, and of which kind each thing is.
 
@@ -61,7 +61,7 @@ export function outlineOf(path: string): string {
 /** What git ignores, by paths from the root, with no path under another. It does not look into `unopened`. */
 export async function ignoredIn(repo: Repo, unopened: readonly string[]): Promise<string[]> {
   const { root } = repo.info;
-  const submodules = isFile(join(root, '.gitmodules')) ? (await Tracked.of(repo)).submodules : [];
+  const submodules = isFile(join(root, '.gitmodules')) ? (await Tracked.read(repo)).submodules : [];
   const found = await ignoredInOne(repo, unopened);
   for (const path of submodules) {
     const info = isDirectory(join(root, path)) ? await findRepo(join(root, path)) : null;
@@ -79,35 +79,4 @@ async function ignoredInOne(repo: Repo, unopened: readonly string[]): Promise<st
   const whole = new Set(listed.filter((path) => !parents.has(path) || all.has(`${path}/.gitignore`)));
   const closed = new Set(unopened);
   return [...whole].filter((path) => !isUnder(whole, dirname(path)) && !isUnder(closed, path));
-}
-
-/** The files of a checkout's commit, by paths from the root. */
-export class Tracked {
-  readonly files = new Set<string>();
-  readonly submodules: string[] = [];
-  private readonly folders = new Set<string>();
-
-  /** Without a commit, those of the index. */
-  static async of(repo: Repo, commit: string | null = null): Promise<Tracked> {
-    const tracked = new Tracked();
-    for (const entry of splitZero(
-      await repo.git(commit ? ['ls-tree', '-r', '-z', commit] : ['ls-files', '-z', '--stage']),
-    )) {
-      const path = entry.slice(entry.indexOf('\t') + 1);
-      tracked.files.add(path);
-      if (entry.startsWith('160000')) tracked.submodules.push(path);
-      for (let folder = dirname(path); !tracked.folders.has(folder); folder = dirname(folder))
-        tracked.folders.add(folder);
-    }
-    return tracked;
-  }
-
-  /** Whether a path is a tracked file, or a folder with one. */
-  has(path: string): boolean {
-    return this.files.has(path) || this.folders.has(path);
-  }
-
-  named(name: RegExp): string[] {
-    return [...this.files].filter((path) => name.test(path.slice(path.lastIndexOf('/') + 1)));
-  }
 }

@@ -1,6 +1,6 @@
 import type { Place } from '../../system/confinement.ts';
 import type { Clone } from '../clone.ts';
-import type { Tracked } from '../copying/listing.ts';
+import type { Tracked } from '../git/tracked.ts';
 import type { State } from './state.ts';
 
 /** Runs a shell command in a place, durably and at most once for each `name`. */

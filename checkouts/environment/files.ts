@@ -8,7 +8,8 @@ import { git, orNull, splitZero } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
 import { scriptFilesOf } from '../../system/shell.ts';
 import { Copier, isReal, linkTo, makeRoomFor } from '../copying/copier.ts';
-import { ignoredIn, kindOf, type Tracked } from '../copying/listing.ts';
+import { ignoredIn, kindOf } from '../copying/listing.ts';
+import type { Tracked } from '../git/tracked.ts';
 import type { Project } from '../project.ts';
 import type { Equipping } from './equipping.ts';
 import { branchOff, namedByCommands, siblingsOf } from './outside.ts';
@@ -90,7 +91,7 @@ export async function bringFiles(
       spares: (to) =>
         spared.has(to) ||
         (to in state.generated && !state.copies[to]) ||
-        (to.startsWith(`${root}/`) && tracked.files.has(to.slice(root.length + 1))),
+        (to.startsWith(`${root}/`) && tracked.entryOf(to.slice(root.length + 1)) !== undefined),
       latest: state.latest,
     },
     state,
@@ -207,5 +208,5 @@ function unignoredDependencies({ clone, origin, tracked }: Equipping): string[] 
 }
 
 function oldestOf(root: string, { files }: Tracked): number {
-  return [...files].reduce((time, path) => Math.min(time, statOf(join(root, path))?.mtimeMs ?? time), Date.now());
+  return files.reduce((time, path) => Math.min(time, statOf(join(root, path))?.mtimeMs ?? time), Date.now());
 }

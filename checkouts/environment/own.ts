@@ -16,6 +16,10 @@ export function stampOfAny(path: string): string {
 
 /** The ignored files in a clone, outside its dependencies and caches. Other folders of dependencies are one entry each. */
 export async function ignoredFiles(clone: Clone, held: readonly string[]): Promise<string[]> {
+  return filesAt(clone, await ignoredIn(clone.repo, clone.project.withheld), held);
+}
+
+function filesAt(clone: Clone, ignored: readonly string[], held: readonly string[]): string[] {
   const expand = (path: string): string[] => {
     if (held.includes(path)) return [];
     const kind = kindOf(path);
@@ -23,7 +27,6 @@ export async function ignoredFiles(clone: Clone, held: readonly string[]): Promi
     if (kind === 'dependencies' || !statOf(path)?.isDirectory()) return [path];
     return listDirectory(path).flatMap((name) => expand(join(path, name)));
   };
-  const ignored = await ignoredIn(clone.repo, clone.project.withheld);
   return ignored.flatMap((path) => expand(join(clone.repo.info.root, path)));
 }
 
@@ -34,14 +37,15 @@ export async function ignoredFiles(clone: Clone, held: readonly string[]): Promi
 export async function ownIgnored(clone: Clone): Promise<string[]> {
   const { root } = clone.repo.info;
   const { copies, generated, links, held } = readState(clone);
-  const files = await ignoredFiles(clone, held);
+  const ignored = await ignoredIn(clone.repo, clone.project.withheld);
+  const files = filesAt(clone, ignored, held);
   const isGiven = (path: string): boolean =>
     links.includes(path) || [copies[path]?.[1], generated[path]].includes(stampOfAny(path));
   const own = files
     .filter((path) => !isGiven(path) && kindOf(path) !== 'dependencies')
     .map((path) => relative(root, path));
   const others = [...Object.keys(copies), ...Object.keys(generated), ...links, ...held];
-  const folders = (await ignoredIn(clone.repo, clone.project.withheld)).filter(
+  const folders = ignored.filter(
     (path) =>
       statOf(join(root, path))?.isDirectory() && !others.some((one) => `${one}/`.startsWith(`${root}/${path}/`)),
   );

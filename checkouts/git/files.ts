@@ -1,30 +1,15 @@
 import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { isUnder } from '../../system/disk/paths.ts';
 import { openFolders } from '../../system/disk/remove.ts';
 import { GitError, orNull, splitZero } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
 import { remove } from './folder.ts';
+import type { Tracked } from './tracked.ts';
 
 const MOST_ARGUMENTS = 500;
 
-/** The mode and object id of each path in a commit. */
-export type Entries = Map<string, string>;
-
-export async function entriesOf(repo: Repo, commit: string): Promise<Entries> {
-  const entries: Entries = new Map();
-  for (const line of splitZero(await repo.git(['ls-tree', '-r', '-z', commit]))) {
-    const tab = line.indexOf('\t');
-    entries.set(line.slice(tab + 1), line.slice(0, 7) + line.slice(line.indexOf(' ', 7) + 1, tab));
-  }
-  return entries;
-}
-
-export function pathsWithMode(entries: Entries, mode: string): string[] {
-  const paths: string[] = [];
-  for (const [path, entry] of entries) if (entry.startsWith(mode)) paths.push(path);
-  return paths;
-}
+const topOf = (path: string): string => path.slice(0, path.includes('/') ? path.indexOf('/') : undefined);
 
 /** Keeps paths out of `git status` and `git add`, until the git folder is restored. */
 export function ignore({ info }: Repo, paths: readonly string[]): void {
@@ -37,13 +22,14 @@ function patternFor(path: string): string {
   return `/${path.replace(/[\\*?[ ]/g, '\\$&').replaceAll('\n', '?')}`;
 }
 
-/** Makes the index and the files those of a commit. What is ignored stays, and so does what is under `kept`. */
-export async function checkOut(repo: Repo, commit: string, entries: Entries, kept: readonly string[]): Promise<void> {
+/** Makes the index and the files those of HEAD, which has `tracked`. What is ignored stays, and so does what is under `kept`. */
+export async function checkOut(repo: Repo, tracked: Tracked, kept: readonly string[]): Promise<void> {
   const shielded = new Set(kept);
   ignore(repo, kept);
   const attempt = async (): Promise<void> => {
-    await shield(repo, entries, shielded);
-    await repo.git(['read-tree', '--reset', '-u', '--no-recurse-submodules', commit]);
+    await shield(repo, tracked, shielded);
+    // It takes half the time of `read-tree --reset -u`.
+    await repo.git(['checkout', '--quiet', '--force', '--no-recurse-submodules']);
     // Only a pattern on the command line outranks a `!` in a `.gitignore`, and there is no room there for thousands.
     const clean = ['clean', '-ffd', ...kept.slice(0, MOST_ARGUMENTS).map((path) => `--exclude=${patternFor(path)}`)];
     // What an untracked `.gitignore` hid is untracked once that file is gone.
@@ -56,10 +42,7 @@ export async function checkOut(repo: Repo, commit: string, entries: Entries, kep
     await attempt();
   });
   // `git clean` does not see a repository that was made in a tracked folder.
-  const folders = new Set(['.']);
-  for (const path of entries.keys())
-    for (let folder = dirname(path); !folders.has(folder); folder = dirname(folder)) folders.add(folder);
-  for (const folder of folders) {
+  for (const folder of tracked.folders) {
     const nested = join(repo.info.root, folder, '.git');
     if (folder !== '.' && existsSync(nested) && !isUnder(shielded, folder)) remove(nested);
   }
@@ -69,15 +52,16 @@ export async function checkOut(repo: Repo, commit: string, entries: Entries, kep
  * Prepares the index so that a checkout passes over the kept paths, and over no others: their entries are already the
  * commit's, and are marked skip-worktree.
  */
-async function shield(repo: Repo, entries: Entries, kept: ReadonlySet<string>): Promise<void> {
-  const wanted = new Map(kept.size > 0 ? [...entries].filter(([path]) => isUnder(kept, path)) : []);
+async function shield(repo: Repo, tracked: Tracked, kept: ReadonlySet<string>): Promise<void> {
+  const wanted = new Map([...kept].flatMap((one) => tracked.under(one)).map((path) => [path, tracked.entryOf(path)]));
+  const tops = new Set([...kept].map(topOf));
   const patterns = join(repo.info.gitDir, 'info/sparse-checkout');
   const isSparse =
     existsSync(patterns) && (await orNull(repo.git(['config', '--type=bool', 'core.sparseCheckout']))) === 'true';
   const unshielded = new Set(wanted.keys());
   const dropped: string[] = [];
   for (const line of splitZero(await repo.git(['ls-files', '-z', '--stage', '-v']))) {
-    if (line[0] === 'H' && kept.size === 0) continue;
+    if (line[0] === 'H' && !tops.has(topOf(line.slice(line.indexOf('\t') + 1)))) continue;
     const [, flag, entry = '', path = ''] = /^(.) (\d+ \w+) \d\t(.*)$/s.exec(line) ?? [];
     if (flag === 'S' && wanted.get(path) === entry) unshielded.delete(path);
     else if (isUnder(kept, path) || !(flag === 'H' || (flag === 'S' && isSparse)))

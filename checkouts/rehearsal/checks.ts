@@ -11,6 +11,8 @@ export interface Outcome {
 export interface Rehearsed extends Outcome {
   command: string;
   isSuite: boolean;
+  /** That run was traced, so no other is needed for it. */
+  isTraced?: boolean;
 }
 
 /** Runs a check in a place, durably and at most once for each `name`. */

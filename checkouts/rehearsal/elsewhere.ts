@@ -7,9 +7,9 @@ import { isInside, movePath, realPathIfAllowed } from '../../system/disk/paths.t
 import { scriptFilesOf } from '../../system/shell.ts';
 import type { Clone } from '../clone.ts';
 import { isReal, remove } from '../copying/copier.ts';
-import { Tracked } from '../copying/listing.ts';
+import { Tracked } from '../git/tracked.ts';
 import type { Mismatch, Rehearsed, RunCheck } from './checks.ts';
-import { type Traced, trace } from './trace.ts';
+import { type Traced, takeTrace, trace } from './trace.ts';
 
 // That a check stays green over broken code shows nothing, since a placeholder does too. So an alarm needs a sign of the
 // person's folder: a program that ran there, a source file that was loaded from there, or its path in the command.
@@ -47,7 +47,7 @@ export async function findOtherFolder(
   const text = [textBehind(command, clone.workdir), ...scripts.map(textOf)].join('\n');
   const mentioned = pathsIn(text).find(isTheirs);
   const canTrace = clone.confinement.kind !== 'devcontainer' && (isSuite || mentioned);
-  const processes = canTrace ? await trace(clone, 'trace', command, run) : [];
+  const processes = result.isTraced ? takeTrace(clone) : canTrace ? await trace(clone, 'trace', command, run) : [];
   const sign = signIn(processes) && signIn(await trace(clone, 'trace-again', command, run));
   if (sign) return alarm(sign);
 
@@ -58,7 +58,7 @@ export async function findOtherFolder(
     /^(package\.json|(GNUm|M|m)akefile|\.?[jJ]ustfile)$/.test(basename(path)) ||
     scripts.includes(path) ||
     (path.endsWith('sh') && pathsIn(textOf(path)).some(isTheirs));
-  const gone = [...tracked.files].map((path) => join(root, path)).filter((path) => !startsIt(path) && isReal(path));
+  const gone = tracked.files.map((path) => join(root, path)).filter((path) => !startsIt(path) && isReal(path));
   try {
     for (const path of gone) remove(path);
     const without = await run(clone, 'emptied', command);

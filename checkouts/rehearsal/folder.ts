@@ -6,7 +6,8 @@ import { isUnder } from '../../system/disk/paths.ts';
 import { removeFile } from '../../system/disk/remove.ts';
 import type { Clone } from '../clone.ts';
 import { remove } from '../copying/copier.ts';
-import { stamp, Tracked } from '../copying/listing.ts';
+import { stamp } from '../copying/listing.ts';
+import { Tracked } from '../git/tracked.ts';
 
 /**
  * The person's files as they were before a check ran in their folder. They are copied, since git has neither their edits
@@ -30,7 +31,7 @@ export class FolderBefore {
     const before = new FolderBefore(clone, new Set(await repo.uncommitted()));
     const records = new Set(withheld);
     remove(before.copies);
-    for (const path of new Set([...(await Tracked.of(repo)).files, ...(await repo.paths(commit))])) {
+    for (const path of new Set([...(await Tracked.read(repo)).files, ...(await repo.paths(commit))])) {
       const stat = statOf(join(before.root, path));
       if (!stat?.isFile() || isUnder(records, path)) continue;
       before.stamps.set(path, stamp(stat));

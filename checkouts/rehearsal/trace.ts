@@ -5,6 +5,7 @@ import { distinct } from '../../core/lists.ts';
 import { ECOSYSTEMS } from '../../project/survey/ecosystems.ts';
 import { node } from '../../project/survey/node.ts';
 import { python } from '../../project/survey/python.ts';
+import type { Place } from '../../system/confinement.ts';
 import { listDirectory, readText } from '../../system/disk/files.ts';
 import { realPath } from '../../system/disk/paths.ts';
 import { findProgram } from '../../system/process/find.ts';
@@ -70,9 +71,17 @@ fi
 RALPH_TRACED="$0 $PWD" exec ${quote([program])} "$@"
 `;
 
+const folderOf = (clone: Clone): string => join(clone.slot, 'ralph-trace');
+
 /** Runs a check in the clone, and has the toolchains' programs tell where they ran. It needs nothing of the system. */
 export async function trace(clone: Clone, name: string, command: string, run: RunCheck): Promise<Traced[]> {
-  const folder = join(clone.slot, 'ralph-trace');
+  await run(tracing(clone), name, command);
+  return takeTrace(clone);
+}
+
+/** The clone, with variables under which programs add to its trace. */
+export function tracing(clone: Clone): Place {
+  const folder = folderOf(clone);
   const log = join(folder, 'log');
   const env = { ...process.env, ...clone.env };
   mkdirSync(folder, { recursive: true });
@@ -89,13 +98,18 @@ export async function trace(clone: Clone, name: string, command: string, run: Ru
     const real = findProgram(program, env.PATH);
     if (real) writeFileSync(join(folder, program), forProgram(log, real, folder), { mode: 0o755 });
   }
-  const tracing = {
+  const variables = {
     PATH: distinct([folder, env.PATH]).join(delimiter),
     PYTHONPATH: distinct([folder, env.PYTHONPATH]).join(delimiter),
     NODE_OPTIONS: `${env.NODE_OPTIONS ?? ''} --require ${JSON.stringify(join(folder, 'node.cjs'))}`,
   };
   const { workdir, repo, confinement } = clone;
-  await run({ workdir, repo, confinement, env: { ...clone.env, ...tracing } }, name, command);
+  return { workdir, repo, confinement, env: { ...clone.env, ...variables } };
+}
+
+/** What has been traced since the last call. */
+export function takeTrace(clone: Clone): Traced[] {
+  const log = join(folderOf(clone), 'log');
   const lines = distinct(readText(log).split('\n'));
   remove(log);
   return lines.map((line) => {

@@ -10,6 +10,7 @@ export const TEMPLATES = [
   'review',
   'review-branch',
   'rubric',
+  'proof',
   'project',
   'task',
   'wonder',
@@ -21,9 +22,10 @@ export const TEMPLATES = [
 ] as const;
 export type Template = (typeof TEMPLATES)[number];
 
+export const hasOwnTemplate = (overrides: string, name: string): boolean => isFile(join(overrides, `${name}.md`));
+
 function source(overrides: string, name: string): string {
-  const own = join(overrides, `${name}.md`);
-  const file = isFile(own) ? own : shipped('prompts', `${name}.md`);
+  const file = hasOwnTemplate(overrides, name) ? join(overrides, `${name}.md`) : shipped('prompts', `${name}.md`);
   const text = readUserText(file);
   try {
     Mustache.parse(text);

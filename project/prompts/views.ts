@@ -15,6 +15,7 @@ import { SCRATCH } from '../../store/files.ts';
 import { metricStatus } from '../../store/metric.ts';
 import type { Objection } from '../../store/objection.ts';
 import { pathForAgent, pathInRepo } from '../../store/paths.ts';
+import type { Proof } from '../../store/proof.ts';
 import type { Snapshot } from '../../store/snapshot.ts';
 import type { Checks } from '../../store/snapshot-sections.ts';
 import { stateOf } from '../../store/task-state.ts';
@@ -244,4 +245,15 @@ export function implementPrompt(
     reflect,
     onlyEdits,
   });
+}
+
+export function proofView({ outcome, how, tests, failure, untested }: Proof): object {
+  return {
+    passesAnyway: outcome === 'passes-anyway',
+    isProven: outcome === 'proven',
+    isByMutant: how === 'mutant',
+    provingTests: bulleted(tests),
+    failure: failure && fenced(failure),
+    untested: bulleted(untested),
+  };
 }

@@ -44,7 +44,9 @@ export async function capture(
     repo.git(args, { env: { GIT_INDEX_FILE: index }, input });
   mkdirSync(folder, { recursive: true });
   if (!isWholeIndex(index)) await copyUnmarked(repo, index);
-  await git(['read-tree', '--reset', from]);
+  const isAtStart =
+    (await orNull(git(['diff-index', '--cached', '--quiet', '--ignore-submodules=none', from, '--']))) !== null;
+  if (!isAtStart) await git(['read-tree', '--reset', from]);
   const [changed, added] = await Promise.all([
     git(CHANGED_FILES).then(splitZero),
     git(['ls-files', '-z', '--others', '--exclude-standard']).then(splitZero),

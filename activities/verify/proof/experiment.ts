@@ -4,6 +4,7 @@ import { oneLine } from '../../../core/text.ts';
 import { isTestFile, SOURCE } from '../../../project/file-kinds.ts';
 import { MOST_PROVING_TESTS, type Proof, UNSHOWN } from '../../../store/proof.ts';
 import type { Change, Repo } from '../../../system/git/repo.ts';
+import type { Purpose } from '../../step/checkouts.ts';
 import type { Step } from '../../step/step.ts';
 import { canMutate, type Mutant, mutantsOf } from './mutants.ts';
 import { ASSERTION, failureIn, MISSING } from './output.ts';
@@ -17,6 +18,8 @@ const MOST_PARSED_FILES = 50;
 export interface Subject {
   /** Begins the names of its runs, since a step may prove two pieces of work. */
   prefix: string;
+  /** The checkout of its runs. */
+  purpose: Purpose;
   /** The last verified commit. */
   base: string;
   /** The commit without the work. */
@@ -136,8 +139,8 @@ export class Experiment {
   }
 
   private run(trial: Trial, { name, ...version }: Omit<Version, 'from'>): Promise<Observation | null> {
-    const { prefix, base, from } = this.subject;
-    return observe(this.step, base, trial, { ...version, name: prefix + name, from });
+    const { prefix, purpose, base, from } = this.subject;
+    return observe(this.step, { purpose, base }, trial, { ...version, name: prefix + name, from });
   }
 
   /** Whether the work adds a source file or a function, which a test may have failed to find. */

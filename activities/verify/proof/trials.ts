@@ -10,11 +10,12 @@ import type { Change } from '../../../system/git/repo.ts';
 import { redact } from '../../../system/secrets.ts';
 import { runCheck } from '../../checks/check.ts';
 import { leaseAt } from '../../checks/lease.ts';
+import type { Purpose } from '../../step/checkouts.ts';
 import type { Step } from '../../step/step.ts';
 import type { Narrowing } from './previous-source.ts';
 import type { Observation } from './verdict.ts';
 
-// Runs a command on versions of the work, in the trial checkout.
+// Runs a command on versions of the work, in a checkout that is thrown away.
 
 export const WHOLE: Narrowing = { removals: [], env: {} };
 
@@ -49,7 +50,7 @@ export function observationOf(step: Step, result: CheckResult): Observation {
 /** Null if the command was interrupted, or the checkout's set-up failed. `base` is the last verified commit. */
 export async function observe(
   step: Step,
-  base: string,
+  { purpose, base }: { purpose: Purpose; base: string },
   { label, check: { command }, isSuite, narrowing }: Trial,
   { from, changes, words, ...version }: Version,
 ): Promise<Observation | null> {
@@ -61,8 +62,13 @@ export async function observe(
     wanted.length > 0 ? repo.commit(await repo.treeWith(from, wanted), [base], 'A trial') : from,
   );
   // Python would take a cached file of another version for current, if its source has the same size and second.
-  const options = { runsTests: isSuite, env: { PYTHONDONTWRITEBYTECODE: '1', ...narrowing.env }, aside: words };
-  const result = await runCheck(step, await leaseAt(step, 'trial', name, commit, { base }), name, command, options);
+  const options = {
+    runsTests: isSuite,
+    env: { PYTHONDONTWRITEBYTECODE: '1', ...narrowing.env },
+    aside: words,
+    takesTurns: purpose === 'proof',
+  };
+  const result = await runCheck(step, await leaseAt(step, purpose, name, commit, { base }), name, command, options);
   if (result.interrupted || result.isSetup) return null;
   // The result has only the end of the output. The log has all of it, between the command and the summary.
   const log = join(iterationLogs(files.logs, step.iteration), `${name}-${digest(command).slice(0, 6)}.log`);
