@@ -1,6 +1,6 @@
 import { UsageError } from '../core/errors.ts';
-import { hasContent, type Message, type Receipt, refusal, type SignalName, TAKEN } from '../core/inbox.ts';
-import { NOT_FROM_OWNER } from '../core/letters.ts';
+import { hasContent, type Message, type Receipt, refusal, type SignalName, TAKEN } from '../core/policy/inbox.ts';
+import { NOT_FROM_OWNER } from '../core/temporal/letters.ts';
 import { storeMessage } from '../store/messages.ts';
 import { StoredRun } from '../store/runs.ts';
 import type { Run } from './step/run.ts';

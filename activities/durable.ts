@@ -1,7 +1,7 @@
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { codeOf, messageOf } from '../core/errors.ts';
-import { HEARTBEAT_MS } from '../core/heartbeat.ts';
-import { ADDRESS, letterTo } from '../core/letters.ts';
+import { HEARTBEAT_MS } from '../core/temporal/heartbeat.ts';
+import { ADDRESS, letterTo } from '../core/temporal/letters.ts';
 import { releaseIfFull } from '../store/reserve.ts';
 import type { WorkerHost } from './host.ts';
 import { answerTo, isPrivateActivity, requireFirstUse } from './letters.ts';

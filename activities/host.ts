@@ -1,4 +1,4 @@
-import type { ParsedOptions } from '../core/options.ts';
+import type { ParsedOptions } from '../core/options/options.ts';
 import type { StoredRun } from '../store/runs.ts';
 import type { Slots } from './step/step.ts';
 

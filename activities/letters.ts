@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { UsageError } from '../core/errors.ts';
-import { ADDRESS, type Letter, NOT_FROM_OWNER } from '../core/letters.ts';
+import { ADDRESS, type Letter, NOT_FROM_OWNER } from '../core/temporal/letters.ts';
 import { useTicket } from '../store/tickets.ts';
 import type { WorkerHost } from './host.ts';
 

@@ -1,11 +1,11 @@
 import { resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import type { RemoteInput } from '../core/input.ts';
-import { parseGiven, parseRemote } from '../core/option-sources.ts';
-import { mergeOptions } from '../core/options.ts';
+import { mergeOptions } from '../core/options/options.ts';
+import { parseGiven, parseRemote } from '../core/options/sources.ts';
+import type { RemoteInput } from '../core/temporal/input.ts';
 import { oneLine } from '../core/text.ts';
-import { createRun } from '../project/create.ts';
-import { draftRun } from '../project/draft.ts';
+import { createRun } from '../project/starting/create.ts';
+import { draftRun } from '../project/starting/draft.ts';
 import { findDefinition } from '../store/definition.ts';
 import { isInside, realPath } from '../system/disk/paths.ts';
 import type { WorkerHost } from './host.ts';

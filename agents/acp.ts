@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { EFFORTS } from '../core/options.ts';
+import { EFFORTS } from '../core/options/options.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { simpleCommandsIn } from '../system/shell.ts';
 import { type BridgeEvent, REQUEST_VARIABLE } from './acp-events.ts';

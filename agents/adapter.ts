@@ -1,5 +1,5 @@
-import type { Tokens } from '../core/events.ts';
-import type { Effort } from '../core/options.ts';
+import type { Effort } from '../core/options/options.ts';
+import type { Tokens } from '../core/status/events.ts';
 import { oneLine } from '../core/text.ts';
 import { redact } from '../system/secrets.ts';
 

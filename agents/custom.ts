@@ -1,4 +1,4 @@
-import { EFFORTS } from '../core/options.ts';
+import { EFFORTS } from '../core/options/options.ts';
 import { parseJsonObject } from '../system/disk/json.ts';
 import type { Adapter } from './adapter.ts';
 import { readResult } from './claude.ts';

@@ -1,7 +1,7 @@
-import { candidatesIn } from '../core/candidates.ts';
 import { UsageError } from '../core/errors.ts';
-import { AGENTS, type AgentName, type Effort, type Options } from '../core/options.ts';
-import type { CallOptions, Role } from '../core/outcomes.ts';
+import { candidatesIn } from '../core/options/candidates.ts';
+import { AGENTS, type AgentName, type Effort, type Options } from '../core/options/options.ts';
+import type { CallOptions, Role } from '../core/status/outcomes.ts';
 import { findProgram } from '../system/process/find.ts';
 import { acpAgent } from './acp.ts';
 import type { Adapter } from './adapter.ts';

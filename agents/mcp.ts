@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { UsageError } from '../core/errors.ts';
-import type { Options } from '../core/options.ts';
+import type { Options } from '../core/options/options.ts';
 import { isFile } from '../system/disk/files.ts';
 import { readYaml } from '../system/disk/yaml-file.ts';
 import type { CallRequest } from './adapter.ts';

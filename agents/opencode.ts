@@ -1,4 +1,4 @@
-import { addCost } from '../core/events.ts';
+import { addCost } from '../core/status/events.ts';
 import { parseJsonObject } from '../system/disk/json.ts';
 import { type Adapter, addTokens, amountOf, describeTool, flag, type McpServer } from './adapter.ts';
 import { classifyFault } from './faults.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import picomatch from 'picomatch';
 import * as z from 'zod';
-import type { Tokens } from '../core/events.ts';
+import type { Tokens } from '../core/status/events.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { readYaml } from '../system/disk/yaml-file.ts';
 

@@ -1,4 +1,4 @@
-import type { AgentName } from '../core/options.ts';
+import type { AgentName } from '../core/options/options.ts';
 import type { Adapter } from './adapter.ts';
 
 /** The files of a repository from which each CLI starts commands unasked: hooks, plugins and MCP servers. */

@@ -15,7 +15,14 @@ const scratch = mkdtempSync(join(tmpdir(), 'ralph-fuzz-'));
 const found = join(root, '.cache', 'fuzz');
 mkdirSync(found, { recursive: true });
 
-const modules = ['agents/index', 'agents/adapter', 'core/answers', 'core/doubts', 'core/compose', 'core/errors'];
+const modules = [
+  'agents/index',
+  'agents/adapter',
+  'core/answers/answers',
+  'core/answers/doubts',
+  'core/options/compose',
+  'core/errors',
+];
 modules.push('plan/index', 'plan/explain', 'plan/context', 'project/runners/index', 'system/disk/yaml-file');
 const engine = await importSource('parsers', modules);
 

@@ -16,7 +16,7 @@ const git = (cwd, ...args) => execFileSync('git', args, { cwd, encoding: 'utf8',
 const outfile = join(root, 'dist', `test-edits-${process.pid}.cjs`);
 buildSync({
   stdin: {
-    contents: "export * from './activities/guards/test-source.ts'; export * from './project/file-kinds.ts';",
+    contents: "export * from './activities/guards/test-source.ts'; export * from './project/checks/file-kinds.ts';",
     resolveDir: root,
   },
   bundle: true,

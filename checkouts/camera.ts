@@ -4,8 +4,8 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { messageOf } from '../core/errors.ts';
-import type { Picture } from '../core/events.ts';
 import { distinct } from '../core/lists.ts';
+import type { Picture } from '../core/status/events.ts';
 import { oneLine } from '../core/text.ts';
 
 const SCREENS = { phone: { width: 390, height: 844 }, desktop: { width: 1280, height: 800 } };

@@ -1,5 +1,5 @@
 import { distinct } from '../core/lists.ts';
-import type { Options } from '../core/options.ts';
+import type { Options } from '../core/options/options.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { pathsOutsideWork } from '../store/paths.ts';
 import { branchName, Repo } from '../system/git/repo.ts';

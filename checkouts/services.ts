@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { formatDuration } from '../core/duration.ts';
-import { inStartingOrder, isPath, prefixOf, type Service } from '../core/services.ts';
+import { inStartingOrder, isPath, prefixOf, type Service } from '../core/options/services.ts';
 import { lastChars, oneLine, plainText } from '../core/text.ts';
 import { confine, type Place } from '../system/confinement.ts';
 import { listDirectory, readTail } from '../system/disk/files.ts';

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { UsageError } from '../core/errors.ts';
-import type { GivenOptions, ParsedOptions } from '../core/options.ts';
-import { findTask } from '../core/selection.ts';
-import { type EndState, isLive } from '../core/status.ts';
-import { rootIdOf, type TaskSummary } from '../core/task.ts';
-import { turnIntoLoop } from '../project/finished-build.ts';
-import { checkInPlace } from '../project/preflight.ts';
+import type { GivenOptions, ParsedOptions } from '../core/options/options.ts';
+import { type EndState, isLive } from '../core/status/status.ts';
+import { findTask } from '../core/tasks/selection.ts';
+import { rootIdOf, type TaskSummary } from '../core/tasks/task.ts';
+import { turnIntoLoop } from '../project/builds/finished.ts';
+import { checkInPlace } from '../project/starting/preflight.ts';
 import { pendingAmendment } from '../store/amendment.ts';
 import { type Amendment, amendmentOf, setAmendment } from '../store/decisions.ts';
 import { changeDefinition, landingBranch, separateBranch } from '../store/definition.ts';

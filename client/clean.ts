@@ -5,7 +5,7 @@ import { publish } from '../checkouts/git/publish.ts';
 import { holdersIn, idleWorkHolders, lease, leased, release } from '../checkouts/pool.ts';
 import { projectOf } from '../checkouts/project.ts';
 import { unlessRefused } from '../core/errors.ts';
-import { isLive } from '../core/status.ts';
+import { isLive } from '../core/status/status.ts';
 import { overwriterFor } from '../store/copies.ts';
 import { findDefinition, loopsOf, parkedRef, type RunDefinition, refsOf } from '../store/definition.ts';
 import { findRun, type StoredRun } from '../store/runs.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError } from '../core/errors.ts';
-import type { Choice, Message, Receipt } from '../core/inbox.ts';
+import type { Choice, Message, Receipt } from '../core/policy/inbox.ts';
 import { ralphHome } from '../store/home.ts';
 import { storeMessage } from '../store/messages.ts';
 import type { StoredRun } from '../store/runs.ts';

@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
-import { EMPTY_INBOX, receive } from '../core/inbox.ts';
-import { isLive } from '../core/status.ts';
+import { EMPTY_INBOX, receive } from '../core/policy/inbox.ts';
+import { isLive } from '../core/status/status.ts';
 import { changeDefinition, loopsOf } from '../store/definition.ts';
 import { findRun, listRuns, type StoredRun } from '../store/runs.ts';
 import { viewOf } from '../store/view.ts';

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UsageError } from '../core/errors.ts';
-import { parseRemote } from '../core/option-sources.ts';
-import type { GivenOptions } from '../core/options.ts';
-import { isActive, isLive } from '../core/status.ts';
-import { ownedByError } from '../project/create.ts';
+import type { GivenOptions } from '../core/options/options.ts';
+import { parseRemote } from '../core/options/sources.ts';
+import { isActive, isLive } from '../core/status/status.ts';
+import { ownedByError } from '../project/starting/create.ts';
 import { setAmendment } from '../store/decisions.ts';
 import { changeDefinition, isQueued } from '../store/definition.ts';
 import { lastOwner, withOwnershipLock } from '../store/ownership.ts';

@@ -1,5 +1,5 @@
 import { UsageError } from '../core/errors.ts';
-import { isLive } from '../core/status.ts';
+import { isLive } from '../core/status/status.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { listRuns, type StoredRun, unreadableRuns } from '../store/runs.ts';

@@ -9,8 +9,8 @@ import {
   readMessage,
   type SignalName,
   TAKEN,
-} from '../core/inbox.ts';
-import { isLive } from '../core/status.ts';
+} from '../core/policy/inbox.ts';
+import { isLive } from '../core/status/status.ts';
 import { listSome } from '../core/text.ts';
 import { noteStop } from '../store/decisions.ts';
 import { ralphHome } from '../store/home.ts';

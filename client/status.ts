@@ -1,7 +1,7 @@
 import { quote } from 'shell-quote';
-import type { Briefing } from '../core/attention.ts';
-import { isActive, type RunStatus } from '../core/status.ts';
-import type { RunView } from '../core/view.ts';
+import type { Briefing } from '../core/status/attention.ts';
+import { isActive, type RunStatus } from '../core/status/status.ts';
+import type { RunView } from '../core/status/view.ts';
 import { ralphHome } from '../store/home.ts';
 import { listRuns, type StoredRun, type StoredStatus, unreadableRuns } from '../store/runs.ts';
 import { isRunning } from '../system/process/identity.ts';

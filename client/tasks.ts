@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import type { Options } from '../core/options.ts';
-import { type Task, type TaskSummary, toTaskSummary } from '../core/task.ts';
+import type { Options } from '../core/options/options.ts';
+import { type Task, type TaskSummary, toTaskSummary } from '../core/tasks/task.ts';
 import { type ExplainedLine, explain } from '../plan/explain.ts';
 import { type Plan, refuseDoubts } from '../plan/index.ts';
 import { openTracker, readTrackerNow, trackerChoiceOf } from '../plan/trackers/index.ts';
-import { resolveOptions } from '../project/config.ts';
-import { requirePlan, resolveGivenPaths } from '../project/locate.ts';
+import { resolveOptions } from '../project/settings/config.ts';
+import { requirePlan, resolveGivenPaths } from '../project/settings/locate.ts';
 import { isDirectory } from '../system/disk/files.ts';
 import { realPath } from '../system/disk/paths.ts';
 import { findRepo, Repo } from '../system/git/repo.ts';

@@ -1,7 +1,7 @@
 import { Client, Connection } from '@temporalio/client';
 import { messageOf } from '../core/errors.ts';
-import { blankStatus, endedFromOutside, isLive, type RunStatus } from '../core/status.ts';
-import { SHARED_QUEUE } from '../core/temporal-names.ts';
+import { blankStatus, endedFromOutside, isLive, type RunStatus } from '../core/status/status.ts';
+import { SHARED_QUEUE } from '../core/temporal/names.ts';
 import { ralphHome } from '../store/home.ts';
 import { resultOf } from '../system/temporal-result.ts';
 import { dataConverterFor } from '../worker/codec.ts';

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { RunEvent } from '../core/events.ts';
-import { isActive, isLive, type RunStatus } from '../core/status.ts';
+import type { RunEvent } from '../core/status/events.ts';
+import { isActive, isLive, type RunStatus } from '../core/status/status.ts';
+import { applyEvent, blankView, type RunView } from '../core/status/view.ts';
 import { oneLine } from '../core/text.ts';
-import { applyEvent, blankView, type RunView } from '../core/view.ts';
 import type { StoredRun } from '../store/runs.ts';
 import { viewBeforeEvents } from '../store/view.ts';
 import { readTail } from '../system/disk/files.ts';

@@ -1,4 +1,4 @@
-import { isFor, type Part, type Plan } from '../core/plan.ts';
+import { isFor, type Part, type Plan } from '../core/tasks/plan.ts';
 import { clip } from '../core/text.ts';
 
 const LIMIT = 8000;

@@ -1,6 +1,6 @@
 import { UsageError } from '../core/errors.ts';
-import type { Plan } from '../core/plan.ts';
-import { isOpen, type Task } from '../core/task.ts';
+import type { Plan } from '../core/tasks/plan.ts';
+import { isOpen, type Task } from '../core/tasks/task.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import { withStatus, withTask } from './edit.ts';
 import { parsePlan } from './index.ts';

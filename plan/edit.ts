@@ -1,5 +1,5 @@
-import type { Plan, PlanTask } from '../core/plan.ts';
-import type { Task } from '../core/task.ts';
+import type { Plan, PlanTask } from '../core/tasks/plan.ts';
+import type { Task } from '../core/tasks/task.ts';
 import { oneLine } from '../core/text.ts';
 import { newlineOf } from '../system/disk/user-text.ts';
 import { fieldName } from './markdown/fields.ts';

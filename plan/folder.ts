@@ -1,6 +1,6 @@
 import { basename, dirname, join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import { emptyPlan, MAX_TASKS, type Plan, type PlanTask } from '../core/plan.ts';
+import { emptyPlan, MAX_TASKS, type Plan, type PlanTask } from '../core/tasks/plan.ts';
 import { isDirectory, isFile, listDirectory, sizeOf } from '../system/disk/files.ts';
 import { decode, MAX_FILE_BYTES, readUserBytes, type UserText } from '../system/disk/user-text.ts';
 import { writeAtomically } from '../system/disk/write.ts';

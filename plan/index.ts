@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { refuseIfTooDeep, UsageError } from '../core/errors.ts';
-import { MAX_TASKS, type Plan, placeIn } from '../core/plan.ts';
+import { MAX_TASKS, type Plan, placeIn } from '../core/tasks/plan.ts';
 import { isDirectory } from '../system/disk/files.ts';
 import { decode, readUserBytes } from '../system/disk/user-text.ts';
 import { writeAtomically } from '../system/disk/write.ts';
@@ -9,7 +9,7 @@ import { isFolderText, openFolder, type PlanText, readFolder } from './folder.ts
 import { isDataFile, readAnyFormat } from './formats/index.ts';
 import { linkTasks } from './link.ts';
 
-export type { Plan, PlanTask } from '../core/plan.ts';
+export type { Plan, PlanTask } from '../core/tasks/plan.ts';
 export { withStatus, withTask } from './edit.ts';
 
 export const TASK_EXAMPLE = `  - [ ] Reject an empty name

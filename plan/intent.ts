@@ -1,4 +1,4 @@
-import type { Plan } from '../core/plan.ts';
+import type { Plan } from '../core/tasks/plan.ts';
 import { clip, fenced } from '../core/text.ts';
 import { newlineOf } from '../system/disk/user-text.ts';
 import type { PlanFile } from './index.ts';

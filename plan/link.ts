@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import { findCycle } from '../core/graph.ts';
-import { type Plan, type PlanTask, placeIn } from '../core/plan.ts';
+import { findCycle } from '../core/tasks/graph.ts';
+import { type Plan, type PlanTask, placeIn } from '../core/tasks/plan.ts';
 import { oneLine } from '../core/text.ts';
 
 /** Gives every task its id and key, and turns dependencies as written into ids. */

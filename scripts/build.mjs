@@ -55,7 +55,7 @@ const { metafile } = await build({
     courier: 'worker/courier.ts',
     reviver: 'worker/reviver.ts',
     'acp-bridge': 'agents/acp-bridge/main.ts',
-    options: 'core/options.ts',
+    options: 'core/options/options.ts',
     syntax: 'system/syntax.ts',
   },
 });

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { UsageError } from '../core/errors.ts';
-import type { Choice, Message, Receipt } from '../core/inbox.ts';
-import { findTask } from '../core/selection.ts';
-import { rootOf, type Task } from '../core/task.ts';
+import type { Choice, Message, Receipt } from '../core/policy/inbox.ts';
+import { findTask } from '../core/tasks/selection.ts';
+import { rootOf, type Task } from '../core/tasks/task.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import { PlanFile } from '../plan/index.ts';
 import { writeAtomically } from '../system/disk/write.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { USUAL_CONVENTION } from '../core/commit-message.ts';
 import { UsageError } from '../core/errors.ts';
-import { mergeOptions, type ParsedOptions, withDefaults } from '../core/options.ts';
+import { mergeOptions, type ParsedOptions, withDefaults } from '../core/options/options.ts';
+import { USUAL_CONVENTION } from '../core/tasks/commit-message.ts';
 import { digest } from '../system/disk/digest.ts';
 import { listDirectory } from '../system/disk/files.ts';
 import { RUN_FORMAT, readWithBackup, writeWithBackup } from '../system/disk/json.ts';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { RunEvent } from '../core/events.ts';
+import type { RunEvent } from '../core/status/events.ts';
 import { parseJsonObject } from '../system/disk/json.ts';
 import { LineReader } from '../system/disk/lines.ts';
 import { runEventSchema } from './schemas.ts';

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { logLine } from '../core/event-text.ts';
-import { addCost, type LedgerEntry, type RunEvent, type RunEventBody, type Warning } from '../core/events.ts';
+import { logLine } from '../core/status/event-text.ts';
+import { addCost, type LedgerEntry, type RunEvent, type RunEventBody, type Warning } from '../core/status/events.ts';
 import { digest } from '../system/disk/digest.ts';
 import { FORMAT_VERSION } from '../system/disk/json.ts';
 import { makeIgnoredFolder } from '../system/disk/write.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { formatDuration } from '../core/duration.ts';
-import { addCost, type LedgerEntry } from '../core/events.ts';
+import { addCost, type LedgerEntry } from '../core/status/events.ts';
 import { dollars, escapeMarkdown, oneLine } from '../core/text.ts';
 import { readText } from '../system/disk/files.ts';
 import { parseJsonObject } from '../system/disk/json.ts';

@@ -1,5 +1,5 @@
-import { isChoice, type Message, type Receipt, type SignalName, TAKEN } from '../core/inbox.ts';
-import { parseRemote } from '../core/option-sources.ts';
+import { parseRemote } from '../core/options/sources.ts';
+import { isChoice, type Message, type Receipt, type SignalName, TAKEN } from '../core/policy/inbox.ts';
 import { decideOnTask } from './decide.ts';
 import { changeDefinition, withGiven } from './definition.ts';
 import { addNote } from './notes.ts';

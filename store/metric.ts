@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { EVIDENCE } from '../core/evidence.ts';
-import type { Goal, MetricStatus } from '../core/metric.ts';
-import { figure } from '../core/metric.ts';
-import { rulesFor } from '../core/origins.ts';
+import { EVIDENCE } from '../core/tasks/evidence.ts';
+import type { Goal, MetricStatus } from '../core/tasks/metric.ts';
+import { figure } from '../core/tasks/metric.ts';
+import { rulesFor } from '../core/tasks/origins.ts';
 import type { RunDefinition } from './definition.ts';
 
 /** What a run knows of its number. */

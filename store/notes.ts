@@ -1,5 +1,5 @@
-import type { Message } from '../core/inbox.ts';
 import { distinct } from '../core/lists.ts';
+import type { Message } from '../core/policy/inbox.ts';
 import { addDecision, type Decision, decisionsOf } from './decisions.ts';
 import { type RunDefinition, readDefinition } from './definition.ts';
 import { loadSnapshot } from './snapshot.ts';

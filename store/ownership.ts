@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { isLive } from '../core/status.ts';
+import { isLive } from '../core/status/status.ts';
 import { digest } from '../system/disk/digest.ts';
 import { isFile } from '../system/disk/files.ts';
 import { readRebuildable, unlessDamaged, writeStored } from '../system/disk/json.ts';

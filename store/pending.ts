@@ -1,6 +1,6 @@
-import { isActive, type RunState } from '../core/status.ts';
+import { isActive, type RunState } from '../core/status/status.ts';
+import type { RunView } from '../core/status/view.ts';
 import { oneLine } from '../core/text.ts';
-import type { RunView } from '../core/view.ts';
 import { decisionsOf, skippedIn, stopAskedAt } from './decisions.ts';
 import type { RunDefinition } from './definition.ts';
 import type { Snapshot } from './snapshot.ts';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { extname, join, relative } from 'node:path';
-import type { Picture } from '../core/events.ts';
+import type { Picture } from '../core/status/events.ts';
 import { oneLine } from '../core/text.ts';
 import { readBytes, statOf, walk } from '../system/disk/files.ts';
 import { writeAtomically } from '../system/disk/write.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { ProofSummary } from '../core/evidence.ts';
+import type { ProofSummary } from '../core/tasks/evidence.ts';
 import { listSome, oneLine } from '../core/text.ts';
 import { proofSummarySchema } from './schemas.ts';
 

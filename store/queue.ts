@@ -1,4 +1,4 @@
-import { isActive } from '../core/status.ts';
+import { isActive } from '../core/status/status.ts';
 import { oneLine } from '../core/text.ts';
 import { readRebuildable, unlessDamaged } from '../system/disk/json.ts';
 import { isRunning, processIdSchema } from '../system/process/identity.ts';

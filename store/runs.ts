@@ -1,9 +1,9 @@
 import { join } from 'node:path';
-import type { Briefing, PlacedAttention } from '../core/attention.ts';
 import { UsageError } from '../core/errors.ts';
-import { isActive, isLive, type RunState, type RunStatus } from '../core/status.ts';
-import { type Task, toTaskSummary } from '../core/task.ts';
-import type { RunView } from '../core/view.ts';
+import type { Briefing, PlacedAttention } from '../core/status/attention.ts';
+import { isActive, isLive, type RunState, type RunStatus } from '../core/status/status.ts';
+import type { RunView } from '../core/status/view.ts';
+import { type Task, toTaskSummary } from '../core/tasks/task.ts';
 import { PlanFile } from '../plan/index.ts';
 import { listDirectory, sizeOf } from '../system/disk/files.ts';
 import { unlessDamaged } from '../system/disk/json.ts';

@@ -1,20 +1,20 @@
 import * as z from 'zod';
-import type { Finding, Judgement, Review } from '../core/answers.ts';
-import type { BuildState, ComponentState } from '../core/build.ts';
-import { type Convention, STYLES } from '../core/commit-message.ts';
-import type { Doubt } from '../core/doubts.ts';
-import type { Picture } from '../core/events.ts';
-import { type LedgerEntry, type RunEvent, type Tokens, WARNING_KINDS } from '../core/events.ts';
-import type { ProofSummary } from '../core/evidence.ts';
-import { EVIDENCE } from '../core/evidence.ts';
-import type { GraphNode } from '../core/graph.ts';
-import type { Inbox } from '../core/inbox.ts';
-import { type ParsedOptions, withDefaults } from '../core/options.ts';
-import type { CallEnd, Role, TaskRef, Verdict } from '../core/outcomes.ts';
-import type { LoopState, PendingStep, TaskHistory } from '../core/state.ts';
-import type { ComponentSummary, Ending, EndState, Phase, RunState, RunStatus } from '../core/status.ts';
-import type { Task, TaskOrigin, TaskStatus, TaskSummary, TaskTable } from '../core/task.ts';
-import type { RunView } from '../core/view.ts';
+import type { Finding, Judgement, Review } from '../core/answers/answers.ts';
+import type { Doubt } from '../core/answers/doubts.ts';
+import { type ParsedOptions, withDefaults } from '../core/options/options.ts';
+import type { BuildState, ComponentState } from '../core/policy/build.ts';
+import type { Inbox } from '../core/policy/inbox.ts';
+import type { LoopState, PendingStep, TaskHistory } from '../core/policy/state.ts';
+import type { Picture } from '../core/status/events.ts';
+import { type LedgerEntry, type RunEvent, type Tokens, WARNING_KINDS } from '../core/status/events.ts';
+import type { CallEnd, Role, TaskRef, Verdict } from '../core/status/outcomes.ts';
+import type { ComponentSummary, Ending, EndState, Phase, RunState, RunStatus } from '../core/status/status.ts';
+import type { RunView } from '../core/status/view.ts';
+import { type Convention, STYLES } from '../core/tasks/commit-message.ts';
+import type { ProofSummary } from '../core/tasks/evidence.ts';
+import { EVIDENCE } from '../core/tasks/evidence.ts';
+import type { GraphNode } from '../core/tasks/graph.ts';
+import type { Task, TaskOrigin, TaskStatus, TaskSummary, TaskTable } from '../core/tasks/task.ts';
 
 // The stored form of the types in core/. They are here so that the workflow bundle, which imports core/, needs no zod.
 

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { FRESH_CHECKOUT } from '../core/evidence.ts';
+import { FRESH_CHECKOUT } from '../core/tasks/evidence.ts';
 import { startingChecksSchema } from './attempt.ts';
 import { findingSchema, judgementSchema, pictureSchema, taskSummarySchema } from './schemas.ts';
 

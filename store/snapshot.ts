@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { z } from 'zod';
-import type { Task } from '../core/task.ts';
+import type { Task } from '../core/tasks/task.ts';
 import { RUN_FORMAT, readWithBackup, writeWithBackup } from '../system/disk/json.ts';
 import { attemptSchema } from './attempt.ts';
 import { candidateSchema } from './candidate.ts';

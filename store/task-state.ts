@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { EVIDENCE } from '../core/evidence.ts';
+import { EVIDENCE } from '../core/tasks/evidence.ts';
 import { fingerprint } from '../system/git/repo.ts';
 import type { Candidate } from './candidate.ts';
 import { candidateSchema } from './candidate.ts';

@@ -1,9 +1,9 @@
-import { withComponentStates } from '../core/build.ts';
 import { UsageError } from '../core/errors.ts';
-import { rulesFor } from '../core/origins.ts';
-import type { Backlog } from '../core/outcomes.ts';
-import type { ComponentSummary } from '../core/status.ts';
-import { isOpen, newTask, rootOf, type Task, toTaskSummary } from '../core/task.ts';
+import { withComponentStates } from '../core/policy/build.ts';
+import type { Backlog } from '../core/status/outcomes.ts';
+import type { ComponentSummary } from '../core/status/status.ts';
+import { rulesFor } from '../core/tasks/origins.ts';
+import { isOpen, newTask, rootOf, type Task, toTaskSummary } from '../core/tasks/task.ts';
 import { clip } from '../core/text.ts';
 import type { PlanFile } from '../plan/index.ts';
 import { digest } from '../system/disk/digest.ts';

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { compareRuns, type TestResults } from '../core/test-results.ts';
+import { compareRuns, type TestResults } from '../core/tasks/test-results.ts';
 import { digest } from '../system/disk/digest.ts';
 import { isFile, listDirectory } from '../system/disk/files.ts';
 import { readRebuildable, writeStored } from '../system/disk/json.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Task } from '../core/task.ts';
+import type { Task } from '../core/tasks/task.ts';
 import { reviewersTestsSchema } from './objection.ts';
 import { reviewSchema } from './schemas.ts';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import { blankStatus } from '../core/status.ts';
-import { applyEvent, blankView, type RunView } from '../core/view.ts';
+import { blankStatus } from '../core/status/status.ts';
+import { applyEvent, blankView, type RunView } from '../core/status/view.ts';
 import { digest } from '../system/disk/digest.ts';
 import { readRange, readText } from '../system/disk/files.ts';
 import { parseJsonObject, writeStored } from '../system/disk/json.ts';

@@ -1,6 +1,6 @@
 import type { Client } from '@temporalio/client';
-import { ADDRESS, letterTo, NOT_FROM_OWNER } from '../core/letters.ts';
-import { blankStatus, type RunStatus } from '../core/status.ts';
+import { blankStatus, type RunStatus } from '../core/status/status.ts';
+import { ADDRESS, letterTo, NOT_FROM_OWNER } from '../core/temporal/letters.ts';
 
 /** Waits for a workflow's result. A sealed workflow that somebody else's worker has completed counts as failed. */
 export async function resultOf(client: Client, workflowId: string, isPrivate: boolean): Promise<RunStatus> {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
 import type { OpenRuns } from '../activities/open-runs.ts';
 import { messageOf } from '../core/errors.ts';
-import { type Ending, endedFromOutside, isLive, type RunStatus } from '../core/status.ts';
+import { type Ending, endedFromOutside, isLive, type RunStatus } from '../core/status/status.ts';
 import { Journal } from '../store/journal.ts';
 import type { StoredRun } from '../store/runs.ts';
 import { viewOf } from '../store/view.ts';

@@ -1,7 +1,7 @@
 import { type ClientConnectConfig, toClientOptions } from '@temporalio/envconfig';
 import { parseDuration } from '../core/duration.ts';
 import { UsageError } from '../core/errors.ts';
-import { HEARTBEAT_MS } from '../core/heartbeat.ts';
+import { HEARTBEAT_MS } from '../core/temporal/heartbeat.ts';
 import { isFile } from '../system/disk/files.ts';
 import { temporalProfile } from '../system/temporal-profile.ts';
 import { ensureServer, serverStatus } from './server.ts';

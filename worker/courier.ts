@@ -1,9 +1,9 @@
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf } from '../core/errors.ts';
-import type { WebhookRequest } from '../core/notification.ts';
-import { NOTIFY_TIMEOUT_MS } from '../core/options.ts';
-import { backoff } from '../core/retries.ts';
+import { NOTIFY_TIMEOUT_MS } from '../core/options/options.ts';
+import { backoff } from '../core/policy/retries.ts';
+import type { WebhookRequest } from '../core/status/notification.ts';
 import { fetchOutside } from '../system/http.ts';
 
 // Delivers one notification to a URL, as a process of its own, so that a run neither waits for it nor ends it. It comes

@@ -4,7 +4,7 @@ import { WorkflowExecutionAlreadyStartedError } from '@temporalio/client';
 import type { WorkerHost } from '../activities/host.ts';
 import { createActivities } from '../activities/index.ts';
 import { OpenRuns } from '../activities/open-runs.ts';
-import { isLive } from '../core/status.ts';
+import { isLive } from '../core/status/status.ts';
 import { findDefinition, readDefinition } from '../store/definition.ts';
 import { makeHome, runDirectory } from '../store/home.ts';
 import { watchDisk } from '../store/reserve.ts';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { ADDRESS } from '../core/letters.ts';
-import { wantsPrivacy } from '../core/options.ts';
+import { wantsPrivacy } from '../core/options/options.ts';
+import { ADDRESS } from '../core/temporal/letters.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { listRuns } from '../store/runs.ts';
 import { allWorkers } from './registry.ts';

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { backoff } from '../core/retries.ts';
-import { deliver } from '../project/delivery.ts';
+import { backoff } from '../core/policy/retries.ts';
+import { deliver } from '../project/notifications/delivery.ts';
 import { eventsFile } from '../store/events.ts';
 import { Journal } from '../store/journal.ts';
 import { findRun, type StoredRun } from '../store/runs.ts';

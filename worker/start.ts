@@ -1,5 +1,5 @@
-import type { PreparedInput } from '../core/input.ts';
-import { SHARED_QUEUE } from '../core/temporal-names.ts';
+import type { PreparedInput } from '../core/temporal/input.ts';
+import { SHARED_QUEUE } from '../core/temporal/names.ts';
 import { escapeMarkdown, oneLine } from '../core/text.ts';
 import type { RunDefinition } from '../store/definition.ts';
 import { inputFor } from './privacy.ts';

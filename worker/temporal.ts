@@ -10,7 +10,7 @@ import {
   type WorkerOptions,
 } from '@temporalio/worker';
 import { messageOf } from '../core/errors.ts';
-import { SEARCH_ATTRIBUTES } from '../core/temporal-names.ts';
+import { SEARCH_ATTRIBUTES } from '../core/temporal/names.ts';
 import { shipped } from '../system/disk/shipped.ts';
 import { startGitThroughShells } from '../system/git/git.ts';
 import type { Cluster } from './cluster.ts';

@@ -1,6 +1,6 @@
 import { proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
-import { HEARTBEAT_MS, heartbeatTimeoutMs } from '../core/heartbeat.ts';
+import { HEARTBEAT_MS, heartbeatTimeoutMs } from '../core/temporal/heartbeat.ts';
 
 /**
  * The activities on one task queue, with the summary that the Temporal UI shows.

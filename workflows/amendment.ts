@@ -1,4 +1,4 @@
-import type { RunStatus } from '../core/status.ts';
+import type { RunStatus } from '../core/status/status.ts';
 import type { LoopSession } from './loop-session.ts';
 import { awaitUntilStopped } from './waiting.ts';
 

@@ -1,4 +1,3 @@
-import type { CallOptions, CallOutcome, Checkpoint } from '../core/outcomes.ts';
 import {
   afterBlock,
   afterCheckpoint,
@@ -8,8 +7,9 @@ import {
   afterPlan,
   afterShortfall,
   afterUnjudged,
-} from '../core/policy.ts';
-import type { PendingStep } from '../core/state.ts';
+} from '../core/policy/policy.ts';
+import type { PendingStep } from '../core/policy/state.ts';
+import type { CallOptions, CallOutcome, Checkpoint } from '../core/status/outcomes.ts';
 import type { LoopSession } from './loop-session.ts';
 import { awaitInterruptibly, awaitUntilStopped, waitUntil } from './waiting.ts';
 

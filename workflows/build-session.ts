@@ -7,13 +7,13 @@ import {
   reopenBuild,
   summarizeComponents,
   withComponentStates,
-} from '../core/build.ts';
-import { addCost } from '../core/events.ts';
-import { EMPTY_INBOX, type Inbox, isChoice, type Notice, receive, type SignalName } from '../core/inbox.ts';
-import type { OpenedRun, RunInput } from '../core/input.ts';
-import type { StepRef } from '../core/outcomes.ts';
-import { costCap, STOPPED, timeCap } from '../core/policy.ts';
-import type { Ending } from '../core/status.ts';
+} from '../core/policy/build.ts';
+import { EMPTY_INBOX, type Inbox, isChoice, type Notice, receive, type SignalName } from '../core/policy/inbox.ts';
+import { costCap, STOPPED, timeCap } from '../core/policy/policy.ts';
+import { addCost } from '../core/status/events.ts';
+import type { StepRef } from '../core/status/outcomes.ts';
+import type { Ending } from '../core/status/status.ts';
+import type { OpenedRun, RunInput } from '../core/temporal/input.ts';
 import { type ChildLoop, childId, inheritedLoop } from './child-loop.ts';
 import { historyIsLong } from './history.ts';
 import type { ralphLoop } from './loop.ts';

@@ -1,8 +1,15 @@
 import { allHandlersFinished, condition, continueAsNew, makeContinueAsNewFunc } from '@temporalio/workflow';
-import { type BuildState, INTEGRATION, reopenBuild, SKIPPED, startable, unfinishedEnding } from '../core/build.ts';
-import type { RunInput } from '../core/input.ts';
-import { STOPPED } from '../core/policy.ts';
-import type { Ending, RunStatus } from '../core/status.ts';
+import {
+  type BuildState,
+  INTEGRATION,
+  reopenBuild,
+  SKIPPED,
+  startable,
+  unfinishedEnding,
+} from '../core/policy/build.ts';
+import { STOPPED } from '../core/policy/policy.ts';
+import type { Ending, RunStatus } from '../core/status/status.ts';
+import type { RunInput } from '../core/temporal/input.ts';
 import { BuildSession } from './build-session.ts';
 import { end, openAndDrive } from './ending.ts';
 import { throwIfBug } from './failures.ts';

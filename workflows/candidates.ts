@@ -1,6 +1,6 @@
-import type { Approach } from '../core/ladder.ts';
-import type { CandidateEnd, TaskRef } from '../core/outcomes.ts';
-import type { Ending } from '../core/status.ts';
+import type { Approach } from '../core/policy/ladder.ts';
+import type { CandidateEnd, TaskRef } from '../core/status/outcomes.ts';
+import type { Ending } from '../core/status/status.ts';
 import type { Caller, LoopSession } from './loop-session.ts';
 import { awaitInterruptibly, waitUntil } from './waiting.ts';
 

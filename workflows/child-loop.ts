@@ -1,7 +1,7 @@
 import { getExternalWorkflowHandle, sleep, workflowInfo } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
-import type { Notice, SignalName } from '../core/inbox.ts';
-import type { RunStatus } from '../core/status.ts';
+import type { Notice, SignalName } from '../core/policy/inbox.ts';
+import type { RunStatus } from '../core/status/status.ts';
 
 /** One of a build's loops, as the build sees it. */
 export interface ChildLoop {

@@ -1,7 +1,7 @@
 import { ActivityCancellationType, CancellationScope, proxyActivities } from '@temporalio/workflow';
 import type { Activities } from '../activities/index.ts';
 import { UsageError } from '../core/errors.ts';
-import { directoryQueue } from '../core/temporal-names.ts';
+import { directoryQueue } from '../core/temporal/names.ts';
 import { oneLine } from '../core/text.ts';
 
 const MAX_DEPTH = 40;

@@ -1,6 +1,6 @@
 import { aroundFirstOpen } from '../core/lists.ts';
-import type { RunStatus } from '../core/status.ts';
-import { countDone } from '../core/task.ts';
+import type { RunStatus } from '../core/status/status.ts';
+import { countDone } from '../core/tasks/task.ts';
 import { dollars, escapeMarkdown, oneLine } from '../core/text.ts';
 
 const ROWS_SHOWN = 25;

@@ -1,6 +1,6 @@
 import { allHandlersFinished, CancellationScope, condition } from '@temporalio/workflow';
 import { messageOf } from '../core/errors.ts';
-import type { Ending, RunStatus } from '../core/status.ts';
+import type { Ending, RunStatus } from '../core/status/status.ts';
 import { oneLine } from '../core/text.ts';
 import { throwIfBug } from './failures.ts';
 import type { AnySession } from './session.ts';

@@ -7,7 +7,7 @@ import {
   type WorkflowOutboundCallsInterceptor,
   workflowInfo,
 } from '@temporalio/workflow';
-import { ADDRESS, type Letter, letterTo, NOT_FROM_OWNER } from '../core/letters.ts';
+import { ADDRESS, type Letter, letterTo, NOT_FROM_OWNER } from '../core/temporal/letters.ts';
 
 // A workflow whose input came in a letter is private. It then sends everything in letters, and takes nothing else.
 

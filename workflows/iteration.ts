@@ -1,6 +1,6 @@
-import { type Approach, approachTo } from '../core/ladder.ts';
-import type { Analysis, CallOptions, CallOutcome, Interruption, StepRef, TaskRef } from '../core/outcomes.ts';
-import { afterIteration } from '../core/policy.ts';
+import { type Approach, approachTo } from '../core/policy/ladder.ts';
+import { afterIteration } from '../core/policy/policy.ts';
+import type { Analysis, CallOptions, CallOutcome, Interruption, StepRef, TaskRef } from '../core/status/outcomes.ts';
 import { attemptSideBySide } from './candidates.ts';
 import { isPrivate } from './interceptors.ts';
 import type { LoopSession } from './loop-session.ts';

@@ -1,11 +1,18 @@
 import { formatDuration } from '../core/duration.ts';
-import type { OpenedRun } from '../core/input.ts';
-import type { CallOptions, CallOutcome, Interruption, Role, Spending, StepRef } from '../core/outcomes.ts';
-import { afterMessages, afterResume, costCap, withAnotherAttempt } from '../core/policy.ts';
-import { chooseAgent, countSetback, LONG_OUTAGE_MS, NO_SETBACKS, outageBecameLong, reactTo } from '../core/retries.ts';
-import type { AgentChoice } from '../core/state.ts';
-import { initialState, type LoopState, type PendingStep } from '../core/state.ts';
-import type { Ending } from '../core/status.ts';
+import { afterMessages, afterResume, costCap, withAnotherAttempt } from '../core/policy/policy.ts';
+import {
+  chooseAgent,
+  countSetback,
+  LONG_OUTAGE_MS,
+  NO_SETBACKS,
+  outageBecameLong,
+  reactTo,
+} from '../core/policy/retries.ts';
+import type { AgentChoice } from '../core/policy/state.ts';
+import { initialState, type LoopState, type PendingStep } from '../core/policy/state.ts';
+import type { CallOptions, CallOutcome, Interruption, Role, Spending, StepRef } from '../core/status/outcomes.ts';
+import type { Ending } from '../core/status/status.ts';
+import type { OpenedRun } from '../core/temporal/input.ts';
 import { Session } from './session.ts';
 import { awaitInterruptibly, waitUntil } from './waiting.ts';
 

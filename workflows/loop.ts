@@ -1,8 +1,8 @@
 import { continueAsNew } from '@temporalio/workflow';
-import type { RunInput } from '../core/input.ts';
-import { afterPendingStep, afterResume, decideNextStep, type NextStep } from '../core/policy.ts';
-import type { LoopState } from '../core/state.ts';
-import type { RunStatus } from '../core/status.ts';
+import { afterPendingStep, afterResume, decideNextStep, type NextStep } from '../core/policy/policy.ts';
+import type { LoopState } from '../core/policy/state.ts';
+import type { RunStatus } from '../core/status/status.ts';
+import type { RunInput } from '../core/temporal/input.ts';
 import { amend } from './amendment.ts';
 import { baseline, block, checkpoint, followPullRequest, plan, reviewOnly } from './between.ts';
 import { end, openAndDrive } from './ending.ts';

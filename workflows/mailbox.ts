@@ -19,9 +19,9 @@ import {
   SIGNALS,
   type SignalName,
   TAKEN,
-} from '../core/inbox.ts';
-import { ADDRESS, type Letter, letterTo } from '../core/letters.ts';
-import { HAS_SIGNALS_IN_HAND } from '../core/temporal-names.ts';
+} from '../core/policy/inbox.ts';
+import { ADDRESS, type Letter, letterTo } from '../core/temporal/letters.ts';
+import { HAS_SIGNALS_IN_HAND } from '../core/temporal/names.ts';
 import { oneLine } from '../core/text.ts';
 import { throwIfBug } from './failures.ts';
 import { isPrivate } from './interceptors.ts';

@@ -1,6 +1,6 @@
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
-import type { RunStatus } from '../core/status.ts';
+import type { RunStatus } from '../core/status/status.ts';
 import { oneLine } from '../core/text.ts';
 
 const STATE = defineSearchAttributeKey('RalphState', 'KEYWORD');

@@ -1,5 +1,5 @@
 import { condition } from '@temporalio/workflow';
-import type { StepRef } from '../core/outcomes.ts';
+import type { StepRef } from '../core/status/outcomes.ts';
 import { oneLine } from '../core/text.ts';
 import type { AnySession } from './session.ts';
 

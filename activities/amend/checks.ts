@@ -1,6 +1,6 @@
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
-import type { TaskSummary } from '../../core/task.ts';
+import type { TaskSummary } from '../../core/tasks/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import { readTestsById } from '../../store/tests.ts';
@@ -36,7 +36,7 @@ export async function tryOn(
   { command, tests }: CheckResult,
 ): Promise<CheckResult> {
   const name = `tried-${(await run.repo.treeOf(commit)).slice(0, 7)}`;
-  const options = { runsTests: tests !== undefined, aside: 'on another commit' };
+  const options = { runsTests: tests !== undefined, occasion: 'on another commit' };
   const result = await runCheck(step, await leaseAt(step, 'work', name, commit), name, command, options);
   if (result.interrupted) throw new UsageError(STOPPED);
   return result;

@@ -1,9 +1,9 @@
-import { withoutEffects } from '../../core/commit-message.ts';
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
-import type { TaskSummary } from '../../core/task.ts';
+import { withoutEffects } from '../../core/tasks/commit-message.ts';
+import type { TaskSummary } from '../../core/tasks/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
-import { type Commit, commitsOf, type History } from '../../project/history.ts';
+import { type Commit, commitsOf, type History } from '../../project/commits/history.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import { refsOf } from '../../store/definition.ts';
 import type { BranchChange } from '../../store/snapshot-sections.ts';

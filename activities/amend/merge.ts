@@ -1,8 +1,8 @@
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
-import type { TaskSummary } from '../../core/task.ts';
+import type { TaskSummary } from '../../core/tasks/task.ts';
 import { count, listSome } from '../../core/text.ts';
-import { ticksIn, treeWithTicks } from '../../project/committed-plan.ts';
+import { ticksIn, treeWithTicks } from '../../project/commits/committed-plan.ts';
 import { landingBranch } from '../../store/definition.ts';
 import type { BranchChange } from '../../store/snapshot-sections.ts';
 import { orNull } from '../../system/git/git.ts';

@@ -1,8 +1,8 @@
 import { UsageError } from '../../core/errors.ts';
-import type { LoopState } from '../../core/state.ts';
-import { rootIdOf, type Task, type TaskSummary, withoutFollowUps } from '../../core/task.ts';
+import type { LoopState } from '../../core/policy/state.ts';
+import { rootIdOf, type Task, type TaskSummary, withoutFollowUps } from '../../core/tasks/task.ts';
 import { listSome } from '../../core/text.ts';
-import { commitsOf, readHistory, repairsOf } from '../../project/history.ts';
+import { commitsOf, readHistory, repairsOf } from '../../project/commits/history.ts';
 import { pendingAmendment } from '../../store/amendment.ts';
 import type { Amendment } from '../../store/decisions.ts';
 import { landingBranch } from '../../store/definition.ts';

@@ -1,5 +1,5 @@
 import { distinct } from '../../core/lists.ts';
-import { treeWithTicks } from '../../project/committed-plan.ts';
+import { treeWithTicks } from '../../project/commits/committed-plan.ts';
 import { branchOf, landingBranch, separateBranch } from '../../store/definition.ts';
 import { pathInRepo } from '../../store/paths.ts';
 import { isUnder } from '../../system/disk/paths.ts';

@@ -1,6 +1,6 @@
 import { Context } from '@temporalio/activity';
 import { WorkflowFailedError, WorkflowNotFoundError } from '@temporalio/client';
-import type { RunStatus } from '../../core/status.ts';
+import type { RunStatus } from '../../core/status/status.ts';
 import { resultOf } from '../../system/temporal-result.ts';
 
 /** Waits for a loop's workflow to end. Gives null if the wait was cut off, by a server that is down or a worker that shuts down. */

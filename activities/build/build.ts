@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { ComponentSummary } from '../../core/status.ts';
+import type { ComponentSummary } from '../../core/status/status.ts';
 import { type Build, type Component, findDefinition, refsOf } from '../../store/definition.ts';
 import { loadSnapshot, writeSnapshot } from '../../store/snapshot.ts';
 import type { Run } from '../step/run.ts';

@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import type { LandingResult, PreparedLoop } from '../../core/build.ts';
-import { INTEGRATION } from '../../core/build.ts';
-import { distinctDoubts } from '../../core/doubts.ts';
-import { weakest } from '../../core/evidence.ts';
+import { distinctDoubts } from '../../core/answers/doubts.ts';
 import { distinct } from '../../core/lists.ts';
-import { rootOf } from '../../core/task.ts';
+import type { LandingResult, PreparedLoop } from '../../core/policy/build.ts';
+import { INTEGRATION } from '../../core/policy/build.ts';
+import { weakest } from '../../core/tasks/evidence.ts';
+import { rootOf } from '../../core/tasks/task.ts';
 import { escapeRegExp } from '../../core/text.ts';
 import { PlanFile } from '../../plan/index.ts';
 import type { Component } from '../../store/definition.ts';

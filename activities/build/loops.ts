@@ -1,9 +1,9 @@
 import { cpSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { INTEGRATION, type PreparedLoop, SKIPPED } from '../../core/build.ts';
 import { unlessRefused } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
-import { childOptions } from '../../core/options.ts';
+import { childOptions } from '../../core/options/options.ts';
+import { INTEGRATION, type PreparedLoop, SKIPPED } from '../../core/policy/build.ts';
 import { fenced } from '../../core/text.ts';
 import { contextOf } from '../../plan/context.ts';
 import { intentOf } from '../../plan/intent.ts';

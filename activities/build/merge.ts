@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import type { MergeResult } from '../../core/build.ts';
-import { INTEGRATION } from '../../core/build.ts';
 import { distinct } from '../../core/lists.ts';
-import type { Task } from '../../core/task.ts';
-import { newTask } from '../../core/task.ts';
+import type { MergeResult } from '../../core/policy/build.ts';
+import { INTEGRATION } from '../../core/policy/build.ts';
+import type { Task } from '../../core/tasks/task.ts';
+import { newTask } from '../../core/tasks/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { PlanFile } from '../../plan/index.ts';
-import { commandsOf } from '../../project/commands.ts';
+import { commandsOf } from '../../project/checks/commands.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import type { Component } from '../../store/definition.ts';
 import { branchOf, findDefinition, refsOf } from '../../store/definition.ts';

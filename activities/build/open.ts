@@ -1,6 +1,6 @@
 import { join } from 'node:path';
-import type { GraphNode } from '../../core/graph.ts';
-import type { Ending } from '../../core/status.ts';
+import type { Ending } from '../../core/status/status.ts';
+import type { GraphNode } from '../../core/tasks/graph.ts';
 import { oneLine } from '../../core/text.ts';
 import { startingChecksSchema } from '../../store/attempt.ts';
 import { loadSnapshot, writeSnapshot } from '../../store/snapshot.ts';

@@ -5,9 +5,9 @@ import type { Access, ObjectSchema, Permissions } from '../../agents/adapter.ts'
 import { type Agent, agentFor } from '../../agents/index.ts';
 import { OutputMonitor } from '../../agents/monitor.ts';
 import type { Services } from '../../checkouts/services.ts';
-import type { LedgerEntry } from '../../core/events.ts';
-import type { CallEnd, CallOptions, Role } from '../../core/outcomes.ts';
-import { costCap } from '../../core/policy.ts';
+import { costCap } from '../../core/policy/policy.ts';
+import type { LedgerEntry } from '../../core/status/events.ts';
+import type { CallEnd, CallOptions, Role } from '../../core/status/outcomes.ts';
 import { oneLine } from '../../core/text.ts';
 import { callEndSchema, ledgerEntrySchema } from '../../store/schemas.ts';
 import type { Place } from '../../system/confinement.ts';

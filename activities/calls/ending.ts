@@ -1,7 +1,7 @@
 import type { Fault, ParsedOutput } from '../../agents/adapter.ts';
 import type { Agent } from '../../agents/index.ts';
 import { formatDuration } from '../../core/duration.ts';
-import type { CallEnd } from '../../core/outcomes.ts';
+import type { CallEnd } from '../../core/status/outcomes.ts';
 import { dollars, oneLine } from '../../core/text.ts';
 import { hasDiskFilled } from '../../store/reserve.ts';
 import type { ProcessResult } from '../../system/process/durable.ts';

@@ -1,6 +1,6 @@
 import type { Agent } from '../../agents/index.ts';
 import type { OutputMonitor } from '../../agents/monitor.ts';
-import type { Options } from '../../core/options.ts';
+import type { Options } from '../../core/options/options.ts';
 import type { EndCause, ProcessWatch } from '../../system/process/durable.ts';
 import type { Step } from '../step/step.ts';
 import type { Call } from './call.ts';

@@ -2,10 +2,10 @@ import { mkdirSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import * as z from 'zod';
 import type { Equipped } from '../../checkouts/environment/equipping.ts';
-import type { Picture } from '../../core/events.ts';
-import { isWhole } from '../../core/test-results.ts';
+import type { Picture } from '../../core/status/events.ts';
+import { isWhole } from '../../core/tasks/test-results.ts';
 import { count, lastChars, oneLine, plainText } from '../../core/text.ts';
-import { checkCommand, describeHang } from '../../project/rehearsal.ts';
+import { checkCommand, describeHang } from '../../project/checks/rehearsal.ts';
 import { withoutCachedTests } from '../../project/runners/go.ts';
 import { readTests, reportingEnv, withoutNoise } from '../../project/runners/index.ts';
 import { withoutProgress } from '../../project/runners/progress.ts';
@@ -36,7 +36,7 @@ export interface CheckOptions {
   runsTests?: boolean;
   env?: Record<string, string | undefined>;
   /** It runs on other code than the work's, which these words name. A red result is then no failure. */
-  aside?: string;
+  occasion?: string;
   /** An agent may run the same tests meanwhile, as in a build. */
   takesTurns?: boolean;
 }
@@ -95,7 +95,7 @@ async function runOnce(
     quietMs: watcher ? WATCHER_QUIET_MS : undefined,
     beforeLaunch: start,
     async beforeTrim(directory) {
-      pictures = options.aside ? [] : storeArtifacts(step.run, join(directory, ARTIFACTS));
+      pictures = options.occasion ? [] : storeArtifacts(step.run, join(directory, ARTIFACTS));
       if (!options.isSetup) tests = await testsOf(step, place, about(), directory, Boolean(options.runsTests));
     },
   });
@@ -144,10 +144,10 @@ async function runOnce(
   const logs = failure?.log ?? serviceLogs;
   step.writeLog(`${id}.log`, `$ ${command}\n${text}${logs ? `\n${logs}` : ''}\n[${summary}]\n`);
   const key = launch > 1 ? `again-${launch}/${id}` : id;
-  if (options.aside)
+  if (options.occasion)
     step.emit(key, {
       type: 'activity',
-      text: `${options.aside}: ${oneLine(command, 100)} ${green ? 'passes' : 'fails'} (${summary})`,
+      text: `${options.occasion}: ${oneLine(command, 100)} ${green ? 'passes' : 'fails'} (${summary})`,
     });
   else
     step.emit(key, {

@@ -5,7 +5,7 @@ import { show } from '../../checkouts/checkout.ts';
 import type { Equipped, RunSetup } from '../../checkouts/environment/equipping.ts';
 import { equip } from '../../checkouts/environment/index.ts';
 import { InPlace } from '../../checkouts/in-place.ts';
-import { isManifest } from '../../project/dependencies.ts';
+import { isManifest } from '../../project/checks/dependencies.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { startConfinement } from '../../system/confinement.ts';
 import { digest } from '../../system/disk/digest.ts';

@@ -5,7 +5,7 @@ import {
   type Naming,
   ownNameOf,
   type TestResults,
-} from '../../core/test-results.ts';
+} from '../../core/tasks/test-results.ts';
 import { count, listSome, oneLine } from '../../core/text.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import type { Checks } from '../../store/snapshot-sections.ts';

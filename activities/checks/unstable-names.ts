@@ -1,4 +1,4 @@
-import { compareRuns, withUnstableNames } from '../../core/test-results.ts';
+import { compareRuns, withUnstableNames } from '../../core/tasks/test-results.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import type { Checks } from '../../store/snapshot-sections.ts';
 import { readTestsById } from '../../store/tests.ts';
@@ -23,18 +23,18 @@ export async function learnUnstableNames(
   const { baseline } = known;
   const [before, now] = [readTestsById(run, baseline?.suite), readTestsById(run, result.tests)];
   if (!baseline || !before || !now || result.interrupted || result.hung) return result;
-  const trials = [{ id: `${name}-names`, aside: 'once more', first: now, other: before, place: async () => lease }];
+  const trials = [{ id: `${name}-names`, occasion: 'once more', first: now, other: before, place: async () => lease }];
   // A name may hold the day of the week, which only a later run of the last commit shows. That takes a checkout, so it
   // is left for when the work would be refused.
   if (!changesTests && !hasOneCheckout(run) && baseline.command === result.command) {
     const id = `${name}-names-before`;
     const place = (): Promise<Lease> => leaseAt(step, 'trial', id, baseline.commit);
-    trials.push({ id, aside: 'on the last commit', first: before, other: now, place });
+    trials.push({ id, occasion: 'on the last commit', first: before, other: now, place });
   }
-  for (const { id, aside, first, other, place } of trials) {
+  for (const { id, occasion, first, other, place } of trials) {
     const { vanished, unmended, added } = compareRuns(before, now, { ...known, changesTests });
     if (added === 0 || vanished.length + unmended.length === 0) break;
-    const options = { runsTests: true, aside: `${aside}, to see whether the tests' names change` };
+    const options = { runsTests: true, occasion: `${occasion}, to see whether the tests' names change` };
     const { tests, interrupted } = await runCheck(step, await place(), id, result.command, options);
     if (interrupted) return { ...result, interrupted };
     const second = readTestsById(run, tests);

@@ -1,10 +1,10 @@
 import { agentFor } from '../../agents/index.ts';
-import { isApproval } from '../../core/answers.ts';
-import { addCost, type Standing } from '../../core/events.ts';
-import type { CandidateEnd } from '../../core/outcomes.ts';
-import { type Contender, rank } from '../../core/ranking.ts';
+import { isApproval } from '../../core/answers/answers.ts';
+import { type Contender, rank } from '../../core/policy/ranking.ts';
+import { addCost, type Standing } from '../../core/status/events.ts';
+import type { CandidateEnd } from '../../core/status/outcomes.ts';
 import { oneLine } from '../../core/text.ts';
-import { isTestFile } from '../../project/file-kinds.ts';
+import { isTestFile } from '../../project/checks/file-kinds.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import type { Contest } from '../../store/contest.ts';
 import { stateOf, updateTask } from '../../store/task-state.ts';

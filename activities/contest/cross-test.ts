@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { isWhole } from '../../core/test-results.ts';
-import { isTestFile } from '../../project/file-kinds.ts';
+import { isWhole } from '../../core/tasks/test-results.ts';
+import { isTestFile } from '../../project/checks/file-kinds.ts';
 import { textBehind } from '../../project/survey/behind.ts';
 import type { ValidationReport } from '../../store/attempt.ts';
 import { readTestsById } from '../../store/tests.ts';
@@ -36,8 +36,8 @@ export async function failsTestsOf(own: PhaseContext, other: PhaseContext): Prom
     repo.commit(await repo.treeWith(candidate.commit, [...tests, ...removals]), [candidate.base], 'A trial'),
   );
   const lease = await leaseAt(step, 'work', name, commit, { base: candidate.base });
-  const aside = `with the tests of candidate ${other.run.candidate}`;
-  const result = await runCheck(step, lease, name, command, { runsTests: true, env, aside });
+  const occasion = `with the tests of candidate ${other.run.candidate}`;
+  const result = await runCheck(step, lease, name, command, { runsTests: true, env, occasion });
   // A test that cannot be loaded may only have other names for the same things.
   const hasAssertion = !result.green && /assert/i.test(result.output);
   const [before, now] = [readTestsById(run, passed.tests), readTestsById(run, result.tests)];

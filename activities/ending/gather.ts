@@ -1,4 +1,4 @@
-import { INTEGRATION } from '../../core/build.ts';
+import { INTEGRATION } from '../../core/policy/build.ts';
 import { findDefinition, loopsOf } from '../../store/definition.ts';
 import { loadSnapshot } from '../../store/snapshot.ts';
 import type { Checks } from '../../store/snapshot-sections.ts';

@@ -1,11 +1,11 @@
 import { dirname, join } from 'node:path';
 import { quote } from 'shell-quote';
-import type { AttentionKind } from '../../core/attention.ts';
-import { groupAttention } from '../../core/attention.ts';
-import { describeMetric } from '../../core/metric.ts';
-import { placeIn } from '../../core/plan.ts';
-import type { RunStatus } from '../../core/status.ts';
-import { isOpen, type Task } from '../../core/task.ts';
+import type { AttentionKind } from '../../core/status/attention.ts';
+import { groupAttention } from '../../core/status/attention.ts';
+import type { RunStatus } from '../../core/status/status.ts';
+import { describeMetric } from '../../core/tasks/metric.ts';
+import { placeIn } from '../../core/tasks/plan.ts';
+import { isOpen, type Task } from '../../core/tasks/task.ts';
 import { count, listSome, oneLine } from '../../core/text.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
 import { briefingOf } from '../../store/briefing.ts';

@@ -1,7 +1,7 @@
-import type { Notice } from '../../core/notification.ts';
-import type { RunStatus } from '../../core/status.ts';
-import { toTaskSummary } from '../../core/task.ts';
-import { deliver } from '../../project/delivery.ts';
+import type { Notice } from '../../core/status/notification.ts';
+import type { RunStatus } from '../../core/status/status.ts';
+import { toTaskSummary } from '../../core/tasks/task.ts';
+import { deliver } from '../../project/notifications/delivery.ts';
 import { readDefinition } from '../../store/definition.ts';
 import { tasksToShow } from '../../store/tasks.ts';
 import { knownFailuresOf } from '../../store/tests.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { type Checkout, show } from '../../checkouts/checkout.ts';
 import { Clone } from '../../checkouts/clone.ts';
 import { InPlace } from '../../checkouts/in-place.ts';
-import { isOpen, newTask } from '../../core/task.ts';
+import { isOpen, newTask } from '../../core/tasks/task.ts';
 import { listSome } from '../../core/text.ts';
 import { refsOf } from '../../store/definition.ts';
 import { noWorkOn, stateOf, tasksWith, updateTask } from '../../store/task-state.ts';

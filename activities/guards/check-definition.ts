@@ -1,7 +1,7 @@
 import { basename, dirname, extname, join, relative } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { distinct } from '../../core/lists.ts';
-import { isTestFile } from '../../project/file-kinds.ts';
+import { isTestFile } from '../../project/checks/file-kinds.ts';
 import { isPlaceholder } from '../../project/survey/node.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
-import { rulesFor } from '../../core/origins.ts';
-import type { Task } from '../../core/task.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import type { Task } from '../../core/tasks/task.ts';
 import { escapeRegExp } from '../../core/text.ts';
 import { fieldName } from '../../plan/markdown/fields.ts';
 

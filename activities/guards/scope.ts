@@ -1,6 +1,6 @@
 import { isAbsolute, join, relative } from 'node:path';
 import picomatch from 'picomatch';
-import { isTestFile, PROJECT_FILE } from '../../project/file-kinds.ts';
+import { isTestFile, PROJECT_FILE } from '../../project/checks/file-kinds.ts';
 import type { Place } from '../../system/confinement.ts';
 import type { Change } from '../../system/git/repo.ts';
 import { LOCKFILE } from '../../system/git/withheld.ts';

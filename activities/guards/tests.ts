@@ -1,6 +1,6 @@
 import { basename, extname } from 'node:path';
 import { escapeRegExp } from '../../core/text.ts';
-import { isTestFile, SOURCE, TEST_NAME } from '../../project/file-kinds.ts';
+import { isTestFile, SOURCE, TEST_NAME } from '../../project/checks/file-kinds.ts';
 import type { Change, Repo } from '../../system/git/repo.ts';
 import { rustTests, silencesOthers, weakening } from './test-source.ts';
 

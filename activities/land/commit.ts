@@ -3,7 +3,7 @@ import type { Checkout } from '../../checkouts/checkout.ts';
 import { InPlace } from '../../checkouts/in-place.ts';
 import { describeFailure } from '../../checkouts/services.ts';
 import { lastChars, listSome, plainText } from '../../core/text.ts';
-import { adviceOnRefusedMessage, firstAccepted } from '../../project/rehearsal.ts';
+import { adviceOnRefusedMessage, firstAccepted } from '../../project/checks/rehearsal.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { candidateSchema } from '../../store/candidate.ts';
 import { refsOf } from '../../store/definition.ts';

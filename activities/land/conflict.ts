@@ -1,7 +1,7 @@
 import { join, relative } from 'node:path';
 import { quote } from 'shell-quote';
 import { z } from 'zod';
-import { isOpen, type Task } from '../../core/task.ts';
+import { isOpen, type Task } from '../../core/tasks/task.ts';
 import { listSome } from '../../core/text.ts';
 import { currentTasks } from '../../store/tasks.ts';
 import { attemptRef } from '../step/candidates.ts';

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { distinct } from '../../core/lists.ts';
 import { listSome, oneLine } from '../../core/text.ts';
-import { commitFolder } from '../../project/shadow.ts';
+import { commitFolder } from '../../project/commits/shadow.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import { componentsOf, keptBranchOf, trackerFiles } from '../../store/definition.ts';
 import { recordFiles } from '../../store/files.ts';

@@ -1,11 +1,11 @@
 import { join, relative } from 'node:path';
 import { z } from 'zod';
-import type { CommitFacts } from '../../core/commit-message.ts';
 import { unlessRefused } from '../../core/errors.ts';
+import type { CommitFacts } from '../../core/tasks/commit-message.ts';
 import { oneLine } from '../../core/text.ts';
-import { commandsOf } from '../../project/commands.ts';
-import { treeWithTicks } from '../../project/committed-plan.ts';
-import { messagesFor } from '../../project/rehearsal.ts';
+import { commandsOf } from '../../project/checks/commands.ts';
+import { messagesFor } from '../../project/checks/rehearsal.ts';
+import { treeWithTicks } from '../../project/commits/committed-plan.ts';
 import { readsAnyText } from '../../project/survey/behind.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { refsOf } from '../../store/definition.ts';
@@ -107,7 +107,10 @@ async function commitChecked(
   const gates = unlessRefused(() => commandsOf(definition, snapshot.checks).gates) ?? [];
   for (const gate of gates.filter((one) => readsAnyText(one, definition.workdir))) {
     const lease = await leaseAt(step, 'work', `${name}-gates`, candidate.commit);
-    const { green, summary } = await runCheck(step, lease, name, gate, { mayBeEmpty: true, aside: 'with the records' });
+    const { green, summary } = await runCheck(step, lease, name, gate, {
+      mayBeEmpty: true,
+      occasion: 'with the records',
+    });
     if (!green) return { why: `\`${oneLine(gate, 120)}\` fails with them (${summary})` };
   }
   const facts = choreCommit('records', 'record the progress of the run', { Run: definition.key });

@@ -1,11 +1,11 @@
-import { INTEGRATION } from '../../core/build.ts';
-import type { Backlog } from '../../core/outcomes.ts';
-import type { Ending } from '../../core/status.ts';
-import { isOpen } from '../../core/task.ts';
+import { INTEGRATION } from '../../core/policy/build.ts';
+import type { Backlog } from '../../core/status/outcomes.ts';
+import type { Ending } from '../../core/status/status.ts';
+import { isOpen } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
-import { commandsOf, nothingCanCheck } from '../../project/commands.ts';
+import { commandsOf, nothingCanCheck } from '../../project/checks/commands.ts';
+import { adviceOnCap } from '../../project/checks/rehearsal.ts';
 import { commitmentsIn, readMemories } from '../../project/prompts/memory.ts';
-import { adviceOnCap } from '../../project/rehearsal.ts';
 import { goalOf } from '../../store/metric.ts';
 import { updateTask } from '../../store/task-state.ts';
 import { currentTasks } from '../../store/tasks.ts';

@@ -1,12 +1,12 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { candidatesIn } from '../../core/candidates.ts';
-import { DEFAULT_PARALLEL } from '../../core/compose.ts';
 import { unlessRefused } from '../../core/errors.ts';
-import type { Occasion, OpenedRun } from '../../core/input.ts';
-import { childOptions } from '../../core/options.ts';
-import type { Limits } from '../../core/state.ts';
-import { isOpen } from '../../core/task.ts';
+import { candidatesIn } from '../../core/options/candidates.ts';
+import { DEFAULT_PARALLEL } from '../../core/options/compose.ts';
+import { childOptions } from '../../core/options/options.ts';
+import type { Limits } from '../../core/policy/state.ts';
+import { isOpen } from '../../core/tasks/task.ts';
+import type { Occasion, OpenedRun } from '../../core/temporal/input.ts';
 import { isDataFile } from '../../plan/formats/index.ts';
 import type { PlanFile } from '../../plan/index.ts';
 import { pendingAmendment } from '../../store/amendment.ts';

@@ -4,9 +4,9 @@ import { Clone } from '../../checkouts/clone.ts';
 import type { RunCheck } from '../../checkouts/rehearsal/checks.ts';
 import { findMismatch } from '../../checkouts/rehearsal/index.ts';
 import { describeFailure } from '../../checkouts/services.ts';
-import type { Task } from '../../core/task.ts';
+import type { Task } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
-import { candidateGates, commandsOf } from '../../project/commands.ts';
+import { candidateGates, commandsOf } from '../../project/checks/commands.ts';
 import {
   adviceOnHang,
   adviceOnMissingRunner,
@@ -14,7 +14,7 @@ import {
   adviceOnRefusedMessage,
   messagesFor,
   sampleCommit,
-} from '../../project/rehearsal.ts';
+} from '../../project/checks/rehearsal.ts';
 import type { CheckResult, StartingChecks } from '../../store/attempt.ts';
 import { replyTo } from '../../store/decisions.ts';
 import { KNOWN_FAILURES } from '../../store/dialogue.ts';
@@ -160,9 +160,9 @@ async function compareWithFolder(
   lease.expire();
   const runProbe: RunCheck = async (place, name, command) => {
     const inCheckout = name.startsWith('probe') ? 'to see that it tests the checkout' : 'once more in the checkout';
-    const aside = place.repo.info.kind === 'checkout' ? inCheckout : 'in your folder';
+    const occasion = place.repo.info.kind === 'checkout' ? inCheckout : 'in your folder';
     return withNames(
-      await runCheck(step, place, name, command, { mayBeEmpty: true, runsTests: command === suite, aside }),
+      await runCheck(step, place, name, command, { mayBeEmpty: true, runsTests: command === suite, occasion }),
     );
   };
   return findMismatch(checkout, commit, ended, runProbe, (text) => run.warn(text));

@@ -1,10 +1,10 @@
 import { Clone } from '../../checkouts/clone.ts';
 import { tracing } from '../../checkouts/rehearsal/trace.ts';
 import { distinct } from '../../core/lists.ts';
-import { newTask, type Task } from '../../core/task.ts';
-import { candidateGates, commandsOf, describeUninstalledChecks, detectedTests } from '../../project/commands.ts';
-import { readGates } from '../../project/config.ts';
-import { adviceOnFailedGate } from '../../project/rehearsal.ts';
+import { newTask, type Task } from '../../core/tasks/task.ts';
+import { candidateGates, commandsOf, describeUninstalledChecks, detectedTests } from '../../project/checks/commands.ts';
+import { adviceOnFailedGate } from '../../project/checks/rehearsal.ts';
+import { readGates } from '../../project/settings/config.ts';
 import type { Survey } from '../../project/survey/index.ts';
 import type { CheckResult, StartingChecks } from '../../store/attempt.ts';
 import { runCheck } from '../checks/check.ts';

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { UsageError } from '../../core/errors.ts';
-import { type Ending, isLive } from '../../core/status.ts';
-import { takeBranch } from '../../project/create.ts';
-import { checkInPlace } from '../../project/preflight.ts';
-import { startAfter } from '../../project/queue.ts';
+import { type Ending, isLive } from '../../core/status/status.ts';
+import { takeBranch } from '../../project/starting/create.ts';
+import { checkInPlace } from '../../project/starting/preflight.ts';
+import { startAfter } from '../../project/starting/queue.ts';
 import { isQueued, type RunDefinition } from '../../store/definition.ts';
 import { lastOwner, withOwnershipLock } from '../../store/ownership.ts';
 import { runAhead, troubleAhead } from '../../store/queue.ts';

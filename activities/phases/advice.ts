@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { z } from 'zod';
-import { readPick } from '../../core/answers.ts';
-import type { CallOptions, CallOutcome, Stall } from '../../core/outcomes.ts';
-import { readyTasks } from '../../core/task.ts';
+import { readPick } from '../../core/answers/answers.ts';
+import type { CallOptions, CallOutcome, Stall } from '../../core/status/outcomes.ts';
+import { readyTasks } from '../../core/tasks/task.ts';
 import { clip, fenced, listSome, oneLine, plainText } from '../../core/text.ts';
-import { commandsOf } from '../../project/commands.ts';
+import { commandsOf } from '../../project/checks/commands.ts';
 import { readMemories } from '../../project/prompts/memory.ts';
 import { render } from '../../project/prompts/render.ts';
 import { attemptView, projectView } from '../../project/prompts/views.ts';

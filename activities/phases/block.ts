@@ -1,7 +1,7 @@
-import { rulesFor } from '../../core/origins.ts';
-import type { Backlog, TaskRef } from '../../core/outcomes.ts';
-import type { Ending } from '../../core/status.ts';
-import { isOpen, readyTasks, type Task } from '../../core/task.ts';
+import type { Backlog, TaskRef } from '../../core/status/outcomes.ts';
+import type { Ending } from '../../core/status/status.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import { isOpen, readyTasks, type Task } from '../../core/tasks/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import type { TaskStates } from '../../store/task-state.ts';
 import { stateOf, updateTask } from '../../store/task-state.ts';

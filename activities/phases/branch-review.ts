@@ -1,10 +1,10 @@
-import { FINDINGS_SCHEMA } from '../../core/answer-schemas.ts';
-import { readFindings } from '../../core/answers.ts';
-import { INTEGRATION } from '../../core/build.ts';
-import type { Backlog, CallOptions, CallOutcome } from '../../core/outcomes.ts';
-import type { Ending } from '../../core/status.ts';
+import { readFindings } from '../../core/answers/answers.ts';
+import { FINDINGS_SCHEMA } from '../../core/answers/schemas.ts';
+import { INTEGRATION } from '../../core/policy/build.ts';
+import type { Backlog, CallOptions, CallOutcome } from '../../core/status/outcomes.ts';
+import type { Ending } from '../../core/status/status.ts';
 import { clip, count, oneLine } from '../../core/text.ts';
-import { commandsOf } from '../../project/commands.ts';
+import { commandsOf } from '../../project/checks/commands.ts';
 import { render } from '../../project/prompts/render.ts';
 import { bulleted, projectView } from '../../project/prompts/views.ts';
 import { currentTasks } from '../../store/tasks.ts';

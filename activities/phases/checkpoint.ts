@@ -1,10 +1,10 @@
 import { z } from 'zod';
-import { INTEGRATION } from '../../core/build.ts';
 import { distinct } from '../../core/lists.ts';
-import { rulesFor } from '../../core/origins.ts';
-import type { Checkpoint } from '../../core/outcomes.ts';
-import type { Task } from '../../core/task.ts';
-import { isOpen } from '../../core/task.ts';
+import { INTEGRATION } from '../../core/policy/build.ts';
+import type { Checkpoint } from '../../core/status/outcomes.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import type { Task } from '../../core/tasks/task.ts';
+import { isOpen } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import { skippedOf } from '../../store/decisions.ts';

@@ -1,4 +1,4 @@
-import { isApproval } from '../../core/answers.ts';
+import { isApproval } from '../../core/answers/answers.ts';
 import { oneLine } from '../../core/text.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import { type Decision, decisionsOf, isSkippedComponent, skippedIn } from '../../store/decisions.ts';

@@ -1,7 +1,7 @@
 import { quote } from 'shell-quote';
 import { distinct } from '../../core/lists.ts';
 import { listSome, oneLine } from '../../core/text.ts';
-import { flagsToAllow, needsInstall, permissionsOf } from '../../project/permissions.ts';
+import { flagsToAllow, needsInstall, permissionsOf } from '../../project/checks/permissions.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { stateOf } from '../../store/task-state.ts';
 import type { PhaseContext } from '../step/context.ts';

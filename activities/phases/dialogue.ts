@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as z from 'zod';
-import { readQuestions } from '../../core/answers.ts';
+import { readQuestions } from '../../core/answers/answers.ts';
 import { replyTo } from '../../store/decisions.ts';
 import { readDefinition } from '../../store/definition.ts';
 import { draftFile, MOST_QUESTIONS, type Reply } from '../../store/dialogue.ts';

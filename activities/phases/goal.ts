@@ -1,8 +1,8 @@
-import { withoutLabelledLines } from '../../core/answers.ts';
-import { patienceOf } from '../../core/ladder.ts';
-import { figure, isReached } from '../../core/metric.ts';
-import { rulesFor } from '../../core/origins.ts';
-import { isOpen, type Task } from '../../core/task.ts';
+import { withoutLabelledLines } from '../../core/answers/answers.ts';
+import { patienceOf } from '../../core/policy/ladder.ts';
+import { figure, isReached } from '../../core/tasks/metric.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import { isOpen, type Task } from '../../core/tasks/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import { describeMeasured, goalOf } from '../../store/metric.ts';

@@ -1,12 +1,12 @@
 import { agentFor } from '../../agents/index.ts';
-import { makesPromise, readAppeal, readInvalidations, readLesson, readReview } from '../../core/answers.ts';
-import { readSubject } from '../../core/commit-message.ts';
-import { readDoubts } from '../../core/doubts.ts';
+import { makesPromise, readAppeal, readInvalidations, readLesson, readReview } from '../../core/answers/answers.ts';
+import { readDoubts } from '../../core/answers/doubts.ts';
 import { distinct } from '../../core/lists.ts';
-import type { CallOptions, CallOutcome } from '../../core/outcomes.ts';
+import type { CallOptions, CallOutcome } from '../../core/status/outcomes.ts';
+import { readSubject } from '../../core/tasks/commit-message.ts';
 import { lastChars, oneLine, plainText } from '../../core/text.ts';
 import { together } from '../../core/together.ts';
-import { flagsToAllow, permissionsOf } from '../../project/permissions.ts';
+import { flagsToAllow, permissionsOf } from '../../project/checks/permissions.ts';
 import { implementPrompt } from '../../project/prompts/views.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import { updateTask } from '../../store/task-state.ts';

@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { type Review, readInvalidations } from '../../core/answers.ts';
+import { type Review, readInvalidations } from '../../core/answers/answers.ts';
 import { messageOf, UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
-import { rulesFor } from '../../core/origins.ts';
-import type { Interruption, Recorded } from '../../core/outcomes.ts';
-import type { Ending } from '../../core/status.ts';
-import { countDone, isOpen } from '../../core/task.ts';
+import type { Interruption, Recorded } from '../../core/status/outcomes.ts';
+import type { Ending } from '../../core/status/status.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import { countDone, isOpen } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { stateOf, updateTask } from '../../store/task-state.ts';

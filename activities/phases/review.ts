@@ -1,10 +1,10 @@
 import { agentFor } from '../../agents/index.ts';
-import { REVIEW_SCHEMA } from '../../core/answer-schemas.ts';
-import { isApproval, type Review, readReview } from '../../core/answers.ts';
+import { isApproval, type Review, readReview } from '../../core/answers/answers.ts';
+import { REVIEW_SCHEMA } from '../../core/answers/schemas.ts';
 import { distinct } from '../../core/lists.ts';
-import { rulesFor } from '../../core/origins.ts';
-import type { CallOptions, CallOutcome, Reviewed } from '../../core/outcomes.ts';
-import { rootOf } from '../../core/task.ts';
+import type { CallOptions, CallOutcome, Reviewed } from '../../core/status/outcomes.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import { rootOf } from '../../core/tasks/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { together } from '../../core/together.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';

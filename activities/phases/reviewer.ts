@@ -1,6 +1,6 @@
 import { agentFor } from '../../agents/index.ts';
-import type { CallOptions } from '../../core/outcomes.ts';
-import { permissionsFor } from '../../project/permissions.ts';
+import type { CallOptions } from '../../core/status/outcomes.ts';
+import { permissionsFor } from '../../project/checks/permissions.ts';
 import type { Call } from '../calls/call.ts';
 import { hasOneCheckout, placeOfAgent } from '../step/checkouts.ts';
 import type { Run } from '../step/run.ts';

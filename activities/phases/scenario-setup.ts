@@ -1,8 +1,8 @@
 import { basename, join } from 'node:path';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import { commandsInData } from '../../plan/words/commands.ts';
-import { checkCommand } from '../../project/rehearsal.ts';
-import type { Holdout } from '../../project/scenarios.ts';
+import { checkCommand } from '../../project/checks/rehearsal.ts';
+import type { Holdout } from '../../project/settings/scenarios.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import { describeEnd, runCommand } from '../checks/command.ts';
 import type { Step } from '../step/step.ts';

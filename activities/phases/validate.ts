@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { distinct } from '../../core/lists.ts';
-import { rulesFor } from '../../core/origins.ts';
-import type { Validation } from '../../core/outcomes.ts';
+import type { Validation } from '../../core/status/outcomes.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
 import { listSome } from '../../core/text.ts';
-import { commandsOf } from '../../project/commands.ts';
-import { isTestFile, PROJECT_FILE } from '../../project/file-kinds.ts';
+import { commandsOf } from '../../project/checks/commands.ts';
+import { isTestFile, PROJECT_FILE } from '../../project/checks/file-kinds.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { candidateSchema } from '../../store/candidate.ts';

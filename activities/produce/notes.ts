@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Context } from '@temporalio/activity';
 import * as z from 'zod';
 import { distinct } from '../../core/lists.ts';
-import { HAS_SIGNALS_IN_HAND } from '../../core/temporal-names.ts';
+import { HAS_SIGNALS_IN_HAND } from '../../core/temporal/names.ts';
 import { bulleted } from '../../project/prompts/views.ts';
 import { inForce, notesFor } from '../../store/notes.ts';
 import { redact } from '../../system/secrets.ts';

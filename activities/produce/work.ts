@@ -7,7 +7,7 @@ import { Clone } from '../../checkouts/clone.ts';
 import { spoil } from '../../checkouts/environment/index.ts';
 import { InPlace } from '../../checkouts/in-place.ts';
 import { distinct } from '../../core/lists.ts';
-import type { Task } from '../../core/task.ts';
+import type { Task } from '../../core/tasks/task.ts';
 import { listSome } from '../../core/text.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { candidateSchema } from '../../store/candidate.ts';

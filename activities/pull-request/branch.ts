@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { UsageError } from '../../core/errors.ts';
-import { isOpen } from '../../core/task.ts';
+import { isOpen } from '../../core/tasks/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { setSkipped } from '../../store/decisions.ts';
 import { branchOf, refsOf } from '../../store/definition.ts';

@@ -1,4 +1,4 @@
-import { withoutLabelledLines } from '../../core/answers.ts';
+import { withoutLabelledLines } from '../../core/answers/answers.ts';
 import { clip, fenced, oneLine } from '../../core/text.ts';
 import { errorOfWrite, loginOf } from '../../plan/trackers/github-api.ts';
 import { MATERIAL, visible } from '../../plan/trackers/index.ts';

@@ -1,7 +1,7 @@
 import { messageOf, UsageError } from '../../core/errors.ts';
-import type { PullRequestNews } from '../../core/outcomes.ts';
-import type { LoopState } from '../../core/state.ts';
-import { isOpen } from '../../core/task.ts';
+import type { LoopState } from '../../core/policy/state.ts';
+import type { PullRequestNews } from '../../core/status/outcomes.ts';
+import { isOpen } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { TrackerError } from '../../plan/trackers/tracker.ts';
 import { branchOf } from '../../store/definition.ts';

@@ -1,9 +1,9 @@
-import type { BuildState } from '../../core/build.ts';
-import type { LoopState } from '../../core/state.ts';
-import type { RunStatus } from '../../core/status.ts';
-import { toTaskSummary } from '../../core/task.ts';
-import { turnIntoLoop } from '../../project/finished-build.ts';
-import { placeRecords } from '../../project/records.ts';
+import type { BuildState } from '../../core/policy/build.ts';
+import type { LoopState } from '../../core/policy/state.ts';
+import type { RunStatus } from '../../core/status/status.ts';
+import { toTaskSummary } from '../../core/tasks/task.ts';
+import { turnIntoLoop } from '../../project/builds/finished.ts';
+import { placeRecords } from '../../project/starting/records.ts';
 import { branchOf } from '../../store/definition.ts';
 import { withOwnershipLock } from '../../store/ownership.ts';
 import { writeSnapshot } from '../../store/snapshot.ts';

@@ -1,9 +1,9 @@
 import { unlessRefused } from '../../core/errors.ts';
-import { rulesFor } from '../../core/origins.ts';
-import type { Backlog } from '../../core/outcomes.ts';
-import { isOpen, newTask, type Task, type TaskOrigin } from '../../core/task.ts';
+import type { Backlog } from '../../core/status/outcomes.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import { isOpen, newTask, type Task, type TaskOrigin } from '../../core/tasks/task.ts';
 import { PlanFile } from '../../plan/index.ts';
-import { commandsOf } from '../../project/commands.ts';
+import { commandsOf } from '../../project/checks/commands.ts';
 import { findDefinition } from '../../store/definition.ts';
 import { loadSnapshot, type Snapshot } from '../../store/snapshot.ts';
 import type { TaskState } from '../../store/task-state.ts';

@@ -1,12 +1,12 @@
 import { join } from 'node:path';
-import { addCost } from '../../core/events.ts';
 import { distinct } from '../../core/lists.ts';
-import { rulesFor } from '../../core/origins.ts';
-import type { Recorded } from '../../core/outcomes.ts';
-import { readyTasks } from '../../core/task.ts';
+import { addCost } from '../../core/status/events.ts';
+import type { Recorded } from '../../core/status/outcomes.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import { readyTasks } from '../../core/tasks/task.ts';
 import { dollars, listSome, oneLine } from '../../core/text.ts';
 import { asPlainLine } from '../../plan/edit.ts';
-import { isTestFile } from '../../project/file-kinds.ts';
+import { isTestFile } from '../../project/checks/file-kinds.ts';
 import { ROUTINE } from '../../project/prompts/memory.ts';
 import type { Attempt } from '../../store/attempt.ts';
 import { describeMeasured } from '../../store/metric.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { Review } from '../../core/answers.ts';
-import { newTask, rootOf } from '../../core/task.ts';
+import type { Review } from '../../core/answers/answers.ts';
+import { newTask, rootOf } from '../../core/tasks/task.ts';
 import { asPlainLine } from '../../plan/edit.ts';
 import { withTask } from '../../plan/index.ts';
 import type { Attempt } from '../../store/attempt.ts';

@@ -1,5 +1,5 @@
 import { MEMORY_CHARACTERS, ROUTINE, sectionOf } from '../../project/prompts/memory.ts';
-import { MEMORIES_HEADER } from '../../project/records.ts';
+import { MEMORIES_HEADER } from '../../project/starting/records.ts';
 import { shielded, unshielded } from '../../store/shield.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { newlineOf, readUserFile } from '../../system/disk/user-text.ts';

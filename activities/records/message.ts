@@ -1,10 +1,10 @@
-import { areaOf, type CommitFacts, withoutEffects } from '../../core/commit-message.ts';
-import type { Evidence } from '../../core/evidence.ts';
-import { rulesFor } from '../../core/origins.ts';
-import type { Task } from '../../core/task.ts';
+import { areaOf, type CommitFacts, withoutEffects } from '../../core/tasks/commit-message.ts';
+import type { Evidence } from '../../core/tasks/evidence.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import type { Task } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { referenceOf } from '../../plan/trackers/index.ts';
-import { messagesFor } from '../../project/rehearsal.ts';
+import { messagesFor } from '../../project/checks/rehearsal.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { describeMeasured } from '../../store/metric.ts';
 import { describeProof } from '../../store/proof.ts';

@@ -1,9 +1,9 @@
 import { join, relative } from 'node:path';
 import { unlessRefused } from '../../core/errors.ts';
-import type { StatusSite } from '../../core/plan.ts';
+import type { StatusSite } from '../../core/tasks/plan.ts';
 import { type Plan, parsePlan } from '../../plan/index.ts';
-import { candidateGates, surveyOf } from '../../project/commands.ts';
-import { readGates } from '../../project/config.ts';
+import { candidateGates, surveyOf } from '../../project/checks/commands.ts';
+import { readGates } from '../../project/settings/config.ts';
 import { textBehind } from '../../project/survey/behind.ts';
 import { checksMarkdown, markdownFormatter } from '../../project/survey/markdown.ts';
 import { digest } from '../../system/disk/digest.ts';

@@ -1,6 +1,6 @@
 import { formatDuration } from '../../core/duration.ts';
 import { oneLine } from '../../core/text.ts';
-import { PROGRESS_HEADER } from '../../project/records.ts';
+import { PROGRESS_HEADER } from '../../project/starting/records.ts';
 import { shielded, unshielded } from '../../store/shield.ts';
 import { readBytes } from '../../system/disk/files.ts';
 import { writeAtomically } from '../../system/disk/write.ts';

@@ -1,11 +1,11 @@
-import { subjectOf, withoutEffects } from '../../core/commit-message.ts';
 import { messageOf } from '../../core/errors.ts';
-import { rulesFor } from '../../core/origins.ts';
-import { isOpen, type TaskSummary, withoutFollowUps } from '../../core/task.ts';
+import { subjectOf, withoutEffects } from '../../core/tasks/commit-message.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import { isOpen, type TaskSummary, withoutFollowUps } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { referenceOf } from '../../plan/trackers/index.ts';
 import { type Pull, PullRequest } from '../../plan/trackers/pull-request.ts';
-import { readHistory } from '../../project/history.ts';
+import { readHistory } from '../../project/commits/history.ts';
 import { branchOf } from '../../store/definition.ts';
 import { stateOf } from '../../store/task-state.ts';
 import { park } from '../step/candidates.ts';

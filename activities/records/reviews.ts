@@ -1,6 +1,6 @@
-import type { Finding } from '../../core/answers.ts';
-import type { Plan } from '../../core/plan.ts';
-import type { Task } from '../../core/task.ts';
+import type { Finding } from '../../core/answers/answers.ts';
+import type { Plan } from '../../core/tasks/plan.ts';
+import type { Task } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { asBoxTitle, asPlainLine, asTitle } from '../../plan/edit.ts';
 import { withStatus } from '../../plan/index.ts';

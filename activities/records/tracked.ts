@@ -1,7 +1,7 @@
 import { UsageError } from '../../core/errors.ts';
-import { backoff } from '../../core/retries.ts';
-import type { Ending } from '../../core/status.ts';
-import { isOpen, type Task } from '../../core/task.ts';
+import { backoff } from '../../core/policy/retries.ts';
+import type { Ending } from '../../core/status/status.ts';
+import { isOpen, type Task } from '../../core/tasks/task.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { openTracker, readTracker, referenceOf } from '../../plan/trackers/index.ts';
 import { TRACKER_TIMEOUT_MS } from '../../plan/trackers/program.ts';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { unlessRefused } from '../../core/errors.ts';
 import { escapeRegExp } from '../../core/text.ts';
-import { readGates } from '../../project/config.ts';
+import { readGates } from '../../project/settings/config.ts';
 import { stateOf } from '../../store/task-state.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { isInside } from '../../system/disk/paths.ts';

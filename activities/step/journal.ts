@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { LoopState } from '../../core/state.ts';
+import type { LoopState } from '../../core/policy/state.ts';
 import { pruneTests } from '../../store/tests.ts';
 import { viewOf } from '../../store/view.ts';
 import { listDirectory } from '../../system/disk/files.ts';

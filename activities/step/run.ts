@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { RunEventBody, Warning, WarningKind } from '../../core/events.ts';
-import type { Options, ParsedOptions } from '../../core/options.ts';
-import type { Spending } from '../../core/outcomes.ts';
+import type { Options, ParsedOptions } from '../../core/options/options.ts';
+import type { RunEventBody, Warning, WarningKind } from '../../core/status/events.ts';
+import type { Spending } from '../../core/status/outcomes.ts';
 import { PlanFile } from '../../plan/index.ts';
 import { overwriterFor } from '../../store/copies.ts';
 import { changeDefinition, type RunDefinition, withGiven } from '../../store/definition.ts';

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { RunEventBody } from '../../core/events.ts';
-import type { StepRef } from '../../core/outcomes.ts';
+import type { RunEventBody } from '../../core/status/events.ts';
+import type { StepRef } from '../../core/status/outcomes.ts';
 import { HALT_FILE, stepDirectory } from '../../store/home.ts';
 import { iterationLogs } from '../../store/journal.ts';
 import { isFile, listDirectory, readText } from '../../system/disk/files.ts';

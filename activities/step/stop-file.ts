@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import { Clone } from '../../checkouts/clone.ts';
 import { distinct } from '../../core/lists.ts';
-import type { Ending } from '../../core/status.ts';
+import type { Ending } from '../../core/status/status.ts';
 import { oneLine } from '../../core/text.ts';
 import { pathForAgent, pathInRepo } from '../../store/paths.ts';
 import { endingSchema } from '../../store/schemas.ts';

@@ -1,7 +1,7 @@
 import { distinct } from '../../core/lists.ts';
-import { rulesFor } from '../../core/origins.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
 import { oneLine } from '../../core/text.ts';
-import { isTestFile } from '../../project/file-kinds.ts';
+import { isTestFile } from '../../project/checks/file-kinds.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { candidateSchema } from '../../store/candidate.ts';

@@ -1,8 +1,8 @@
-import { isApproval } from '../../core/answers.ts';
-import { type Doubt, distinctDoubts } from '../../core/doubts.ts';
-import type { Evidence } from '../../core/evidence.ts';
+import { isApproval } from '../../core/answers/answers.ts';
+import { type Doubt, distinctDoubts } from '../../core/answers/doubts.ts';
 import { distinct } from '../../core/lists.ts';
-import { detectedTests } from '../../project/commands.ts';
+import type { Evidence } from '../../core/tasks/evidence.ts';
+import { detectedTests } from '../../project/checks/commands.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
 import { MOST_ARTIFACTS } from '../../store/pictures.ts';
 import { stateOf } from '../../store/task-state.ts';
@@ -48,7 +48,7 @@ export async function refreshBaseline(context: PhaseContext, head: string, resul
   if (!isStale || !(result.tests ?? baseline?.suite) || hasOneCheckout(run)) return false;
   const name = `on-${head.slice(0, 7)}`;
   const lease = await leaseAt(step, 'trial', name, head);
-  const measured = await runCheck(step, lease, name, command, { runsTests: true, aside: 'on the last commit' });
+  const measured = await runCheck(step, lease, name, command, { runsTests: true, occasion: 'on the last commit' });
   // With no test that passes, it may be the checkout that is broken.
   const isCredible = measured.green || (readTestsById(run, measured.tests)?.passed.length ?? 0) > 0;
   if (measured.interrupted || (!isCredible && baseline?.command === command)) return false;

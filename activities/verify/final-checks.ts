@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { distinct } from '../../core/lists.ts';
-import { commandsOf } from '../../project/commands.ts';
+import { commandsOf } from '../../project/checks/commands.ts';
 import type { CheckResult } from '../../store/attempt.ts';
 import { runCheck } from '../checks/check.ts';
 import type { Lease } from '../checks/lease.ts';
@@ -97,7 +97,7 @@ export async function runFinalChecks(
   name: string,
   commands: readonly string[],
   rules: FinalRules,
-  aside?: string,
+  occasion?: string,
 ): Promise<CheckResult[]> {
   const { step, snapshot } = context;
   const { baseline, suite } = snapshot.checks;
@@ -105,7 +105,7 @@ export async function runFinalChecks(
   for (const command of commands) {
     const runsTests = command === rules.suite;
     const isRequired = rules.required.includes(command);
-    const options = { aside, runsTests, mayBeEmpty: !isRequired && !runsTests };
+    const options = { occasion, runsTests, mayBeEmpty: !isRequired && !runsTests };
     const result = isRequired
       ? await runCheck(step, lease, name, command, options)
       : await runAllowingFlakes(step, lease, name, command, {
@@ -114,7 +114,7 @@ export async function runFinalChecks(
           wasGreen: runsTests && suite.green,
           unstableNames: snapshot.checks.unstableNames,
         });
-    const isInDoubt = runsTests && !aside && judgeFinalSuite(context, result, rules).breaks;
+    const isInDoubt = runsTests && !occasion && judgeFinalSuite(context, result, rules).breaks;
     const learned = isInDoubt ? await learnUnstableNames(step, lease, name, result, snapshot.checks, true) : result;
     results.push(runsTests ? judgeFinalSuite(context, learned, rules) : result);
     if (learned.interrupted || result.isSetup) break;

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { ignoredIn } from '../../checkouts/copying/listing.ts';
 import { ownIgnored } from '../../checkouts/environment/own.ts';
-import { INTEGRATION } from '../../core/build.ts';
-import type { FreshCheckout } from '../../core/evidence.ts';
 import { distinct } from '../../core/lists.ts';
-import type { Task } from '../../core/task.ts';
+import { INTEGRATION } from '../../core/policy/build.ts';
+import type { FreshCheckout } from '../../core/tasks/evidence.ts';
+import type { Task } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { bulleted } from '../../project/prompts/views.ts';
 import type { CheckResult } from '../../store/attempt.ts';
@@ -53,14 +53,14 @@ export async function checkFreshCheckout(
   const failure = await firstFailure(context, 'fresh', { commit: line.tip, commands, rules });
   // A check may use output that only the project's build makes.
   const builds = failure && !failure.isSetup ? surveyOfWork(run).builds : [];
-  const built = { commit: line.tip, commands, rules, builds, aside: 'after a build' };
+  const built = { commit: line.tip, commands, rules, builds, occasion: 'after a build' };
   const passes = !failure || (builds.length > 0 && !(await firstFailure(context, 'fresh-built', built)));
   if (step.isInterrupted()) return 'interrupted';
   if (!failure || passes) return conclude('green');
 
   const what = `\`${oneLine(failure.command, 120)}\` fails there (${failure.summary})`;
   const wasGreen = learned.greenAtStart.filter((command) => commands.includes(command));
-  const first = { commit: start.sha, commands: wasGreen, rules, aside: 'on the first commit' };
+  const first = { commit: start.sha, commands: wasGreen, rules, occasion: 'on the first commit' };
   const atStart = await firstFailure(context, 'fresh-start', first);
   if (step.isInterrupted()) return 'interrupted';
   if (atStart)
@@ -83,20 +83,21 @@ interface Trial {
   /** Commands that run after the set-up. */
   builds?: readonly string[];
   /** For a trial that only looks for the cause of a failure, how the log names it. */
-  aside?: string;
+  occasion?: string;
 }
 
 function firstFailure(context: PhaseContext, name: string, trial: Trial): Promise<CheckResult | null> {
   const { run, step, snapshot } = context;
-  const { commit, commands, rules, builds = [], aside } = trial;
+  const { commit, commands, rules, builds = [], occasion } = trial;
   return step.once(name, checkResultSchema.nullable(), async () => {
     // An earlier ending may have copied the agents' own files to the person's folder.
     const ignored = await ignoredIn(run.repo, pathsOutsideWork(run.definition));
     const only = ignored.filter((path) => !Object.hasOwn(snapshot.outputs, path));
     const lease = await leaseAt(step, 'fresh', name, commit, { only });
     const build = builds.join(' && ') || (commands.length === 0 && 'true');
-    const made = build ? await runCheck(step, lease, `${name}-build`, build, { mayBeEmpty: true, aside }) : null;
-    const results = made && !made.green ? [made] : await runFinalChecks(context, lease, name, commands, rules, aside);
+    const made = build ? await runCheck(step, lease, `${name}-build`, build, { mayBeEmpty: true, occasion }) : null;
+    const results =
+      made && !made.green ? [made] : await runFinalChecks(context, lease, name, commands, rules, occasion);
     await releaseClones(run, ['fresh']);
     // The first commit has other tests than the last, so only its exit status counts.
     return (

@@ -1,8 +1,8 @@
 import { join, relative } from 'node:path';
 import { distinct } from '../../core/lists.ts';
-import { rulesFor } from '../../core/origins.ts';
-import type { Task } from '../../core/task.ts';
-import { rootOf } from '../../core/task.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import type { Task } from '../../core/tasks/task.ts';
+import { rootOf } from '../../core/tasks/task.ts';
 import { listSome } from '../../core/text.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import type { Candidate } from '../../store/candidate.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { describeMetric, figure, type Goal, judgePairs, lastNumberIn, median } from '../../core/metric.ts';
+import { describeMetric, figure, type Goal, judgePairs, lastNumberIn, median } from '../../core/tasks/metric.ts';
 import { fenced, lastChars, oneLine, plainText } from '../../core/text.ts';
-import { checkCommand } from '../../project/rehearsal.ts';
+import { checkCommand } from '../../project/checks/rehearsal.ts';
 import type { ValidationReport } from '../../store/attempt.ts';
 import { describeMeasured, type Measured, type Metric, measuredSchema } from '../../store/metric.ts';
 import { readTail } from '../../system/disk/files.ts';

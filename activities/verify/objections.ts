@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { distinct } from '../../core/lists.ts';
-import { compareRuns } from '../../core/test-results.ts';
+import { compareRuns } from '../../core/tasks/test-results.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
 import { candidateSchema } from '../../store/candidate.ts';

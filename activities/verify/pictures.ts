@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { dirname, extname, join } from 'node:path';
 import { z } from 'zod';
 import type { ServiceFailure } from '../../checkouts/services.ts';
-import type { Picture } from '../../core/events.ts';
+import type { Picture } from '../../core/status/events.ts';
 import { fenced, oneLine } from '../../core/text.ts';
 import type { Attempt, ValidationReport } from '../../store/attempt.ts';
 import { SCRATCH } from '../../store/files.ts';

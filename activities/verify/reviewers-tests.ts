@@ -1,9 +1,9 @@
 import { relative, resolve } from 'node:path';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import { distinct } from '../../core/lists.ts';
-import { compareRuns } from '../../core/test-results.ts';
+import { compareRuns } from '../../core/tasks/test-results.ts';
 import { lastChars, listSome, oneLine } from '../../core/text.ts';
-import { isTestFile } from '../../project/file-kinds.ts';
+import { isTestFile } from '../../project/checks/file-kinds.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../store/attempt.ts';
 import type { Objection, ReviewersTests } from '../../store/objection.ts';
 import { currentTasks } from '../../store/tasks.ts';
@@ -78,7 +78,7 @@ export async function tryTests(
   let wereFound = false;
   for (const earlier of mayFind) {
     const { command } = earlier;
-    const options = { runsTests: command === suite, aside: "with the reviewer's tests" };
+    const options = { runsTests: command === suite, occasion: "with the reviewer's tests" };
     const result = await runCheck(step, lease, name, command, options);
     if (result.interrupted || result.isSetup) return { problem: 'They could not be run.' };
     const [before, now] = [readTestsById(run, earlier.tests), readTestsById(run, result.tests)];

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { emptyPool } from '../../checkouts/pool.ts';
 import { parseDuration } from '../../core/duration.ts';
 import { UsageError } from '../../core/errors.ts';
-import { isLive } from '../../core/status.ts';
+import { isLive } from '../../core/status/status.ts';
 import { count, listSome, oneLine } from '../../core/text.ts';
 import { savedCopies } from '../../store/copies.ts';
 import { eventsFile } from '../../store/events.ts';

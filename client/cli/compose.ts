@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
-import { toMermaid } from '../../core/graph.ts';
-import type { GivenOptions } from '../../core/options.ts';
-import { draftComposeFile } from '../../project/packages.ts';
+import type { GivenOptions } from '../../core/options/options.ts';
+import { toMermaid } from '../../core/tasks/graph.ts';
+import { draftComposeFile } from '../../project/builds/packages.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
 import { draft } from '../start.ts';
 import { print } from './output.ts';

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { quote } from 'shell-quote';
 import { UsageError } from '../../core/errors.ts';
-import { optionSpecs } from '../../core/options.ts';
+import { optionSpecs } from '../../core/options/options.ts';
 import { oneLine } from '../../core/text.ts';
 import { findBrowser } from '../../system/browser.ts';
 import { shipped } from '../../system/disk/shipped.ts';

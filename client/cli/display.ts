@@ -1,5 +1,5 @@
 import cliTruncate from 'cli-truncate';
-import type { Tone } from '../../core/event-text.ts';
+import type { Tone } from '../../core/status/event-text.ts';
 import { type Live, liveRows, type Row } from './live-rows.ts';
 import { isTerminal, paint, print } from './output.ts';
 

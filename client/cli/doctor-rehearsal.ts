@@ -11,10 +11,9 @@ import { findMismatch } from '../../checkouts/rehearsal/index.ts';
 import { describeFailure, Services } from '../../checkouts/services.ts';
 import { UsageError } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
-import { isOpen } from '../../core/task.ts';
+import { isOpen } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
-import { candidateGates, commandsOf, describeUninstalledChecks, surveyOf } from '../../project/commands.ts';
-import type { Draft } from '../../project/draft.ts';
+import { candidateGates, commandsOf, describeUninstalledChecks, surveyOf } from '../../project/checks/commands.ts';
 import {
   adviceOnFailedGate,
   adviceOnHang,
@@ -26,9 +25,10 @@ import {
   firstAccepted,
   messagesFor,
   sampleCommit,
-} from '../../project/rehearsal.ts';
+} from '../../project/checks/rehearsal.ts';
 import { readTests, reportingEnv, withoutNoise } from '../../project/runners/index.ts';
 import { reportersFolder } from '../../project/runners/runner.ts';
+import type { Draft } from '../../project/starting/draft.ts';
 import { textBehind, watcherIn } from '../../project/survey/behind.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import { placeOf } from '../../store/paths.ts';

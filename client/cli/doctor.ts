@@ -1,18 +1,24 @@
 import { execa } from 'execa';
 import { agentFor } from '../../agents/index.ts';
 import { messageOf } from '../../core/errors.ts';
-import { EXIT_CODES } from '../../core/exit-codes.ts';
 import { distinct } from '../../core/lists.ts';
-import type { GivenOptions } from '../../core/options.ts';
-import { isLive } from '../../core/status.ts';
-import { countDone } from '../../core/task.ts';
+import type { GivenOptions } from '../../core/options/options.ts';
+import { EXIT_CODES } from '../../core/status/exit-codes.ts';
+import { isLive } from '../../core/status/status.ts';
+import { countDone } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
-import { billingNotes, checkAcpAgent, checkAgents } from '../../project/agent-checks.ts';
-import { candidateGates, commandsOf, surveyOf } from '../../project/commands.ts';
-import { ownedByError } from '../../project/create.ts';
-import type { Draft } from '../../project/draft.ts';
-import { checkCommands, checkConfinement, checkGit, checkInPlace, checkWritable } from '../../project/preflight.ts';
-import { adviceOnCap } from '../../project/rehearsal.ts';
+import { candidateGates, commandsOf, surveyOf } from '../../project/checks/commands.ts';
+import { adviceOnCap } from '../../project/checks/rehearsal.ts';
+import { billingNotes, checkAcpAgent, checkAgents } from '../../project/starting/agent-checks.ts';
+import { ownedByError } from '../../project/starting/create.ts';
+import type { Draft } from '../../project/starting/draft.ts';
+import {
+  checkCommands,
+  checkConfinement,
+  checkGit,
+  checkInPlace,
+  checkWritable,
+} from '../../project/starting/preflight.ts';
 import { hookManagersIn } from '../../project/survey/hooks.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import { makeHome, ralphHome } from '../../store/home.ts';

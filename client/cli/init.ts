@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
-import { initialise } from '../../project/init.ts';
-import { taskFromTemplate } from '../../project/templates.ts';
+import { taskFromTemplate } from '../../project/settings/templates.ts';
+import { initialise } from '../../project/starting/init.ts';
 import { ralphHome } from '../../store/home.ts';
 import { isDirectory } from '../../system/disk/files.ts';
 import { displayPath } from '../../system/disk/paths.ts';

@@ -1,8 +1,8 @@
 import { formatDuration } from '../../core/duration.ts';
-import type { Tone } from '../../core/event-text.ts';
-import type { TaskSummary } from '../../core/task.ts';
+import type { Tone } from '../../core/status/event-text.ts';
+import type { RunView } from '../../core/status/view.ts';
+import type { TaskSummary } from '../../core/tasks/task.ts';
 import { dollars, oneLine } from '../../core/text.ts';
-import type { RunView } from '../../core/view.ts';
 import { columns } from './output.ts';
 import { MARKS } from './tasks.ts';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { UsageError } from '../../core/errors.ts';
-import { logLine } from '../../core/event-text.ts';
-import type { RunEvent } from '../../core/events.ts';
+import { logLine } from '../../core/status/event-text.ts';
+import type { RunEvent } from '../../core/status/events.ts';
 import { iterationLogs } from '../../store/journal.ts';
 import { listDirectory, readText } from '../../system/disk/files.ts';
 import { requireLocal, runHere } from '../runs.ts';

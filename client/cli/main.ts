@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { Command, CommanderError, Option } from 'commander';
 import { codeOf, messageOf, UsageError } from '../../core/errors.ts';
-import { EXIT_CODES, EXIT_USAGE } from '../../core/exit-codes.ts';
-import { FIXED_OPTIONS, flagOf, type OptionName, optionSpecs } from '../../core/options.ts';
+import { FIXED_OPTIONS, flagOf, type OptionName, optionSpecs } from '../../core/options/options.ts';
+import { EXIT_CODES, EXIT_USAGE } from '../../core/status/exit-codes.ts';
 import { plainText } from '../../core/text.ts';
 import manifest from '../../package.json' with { type: 'json' };
 

@@ -1,4 +1,4 @@
-import { isActive } from '../../core/status.ts';
+import { isActive } from '../../core/status/status.ts';
 import { open as folderOf } from '../open.ts';
 import { requireLocal, runHere } from '../runs.ts';
 import { print } from './output.ts';

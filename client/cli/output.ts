@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import type { Tone } from '../../core/event-text.ts';
+import type { Tone } from '../../core/status/event-text.ts';
 import { plainText } from '../../core/text.ts';
 
 const STYLES = { plain: null, quiet: 'dim', heading: 'bold', good: 'green', bad: 'red', notice: 'yellow' } as const;

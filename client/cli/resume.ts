@@ -1,5 +1,5 @@
 import { UsageError } from '../../core/errors.ts';
-import { EXIT_CODES } from '../../core/exit-codes.ts';
+import { EXIT_CODES } from '../../core/status/exit-codes.ts';
 import { identify } from '../../system/process/identity.ts';
 import { type ResumeOptions, resumeAll, resume as resumeRun } from '../resume.ts';
 import { runHere } from '../runs.ts';

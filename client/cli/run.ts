@@ -1,5 +1,5 @@
 import { UsageError } from '../../core/errors.ts';
-import type { GivenOptions } from '../../core/options.ts';
+import type { GivenOptions } from '../../core/options/options.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { identify } from '../../system/process/identity.ts';
 import { draft, launch, type StartOptions } from '../start.ts';

@@ -1,5 +1,5 @@
 import { UsageError } from '../../core/errors.ts';
-import { isLive } from '../../core/status.ts';
+import { isLive } from '../../core/status/status.ts';
 import { accept as acceptTask, skip as skipTask } from '../decide.ts';
 import { findLocal, type RunRef, runHere } from '../runs.ts';
 import { signal, stopAndWait } from '../signal.ts';

@@ -1,7 +1,7 @@
 import { aroundFirstOpen } from '../../core/lists.ts';
-import { describeMetric } from '../../core/metric.ts';
-import { isLive } from '../../core/status.ts';
-import { countDone, countEvidence } from '../../core/task.ts';
+import { isLive } from '../../core/status/status.ts';
+import { describeMetric } from '../../core/tasks/metric.ts';
+import { countDone, countEvidence } from '../../core/tasks/task.ts';
 import { dollars, oneLine } from '../../core/text.ts';
 import { unreadableRuns } from '../../store/runs.ts';
 import { type DetailedStatus, hasNoWorker, list, status as statusOf } from '../status.ts';

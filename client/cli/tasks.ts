@@ -1,6 +1,6 @@
-import type { Tone } from '../../core/event-text.ts';
-import { placeIn } from '../../core/plan.ts';
-import { countDone, type TaskStatus, type TaskSummary } from '../../core/task.ts';
+import type { Tone } from '../../core/status/event-text.ts';
+import { placeIn } from '../../core/tasks/plan.ts';
+import { countDone, type TaskStatus, type TaskSummary } from '../../core/tasks/task.ts';
 import { oneLine, plainText } from '../../core/text.ts';
 import type { ExplainedLine } from '../../plan/explain.ts';
 import { type PlanReading, readTasks, type TaskSource } from '../tasks.ts';

@@ -1,8 +1,8 @@
 import { UsageError } from '../../core/errors.ts';
-import { parseEnvironment, parseGiven } from '../../core/option-sources.ts';
-import { whole } from '../../core/option-types.ts';
-import { mergeOptions } from '../../core/options.ts';
-import { SHARED_QUEUE } from '../../core/temporal-names.ts';
+import { mergeOptions } from '../../core/options/options.ts';
+import { parseEnvironment, parseGiven } from '../../core/options/sources.ts';
+import { whole } from '../../core/options/types.ts';
+import { SHARED_QUEUE } from '../../core/temporal/names.ts';
 import { ralphHome } from '../../store/home.ts';
 import { serve } from '../../worker/serve.ts';
 import { migrateServedRuns } from '../migrate.ts';

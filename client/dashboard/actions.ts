@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { UsageError } from '../../core/errors.ts';
-import { isLive } from '../../core/status.ts';
+import { isLive } from '../../core/status/status.ts';
 import type { StoredRun } from '../../store/runs.ts';
 import { drop, merge, redo } from '../amend.ts';
 import { accept, skip } from '../decide.ts';

@@ -1,5 +1,5 @@
-import { isActive, isLive } from '../../core/status.ts';
-import { isOpen } from '../../core/task.ts';
+import { isActive, isLive } from '../../core/status/status.ts';
+import { isOpen } from '../../core/tasks/task.ts';
 import type { ReportData } from '../report/data.ts';
 import { type Html, html } from '../report/html.ts';
 import type { Sheet } from '../report/sheets.ts';

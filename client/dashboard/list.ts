@@ -1,6 +1,6 @@
-import { addCost } from '../../core/events.ts';
-import { isActive } from '../../core/status.ts';
-import { countDone } from '../../core/task.ts';
+import { addCost } from '../../core/status/events.ts';
+import { isActive } from '../../core/status/status.ts';
+import { countDone } from '../../core/tasks/task.ts';
 import { count, dollars, oneLine } from '../../core/text.ts';
 import { badge, type Html, html } from '../report/html.ts';
 import { needsPerson, stateOf } from '../report/overview.ts';

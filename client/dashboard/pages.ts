@@ -1,4 +1,4 @@
-import { isActive } from '../../core/status.ts';
+import { isActive } from '../../core/status/status.ts';
 import { oneLine } from '../../core/text.ts';
 import type { StoredRun } from '../../store/runs.ts';
 import { digest } from '../../system/disk/digest.ts';

@@ -1,6 +1,6 @@
 import { UsageError } from '../../core/errors.ts';
-import { SIGNALS } from '../../core/inbox.ts';
-import { isLetter } from '../../core/letters.ts';
+import { SIGNALS } from '../../core/policy/inbox.ts';
+import { isLetter } from '../../core/temporal/letters.ts';
 import { findDefinition, type RunDefinition } from '../../store/definition.ts';
 import { StoredRun } from '../../store/runs.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';

@@ -1,14 +1,14 @@
 // The library. The command line is a thin skin over these functions.
 
-export type { Attention, AttentionKind } from '../../core/attention.ts';
 export { UsageError } from '../../core/errors.ts';
-export type { LedgerEntry, RunEvent } from '../../core/events.ts';
-export { EXIT_CODES } from '../../core/exit-codes.ts';
-export type { Message, SignalName } from '../../core/inbox.ts';
-export type { RemoteInput } from '../../core/input.ts';
-export type { ComponentSummary, RunState, RunStatus } from '../../core/status.ts';
-export type { TaskStatus, TaskSummary } from '../../core/task.ts';
-export type { RunView } from '../../core/view.ts';
+export type { Message, SignalName } from '../../core/policy/inbox.ts';
+export type { Attention, AttentionKind } from '../../core/status/attention.ts';
+export type { LedgerEntry, RunEvent } from '../../core/status/events.ts';
+export { EXIT_CODES } from '../../core/status/exit-codes.ts';
+export type { ComponentSummary, RunState, RunStatus } from '../../core/status/status.ts';
+export type { RunView } from '../../core/status/view.ts';
+export type { TaskStatus, TaskSummary } from '../../core/tasks/task.ts';
+export type { RemoteInput } from '../../core/temporal/input.ts';
 export { drop, merge, type RedoOptions, redo } from '../amend.ts';
 export { type Dashboard, dashboard } from '../dashboard/server.ts';
 export { accept, type DecisionResult, skip } from '../decide.ts';

@@ -1,5 +1,5 @@
-import type { Standing } from '../../core/events.ts';
-import { isActive } from '../../core/status.ts';
+import type { Standing } from '../../core/status/events.ts';
+import { isActive } from '../../core/status/status.ts';
 import { dollars, oneLine } from '../../core/text.ts';
 import { hasNoWorker } from '../status.ts';
 import { type Check, type Iteration, outputOf, type ReportData } from './data.ts';

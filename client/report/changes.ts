@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { clip, count, plainText } from '../../core/text.ts';
-import type { History } from '../../project/history.ts';
+import type { History } from '../../project/commits/history.ts';
 import { findDefinition, refsOf } from '../../store/definition.ts';
 import { iterationLogs } from '../../store/journal.ts';
 import { pathsOutsideWork } from '../../store/paths.ts';

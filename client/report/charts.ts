@@ -1,6 +1,6 @@
 import { formatDuration } from '../../core/duration.ts';
-import { waves } from '../../core/graph.ts';
-import { figure, type MetricStatus } from '../../core/metric.ts';
+import { waves } from '../../core/tasks/graph.ts';
+import { figure, type MetricStatus } from '../../core/tasks/metric.ts';
 import { clip, dollars } from '../../core/text.ts';
 import { labelOf } from './attempts.ts';
 import type { Iteration, ReportData } from './data.ts';

@@ -1,8 +1,8 @@
-import { type AttentionKind, groupAttention, type PlacedAttention } from '../../core/attention.ts';
-import { addCost } from '../../core/events.ts';
-import { describeMetric, figure } from '../../core/metric.ts';
-import { isActive } from '../../core/status.ts';
-import { countDone, countEvidence } from '../../core/task.ts';
+import { type AttentionKind, groupAttention, type PlacedAttention } from '../../core/status/attention.ts';
+import { addCost } from '../../core/status/events.ts';
+import { isActive } from '../../core/status/status.ts';
+import { describeMetric, figure } from '../../core/tasks/metric.ts';
+import { countDone, countEvidence } from '../../core/tasks/task.ts';
 import { count, dollars, oneLine } from '../../core/text.ts';
 import { hasNoWorker } from '../status.ts';
 import { checkSection } from './attempts.ts';

@@ -1,4 +1,4 @@
-import type { Picture } from '../../core/events.ts';
+import type { Picture } from '../../core/status/events.ts';
 import { dataUrlOf } from '../../store/pictures.ts';
 import type { StoredRun } from '../../store/runs.ts';
 import type { Iteration } from './data.ts';

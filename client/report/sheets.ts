@@ -1,6 +1,6 @@
-import type { Doubt } from '../../core/doubts.ts';
-import { addCost } from '../../core/events.ts';
-import { type TaskSummary, withoutFollowUps } from '../../core/task.ts';
+import type { Doubt } from '../../core/answers/doubts.ts';
+import { addCost } from '../../core/status/events.ts';
+import { type TaskSummary, withoutFollowUps } from '../../core/tasks/task.ts';
 import { doubtsByTask } from '../../store/briefing.ts';
 import type { Iteration, ReportData } from './data.ts';
 

@@ -1,5 +1,5 @@
-import { EVIDENCE_MEANS } from '../../core/evidence.ts';
-import type { TaskSummary } from '../../core/task.ts';
+import { EVIDENCE_MEANS } from '../../core/tasks/evidence.ts';
+import type { TaskSummary } from '../../core/tasks/task.ts';
 import { count, dollars, oneLine } from '../../core/text.ts';
 import { fieldName } from '../../plan/markdown/fields.ts';
 import type { ReportData } from './data.ts';

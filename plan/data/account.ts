@@ -1,4 +1,4 @@
-import type { Part, Plan } from '../../core/plan.ts';
+import type { Part, Plan } from '../../core/tasks/plan.ts';
 import { type DataFile, entriesOf, itemsOf, type Node, textsOf, wasRead } from './tree.ts';
 
 // In JSON and YAML, a member that no reader has asked for is text for the prompts, so that none is lost.

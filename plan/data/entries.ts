@@ -1,5 +1,5 @@
-import { emptyPlan, type LeftOut, MAX_TASKS, type Plan, type PlanTask, placeIn } from '../../core/plan.ts';
-import { newTask } from '../../core/task.ts';
+import { emptyPlan, type LeftOut, MAX_TASKS, type Plan, type PlanTask, placeIn } from '../../core/tasks/plan.ts';
+import { newTask } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { modelField } from '../markdown/fields.ts';
 import { DROPPED } from '../markdown/reading.ts';

@@ -1,4 +1,4 @@
-import type { StatusSite } from '../../core/plan.ts';
+import type { StatusSite } from '../../core/tasks/plan.ts';
 import { oneLine } from '../../core/text.ts';
 import { newlineOf } from '../../system/disk/user-text.ts';
 import { leadingStatus, STATUS_ADVICE, type StatusMark } from '../markdown/marks.ts';

@@ -1,5 +1,5 @@
 import { basename, dirname, join } from 'node:path';
-import { emptyPlan, type Plan } from '../../core/plan.ts';
+import { emptyPlan, type Plan } from '../../core/tasks/plan.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { isFile } from '../../system/disk/files.ts';
 import { readUserText } from '../../system/disk/user-text.ts';

@@ -1,5 +1,5 @@
 import { basename, dirname, join } from 'node:path';
-import type { Plan } from '../../core/plan.ts';
+import type { Plan } from '../../core/tasks/plan.ts';
 import { filesUnder, isDirectory, listDirectory } from '../../system/disk/files.ts';
 import type { DataFile } from '../data/tree.ts';
 

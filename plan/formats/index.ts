@@ -1,4 +1,4 @@
-import type { Plan } from '../../core/plan.ts';
+import type { Plan } from '../../core/tasks/plan.ts';
 import { DataFile } from '../data/tree.ts';
 import { readMarkdown } from '../markdown/index.ts';
 import { backlog } from './backlog.ts';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { PlanTask } from '../../core/plan.ts';
+import type { PlanTask } from '../../core/tasks/plan.ts';
 import { type Box, itemEnd } from '../markdown/boxes.ts';
 import { withoutEmphasis } from '../markdown/outline.ts';
 import { Reading } from '../markdown/reading.ts';

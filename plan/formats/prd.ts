@@ -1,4 +1,4 @@
-import type { Plan } from '../../core/plan.ts';
+import type { Plan } from '../../core/tasks/plan.ts';
 import { oneLine } from '../../core/text.ts';
 import { listed, readEntries } from '../data/entries.ts';
 import { type DataFile, itemsOf, member, type Node, textsOf } from '../data/tree.ts';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { PlanTask } from '../../core/plan.ts';
+import type { PlanTask } from '../../core/tasks/plan.ts';
 import { Reading } from '../markdown/reading.ts';
 import type { Section } from '../markdown/sections.ts';
 import { withQuotesHidden } from '../words/sentences.ts';

@@ -1,6 +1,6 @@
 import { dirname, join } from 'node:path';
-import { reaches } from '../../core/graph.ts';
-import { type PlanTask, placeIn } from '../../core/plan.ts';
+import { reaches } from '../../core/tasks/graph.ts';
+import { type PlanTask, placeIn } from '../../core/tasks/plan.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { readText } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';

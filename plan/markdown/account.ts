@@ -1,4 +1,4 @@
-import { isFor, type Part } from '../../core/plan.ts';
+import { isFor, type Part } from '../../core/tasks/plan.ts';
 import type { Line } from './outline.ts';
 import type { Reading } from './reading.ts';
 import { isMemory, type Section } from './sections.ts';

@@ -1,4 +1,4 @@
-import type { Task } from '../../core/task.ts';
+import type { Task } from '../../core/tasks/task.ts';
 import { commandsIn, type Place } from '../words/commands.ts';
 import { breaksOff, CODE_SPAN, withQuotesHidden } from '../words/sentences.ts';
 import { leadingBox, leadingStatus, STATUS_ADVICE, type StatusMark, startsWithDone } from './marks.ts';

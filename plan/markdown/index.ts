@@ -1,4 +1,4 @@
-import type { Plan } from '../../core/plan.ts';
+import type { Plan } from '../../core/tasks/plan.ts';
 import { newlineOf } from '../../system/disk/user-text.ts';
 import { type Box, criteriaIn } from './boxes.ts';
 import { fieldName, readFields } from './fields.ts';

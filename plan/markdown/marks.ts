@@ -1,5 +1,5 @@
-import type { StatusSite } from '../../core/plan.ts';
-import type { TaskStatus } from '../../core/task.ts';
+import type { StatusSite } from '../../core/tasks/plan.ts';
+import type { TaskStatus } from '../../core/tasks/task.ts';
 import { breaksOff } from '../words/sentences.ts';
 
 // The ways in which plans say how far a task is: boxes, emoji and status words.

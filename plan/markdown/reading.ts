@@ -1,5 +1,5 @@
-import { emptyPlan, MAX_TASKS, type Plan, type PlanTask, type StatusSite } from '../../core/plan.ts';
-import { newTask } from '../../core/task.ts';
+import { emptyPlan, MAX_TASKS, type Plan, type PlanTask, type StatusSite } from '../../core/tasks/plan.ts';
+import { newTask } from '../../core/tasks/task.ts';
 import { oneLine } from '../../core/text.ts';
 import { aboveFirstTask, partsOf } from './account.ts';
 import { type Box, boxIn, itemEnd } from './boxes.ts';

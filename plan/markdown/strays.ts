@@ -1,4 +1,4 @@
-import type { Plan } from '../../core/plan.ts';
+import type { Plan } from '../../core/tasks/plan.ts';
 import { oneLine } from '../../core/text.ts';
 import { fieldName } from './fields.ts';
 import { isStatusWord } from './marks.ts';

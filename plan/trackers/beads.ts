@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type LeftOut, MAX_TASKS } from '../../core/plan.ts';
+import { type LeftOut, MAX_TASKS } from '../../core/tasks/plan.ts';
 import { listSome, oneLine } from '../../core/text.ts';
 import { ask, commentOn, parseAnswer } from './program.ts';
 import {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type LeftOut, MAX_TASKS } from '../../core/plan.ts';
+import { type LeftOut, MAX_TASKS } from '../../core/tasks/plan.ts';
 import { oneLine } from '../../core/text.ts';
 import { authoredSchema, errorOfWrite, GitHubApi, loginOf, unlessWithheld } from './github-api.ts';
 import { commentOn } from './program.ts';

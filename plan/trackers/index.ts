@@ -1,7 +1,7 @@
 import { UsageError } from '../../core/errors.ts';
-import type { Options } from '../../core/options.ts';
-import { type LeftOut, MAX_TASKS } from '../../core/plan.ts';
-import { newTask, type Task } from '../../core/task.ts';
+import type { Options } from '../../core/options/options.ts';
+import { type LeftOut, MAX_TASKS } from '../../core/tasks/plan.ts';
+import { newTask, type Task } from '../../core/tasks/task.ts';
 import { clip, fenced, oneLine, plainText } from '../../core/text.ts';
 import { MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 import { orNull, splitZero } from '../../system/git/git.ts';

@@ -1,4 +1,4 @@
-import type { LeftOut } from '../../core/plan.ts';
+import type { LeftOut } from '../../core/tasks/plan.ts';
 
 export interface Issue {
   /** The task's id, such as `GH-12`. */

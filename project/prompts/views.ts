@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { UsageError, unlessRefused } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
-import { describeMetric } from '../../core/metric.ts';
-import { rulesFor } from '../../core/origins.ts';
-import type { Task } from '../../core/task.ts';
+import { describeMetric } from '../../core/tasks/metric.ts';
+import { rulesFor } from '../../core/tasks/origins.ts';
+import type { Task } from '../../core/tasks/task.ts';
 import { clip, fenced } from '../../core/text.ts';
 import { contextOf } from '../../plan/context.ts';
 import { type Intent, intentOf } from '../../plan/intent.ts';

@@ -1,4 +1,4 @@
-import { AS_A_WHOLE, SEPARATOR, type TestResults } from '../../core/test-results.ts';
+import { AS_A_WHOLE, SEPARATOR, type TestResults } from '../../core/tasks/test-results.ts';
 import { clip, plainText } from '../../core/text.ts';
 import { readRange, sizeOf } from '../../system/disk/files.ts';
 import type { Repo } from '../../system/git/repo.ts';

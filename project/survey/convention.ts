@@ -1,4 +1,4 @@
-import { type Convention, STYLES, type Style, styleOf } from '../../core/commit-message.ts';
+import { type Convention, STYLES, type Style, styleOf } from '../../core/tasks/commit-message.ts';
 import { orNull } from '../../system/git/git.ts';
 import type { Repo } from '../../system/git/repo.ts';
 import type { Folder } from './folder.ts';

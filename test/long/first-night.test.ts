@@ -30,6 +30,12 @@ describe.concurrent('the rehearsal', () => {
     expect((await r.json('run', '--dry-run', '--gates', 'none')).gates).toEqual([]);
   });
 
+  test('a green suite runs once before the first call', async () => {
+    const r = repo({ 'PLAN.md': plan(1), 'package.json': scripts({ test: 'echo run >> "$OUT/runs"' }) });
+    await r.run('cp "$OUT/runs" "$OUT/before"; work', '--review', 'off');
+    expect(r.noted('before')).toBe('run\n');
+  });
+
   test('a program that is not installed is not red: its check is no gate, and tests that lack it cost no call', async () => {
     const r = repo({ 'PLAN.md': plan(1), 'package.json': scripts({ lint: 'no-such-linter .', test: 'ava' }) });
     const result = await r.run('work');

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { world, writeFiles } from '../support/world.ts';
+import { until, world, writeFiles } from '../support/world.ts';
 
 // What may be called proven, and what may not. The runner is the real node:test.
 
@@ -29,7 +29,7 @@ async function run(old, works, { review = 'verdict RUGGED ok', flags = [] } = {}
   );
   expect(result.state, result.log).toBe('done');
   const body = r.git('log', '-1', '--format=%b', result.tasks[0].commit);
-  return { ...result, task: result.tasks[0], body, told: r.calls('review')[0].prompt };
+  return { ...result, r, task: result.tasks[0], body, told: r.calls('review')[0].prompt };
 }
 
 describe.concurrent('is not proven:', () => {
@@ -124,5 +124,58 @@ describe.concurrent('is proven:', () => {
     });
     expect(task.proof, log).toEqual({ how: 'test', tests: [expect.stringMatching(/halves$/)], untested: [] });
     expect(log).not.toContain('without the change:');
+  });
+});
+
+describe.concurrent('after a task that was proven', () => {
+  const PLAN = '- [ ] Halve\n- [ ] Send\n- [ ] Mend\n';
+  const WORKS = [
+    { 'lib.js': FIXED, 'test/half.test.js': HALVES },
+    {
+      'stub.js': "exports.send = () => { throw new Error('todo'); };\n",
+      // It ends only once the second review has begun.
+      'test/stub.test.js': testOf(
+        'sends',
+        '',
+        "while (!fs.existsSync('stub.js') && !fs.existsSync(process.env.OUT + '/reviewing'));\nrequire('../stub.js');",
+      ),
+    },
+    {
+      'one.js': 'exports.one = () => 1;\n',
+      'test/one.test.js': testOf('is one', "assert(require('../one.js').one());"),
+    },
+  ];
+  const READS = 'touch "$OUT/reviewing"; while grep -q "not ended" .ralph-scratch/proof.md; do sleep 0.1; done';
+
+  test('the proof runs beside the review, whose agent reads its result, and after a weak proof it comes first again', async () => {
+    const review = `if [ $nth = 2 ]; then ${READS}; cp .ralph-scratch/proof.md "$OUT"; fi; verdict RUGGED ok`;
+    const { r, tasks, log } = await run({ 'PLAN.md': PLAN }, WORKS, { review });
+    expect(tasks, log).toMatchObject([
+      { evidence: 'proven' },
+      { proof: { untested: ['send'] } },
+      { evidence: 'proven' },
+    ]);
+    expect(r.noted('proof.md')).toMatch(/was emptied:\s+- send/);
+    expect(r.calls('review').map(({ prompt }) => /These pass now|proof\.md/.exec(prompt)?.[0])).toEqual([
+      'These pass now',
+      'proof.md',
+      'These pass now',
+    ]);
+  });
+
+  test('a stop during such a proof keeps the verdict, and the proof is made after resume', async () => {
+    const r = repo({ ...OLD, 'PLAN.md': '- [ ] Halve\n- [ ] Mend\n' });
+    const waits = "while (!fs.existsSync('one.js') && !fs.existsSync(process.env.OUT + '/resumed'));";
+    writeFiles(join(r.out, 'work-1'), WORKS[0]);
+    writeFiles(join(r.out, 'work-2'), {
+      ...WORKS[2],
+      'test/one.test.js': testOf('is one', "assert(require('../one.js').one());", waits),
+    });
+    await r.run('cp -R "$OUT/work-$nth/." .', ...FLAGS, '--detach');
+    await until(() => r.log().match(/review answered/g)?.length === 2);
+    await r.ralph('stop', '--now');
+    writeFiles(r.out, { resumed: '' });
+    const { tasks, log } = await r.json('resume');
+    expect([tasks.map(({ evidence }) => evidence), r.calls().length], log).toEqual([['proven', 'proven'], 4]);
   });
 });

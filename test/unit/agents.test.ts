@@ -8,9 +8,9 @@ import { codex } from '../../agents/codex.ts';
 import { isAllowed } from '../../agents/commands.ts';
 import { classifyFault } from '../../agents/faults.ts';
 import { priceOf } from '../../agents/prices.ts';
-import { readReview } from '../../core/answers.ts';
-import { chargeByTime } from '../../core/cost.ts';
-import { countSetback, LONG_OUTAGE_MS, NO_SETBACKS, outageBecameLong, reactTo } from '../../core/retries.ts';
+import { readReview } from '../../core/answers/answers.ts';
+import { chargeByTime } from '../../core/policy/cost.ts';
+import { countSetback, LONG_OUTAGE_MS, NO_SETBACKS, outageBecameLong, reactTo } from '../../core/policy/retries.ts';
 import { parsePlan } from '../../plan/index.ts';
 
 function read(adapter, ...events) {

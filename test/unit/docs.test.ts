@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
-import { flagOf, optionSpecs } from '../../core/options.ts';
+import { flagOf, optionSpecs } from '../../core/options/options.ts';
 import { filesUnder } from '../../system/disk/files.ts';
 
 const pages = ['README.md', ...filesUnder('docs').filter((path) => path.endsWith('.md'))];

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readDoubts } from '../../core/doubts.ts';
+import { readDoubts } from '../../core/answers/doubts.ts';
 
 test.for([
   ['Done. I could not look at the page.', ['I could not look at the page.']],

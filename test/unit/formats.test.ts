@@ -2,10 +2,10 @@ import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { afterAll, describe, expect, test } from 'vitest';
-import { USUAL_CONVENTION, wordingsOf } from '../../core/commit-message.ts';
+import { USUAL_CONVENTION, wordingsOf } from '../../core/tasks/commit-message.ts';
 import { PlanFile, parsePlan, withStatus } from '../../plan/index.ts';
-import { splitPlan } from '../../project/compose-file.ts';
-import { requirePlan } from '../../project/locate.ts';
+import { splitPlan } from '../../project/builds/compose-file.ts';
+import { requirePlan } from '../../project/settings/locate.ts';
 import { FORMAT_NAMES, filesIn } from '../support/formats.ts';
 import { writeFiles } from '../support/world.ts';
 

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { findDefinitionChanges } from '../../activities/guards/check-definition.ts';
 import { namesFile } from '../../activities/guards/naming.ts';
 import { findTestChanges } from '../../activities/guards/tests.ts';
-import { newTask } from '../../core/task.ts';
+import { newTask } from '../../core/tasks/task.ts';
 import { findRepo, Repo } from '../../system/git/repo.ts';
 import { world } from '../support/world.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { asksFor, speaksOfIgnoredFiles } from '../../activities/produce/outputs.ts';
-import { newTask } from '../../core/task.ts';
+import { newTask } from '../../core/tasks/task.ts';
 
 test.for([
   ['Hide ignored users', false],

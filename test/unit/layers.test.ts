@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { expect, onTestFinished, test } from 'vitest';
-import { findCycle } from '../../core/graph.ts';
+import { findCycle } from '../../core/tasks/graph.ts';
 import { walk } from '../../system/disk/files.ts';
 
 const LAYERS = JSON.parse(readFileSync('tsconfig.json', 'utf8')).include;

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { judgePairs, lastNumberIn } from '../../core/metric.ts';
+import { judgePairs, lastNumberIn } from '../../core/tasks/metric.ts';
 
 test.for([
   ['took 12.5ms', 12.5],

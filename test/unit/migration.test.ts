@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { newTask } from '../../core/task.ts';
+import { newTask } from '../../core/tasks/task.ts';
 import { blankSnapshot } from '../../store/snapshot.ts';
 import { findRepo, Repo } from '../../system/git/repo.ts';
 import { candidateFrom } from '../../worker/migration/candidates.ts';

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { missingProgramIn } from '../../project/missing-program.ts';
+import { missingProgramIn } from '../../project/checks/missing-program.ts';
 import { Survey } from '../../project/survey/index.ts';
 import { useMachine, write } from '../support/clones.ts';
 

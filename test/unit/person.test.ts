@@ -1,11 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { liveRows } from '../../client/cli/live-rows.ts';
-import { webhookRequest } from '../../core/notification.ts';
-import { selectTasks } from '../../core/selection.ts';
-import { blankStatus } from '../../core/status.ts';
-import { newTask } from '../../core/task.ts';
-import { blankView } from '../../core/view.ts';
-import { addedDependencies } from '../../project/dependencies.ts';
+import { webhookRequest } from '../../core/status/notification.ts';
+import { blankStatus } from '../../core/status/status.ts';
+import { blankView } from '../../core/status/view.ts';
+import { selectTasks } from '../../core/tasks/selection.ts';
+import { newTask } from '../../core/tasks/task.ts';
+import { addedDependencies } from '../../project/checks/dependencies.ts';
 
 const tasks = (amount) =>
   Array.from({ length: amount }, (_, index) => newTask({ id: `T${index + 1}`, title: 'Do it' }));

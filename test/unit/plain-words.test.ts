@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { newTask } from '../../core/task.ts';
+import { newTask } from '../../core/tasks/task.ts';
 import { asBoxTitle } from '../../plan/edit.ts';
 import { parsePlan, refuseDoubts, withStatus, withTask } from '../../plan/index.ts';
 import { readTracker } from '../../plan/trackers/index.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { unlessRefused } from '../../core/errors.ts';
-import { newTask } from '../../core/task.ts';
+import { newTask } from '../../core/tasks/task.ts';
 import { contextOf } from '../../plan/context.ts';
 import { explain } from '../../plan/explain.ts';
 import { parsePlan, withStatus, withTask } from '../../plan/index.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { newTask } from '../../core/task.ts';
+import { newTask } from '../../core/tasks/task.ts';
 import { ticked } from '../../plan/edit.ts';
 import { parsePlan, withStatus, withTask } from '../../plan/index.ts';
 import { decode } from '../../system/disk/user-text.ts';

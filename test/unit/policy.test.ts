@@ -1,12 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { initialBuild, startable } from '../../core/build.ts';
-import { criticalPath, findCycle, waves } from '../../core/graph.ts';
-import { EMPTY_INBOX, readMessage, receive, SIGNALS } from '../../core/inbox.ts';
-import { approachTo } from '../../core/ladder.ts';
-import * as policy from '../../core/policy.ts';
-import { backoff, countSetback, NO_SETBACKS, reactTo } from '../../core/retries.ts';
-import { initialState } from '../../core/state.ts';
+import { initialBuild, startable } from '../../core/policy/build.ts';
+import { EMPTY_INBOX, readMessage, receive, SIGNALS } from '../../core/policy/inbox.ts';
+import { approachTo } from '../../core/policy/ladder.ts';
+import * as policy from '../../core/policy/policy.ts';
+import { backoff, countSetback, NO_SETBACKS, reactTo } from '../../core/policy/retries.ts';
+import { initialState } from '../../core/policy/state.ts';
+import { criticalPath, findCycle, waves } from '../../core/tasks/graph.ts';
 
 const check = (property) => fc.assert(property, { seed: 1, numRuns: 500 });
 const limitsOf = (maxIterations) =>

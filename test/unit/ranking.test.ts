@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { rank } from '../../core/ranking.ts';
+import { rank } from '../../core/policy/ranking.ts';
 
 const traits = fc.record({
   isGreen: fc.boolean(),

@@ -3,10 +3,10 @@ import { passedTests } from '../../activities/checks/counts.ts';
 import { blankOutput } from '../../agents/adapter.ts';
 import { claude } from '../../agents/claude.ts';
 import { classifyFault, resetTime } from '../../agents/faults.ts';
-import { makesPromise, readJudgement, readReview } from '../../core/answers.ts';
-import { subjectOf, USUAL_CONVENTION } from '../../core/commit-message.ts';
+import { makesPromise, readJudgement, readReview } from '../../core/answers/answers.ts';
 import { parseDuration } from '../../core/duration.ts';
-import { withoutScenarioDetails } from '../../core/scenario-hints.ts';
+import { subjectOf, USUAL_CONVENTION } from '../../core/tasks/commit-message.ts';
+import { withoutScenarioDetails } from '../../core/tasks/scenario-hints.ts';
 import { allowedPrefixes, programsIn } from '../../system/shell.ts';
 import { externalCluster } from '../../worker/cluster.ts';
 

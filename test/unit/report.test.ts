@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { otherChecksPart } from '../../client/report/overview.ts';
-import { Clock } from '../../core/clock.ts';
+import { Clock } from '../../core/policy/clock.ts';
 
 const logs = mkdtempSync(join(tmpdir(), 'ralph-report-'));
 afterAll(() => rmSync(logs, { recursive: true }));

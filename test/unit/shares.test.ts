@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Shares } from '../../activities/calls/shares.ts';
-import { shareOfCap, usefulBudget } from '../../core/cost.ts';
+import { shareOfCap, usefulBudget } from '../../core/policy/cost.ts';
 import { Journal } from '../../store/journal.ts';
 import { isStillRunning, runDurably } from '../../system/process/durable.ts';
 import { until, world, writeFiles } from '../support/world.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { compareRuns, withUnstableNames } from '../../core/test-results.ts';
+import { compareRuns, withUnstableNames } from '../../core/tasks/test-results.ts';
 import { byTask } from '../../project/runners/task-runners.ts';
 
 /** A name that begins with `!` has failed. */

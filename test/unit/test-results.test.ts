@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { narrowingIn, shortenedVariable } from '../../activities/guards/narrowing.ts';
-import { compareRuns } from '../../core/test-results.ts';
+import { compareRuns } from '../../core/tasks/test-results.ts';
 
 const OUTCOMES = ['passed', 'failed', 'absent'];
 const runOf = (tests, side) =>

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import { type BuildState, INTEGRATION, initialBuild } from '../../core/build.ts';
-import { addCost } from '../../core/events.ts';
-import type { LoopState } from '../../core/state.ts';
+import { type BuildState, INTEGRATION, initialBuild } from '../../core/policy/build.ts';
+import type { LoopState } from '../../core/policy/state.ts';
+import { addCost } from '../../core/status/events.ts';
 import { branchOf, loopsOf, refsOf } from '../../store/definition.ts';
 import { loadSnapshot, type Snapshot } from '../../store/snapshot.ts';
 import { isFile, listDirectory } from '../../system/disk/files.ts';

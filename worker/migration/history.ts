@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import type { WorkflowHandle } from '@temporalio/client';
-import { type Message, readMessage } from '../../core/inbox.ts';
+import { type Message, readMessage } from '../../core/policy/inbox.ts';
 import { listDirectory, readText } from '../../system/disk/files.ts';
 import { parseJsonObject } from '../../system/disk/json.ts';
 

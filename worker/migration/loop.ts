@@ -1,9 +1,9 @@
 import { cpSync, existsSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import * as z from 'zod';
-import { isApproval } from '../../core/answers.ts';
-import { initialState, type LoopState } from '../../core/state.ts';
-import { rootOf } from '../../core/task.ts';
+import { isApproval } from '../../core/answers/answers.ts';
+import { initialState, type LoopState } from '../../core/policy/state.ts';
+import { rootOf } from '../../core/tasks/task.ts';
 import { PlanFile } from '../../plan/index.ts';
 import type { Candidate } from '../../store/candidate.ts';
 import { changeDefinition, parkedRef, readDefinition } from '../../store/definition.ts';

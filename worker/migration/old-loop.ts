@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { INTEGRATION } from '../../core/build.ts';
+import { INTEGRATION } from '../../core/policy/build.ts';
 import { overwriterFor } from '../../store/copies.ts';
 import { branchOf, loopsOf, type RunDefinition, readDefinition } from '../../store/definition.ts';
 import { runDirectory } from '../../store/home.ts';

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { Role } from '../../core/outcomes.ts';
+import type { Role } from '../../core/status/outcomes.ts';
 import type { OldFacts } from '../../store/migration/formats.ts';
 import { listDirectory, statOf } from '../../system/disk/files.ts';
 import { readRebuildable } from '../../system/disk/json.ts';

@@ -1,6 +1,6 @@
 import { unlessRefused } from '../../core/errors.ts';
-import type { PlanTask } from '../../core/plan.ts';
-import type { Task } from '../../core/task.ts';
+import type { PlanTask } from '../../core/tasks/plan.ts';
+import type { Task } from '../../core/tasks/task.ts';
 import { PlanFile } from '../../plan/index.ts';
 import type { RunDefinition } from '../../store/definition.ts';
 import type { Snapshot } from '../../store/snapshot.ts';

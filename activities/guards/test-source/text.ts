@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { parse as parseToml } from 'smol-toml';
 import { parseAllDocuments } from 'yaml';
-import { SOURCE } from '../../../project/file-kinds.ts';
+import { SOURCE } from '../../../project/checks/file-kinds.ts';
 
 // Compares files that have no syntax tree here, word by word: data, Kotlin and Swift, and code that does not parse.
 

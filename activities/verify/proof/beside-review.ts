@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import { agentFor } from '../../../agents/index.ts';
 import { isReal } from '../../../checkouts/copying/copier.ts';
 import { replaceFile } from '../../../checkouts/git/folder.ts';
-import { rulesFor } from '../../../core/origins.ts';
+import { rulesFor } from '../../../core/tasks/origins.ts';
 import { hasOwnTemplate, render } from '../../../project/prompts/render.ts';
 import { proofView } from '../../../project/prompts/views.ts';
 import type { Attempt } from '../../../store/attempt.ts';

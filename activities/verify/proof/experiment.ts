@@ -1,7 +1,7 @@
 import { distinct } from '../../../core/lists.ts';
-import { AS_A_WHOLE } from '../../../core/test-results.ts';
+import { AS_A_WHOLE } from '../../../core/tasks/test-results.ts';
 import { oneLine } from '../../../core/text.ts';
-import { isTestFile, SOURCE } from '../../../project/file-kinds.ts';
+import { isTestFile, SOURCE } from '../../../project/checks/file-kinds.ts';
 import { MOST_PROVING_TESTS, type Proof, UNSHOWN } from '../../../store/proof.ts';
 import type { Change, Repo } from '../../../system/git/repo.ts';
 import type { Purpose } from '../../step/checkouts.ts';

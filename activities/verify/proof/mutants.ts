@@ -1,4 +1,4 @@
-import { isTestFile } from '../../../project/file-kinds.ts';
+import { isTestFile } from '../../../project/checks/file-kinds.ts';
 import { grammarOf, parserOf, type SyntaxNode } from '../../../system/syntax.ts';
 import { rustTests } from '../../guards/test-source.ts';
 

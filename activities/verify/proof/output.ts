@@ -1,4 +1,4 @@
-import { ownNameOf } from '../../../core/test-results.ts';
+import { ownNameOf } from '../../../core/tasks/test-results.ts';
 import { clip, escapeRegExp, lastChars } from '../../../core/text.ts';
 import { withoutNoise } from '../../../project/runners/index.ts';
 

@@ -1,5 +1,5 @@
 import { basename } from 'node:path';
-import { isTestFile } from '../../../project/file-kinds.ts';
+import { isTestFile } from '../../../project/checks/file-kinds.ts';
 import { withGoFlag } from '../../../project/runners/go.ts';
 import type { Change, Repo } from '../../../system/git/repo.ts';
 import { isSameCode, rustTests } from '../../guards/test-source.ts';

@@ -1,4 +1,4 @@
-import { compareRuns, isWhole, type TestResults } from '../../../core/test-results.ts';
+import { compareRuns, isWhole, type TestResults } from '../../../core/tasks/test-results.ts';
 import type { Attempt, CheckResult, ValidationReport } from '../../../store/attempt.ts';
 import { MOST_PROVING_TESTS, type Proof, UNSHOWN } from '../../../store/proof.ts';
 import { stateOf } from '../../../store/task-state.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import * as z from 'zod';
-import type { TestResults } from '../../../core/test-results.ts';
+import type { TestResults } from '../../../core/tasks/test-results.ts';
 import type { CheckResult } from '../../../store/attempt.ts';
 import { iterationLogs } from '../../../store/journal.ts';
 import { readTestsById } from '../../../store/tests.ts';
@@ -65,7 +65,7 @@ export async function observe(
   const options = {
     runsTests: isSuite,
     env: { PYTHONDONTWRITEBYTECODE: '1', ...narrowing.env },
-    aside: words,
+    occasion: words,
     takesTurns: purpose === 'proof',
   };
   const result = await runCheck(step, await leaseAt(step, purpose, name, commit, { base }), name, command, options);

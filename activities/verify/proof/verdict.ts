@@ -6,8 +6,8 @@ import {
   ownNameOf,
   SEPARATOR,
   type TestResults,
-} from '../../../core/test-results.ts';
-import { SOURCE } from '../../../project/file-kinds.ts';
+} from '../../../core/tasks/test-results.ts';
+import { SOURCE } from '../../../project/checks/file-kinds.ts';
 import { ASSERTION, CRASH, MISSING, NOT_COMPILED } from './output.ts';
 
 // Compares a run of a command without the change, or on a mutant, with the control: the same run with the change.
