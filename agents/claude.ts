@@ -8,7 +8,7 @@ import {
   type Json,
   type ParsedOutput,
 } from './adapter.ts';
-import { hooksOf } from './claude-hooks/index.ts';
+import { hooksOf } from './claude-hooks.ts';
 import { classifyFault } from './faults.ts';
 import { tokensIn } from './prices.ts';
 

@@ -65,7 +65,7 @@ chmodSync(dist('ralph.js'), 0o755);
 await build({
   ...shared,
   splitting: false,
-  entryPoints: { 'claude-hook': 'agents/claude-hooks/main.ts' },
+  entryPoints: { 'claude-hook': 'agents/claude-permission-hook/main.ts' },
   outExtension: { '.js': '.mjs' },
 });
 

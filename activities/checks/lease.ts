@@ -22,6 +22,8 @@ import { runCheck } from './check.ts';
 /** A checkout for one use. It is set to its commit only when a process is about to start, so a repeated activity disturbs none. */
 export interface Lease {
   readonly checkout: Checkout;
+  /** Whether it has the commit's files for this use, with whatever has been done to them since. */
+  isShown(): boolean;
   /** Gives it the commit's files, unless it has them for this use. */
   show(): Promise<void>;
   /** The same, with the project's environment. Gives the set-up's result if that failed. */
@@ -55,8 +57,9 @@ export async function leaseAt(
   const lease: Lease = {
     checkout,
     expire: () => rmSync(note, { force: true }),
+    isShown: () => [shown, inUse].includes(readText(note)) && Boolean(checkout instanceof InPlace || checkout.commit),
     async show() {
-      if ([shown, inUse].includes(readText(note)) && (checkout instanceof InPlace || checkout.commit)) return;
+      if (lease.isShown()) return;
       lease.expire();
       rescueStopFile(run, checkout);
       await show(checkout, commit, head);
@@ -86,14 +89,14 @@ export function leaseWork(step: Step, purpose: Purpose, name: string, { base, co
   return leaseAt(step, purpose, name, commit, { head: base });
 }
 
-/** Gives a checkout that the run has not used yet its files and copies, while an agent works in another. It runs no install. */
-export async function prepareAhead(step: Step, purpose: Purpose, commit: string): Promise<void> {
+/** Gives the trial checkout its files and copies before its first use, while an agent works in another. It runs no install. */
+export async function prepareTrialCheckout(step: Step, commit: string): Promise<void> {
   try {
-    const clone = await cloneFor(step.run, purpose);
+    const clone = await cloneFor(step.run, 'trial');
     if (clone.commit) return;
     rmSync(join(clone.folder, 'use'), { force: true });
     await show(clone, commit);
-    const { warnings } = await equip(clone, setUpWith(step, `ahead-${purpose}`), { mayInstall: false });
+    const { warnings } = await equip(clone, setUpWith(step, 'ahead'), { mayInstall: false });
     for (const text of warnings) step.run.warn(text);
   } catch {
     // Its first use meets the same fault, and tells of it.

@@ -8,9 +8,8 @@ import { lastChars, oneLine, plainText } from '../../core/text.ts';
 import { together } from '../../core/together.ts';
 import { flagsToAllow, permissionsOf } from '../../project/checks/permissions.ts';
 import { implementPrompt } from '../../project/prompts/views.ts';
-import type { Attempt } from '../../store/attempt.ts';
 import { updateTask } from '../../store/task-state.ts';
-import { prepareAhead } from '../checks/lease.ts';
+import { prepareTrialCheckout } from '../checks/lease.ts';
 import { earlierEntry } from '../contest/entries.ts';
 import { produce } from '../produce/call.ts';
 import { hasOneCheckout, placeOfAgent } from '../step/checkouts.ts';
@@ -18,7 +17,6 @@ import type { PhaseContext } from '../step/context.ts';
 import { attemptOf } from '../step/context.ts';
 import { namesPersonsFolder } from '../step/folder.ts';
 import { stopFileEscalates } from '../step/stop-file.ts';
-import { mayProveBesideReview } from '../verify/proof/beside-review.ts';
 import { isOverruled } from './decided.ts';
 import { startAfresh } from './fresh-start.ts';
 
@@ -52,7 +50,8 @@ export async function implement(
         onlyEdits,
       }),
   });
-  const [call] = await together(producing, prepareForReview(context, attempt));
+  const needsTrial = run.options.review === 'agent' && !run.candidate && !hasOneCheckout(run) && !step.isInterrupted();
+  const [call] = await together(producing, needsTrial && prepareTrialCheckout(step, snapshot.line.tip));
   attempt.refusals.push(...call.refusals);
   attempt.remarks.push(...call.remarks);
 
@@ -86,11 +85,4 @@ export async function implement(
     -50,
   );
   return call.outcome;
-}
-
-async function prepareForReview(context: PhaseContext, attempt: Attempt): Promise<void> {
-  const { run, step, snapshot } = context;
-  if (run.options.review !== 'agent' || run.candidate || hasOneCheckout(run) || step.isInterrupted()) return;
-  await prepareAhead(step, 'trial', snapshot.line.tip);
-  if (mayProveBesideReview(context, attempt)) await prepareAhead(step, 'proof', snapshot.line.tip);
 }

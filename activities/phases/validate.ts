@@ -124,7 +124,7 @@ export async function validate(context: PhaseContext): Promise<Validation> {
   if (report.problem) return { kind: report.unfinished ? 'unfinished' : 'red' };
   // Of several candidates, only the one that is taken needs a proof.
   const needsProof = !run.candidate && !rules.measured;
-  report.isProvenBesideReview = needsProof && mayProveBesideReview(context, attempt);
+  report.isProvenBesideReview = needsProof && (await mayProveBesideReview(context, attempt, report.changes));
   if (needsProof && !report.isProvenBesideReview) await addProofs(context, attempt, report);
   if (step.isInterrupted()) return { kind: 'interrupted' };
   attempt.isGreen = true;

@@ -147,6 +147,8 @@ async function callIn(
   const prepare = async (): Promise<string | null> => {
     const obstacle = await findObstacle(context);
     if (obstacle) return obstacle;
+    // What an earlier launch was given is gone with its checkout.
+    if (!lease.isShown()) step.forget(cache);
     const failure = await lease.ready();
     // Where the work may have broken the set-up, its agent is the one to mend that.
     const { base, commit } = candidateInHand(context);

@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import type { RunEventBody } from '../../core/status/events.ts';
@@ -67,6 +67,11 @@ export class Step {
   /** Sets the value that `once` gives. */
   cache(name: string, value: unknown): void {
     writeStored(this.path(`${name}.json`), { value });
+  }
+
+  /** Has the next `once` do its work again. */
+  forget(name: string): void {
+    rmSync(this.path(`${name}.json`), { force: true });
   }
 
   /** What `once` has cached under this name, or null. */

@@ -47,6 +47,9 @@ test("a person's edit to a file of the unfinished work stays theirs", async () =
 test.for(recorded('stored'))('%s opens and resumes', async ([, path]) => {
   const { before, ...after } = STORED[basename(path, '.json.gz')];
   const { r, key } = unpack(path);
+  // From 0.3.0 on, the files of a call in hand are in a checkout, and a recording has none.
+  const hasCheckout = !/\/0\.[12]\.0\//.test(path);
+  const partialWork = hasCheckout && before.state === 'running' ? '' : 'half';
   expect(await r.json('status', key)).toMatchObject(before);
   const { state, iterations, log } = await r.json('resume', key);
   expect(
@@ -60,7 +63,7 @@ test.for(recorded('stored'))('%s opens and resumes', async ([, path]) => {
       dirt: r.dirt(),
     },
     log,
-  ).toEqual({ state: 'done', ...after, ledger: after.calls, partialWork: 'half', dirt: '' });
+  ).toEqual({ state: 'done', ...after, ledger: after.calls, partialWork, dirt: '' });
 });
 
 test('a file from a newer release is refused by name, and input that is no run fails cleanly', async () => {

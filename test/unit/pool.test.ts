@@ -126,7 +126,7 @@ describe('where clones lie', () => {
 });
 
 describe('disk', () => {
-  test('a build keeps its loops’ clones while it runs, and two stay afterwards', async () => {
+  test('a build keeps its loops’ clones while it runs, and three stay afterwards', async () => {
     const project = await machine.project(machine.repository());
     const loops = ['a', 'b', 'c', 'd', 'e'].map((name) => work(`build/${name}`));
     const own = await lease(project, work('build'));
@@ -134,7 +134,7 @@ describe('disk', () => {
     for (const loop of loops) await release(project, loop);
     expect(slotsIn(own)).toHaveLength(6);
     await release(project, own.holder);
-    expect(slotsIn(own)).toHaveLength(2);
+    expect(slotsIn(own)).toHaveLength(3);
   });
 
   test('a clone goes when it is idle for a week or its repository or run is gone, but for work in hand', async () => {

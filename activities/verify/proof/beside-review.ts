@@ -1,24 +1,31 @@
-import { dirname, join } from 'node:path';
+import { dirname, join, parse } from 'node:path';
 import { agentFor } from '../../../agents/index.ts';
 import { isReal } from '../../../checkouts/copying/copier.ts';
 import { replaceFile } from '../../../checkouts/git/folder.ts';
 import { rulesFor } from '../../../core/tasks/origins.ts';
+import { isTestFile, SOURCE } from '../../../project/checks/file-kinds.ts';
 import { hasOwnTemplate, render } from '../../../project/prompts/render.ts';
 import { proofView } from '../../../project/prompts/views.ts';
 import type { Attempt } from '../../../store/attempt.ts';
 import { SCRATCH } from '../../../store/files.ts';
 import { stateOf, tasksWith } from '../../../store/task-state.ts';
 import { makeIgnoredFolder } from '../../../system/disk/write.ts';
+import type { Change, Repo } from '../../../system/git/repo.ts';
 import { hasServices } from '../../checks/services.ts';
 import { checkoutFor, hasOneCheckout } from '../../step/checkouts.ts';
 import type { PhaseContext } from '../../step/context.ts';
+import { readTestFiles } from './previous-source.ts';
 
-// A proof comes before the review, so that the reviewer's prompt has its result. While proofs find nothing to tell, the
-// next one runs beside the review instead, and the reviewer gets its result in a file.
+// A proof comes before the review, so that the reviewer's prompt has its result. That of a new module is the slow kind, with
+// mutants. While proofs find nothing to tell, it runs beside the review instead, and the reviewer gets its result in a file.
 
 const PROOF_FILE = join(SCRATCH, 'proof.md');
 
-export function mayProveBesideReview({ run, snapshot }: PhaseContext, { task, rootKey, acceptedBy }: Attempt): boolean {
+export async function mayProveBesideReview(
+  { run, snapshot }: PhaseContext,
+  { task, rootKey, acceptedBy }: Attempt,
+  changes: readonly Change[],
+): Promise<boolean> {
   const { options } = run;
   const lastWasClean = tasksWith(snapshot.tasks, 'done').some(
     ([, { commit, evidence, proof }]) =>
@@ -30,7 +37,21 @@ export function mayProveBesideReview({ run, snapshot }: PhaseContext, { task, ro
     !agentFor(options, 'review', { strong: false, model: null, fallback: false }).adapter.onlyEdits &&
     !hasOwnTemplate(run.files.templates, 'review');
   const sharesState = hasOneCheckout(run) || hasServices(run) || Boolean(options.share?.length);
-  return options.prove !== 'off' && lastWasClean && isFirstAttempt && isReviewed && readsFile && !sharesState;
+  const isSafe = options.prove !== 'off' && lastWasClean && isFirstAttempt && isReviewed && readsFile && !sharesState;
+  return isSafe && (await testsNewModule(run.repo, changes));
+}
+
+/** Whether a changed test names a new source file. It cannot pass without the change then, so the reviewer need not be told of that. */
+async function testsNewModule(repo: Repo, changes: readonly Change[]): Promise<boolean> {
+  const modules = changes.filter(({ path, before }) => !before && SOURCE.test(path) && !isTestFile(path));
+  if (modules.length === 0) return false;
+  const tests = await readTestFiles(
+    repo,
+    changes.filter(({ path }) => isTestFile(path)),
+  );
+  const imports = tests.flatMap(({ text }) => text.match(/^.*\b(import|require|from|use)\b.*$/gm) ?? []);
+  const words = new Set(imports.join(' ').split(/[^\w-]+/));
+  return modules.some(({ path }) => words.has(parse(path).name));
 }
 
 /** Writes what is known of the proof into the reviewer's checkout, and gives the path from there. */

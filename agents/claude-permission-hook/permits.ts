@@ -1,15 +1,12 @@
 import { relative, resolve } from 'node:path';
 import { isInside, realPath } from '../../system/disk/paths.ts';
 import { everyCommandIn } from '../../system/shell.ts';
-import type { Json, Permissions } from '../adapter.ts';
+import type { Json } from '../adapter.ts';
+import type { Policy } from '../claude-hooks.ts';
 import { matches } from '../commands.ts';
 
 // Claude Code asks about some things that the engine allows every agent. Nobody is there to answer, so its
 // `PermissionRequest` hook does. Whatever is not granted here stays denied.
-
-export interface Policy extends Pick<Permissions, 'allowed' | 'denied'> {
-  root: string;
-}
 
 /** The settings of a project's own tools. Those of git and of Claude Code itself are not among them. */
 const TOOL_SETTINGS =

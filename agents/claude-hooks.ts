@@ -1,9 +1,13 @@
 import { join } from 'node:path';
 import { quote } from 'shell-quote';
-import { shipped } from '../../system/disk/shipped.ts';
-import type { CallRequest, CliArguments } from '../adapter.ts';
-import type { Policy } from './permits.ts';
-import { stopHookOf } from './stop.ts';
+import { shipped } from '../system/disk/shipped.ts';
+import type { CallRequest, CliArguments, Permissions } from './adapter.ts';
+import { stopHookOf } from './claude-stop-hook.ts';
+
+/** What the program in `claude-permission-hook/` answers by. */
+export interface Policy extends Pick<Permissions, 'allowed' | 'denied'> {
+  root: string;
+}
 
 /** The value of `--settings` for a call that may edit, with what its hooks need. */
 export function hooksOf(request: CallRequest): Pick<CliArguments, 'files' | 'reads'> & { settings: string } {

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { quote } from 'shell-quote';
-import type { CallRequest } from '../adapter.ts';
+import type { CallRequest } from './adapter.ts';
 
 const MOST_ROUNDS = 2;
 
