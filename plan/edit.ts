@@ -11,7 +11,8 @@ import { titleParts } from './markdown/title-fields.ts';
 // These edit a plan by character position, so every other byte stays as it is.
 
 export function withStatus(plan: Plan, keys: readonly string[], done: boolean): string {
-  const changed = new Set(plan.tasks.filter((task) => keys.includes(task.key) && (task.status === 'done') !== done));
+  const named = new Set(keys);
+  const changed = new Set(plan.tasks.filter((task) => named.has(task.key) && (task.status === 'done') !== done));
   const isDone = (task: PlanTask): boolean => (changed.has(task) ? done : task.status === 'done');
   const shared = plan.sharedStatuses.filter(
     (one) => one.isDone !== done && one.tasks.some((task) => changed.has(task)) && one.tasks.every(isDone) === done,

@@ -61,6 +61,13 @@ export class PlanFile {
 
   constructor(readonly path: string) {}
 
+  /** A copy of this plan in another folder. It is not parsed again while it has the same text. */
+  copyAt(path: string): PlanFile {
+    const copy = new PlanFile(path);
+    copy.last = this.last;
+    return copy;
+  }
+
   readText(): string {
     return this.open().text;
   }

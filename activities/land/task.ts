@@ -189,6 +189,7 @@ async function commitWithTick(
   const ticked = await step.once(`${name}.ticked`, z.string().nullable(), async () => {
     const tree = await treeWithTicks(definition, candidate.commit, [key], {
       mayTick: (plan) => ticksWithItsWork(run, plan, key),
+      original: run.plan,
     });
     return tree && repo.commit(tree, [candidate.base], 'Verified work');
   });

@@ -8,7 +8,6 @@ import { readState } from '../../checkouts/environment/state.ts';
 import { unlessRefused } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
 import { filesOfPlan } from '../../plan/folder.ts';
-import { PlanFile } from '../../plan/index.ts';
 import { TEMPLATES } from '../../project/prompts/render.ts';
 import { Folder } from '../../project/survey/folder.ts';
 import { hookManagersIn } from '../../project/survey/hooks.ts';
@@ -110,8 +109,7 @@ export async function giveFiles(context: PhaseContext, checkout: Checkout, edits
   for (const file of isClone ? inRepo(files.plan, files.agentLog, files.stop[0]) : [])
     mkdirSync(dirname(here(file)), { recursive: true });
   const due = ticksDue(snapshot.tasks);
-  if (isClone && files.plan && due.length > 0)
-    unlessRefused(() => new PlanFile(here(files.plan ?? '')).setDone(due, true));
+  if (isClone && due.length > 0) unlessRefused(() => run.plan?.copyAt(here(run.plan.path)).setDone(due, true));
 
   const hooks = [
     ...checkout.repo.hooks,

@@ -50,7 +50,8 @@ export async function writeTicks({ run, snapshot }: PhaseContext, { isEnding = f
   const { plan, repo } = run;
   const keys = ticksDue(snapshot.tasks);
   const read = keys.length > 0 && !isEnding ? unlessRefused(() => plan?.read()) : null;
-  const open = read?.tasks.filter(({ key, status }) => status !== 'done' && keys.includes(key)) ?? [];
+  const isDue = new Set(keys);
+  const open = read?.tasks.filter(({ key, status }) => status !== 'done' && isDue.has(key)) ?? [];
   const held = open.map(({ key }) => key).filter((key) => read && !ticksWithItsWork(run, read, key));
   const path = plan && held.length > 0 && isInside(repo.info.root, plan.path) ? [repo.path(plan.path)] : [];
   const isTracked = (await repo.tracked(snapshot.line.tip, path)).length > 0;
@@ -59,8 +60,9 @@ export async function writeTicks({ run, snapshot }: PhaseContext, { isEnding = f
 
 async function setTicks(run: Run, keys: readonly string[], done: boolean): Promise<void> {
   const { plan, files } = run;
+  const named = new Set(keys);
   const due = unlessRefused(() =>
-    plan?.read().tasks.filter(({ key, status }) => keys.includes(key) && (status === 'done') !== done),
+    plan?.read().tasks.filter(({ key, status }) => named.has(key) && (status === 'done') !== done),
   );
   if (plan && due?.length && (await mayWrite(run, plan.path)))
     plan.setDone(

@@ -129,16 +129,18 @@ async function dueTo(equipping: Equipping, only: readonly string[] | undefined):
   const named = namedByCommands(clone.project);
   const isCopied = (path: string): boolean =>
     [...siblings, ...asked].some((one) => isInside(one, path) || isInside(path, one));
-  const beside = distinct(named.map((path) => branchOff(origin, path))).filter((path) => !isCopied(path));
+  const inside = `${origin}/`;
+  const outside = named.filter((path) => !path.startsWith(inside));
+  const beside = distinct(outside.map((path) => branchOff(origin, path))).filter((path) => !isCopied(path));
   const files = named.filter(
     (path) =>
-      isInside(origin, path) &&
-      isFile(path) &&
+      path.startsWith(inside) &&
+      !equipping.tracked.has(path.slice(inside.length)) &&
       !path.includes('/.git/') &&
-      !equipping.tracked.has(relative(origin, path)),
+      isFile(path),
   );
   const untracked = await untrackedAt(repo, [...asked, ...files.filter((path) => isReal(dirname(path)))]);
-  const run = commands.flatMap((command) => scriptFilesOf(command, workdir));
+  const run = untracked.length > 0 ? commands.flatMap((command) => scriptFilesOf(command, workdir)) : [];
   // An ignored file that a command only names may be what a task is to make.
   const scripts = untracked.filter(
     (path) => run.includes(path) || (files.includes(path) && !isUnder(new Set(ignored), relative(origin, path))),

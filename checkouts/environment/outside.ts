@@ -3,6 +3,7 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { distinct } from '../../core/lists.ts';
 import { ECOSYSTEMS } from '../../project/survey/ecosystems.ts';
 import { Folder } from '../../project/survey/folder.ts';
+import { digest } from '../../system/disk/digest.ts';
 import { isDirectory, isFile, readText } from '../../system/disk/files.ts';
 import { isInside } from '../../system/disk/paths.ts';
 import { simpleCommandsIn } from '../../system/shell.ts';
@@ -11,19 +12,25 @@ import type { Equipping } from './equipping.ts';
 
 // What a project reaches that is in no commit: by the person's commands, and by its manifests.
 
+/** A long plan has a thousand commands, and every lease asks about them. */
+let lastNamed = { key: '', paths: [] as readonly string[] };
+
 /** The paths in the person's folder, or near it, that their commands may mean. Most words are no path at all. */
-export function namedByCommands({ commands, workdir }: Project): string[] {
-  return distinct(
-    commands.flatMap((command) => {
-      const parsed = simpleCommandsIn(command);
-      const words = [...parsed.flatMap((one) => one.words), ...command.split(/[\s"'`;&|<>()=]+/)];
-      const starts = distinct(['.', ...parsed.map(({ directory }) => directory)]);
-      return words
-        .map((word) => word.replace(/^\$\{?PWD\}?\//, ''))
-        .filter((word) => !/^[/~$-]|[\n\0]|^.{300}/.test(word))
-        .flatMap((word) => (word ? starts.map((start) => resolve(workdir, `./${start}`, word)) : []));
-    }),
-  );
+export function namedByCommands({ commands, workdir }: Project): readonly string[] {
+  const key = digest([workdir, ...commands].join('\0'));
+  if (lastNamed.key !== key)
+    lastNamed = { key, paths: distinct(commands.flatMap((command) => namedBy(command, workdir))) };
+  return lastNamed.paths;
+}
+
+function namedBy(command: string, workdir: string): string[] {
+  const parsed = simpleCommandsIn(command);
+  const words = [...parsed.flatMap((one) => one.words), ...command.split(/[\s"'`;&|<>()=]+/)];
+  const starts = distinct(['.', ...parsed.map(({ directory }) => directory)]);
+  return words
+    .map((word) => word.replace(/^\$\{?PWD\}?\//, ''))
+    .filter((word) => !/^[/~$-]|[\n\0]|^.{300}/.test(word))
+    .flatMap((word) => (word ? starts.map((start) => resolve(workdir, `./${start}`, word)) : []));
 }
 
 /** The first folder or file on the way to a path that does not hold the repository. Null for a path in it, or above it. */

@@ -3,27 +3,46 @@ import { constants, copyFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { codeOf } from '../../core/errors.ts';
 import { orWhenAbsent } from '../../system/disk/absent.ts';
-import { readText } from '../../system/disk/files.ts';
+import { readText, statOf } from '../../system/disk/files.ts';
 
 const FOLDER = /^([0-9a-f]{2}|pack)$/;
 const OBJECT_FILE = /^[0-9a-f]{38,}$|^[^.].*\.(pack|promisor|mtimes|idx)$/;
+
+/** For each clone, the folders that lacked nothing, with their stamps then. A long run would list thousands of files each time. */
+const completeFolders = new Map<string, Map<string, string | null>>();
+const MOST_REMEMBERED = 50;
+/** Some disks keep times in steps of this length, so a change within one may not show. */
+const COARSEST_CLOCK_MS = 2000;
 
 /**
  * Gives a clone the object files that it lacks, as `git clone --local` does once. Unlike a fetch, this starts no process
  * and works from a shallow or a partial repository. With `mayLink`, hard links save the room.
  */
 export async function copyObjects(from: string, to: string, mayLink: boolean): Promise<void> {
+  const complete = completeFolders.get(to) ?? new Map<string, string | null>();
+  if (completeFolders.size >= MOST_REMEMBERED) completeFolders.clear();
+  completeFolders.set(to, complete);
   // Packs come last, so that a loose object which `git gc` packs meanwhile is found there.
   for (const folder of namesIn(from, FOLDER).sort()) {
+    const stamp = settledStampOf(join(from, folder), join(to, folder));
+    if (stamp && complete.get(folder) === stamp) continue;
     const present = new Set(namesIn(join(to, folder), OBJECT_FILE));
     const missing = namesIn(join(from, folder), OBJECT_FILE).filter((name) => !present.has(name));
-    if (missing.length > 0) mkdirSync(join(to, folder), { recursive: true });
+    if (missing.length === 0) complete.set(folder, stamp);
+    else mkdirSync(join(to, folder), { recursive: true });
     // Git takes a pack for whole once it has an index.
     for (const name of missing.sort((a, b) => Number(a.endsWith('.idx')) - Number(b.endsWith('.idx')))) {
       const isCopied = await copyObject(join(from, folder, name), join(to, folder, name), mayLink);
       if (!isCopied && !namesIn(join(from, folder), OBJECT_FILE).includes(name)) return copyObjects(from, to, mayLink);
     }
   }
+}
+
+/** Changes whenever one of the folders gains or loses a file. Null where that cannot be told yet. */
+function settledStampOf(...folders: string[]): string | null {
+  const stats = folders.map(statOf);
+  const isSettled = stats.every((stat) => stat && stat.ctimeMs < Date.now() - COARSEST_CLOCK_MS);
+  return isSettled ? stats.map((stat) => `${stat?.ino} ${stat?.ctimeMs}`).join() : null;
 }
 
 /** False if the file is gone. */

@@ -13,13 +13,14 @@ async function withCopy<T>(
   definition: RunDefinition,
   commit: string,
   use: (plan: PlanFile, stored: () => Promise<string>) => T | Promise<T>,
+  original?: PlanFile | null,
 ): Promise<T | null> {
   const repo = new Repo(definition.repo);
   const path = definition.files.plan && pathInRepo(definition, definition.files.plan);
   if (!path || (await repo.tracked(commit, [path])).length === 0) return null;
   return repo.withFilesOf(commit, path, async (root, stored) => {
     try {
-      return await use(new PlanFile(join(root, path)), stored);
+      return await use(original?.copyAt(join(root, path)) ?? new PlanFile(join(root, path)), stored);
     } catch (error) {
       if (error instanceof UsageError) return null;
       throw error;
@@ -33,17 +34,29 @@ export async function ticksIn(definition: RunDefinition, commit: string): Promis
   return (tasks ?? []).filter(({ status }) => status === 'done').map(({ key }) => key);
 }
 
+interface TickOptions {
+  done?: boolean;
+  mayTick?(plan: Plan): boolean;
+  /** The person's plan, which most often has the same text, and is parsed already. */
+  original?: PlanFile | null;
+}
+
 /** The commit's tree with these tasks ticked, or unticked. Null if that changes nothing, or if `mayTick` says no. */
 export function treeWithTicks(
   definition: RunDefinition,
   commit: string,
   keys: readonly string[],
-  { done = true, mayTick = () => true }: { done?: boolean; mayTick?: (plan: Plan) => boolean } = {},
+  { done = true, mayTick = () => true, original }: TickOptions = {},
 ): Promise<string | null> {
-  return withCopy(definition, commit, (plan, stored) => {
-    const before = plan.read();
-    if (!mayTick(before)) return null;
-    plan.setDone(keys, done);
-    return plan.readText() === before.text ? null : stored();
-  });
+  return withCopy(
+    definition,
+    commit,
+    (plan, stored) => {
+      const before = plan.read();
+      if (!mayTick(before)) return null;
+      plan.setDone(keys, done);
+      return plan.readText() === before.text ? null : stored();
+    },
+    original,
+  );
 }
