@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import { quote } from 'shell-quote';
 import { shipped } from '../system/disk/shipped.ts';
 import type { CallRequest, CliArguments, Permissions } from './adapter.ts';
@@ -11,19 +10,18 @@ export interface Policy extends Pick<Permissions, 'allowed' | 'denied'> {
 
 /** The value of `--settings` for a call that may edit, with what its hooks need. */
 export function hooksOf(request: CallRequest): Pick<CliArguments, 'files' | 'reads'> & { settings: string } {
-  const { permissions, scratch, workdir, gitRoot } = request;
+  const { permissions, workdir, gitRoot } = request;
   const stop = stopHookOf(request);
   const policy: Policy = { allowed: permissions.allowed, denied: permissions.denied, root: gitRoot ?? workdir };
-  const file = join(scratch, 'claude-policy.json');
   const program = [process.execPath, shipped('dist', 'claude-hook.mjs')];
-  const answer = { type: 'command', command: quote([...program, file]) };
+  const answer = { type: 'command', command: quote([...program, JSON.stringify(policy)]) };
   const hooks = {
     PermissionRequest: [{ matcher: 'Bash|Edit|Write', hooks: [answer] }],
     ...(stop && { Stop: [{ hooks: [stop.hook] }] }),
   };
   return {
     settings: JSON.stringify({ hooks }),
-    files: { ...stop?.files, [file]: JSON.stringify(policy) },
+    files: stop?.files,
     reads: program,
   };
 }

@@ -31,7 +31,7 @@ export const codex: Adapter = {
   invoke: ({ access, model, effort, schema, permissions, dangerous, mcp, scratch, isConfined, ...place }) => ({
     // This has it log each request's tokens to stderr. The log has no prompts and no output of commands.
     env: { RUST_LOG: `${process.env.RUST_LOG || 'error'},codex_otel.trace_safe=info` },
-    files: schema ? { [join(scratch, 'codex-schema.json')]: JSON.stringify(strict(schema)) } : {},
+    files: schema ? { [join(scratch, 'codex-schema')]: JSON.stringify(strict(schema)) } : {},
     args: [
       ...['exec', '--json', '--skip-git-repo-check', '--ephemeral'],
       // Its own sandbox cannot start inside another.
@@ -43,7 +43,7 @@ export const codex: Adapter = {
       ...flag('-c', trustSetting(place)),
       ...flag('--model', model),
       ...flag('-c', effort && `model_reasoning_effort="${effort}"`),
-      ...flag('--output-schema', schema && join(scratch, 'codex-schema.json')),
+      ...flag('--output-schema', schema && join(scratch, 'codex-schema')),
       ...Object.entries(mcp?.servers ?? {}).flatMap(([name, server]) => [
         '-c',
         `mcp_servers.${name}=${toToml(server)}`,

@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { UsageError } from '../core/errors.ts';
 import type { GivenOptions, ParsedOptions } from '../core/options/options.ts';
-import { type EndState, isLive } from '../core/status/status.ts';
+import { type EndState, isLive, type RunState } from '../core/status/status.ts';
 import { findTask } from '../core/tasks/selection.ts';
 import { rootIdOf, type TaskSummary } from '../core/tasks/task.ts';
 import { turnIntoLoop } from '../project/builds/finished.ts';
 import { checkInPlace } from '../project/starting/preflight.ts';
 import { pendingAmendment } from '../store/amendment.ts';
 import { type Amendment, amendmentOf, setAmendment } from '../store/decisions.ts';
-import { changeDefinition, landingBranch, separateBranch } from '../store/definition.ts';
+import { changeDefinition, landingBranch, type RunDefinition, separateBranch } from '../store/definition.ts';
 import { withOwnershipLock } from '../store/ownership.ts';
 import { findRun, type StoredRun } from '../store/runs.ts';
 import { loadSnapshot } from '../store/snapshot.ts';
@@ -146,14 +146,19 @@ async function underWay(run: StoredRun, kind: Request['kind'], ask: Asking): Pro
   );
 }
 
+/** Whether the run has ended with work that can be merged or dropped. */
+export function hasFinishedWork({ job }: Pick<RunDefinition, 'job'>, state: RunState): boolean {
+  return !job.planOnly && (state === 'done' || ((state === 'stopped' || state === 'exhausted') && !job.build));
+}
+
 /** How the run has ended. It throws if that leaves no finished work to act on. */
 function endingOf(run: StoredRun, kind: Request['kind']): Amendment['ending'] {
   const { name, job } = run.definition;
   const { state, reason, verified } = run.status();
   if (job.planOnly)
     throw new UsageError(`${name} has written a file and made no commit, so there is nothing to ${kind}.`);
-  const isPartial = (state === 'stopped' || state === 'exhausted') && kind !== 'redo' && !job.build;
-  if (state === 'done' || isPartial) return { state: state as EndState, reason, verified };
+  if (kind === 'redo' ? state === 'done' : hasFinishedWork(run.definition, state))
+    return { state: state as EndState, reason, verified };
   throw new UsageError(
     `${name} is not done (${state}), so \`${kind}\` cannot work on it yet. Go on with \`ralph resume ${name}\`.`,
   );

@@ -27,7 +27,7 @@ import { attemptOf, candidateInHand } from '../step/context.ts';
 import { findObstacle, namesPersonsFolder, settle } from '../step/folder.ts';
 import type { Run } from '../step/run.ts';
 import type { Given } from './given-files.ts';
-import { giveFiles, givenSchema, planAsLeft, skippedPaths } from './given-files.ts';
+import { emptyScratch, giveFiles, givenSchema, planAsLeft, skippedPaths } from './given-files.ts';
 import { promptWithNotes, recordGivenNotes } from './notes.ts';
 import { copyOutputs } from './outputs.ts';
 import { NO_RULING, takeFilesBack } from './ruling.ts';
@@ -64,6 +64,7 @@ export async function produce(
   );
   keepWork(context, rootKey, lease.checkout, work);
   await takeFilesBack(context, given, work.ruling);
+  emptyScratch(run, lease.checkout);
   await settle(context);
   const end =
     answer.end.kind === 'rotated' ? { ...answer.end, changed: work.candidate.work !== from.work } : answer.end;
@@ -95,6 +96,7 @@ export async function consult(
     : { edited: [], plan: null };
   if (answer.end.kind === 'answered') await beforeReset?.(lease.checkout, answer.message);
   await takeFilesBack(context, given, NO_RULING);
+  emptyScratch(run, lease.checkout);
   await settle(context);
   return { ...answer, ...left };
 }

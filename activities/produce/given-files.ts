@@ -4,6 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import { Clone } from '../../checkouts/clone.ts';
+import { isReal } from '../../checkouts/copying/copier.ts';
 import { readState } from '../../checkouts/environment/state.ts';
 import { unlessRefused } from '../../core/errors.ts';
 import { distinct } from '../../core/lists.ts';
@@ -11,10 +12,11 @@ import { filesOfPlan } from '../../plan/folder.ts';
 import { TEMPLATES } from '../../project/prompts/render.ts';
 import { Folder } from '../../project/survey/folder.ts';
 import { hookManagersIn } from '../../project/survey/hooks.ts';
+import { SCRATCH } from '../../store/files.ts';
 import { pathForAgent, pathInRepo } from '../../store/paths.ts';
 import { ticksDue } from '../../store/task-state.ts';
 import type { Place } from '../../system/confinement.ts';
-import { filesUnder, isFile, readBytes, sizeOf, stampOf } from '../../system/disk/files.ts';
+import { filesUnder, isFile, listDirectory, readBytes, sizeOf, stampOf } from '../../system/disk/files.ts';
 import { isUnder } from '../../system/disk/paths.ts';
 import { decode, MAX_FILE_BYTES } from '../../system/disk/user-text.ts';
 import { writeAtomically } from '../../system/disk/write.ts';
@@ -146,6 +148,17 @@ export async function giveFiles(context: PhaseContext, checkout: Checkout, edits
       ...watched.flatMap(([rule, some]) => some.map((path) => note(rule, path, null))),
     ],
   };
+}
+
+/** Removes what a call has left in the scratch folder, since not every linter skips what git ignores. A STOP file is read later. */
+export function emptyScratch(run: Run, checkout: Checkout): void {
+  const scratch = join(checkout.workdir, SCRATCH);
+  // An agent may have put a link there.
+  if (!isReal(scratch)) return;
+  const stop = placeIn(run, checkout, run.files.stop[0]);
+  for (const name of listDirectory(scratch))
+    if (!name.startsWith('.') && join(scratch, name) !== stop)
+      rmSync(join(scratch, name), { recursive: true, force: true });
 }
 
 /** The text of a plan that is one file, if the agent has changed it. */

@@ -1,5 +1,6 @@
 import { isActive, isLive } from '../../core/status/status.ts';
 import { isOpen } from '../../core/tasks/task.ts';
+import { hasFinishedWork } from '../amend.ts';
 import type { ReportData } from '../report/data.ts';
 import { type Html, html } from '../report/html.ts';
 import type { Sheet } from '../report/sheets.ts';
@@ -18,11 +19,6 @@ function button(label: string, action: string, values: object, about = ''): Html
   return html`<button type="button" id="${`${label}-${about}`.replaceAll(' ', '-')}" data-action="${action}" data-values="${JSON.stringify(values)}" ${about && html`aria-label="${label} ${about}"`}>${label}</button>`;
 }
 
-/** Whether the run has ended with work that can be merged or dropped. */
-function hasFinishedWork({ status: { state }, definition: { job } }: ReportData): boolean {
-  return !job.planOnly && (state === 'done' || (['stopped', 'exhausted'].includes(state) && !job.build));
-}
-
 export function runControls(report: ReportData): Html {
   const { status, isUnmerged } = report;
   const { state, reason } = status;
@@ -33,7 +29,7 @@ export function runControls(report: ReportData): Html {
     !option && state !== 'done' && (state !== 'running' || hasNoWorker(status)) && button('Resume', 'resume', {}),
     isActive(state) && button('Stop after this iteration', 'stop', {}),
     isLive(state) && button('Stop now', 'stop', { now: true }),
-    isUnmerged && hasFinishedWork(report) && button('Merge', 'merge', {}),
+    isUnmerged && hasFinishedWork(report.definition, state) && button('Merge', 'merge', {}),
   ];
   return html`<div class="buttons">${buttons}</div>`;
 }
@@ -57,7 +53,8 @@ export function verdictControls(
   report: ReportData,
   { task: { id }, anchor, commits, isListed, isDropped }: Sheet,
 ): Html {
-  if (!hasFinishedWork(report) || !isListed || (commits.length === 0 && !isDropped)) return html``;
+  if (!hasFinishedWork(report.definition, report.status.state) || !isListed || (commits.length === 0 && !isDropped))
+    return html``;
   const drop = !isDropped && button('Drop', 'drop', { task: id }, id);
   if (report.status.state !== 'done') return html`<div class="buttons">${drop}</div>`;
   return html`<form id="${anchor}-redo" data-action="redo"><input type="hidden" name="task" value="${id}"><textarea name="note" rows="2" maxlength="8000" aria-label="What to do differently in ${id}" placeholder="What to do differently"></textarea><button aria-label="Redo ${id}">Redo</button>${drop}</form>`;

@@ -27,6 +27,16 @@ describe.concurrent('a checkout is the project', () => {
     ]);
   });
 
+  test('a check that reads ignored files finds none that a call has left in the scratch folder', async () => {
+    const r = repo({ 'PLAN.md': plan(2) });
+    const leave = 'echo "{" > "$RALPH_ARTIFACTS/left.json"';
+    const result = await r.run(
+      { implement: `work; ${leave}`, review: `${leave}; verdict RUGGED fine` },
+      ...['--test-cmd', 'test -z "$(find . -name left.json)"', '--max-failures', '1'],
+    );
+    expect(result, result.log).toMatchObject({ state: 'done', iterations: 2 });
+  });
+
   test('a commit that an agent makes in a submodule reaches the person’s, and outlasts clean', async () => {
     const r = withSubmodule({ 'PLAN.md': '- [ ] Renew the library\n  - validation: `grep -q new lib/lib.txt`\n' });
     const result = await r.run('cd lib; echo new > lib.txt; git commit -qam Renew', '--worktree');

@@ -145,20 +145,20 @@ describe.concurrent('after a task that was proven', () => {
       'test/one.test.js': testOf('is one', "assert(require('../one.js').one());"),
     },
   ];
-  const READS = 'touch "$OUT/reviewing"; while grep -q "not ended" .ralph-scratch/proof.md; do sleep 0.1; done';
+  const READS = 'touch "$OUT/reviewing"; while grep -q "not ended" .ralph-scratch/proof; do sleep 0.1; done';
 
   test('the proof runs beside the review, whose agent reads its result, and after a weak proof it comes first again', async () => {
-    const review = `if [ $nth = 2 ]; then ${READS}; cp .ralph-scratch/proof.md "$OUT"; fi; verdict RUGGED ok`;
+    const review = `if [ $nth = 2 ]; then ${READS}; cp .ralph-scratch/proof "$OUT"; fi; verdict RUGGED ok`;
     const { r, tasks, log } = await run({ 'PLAN.md': PLAN }, WORKS, { review });
     expect(tasks, log).toMatchObject([
       { evidence: 'proven' },
       { proof: { untested: ['send'] } },
       { evidence: 'proven' },
     ]);
-    expect(r.noted('proof.md')).toMatch(/was emptied:\s+- send/);
-    expect(r.calls('review').map(({ prompt }) => /These pass now|proof\.md/.exec(prompt)?.[0])).toEqual([
+    expect(r.noted('proof')).toMatch(/was emptied:\s+- send/);
+    expect(r.calls('review').map(({ prompt }) => /These pass now|scratch\/proof/.exec(prompt)?.[0])).toEqual([
       'These pass now',
-      'proof.md',
+      'scratch/proof',
       'These pass now',
     ]);
   });

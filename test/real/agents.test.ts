@@ -345,7 +345,7 @@ test('a cost cap that cannot be enforced is refused, until the model is priced',
   expect((await run('--agent', 'codex', '--model', 'mine', '--max-total-cost-usd', '1')).code).toBe(3);
 });
 
-// Each reply here has a form that a real model gave. The benchmark in docs/agents.md names the model.
+// Each reply here has a form that a real model gave. The benchmark in docs/measurements.md names the model.
 describe.concurrent('aider with a small model', () => {
   const files = {
     'PLAN.md': '- [ ] Greet in hello.txt\n  - validation: `grep -q hi hello.txt`\n',

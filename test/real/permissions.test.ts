@@ -5,7 +5,7 @@ import { scriptedModel } from '../support/model.ts';
 import { hasSandbox, world, writeFiles } from '../support/world.ts';
 
 // One list of commands on every real CLI. Each command leaves a file in `ran/` if it is run, or does something that
-// shows. The table in docs/agents.md is this test's.
+// shows.
 
 const { repo } = world();
 beforeAll(installAgents);

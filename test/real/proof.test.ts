@@ -111,7 +111,7 @@ test.concurrent.for(PROJECTS)(
       kind: 'weak-evidence',
       text: expect.stringMatching(/is proven, but no test fails .*idle$/),
     });
-    expect(r.calls('review')[0].prompt).toMatch(/function is emptied:\s+- .*doubles\s+```[^`]*doubles/i);
+    expect(r.calls('review')[0].prompt).toMatch(/function is emptied:\s+- .*doubles[^`]+```[^`]*doubles/i);
   },
 );
 

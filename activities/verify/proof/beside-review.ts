@@ -19,7 +19,7 @@ import { readTestFiles } from './previous-source.ts';
 // A proof comes before the review, so that the reviewer's prompt has its result. That of a new module is the slow kind, with
 // mutants. While proofs find nothing to tell, it runs beside the review instead, and the reviewer gets its result in a file.
 
-const PROOF_FILE = join(SCRATCH, 'proof.md');
+const PROOF_FILE = join(SCRATCH, 'proof');
 
 export async function mayProveBesideReview(
   { run, snapshot }: PhaseContext,
@@ -59,7 +59,7 @@ export async function tellReviewerOfProof({ run }: PhaseContext, { findings }: A
   const file = join((await checkoutFor(run, 'trial')).workdir, PROOF_FILE);
   const text = findings?.proof
     ? render(run.files.templates, 'proof', proofView(findings.proof)).trim() || 'The runs showed nothing either way.'
-    : 'The runs have not ended yet. Look again later.';
+    : 'The runs have not ended yet. Look once more before your verdict, and then go on without them.';
   // The reviewer may have put a link there.
   if (isReal(dirname(file))) {
     makeIgnoredFolder(dirname(file));
