@@ -1,4 +1,4 @@
-import { cpSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { basename, join, relative } from 'node:path';
 import type { Checkout } from '../../checkouts/checkout.ts';
 import type { Clone } from '../../checkouts/clone.ts';
@@ -12,7 +12,7 @@ import type { Snapshot } from '../../store/snapshot.ts';
 import { digest } from '../../system/disk/digest.ts';
 import { listDirectory, readBytes, readText, statOf, walk } from '../../system/disk/files.ts';
 import { isUnder } from '../../system/disk/paths.ts';
-import { moveFile, writeAtomically } from '../../system/disk/write.ts';
+import { copyEntry, moveFile, writeAtomically } from '../../system/disk/write.ts';
 import { OUTPUT_FOLDER } from '../../system/git/withheld.ts';
 import type { FileToSave } from '../../system/saved.ts';
 import { workClone } from '../step/checkouts.ts';
@@ -129,7 +129,7 @@ export function keepOutputs(run: Run, outputs: Readonly<Snapshot['outputs']>, ha
     const [from, to] = [join(clone.repo.info.root, path), join(run.repo.info.root, path)];
     if (!statOf(from) || !isWorthKeeping(path, isAsked)) continue;
     if (isAsked && hasLandedInFolder && !statOf(to)) {
-      cpSync(from, to, { recursive: true, verbatimSymlinks: true, force: false });
+      copyEntry(from, to, { force: false });
       const text = `${path} is ignored by git, so it was copied to your folder`;
       run.emit(`output/${digest(path)}`, 0, { type: 'decision', text });
     } else if (!readBytes(to)?.equals(readBytes(from) ?? Buffer.alloc(0))) saved.push({ path, from });
@@ -149,7 +149,6 @@ export function copyOutputs({ run, snapshot }: PhaseContext, { repo }: Checkout)
   const roots = distinct([workClone(run.asCandidate(null))?.repo.info.root ?? null, outputsFolder(run)]);
   for (const path of keptOutputs(snapshot.outputs)) {
     const from = roots.map((root) => join(root, path)).findLast((one) => statOf(one));
-    if (from && !statOf(join(repo.info.root, path)))
-      cpSync(from, join(repo.info.root, path), { recursive: true, verbatimSymlinks: true });
+    if (from && !statOf(join(repo.info.root, path))) copyEntry(from, join(repo.info.root, path));
   }
 }

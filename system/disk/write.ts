@@ -1,13 +1,16 @@
 import {
+  type CopySyncOptions,
   closeSync,
   cpSync,
   existsSync,
   fsyncSync,
   mkdirSync,
   openSync,
+  readlinkSync,
   renameSync,
   rmSync,
   statSync,
+  symlinkSync,
   writeFileSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -41,6 +44,15 @@ export function writeAtomically(
   if (flush) flushToDisk(dirname(target));
 }
 
+/** Copies a file, a folder, or a link as it is written. The `cpSync` of Node 22 judges a link by what it leads to. */
+export function copyEntry(from: string, to: string, options: CopySyncOptions = {}): void {
+  if (statOf(from)?.isSymbolicLink()) {
+    mkdirSync(dirname(to), { recursive: true });
+    rmSync(to, { force: true });
+    symlinkSync(readlinkSync(from), to);
+  } else cpSync(from, to, { recursive: true, verbatimSymlinks: true, ...options });
+}
+
 /** Moves a file, a link or a folder into the place of another, or of a folder that holds no file, also from another disk. */
 export function moveFile(from: string, to: string): void {
   mkdirSync(dirname(to), { recursive: true });
@@ -50,7 +62,7 @@ export function moveFile(from: string, to: string): void {
   } catch (error) {
     if (codeOf(error) !== 'EXDEV') throw error;
     const temporary = temporaryBeside(to);
-    cpSync(from, temporary, { verbatimSymlinks: true, recursive: true, preserveTimestamps: true });
+    copyEntry(from, temporary, { preserveTimestamps: true });
     renameSync(temporary, to);
     rmSync(from, { recursive: true });
   }

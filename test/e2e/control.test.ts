@@ -137,6 +137,8 @@ test.concurrent('--only works on the tasks that it names, and the summary begins
     `work; echo '{"dependencies": {"left-pad": "1"}}' > package.json`,
     '--only',
     't3..4',
+    // No registry is asked for the package.
+    ...['--setup', 'true'],
     '--fresh-checkout',
     'off',
   );

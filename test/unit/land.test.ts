@@ -62,6 +62,7 @@ test.each([
   ['nothing', ':'],
   ['a file into a folder, and a folder into a file', 'rm -r a d; mkdir a; echo 1 > a/x; echo 2 > d'],
   ['a folder into a link', 'rm -r d; ln -s . d'],
+  ['a file into a link that leads nowhere', 'rm a; ln -s missing a'],
   ['a file into a link, and a mode', 'rm a; ln -s b a; chmod +x b'],
   ['only the case of names', 'git mv a A; git mv d D'],
   ['odd names', `echo 1 > 'ü *"\\.txt'; echo 2 > ':(top)'; echo 3 > ./-n; echo 4 > 'two\nlines'`],

@@ -1,10 +1,10 @@
-import { cpSync, existsSync, mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, renameSync, rmdirSync, rmSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod';
 import { listDirectory, statOf } from '../../disk/files.ts';
 import { readRebuildable, writeStored } from '../../disk/json.ts';
 import { isInside } from '../../disk/paths.ts';
-import { flushToDisk, makeIgnoredFolder } from '../../disk/write.ts';
+import { copyEntry, flushToDisk, makeIgnoredFolder } from '../../disk/write.ts';
 import { orNull } from '../git.ts';
 import { copyIndex } from '../index-file.ts';
 import { isAbandoned, placeNew } from '../locks.ts';
@@ -100,7 +100,7 @@ export class Swap {
 
   private write({ path, after, found }: Step): boolean {
     const next = join(this.near, 'next');
-    if (!isSubmodule(after)) cpSync(join(this.incoming, path), next, { verbatimSymlinks: true });
+    if (!isSubmodule(after)) copyEntry(join(this.incoming, path), next);
     if (found && !this.moveAway(path, found)) return false;
     if (!isSubmodule(after)) return this.put(next, path);
     mkdirSync(join(this.root, path), { recursive: true });
