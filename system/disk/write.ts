@@ -44,7 +44,7 @@ export function writeAtomically(
   if (flush) flushToDisk(dirname(target));
 }
 
-/** Copies a file, a folder, or a link as it is written. The `cpSync` of Node 22 judges a link by what it leads to. */
+/** Copies a file, a folder, or a link as it is written. From Node 22 on, `cpSync` judges a link by what it leads to. */
 export function copyEntry(from: string, to: string, options: CopySyncOptions = {}): void {
   if (statOf(from)?.isSymbolicLink()) {
     mkdirSync(dirname(to), { recursive: true });
