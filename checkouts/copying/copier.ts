@@ -19,7 +19,7 @@ import { codeOf } from '../../core/errors.ts';
 import { escapeRegExp } from '../../core/text.ts';
 import { together } from '../../core/together.ts';
 import { listDirectory, statOf } from '../../system/disk/files.ts';
-import { isInside, movePath, realPath, realPathIfAllowed } from '../../system/disk/paths.ts';
+import { isInside, isReal, movePath, realPath, realPathIfAllowed } from '../../system/disk/paths.ts';
 import { type Kind, kindOf, outlineOf, stamp } from './listing.ts';
 
 interface Size {
@@ -341,11 +341,6 @@ export class Copier {
 
 export function remove(path: string): void {
   rmSync(path, { recursive: true, force: true });
-}
-
-/** Whether no part of a path is a link, which could lead to the person's files. */
-export function isReal(path: string): boolean {
-  return realPath(path) === path;
 }
 
 /** Makes the folder of a path. False if a link or a file is in the way. */

@@ -37,3 +37,8 @@ export function realPathIfAllowed(path: string): string {
     return path;
   }
 }
+
+/** Whether no part of a path is a link, which could lead to the person's files. */
+export function isReal(path: string): boolean {
+  return realPath(path) === path;
+}

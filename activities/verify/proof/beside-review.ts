@@ -1,6 +1,5 @@
 import { dirname, join, parse } from 'node:path';
 import { agentFor } from '../../../agents/index.ts';
-import { isReal } from '../../../checkouts/copying/copier.ts';
 import { replaceFile } from '../../../checkouts/git/folder.ts';
 import { rulesFor } from '../../../core/tasks/origins.ts';
 import { isTestFile, SOURCE } from '../../../project/checks/file-kinds.ts';
@@ -9,6 +8,7 @@ import { proofView } from '../../../project/prompts/views.ts';
 import type { Attempt } from '../../../store/attempt.ts';
 import { SCRATCH } from '../../../store/files.ts';
 import { stateOf, tasksWith } from '../../../store/task-state.ts';
+import { isReal } from '../../../system/disk/paths.ts';
 import { makeIgnoredFolder } from '../../../system/disk/write.ts';
 import type { Change, Repo } from '../../../system/git/repo.ts';
 import { hasServices } from '../../checks/services.ts';
